@@ -1,0 +1,54 @@
+"""The fixtures that every benchmark uses, and the table printed at the end."""
+
+import statistics
+import time
+
+import pytest
+
+from benches import report
+
+
+def pytest_addoption(parser):
+    parser.addoption("--corpus", help="a folder of *.jsonl.gz OpenAI chat conversations")
+
+
+def pytest_terminal_summary(terminalreporter):
+    for line in report.lines():
+        terminalreporter.write_line(line)
+
+
+@pytest.fixture
+def race(benchmark):
+    """`race(ours, {"name": other}, rounds=9, calls=1)` gives each one's median seconds per call.
+
+    Every round runs each contender in turn, so that a noisy moment hits all alike. The time
+    includes freeing the result. Ours is under the name "chatcodec". Use it once per test.
+    """
+
+    def run(ours, others, rounds=9, calls=1):
+        samples = {name: [] for name in (*others, "chatcodec")}
+
+        def timed(name, work):
+            start = time.perf_counter()
+            for _ in range(calls):
+                work()
+            samples[name].append((time.perf_counter() - start) / calls)
+
+        def run_others():
+            for name, work in others.items():
+                work()
+                timed(name, work)
+            ours()
+
+        benchmark.pedantic(lambda: timed("chatcodec", ours), setup=run_others, rounds=rounds)
+        medians = {name: statistics.median(times) for name, times in samples.items()}
+        benchmark.extra_info.update(medians)
+        return medians
+
+    return run
+
+
+@pytest.fixture
+def figure():
+    """`figure(label, value, unit, at_least=None, at_most=None)` adds a line to the table."""
+    return report.add_figure

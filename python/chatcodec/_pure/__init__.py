@@ -1,0 +1,31 @@
+"""The pure-Python twin of `chatcodec._native`, written to be read.
+
+Both give the same bytes, views, equality, error classes and error paths.
+"""
+
+from chatcodec._pure.document import decode, decode_message, encode, encode_lines
+from chatcodec._pure.equality import comparison_form
+from chatcodec._pure.ids import uuid7, uuid7_at
+from chatcodec._pure.read import decode_json
+from chatcodec._pure.record import Record, register
+from chatcodec._pure.write import encode_json
+
+__all__ = [
+    "Record",
+    "comparison_form",
+    "decode",
+    "decode_json",
+    "decode_message",
+    "encode",
+    "encode_json",
+    "encode_lines",
+    "register",
+    "uuid7",
+    "uuid7_at",
+    "vector_level",
+]
+
+
+def vector_level() -> str:
+    """The vector instructions in use."""
+    return "none"

@@ -1,0 +1,137 @@
+"""Whole documents: an array of messages, an envelope, or one message per line."""
+
+from typing import Any, TypeVar
+
+from chatcodec._pure.fields import SchemaError, depth_of, mismatch
+from chatcodec._pure.limits import MAX_FREE_DEPTH, MAX_MESSAGE_BYTES, TOO_DEEP, TOO_LARGE
+from chatcodec._pure.read import Reader
+from chatcodec._pure.record import Record
+from chatcodec._pure.schema import read_message
+from chatcodec._pure.write import spell
+from chatcodec.errors import DecodeError, FormatError, LimitError
+
+_List = TypeVar("_List", bound=list[Any])
+
+
+def decode_message(data: bytes, attached: object = None, /) -> Any:
+    """Read one message that the caller says is in the stored format."""
+    reader = Reader(data)
+    message = _message(reader, claimed=True, attached=attached)
+    reader.expect_end()
+    return message
+
+
+def decode(
+    data: bytes, list_class: type[_List], claimed: bool = False, /
+) -> tuple[_List, dict[str, Any] | None]:
+    """Read a document: its messages, and its metadata if it has any.
+
+    Unless the format is `claimed`, an unknown key on a message with no id is a `FormatError`.
+    """
+    reader = Reader(data)
+    metadata = None
+    if reader.peek() == b"[":
+        messages = _array(reader, claimed)
+    elif reader.peek() != b"{":
+        raise reader.unexpected("an array or an object")
+    elif _is_envelope(data):
+        messages, metadata = _envelope(reader, claimed)
+    else:
+        messages = _lines(reader, claimed)
+    reader.expect_end()
+    return list_class(messages), metadata
+
+
+def encode(messages: list[Any], metadata: bytes | None = None, /) -> bytes:
+    """An array, or an envelope if there is metadata. Raises `TypeError` for a non-message."""
+    array = b"[" + b",".join(_stored(messages)) + b"]"
+    return array if metadata is None else b'{"messages":%b,"metadata":%b}' % (array, metadata)
+
+
+def encode_lines(messages: list[Any], /) -> bytes:
+    """One message per line. Raises `TypeError` for a non-message."""
+    return b"".join(data + b"\n" for data in _stored(messages))
+
+
+def _stored(messages: object) -> list[bytes]:
+    if not isinstance(messages, list) or not all(isinstance(item, Record) for item in messages):
+        raise TypeError("expected a list of messages")
+    return [message.to_json() for message in messages]
+
+
+def _message(reader: Reader, claimed: bool, attached: object = None) -> Record:
+    reader.peek()
+    start = reader.offset
+    value = reader.value()
+    try:
+        stored = read_message(value, claimed)
+        data = spell(stored)
+        if len(data) > MAX_MESSAGE_BYTES:
+            raise SchemaError(TOO_LARGE, (), LimitError)
+    except SchemaError as error:
+        raise _placed(error, reader, start) from None
+    return Record._holding(data, stored["role"], attached)
+
+
+def _placed(error: SchemaError, reader: Reader, start: int) -> DecodeError:
+    reader.offset = start
+    reader.move_to(error.path)
+    return reader.error(error.reason, error.kind)
+
+
+def _array(reader: Reader, claimed: bool) -> list[Record]:
+    return [_message(reader, claimed) for _ in reader.items()]
+
+
+def _lines(reader: Reader, claimed: bool) -> list[Record]:
+    messages: list[Record] = []
+    while True:
+        reader.path.append(len(messages))
+        messages.append(_message(reader, claimed))
+        reader.path.pop()
+        end = reader.offset
+        if not reader.peek():
+            return messages
+        if b"\n" not in reader.data[end : reader.offset]:
+            raise reader.unexpected("a new line")
+
+
+def _is_envelope(data: bytes) -> bool:
+    """Whether `messages` is the first key, or the first after `metadata`."""
+    reader = Reader(data)
+    reader.peek()
+    try:
+        for key in reader.members():
+            if key != "metadata":
+                return key == "messages"
+            reader.value()
+    except DecodeError:
+        pass  # Reading it as a message reports the same damage.
+    return False
+
+
+def _envelope(reader: Reader, claimed: bool) -> tuple[list[Record], dict[str, Any] | None]:
+    messages: list[Record] = []
+    metadata = None
+    for key in reader.members():
+        first = reader.peek()
+        if key == "metadata":
+            metadata = _metadata(reader)
+        elif key != "messages":
+            reason = "expected the chatcodec format, found another key beside the messages"
+            raise reader.error(reason, FormatError)
+        elif first == b"[":
+            messages = _array(reader, claimed)
+        else:
+            raise reader.unexpected("an array")
+    return messages, metadata
+
+
+def _metadata(reader: Reader) -> dict[str, Any] | None:
+    start = reader.offset
+    value = reader.value()
+    if value is not None and not isinstance(value, dict):
+        raise _placed(mismatch("an object", value, ()), reader, start)
+    if depth_of(value) > MAX_FREE_DEPTH:
+        raise _placed(SchemaError(TOO_DEEP, (), LimitError), reader, start)
+    return value or None

@@ -1,0 +1,190 @@
+"""A strict JSON reader whose errors carry a path and a byte offset."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from chatcodec._pure.limits import MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS
+from chatcodec._pure.paths import Path, Step, format_path
+from chatcodec.errors import DecodeError, LimitError
+
+_BOM = b"\xef\xbb\xbf"
+_SPACE = re.compile(rb"[ \t\r\n]*+")
+_NUMBER = re.compile(rb"-?(0|[1-9][0-9]*+)(\.[0-9]++)?([eE][+-]?[0-9]++)?")
+_STRING_BODY = re.compile(rb'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+_CUT_ESCAPE = re.compile(rb"(\\(u[0-9a-fA-F]{0,3})?)?\Z")
+_LITERALS = {b"null": None, b"true": True, b"false": False}
+_FOUND = {
+    b"NaN": "NaN",
+    b"Infinity": "infinity",
+    b"-Infinity": "infinity",
+    b"//": "a comment",
+    b"/*": "a comment",
+    b"#": "a comment",
+    b"'": "a single quote, as in a Python repr",
+    b"None": "None, as in a Python repr",
+    b"True": "True, as in a Python repr",
+    b"False": "False, as in a Python repr",
+    b'"': "a string",
+    b"{": "an object",
+    b"[": "an array",
+    b"}": "'}'",
+    b"]": "']'",
+    b",": "','",
+    b":": "':'",
+    b"\0": "a NUL byte",
+}
+
+
+def decode_json(data: bytes, /) -> Any:
+    """Read one JSON document by the stored format's value rules."""
+    reader = Reader(data)
+    value = reader.value()
+    reader.expect_end()
+    return value
+
+
+class Reader:
+    """A position in a document, and the path that leads to it."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.offset = len(_BOM) if data.startswith(_BOM) else 0
+        self.path: list[Step] = []
+
+    def peek(self) -> bytes:
+        """Skip white space and return the next byte, or nothing at the end."""
+        self.offset = self._end_of(_SPACE)
+        return self.data[self.offset : self.offset + 1]
+
+    def take(self, byte: bytes) -> bool:
+        found = self.peek() == byte
+        self.offset += found
+        return found
+
+    def expect_end(self) -> None:
+        if self.peek():
+            raise self.unexpected("the end of the input")
+
+    def value(self, depth: int = 0) -> Any:
+        first = self.peek()
+        if first == b'"':
+            return self.string()
+        if first not in (b"[", b"{"):
+            return self._scalar()
+        if depth == MAX_DEPTH:
+            raise self.error(TOO_DEEP, LimitError)
+        if first == b"[":
+            return [self.value(depth + 1) for _ in self.items()]
+        return {key: self.value(depth + 1) for key in self.members()}
+
+    def items(self) -> Iterator[None]:
+        """Stop at each item of the array that starts here. The caller reads the item."""
+        self.offset += 1
+        index = 0
+        while not self._closes(b"]", first=index == 0):
+            self.path.append(index)
+            yield
+            self.path.pop()
+            index += 1
+
+    def members(self) -> Iterator[str]:
+        """Stop at each value of the object that starts here. The caller reads the value."""
+        self.offset += 1
+        first = True
+        while not self._closes(b"}", first):
+            if self.peek() != b'"':
+                raise self.unexpected("a key")
+            key = self.string()
+            if not self.take(b":"):
+                raise self.unexpected("':'")
+            self.path.append(key)
+            yield key
+            self.path.pop()
+            first = False
+
+    def string(self) -> str:
+        start = self.offset
+        self.offset += 1
+        self.offset = self._end_of(_STRING_BODY)
+        if _CUT_ESCAPE.match(self.data, self.offset):
+            self.offset = len(self.data)
+            raise self.unexpected("the rest of a string")
+        if self.data[self.offset] == ord("\\"):
+            raise self.error("expected a valid escape after a backslash")
+        if self.data[self.offset] != ord('"'):
+            raise self.error("expected an escape, found a raw control character in a string")
+        self.offset += 1
+        try:
+            text: str = json.loads(self.data[start : self.offset].decode())
+        except UnicodeDecodeError as error:
+            self.offset = start + error.start
+            raise self.error("expected UTF-8, found bytes in another encoding") from None
+        return text
+
+    def move_to(self, path: Path) -> None:
+        """Go to the value at `path` within the valid value that starts here, or to its parent."""
+        for step in path:
+            first, depth = self.peek(), len(self.path)
+            target = self.offset
+            if first in (b"[", b"{"):
+                keys = self.members() if first == b"{" else (i for i, _ in enumerate(self.items()))
+                for key in keys:
+                    if self.peek() and key == step:
+                        target = self.offset
+                    self.value()
+            del self.path[depth:]
+            self.offset = target
+        self.path += path
+
+    def error(self, reason: str, kind: type[DecodeError] = DecodeError) -> DecodeError:
+        line = self.data.count(b"\n", 0, self.offset) + 1
+        return kind(reason, format_path(self.path), self.offset, line)
+
+    def unexpected(self, wanted: str) -> DecodeError:
+        return self.error(f"expected {wanted}, found {self._describe_next()}")
+
+    def _describe_next(self) -> str:
+        if self.offset == len(self.data):
+            return "the end of the input"
+        for start, description in _FOUND.items():
+            if self.data.startswith(start, self.offset):
+                return description
+        return "a number" if _NUMBER.match(self.data, self.offset) else "other text"
+
+    def _closes(self, bracket: bytes, first: bool) -> bool:
+        if self.take(bracket):
+            return True
+        if not first:
+            if not self.take(b","):
+                raise self.unexpected(f"',' or '{bracket.decode()}'")
+            if self.peek() == bracket:
+                raise self.error("expected another item, found a trailing comma")
+        return False
+
+    def _scalar(self) -> Any:
+        for spelling, literal in _LITERALS.items():
+            if self.data.startswith(spelling, self.offset):
+                self.offset += len(spelling)
+                return literal
+        match = _NUMBER.match(self.data, self.offset)
+        if match is None:
+            raise self.unexpected("a JSON value")
+        digits, fraction, exponent = match.groups()
+        number: float
+        if fraction or exponent:
+            number = float(match[0])
+            if math.isinf(number):
+                raise self.error("expected a finite number, found one too large for a float")
+        elif len(digits) > MAX_DIGITS:
+            raise self.error(TOO_MANY_DIGITS, LimitError)
+        else:
+            number = int(match[0])
+        self.offset = match.end()
+        return number
+
+    def _end_of(self, pattern: re.Pattern[bytes]) -> int:
+        match = pattern.match(self.data, self.offset)
+        return match.end() if match else self.offset

@@ -1,0 +1,96 @@
+"""The exceptions and warnings. Both twins raise these same classes."""
+
+from typing import Any, Self
+
+_LONGEST_SHOWN_PATH = 160
+
+
+class ChatCodecError(Exception):
+    """Base of every error that chatcodec raises."""
+
+
+class _PlacedError(ChatCodecError, ValueError):
+    """An error with a cause and a place. The text never quotes a message."""
+
+    def __init__(
+        self,
+        reason: str,
+        path: str | None = None,
+        offset: int | None = None,
+        line: int | None = None,
+    ) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.path = path
+        self.offset = offset
+        self.line = line
+        self._advice = ""
+
+    def __str__(self) -> str:
+        text = self.reason
+        if self.path is not None:
+            text += f" at {_shorten(self.path)}"
+        position = [
+            f"{unit} {number}"
+            for unit, number in (("line", self.line), ("byte", self.offset))
+            if number is not None
+        ]
+        if position:
+            text += f" ({', '.join(position)})"
+        return f"{text}; {self._advice}" if self._advice else text
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.reason,), self.__dict__
+
+    def _under(self, parent: str) -> Self:
+        """Re-root the path, for a value that was read apart from its document."""
+        self.path = parent + (self.path or "$")[1:]
+        return self
+
+    def _advise(self, advice: str) -> Self:
+        """Say what to do about it, after the place."""
+        self._advice = advice
+        return self
+
+
+class DecodeError(_PlacedError):
+    """Input cannot be read. `.path`, `.offset` (in bytes) and `.line` give the place."""
+
+
+class LimitError(DecodeError):
+    """Input is deeper or larger than a limit allows."""
+
+
+class FormatError(DecodeError):
+    """Input is in no format that can be recognised, or not in the one asked for."""
+
+
+class EncodeError(_PlacedError):
+    """A value cannot be stored. `.path` gives the place."""
+
+
+class LossError(EncodeError):
+    """The target format has no place for something, and `on_loss="raise"` was given."""
+
+
+class BuildLimitError(LimitError, EncodeError):
+    """A limit met while building, so that a handler for either parent catches it."""
+
+
+class BuildTypeError(EncodeError, TypeError):
+    """An argument of the wrong type, so that a handler for either parent catches it."""
+
+
+class RecoveryWarning(UserWarning):
+    """Something damaged was skipped or changed while reading."""
+
+
+class LossWarning(UserWarning):
+    """The target format has no place for something."""
+
+
+def _shorten(path: str) -> str:
+    if len(path) <= _LONGEST_SHOWN_PATH:
+        return path
+    half = _LONGEST_SHOWN_PATH // 2
+    return f"{path[:half]}...{path[-half:]}"

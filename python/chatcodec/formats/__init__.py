@@ -1,0 +1,1 @@
+"""Documents to messages and back, in every format."""

@@ -1,0 +1,123 @@
+"""A conversation: a list of messages, with metadata of its own."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, SupportsIndex, overload
+
+from chatcodec.message import Message, Text, Usage
+
+
+class MessageList(list[Message]):
+    """A `list` of messages. Slices, copies and sums keep its `metadata`."""
+
+    # A twin makes instances without `__init__`, so `_metadata` may be unset.
+    __slots__ = ("_metadata",)
+    __module__ = "chatcodec"
+    _metadata: dict[str, Any]
+
+    def __init__(
+        self, messages: Iterable[Message] = (), metadata: Mapping[str, Any] | None = None
+    ) -> None:
+        super().__init__(messages)
+        if metadata is None and isinstance(messages, MessageList):
+            metadata = messages.metadata
+        self._metadata = _copied(dict(metadata)) if metadata else {}
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """Free JSON about the whole conversation, which is saved with it."""
+        try:
+            return self._metadata
+        except AttributeError:
+            self._metadata = {}
+            return self._metadata
+
+    @metadata.setter
+    def metadata(self, metadata: Mapping[str, Any]) -> None:
+        self._metadata = dict(metadata)
+
+    @property
+    def last(self) -> Message | None:
+        return self[-1] if self else None
+
+    @property
+    def text(self) -> str:
+        """A transcript, with `role: text` for each message."""
+        return "\n".join(f"{message.role}: {message.text}" for message in self)
+
+    @property
+    def usage(self) -> Usage:
+        """The sum of the messages' usage."""
+        return sum(filter(None, (message.usage for message in self)), Usage())
+
+    def append_chunk(self, text: str, role: str = "content-stream") -> Message:
+        """Clear waiting placeholders, then grow the last message if it has `role`, or start one."""
+        message = Message(role, Text(text))
+        while self and self[-1].is_transient:
+            self.pop()
+        if self and self[-1].role == message.role:
+            message = self[-1] = _grown(self[-1], text)
+        else:
+            self.append(message)
+        return message
+
+    def copy(self) -> "MessageList":
+        return self._like(self)
+
+    def index(
+        self, value: Message, start: SupportsIndex = 0, stop: SupportsIndex = sys.maxsize, /
+    ) -> int:
+        """Where the equal message with the same id is, or else the first equal one."""
+        first = super().index(value, start, stop)
+        wanted = getattr(value, "id", None)
+        for position in range(first, slice(stop).indices(len(self))[1]):
+            if getattr(self[position], "id", None) == wanted and self[position] == value:
+                return position
+        return first
+
+    def remove(self, value: Message, /) -> None:
+        """Remove the message that `index` finds."""
+        del self[self.index(value)]
+
+    @overload
+    def __getitem__(self, index: SupportsIndex, /) -> Message: ...
+    @overload
+    def __getitem__(self, index: slice, /) -> "MessageList": ...
+    def __getitem__(self, index: SupportsIndex | slice, /) -> "Message | MessageList":
+        if isinstance(index, slice):
+            return self._like(list.__getitem__(self, index))
+        message: Message = list.__getitem__(self, index)
+        return message
+
+    def __add__(self, other: list[Message], /) -> "MessageList":  # type: ignore[override]
+        if not isinstance(other, list):
+            return NotImplemented
+        return self._like([*self, *other])
+
+    def __copy__(self) -> "MessageList":
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self), self.metadata)
+
+    def __repr__(self) -> str:
+        metadata = f", metadata={self.metadata!r}" if self.metadata else ""
+        return f"MessageList({super().__repr__()}{metadata})"
+
+    def _like(self, messages: Iterable[Message]) -> "MessageList":
+        return MessageList(messages, self.metadata)
+
+
+def _copied(metadata: dict[str, Any]) -> dict[str, Any]:
+    from copy import deepcopy
+
+    return deepcopy(metadata)
+
+
+def _grown(message: Message, text: str) -> Message:
+    match message.contents:
+        case (*earlier, Text() as last):
+            grown = Text(last.text + text, extensions=last.extensions)
+            return message.replace(content=[*earlier, grown])
+        case contents:
+            return message.replace(content=[*contents, text])

@@ -1,0 +1,111 @@
+"""`Message` and its role classes, on the twin that the package runs on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, final
+
+from chatcodec._twin import twin
+from chatcodec.message.functions import Tools
+from chatcodec.message.members import MessageMembers, ToolMessageMembers, assemble
+from chatcodec.message.parts import Content, ToolCall
+from chatcodec.message.usage import Usage
+
+if TYPE_CHECKING:
+
+    class _Keywords(TypedDict, total=False):
+        id: str | None
+        tool_calls: Iterable[ToolCall] | None
+        reasoning_content: str | None
+        usage: Usage | None
+        name: str | None
+        model: str | None
+        stop_reason: str | None
+        annotations: Sequence[Any] | None
+        compaction: bool
+        instructions: bool
+        metadata: Mapping[str, Any] | None
+        extensions: Mapping[str, Any] | None
+        available_tools: Tools | None
+        response: object
+
+
+class Message(MessageMembers, twin.Record):
+    """Message(role, content=None, extra=None, *, id=None, tool_calls=None, \
+reasoning_content=None, usage=None, name=None, model=None, stop_reason=None, annotations=None, \
+compaction=False, instructions=False, metadata=None, extensions=None, available_tools=None, \
+response=None)
+
+    One immutable message. For a known role, the result is that role's class.
+    `content` is `None`, a string, a part, or a nested list of strings and parts.
+    `extra` may give any of the keywords; its other keys go into `metadata`.
+    """
+
+    __slots__ = ()
+    __module__ = "chatcodec"
+    __match_args__ = ("role", "content")
+
+    if TYPE_CHECKING:
+
+        def __new__(
+            cls,
+            role: str,
+            content: Content = None,
+            extra: Mapping[str, Any] | None = None,
+            **keywords: Unpack[_Keywords],
+        ) -> Self: ...
+
+
+if TYPE_CHECKING:
+
+    class _RoleMessage(Message):
+        def __new__(
+            cls,
+            content: Content = None,
+            extra: Mapping[str, Any] | None = None,
+            **keywords: Unpack[_Keywords],
+        ) -> Self: ...
+
+else:
+    _RoleMessage = Message
+
+
+@final
+class SystemMessage(_RoleMessage):
+    """Instructions for the model. Takes `Message`'s arguments, without the role."""
+
+    __slots__ = ()
+    __module__ = "chatcodec"
+    __match_args__ = ("content",)
+    _role = "system"
+
+
+@final
+class UserMessage(_RoleMessage):
+    """What the user said. Takes `Message`'s arguments, without the role."""
+
+    __slots__ = ()
+    __module__ = "chatcodec"
+    __match_args__ = ("content",)
+    _role = "user"
+
+
+@final
+class AssistantMessage(_RoleMessage):
+    """A model's reply. Takes `Message`'s arguments, without the role."""
+
+    __slots__ = ()
+    __module__ = "chatcodec"
+    __match_args__ = ("content",)
+    _role = "assistant"
+
+
+@final
+class ToolMessage(ToolMessageMembers, _RoleMessage):
+    """The results of tool calls. Takes `Message`'s arguments, without the role."""
+
+    __slots__ = ()
+    __module__ = "chatcodec"
+    __match_args__ = ("content",)
+    _role = "tool"
+
+
+assemble(twin, Message, SystemMessage, UserMessage, AssistantMessage, ToolMessage)

@@ -1,0 +1,183 @@
+"""The members that make messages, written once for both twins, and their wiring to a twin."""
+
+from collections.abc import Iterable, Mapping
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+
+from chatcodec.errors import BuildLimitError, DecodeError, EncodeError, LimitError
+from chatcodec.message.builder import ToolMessageBuilder, ToolResponse, response_of
+from chatcodec.message.compose import Attached, compose, recompose
+from chatcodec.message.extensions import name_of, to_json_data
+from chatcodec.message.parts import Content, Text, ToolCall, ToolResult
+from chatcodec.message.values import text_to_utf8
+from chatcodec.message.views import MessageViews
+
+if TYPE_CHECKING:
+    from chatcodec.message.classes import AssistantMessage, Message, ToolMessage
+
+
+class MessageMembers(MessageViews):
+    """The named constructors and the changed copies."""
+
+    __slots__ = ()
+    _twin: ClassVar[ModuleType]
+    _classes: ClassVar[dict[str | None, type[Any]]]
+    _role: ClassVar[str | None] = None
+
+    def __init_subclass__(cls) -> None:
+        if hasattr(cls, "_classes"):
+            raise TypeError(
+                "message classes are final, since a loader could not give a subclass back; "
+                "add your own data with metadata or @chatcodec.extension"
+            )
+
+    @classmethod
+    def from_json(cls, data: bytes | bytearray | memoryview | str) -> "Message":
+        """The message that one stored JSON object spells."""
+        utf8 = text_to_utf8(data) if isinstance(data, str) else bytes(memoryview(data))
+        message: Message = cls._twin.decode_message(utf8)
+        return message
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Message":
+        """The message that one stored dict spells. `chatcodec.parse` reads other formats."""
+        try:
+            return cls.from_json(cls._twin.encode_json(data))
+        except DecodeError as error:
+            error.offset = error.line = None
+            raise
+
+    @classmethod
+    def with_tools(cls, calls: Iterable[ToolCall]) -> "AssistantMessage":
+        """An assistant message that only calls tools."""
+        message: AssistantMessage = cls._classes["assistant"](tool_calls=calls)
+        return message
+
+    @classmethod
+    def tool_reply(cls, id: str | None, name: str | None, content: Content) -> "ToolMessage":
+        """A tool message with one result."""
+        return cls._answer(ToolResult(id, name, content=content))
+
+    @classmethod
+    def tool_call_fail(cls, call: ToolCall, error: BaseException | str) -> "ToolMessage":
+        """The error result for a call whose tool failed."""
+        return cls.tool_call_invalid(call, f"ERROR: {error}")
+
+    @classmethod
+    def tool_call_invalid(cls, call: ToolCall, text: str) -> "ToolMessage":
+        """The error result for a call that could not be run."""
+        return cls._answer(ToolResult(call.id, call.name, content=Text(text), is_error=True))
+
+    def replace(self, /, **fields: Any) -> "Message":
+        """A copy with the same id. Takes `role`, `content`, `parts` and `Message`'s keywords."""
+        changed = self._build(*recompose(self.to_dict(), self._attached, fields))
+        if changed.id != self.id or changed != self:
+            return changed
+        # An equal value keeps its old spelling.
+        same: Message = self._twin.decode_message(self.to_json(), changed._attached)
+        return same
+
+    def with_metadata(self, /, **items: Any) -> Self:
+        """A copy with the same id, and these items added to the metadata."""
+        return self._with(metadata={**self.metadata, **items})
+
+    def with_extension(self, obj: object) -> Self:
+        """A copy with the same id, and this instance of a registered dataclass attached."""
+        return self._with(extensions={**self.extensions, name_of(type(obj)): to_json_data(obj)})
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._classes[None].from_json, (self.to_json(),)
+
+    def _with(self, **fields: Any) -> Self:
+        return cast(Self, self.replace(**fields))
+
+    @classmethod
+    def _answer(cls, result: ToolResult) -> "ToolMessage":
+        message: ToolMessage = cls._classes["tool"](result)
+        return message
+
+    @classmethod
+    def _build(cls, stored: Mapping[str, Any], attached: Attached | None = None) -> "Message":
+        """Check and store data as a loader would, so that what can be built can be loaded."""
+        data = cls._twin.encode_json(stored)
+        try:
+            message: Message = cls._twin.decode_message(data, attached)
+        except DecodeError as error:
+            kind = BuildLimitError if isinstance(error, LimitError) else EncodeError
+            raise kind(error.reason, error.path) from None
+        return message
+
+
+class ToolMessageMembers(MessageMembers):
+    """What only a tool message has."""
+
+    __slots__ = ()
+
+    @property
+    def responses(self) -> tuple[ToolResponse, ...]:
+        """Each result, reduced to its text."""
+        return tuple(map(response_of, self.tool_results))
+
+    @classmethod
+    def builder(cls) -> ToolMessageBuilder[Self]:
+        """An empty builder of a new tool message."""
+        make = cls._classes["tool"]
+        return ToolMessageBuilder(lambda parts, metadata: make(parts, metadata=metadata))
+
+    def mutate(self) -> ToolMessageBuilder[Self]:
+        """A builder of a changed copy, which starts from this message's parts and metadata."""
+        return ToolMessageBuilder(self._with).parts(self.parts).metadata(self.metadata)
+
+
+def assemble(twin: ModuleType, base: type[Any], *role_classes: type[Any]) -> None:
+    """Tie `Message` and its role classes to the twin whose `Record` they extend."""
+    base._twin = twin
+    base._classes = {None: base} | {cls._role: cls for cls in role_classes}
+    twin.register(base._classes, _construct, ToolCall, _calls_of, _equals_other)
+
+
+def _construct(cls: type[MessageMembers], /, *args: Any, **keywords: Any) -> "Message":
+    if cls._role is None:
+        return _construct_any(cls, *args, **keywords)
+    message = _construct_any(cls, cls._role, *args, **keywords)
+    if message.role != cls._role:
+        error = EncodeError(f"a {cls.__name__} cannot hold a tool result", "$.content")
+        raise error._advise("use ToolMessage")
+    return message
+
+
+def _construct_any(
+    cls: type[MessageMembers],
+    /,
+    role: str,
+    content: Content = None,
+    extra: Mapping[str, Any] | None = None,
+    **keywords: Any,
+) -> "Message":
+    return cls._build(*compose(role, content, extra, keywords))
+
+
+# Python names the function in an error about its arguments.
+_construct_any.__qualname__ = "Message"
+
+
+def _calls_of(message: MessageMembers) -> tuple[ToolCall, ...]:
+    return tuple(part for part in message.parts if isinstance(part, ToolCall))
+
+
+def _equals_other(message: MessageMembers, other: object) -> Any:
+    """Compare with a dict, or with a message of the other twin."""
+    if isinstance(other, MessageMembers):
+        return message == message.from_json(other.to_json())
+    if not isinstance(other, Mapping):
+        return NotImplemented
+    try:
+        return message == message.from_dict(other)
+    except (DecodeError, EncodeError):
+        return False

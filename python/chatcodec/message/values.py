@@ -1,0 +1,116 @@
+"""Checking and freezing the values that messages and parts are built from."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from chatcodec._twin import twin
+from chatcodec.errors import BuildLimitError, BuildTypeError, DecodeError, EncodeError
+
+MAX_FREE_DEPTH = 256
+
+
+class Immutable:
+    """Refuses assignment. Subclasses fill their slots through `_fill`."""
+
+    __slots__ = ()
+
+    def _fill(self, **slots: object) -> None:
+        for name, value in slots.items():
+            object.__setattr__(self, name, value)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"{type(self).__name__} is immutable")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"{type(self).__name__} is immutable")
+
+
+class ReadOnlyDict(dict[str, Any]):
+    """A view whose top level refuses changes, since they could not reach the message."""
+
+    __slots__ = ()
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError(
+            "messages are immutable: make a changed copy with "
+            "with_metadata(), with_extension() or replace()"
+        )
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def wrong_type(wanted: str, value: object, path: str) -> BuildTypeError:
+    found = "None" if value is None else type(value).__name__
+    return BuildTypeError(f"expected {wanted}, found {found}", path)
+
+
+def checked_text(value: object, path: str) -> str:
+    """A plain string as it reads back once stored: adjacent surrogate halves are one character."""
+    if not isinstance(value, str):
+        raise wrong_type("a string", value, path)
+    if type(value) is str and value.isascii():
+        return value
+    text: str = twin.decode_json(twin.encode_json(value))
+    return text
+
+
+def optional_text(value: object, path: str) -> str | None:
+    return None if value is None else checked_text(value, path)
+
+
+def optional_id(value: object, path: str) -> str | None:
+    return str(value) if type(value) is int else optional_text(value, path)
+
+
+def checked_mapping(value: object, path: str) -> Mapping[str, Any]:
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        raise wrong_type("a mapping", value, path)
+    return value
+
+
+def freeze(value: object, path: str) -> bytes:
+    """Free JSON as bytes, which nothing can change afterwards."""
+    try:
+        data = twin.encode_json(value)
+    except EncodeError as error:
+        raise error._under(path) from None
+    if _too_deep(data):
+        raise BuildLimitError(f"JSON nests deeper than {MAX_FREE_DEPTH} levels", path)
+    return data
+
+
+def text_to_utf8(text: str) -> bytes:
+    """JSON text as bytes. A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def parse_arguments(text: str) -> dict[str, Any] | None:
+    """The object that a call's argument text spells, or `None` if it spells none."""
+    if not text.strip(" \t\r\n"):
+        return {}
+    data = text_to_utf8(text)
+    try:
+        value = twin.decode_json(data)
+    except DecodeError:
+        return None
+    return value if isinstance(value, dict) and not _too_deep(data) else None
+
+
+def _too_deep(data: bytes) -> bool:
+    if len(data) <= 2 * MAX_FREE_DEPTH or data.count(b"[") + data.count(b"{") <= MAX_FREE_DEPTH:
+        return False
+    level = [twin.decode_json(data)]
+    for _ in range(MAX_FREE_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+    return bool(level)

@@ -1,0 +1,245 @@
+"""The read-only members of a message, written once for both twins."""
+
+from binascii import b2a_base64
+from collections.abc import Mapping, MutableMapping
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from chatcodec._twin import twin
+from chatcodec.message.compose import KEYWORDS, Attached, reasoning_of, stored_parts
+from chatcodec.message.extensions import from_json_data, name_of
+from chatcodec.message.functions import BoundCall, Tools, bind
+from chatcodec.message.media_files import StrPath, guess_mime_type, read_inside
+from chatcodec.message.parts import (
+    Image,
+    Media,
+    Part,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    short_repr,
+)
+from chatcodec.message.roles import RoleFlags
+from chatcodec.message.usage import Usage, usage_from_stored
+from chatcodec.message.values import ReadOnlyDict, text_to_utf8
+
+_T = TypeVar("_T")
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
+_FENCE = "```"
+
+
+class MessageViews(RoleFlags):
+    """Everything that can be read from a message, beyond what its twin provides."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def id(self) -> str: ...
+        @property
+        def text(self) -> str: ...
+        @property
+        def tool_calls(self) -> tuple[ToolCall, ...]: ...
+        @property
+        def _attached(self) -> Attached | None: ...
+        def to_dict(self) -> dict[str, Any]: ...
+        def to_json(self) -> bytes: ...
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """Everything in the message, in order."""
+        return stored_parts(self.to_dict())
+
+    @property
+    def usage(self) -> Usage | None:
+        stored = self._member("usage")
+        return None if stored is None else usage_from_stored(stored)
+
+    @property
+    def token_usage(self) -> Usage | None:
+        """Another name for `usage`."""
+        return self.usage
+
+    @property
+    def name(self) -> str | None:
+        name: str | None = self._member("name")
+        return name
+
+    @property
+    def model(self) -> str | None:
+        model: str | None = self._member("model")
+        return model
+
+    @property
+    def stop_reason(self) -> str | None:
+        reason: str | None = self._member("stop_reason")
+        return reason
+
+    @property
+    def annotations(self) -> list[Any]:
+        return self._member("annotations") or []
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return ReadOnlyDict(self._member("metadata") or ())
+
+    @property
+    def extensions(self) -> Mapping[str, Any]:
+        return ReadOnlyDict(self._member("extensions") or ())
+
+    @property
+    def extra(self) -> Mapping[str, Any]:
+        """The stored keywords that are set, besides `id`."""
+        stored = self.to_dict() | {
+            "id": None,
+            "tool_calls": self.tool_calls or None,
+            "reasoning_content": self.reasoning_content,
+            "usage": self.usage,
+            "available_tools": None,
+            "response": None,
+        }
+        return ReadOnlyDict({key: stored[key] for key in KEYWORDS if stored.get(key) is not None})
+
+    @property
+    def content(self) -> str | tuple[Part, ...] | None:
+        """`None`, a string for one plain text, or else the parts. Never thinking or calls."""
+        match self.contents:
+            case ():
+                return None
+            case (Text() as only,) if only._rest is None:
+                return only.text
+            case contents:
+                return contents
+
+    @property
+    def contents(self) -> tuple[Part, ...]:
+        """The content, always as parts."""
+        return tuple(part for part in self.parts if not isinstance(part, Thinking | ToolCall))
+
+    @property
+    def reasoning_content(self) -> str | None:
+        return reasoning_of(self.parts)
+
+    @property
+    def tool_results(self) -> tuple[ToolResult, ...]:
+        if b'{"type":"tool_result"' not in self.to_json():
+            return ()
+        return tuple(part for part in self.parts if isinstance(part, ToolResult))
+
+    @property
+    def image_urls(self) -> tuple[Image, ...]:
+        """The images that are given by URL."""
+        return tuple(p for p in self.parts if isinstance(p, Image) and p.url is not None)
+
+    @property
+    def files(self) -> tuple[Media, ...]:
+        """The media, other than images given by URL."""
+        media = (part for part in self.parts if isinstance(part, Media))
+        return tuple(part for part in media if not isinstance(part, Image) or part.url is None)
+
+    @property
+    def is_tool_call(self) -> bool:
+        return bool(self.tool_calls)
+
+    @property
+    def is_tool_return(self) -> bool:
+        return bool(self.tool_results)
+
+    @property
+    def is_compaction(self) -> bool:
+        """Whether this summarises earlier messages."""
+        return bool(self._member("compaction"))
+
+    @property
+    def is_instructions(self) -> bool:
+        """Whether this carries an agent's standing instructions."""
+        return bool(self._member("instructions"))
+
+    @property
+    def has_image_url(self) -> bool:
+        return bool(self.image_urls)
+
+    @property
+    def has_file(self) -> bool:
+        return bool(self.files)
+
+    @property
+    def created_at(self) -> datetime | None:
+        """The time in a UUIDv7 id, in UTC. `None` for any other id."""
+        digits = self.id.replace("-", "")
+        if len(digits) != 32 or digits[12] != "7" or not _HEX_DIGITS.issuperset(digits):
+            return None
+        try:
+            return _EPOCH + timedelta(milliseconds=int(digits[:12], 16))
+        except OverflowError:  # 48 bits reach past the year 9999.
+            return None
+
+    @property
+    def response(self) -> Any:
+        """The provider's object that this was parsed from. Never stored."""
+        return None if self._attached is None else self._attached.response
+
+    @property
+    def available_tools(self) -> Tools:
+        """The tools that `functions` binds calls to by default. Never stored."""
+        tools = None if self._attached is None else self._attached.available_tools
+        return dict(tools) if isinstance(tools, dict) else tools or ()
+
+    def functions(self, tools: Tools | None = None) -> tuple[BoundCall, ...]:
+        """Each call, bound to the tool of its name among `tools` or `available_tools`."""
+        return bind(self.tool_calls, self.available_tools if tools is None else tools)
+
+    def extension(self, cls: type[_T]) -> _T | None:
+        """The registered extension `cls`, or `None` if the message has none."""
+        name = name_of(cls)
+        data = self.extensions.get(name)
+        return None if data is None else from_json_data(cls, data, f'$.extensions["{name}"]')
+
+    def parse_json(self) -> Any:
+        """The text, read as JSON. Raises `DecodeError` if it is none."""
+        return twin.decode_json(text_to_utf8(self.text))
+
+    def extract_last_code(self) -> str | None:
+        """The lines between the last two code fences, or `None` if there are not two."""
+        lines = self.text.split("\n")
+        fences = [index for index, line in enumerate(lines) if line.startswith(_FENCE)]
+        if len(fences) < 2:
+            return None
+        return "\n".join(lines[fences[-2] + 1 : fences[-1]]).rstrip("\n")
+
+    def serialize_images(
+        self, obj: MutableMapping[str, Any], *, file_root: StrPath | None = None
+    ) -> None:
+        """Set `obj["images"]` to the images' base64, skipping any that is not a readable image."""
+        images = (_image_bytes(part, file_root) for part in self.parts if isinstance(part, Image))
+        encoded = [b2a_base64(data, newline=False).decode() for data in images if data]
+        obj.pop("images", None)
+        if encoded:
+            obj["images"] = encoded
+
+    def __repr__(self) -> str:
+        name = type(self).__name__
+        shown = [short_repr(self.role)] if name == "Message" else []
+        shown.append(short_repr(self.content))
+        if calls := self.tool_calls:
+            shown.append(f"tool_calls={short_repr([call.name for call in calls])}")
+        return f"{name}({', '.join(shown)}, id={short_repr(self.id)})"
+
+    def _member(self, key: str) -> Any:
+        # Most messages lack most keys, and a search is far cheaper than decoding them.
+        return self.to_dict().get(key) if f',"{key}":'.encode() in self.to_json() else None
+
+
+def _image_bytes(image: Image, file_root: StrPath | None) -> bytes | None:
+    data = image.data
+    if image.path is not None:
+        try:
+            data = read_inside(image.path, file_root)
+        except OSError:
+            return None
+    mime_type = image.mime_type or guess_mime_type(data, image.path or image.filename) or ""
+    return data if mime_type.startswith("image/") else None

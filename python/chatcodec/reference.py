@@ -1,0 +1,78 @@
+"""The same messages and codec on the pure-Python twin, to read and to test against."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from chatcodec import _pure
+from chatcodec._pure import uuid7
+from chatcodec._twin import BACKEND
+from chatcodec.formats.reading import DEFAULT_MAX_BYTES, loads_as
+from chatcodec.formats.writing import dumps_as
+from chatcodec.history import MessageList
+from chatcodec.message.members import MessageMembers, ToolMessageMembers, assemble
+
+__all__ = [
+    "AssistantMessage",
+    "Message",
+    "SystemMessage",
+    "ToolMessage",
+    "UserMessage",
+    "dumps",
+    "loads",
+    "uuid7",
+]
+
+if TYPE_CHECKING or BACKEND == "python":
+    from chatcodec.message import (
+        AssistantMessage,
+        Message,
+        SystemMessage,
+        ToolMessage,
+        UserMessage,
+    )
+else:
+
+    class Message(MessageMembers, _pure.Record):
+        __slots__ = ()
+        __match_args__ = ("role", "content")
+
+    class SystemMessage(Message):
+        __slots__ = ()
+        __match_args__ = ("content",)
+        _role = "system"
+
+    class UserMessage(Message):
+        __slots__ = ()
+        __match_args__ = ("content",)
+        _role = "user"
+
+    class AssistantMessage(Message):
+        __slots__ = ()
+        __match_args__ = ("content",)
+        _role = "assistant"
+
+    class ToolMessage(ToolMessageMembers, Message):
+        __slots__ = ()
+        __match_args__ = ("content",)
+        _role = "tool"
+
+    assemble(_pure, Message, SystemMessage, UserMessage, AssistantMessage, ToolMessage)
+
+
+def loads(
+    data: bytes | bytearray | memoryview | str,
+    *,
+    format: str = "auto",
+    key: str | None = None,
+    recover: bool = False,
+    max_bytes: int = DEFAULT_MAX_BYTES,
+) -> MessageList:
+    """`chatcodec.loads`, giving this module's messages."""
+    return loads_as(Message, data, format, key, recover, max_bytes)
+
+
+def dumps(
+    messages: Iterable[Message], *, format: str = "chatcodec", indent: int | None = None
+) -> bytes:
+    """`chatcodec.dumps`, in pure Python."""
+    return dumps_as(Message, messages, format, indent)

@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(os.environ.get("CHATCODEC_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+
+
+def skip_outside_ci(reason):
+    """Skip in a user's clone. In CI everything must run, so there it is a failure."""
+    if os.environ.get("CI_REQUIRES_ALL"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of other people's data, which is not part of the project."""
+    if not (SHARED / "samples").is_dir():
+        skip_outside_ci("needs the sample data in ../shared")
+    return SHARED
