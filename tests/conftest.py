@@ -2,8 +2,16 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 SHARED = Path(os.environ.get("CHATCODEC_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+
+settings.register_profile("base", deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile("quick", settings.get_profile("base"), max_examples=60, derandomize=True)
+settings.register_profile(
+    "long", settings.get_profile("base"), max_examples=5000, derandomize=False
+)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
 def skip_outside_ci(reason):
