@@ -130,9 +130,9 @@ def _tool_use(random: Random) -> tuple[str, dict[str, Any], str]:
     path = f"service/{subject}.py"
     match random.randrange(3):
         case 0:
-            return "read_file", {"path": path}, "\n".join(_filled(random, _CODE, 4, 28))
+            return "read_file", {"path": path}, "\n".join(_filled(random, _CODE, 4, 34))
         case 1:
-            code = "\n".join(_filled(random, _CODE, 2, 14))
+            code = "\n".join(_filled(random, _CODE, 2, 17))
             return "write_file", {"path": path, "text": code}, f"Wrote {len(code)} bytes to {path}."
         case _:
             rows = [
@@ -141,7 +141,7 @@ def _tool_use(random: Random) -> tuple[str, dict[str, Any], str]:
                     "amount": random.randrange(10**5) / 100,
                     "status": random.choice(("open", "paid", "void")),
                 }
-                for _ in range(random.randint(2, 36))
+                for _ in range(random.randint(2, 42))
             ]
             query = {"sql": f"SELECT * FROM {subject} ORDER BY created", "limit": len(rows)}
             return "run_query", query, json.dumps({"rows": rows})
