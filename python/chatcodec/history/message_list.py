@@ -1,10 +1,14 @@
 """A conversation: a list of messages, with metadata of its own."""
 
 import sys
-from collections.abc import Iterable, Mapping
-from typing import Any, SupportsIndex, overload
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from chatcodec.message import Message, Text, Usage
+
+# The methods import these when first called, which keeps `import chatcodec` quick.
+if TYPE_CHECKING:
+    from chatcodec.history.problems import Problem
 
 
 class MessageList(list[Message]):
@@ -60,6 +64,40 @@ class MessageList(list[Message]):
         else:
             self.append(message)
         return message
+
+    def for_model(self) -> "MessageList":
+        """The messages that `render` would send: no display roles, but every answer."""
+        from chatcodec.history.sending import for_model
+
+        return self._like(for_model(self))
+
+    def check(self) -> "list[Problem]":
+        """What is wrong with the tool calls and results, in the order of their messages."""
+        from chatcodec.history.problems import check
+
+        return check(self)
+
+    def repair(self) -> "MessageList":
+        """A new list in which each call has an id of its own and one result, in its place."""
+        from chatcodec.history.repairing import repair
+
+        return self._like(repair(self))
+
+    def trim(
+        self,
+        *,
+        max_messages: int | None = None,
+        max_tokens: int | None = None,
+        count_tokens: Callable[[Message], int] | None = None,
+    ) -> "MessageList":
+        """A new list of the newest messages that fit, never parting a call from its result.
+
+        System messages count towards the limits, and are kept even if they alone exceed them.
+        Without `count_tokens`, tokens are estimated from the size of the text.
+        """
+        from chatcodec.history.trimming import trim
+
+        return self._like(trim(self, max_messages, max_tokens, count_tokens))
 
     def copy(self) -> "MessageList":
         return self._like(self)

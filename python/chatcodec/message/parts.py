@@ -57,6 +57,9 @@ class Part(Immutable):
         self._fill(**{key: stored.get(key) for key in self._keys})
 
     def _stored(self) -> StoredPart:
+        return self._stored_object()
+
+    def _stored_object(self) -> dict[str, Any]:
         fields = {key: value for key, value in self._stored_fields().items() if value is not None}
         return {"type": self._type} | fields | self._others()
 

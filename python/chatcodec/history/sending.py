@@ -1,0 +1,57 @@
+"""Which messages of a history go to a model."""
+
+from collections.abc import Iterable, Sequence
+
+from chatcodec.message import Message
+from chatcodec.message.roles import CONTENT_ROLES, HIDDEN_ROLES
+from chatcodec.message.values import wrong_type
+
+
+def for_model(messages: Iterable[Message]) -> list[Message]:
+    """The messages without display roles. An answer saved only for display becomes a reply."""
+    return [message for message in as_sent(list(messages)) if message is not None]
+
+
+def as_sent(messages: Sequence[Message]) -> list[Message | None]:
+    """Each message as a model gets it, or `None` if it is left out, so that indexes still match."""
+    sent: list[Message | None] = []
+    replies: list[Message] = []
+    displayed: list[int] = []
+
+    def end_reply() -> None:
+        if displayed:
+            # Streaming may cut an answer into several messages, or stop short of its end.
+            texts = [reply.text for reply in replies]
+            whole, said = set(texts), "".join(texts)
+            for index in displayed:
+                message = messages[index]
+                repeats = message.text in whole or message.text.strip() in said
+                if not repeats or _has_more_than_text(message):
+                    sent[index] = message.replace(role="assistant")
+            displayed.clear()
+        replies.clear()
+
+    for index, message in enumerate(messages):
+        try:
+            role = message.role
+        except AttributeError:
+            raise not_a_message(message, index) from None
+        is_hidden = role in HIDDEN_ROLES
+        sent.append(None if is_hidden else message)
+        if role == "assistant":
+            replies.append(message)
+        elif role in CONTENT_ROLES:
+            displayed.append(index)
+        elif not is_hidden or role == "user-sent":
+            end_reply()
+    end_reply()
+    return sent
+
+
+def not_a_message(item: object, index: int) -> TypeError:
+    error = wrong_type("a Message", item, f"$[{index}]")
+    return error._advise("read a provider's data with chatcodec.parse()")
+
+
+def _has_more_than_text(message: Message) -> bool:
+    return message.is_tool_call or message.has_image_url or message.has_file
