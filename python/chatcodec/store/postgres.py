@@ -1,0 +1,115 @@
+"""The store's connection to PostgreSQL, through psycopg 3."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar
+
+from chatcodec._extras import require
+from chatcodec.store.database import TABLE_NAMES, Database, Row, StoreError
+
+_CONNECT_SECONDS = 10
+_SCHEMA_LOCK = int.from_bytes(b"chatcode")
+# libpq would take the rest of a password with a raw @ or / for a host or a database, and quote it.
+_STRAY_AT_SIGN = re.compile(r"\w+://(?:[^@/]*@)?+[^?]*@")
+
+
+class Postgres(Database):
+    column_types: ClassVar = {
+        "serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+        "bytes": "BYTEA",
+    }
+
+    def __init__(self, url: str) -> None:
+        self._psycopg = require("psycopg", "postgres")
+        self._settings = self._read_url(url)
+        self.name = _describe(self._settings)
+        self._connection = self._connect()
+        try:
+            self.prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[None]:
+        try:
+            # Writers queue on a conversation's row, and must then see what was done before them.
+            self._begin("READ COMMITTED" if write else "REPEATABLE READ, READ ONLY")
+            yield
+            self.run("COMMIT")
+        except BaseException as error:
+            with suppress(self._psycopg.Error):
+                self._connection.rollback()
+            if isinstance(error, self._psycopg.Error):
+                raise self.error(_first_line(error)) from None
+            raise
+
+    def run(self, sql: str, *parameters: object) -> list[Row]:
+        cursor = self._connection.execute(sql.replace("?", "%s"), parameters, binary=True)
+        rows: list[Row] = cursor.fetchall() if cursor.description else []
+        return rows
+
+    def insert_messages(self, rows: Iterable[Row]) -> None:
+        sql = "COPY chatcodec_messages FROM STDIN (FORMAT BINARY)"
+        with self._connection.cursor() as cursor, cursor.copy(sql) as copy:
+            copy.set_types(["int8", "int8", "int8", "bytea"])
+            for row in rows:
+                copy.write_row(row)
+
+    def tables(self) -> list[str]:
+        sql = """SELECT relname::text FROM pg_class
+                 WHERE relname = ANY(?) AND pg_table_is_visible(oid)"""
+        return [name for (name,) in self.run(sql, list(TABLE_NAMES))]
+
+    def lock_schema(self) -> None:
+        self.run("SELECT pg_advisory_xact_lock(?)", _SCHEMA_LOCK)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _begin(self, isolation: str) -> None:
+        begin = f"BEGIN ISOLATION LEVEL {isolation}"
+        try:
+            self.run(begin)
+        except self._psycopg.Error:
+            if not self._connection.closed:
+                raise
+            # The connection died while idle, so nothing is in doubt.
+            self._connection = self._connect()
+            self.run(begin)
+
+    def _connect(self) -> Any:
+        try:
+            # Prepared statements break behind a pooler, and keep plans made for an empty table.
+            return self._psycopg.connect(**self._settings, autocommit=True, prepare_threshold=None)
+        except (self._psycopg.Error, UnicodeError) as error:
+            reason = _first_line(error)
+        # Raised out here, it has no link to the driver's error, which holds the password.
+        raise self.error(f"cannot connect: {reason}")
+
+    def _read_url(self, url: str) -> dict[str, Any]:
+        settings: dict[str, Any] | None = None
+        if not _STRAY_AT_SIGN.match(url):
+            # The driver's error quotes the URL.
+            with suppress(self._psycopg.Error, UnicodeError):
+                settings = self._psycopg.conninfo.conninfo_to_dict(url)
+        if settings is None or not re.fullmatch(r"[\d,]*", settings.get("port", "")):
+            raise StoreError(
+                "expected a URL like postgresql://user:password@host:port/database, "
+                "with any @, /, % or space in its parts percent-encoded"
+            )
+        if "PGCONNECT_TIMEOUT" not in os.environ:
+            settings.setdefault("connect_timeout", _CONNECT_SECONDS)
+        return settings | {"client_encoding": "UTF8"}
+
+
+def _describe(settings: dict[str, Any]) -> str:
+    port = f":{settings['port']}" if settings.get("port") else ""
+    return f"postgresql://{settings.get('host', '')}{port}/{settings.get('dbname', '')}"
+
+
+def _first_line(error: BaseException) -> str:
+    # Later lines may quote a row.
+    return str(error).partition("\n")[0]
