@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 from chatcodec import _pure
 from chatcodec._pure import uuid7
 from chatcodec._twin import BACKEND
+from chatcodec.formats.losses import OnLoss
 from chatcodec.formats.reading import DEFAULT_MAX_BYTES, loads_as
 from chatcodec.formats.writing import dumps_as
 from chatcodec.history import MessageList
+from chatcodec.message.media_files import StrPath
 from chatcodec.message.members import MessageMembers, ToolMessageMembers, assemble
 
 __all__ = [
@@ -72,7 +74,12 @@ def loads(
 
 
 def dumps(
-    messages: Iterable[Message], *, format: str = "chatcodec", indent: int | None = None
+    messages: Iterable[Message],
+    *,
+    format: str = "chatcodec",
+    indent: int | None = None,
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
 ) -> bytes:
     """`chatcodec.dumps`, in pure Python."""
-    return dumps_as(Message, messages, format, indent)
+    return dumps_as(Message, messages, format, indent, on_loss, file_root)

@@ -3,20 +3,59 @@
 from collections.abc import Iterable
 
 from chatcodec._twin import twin
-from chatcodec.formats.stored import MessageClass, indented, write_stored
+from chatcodec.formats.losses import OnLoss, Output, check_on_loss
+from chatcodec.formats.stored import MessageClass, indented, write_stored, write_stored_lines
 from chatcodec.message import Message
+from chatcodec.message.media_files import StrPath
 
 
 def dumps(
-    messages: Iterable[Message], *, format: str = "chatcodec", indent: int | None = None
+    messages: Iterable[Message],
+    *,
+    format: str = "chatcodec",
+    indent: int | None = None,
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
 ) -> bytes:
-    """Write a conversation as JSON."""
-    return dumps_as(Message, messages, format, indent)
+    """Write a conversation as JSON. `on_loss` and `file_root` are as for `render`."""
+    if format == "chatcodec" and indent is None and on_loss == "warn":
+        return write_stored(Message, messages)
+    return dumps_as(Message, messages, format, indent, on_loss, file_root)
 
 
 def dumps_as(
-    cls: MessageClass, messages: Iterable[Message], format: str, indent: int | None
+    cls: MessageClass,
+    messages: Iterable[Message],
+    format: str,
+    indent: int | None,
+    on_loss: OnLoss,
+    file_root: StrPath | None,
 ) -> bytes:
     """`dumps`, through `cls`'s twin."""
-    data = write_stored(cls, messages)
+    if format == "chatcodec":
+        check_on_loss(on_loss)
+        data = write_stored(cls, messages)
+    else:
+        from chatcodec.formats.rendering import render_document
+
+        with Output(format, on_loss, file_root) as output:
+            data = cls._twin.encode_json(render_document(messages, output))
     return data if indent is None else indented(twin.decode_json(data), indent)
+
+
+def dump_lines(
+    messages: Iterable[Message],
+    format: str = "chatcodec",
+    *,
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
+) -> bytes:
+    """One message per line."""
+    with Output(format, on_loss, file_root) as output:
+        if getattr(messages, "_metadata", None):
+            output.report("one message per line has no place for the list's metadata", "$.metadata")
+        if format == "chatcodec":
+            return write_stored_lines(Message, messages)
+        from chatcodec.formats.rendering import render_lines
+
+        return b"".join(twin.encode_json(line) + b"\n" for line in render_lines(messages, output))
