@@ -8,6 +8,7 @@ from chatcodec.message import Message, Text, Usage
 
 # The methods import these when first called, which keeps `import chatcodec` quick.
 if TYPE_CHECKING:
+    from chatcodec.history.costing import Cost
     from chatcodec.history.problems import Problem
 
 
@@ -99,6 +100,15 @@ class MessageList(list[Message]):
 
         return self._like(trim(self, max_messages, max_tokens, count_tokens))
 
+    def cost(self) -> "Cost":
+        """The `.total` in US dollars, and the `.unpriced` messages that have usage but no price.
+
+        A stored cost comes first. Other usage is priced by model, which needs the `prices` extra.
+        """
+        from chatcodec.history.costing import cost
+
+        return cost(self)
+
     def copy(self) -> "MessageList":
         return self._like(self)
 
@@ -107,7 +117,7 @@ class MessageList(list[Message]):
     ) -> int:
         """Where the equal message with the same id is, or else the first equal one."""
         first = super().index(value, start, stop)
-        wanted = getattr(value, "id", None)
+        wanted = value.get("id") if isinstance(value, Mapping) else getattr(value, "id", None)
         for position in range(first, slice(stop).indices(len(self))[1]):
             if getattr(self[position], "id", None) == wanted and self[position] == value:
                 return position
@@ -142,6 +152,18 @@ class MessageList(list[Message]):
         metadata = f", metadata={self.metadata!r}" if self.metadata else ""
         return f"MessageList({super().__repr__()}{metadata})"
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: Any) -> Any:
+        from chatcodec.history.pydantic_field import list_core_schema
+
+        return list_core_schema(cls, handler)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
+        from chatcodec.history.pydantic_field import list_json_schema
+
+        return list_json_schema(handler(schema))
+
     def _like(self, messages: Iterable[Message]) -> "MessageList":
         return MessageList(messages, self.metadata)
 
@@ -153,6 +175,11 @@ def _copied(metadata: dict[str, Any]) -> dict[str, Any]:
 
 
 def _grown(message: Message, text: str) -> Message:
+    stored = message.to_dict()
+    if isinstance(stored["content"], str):
+        # The usual case runs once for each chunk of a stream, so it builds no parts.
+        stored["content"] += text
+        return message._build(stored, message._attached)
     match message.contents:
         case (*earlier, Text() as last):
             grown = Text(last.text + text, extensions=last.extensions)

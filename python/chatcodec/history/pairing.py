@@ -69,20 +69,23 @@ def pair_up(messages: Sequence[Message]) -> Pairing:
     turn: Turn | None = None  # The turn whose results may stand here.
     previous_role = None
     for index, message in enumerate(as_sent(messages)):
-        role = previous_role if message is None else message.role
         if message is None:
-            pass
-        elif role == "assistant":
+            # What only displays a reply stays with it, until the user speaks.
+            trails_reply = previous_role == "assistant" and not messages[index].is_user
+            if turn is not None and turn.end == index and trails_reply:
+                turn.end += 1
+            continue
+        role = message.role
+        if role == "assistant":
             if turn is None or previous_role != "assistant":
                 matcher.settle()
                 turn = Turn(index)
+            turn.end = index + 1
             matcher.read_reply(message, index, turn)
         elif role == "tool" and (results := message.tool_results):
             matcher.read_results(results, index, turn)
         else:
             turn = None
-        if turn is not None and role == "assistant":
-            turn.end = index + 1
         previous_role = role
     matcher.settle()
     return matcher.pairing

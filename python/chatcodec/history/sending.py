@@ -35,7 +35,8 @@ def as_sent(messages: Sequence[Message]) -> list[Message | None]:
         try:
             role = message.role
         except AttributeError:
-            raise not_a_message(message, index) from None
+            error = wrong_type("a Message", message, f"$[{index}]")
+            raise error._advise("read a provider's data with chatcodec.parse()") from None
         is_hidden = role in HIDDEN_ROLES
         sent.append(None if is_hidden else message)
         if role == "assistant":
@@ -46,11 +47,6 @@ def as_sent(messages: Sequence[Message]) -> list[Message | None]:
             end_reply()
     end_reply()
     return sent
-
-
-def not_a_message(item: object, index: int) -> TypeError:
-    error = wrong_type("a Message", item, f"$[{index}]")
-    return error._advise("read a provider's data with chatcodec.parse()")
 
 
 def _has_more_than_text(message: Message) -> bool:

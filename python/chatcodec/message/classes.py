@@ -29,12 +29,8 @@ if TYPE_CHECKING:
 
 
 class Message(MessageMembers, twin.Record):
-    """Message(role, content=None, extra=None, *, id=None, tool_calls=None, \
-reasoning_content=None, usage=None, name=None, model=None, stop_reason=None, annotations=None, \
-compaction=False, instructions=False, metadata=None, extensions=None, available_tools=None, \
-response=None)
+    """One immutable message. For a known role, the result is that role's class.
 
-    One immutable message. For a known role, the result is that role's class.
     `content` is `None`, a string, a part, or a nested list of strings and parts.
     `extra` may give any of the keywords; its other keys go into `metadata`.
     """

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from chatcodec._twin import twin
 from chatcodec.errors import BuildTypeError, EncodeError
 from chatcodec.message.extensions import name_of, to_json_data
 from chatcodec.message.parts import Part, Thinking, ToolCall, parts_from_content, parts_of
 from chatcodec.message.usage import checked_usage, usage_from_stored
-from chatcodec.message.values import checked_mapping, checked_text, wrong_type
+from chatcodec.message.values import JsonView, checked_mapping, checked_text, wrong_type
 
 # Keywords that are stored as they are given.
 PLAIN_FIELDS = ("compaction", "instructions", "name", "model", "stop_reason", "annotations")
@@ -104,6 +105,7 @@ def _with_fields(
         elif key == "extensions":
             stored[key] = _extensions(value)
         elif key == "usage":
+            value = value.source if isinstance(value, JsonView) else value
             usage = None if value is None else checked_usage(value)
             if stored.get(key) is None or usage != usage_from_stored(stored[key]):
                 stored[key] = None if usage is None else usage._stored()
@@ -111,12 +113,17 @@ def _with_fields(
             attached = attached._replace(response=value)
         elif key == "available_tools":
             attached = attached._replace(available_tools=_snapshot(value))
+    if stored.get("id") in (None, ""):
+        # Without an id, the keys and parts of later versions would pass for another format's.
+        stored["id"] = twin.uuid7()
     return stored, attached if any(item is not None for item in attached) else None
 
 
 def _snapshot(tools: Any) -> Any:
     if tools is None:
         return None
+    if isinstance(tools, str) or not isinstance(tools, Iterable):
+        raise wrong_type("a list or mapping of functions", tools, "$.available_tools")
     return dict(tools) if isinstance(tools, Mapping) else tuple(tools)
 
 
@@ -124,10 +131,13 @@ def _extensions(value: object) -> object:
     """A mapping of names to JSON or dataclasses, or a list of registered dataclasses."""
     if isinstance(value, list | tuple):
         value = {name_of(type(item)): item for item in value}
-    return {
-        name: to_json_data(item) if hasattr(type(item), "__dataclass_fields__") else item
-        for name, item in checked_mapping(value, "$.extensions").items()
-    }
+    try:
+        return {
+            name: to_json_data(item) if hasattr(type(item), "__dataclass_fields__") else item
+            for name, item in checked_mapping(value, "$.extensions").items()
+        }
+    except RecursionError:
+        raise EncodeError("expected JSON, found a cycle or deep nesting", "$.extensions") from None
 
 
 def _calls(value: object) -> list[ToolCall]:
@@ -141,6 +151,8 @@ def _calls(value: object) -> list[ToolCall]:
 
 
 def _call(value: object, path: str) -> ToolCall:
+    if isinstance(value, JsonView):
+        value = value.source
     if isinstance(value, ToolCall):
         return value
     if not isinstance(value, Mapping):

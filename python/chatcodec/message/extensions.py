@@ -6,8 +6,7 @@ import typing
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from chatcodec.errors import DecodeError
-from chatcodec.message.values import wrong_type
+from chatcodec.errors import BuildTypeError, DecodeError
 
 _T = TypeVar("_T")
 
@@ -28,9 +27,11 @@ def extension(name: str) -> Callable[[type[_T]], type[_T]]:
     return register
 
 
-def name_of(cls: type[Any]) -> str:
-    if cls not in _names:
-        raise wrong_type("a class registered with @chatcodec.extension", cls, "$.extensions")
+def name_of(cls: object) -> str:
+    if not isinstance(cls, type) or cls not in _names:
+        found = cls.__name__ if isinstance(cls, type) else f"an instance of {type(cls).__name__}"
+        wanted = "a class registered with @chatcodec.extension"
+        raise BuildTypeError(f"expected {wanted}, found {found}", "$.extensions")
     return _names[cls]
 
 
@@ -61,6 +62,10 @@ def from_json_data(hint: Any, data: Any, path: str) -> Any:
             if to_json_data(member) == data:
                 return member
         raise DecodeError(f"expected a value of {origin.__name__}", path)
+    if issubclass(origin, tuple) and hasattr(origin, "_fields"):
+        field_hints = _type_hints(origin)
+        shape = types.GenericAlias(tuple, tuple(field_hints.get(f, Any) for f in origin._fields))
+        return origin(*from_json_data(shape, data, path))
     if origin in (list, tuple, Sequence):
         items = _expect(data, list, path)
         fixed = origin is tuple and arguments and arguments[-1] is not ...
@@ -95,26 +100,35 @@ def _expect(data: Any, kind: type[Any], path: str) -> Any:
 
 
 def _first_fitting(hints: tuple[Any, ...], data: Any, path: str) -> Any:
-    errors = []
+    """Prefers a type that has a place for all the data, since dataclasses ignore other keys."""
+    errors, fitting = [], []
     for hint in hints:
         try:
-            return from_json_data(hint, data, path)
+            fitting.append(from_json_data(hint, data, path))
         except DecodeError as error:
             errors.append(error)
-    raise errors[0]
+    if not fitting:
+        raise errors[0]
+    return next((value for value in fitting if to_json_data(value) == data), fitting[0])
+
+
+def _type_hints(cls: type[Any]) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(cls)
+    except NameError:  # A string annotation that names a local class cannot be resolved.
+        return {}
 
 
 def _instance(cls: type[Any], data: dict[str, Any], path: str) -> Any:
-    try:
-        hints = typing.get_type_hints(cls)
-    except NameError:  # A string annotation that names a local class cannot be resolved.
-        hints = {}
+    fields = cls.__dataclass_fields__
+    # A default of `None` allows `None`, whatever the annotation says.
+    unset = {name for name in data.keys() & fields if data[name] is fields[name].default is None}
+    hints = _type_hints(cls) | dict.fromkeys(unset, Any)
     values = {
         name: from_json_data(hints.get(name, Any), data[name], f"{path}.{name}")
         for name in _field_names(cls)
         if name in data
     }
-    fields = cls.__dataclass_fields__
     try:
         instance = cls(**{name: value for name, value in values.items() if fields[name].init})
     except TypeError as error:

@@ -7,13 +7,22 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 from chatcodec.errors import BuildLimitError, DecodeError, EncodeError, LimitError
 from chatcodec.message.builder import ToolMessageBuilder, ToolResponse, response_of
 from chatcodec.message.compose import Attached, compose, recompose
-from chatcodec.message.extensions import name_of, to_json_data
+from chatcodec.message.extensions import name_of
 from chatcodec.message.parts import Content, Text, ToolCall, ToolResult
 from chatcodec.message.values import text_to_utf8
 from chatcodec.message.views import MessageViews
 
 if TYPE_CHECKING:
     from chatcodec.message.classes import AssistantMessage, Message, ToolMessage
+
+
+class _Signature:
+    """Gives `inspect` and `help` a constructor's signature, without importing `inspect` early."""
+
+    def __get__(self, instance: object, owner: type["MessageMembers"]) -> object:
+        from chatcodec.message.signatures import constructor_signature
+
+        return constructor_signature(takes_role=owner._role is None)
 
 
 class MessageMembers(MessageViews):
@@ -23,6 +32,7 @@ class MessageMembers(MessageViews):
     _twin: ClassVar[ModuleType]
     _classes: ClassVar[dict[str | None, type[Any]]]
     _role: ClassVar[str | None] = None
+    __signature__ = _Signature()
 
     def __init_subclass__(cls) -> None:
         if hasattr(cls, "_classes"):
@@ -34,7 +44,9 @@ class MessageMembers(MessageViews):
     @classmethod
     def from_json(cls, data: bytes | bytearray | memoryview | str) -> "Message":
         """The message that one stored JSON object spells."""
-        utf8 = text_to_utf8(data) if isinstance(data, str) else bytes(memoryview(data))
+        if not isinstance(data, str | bytes | bytearray | memoryview):
+            raise TypeError(f"from_json() takes bytes or a string, not {type(data).__name__}")
+        utf8 = text_to_utf8(data) if isinstance(data, str) else bytes(data)
         message: Message = cls._twin.decode_message(utf8)
         return message
 
@@ -54,8 +66,12 @@ class MessageMembers(MessageViews):
         return message
 
     @classmethod
-    def tool_reply(cls, id: str | None, name: str | None, content: Content) -> "ToolMessage":
-        """A tool message with one result."""
+    def tool_reply(
+        cls, id: str | None, name: str | None, content: "Content | Mapping[str, Any]"
+    ) -> "ToolMessage":
+        """A tool message with one result. A mapping becomes the result's `value`."""
+        if isinstance(content, Mapping):
+            return cls._answer(ToolResult(id, name, content))
         return cls._answer(ToolResult(id, name, content=content))
 
     @classmethod
@@ -83,7 +99,9 @@ class MessageMembers(MessageViews):
 
     def with_extension(self, obj: object) -> Self:
         """A copy with the same id, and this instance of a registered dataclass attached."""
-        return self._with(extensions={**self.extensions, name_of(type(obj)): to_json_data(obj)})
+        return self._with(extensions={**self.extensions, name_of(type(obj)): obj})
+
+    __replace__ = replace
 
     def __copy__(self) -> Self:
         return self
@@ -93,6 +111,18 @@ class MessageMembers(MessageViews):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._classes[None].from_json, (self.to_json(),)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> Any:
+        from chatcodec.message.pydantic_field import message_core_schema
+
+        return message_core_schema(cls)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: object, handler: object) -> dict[str, Any]:
+        from chatcodec.message.pydantic_field import message_json_schema
+
+        return message_json_schema(cls)
 
     def _with(self, **fields: Any) -> Self:
         return cast(Self, self.replace(**fields))

@@ -43,6 +43,27 @@ class ReadOnlyDict(dict[str, Any]):
         return dict, (dict(self),)
 
 
+class JsonView(ReadOnlyDict):
+    """A call or usage in `extra`: a dict, so that `json.dumps` takes it, that acts as `source`."""
+
+    __slots__ = ("source",)
+
+    def __init__(self, stored: Mapping[str, Any], source: object) -> None:
+        super().__init__(stored)
+        self.source = source
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.source, name)
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) if isinstance(other, dict) else self.source == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
 def wrong_type(wanted: str, value: object, path: str) -> BuildTypeError:
     found = "None" if value is None else type(value).__name__
     return BuildTypeError(f"expected {wanted}, found {found}", path)

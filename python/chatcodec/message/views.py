@@ -1,6 +1,6 @@
 """The read-only members of a message, written once for both twins."""
 
-from binascii import b2a_base64
+from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping, MutableMapping
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,7 +22,7 @@ from chatcodec.message.parts import (
 )
 from chatcodec.message.roles import RoleFlags
 from chatcodec.message.usage import Usage, usage_from_stored
-from chatcodec.message.values import ReadOnlyDict, text_to_utf8
+from chatcodec.message.values import JsonView, ReadOnlyDict, text_to_utf8
 
 _T = TypeVar("_T")
 
@@ -94,11 +94,12 @@ class MessageViews(RoleFlags):
     @property
     def extra(self) -> Mapping[str, Any]:
         """The stored keywords that are set, besides `id`."""
+        usage = self.usage
         stored = self.to_dict() | {
             "id": None,
-            "tool_calls": self.tool_calls or None,
+            "tool_calls": tuple(map(_call_view, self.tool_calls)) or None,
             "reasoning_content": self.reasoning_content,
-            "usage": self.usage,
+            "usage": usage and JsonView(usage._stored(), usage),
             "available_tools": None,
             "response": None,
         }
@@ -234,12 +235,23 @@ class MessageViews(RoleFlags):
         return self.to_dict().get(key) if f',"{key}":'.encode() in self.to_json() else None
 
 
+def _call_view(call: ToolCall) -> JsonView:
+    stored = call._stored_object()
+    del stored["type"]
+    return JsonView(stored, call)
+
+
 def _image_bytes(image: Image, file_root: StrPath | None) -> bytes | None:
-    data = image.data
-    if image.path is not None:
-        try:
+    data, mime_type = image.data, image.mime_type
+    header, _, payload = (image.url or "").partition(",")
+    try:
+        if image.path is not None:
             data = read_inside(image.path, file_root)
-        except OSError:
-            return None
-    mime_type = image.mime_type or guess_mime_type(data, image.path or image.filename) or ""
-    return data if mime_type.startswith("image/") else None
+        elif header.startswith("data:") and header.endswith(";base64"):
+            data = a2b_base64(payload, strict_mode=True)
+            mime_type = mime_type or header.removeprefix("data:").partition(";")[0]
+    except (OSError, ValueError):
+        return None
+    name = image.path or image.filename
+    mime_type = mime_type or guess_mime_type(name=name) or guess_mime_type(data) or ""
+    return data if mime_type.lower().startswith("image/") else None

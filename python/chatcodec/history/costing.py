@@ -1,0 +1,77 @@
+"""What a history cost: the stored prices, and list prices from `genai-prices` for the rest."""
+
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+from chatcodec._extras import require
+from chatcodec.message import Message, Usage
+
+
+class Cost(NamedTuple):
+    """US dollars, and the messages whose usage is missing from them for want of a price."""
+
+    total: Decimal
+    unpriced: list[Message]
+
+
+def cost(messages: Iterable[Message]) -> Cost:
+    """Add up the messages that have usage."""
+    # `Usage` rounds and adds alike whatever the caller's decimal context is.
+    total = Usage(cost=0)
+    unpriced = []
+    for message in messages:
+        if (usage := message.usage) is None:
+            continue
+        price = _list_price(message, usage) if usage.cost is None else usage.cost
+        if price is None:
+            unpriced.append(message)
+        else:
+            total += Usage(cost=price)
+    return Cost(total.cost or Decimal(0), unpriced)
+
+
+def _list_price(message: Message, usage: Usage) -> Decimal | None:
+    """The price on the day of the message, if the model is known and the counts make sense."""
+    model = message.model
+    # Ollama runs models on the user's machine, under the names of hosted ones.
+    if not model or "ollama" in message.extensions:
+        return None
+    if usage.total_tokens and not (usage.input_tokens or usage.output_tokens):
+        return None
+    prices = require("genai_prices", "prices")
+    counts = {
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "cache_read_tokens": usage.cache_read_tokens,
+        "cache_write_tokens": usage.cache_write_tokens,
+        "input_audio_tokens": usage.input_audio_tokens,
+        "output_audio_tokens": usage.output_audio_tokens,
+        "input_image_tokens": usage.input_image_tokens,
+        "output_reasoning_tokens": usage.reasoning_tokens,
+    }
+    used = prices.Usage(**{name: count for name, count in counts.items() if count})
+    for provider, name in _readings(model):
+        try:
+            price: Decimal = prices.calc_price(
+                used, name, provider_id=provider, genai_request_timestamp=message.created_at
+            ).total_price
+        except LookupError:
+            continue
+        except ValueError:  # The counts contradict each other, or overlap by an unknown amount.
+            return None
+        return price
+    return None
+
+
+def _readings(model: str) -> Iterator[tuple[str | None, str]]:
+    """The providers and names that a model's name may stand for, likeliest first."""
+    yield None, model.removeprefix("models/")
+    for separator in "/:":
+        provider, _, name = model.partition(separator)
+        if provider and name:
+            yield provider, name
+    if "/" in model:
+        yield "openrouter", model
+    if "." in model:
+        yield "aws", model

@@ -1,0 +1,107 @@
+"""A message as a pydantic field. Only pydantic's own calls import this module."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import (
+    PydanticCustomError,
+    PydanticSerializationUnexpectedValue,
+    ValidationError,
+    core_schema,
+)
+
+from chatcodec.errors import DecodeError, EncodeError, FormatError
+from chatcodec.message.members import MessageMembers
+from chatcodec.message.values import wrong_type
+
+_PATH_STEP = re.compile(r'\[(\d+)\]|\["((?:[^"\\]|\\.)*)"\]|\.([^.\[]+)')
+
+
+def message_core_schema(cls: type[MessageMembers]) -> core_schema.CoreSchema:
+    """Takes a message or its stored dict, and gives the stored dict back."""
+
+    def validate(value: object) -> MessageMembers:
+        try:
+            return _as_message(cls, value)
+        except (DecodeError, EncodeError) as error:
+            raise validation_error(error, value) from None
+
+    def serialize(value: object) -> dict[str, Any]:
+        if not isinstance(value, MessageMembers):
+            raise PydanticSerializationUnexpectedValue("expected a Message")
+        return value.to_dict()
+
+    return core_schema.no_info_plain_validator_function(
+        validate,
+        ref=f"{cls.__module__}.{cls.__name__}:{id(cls)}",
+        serialization=core_schema.plain_serializer_function_ser_schema(serialize),
+    )
+
+
+def message_json_schema(cls: type[MessageMembers]) -> dict[str, Any]:
+    """The outline of the stored format. Later versions add keys, so other keys are allowed."""
+    text, flag, free = {"type": "string"}, {"type": "boolean"}, {"type": "object"}
+    part = {"type": "object", "properties": {"type": text}, "required": ["type"]}
+    call = {
+        "type": "object",
+        "properties": {"id": text, "name": text, "arguments": free, "raw_arguments": text},
+        "required": ["name"],
+    }
+    parts = {"type": "array", "items": {"anyOf": [text, part]}}
+    role = text if cls._role is None else text | {"const": cls._role}
+    return {
+        "title": cls.__name__,
+        "type": "object",
+        "properties": {
+            "id": text,
+            "role": role,
+            "content": {"anyOf": [text, parts, {"type": "null"}]},
+            "reasoning_content": text,
+            "compaction": flag,
+            "instructions": flag,
+            "tools": {"type": "array", "items": call},
+            "usage": free,
+            "name": text,
+            "model": text,
+            "stop_reason": text,
+            "annotations": {"type": "array", "items": {}},
+            "metadata": free,
+            "extensions": free,
+        },
+        "required": ["role"],
+    }
+
+
+def validation_error(error: DecodeError | EncodeError, value: object) -> ValidationError:
+    """The error at its place under the field. pydantic would quote the input, so it gets none."""
+    steps = _PATH_STEP.findall(_printable(error.path or "$"))
+    place = tuple(int(index) if index else quoted or key for index, quoted, key in steps)
+    advice = error._advice
+    if isinstance(error, FormatError):
+        advice = "read a provider's data with chatcodec.parse()"
+    reason = _printable(f"{error.reason}; {advice}" if advice else error.reason)
+    kind = PydanticCustomError("chatcodec", "{reason}", {"reason": reason})
+    return ValidationError.from_exception_data(
+        "chatcodec", [{"type": kind, "loc": place, "input": f"<{type(value).__name__}>"}]
+    )
+
+
+def _printable(text: str) -> str:
+    # pydantic cannot hold a lone surrogate, which a key in a path may have.
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def _as_message(cls: type[MessageMembers], value: object) -> MessageMembers:
+    message: MessageMembers
+    if isinstance(value, cls._classes[None]):
+        message = value
+    elif isinstance(value, MessageMembers):
+        message = cls.from_json(value.to_json())
+    elif isinstance(value, Mapping):
+        message = cls.from_dict(value)
+    else:
+        raise wrong_type("a message", value, "$")
+    if not isinstance(message, cls):
+        raise DecodeError(f"expected the role {cls._role}", "$.role")
+    return message
