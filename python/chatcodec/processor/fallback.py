@@ -1,0 +1,67 @@
+"""Tries other processors when a model cannot be used."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from chatcodec.processor.errors import BaseInvokerError
+from chatcodec.processor.events import Event
+from chatcodec.processor.invokers.base import BaseLMInvoker
+from chatcodec.processor.parsers import BaseOutputParser
+from chatcodec.processor.prompt import PromptBuilder
+from chatcodec.processor.request import LMRequestProcessor
+
+_log = logging.getLogger("chatcodec.processor")
+
+# Where `LMRequestProcessor.process` takes these, if they come without a keyword.
+_HISTORY_POSITION = 1
+_EMITTER_POSITION = 4
+
+
+class FallbackLMRequestProcessor(LMRequestProcessor):
+    """A processor that, after a `BaseInvokerError` or a `TimeoutError`, tries others in order.
+
+    Each starts over with its own templates, tools and parser, so a tool may run a second time.
+    """
+
+    def __init__(
+        self,
+        prompt_builder: PromptBuilder,
+        lm_invoker: BaseLMInvoker,
+        output_parser: BaseOutputParser[Any] | None = None,
+        fallback_lmrp: Iterable[LMRequestProcessor] | LMRequestProcessor | None = None,
+    ) -> None:
+        super().__init__(prompt_builder, lm_invoker, output_parser)
+        if isinstance(fallback_lmrp, LMRequestProcessor):
+            fallback_lmrp = [fallback_lmrp]
+        self.fallback_lmrp = list(fallback_lmrp or ())
+        # Found now, not in the outage that first needs the fallback.
+        for index, fallback in enumerate(self.fallback_lmrp):
+            if not hasattr(fallback, "process"):
+                found = type(fallback).__name__
+                raise TypeError(f"expected a processor at fallback_lmrp[{index}], found {found}")
+
+    async def process(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The first success, or the last error. Takes `LMRequestProcessor.process`'s arguments."""
+        args = tuple(
+            _reusable(arg) if i == _HISTORY_POSITION else arg for i, arg in enumerate(args)
+        )
+        if "history" in kwargs:
+            kwargs["history"] = _reusable(kwargs["history"])
+        is_positional = len(args) > _EMITTER_POSITION
+        emitter = args[_EMITTER_POSITION] if is_positional else kwargs.get("event_emitter")
+        attempt = super().process
+        for index, fallback in enumerate(self.fallback_lmrp):
+            try:
+                return await attempt(*args, **kwargs)
+            except (BaseInvokerError, TimeoutError) as error:
+                _log.warning("fallback %d takes over after %r", index, error)
+                if emitter is not None:
+                    await emitter.emit(Event("fallback", error))
+            attempt = fallback.process
+        return await attempt(*args, **kwargs)
+
+
+def _reusable(history: object) -> object:
+    """The first attempt would use up an iterator, and leave the others no history."""
+    return list(history) if isinstance(history, Iterator) else history

@@ -1,0 +1,64 @@
+"""Anthropic's Messages API."""
+
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from typing import Any
+
+from chatcodec.processor.invokers.schemas import has_open_object
+from chatcodec.processor.invokers.sdk import Request, SDKInvoker, as_arguments, with_tools
+
+# The API has no default of its own.
+_DEFAULT_MAX_TOKENS = 4096
+# Past this the SDK expects ten minutes of output, and refuses to wait for it unstreamed.
+_MOST_UNSTREAMED_TOKENS = 21_333
+
+
+class AnthropicInvoker(SDKInvoker):
+    """The Messages API, through `anthropic.AsyncAnthropic`."""
+
+    _format = _module = _extra = "anthropic"
+
+    def _new_client(self) -> Any:
+        return self._sdk.AsyncAnthropic()
+
+    def _is_async(self, client: Any) -> bool:
+        # The clients for Bedrock and Vertex share only this base with the plain one.
+        bases = [cls.__name__ for cls in type(client).__mro__]
+        return hasattr(client, "messages") and "SyncAPIClient" not in bases
+
+    def _request(self, history: Request, options: Request) -> Request:
+        tools = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in self.tools
+        ]
+        request = history | with_tools(options, tools)
+        # Thinking counts towards the limit, which must be above its budget.
+        budget = (request.get("thinking") or {}).get("budget_tokens", 0)
+        request.setdefault("max_tokens", _DEFAULT_MAX_TOKENS + budget)
+        if self._schema is not None:
+            schema = {"type": "json_schema", "schema": self._fitted(self._schema.json_schema)}
+            request["output_config"] = {**(request.get("output_config") or {}), "format": schema}
+        return request
+
+    def _fitted(self, schema: Request) -> Request:
+        # The SDK would turn a mapping into an object that must be empty. A refusal is better.
+        if not has_open_object(schema):
+            with suppress(ValueError):
+                return dict(self._sdk.transform_schema(schema))
+        return schema
+
+    def _must_stream(self, request: Request) -> bool:
+        limit = request["max_tokens"]
+        return isinstance(limit, int) and limit > _MOST_UNSTREAMED_TOKENS
+
+    async def _send(self, request: Request) -> Any:
+        create = self.client.messages.create
+        return await create(**as_arguments(create, request))
+
+    async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
+        async with await self._send(request | {"stream": True}) as events:
+            async for event in events:
+                yield event
+
+    def _is_final(self, event: Any) -> bool:
+        return bool(event.type == "message_stop")

@@ -1,0 +1,75 @@
+"""Google's Gemini API, and Gemini on Vertex AI."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from chatcodec.processor.invokers.failures import secrets_of
+from chatcodec.processor.invokers.sdk import Request, SDKInvoker, with_tools
+
+
+class GeminiInvoker(SDKInvoker):
+    """`generateContent`, through `genai.Client(...).aio`. Hyperparameters are its `config`."""
+
+    _format = _extra = "gemini"
+    _module = "google.genai"
+    _history_key = "contents"
+
+    @property
+    def _aio(self) -> Any:
+        """One `genai.Client` holds both clients, so it is accepted too."""
+        return self.client.aio if isinstance(self.client, self._sdk.Client) else self.client
+
+    def _new_client(self) -> Any:
+        return self._sdk.Client()
+
+    def _is_async(self, client: Any) -> bool:
+        return hasattr(getattr(client, "models", None), "generate_content_stream")
+
+    def _request(self, history: Request, options: Request) -> Request:
+        declarations = [
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters_json_schema": tool.parameters,
+            }
+            for tool in self.tools
+        ]
+        config = with_tools(
+            options, [{"function_declarations": declarations}] if self.tools else []
+        )
+        # The processor runs the tools, not the SDK.
+        config["automatic_function_calling"] = {"disable": True}
+        if "systemInstruction" in history:
+            if "system_instruction" in config:
+                raise ValueError(
+                    "'system_instruction' cannot be a hyperparameter: it follows from the messages"
+                )
+            config["system_instruction"] = history["systemInstruction"]
+        if self._schema is not None:
+            config["response_mime_type"] = "application/json"
+            config["response_json_schema"] = self._schema.json_schema
+        checked = self._sdk.types.GenerateContentConfig.model_validate(config)
+        if checked.candidate_count not in (None, 1):
+            raise ValueError("'candidate_count' must be 1: an invoker returns one reply")
+        return {"contents": history["contents"], "config": checked}
+
+    async def _send(self, request: Request) -> Any:
+        return await self._aio.models.generate_content(**request)
+
+    async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
+        async with aclosing(await self._aio.models.generate_content_stream(**request)) as chunks:
+            async for chunk in chunks:
+                yield chunk
+
+    def _is_final(self, event: Any) -> bool:
+        is_blocked = event.prompt_feedback is not None and event.prompt_feedback.block_reason
+        return bool(is_blocked) or any(each.finish_reason for each in event.candidates or ())
+
+    def _secrets(self) -> set[str]:
+        transport = getattr(self._aio, "_api_client", None)
+        return secrets_of(transport, getattr(transport, "_http_options", None))
+
+    async def _close_client(self) -> None:
+        await self._aio.aclose()
+        self.client.close()

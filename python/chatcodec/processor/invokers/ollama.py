@@ -1,0 +1,66 @@
+"""Ollama's own chat API."""
+
+from binascii import a2b_base64
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from chatcodec.processor.invokers.failures import secrets_of
+from chatcodec.processor.invokers.schemas import flattened
+from chatcodec.processor.invokers.sdk import Request, SDKInvoker, with_tools
+
+_CHAT_ARGUMENTS = ("tools", "think", "format", "keep_alive", "logprobs", "top_logprobs")
+
+
+class OllamaInvoker(SDKInvoker):
+    """`/api/chat`, through `ollama.AsyncClient`. Other hyperparameters become its `options`."""
+
+    _format = _module = _extra = "ollama"
+
+    def _new_client(self) -> Any:
+        return self._sdk.AsyncClient()
+
+    def _is_async(self, client: Any) -> bool:
+        return callable(getattr(client, "chat", None)) and not isinstance(client, self._sdk.Client)
+
+    def _request(self, history: Request, options: Request) -> Request:
+        tools = [
+            {
+                "type": "function",
+                "function": {
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parameters": flattened(tool.parameters),
+                },
+            }
+            for tool in self.tools
+        ]
+        rest = with_tools(options, tools)
+        request = {key: rest.pop(key) for key in _CHAT_ARGUMENTS if key in rest}
+        given = dict(rest.pop("options", None) or {})
+        if model_options := {k: v for k, v in (given | rest).items() if v is not None}:
+            request["options"] = model_options
+        if self._schema is not None:
+            request["format"] = self._schema.json_schema
+        return request | {"messages": list(map(_with_image_bytes, history["messages"]))}
+
+    async def _send(self, request: Request) -> Any:
+        return await self.client.chat(**request)
+
+    async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
+        async with aclosing(await self.client.chat(**request, stream=True)) as chunks:
+            async for chunk in chunks:
+                yield chunk
+
+    def _is_final(self, event: Any) -> bool:
+        return bool(event.done)
+
+    def _secrets(self) -> set[str]:
+        return secrets_of(getattr(self.client, "_client", None))
+
+
+def _with_image_bytes(message: Request) -> Request:
+    """The SDK reads a string as a path if that file exists, and base64 can spell a path."""
+    if not message.get("images"):
+        return message
+    return message | {"images": [a2b_base64(image) for image in message["images"]]}

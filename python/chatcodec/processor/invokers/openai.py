@@ -1,0 +1,118 @@
+"""OpenAI's Chat Completions and Responses, and the servers that speak them."""
+
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from chatcodec.processor.invokers.failures import ReportedError
+from chatcodec.processor.invokers.schemas import closed, is_strict
+from chatcodec.processor.invokers.sdk import Request, SDKInvoker, as_arguments, with_tools
+from chatcodec.processor.response_schema import ResponseSchema
+from chatcodec.processor.tools import Tool
+
+
+class _OpenAIInvoker(SDKInvoker):
+    _module = _extra = "openai"
+
+    def _new_client(self) -> Any:
+        return self._sdk.AsyncOpenAI()
+
+    def _is_async(self, client: Any) -> bool:
+        return hasattr(client, "chat") and not isinstance(client, self._sdk.OpenAI)
+
+
+class OpenAIChatInvoker(_OpenAIInvoker):
+    """Chat Completions, through `openai.AsyncOpenAI`."""
+
+    _format = "openai-chat"
+
+    def _request(self, history: Request, options: Request) -> Request:
+        if options.get("n") not in (None, 1):
+            raise ValueError("the hyperparameter 'n' must be 1: an invoker returns one reply")
+        tools = [{"type": "function", "function": _function(tool)} for tool in self.tools]
+        request = history | with_tools(options, tools)
+        if self._schema is not None:
+            schema = _json_schema(self._schema)
+            request["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return request
+
+    async def _send(self, request: Request) -> Any:
+        response = await self._create(request)
+        # Gateways report an upstream failure with a 200.
+        if error := getattr(response, "error", None):
+            raise ReportedError(error)
+        return response
+
+    async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
+        request = {"stream_options": {"include_usage": True}, **request, "stream": True}
+        if request["stream_options"] is None:
+            del request["stream_options"]
+        async with await self._create(request) as chunks:
+            async for chunk in chunks:
+                yield chunk
+
+    def _is_final(self, event: Any) -> bool:
+        return any(choice.finish_reason for choice in event.choices or ())
+
+    async def _create(self, request: Request) -> Any:
+        create = self.client.chat.completions.create
+        if not request.get("stream"):
+            request = {key: value for key, value in request.items() if key != "stream_options"}
+        return await create(**as_arguments(create, request))
+
+
+class OpenAIResponsesInvoker(_OpenAIInvoker):
+    """The Responses API, through `openai.AsyncOpenAI`. The whole history goes with every call."""
+
+    _format = "openai-responses"
+    _history_key = "input"
+
+    def _request(self, history: Request, options: Request) -> Request:
+        if options.get("background"):
+            raise ValueError("'background' cannot be a hyperparameter: an invoker awaits its reply")
+        # Strict mode is this API's default, and would make optional parameters required.
+        tools = [{"type": "function", **_function(tool), "strict": False} for tool in self.tools]
+        request = history | with_tools(options, tools)
+        if self._schema is not None:
+            schema = {"type": "json_schema", **_json_schema(self._schema)}
+            request["text"] = {**(request.get("text") or {}), "format": schema}
+        return request
+
+    async def _send(self, request: Request) -> Any:
+        response = await self._create(request)
+        _raise_if_failed(response)
+        status = getattr(response, "status", None)
+        if status in ("failed", "cancelled", "queued", "in_progress"):
+            raise ValueError(f"expected a finished response, found a {status} one")
+        return response
+
+    async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
+        async with await self._create(request | {"stream": True}) as events:
+            async for event in events:
+                if event.type == "error":
+                    raise ReportedError({"code": event.code, "message": event.message})
+                _raise_if_failed(getattr(event, "response", None))
+                yield event
+
+    def _is_final(self, event: Any) -> bool:
+        return event.type in ("response.completed", "response.incomplete")
+
+    async def _create(self, request: Request) -> Any:
+        create = self.client.responses.create
+        return await create(**as_arguments(create, request))
+
+
+def _function(tool: Tool) -> Request:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+
+
+def _json_schema(schema: ResponseSchema) -> Request:
+    """Strict where it can be. A class's schema is narrowed for that; a written one never is."""
+    sent = schema.json_schema
+    if isinstance(schema.source, type) and is_strict(narrower := closed(sent)):
+        sent = narrower
+    return {"name": schema.name, "schema": sent, "strict": is_strict(sent)}
+
+
+def _raise_if_failed(response: Any) -> None:
+    if error := getattr(response, "error", None):
+        raise ReportedError(error.to_dict() if hasattr(error, "to_dict") else error)

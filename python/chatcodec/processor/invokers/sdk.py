@@ -1,0 +1,210 @@
+"""What the invokers on official SDKs share: render, send, read the reply, translate errors."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from contextlib import aclosing
+from time import perf_counter
+from types import SimpleNamespace
+from typing import Any, ClassVar, Self, TypeAlias
+
+from chatcodec._extras import require
+from chatcodec.errors import ChatCodecError
+from chatcodec.formats.accumulator import Accumulator
+from chatcodec.formats.losses import OnLoss
+from chatcodec.formats.parsing import parse
+from chatcodec.formats.rendering import render
+from chatcodec.message import Message
+from chatcodec.message.media_files import StrPath
+from chatcodec.processor.errors import BaseInvokerError
+from chatcodec.processor.events import Event, EventEmitter
+from chatcodec.processor.invokers.base import BaseLMInvoker, as_output
+from chatcodec.processor.invokers.failures import secrets_of, translate
+from chatcodec.processor.output import LMOutput
+from chatcodec.processor.response_schema import SchemaLike
+from chatcodec.processor.tools import ToolLike
+
+Request: TypeAlias = dict[str, Any]
+
+
+class SDKInvoker(BaseLMInvoker):
+    """A model behind an SDK's async client. Retries and timeouts are that client's."""
+
+    _format: ClassVar[str]
+    _module: ClassVar[str]
+    _extra: ClassVar[str]
+    _history_key: ClassVar[str] = "messages"
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        client: Any = None,
+        tools: Iterable[ToolLike] | None = None,
+        response_schema: SchemaLike | None = None,
+        default_hyperparameters: Mapping[str, Any] | None = None,
+        on_loss: OnLoss = "warn",
+        file_root: StrPath | None = None,
+    ) -> None:
+        """Without `client`, the SDK makes one from its environment variables.
+
+        `on_loss` and `file_root` are those of `chatcodec.render`.
+        """
+        self._sdk = require(self._module, self._extra)
+        if not isinstance(model, str):
+            raise TypeError(f"expected a model's name, found {type(model).__name__}")
+        super().__init__(tools=tools, response_schema=response_schema)
+        self.model = model
+        self.default_hyperparameters = dict(default_hyperparameters or {})
+        self.on_loss = on_loss
+        self.file_root = file_root
+        self._owns_client = client is None
+        try:
+            self.client = self._new_client() if client is None else client
+        except Exception as error:
+            raise translate(error, self._place, ()) from error
+        if not self._is_async(self.client):
+            raise TypeError(
+                f"{type(self).__name__} needs the async client of {self._module}, "
+                f"found {type(client).__name__}"
+            )
+
+    async def invoke(
+        self,
+        messages: Sequence[Message],
+        hyperparameters: Mapping[str, Any] | None = None,
+        event_emitter: EventEmitter | None = None,
+    ) -> LMOutput:
+        """Call the model once. With an emitter, stream, and emit its text and thinking."""
+        schema = self._schema
+        history = render(messages, self._format, on_loss=self.on_loss, file_root=self.file_root)
+        options = {**self.default_hyperparameters, **(hyperparameters or {})}
+        for key in ("stream", self._history_key, *history):
+            if key in options:
+                source = "an event_emitter" if key == "stream" else "the messages"
+                raise ValueError(f"{key!r} cannot be a hyperparameter: it follows from {source}")
+        request = {"model": options.pop("model", self.model)} | self._request(history, options)
+        started = perf_counter()
+        if event_emitter is None and not self._must_stream(request):
+            reply = await self._whole_reply(request)
+        else:
+            reply = await self._streamed_reply(request, event_emitter or EventEmitter())
+        return as_output(reply, schema, perf_counter() - started)
+
+    async def aclose(self) -> None:
+        """Close the client, if this invoker made it."""
+        if self._owns_client:
+            await self._close_client()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+    def __repr__(self) -> str:
+        return self._place
+
+    @abstractmethod
+    def _new_client(self) -> Any: ...
+
+    @abstractmethod
+    def _is_async(self, client: Any) -> bool: ...
+
+    @abstractmethod
+    def _request(self, history: Request, options: Request) -> Request:
+        """The SDK's arguments, but for the model."""
+
+    @abstractmethod
+    async def _send(self, request: Request) -> Any:
+        """The SDK's reply."""
+
+    @abstractmethod
+    def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
+        """The SDK's events. Closing the generator releases the connection."""
+
+    @abstractmethod
+    def _is_final(self, event: Any) -> bool:
+        """Whether this event shows that the model finished."""
+
+    def _must_stream(self, request: Request) -> bool:
+        return False
+
+    def _secrets(self) -> set[str]:
+        return secrets_of(self.client)
+
+    async def _close_client(self) -> None:
+        await self.client.close()
+
+    @property
+    def _place(self) -> str:
+        return f"{type(self).__name__}({self.model!r})"
+
+    async def _whole_reply(self, request: Request) -> Message:
+        try:
+            response = await self._send(request)
+            if isinstance(response, str | bytes):
+                raise ValueError("the reply is not JSON; check the client's base URL")
+            replies = [message for message in parse(response, self._format) if message.is_assistant]
+            if len(replies) != 1:
+                raise ValueError(f"expected one reply, found {len(replies)}")
+        except Exception as error:
+            raise self._failure(error, request) from error
+        return replies[0]
+
+    async def _streamed_reply(self, request: Request, emitter: EventEmitter) -> Message:
+        accumulator = Accumulator(self._format)
+        # Emitting stays outside `_deltas`, so that a handler's error is never the provider's.
+        async with aclosing(self._deltas(request, accumulator)) as deltas:
+            async for delta in deltas:
+                await emitter.emit(delta)
+        return accumulator.message()
+
+    async def _deltas(
+        self, request: Request, accumulator: Accumulator
+    ) -> AsyncGenerator[Event, None]:
+        is_finished = False
+        try:
+            async with aclosing(self._stream(request)) as events:
+                async for event in events:
+                    for delta in accumulator.feed(event):
+                        if delta.kind in ("text", "thinking") and delta.text:
+                            yield Event(delta.kind, delta.text)
+                    is_finished = is_finished or self._is_final(event)
+            # The SDKs take a connection that closes early for the end of the reply.
+            if not is_finished:
+                raise ConnectionError("the stream ended before the reply was complete")
+        except Exception as error:
+            failure = self._failure(error, request)
+            failure.partial = _partial_reply(accumulator)
+            raise failure from error
+
+    def _failure(self, error: Exception, request: Request) -> BaseInvokerError:
+        headers = SimpleNamespace(headers=request.get("extra_headers"))
+        return translate(error, self._place, self._secrets() | secrets_of(headers))
+
+
+def with_tools(options: Request, definitions: list[Any]) -> Request:
+    """Tools among the hyperparameters, such as a provider's own, are offered beside ours."""
+    tools = [*definitions, *(options.get("tools") or ())]
+    others = {key: value for key, value in options.items() if key != "tools"}
+    return others | {"tools": tools} if tools else others
+
+
+def as_arguments(method: Callable[..., Any], request: Request) -> Request:
+    """What the SDK has no argument for goes in `extra_body`, and so reaches the server."""
+    parameters = inspect.signature(method).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return request
+    known = {key: value for key, value in request.items() if key in parameters}
+    if others := {key: value for key, value in request.items() if key not in parameters}:
+        known["extra_body"] = others | dict(known.get("extra_body") or {})
+    return known
+
+
+def _partial_reply(accumulator: Accumulator) -> Message | None:
+    try:
+        message = accumulator.message()
+    except ChatCodecError:
+        return None
+    return message if message.parts else None

@@ -1,0 +1,153 @@
+"""One request: the prompt, the model, the tool loop and the parser."""
+
+import logging
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from time import perf_counter
+from typing import Any
+
+from chatcodec.history import MessageList
+from chatcodec.message import Message, ToolMessage, Usage
+from chatcodec.message.parts import Content
+from chatcodec.processor.errors import PendingToolCallsWarning
+from chatcodec.processor.events import Event, EventEmitter
+from chatcodec.processor.invokers.base import BaseLMInvoker, as_output
+from chatcodec.processor.output import LMOutput
+from chatcodec.processor.parsers import BaseOutputParser
+from chatcodec.processor.prompt import PromptBuilder, copy_history
+from chatcodec.processor.response_schema import SchemaLike
+from chatcodec.processor.tools import ToolLike, as_tools, run_calls
+
+_log = logging.getLogger("chatcodec.processor")
+
+_RESERVED_KEYS = frozenset(
+    (
+        *("history", "extra_contents", "hyperparameters"),
+        *("event_emitter", "auto_execute_tools", "max_lm_calls"),
+    )
+)
+
+
+class LMRequestProcessor:
+    """Formats a prompt, calls a model, runs the tools that it asks for, and parses its answer.
+
+    It keeps nothing between requests, so one processor can serve many at once.
+    """
+
+    def __init__(
+        self,
+        prompt_builder: PromptBuilder,
+        lm_invoker: BaseLMInvoker,
+        output_parser: BaseOutputParser[Any] | None = None,
+    ) -> None:
+        self.prompt_builder = prompt_builder
+        self.lm_invoker = lm_invoker
+        self.output_parser = output_parser
+        self.tool_dict = {tool.name: tool for tool in as_tools(lm_invoker.tools)}
+
+    def set_tools(self, tools: Iterable[ToolLike] | None) -> None:
+        """Replace the invoker's tools and `tool_dict`. Takes plain functions too."""
+        checked = as_tools(tools)
+        self.lm_invoker.set_tools(checked)
+        self.tool_dict = {tool.name: tool for tool in checked}
+
+    def clear_tools(self) -> None:
+        self.lm_invoker.clear_tools()
+        self.tool_dict = {}
+
+    def set_response_schema(self, response_schema: SchemaLike | None) -> None:
+        """Ask for replies that fit a JSON schema, a dataclass or a pydantic model."""
+        self.lm_invoker.set_response_schema(response_schema)
+
+    def clear_response_schema(self) -> None:
+        self.lm_invoker.clear_response_schema()
+
+    async def process(
+        self,
+        /,
+        prompt_kwargs: Mapping[str, Any] | None = None,
+        history: Iterable[Message] | None = None,
+        extra_contents: Content = None,
+        hyperparameters: Mapping[str, Any] | None = None,
+        event_emitter: EventEmitter | None = None,
+        auto_execute_tools: bool = True,
+        max_lm_calls: int = 5,
+        **kwargs: Any,
+    ) -> Any:
+        """An `LMOutput`, or the parser's value if there is a parser. `kwargs` fill the templates.
+
+        `history` is never changed. `prompt_kwargs` is deprecated: give the values as keywords.
+        """
+        earlier = copy_history(history)
+        values = _template_values(prompt_kwargs, kwargs)
+        prompt = MessageList(self.prompt_builder.format(earlier, extra_contents, **values))
+        asked = _added(prompt, earlier)
+        exchange: list[Message] = []
+        replies: list[LMOutput] = []
+        while True:
+            reply = await self._invoke(prompt + exchange, hyperparameters, event_emitter)
+            replies.append(reply)
+            exchange += reply.messages
+            if not (auto_execute_tools and reply.tool_calls):
+                break
+            if len(replies) >= max_lm_calls:
+                _warn_of_pending(reply, max_lm_calls)
+                break
+            results = await run_calls(reply.tool_calls, self.tool_dict, event_emitter)
+            exchange += [ToolMessage(result) for result in results]
+        if self.output_parser is not None:
+            return self.output_parser.parse(reply.text)
+        return LMOutput(
+            reply.message,
+            structured_output=reply.structured_output,
+            usage=sum((each.usage for each in replies), Usage()),
+            duration=sum(each.duration or 0.0 for each in replies),
+            messages=asked + exchange,
+        )
+
+    async def _invoke(
+        self,
+        messages: MessageList,
+        hyperparameters: Mapping[str, Any] | None,
+        emitter: EventEmitter | None,
+    ) -> LMOutput:
+        schema = getattr(self.lm_invoker, "_schema", None)
+        started = perf_counter()
+        returned = await self.lm_invoker.invoke(messages, hyperparameters, emitter)
+        reply = as_output(returned, schema, perf_counter() - started)
+        if emitter is not None:
+            for call in reply.tool_calls:
+                await emitter.emit(Event("tool_call", call))
+        return reply
+
+
+def _template_values(
+    prompt_kwargs: Mapping[str, Any] | None, keywords: dict[str, Any]
+) -> dict[str, Any]:
+    if prompt_kwargs is None:
+        return keywords
+    if not isinstance(prompt_kwargs, Mapping):
+        raise TypeError(
+            f"expected a mapping as prompt_kwargs, found {type(prompt_kwargs).__name__}; "
+            "give the templates' values, and history=, as keywords"
+        )
+    _log.warning("prompt_kwargs is deprecated: give the templates' values as keywords")
+    return {k: v for k, v in prompt_kwargs.items() if k not in _RESERVED_KEYS} | keywords
+
+
+def _added(prompt: Sequence[Message], history: Sequence[Message]) -> list[Message]:
+    """What the prompt has after the history. The system message is the template's to send again."""
+    known = {message.id for message in history}
+    start = len(prompt)
+    while start and prompt[start - 1].id not in known and not prompt[start - 1].is_system:
+        start -= 1
+    return list(prompt[start:])
+
+
+def _warn_of_pending(reply: LMOutput, max_lm_calls: int) -> None:
+    names = ", ".join(call.name for call in reply.tool_calls)
+    warnings.warn(
+        f"reached max_lm_calls={max_lm_calls} with tool calls pending, which were not run: {names}",
+        PendingToolCallsWarning,
+        stacklevel=3,
+    )
