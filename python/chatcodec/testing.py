@@ -127,13 +127,13 @@ _ROLES = st.one_of(
 )
 _CALL_IDS = st.sampled_from(("c1", "c2", "call_0", None)) | _TEXTS
 _COUNTS = st.integers(0, 10_000) | st.integers(0, 2**56)
-_USAGES = st.fixed_dictionaries(
-    {},
-    optional={
-        **dict.fromkeys(COUNTS, _COUNTS),
-        "cost": st.integers(0, 10**12).map(lambda nano: Decimal(f"{nano}e-9")),
-    },
-).map(lambda arguments: Usage(**arguments))
+_USAGE_ARGUMENTS: dict[str, st.SearchStrategy[Any]] = {
+    **dict.fromkeys(COUNTS, _COUNTS),
+    "cost": st.integers(0, 10**12).map(lambda nano: Decimal(f"{nano}e-9")),
+}
+_USAGES = st.fixed_dictionaries({}, optional=_USAGE_ARGUMENTS).map(
+    lambda arguments: Usage(**arguments)
+)
 
 
 @st.composite

@@ -1,6 +1,6 @@
-"""Bytes to messages."""
+"""Bytes to messages. All but clean input in the stored format is left to `fallback`."""
 
-from chatcodec.errors import LimitError
+from chatcodec.errors import DecodeError, LimitError
 from chatcodec.formats.stored import MessageClass, read_stored
 from chatcodec.history import MessageList
 from chatcodec.message import Message
@@ -17,8 +17,21 @@ def loads(
     recover: bool = False,
     max_bytes: int = DEFAULT_MAX_BYTES,
 ) -> MessageList:
-    """Read a conversation: an array, an envelope, one message or JSON Lines."""
-    return loads_as(Message, data, format, key, recover, max_bytes)
+    """Read a conversation in any format: an array, an envelope, one message or JSON Lines.
+
+    `key` picks the list out of an application's state. With `recover`, damaged input gives
+    every whole message, and a `RecoveryWarning` for each thing skipped or changed.
+    """
+    if type(data) is not bytes or format != "auto" or key is not None or len(data) > max_bytes:
+        return loads_as(Message, data, format, key, recover, max_bytes)
+    try:
+        return read_stored(Message, data, False)
+    except DecodeError as error:
+        # Without its traceback, the error makes no cycle that keeps `data` alive.
+        stored_error = error.with_traceback(None)
+    from chatcodec.formats.fallback import read_otherwise
+
+    return read_otherwise(Message, data, format, key, recover, False, stored_error)
 
 
 def loads_as(
@@ -28,9 +41,38 @@ def loads_as(
     key: str | None,
     recover: bool,
     max_bytes: int,
+    named_lines: bool = False,
 ) -> MessageList:
-    """`loads`, giving messages of `cls`'s twin."""
-    data = text_to_utf8(data) if isinstance(data, str) else bytes(data)
-    if len(data) > max_bytes:
-        raise LimitError(f"the document is larger than max_bytes ({max_bytes})")
-    return read_stored(cls, data, format == "chatcodec")
+    """`loads`, giving messages of `cls`'s twin. `named_lines`: it came from a `.jsonl` file."""
+    data = _as_bytes(data, max_bytes)
+    stored_error = None
+    if key is None and format in ("auto", "chatcodec"):
+        try:
+            return read_stored(cls, data, format == "chatcodec")
+        except DecodeError as error:
+            stored_error = error.with_traceback(None)
+    from chatcodec.formats.fallback import read_otherwise
+
+    return read_otherwise(cls, data, format, key, recover, named_lines, stored_error)
+
+
+def too_large(max_bytes: int) -> LimitError:
+    return LimitError(f"the document is larger than max_bytes ({max_bytes})")
+
+
+def _as_bytes(data: bytes | bytearray | memoryview | str, max_bytes: int) -> bytes:
+    if isinstance(data, str):
+        if len(data) > max_bytes:
+            raise too_large(max_bytes)
+        data = text_to_utf8(data)
+    try:
+        with memoryview(data) as view:
+            size = view.nbytes
+    except TypeError:
+        raise TypeError(
+            f"expected bytes, a buffer or str, found {type(data).__name__}; "
+            "read Python data with chatcodec.parse(), and a file with chatcodec.load()"
+        ) from None
+    if size > max_bytes:
+        raise too_large(max_bytes)
+    return bytes(data)

@@ -1,0 +1,192 @@
+"""Adds lines to a file that other processes may be adding to, and that a crash may have torn."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import IO
+
+from chatcodec.errors import DecodeError, FormatError
+from chatcodec.files.compression import compressor_for
+from chatcodec.files.inspection import Contents, format_of, inspect, reads_as_stored
+from chatcodec.files.locking import locked
+from chatcodec.files.names import (
+    Compression,
+    File,
+    is_path,
+    name_of,
+    named_compression,
+    names_lines,
+)
+from chatcodec.files.sinks import BINARY, is_system_file, sync_file, sync_folder, write_all
+from chatcodec.files.sources import Source, checked_stream, is_seekable
+from chatcodec.formats.batches import read_pieces
+from chatcodec.formats.diagnosis import warn
+from chatcodec.formats.fallback import check_format
+from chatcodec.formats.framing import Frame, Piece
+from chatcodec.formats.losses import OnLoss, check_on_loss
+from chatcodec.formats.stored import as_messages
+from chatcodec.formats.table import STORED
+from chatcodec.formats.writing import dump_lines
+from chatcodec.history import MessageList
+from chatcodec.message import Message
+from chatcodec.message.media_files import StrPath
+
+LinesFor = Callable[[Contents], bytes]
+
+
+def append(
+    path: File,
+    messages: Message | Iterable[Message],
+    *,
+    sync: bool = True,
+    format: str = "auto",
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
+) -> None:
+    """Add messages to a JSON Lines file, in the format that it has. A new file is created.
+
+    Appends from many processes never interleave, and one that fails adds nothing. A torn last
+    line is first moved to `<path>.torn`. With `sync`, the messages are on disk when this returns.
+    """
+    check_format(format)
+    check_on_loss(on_loss)
+    history = MessageList(as_messages(Message, messages), getattr(messages, "_metadata", None))
+    lines_for = partial(_lines_for, history, format, on_loss, file_root)
+    if is_path(path):
+        _append_to_path(path, lines_for, sync)
+        return
+    stream = checked_stream(path, "write")
+    if _is_the_named_file(stream):
+        stream.flush()
+        _append_to_path(name_of(stream), lines_for, sync)
+        stream.seek(0, os.SEEK_END)
+    else:
+        _append_to_stream(stream, lines_for)
+
+
+def _append_to_path(path: StrPath, lines_for: LinesFor, sync: bool) -> None:
+    with _opened_and_locked(path) as file:
+        status = os.fstat(file.fileno())
+        size = status.st_size
+        if not size or not stat.S_ISREG(status.st_mode):
+            contents = Contents(compression=named_compression(path))
+        else:
+            file.seek(0)
+            contents = inspect(Source(file, names_lines(path), size=size), size)
+        data = _compressed(lines_for(contents), contents.compression)
+        if not stat.S_ISREG(status.st_mode):
+            write_all(file, data)
+            return
+        if contents.torn is not None:
+            _set_aside(contents.torn, f"{os.fsdecode(path)}.torn", status)
+            size = file.truncate(contents.torn.offset)
+        _extend(file, size, data, sync)
+    # Whoever created the file may have died, or not synced, before its first line.
+    if sync and not size:
+        sync_folder(os.path.dirname(os.path.realpath(path)))
+    if contents.torn is not None:
+        _report_moved(contents.torn)
+
+
+def _append_to_stream(stream: IO[bytes], lines_for: LinesFor) -> None:
+    contents = Contents()
+    if is_seekable(stream) and stream.readable() and (size := stream.seek(0, os.SEEK_END)):
+        stream.seek(0)
+        contents = inspect(Source(stream, names_lines(stream), size=size), size)
+        stream.seek(0, os.SEEK_END)
+    if contents.torn is not None:
+        reason = "expected a whole last line, found a torn one"
+        error = DecodeError(reason, None, contents.torn.offset)
+        raise error._advise("only append to a path can set it aside")
+    write_all(stream, _compressed(lines_for(contents), contents.compression))
+    if hasattr(stream, "flush"):
+        stream.flush()
+
+
+def _lines_for(
+    history: MessageList,
+    format: str,
+    on_loss: OnLoss,
+    file_root: StrPath | None,
+    contents: Contents,
+) -> bytes:
+    sample = contents.sample
+    found = STORED if contents.is_ours or reads_as_stored(sample) else format_of(sample)
+    chosen = found if format == "auto" else format
+    data = dump_lines(history, chosen, on_loss=on_loss, file_root=file_root)
+    is_sure = not sample or chosen == found == STORED
+    if not is_sure and (contents.is_ours or chosen == STORED or not _fits(sample, data, chosen)):
+        error = FormatError(f"expected lines that {chosen} lines can follow, found {found}", "$")
+        raise error._advise("the file would no longer load, so convert it or use another")
+    return b"\n" + data if contents.needs_new_line and data else data
+
+
+def _fits(sample: Iterable[Piece], data: bytes, format: str) -> bool:
+    """Whether the old lines and the new, loaded with no format given, keep their meaning."""
+    frame, old = Frame("lines"), list(sample)
+    both = old + [Piece(line, None, 0) for line in data.split(b"\n")[:-1]]
+    try:
+        before = read_pieces(frame, old, "auto").messages
+        after = read_pieces(frame, both, "auto").messages
+        meant = read_pieces(frame, both, format).messages
+    except DecodeError:
+        return False
+    # The last message may rightly go on in the new lines.
+    return after == meant and after[: len(before) - 1] == before[:-1]
+
+
+@contextmanager
+def _opened_and_locked(path: StrPath) -> Iterator[IO[bytes]]:
+    while True:
+        with open(path, "a+b", buffering=0) as file, locked(file.fileno()):
+            # A `save` may have put another file in its place while we waited.
+            if _is_still_at(path, file):
+                yield file
+                return
+
+
+def _is_still_at(path: StrPath, file: IO[bytes]) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), os.fstat(file.fileno()))
+    except FileNotFoundError:
+        return False
+
+
+def _is_the_named_file(stream: IO[bytes]) -> bool:
+    name = name_of(stream)
+    return is_system_file(stream) and os.path.isfile(name) and _is_still_at(name, stream)
+
+
+def _extend(file: IO[bytes], size: int, data: bytes, sync: bool) -> None:
+    """Add `data` to a file of `size` bytes, or else leave it at that size."""
+    try:
+        write_all(file, data)
+        if sync:
+            sync_file(file.fileno())
+    except BaseException:
+        with suppress(OSError):
+            file.truncate(size)
+        raise
+
+
+def _set_aside(torn: Piece, path: str, like: os.stat_result) -> None:
+    """Add the line to its own file, as private as the history, before it leaves the history."""
+    flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | BINARY | getattr(os, "O_NOFOLLOW", 0)
+    with open(os.open(path, flags, like.st_mode & 0o666), "a+b", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        _extend(file, size, b"\n" + torn.data if size else torn.data, sync=True)
+    sync_folder(os.path.dirname(os.path.abspath(path)))
+
+
+def _report_moved(torn: Piece) -> None:
+    cause = DecodeError("it is incomplete and has no new line", None, torn.offset)
+    warn(cause, f"moved a torn last line of {len(torn.data)} bytes to the .torn file")
+
+
+def _compressed(data: bytes, compression: Compression | None) -> bytes:
+    if compression is None:
+        return data
+    compressor = compressor_for(compression)
+    return compressor.compress(data) + compressor.flush()

@@ -1,0 +1,149 @@
+"""A path or a binary file, opened as a stream of UTF-8 whatever its compression and encoding."""
+
+import io
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, cast
+
+from chatcodec.errors import DecodeError
+from chatcodec.files.compression import MAGIC_BYTES, compression_of, decompressed
+from chatcodec.files.locking import settled_size
+from chatcodec.files.names import File, is_path, names_lines
+from chatcodec.formats.diagnosis import advised, warn
+from chatcodec.formats.encodings import as_utf8, peek, wide_encoding
+from chatcodec.formats.framing import Frame, Piece, split
+from chatcodec.formats.reading import too_large
+
+CHUNK_BYTES = 256 * 1024
+
+
+@contextmanager
+def open_source(
+    file: File, *, recover: bool = False, max_bytes: int | None = None
+) -> Iterator["Source"]:
+    """Open a path, or take a binary file from where it stands and leave it open."""
+    if not is_path(file):
+        yield Source(checked_stream(file, "read"), names_lines(file), recover, max_bytes)
+        return
+    with open(file, "rb", buffering=0) as stream:
+        status = os.fstat(stream.fileno())
+        is_sized = stat.S_ISREG(status.st_mode) and status.st_size > 0
+        size = settled_size(stream.fileno()) if is_sized else None
+        yield Source(stream, names_lines(file), recover, max_bytes, size)
+
+
+def checked_stream(file: object, method: str) -> IO[bytes]:
+    # Wrappers such as `tempfile`'s are no `TextIOBase`, but have an encoding.
+    if isinstance(file, io.TextIOBase) or getattr(file, "encoding", None):
+        raise TypeError("expected a path or a binary file, found a text file; open it with 'b'")
+    if not hasattr(file, method):
+        raise TypeError(f"expected a path or a binary file, found {type(file).__name__}")
+    return cast(IO[bytes], file)
+
+
+class Source:
+    """An open input. With a `size`, what is appended while it is being read is left out."""
+
+    def __init__(
+        self,
+        stream: IO[bytes],
+        named_lines: bool,
+        recover: bool = False,
+        max_bytes: int | None = None,
+        size: int | None = None,
+    ) -> None:
+        self.named_lines = named_lines
+        self._stream, self._recover, self._max_bytes, self._size = stream, recover, max_bytes, size
+        self._start = stream.tell() if is_seekable(stream) else None
+        self._reported = False
+
+    def chunks(self) -> Iterator[bytes]:
+        """The document from its start. Only a seekable file gives it more than once."""
+        return self._up_to_damage(self.decompressed_chunks())
+
+    def decompressed_chunks(self) -> Iterator[bytes]:
+        head, chunks = peek(self._raw_chunks(), MAGIC_BYTES)
+        compression = compression_of(head)
+        return chunks if compression is None else decompressed(chunks, compression)
+
+    def read(self) -> bytes:
+        """The whole document."""
+        size = self.plain_size()
+        if size is not None:
+            if self._max_bytes is not None and size > self._max_bytes:
+                raise too_large(self._max_bytes)
+            return self.read_at(0, size)
+        document = io.BytesIO()
+        document.writelines(self.chunks())
+        return document.getvalue()
+
+    def split(self, key: str | None = None) -> tuple[Frame, Iterator[Piece]]:
+        """The document's frame, and the bytes and place of each of its lines or items."""
+        reopen = None if self._start is None else self.chunks
+        return split(
+            self.chunks(),
+            named_lines=self.named_lines,
+            key=key,
+            recover=self._recover,
+            reopen=reopen,
+        )
+
+    def plain_size(self) -> int | None:
+        """The size, if any range of the document can be read directly."""
+        if self._start is None:
+            return None
+        head = self.read_at(0, MAGIC_BYTES)
+        if compression_of(head) or wide_encoding(head):
+            return None
+        if self._size is None and isinstance(
+            self._stream, io.BytesIO | io.BufferedReader | io.BufferedRandom
+        ):
+            return self._stream.seek(0, os.SEEK_END) - self._start
+        return self._size
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        """A range of the file as it is on disk."""
+        self._stream.seek((self._start or 0) + offset)
+        parts = []
+        while size > 0 and (part := self._stream.read(size)):
+            parts.append(part)
+            size -= len(part)
+        return b"".join(parts)
+
+    def _raw_chunks(self) -> Iterator[bytes]:
+        offset = 0
+        while True:
+            size = CHUNK_BYTES if self._size is None else min(CHUNK_BYTES, self._size - offset)
+            # Two passes may be open at once, so each keeps its own position.
+            if self._start is not None and self._stream.tell() != self._start + offset:
+                self._stream.seek(self._start + offset)
+            if not (chunk := self._stream.read(size)):
+                return
+            offset += len(chunk)
+            yield chunk
+
+    def _up_to_damage(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        try:
+            yield from as_utf8(self._limited(chunks))
+        except DecodeError as error:
+            if type(error) is not DecodeError or not self._recover:
+                raise advised(error) from None
+            if not self._reported:
+                self._reported = True
+                warn(error, "kept what came before")
+
+    def _limited(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        size = 0
+        for chunk in chunks:
+            size += len(chunk)
+            if self._max_bytes is not None and size > self._max_bytes:
+                raise too_large(self._max_bytes)
+            yield chunk
+
+
+def is_seekable(stream: IO[bytes]) -> bool:
+    # A decompressing wrapper calls itself seekable even over a pipe.
+    inner = getattr(stream, "fileobj", stream)
+    return all(getattr(layer, "seekable", bool)() for layer in (stream, inner))

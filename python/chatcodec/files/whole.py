@@ -1,0 +1,51 @@
+"""Whole conversations to and from files."""
+
+from collections.abc import Iterable
+
+from chatcodec.files.names import File, names_lines
+from chatcodec.files.sinks import open_sink
+from chatcodec.files.sources import open_source
+from chatcodec.formats.losses import OnLoss
+from chatcodec.formats.reading import DEFAULT_MAX_BYTES, loads_as
+from chatcodec.formats.writing import dump_lines, dumps
+from chatcodec.history import MessageList
+from chatcodec.message import Message
+from chatcodec.message.media_files import StrPath
+
+
+def load(
+    path: File,
+    *,
+    format: str = "auto",
+    key: str | None = None,
+    recover: bool = False,
+    max_bytes: int = DEFAULT_MAX_BYTES,
+) -> MessageList:
+    """`loads` for a path or a binary file, which may be compressed with gzip or Zstandard."""
+    with open_source(path, recover=recover, max_bytes=max_bytes) as source:
+        data = source.read()
+    # The source has applied `max_bytes`, to the bytes before any change of encoding.
+    return loads_as(Message, data, format, key, recover, len(data), source.named_lines)
+
+
+def save(
+    path: File,
+    messages: Iterable[Message],
+    *,
+    format: str = "chatcodec",
+    indent: int | None = None,
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
+) -> None:
+    """`dumps` to a path or a binary file. The name chooses `.jsonl`, `.gz` and `.zst`.
+
+    A path is replaced atomically and synced: after any failure it has the old content or the new.
+    """
+    if not names_lines(path):
+        data = dumps(messages, format=format, indent=indent, on_loss=on_loss, file_root=file_root)
+    elif indent is None:
+        data = dump_lines(messages, format, on_loss=on_loss, file_root=file_root)
+    else:
+        raise ValueError("JSON Lines cannot be indented; save to a .json file, or leave indent out")
+    with open_sink(path) as write:
+        write(data)

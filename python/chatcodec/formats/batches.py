@@ -1,0 +1,51 @@
+"""Reads runs of a document's lines or items as messages, a batch at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from chatcodec.errors import DecodeError
+from chatcodec.formats.framing import Frame, Piece
+from chatcodec.formats.parsing import Reading, read_document
+from chatcodec.formats.stored import read_stored
+from chatcodec.formats.table import STORED
+from chatcodec.message import Message
+
+BATCH_BYTES = 1024 * 1024
+
+
+def read_pieces(
+    frame: Frame,
+    pieces: Sequence[Piece],
+    format: str,
+    key: str | None = None,
+    first_index: int = 0,
+) -> Reading:
+    """Read the document as it would be with only these pieces. Errors name the true place."""
+    stored_error = None
+    if format in ("auto", STORED) and key is None:
+        try:
+            messages = read_stored(Message, frame.document(pieces), format == STORED)
+        except DecodeError as error:
+            stored_error = error
+        else:
+            # Joined by commas, a line that holds two messages would pass for two lines.
+            if frame.layout != "lines" or len(messages) == len(pieces):
+                return Reading(messages, STORED)
+    value = frame.value(pieces, first_index)
+    try:
+        return read_document(value, format, key, stored_error)
+    except DecodeError as error:
+        raise frame.placed(error, pieces, first_index) from None
+
+
+def batched(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], bool]]:
+    """Runs of about `BATCH_BYTES`, and whether each is the last. There is always one."""
+    batch: list[Piece] = []
+    size = 0
+    for piece in pieces:
+        if size >= BATCH_BYTES:
+            yield batch, False
+            batch, size = [], 0
+        batch.append(piece)
+        # A short line takes more memory as objects than as bytes.
+        size += len(piece.data) + 100
+    yield batch, True

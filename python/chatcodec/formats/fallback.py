@@ -1,0 +1,93 @@
+"""Reads a whole document that is not clean UTF-8 in the stored format."""
+
+from chatcodec._pure.limits import MAX_MESSAGE_BYTES
+from chatcodec._twin import twin
+from chatcodec.errors import DecodeError, LimitError
+from chatcodec.formats.batches import read_pieces
+from chatcodec.formats.diagnosis import advised, refuse_other_kinds
+from chatcodec.formats.encodings import BOM, as_utf8, wide_encoding
+from chatcodec.formats.framing import Scanner, layout_of, split
+from chatcodec.formats.parsing import read_foreign
+from chatcodec.formats.recovery import recover_pieces
+from chatcodec.formats.stored import MessageClass, as_messages, read_stored
+from chatcodec.formats.table import STORED, format_named
+from chatcodec.history import MessageList
+from chatcodec.message import Message
+
+
+def read_otherwise(
+    cls: MessageClass,
+    data: bytes,
+    format: str,
+    key: str | None,
+    recover: bool,
+    named_lines: bool,
+    stored_error: DecodeError | None,
+) -> MessageList:
+    """`stored_error` is what the stored format's reader said, if it was asked."""
+    check_format(format)
+    if wide_encoding(data[:4]):
+        data = b"".join(as_utf8((data,)))
+        if stored_error is not None:
+            try:
+                return read_stored(cls, data, format == STORED)
+            except DecodeError as error:
+                stored_error = error
+    refuse_other_kinds(data[:256])
+    try:
+        if recover:
+            messages = _recover(data, format, key, named_lines, stored_error)
+        else:
+            messages = _read(data, format, key, named_lines, stored_error)
+    except DecodeError as error:
+        raise (error if recover else advised(error)) from None
+    return (
+        messages if cls is Message else MessageList(as_messages(cls, messages), messages.metadata)
+    )
+
+
+def check_format(format: str) -> None:
+    if format not in ("auto", STORED):
+        format_named(format)
+
+
+def _read(
+    data: bytes, format: str, key: str | None, named_lines: bool, stored_error: DecodeError | None
+) -> MessageList:
+    if isinstance(stored_error, LimitError) and len(data) > MAX_MESSAGE_BYTES:
+        raise stored_error
+    # A large document that is cut off need not be decoded again to learn that.
+    if stored_error is None or stored_error.offset != len(data):
+        try:
+            value = twin.decode_json(data)
+        except DecodeError as error:
+            syntax_error = error
+        else:
+            return read_foreign(value, format, key, stored_error)
+    else:
+        syntax_error = stored_error
+    if layout_of(Scanner((data,), len(data)), named_lines) != "lines":
+        raise syntax_error
+    frame, pieces = split((data,), named_lines=named_lines, limit=len(data))
+    return read_pieces(frame, list(pieces), format, key).messages
+
+
+def _recover(
+    data: bytes, format: str, key: str | None, named_lines: bool, stored_error: DecodeError | None
+) -> MessageList:
+    try:
+        return read_foreign(twin.decode_json(data), format, key, stored_error)
+    except DecodeError as error:
+        failure = error
+    text = data.removeprefix(BOM).strip(b" \t\r\n\0")
+    if text and b"{" not in text and not text.startswith(b"[") and not BOM.startswith(text):
+        raise failure
+    frame, pieces = split(
+        (data,),
+        named_lines=named_lines,
+        key=key,
+        recover=True,
+        reopen=lambda: (data,),
+        limit=len(data),
+    )
+    return recover_pieces(frame, list(pieces), format, key).reading.messages

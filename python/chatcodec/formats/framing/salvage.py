@@ -1,0 +1,292 @@
+"""Walks damaged lines, items and members, giving those that are whole and reporting the rest.
+
+The hard part is finding the next message after damage without mistaking an object inside the
+damaged one for it: a tool's result may well hold something that looks like a message.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+from chatcodec.errors import DecodeError
+from chatcodec.formats.diagnosis import Report, is_cut_off, stay_silent, syntax_error
+from chatcodec.formats.framing.layout import first_bytes, is_conversation, is_message
+from chatcodec.formats.framing.mending import mended
+from chatcodec.formats.framing.scanner import COMMENT, STRING, Ending, Piece, Scanner, value_end
+
+_LOOKAHEAD = 256 * 1024
+_MOST_TRIES_IN_A_LINE = 64
+
+_GAP = re.compile(rb"(?:\s++|%b)*+" % COMMENT)
+# One damaged byte must not turn a line into a comment, so `#` needs a space or a word after it.
+_COMMENT = re.compile(rb"#(?![\"{])[^\n]*+|%b" % COMMENT)
+_OBJECT = re.compile(rb'\{\s*+"')
+_OBJECT_OR_CLOSER = re.compile(rb'\{\s*+"|\]')
+_LINE_THAT_OPENS = re.compile(rb"\n[\[{]")
+_LIST_MEMBER = re.compile(rb'(?:"([\w-]++)"\s*+:\s*+)?\[(?=\s*+\{\s*+")')
+_KEY = re.compile(rb"(%b)\s*+:" % STRING)
+_MORE_MEMBERS = re.compile(rb'[^{]*?[":}]')
+_OPENING = re.compile(rb"(?:^|=)[ \t]*+([\[{])", re.MULTILINE)
+
+
+class SalvageWalk:
+    """Every piece that it gives is valid JSON."""
+
+    def __init__(self, scanner: Scanner, report: Report) -> None:
+        self.scanner = scanner
+        self.report = report
+
+    def find_start(self) -> bool:
+        """Move past a title or the like. False if the document's opening bracket is lost."""
+        scanner = self.scanner
+        if self._peek() in (b"[", b"{", b""):
+            return scanner.look(2) != b"{{"
+        head = scanner.look(_LOOKAHEAD)
+        if (match := _OPENING.search(head)) is None:
+            return False
+        self._skip(match.start(1), scanner.error("expected JSON, found other text"))
+        return True
+
+    def lines(self, named_lines: bool = True) -> Iterator[Piece]:
+        scanner = self.scanner
+        while first := self._peek():
+            if first in b",]\x1e":
+                self._skip(1, scanner.error("expected a message, found a separator"))
+            elif first in b"[{" and (piece := self._take_whole(self._may_end_a_line)):
+                yield piece
+            else:
+                self._skip_damaged_line()
+
+    def items(self, path: str) -> Iterator[Piece]:
+        scanner = self.scanner
+        in_object = path != "$"
+        scanner.skip(scanner.look(1) == b"[")
+        previous = b"["
+        while first := self._peek():
+            if first == b"]" and self._closes_list(in_object):
+                if previous == b",":
+                    self.report(
+                        scanner.error("expected an item, found a trailing comma"), "skipped it"
+                    )
+                scanner.skip(1)
+                return
+            place = scanner.error("expected ',' between items, found none or too many")
+            if first == b",":
+                if previous == b",":
+                    self.report(place, "read on")
+                scanner.skip(1)
+                previous = b","
+            elif piece := self._take_whole(self._may_end_an_item):
+                if previous == b"}":
+                    self.report(place, "read on")
+                previous = b"}"
+                yield piece
+            else:
+                self._skip_damaged_item(in_object)
+                if not scanner.peek():
+                    return
+                previous = b"["
+        self.report(
+            scanner.error("expected ']', found the end of the input"), "kept what came before"
+        )
+
+    def members(self) -> Iterator[str]:
+        """Stop at each value of the object that starts here. The caller takes the value."""
+        scanner = self.scanner
+        scanner.skip(1)
+        is_open = True
+        while first := self._peek():
+            is_open = True
+            if first == b",":
+                if self._next_after(1)[0] == b"}":
+                    self.report(
+                        scanner.error("expected a key, found a trailing comma"), "skipped it"
+                    )
+                scanner.skip(1)
+            elif first == b"}" and self._next_after(1)[0] not in (b",", b'"'):
+                scanner.skip(1)
+                return
+            elif key := self._take_key():
+                self._peek()
+                yield key[0]
+                is_open = scanner.offset == key[1] or bool(scanner.look(1))
+            else:
+                start, cause = scanner.offset, scanner.error("expected a key, found other text")
+                found = scanner.seek(_LIST_MEMBER)
+                self._report_skipped(start, cause)
+                is_open = False
+                if found and (match := _LIST_MEMBER.match(scanner.look(256))):
+                    scanner.skip(match.end() - 1)
+                    yield (match[1] or b"messages").decode()
+        if is_open:
+            self.report(
+                scanner.error("expected '}', found the end of the input"), "kept what came before"
+            )
+
+    def value(self, path: str) -> Piece | None:
+        """A member's value. A damaged one is left for `members` to skip."""
+        return self._take_whole(lambda size: self._next_after(size)[0] in (b",", b"}", b'"', b""))
+
+    def is_at_bare_items(self, key: str) -> bool:
+        """Whether this is an envelope's list that has lost its opening bracket."""
+        if key != "messages":
+            return False
+        head = self.scanner.look(4096)
+        return not head.startswith(b"{") or head.startswith(b"{{") or is_message(first_bytes(head))
+
+    def end(self) -> Iterator[Piece]:
+        """The messages that were added, one to a line, after the document's end."""
+        if self._peek():
+            self.report(self.scanner.error("expected the end of the input, found more"), "read on")
+        return self.lines()
+
+    def _peek(self) -> bytes:
+        """The next byte that is neither white space nor in a comment."""
+        while (first := self.scanner.peek()) in (b"/", b"#"):
+            self.scanner.look(_LOOKAHEAD)
+            size = self.scanner.span(_COMMENT)
+            if not size:
+                break
+            self._skip(size, self.scanner.error("expected JSON, found a comment"))
+        return first
+
+    def _next_after(self, ahead: int) -> tuple[bytes, int]:
+        ahead = self.scanner.span(_GAP, ahead)
+        return self.scanner.look(1, ahead), ahead
+
+    def _take_whole(self, may_end: Callable[[int], bool]) -> Piece | None:
+        scanner = self.scanner
+        ending, size = scanner.measure()
+        if ending is not Ending.WHOLE or not may_end(size):
+            return None
+        piece = mended(Piece(scanner.look(size), scanner.line, scanner.offset), self.report)
+        if piece is not None:
+            scanner.skip(size)
+        return piece
+
+    def _take_key(self) -> tuple[str, int] | None:
+        match = _KEY.match(self.scanner.look(4096))
+        if match is None or syntax_error(match[1]):
+            return None
+        key: str = self.scanner.take(match.end())._replace(data=match[1]).decoded("$")
+        return key, self.scanner.offset
+
+    def _may_end_a_line(self, size: int) -> bool:
+        """False where a stray bracket closed the value early, leaving its other keys behind."""
+        rest = self.scanner.look(4096, size).partition(b"\n")[0]
+        return not _has_more_members(rest)
+
+    def _may_end_an_item(self, size: int) -> bool:
+        following, ahead = self._next_after(size)
+        if self.scanner.look(1) not in (b"{", b"["):
+            return following in (b",", b"]")
+        return not _has_more_members(self.scanner.look(4096, ahead))
+
+    def _skip_damaged_line(self) -> None:
+        scanner = self.scanner
+        start, cause = scanner.offset, self._cause()
+        size = scanner.line_size()
+        line = scanner.look(size).rstrip()
+        # An unterminated line that is cut just after an inner object also ends in a whole value.
+        is_last = not scanner.look(1, size) and is_cut_off(line)
+        if not is_last and (inside := _start_of_closing_message(line)):
+            self._skip(inside, cause)
+            return
+        if line in (b"{", b"["):
+            scanner.seek(_LINE_THAT_OPENS)
+        else:
+            scanner.skip(size)
+        self._report_skipped(start, cause)
+
+    def _skip_damaged_item(self, in_object: bool) -> None:
+        scanner = self.scanner
+        start, cause = scanner.offset, self._cause()
+        ending, size = scanner.measure()
+        if ending is Ending.CUT and is_cut_off(scanner.look(size)):
+            self._skip(size, cause)
+            return
+        scanner.skip(1)
+        while scanner.seek(_OBJECT_OR_CLOSER):
+            if scanner.look(1) == b"]":
+                ahead = 0 if self._ends_document(0, in_object) else 1
+            else:
+                ahead = self._size_if_nested(in_object)
+            if not ahead:
+                break
+            scanner.skip(ahead)
+        self._report_skipped(start, cause)
+
+    def _size_if_nested(self, in_object: bool) -> int:
+        """How much to skip of the objects that start here: nothing if they are the list's own."""
+        scanner = self.scanner
+        ahead = 0
+        while ahead < _LOOKAHEAD:
+            ending, end = scanner.measure(ahead)
+            if ending is Ending.DEEP:
+                return 0 if ahead else end
+            data = scanner.look(end - ahead, ahead)
+            if ending is not Ending.WHOLE or not mended(Piece(data, None, 0), stay_silent):
+                return 0 if ahead else 1
+            members = first_bytes(data)
+            if not (is_message(members) or is_conversation(members)):
+                return 0 if ahead else 1
+            following, ahead = self._next_after(end)
+            if following == b",":
+                following, ahead = self._next_after(ahead + 1)
+            if following == b"]":
+                return 0 if self._ends_document(ahead, in_object) else end
+            if following != b"{":
+                return end if following in (b'"', b"}") else 0
+        return 0
+
+    def _closes_list(self, in_object: bool) -> bool:
+        following, ahead = self._next_after(1)
+        if in_object and following == b",":
+            following = self._next_after(ahead + 1)[0]
+        return following in ((b"", b"}", b'"') if in_object else (b"",))
+
+    def _ends_document(self, ahead: int, in_object: bool) -> bool:
+        """Whether the `]` there is followed by just what follows the list of messages."""
+        following, ahead = self._next_after(ahead + 1)
+        if not following or not in_object or following not in b",}":
+            return not following
+        for size in (256, _LOOKAHEAD):
+            rest = b'{"":0' + self.scanner.look(size, ahead)
+            if not is_cut_off(rest):
+                return syntax_error(rest) is None
+        return True
+
+    def _cause(self) -> DecodeError:
+        scanner = self.scanner
+        size = scanner.measure()[1]
+        piece = Piece(scanner.look(size + 16), scanner.line, scanner.offset)
+        error = syntax_error(piece.data)
+        return piece.placed(error) if error else scanner.error("expected a message")
+
+    def _skip(self, size: int, cause: DecodeError) -> None:
+        start = self.scanner.offset
+        self.scanner.skip(size)
+        self._report_skipped(start, cause)
+
+    def _report_skipped(self, start: int, cause: DecodeError) -> None:
+        self.report(cause, f"skipped {self.scanner.offset - start} bytes from byte {start}")
+
+
+def _has_more_members(rest: bytes) -> bool:
+    return not rest.lstrip().startswith((b"]", b"/", b"#")) and bool(_MORE_MEMBERS.match(rest))
+
+
+def _start_of_closing_message(line: bytes) -> int:
+    """Where a whole message starts that ends the line, as one appended to a torn line does."""
+    if not line.endswith(b"}"):
+        return 0
+    failures = 0
+    at = 1
+    while failures < _MOST_TRIES_IN_A_LINE and (match := _OBJECT.search(line, at)):
+        ending, end = value_end(line, match.start())
+        if ending is Ending.WHOLE and end == len(line):
+            members = first_bytes(line, match.start())
+            is_one = is_message(members) and ("role" in members or "type" not in members)
+            return match.start() if is_one and not syntax_error(line[match.start() :]) else 0
+        failures += ending is not Ending.WHOLE
+        at = end if ending is Ending.WHOLE else match.start() + 1
+    return 0
