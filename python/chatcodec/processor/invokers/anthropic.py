@@ -5,7 +5,13 @@ from contextlib import suppress
 from typing import Any
 
 from chatcodec.processor.invokers.schemas import has_open_object
-from chatcodec.processor.invokers.sdk import Request, SDKInvoker, as_arguments, with_tools
+from chatcodec.processor.invokers.sdk import (
+    Request,
+    SDKInvoker,
+    as_arguments,
+    with_schema,
+    with_tools,
+)
 
 # The API has no default of its own.
 _DEFAULT_MAX_TOKENS = 4096
@@ -37,7 +43,7 @@ class AnthropicInvoker(SDKInvoker):
         request.setdefault("max_tokens", _DEFAULT_MAX_TOKENS + budget)
         if self._schema is not None:
             schema = {"type": "json_schema", "schema": self._fitted(self._schema.json_schema)}
-            request["output_config"] = {**(request.get("output_config") or {}), "format": schema}
+            request["output_config"] = with_schema(request.get("output_config"), "format", schema)
         return request
 
     def _fitted(self, schema: Request) -> Request:

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from typing import Any
 
 from chatcodec.processor.invokers.failures import secrets_of
-from chatcodec.processor.invokers.sdk import Request, SDKInvoker, with_tools
+from chatcodec.processor.invokers.sdk import Request, SDKInvoker, with_schema, with_tools
 
 
 class GeminiInvoker(SDKInvoker):
@@ -48,7 +48,7 @@ class GeminiInvoker(SDKInvoker):
             config["system_instruction"] = history["systemInstruction"]
         if self._schema is not None:
             config["response_mime_type"] = "application/json"
-            config["response_json_schema"] = self._schema.json_schema
+            config = with_schema(config, "response_json_schema", self._schema.json_schema)
         checked = self._sdk.types.GenerateContentConfig.model_validate(config)
         if checked.candidate_count not in (None, 1):
             raise ValueError("'candidate_count' must be 1: an invoker returns one reply")

@@ -7,7 +7,7 @@ from typing import Any
 
 from chatcodec.processor.invokers.failures import secrets_of
 from chatcodec.processor.invokers.schemas import flattened
-from chatcodec.processor.invokers.sdk import Request, SDKInvoker, with_tools
+from chatcodec.processor.invokers.sdk import Request, SDKInvoker, with_schema, with_tools
 
 _CHAT_ARGUMENTS = ("tools", "think", "format", "keep_alive", "logprobs", "top_logprobs")
 
@@ -41,7 +41,7 @@ class OllamaInvoker(SDKInvoker):
         if model_options := {k: v for k, v in (given | rest).items() if v is not None}:
             request["options"] = model_options
         if self._schema is not None:
-            request["format"] = self._schema.json_schema
+            request = with_schema(request, "format", self._schema.json_schema)
         return request | {"messages": list(map(_with_image_bytes, history["messages"]))}
 
     async def _send(self, request: Request) -> Any:

@@ -5,7 +5,13 @@ from typing import Any
 
 from chatcodec.processor.invokers.failures import ReportedError
 from chatcodec.processor.invokers.schemas import closed, is_strict
-from chatcodec.processor.invokers.sdk import Request, SDKInvoker, as_arguments, with_tools
+from chatcodec.processor.invokers.sdk import (
+    Request,
+    SDKInvoker,
+    as_arguments,
+    with_schema,
+    with_tools,
+)
 from chatcodec.processor.response_schema import ResponseSchema
 from chatcodec.processor.tools import Tool
 
@@ -31,8 +37,8 @@ class OpenAIChatInvoker(_OpenAIInvoker):
         tools = [{"type": "function", "function": _function(tool)} for tool in self.tools]
         request = history | with_tools(options, tools)
         if self._schema is not None:
-            schema = _json_schema(self._schema)
-            request["response_format"] = {"type": "json_schema", "json_schema": schema}
+            schema = {"type": "json_schema", "json_schema": _json_schema(self._schema)}
+            request = with_schema(request, "response_format", schema)
         return request
 
     async def _send(self, request: Request) -> Any:
@@ -74,7 +80,7 @@ class OpenAIResponsesInvoker(_OpenAIInvoker):
         request = history | with_tools(options, tools)
         if self._schema is not None:
             schema = {"type": "json_schema", **_json_schema(self._schema)}
-            request["text"] = {**(request.get("text") or {}), "format": schema}
+            request["text"] = with_schema(request.get("text"), "format", schema)
         return request
 
     async def _send(self, request: Request) -> Any:

@@ -191,6 +191,13 @@ def with_tools(options: Request, definitions: list[Any]) -> Request:
     return others | {"tools": tools} if tools else others
 
 
+def with_schema(options: Request | None, key: str, schema: object) -> Request:
+    """The response schema under `key`, where it must not silently replace a hyperparameter."""
+    if options and options.get(key):
+        raise ValueError(f"{key!r} cannot be a hyperparameter: it follows from the response schema")
+    return {**(options or {}), key: schema}
+
+
 def as_arguments(method: Callable[..., Any], request: Request) -> Request:
     """What the SDK has no argument for goes in `extra_body`, and so reaches the server."""
     parameters = inspect.signature(method).parameters
