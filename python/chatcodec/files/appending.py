@@ -1,7 +1,6 @@
 """Adds lines to a file that other processes may be adding to, and that a crash may have torn."""
 
 import os
-import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -55,7 +54,11 @@ def append(
     history = MessageList(as_messages(Message, messages), getattr(messages, "_metadata", None))
     lines_for = partial(_lines_for, history, format, on_loss, file_root)
     if is_path(path):
-        _append_to_path(path, lines_for, sync)
+        if os.path.isfile(path) or not os.path.exists(path):
+            _append_to_path(path, lines_for, sync)
+        else:
+            with open(path, "ab", buffering=0) as device:
+                _append_to_stream(device, lines_for)
         return
     stream = checked_stream(path, "write")
     if _is_the_named_file(stream):
@@ -70,15 +73,12 @@ def _append_to_path(path: StrPath, lines_for: LinesFor, sync: bool) -> None:
     with _opened_and_locked(path) as file:
         status = os.fstat(file.fileno())
         size = status.st_size
-        if not size or not stat.S_ISREG(status.st_mode):
+        if not size:
             contents = Contents(compression=named_compression(path))
         else:
             file.seek(0)
             contents = inspect(Source(file, names_lines(path), size=size), size)
         data = _compressed(lines_for(contents), contents.compression)
-        if not stat.S_ISREG(status.st_mode):
-            write_all(file, data)
-            return
         if contents.torn is not None:
             _set_aside(contents.torn, f"{os.fsdecode(path)}.torn", status)
             size = file.truncate(contents.torn.offset)

@@ -28,10 +28,7 @@ def open_source(
         yield Source(checked_stream(file, "read"), names_lines(file), recover, max_bytes)
         return
     with open(file, "rb", buffering=0) as stream:
-        status = os.fstat(stream.fileno())
-        is_sized = stat.S_ISREG(status.st_mode) and status.st_size > 0
-        size = settled_size(stream.fileno()) if is_sized else None
-        yield Source(stream, names_lines(file), recover, max_bytes, size)
+        yield Source(stream, names_lines(file), recover, max_bytes, _size_of(stream))
 
 
 def checked_stream(file: object, method: str) -> IO[bytes]:
@@ -141,6 +138,17 @@ class Source:
             if self._max_bytes is not None and size > self._max_bytes:
                 raise too_large(self._max_bytes)
             yield chunk
+
+
+def _size_of(stream: IO[bytes]) -> int | None:
+    if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+        return None
+    size = settled_size(stream.fileno())
+    if size or not stream.read(1):
+        return size
+    # Either a first append came just now, or this file system does not tell sizes.
+    stream.seek(0)
+    return settled_size(stream.fileno()) or None
 
 
 def is_seekable(stream: IO[bytes]) -> bool:

@@ -56,8 +56,11 @@ def refuse_other_kinds(head: bytes) -> None:
 
 def advised(error: DecodeError) -> DecodeError:
     """The error, saying what to do about it if it is damage."""
-    if error._advice or isinstance(error, FormatError | LimitError):
+    is_in_an_item = "[" in (error.path or "")
+    if error._advice or isinstance(error, LimitError):
         return error
+    if isinstance(error, FormatError):
+        return error._advise(RECOVER) if is_in_an_item else error
     if "UTF-8" in error.reason:
         return error._advise(
             "if the file is in a legacy encoding such as Windows-1252 or Shift JIS, convert it "
@@ -66,6 +69,23 @@ def advised(error: DecodeError) -> DecodeError:
     if error.reason.endswith(("NaN", "infinity", "too large for a float")):
         return error._advise("pass recover=True to read it as null")
     return error._advise(RECOVER)
+
+
+def explained(error: DecodeError, line: bytes) -> DecodeError:
+    """The error met in one line alone, in words that fit a file of lines."""
+    at = error.offset or 0
+    if line.startswith(b"```", at):
+        error.reason = "expected JSON, found a Markdown code fence"
+    elif is_about_extra_input(error):
+        found = error.reason.partition(", ")[2]
+        if line[at - 1 : at] == b"\r":
+            found = "found a carriage return alone, as on classic Mac OS"
+        error.reason = f"expected a new line, {found}"
+    return error
+
+
+def is_about_extra_input(error: DecodeError) -> bool:
+    return error.reason.startswith("expected the end of the input")
 
 
 def syntax_error(data: bytes) -> DecodeError | None:

@@ -4,9 +4,10 @@ from chatcodec._pure.limits import MAX_MESSAGE_BYTES
 from chatcodec._twin import twin
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.formats.batches import read_pieces
-from chatcodec.formats.diagnosis import advised, refuse_other_kinds
+from chatcodec.formats.diagnosis import advised, is_about_extra_input, refuse_other_kinds, warn
 from chatcodec.formats.encodings import BOM, as_utf8, wide_encoding
-from chatcodec.formats.framing import Scanner, layout_of, split
+from chatcodec.formats.framing import Frame, Scanner, layout_of, split
+from chatcodec.formats.framing.splitting import start_walk
 from chatcodec.formats.parsing import read_foreign
 from chatcodec.formats.recovery import recover_pieces
 from chatcodec.formats.stored import MessageClass, as_messages, read_stored
@@ -66,10 +67,15 @@ def _read(
             return read_foreign(value, format, key, stored_error)
     else:
         syntax_error = stored_error
-    if layout_of(Scanner((data,), len(data)), named_lines) != "lines":
+    scanner = Scanner((data,), len(data))
+    walk = start_walk(scanner, named_lines, False, warn)
+    # This also finds lines whose first is too long for `layout_of` to see its end.
+    has_another_value = is_about_extra_input(syntax_error) and data.startswith(
+        scanner.peek(), syntax_error.offset
+    )
+    if not has_another_value and layout_of(scanner, named_lines) != "lines":
         raise syntax_error
-    frame, pieces = split((data,), named_lines=named_lines, limit=len(data))
-    return read_pieces(frame, list(pieces), format, key).messages
+    return read_pieces(Frame("lines"), list(walk.lines(named_lines)), format, key).messages
 
 
 def _recover(

@@ -42,12 +42,8 @@ class Frame:
 
     def value(self, pieces: Sequence[Piece], first_index: int = 0) -> Any:
         """That document, decoded."""
-        items: list[Any] = []
-        try:
-            for piece in pieces:
-                items.append(twin.decode_json(piece.data))
-        except DecodeError as error:
-            raise piece.placed(error, f"{self.path}[{first_index + len(items)}]") from None
+        numbered = enumerate(pieces, first_index)
+        items = [piece.decoded(f"{self.path}[{index}]") for index, piece in numbered]
         if self.layout != "object":
             return items
         return dict(self.members) if self.key is None else {**self.members, self.key: items}

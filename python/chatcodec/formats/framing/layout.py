@@ -20,6 +20,7 @@ _MESSAGE_KEYS = frozenset(("role", "content", "parts", "from", "type", "kind", "
 HEAD_BYTES = 1024 * 1024
 
 _KEY = re.compile(rb"[\s,]*+(%b)\s*+(?::\s*+)?" % STRING)
+_ADJACENT_LINES = re.compile(rb'\}\r?\n\{ ?"')
 _ANOTHER_LINE = re.compile(rb'[^\n]*[^\s\[{,][ \t\r]*+\n\s*?(?<=\n)\{ ?"')
 
 
@@ -37,7 +38,7 @@ def layout_of(scanner: Scanner, named_lines: bool = False) -> Layout:
     members = first_bytes(head)
     if ending is Ending.WHOLE:
         return "lines" if "role" in members and is_message(members) else "object"
-    if is_message(members) or _ANOTHER_LINE.match(head):
+    if is_message(members) or _ANOTHER_LINE.match(head) or _ADJACENT_LINES.search(head):
         return "lines"
     return "lines" if named_lines and not is_conversation(members) else "object"
 

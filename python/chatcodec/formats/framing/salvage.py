@@ -14,17 +14,19 @@ from chatcodec.formats.framing.mending import mended
 from chatcodec.formats.framing.scanner import COMMENT, STRING, Ending, Piece, Scanner, value_end
 
 _LOOKAHEAD = 256 * 1024
-_MOST_TRIES_IN_A_LINE = 64
+_MOST_TRIES = 64
 
 _GAP = re.compile(rb"(?:\s++|%b)*+" % COMMENT)
-# One damaged byte must not turn a line into a comment, so `#` needs a space or a word after it.
-_COMMENT = re.compile(rb"#(?![\"{])[^\n]*+|%b" % COMMENT)
+# One damaged byte must not turn a line into a comment, so `#` needs a space after it.
+_COMMENT = re.compile(rb"# [^\n]*+|%b" % COMMENT)
 _OBJECT = re.compile(rb'\{\s*+"')
 _OBJECT_OR_CLOSER = re.compile(rb'\{\s*+"|\]')
 _LINE_THAT_OPENS = re.compile(rb"\n[\[{]")
 _LIST_MEMBER = re.compile(rb'(?:"([\w-]++)"\s*+:\s*+)?\[(?=\s*+\{\s*+")')
 _KEY = re.compile(rb"(%b)\s*+:" % STRING)
-_MORE_MEMBERS = re.compile(rb'[^{]*?[":}]')
+_NEXT_KEY = re.compile(rb'[^{\]]*?"([\w-]++)"\s*+:')
+_REST_OF_A_NUMBER = re.compile(rb"[0-9.eE+-]++\s*+\}")
+_TWO_OPENINGS = re.compile(rb"\{\s*+\{")
 _OPENING = re.compile(rb"(?:^|=)[ \t]*+([\[{])", re.MULTILINE)
 
 
@@ -39,7 +41,7 @@ class SalvageWalk:
         """Move past a title or the like. False if the document's opening bracket is lost."""
         scanner = self.scanner
         if self._peek() in (b"[", b"{", b""):
-            return scanner.look(2) != b"{{"
+            return not _TWO_OPENINGS.match(scanner.look(256))
         head = scanner.look(_LOOKAHEAD)
         if (match := _OPENING.search(head)) is None:
             return False
@@ -75,7 +77,7 @@ class SalvageWalk:
                     self.report(place, "read on")
                 scanner.skip(1)
                 previous = b","
-            elif piece := self._take_whole(self._may_end_an_item):
+            elif piece := self._take_whole(lambda size: self._may_end_an_item(size, in_object)):
                 if previous == b"}":
                     self.report(place, "read on")
                 previous = b"}"
@@ -131,7 +133,7 @@ class SalvageWalk:
         if key != "messages":
             return False
         head = self.scanner.look(4096)
-        return not head.startswith(b"{") or head.startswith(b"{{") or is_message(first_bytes(head))
+        return bool(_TWO_OPENINGS.match(head)) or head[:1] != b"{" or is_message(first_bytes(head))
 
     def end(self) -> Iterator[Piece]:
         """The messages that were added, one to a line, after the document's end."""
@@ -171,15 +173,29 @@ class SalvageWalk:
         return key, self.scanner.offset
 
     def _may_end_a_line(self, size: int) -> bool:
-        """False where a stray bracket closed the value early, leaving its other keys behind."""
-        rest = self.scanner.look(4096, size).partition(b"\n")[0]
-        return not _has_more_members(rest)
+        return not self._closed_early(size, self.scanner.look(4096, size).partition(b"\n")[0])
 
-    def _may_end_an_item(self, size: int) -> bool:
+    def _may_end_an_item(self, size: int, in_object: bool) -> bool:
         following, ahead = self._next_after(size)
-        if self.scanner.look(1) not in (b"{", b"["):
-            return following in (b",", b"]")
-        return not _has_more_members(self.scanner.look(4096, ahead))
+        first = self.scanner.look(1)
+        if first == b"{":
+            return not self._closed_early(size, self.scanner.look(4096, ahead))
+        # A stray `[` pairs up with the list's own `]`, and so takes in all the rest.
+        if first == b"[" and following == b"," and self._ends_document(size - 1, in_object):
+            return False
+        return following in (b",", b"]")
+
+    def _closed_early(self, size: int, rest: bytes) -> bool:
+        """Whether a stray bracket ended the object, and `rest` goes on with its other keys.
+
+        A key that the object has already is the next message's, which lost its own bracket.
+        """
+        if rest.lstrip().startswith((b"//", b"/*")):
+            return False
+        match = _NEXT_KEY.match(rest)
+        if match is None:
+            return _REST_OF_A_NUMBER.match(rest) is not None
+        return match[1].decode() not in first_bytes(self.scanner.look(size))
 
     def _skip_damaged_line(self) -> None:
         scanner = self.scanner
@@ -201,10 +217,13 @@ class SalvageWalk:
         scanner = self.scanner
         start, cause = scanner.offset, self._cause()
         ending, size = scanner.measure()
-        if ending is Ending.CUT and is_cut_off(scanner.look(size)):
-            self._skip(size, cause)
+        if ending is Ending.CUT and is_cut_off(data := scanner.look(size)):
+            self._skip(_start_of_swallowed_messages(data) or size, cause)
             return
-        scanner.skip(1)
+        # All up to the error is inside the item, but for a `{"` that ended its open string.
+        inside = min((cause.offset or 0) - start, size) - 2
+        is_stray_bracket = ending is Ending.WHOLE and scanner.look(1) == b"["
+        scanner.skip(1 if is_stray_bracket else max(inside, 1))
         while scanner.seek(_OBJECT_OR_CLOSER):
             if scanner.look(1) == b"]":
                 ahead = 0 if self._ends_document(0, in_object) else 1
@@ -271,8 +290,22 @@ class SalvageWalk:
         self.report(cause, f"skipped {self.scanner.offset - start} bytes from byte {start}")
 
 
-def _has_more_members(rest: bytes) -> bool:
-    return not rest.lstrip().startswith((b"]", b"/", b"#")) and bool(_MORE_MEMBERS.match(rest))
+def _start_of_swallowed_messages(item: bytes) -> int:
+    """Where messages follow parts in one list: a lost stretch has joined the outer list to it."""
+    at, after_part = 1, False
+    for _ in range(_MOST_TRIES):
+        while match := _OBJECT.search(item, at):
+            ending, end = value_end(item, match.start())
+            if ending is not Ending.WHOLE:
+                break
+            has_role = "role" in first_bytes(item, match.start())
+            if has_role and after_part and item[at : match.start()].strip() == b",":
+                return match.start()
+            at, after_part = end, not has_role
+        if match is None:
+            break
+        at, after_part = match.start() + 1, False
+    return 0
 
 
 def _start_of_closing_message(line: bytes) -> int:
@@ -281,7 +314,7 @@ def _start_of_closing_message(line: bytes) -> int:
         return 0
     failures = 0
     at = 1
-    while failures < _MOST_TRIES_IN_A_LINE and (match := _OBJECT.search(line, at)):
+    while failures < _MOST_TRIES and (match := _OBJECT.search(line, at)):
         ending, end = value_end(line, match.start())
         if ending is Ending.WHOLE and end == len(line):
             members = first_bytes(line, match.start())

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from chatcodec._pure.limits import MAX_DEPTH, MAX_MESSAGE_BYTES
 from chatcodec._twin import twin
 from chatcodec.errors import DecodeError, LimitError
+from chatcodec.formats.diagnosis import explained
 from chatcodec.formats.encodings import BOM
 
 # The slack is for a line's ending, and for spaces that the stored spelling leaves out.
@@ -58,7 +59,7 @@ class Piece(NamedTuple):
         try:
             return twin.decode_json(self.data)
         except DecodeError as error:
-            raise self.placed(error, path) from None
+            raise self.placed(explained(error, self.data), path) from None
 
 
 class Ending(Enum):
