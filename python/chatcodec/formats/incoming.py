@@ -10,7 +10,7 @@ from typing import Any
 from chatcodec._twin import twin
 from chatcodec.formats.base import Json
 from chatcodec.formats.media import owner_of_url
-from chatcodec.formats.nodes import Node, without_blanks
+from chatcodec.formats.nodes import Node, mismatch, without_blanks
 from chatcodec.message import Usage
 from chatcodec.message.values import parse_arguments
 
@@ -103,6 +103,19 @@ def with_cost(counts: Json, usage: Node) -> Json | None:
     if type(cost) in (int, float) and 0 <= cost < _MAX_USD:
         return counts | Usage(cost=cost)._stored()
     return counts
+
+
+def listed_under(parts: list[Json], format: str, key: str) -> list[Any]:
+    """The items of an array, such as citations, that the parts keep in their extensions."""
+    arrays = (part.get("extensions", {}).get(format, {}).get(key) for part in parts)
+    return [item for array in arrays if isinstance(array, list) for item in array]
+
+
+def role_of(message: Node) -> str:
+    role = message.required("role", str)
+    if not role:
+        raise mismatch("a role", role, (*message.path, "role"))
+    return role
 
 
 def functions_in(definitions: Any, schema_key: str) -> list[Json]:

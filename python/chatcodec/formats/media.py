@@ -9,6 +9,7 @@ from chatcodec.message.media_files import guess_mime_type
 
 MEDIA_TYPES = frozenset(("image", "audio", "video", "document"))
 PDF = "application/pdf"
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 _DATA_URL = re.compile(r"data:([^,]+);base64,")
 _TO_STANDARD = str.maketrans("-_", "+/", "\r\n ")
@@ -22,6 +23,11 @@ _PRIVATE_URLS = (
 
 def to_base64(data: bytes) -> str:
     return b2a_base64(data, newline=False).decode()
+
+
+def text_as_base64(text: str) -> str:
+    """A document that came as text. UTF-8 cannot hold a lone surrogate, which becomes U+FFFD."""
+    return to_base64(LONE_SURROGATE.sub("\ufffd", text).encode())
 
 
 def standard_base64(text: str) -> str | None:

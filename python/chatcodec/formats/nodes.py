@@ -91,13 +91,14 @@ class Node:
     def child(self, key: str, *, required: bool = False) -> "Node":
         """An object within this one, empty if absent. Its rest becomes part of this one's."""
         value = self._left.pop(key, None)
-        node = Node({} if value is None and not required else value, (*self.path, key))
+        node = type(self)({} if value is None and not required else value, (*self.path, key))
         self._children[key] = node
         return node
 
     def items(self, key: str, wanted: str = "an object") -> Iterator["Node"]:
         """The objects in an array, of which there are none if it is absent."""
-        return nodes(self.optional(key, list) or [], (*self.path, key), wanted)
+        values = enumerate(self.optional(key, list) or ())
+        return (type(self)(value, (*self.path, key, index), wanted) for index, value in values)
 
     def rest(self) -> dict[str, Any]:
         """The members that were not taken and are not blank, nested as they were."""

@@ -10,24 +10,17 @@ from typing import Any, ClassVar
 
 from chatcodec.formats.base import Format, Json
 from chatcodec.formats.call_ids import IdRules, assign_ids
-from chatcodec.formats.incoming import INVALID_ARGUMENTS
 from chatcodec.formats.losses import Output
 from chatcodec.formats.media import mime_type_of, owner_of_url, text_of_document, to_base64
 from chatcodec.formats.turns import (
     Piece,
     Turn,
-    json_text,
-    merged,
     new_text,
     new_turn,
     turns_of,
     without_lone_surrogates,
 )
 from chatcodec.history import MessageList
-
-OPENING = "(start of conversation)"
-NO_OUTPUT = "(no output)"
-UNNAMED = "unnamed"
 
 _SEE_ATTACHMENT = "(see the attachment that follows)"
 _ROLES = frozenset(("system", "developer", "user", "assistant", "tool"))
@@ -49,6 +42,7 @@ class Provider(Format):
     # The formats whose file ids are good here.
     shares_files_with: ClassVar[tuple[str, ...]] = ()
     has_speaker_names: ClassVar[bool] = False
+    has_raw_blocks: ClassVar[bool] = True
     # Whether the receiver may pair by position, so that results must be in their calls' order.
     pairs_by_position: ClassVar[bool] = False
     # Whether other messages may stand between a call and its result.
@@ -65,6 +59,10 @@ class Provider(Format):
     def allows_media(self, place: str, media: Piece) -> bool:
         """Whether media may stay in a turn of this role, or in a `"result"`."""
         return place == "user"
+
+    def is_result(self, raw: Piece) -> bool:
+        """Whether a raw block in a tool message keeps its place among the results."""
+        return False
 
     def document(self, written: Any, beside: Json, output: Output) -> Any:
         return super().document(written, without_lone_surrogates(beside), output)
@@ -105,7 +103,7 @@ class Provider(Format):
             return None
         if piece.kind == "raw":
             is_ours = piece.stored["provider"] == self.name and "data" in piece.stored
-            return None if is_ours else "another provider's raw block"
+            return None if is_ours and self.has_raw_blocks else "another provider's raw block"
         if piece.kind not in ("thinking", "tool_call"):
             return "a part of an unknown type"
         if role != "assistant":
@@ -185,10 +183,6 @@ class Provider(Format):
         elif start < len(turn.pieces):
             yield turn.holding(turn.pieces[start:])
 
-    def is_result(self, raw: Piece) -> bool:
-        """Whether a raw block in a tool message keeps its place among the results."""
-        return False
-
     def _staying(self, pieces: list[Piece], place: str, exchange: _Exchange) -> list[Piece]:
         staying = []
         for piece in pieces:
@@ -215,93 +209,3 @@ class Provider(Format):
 def _pairs_as_given(calls: list[Piece], results: list[Turn]) -> bool:
     """Whether the order is the provider's own, or is itself what pairs the results."""
     return calls[0].is_own or not any(turn.pieces[0].id for turn in results)
-
-
-def object_arguments(call: Piece, output: Output) -> Json:
-    """A call's arguments for a provider that takes only an object."""
-    if "arguments" in call.stored:
-        arguments: Json = call.stored["arguments"]
-        return arguments
-    reason = f"{output.format} has no place for invalid arguments: sent under {INVALID_ARGUMENTS}"
-    output.report(reason, call.index)
-    return {INVALID_ARGUMENTS: call.stored["raw_arguments"]}
-
-
-def text_arguments(call: Piece) -> str:
-    stored = call.stored
-    return json_text(stored["arguments"]) if "arguments" in stored else str(stored["raw_arguments"])
-
-
-def custom_input(call: Piece) -> str | None:
-    """The free text of a call that came as one of OpenAI's custom tool calls."""
-    match call.stored.get("arguments"):
-        case {"input": str(text), **others} if call.form.get("custom") and not others:
-            return text
-    return None
-
-
-def result_pieces(result: Piece, *, show_error: bool = False) -> list[Piece]:
-    """A result's content, then its value as text unless the content says the same.
-
-    `show_error` is for providers with no error flag: it has the text say so.
-    """
-    pieces = list(result.content)
-    if "value" in result.stored:
-        value = result.stored["value"]
-        text = value if isinstance(value, str) else json_text(value)
-        if not any(piece.kind == "text" and piece.text == text for piece in pieces):
-            pieces.append(new_text(text, result.index))
-    if show_error and result.stored.get("is_error"):
-        if not pieces or pieces[0].kind != "text":
-            pieces.insert(0, new_text("ERROR", result.index))
-        elif pieces[0].text[:5].lower() != "error":
-            pieces[0].stored["text"] = f"ERROR: {pieces[0].text}"
-    return pieces
-
-
-def without_blank_text(pieces: list[Piece]) -> list[Piece]:
-    """For providers that refuse blank text. Space between two texts joins the first."""
-    kept: list[Piece] = []
-    for position, piece in enumerate(pieces):
-        if piece.kind != "text" or piece.text.strip():
-            kept.append(piece)
-        elif kept and kept[-1].kind == "text" and position + 1 < len(pieces):
-            kept[-1].stored["text"] += piece.text
-    return kept
-
-
-def hoist_system(turns: list[Turn]) -> tuple[list[Piece], list[Turn]]:
-    """The system prompt and the other turns. One that came from mid-history stays there."""
-    prompt: list[Piece] = []
-    others = []
-    for turn in turns:
-        if turn.is_system and not turn.form.get("inline"):
-            prompt += turn.pieces
-        else:
-            others.append(turn)
-    return prompt, others
-
-
-def alternating(turns: list[Turn], *, keep_thinking_apart: bool = False) -> list[Turn]:
-    """Turns with results as the user's, empty ones left out, and neighbours of one role merged."""
-    joined: list[Turn] = []
-    has_thinking = False
-    for turn in turns:
-        role = "user" if turn.role == "tool" else "system" if turn.is_system else turn.role
-        if not turn.pieces:
-            continue
-        thinks = keep_thinking_apart and bool(turn.of_kind("thinking"))
-        last = joined[-1] if joined and joined[-1].role == role else None
-        if last is None or (thinks and has_thinking and not last.of_kind("tool_call")):
-            joined.append(turn.holding(list(turn.pieces), role))
-            has_thinking = thinks
-        else:
-            last.pieces += turn.pieces
-            last.wire = merged(last.wire, turn.wire)
-            has_thinking |= thinks
-    return joined
-
-
-def opening_turn() -> Turn:
-    """For providers that want the user to speak first."""
-    return new_turn("user", [new_text(OPENING, 0)], 0)

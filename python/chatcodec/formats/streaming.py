@@ -1,13 +1,15 @@
 """What the providers' streams have in common."""
 
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from chatcodec.errors import DecodeError
 from chatcodec.formats.base import Json
 from chatcodec.formats.nodes import Node
 
 
-class Delta(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Delta:
     """A piece of a reply. For a call, `text` is a piece of its arguments' JSON."""
 
     kind: Literal["text", "thinking", "tool_call"]

@@ -61,8 +61,10 @@ class Survey:
 
     @property
     def has_stored_marks(self) -> bool:
-        """Whether it spells calls, results or media as the stored format and no provider does."""
+        """Whether something is spelled as in the stored format, and in no provider's."""
         if self._has_bare_text or not self.part_types.isdisjoint(_STORED_PART_TYPES):
+            return True
+        if self.has("extensions") and self.has("id"):
             return True
         if self.has("tools") and any(
             message.get("tools") and message.get("role") == "assistant" and "type" not in message

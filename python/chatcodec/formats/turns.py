@@ -1,19 +1,16 @@
 """Messages as the providers' writers see them: turns of pieces, each call tied to its result."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from chatcodec._twin import twin
 from chatcodec.formats.base import Json
 from chatcodec.formats.incoming import FORM, REPLY, text_part
-from chatcodec.formats.media import MEDIA_TYPES, source_of_url
+from chatcodec.formats.media import LONE_SURROGATE, MEDIA_TYPES, source_of_url
 from chatcodec.formats.table import PROVIDERS
 from chatcodec.history.pairing import Pair, pair_up
 from chatcodec.history.sending import as_sent
 from chatcodec.message import Message
-
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class _Extended:
@@ -135,7 +132,7 @@ def merged(block: Json, rest: Json) -> Json:
 
 def without_lone_surrogates(value: Any) -> Any:
     if isinstance(value, str):
-        return _LONE_SURROGATE.sub("\ufffd", value)
+        return LONE_SURROGATE.sub("\ufffd", value)
     if isinstance(value, list):
         return [without_lone_surrogates(item) for item in value]
     if isinstance(value, dict):

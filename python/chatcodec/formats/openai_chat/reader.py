@@ -15,6 +15,7 @@ from chatcodec.formats.incoming import (
     media_part,
     objects_in,
     raw_part,
+    role_of,
     text_part,
     texts_of,
     thinking_part,
@@ -135,9 +136,7 @@ def _read_message(node: Node, is_reply: bool = False) -> Json:
         return read_reply(node)
     if is_reply:
         node.drop("role")
-    role = "assistant" if is_reply else node.required("role", str)
-    if not role:
-        raise mismatch("a role", role, (*node.path, "role"))
+    role = "assistant" if is_reply else role_of(node)
     given_id = node.value.get("id")
     message: Json = {"role": role}
     if isinstance(given_id, str) and given_id:

@@ -21,29 +21,21 @@ from chatcodec.formats.base import Json
 from chatcodec.formats.incoming import text_part
 from chatcodec.formats.media import essence_of, url_of
 from chatcodec.formats.openai_chat.reader import AUDIO_TYPES, THINKING_FIELDS, URL_PARTS
-from chatcodec.formats.provider import UNNAMED, custom_input, result_pieces, text_arguments
-from chatcodec.formats.turns import Piece, Turn, merged
+from chatcodec.formats.outgoing import (
+    UNNAMED,
+    custom_input,
+    result_pieces,
+    text_arguments,
+    with_calls_last,
+)
+from chatcodec.formats.turns import Piece, Turn
 
 
 def write_turns(turns: list[Turn]) -> list[Json]:
     return [
         _write_result(turn) if turn.role == "tool" else _write_message(turn)
-        for turn in _with_calls_last(turns)
+        for turn in with_calls_last(turns)
     ]
-
-
-def _with_calls_last(turns: list[Turn]) -> list[Turn]:
-    """Results must directly follow their calls, so what else the assistant said joins those."""
-    joined: list[Turn] = []
-    calling: Turn | None = None
-    for turn in turns:
-        if calling is not None and turn.role == "assistant":
-            calling.pieces += turn.pieces
-            calling.wire = merged(calling.wire, turn.wire)
-        else:
-            joined.append(turn)
-            calling = turn if turn.of_kind("tool_call") else None
-    return joined
 
 
 def _write_message(turn: Turn) -> Json:

@@ -1,0 +1,80 @@
+"""OpenAI's Responses API."""
+
+from typing import Any
+
+from chatcodec.formats.base import CERTAIN, LIKELY, NO, Conversation, Json
+from chatcodec.formats.call_ids import IdRules
+from chatcodec.formats.incoming import functions_in, objects_in
+from chatcodec.formats.losses import Output
+from chatcodec.formats.openai_responses.reader import NAME, is_reply, read_conversation
+from chatcodec.formats.openai_responses.stream import ResponseStream
+from chatcodec.formats.openai_responses.writer import write_turns
+from chatcodec.formats.outgoing import is_web_url
+from chatcodec.formats.provider import Provider
+from chatcodec.formats.survey import Survey
+from chatcodec.formats.turns import Piece
+from chatcodec.history import MessageList
+
+_OWN_ITEMS = ("reasoning", "item_reference", "compaction", "mcp_list_tools", "additional_tools")
+_OWN_ENDINGS = ("_call", "_call_output", "_approval_request", "_approval_response")
+_OWN_PARTS = ("input_text", "output_text", "input_image", "input_file")
+
+
+class OpenAIResponses(Provider):
+    name = NAME
+    id_rules = IdRules(longest=64)
+    shares_files_with = ("openai-chat",)
+    allows_late_results = True
+
+    def score(self, survey: Survey) -> int:
+        value = survey.value
+        if isinstance(value, dict) and is_reply(value):
+            return CERTAIN
+        if isinstance(value, dict) and isinstance(value.get("input"), str) and not survey.list_key:
+            return LIKELY if "model" in value or survey.keys <= {"input", "instructions"} else NO
+        if survey.has("tool_calls", "tool_call_id", "kind", "lc") or survey.has_stored_marks:
+            return NO
+        if any(kind in _OWN_ITEMS or kind.endswith(_OWN_ENDINGS) for kind in survey.message_types):
+            return CERTAIN
+        if survey.has("role") and (survey.has_part(*_OWN_PARTS) or survey.list_key == "input"):
+            return CERTAIN
+        if survey.list_key == "input" and not value["input"]:
+            return LIKELY
+        is_typed = survey.message_types == {"message"} and survey.has("role") and not survey.parts
+        return LIKELY if is_typed else NO
+
+    def read(self, value: Any) -> Conversation:
+        return read_conversation(value)
+
+    def write(self, messages: MessageList, output: Output) -> Json:
+        return write_turns(self.prepare(messages, output), output)
+
+    def lines(self, written: Any, output: Output) -> list[Any]:
+        system = written.get("instructions")
+        return [*([{"role": "system", "content": system}] if system else []), *written["input"]]
+
+    def stream(self) -> ResponseStream:
+        return ResponseStream()
+
+    def refusal_of(self, media: Piece) -> str | None:
+        if media.kind in ("audio", "video") and not media.form:
+            return media.kind
+        can_open = media.is_own or "url" not in media.stored or is_web_url(media.stored["url"])
+        return None if can_open else "a URL that is not on the web"
+
+    def allows_media(self, place: str, media: Piece) -> bool:
+        return place in ("user", "result") or (place != "assistant" and media.is_own)
+
+    def is_result(self, raw: Piece) -> bool:
+        return not raw.form.get("part")
+
+    def read_tools(self, beside: Json) -> list[Json]:
+        tools = [tool for tool in objects_in(beside.get("tools")) if tool.get("type") == "function"]
+        return functions_in(tools, "parameters")
+
+    def write_tools(self, functions: list[Json]) -> Json:
+        defaults = {"type": "function", "parameters": None, "strict": False}
+        return {"tools": [defaults | function for function in functions]}
+
+
+FORMAT = OpenAIResponses()
