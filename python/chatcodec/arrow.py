@@ -18,7 +18,7 @@ def to_table(
 ) -> Any:
     """A `pyarrow.Table`. Its `conversation` column counts from 0, or holds a mapping's keys."""
     named = isinstance(conversations, Mapping)
-    keyed: Iterable[tuple[columns.Key, Any]]
+    keyed: Iterable[tuple[Any, Any]]
     if isinstance(conversations, Mapping):
         keyed = [(_checked_name(name), each) for name, each in conversations.items()]
     else:

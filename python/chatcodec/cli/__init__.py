@@ -1,1 +1,5 @@
 """The `chatcodec` command."""
+
+from chatcodec.cli.program import main
+
+__all__ = ["main"]

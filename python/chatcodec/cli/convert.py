@@ -1,0 +1,102 @@
+"""`chatcodec convert`."""
+
+import sys
+import textwrap
+from argparse import ArgumentParser, Namespace
+
+from chatcodec.cli.errors import in_options
+from chatcodec.cli.options import add_reading_options, at_least, input_files
+from chatcodec.cli.terminal import Terminal, counted, progress_bar
+from chatcodec.cli.workers import open_executor
+from chatcodec.errors import LossError
+from chatcodec.files.conversion import Conversion, convert
+from chatcodec.formats.table import NAMES, STORED
+
+_TARGETS = (*NAMES, "parquet")
+_LISTED = textwrap.fill(", ".join(_TARGETS), break_on_hyphens=False)
+
+EXAMPLES = f"""\
+formats:
+{textwrap.indent(_LISTED, "  ")}
+
+examples:
+  chatcodec convert langchain.json -o chat.json
+  chatcodec convert sharegpt.json -o train.jsonl.gz --to openai-chat --strict
+  chatcodec convert logs/*.jsonl.zst -o all.parquet --jobs 8
+  cat chat.json | chatcodec convert - -o - --to anthropic"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="IN", help="histories or data sets; several make one data set")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        metavar="OUT",
+        help="a file, whose name chooses .jsonl, .parquet, .gz and .zst, or - for standard output",
+    )
+    add("--to", choices=_TARGETS, default=STORED, metavar="FORMAT", help=f"default: {STORED}")
+    add("--strict", action="store_true", help="fail if the format has no place for something")
+    add("--repair", action="store_true", help="make tool calls and results pair up")
+    add("--file-root", metavar="DIR", help="read files that messages refer to, inside DIR only")
+    add("-q", "--quiet", action="store_true", help="print only losses, warnings and errors")
+    workers = parser.add_mutually_exclusive_group().add_argument
+    workers("-j", "--jobs", type=at_least(1), metavar="N", help="use N worker processes")
+    workers(
+        "--dask", metavar="ADDRESS", help="use this Dask scheduler's workers, on shared storage"
+    )
+    add_reading_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    to_stdout = arguments.output == "-"
+    first_losses: dict[str, LossError] = {}
+    # A bar would be drawn over output that goes to the same terminal.
+    hidden = arguments.quiet or (to_stdout and sys.stdout.isatty())
+    with (
+        open_executor(arguments.jobs, arguments.dask) as executor,
+        progress_bar("converting", hidden) as progress,
+    ):
+        result = convert(
+            input_files(arguments.inputs),
+            sys.stdout.buffer if to_stdout else arguments.output,
+            to=arguments.to,
+            format=arguments.format,
+            key=arguments.key,
+            recover=arguments.recover,
+            repair=arguments.repair,
+            on_loss="raise"
+            if arguments.strict
+            else lambda loss: first_losses.setdefault(loss.reason, loss),
+            file_root=arguments.file_root,
+            executor=executor,
+            progress=progress,
+        )
+    terminal = Terminal(sys.stderr)
+    if not arguments.quiet and not to_stdout:
+        terminal.line(_summary(result, arguments.output))
+    for reason, count in result.losses.items():
+        first = first_losses[reason]
+        place = f"{vars(first)['filename']}{str(first).removeprefix(reason)}"
+        terminal.line(
+            (f"lost {counted(count, 'time')}: ", "bold yellow"),
+            in_options(reason),
+            (f"; first in {place}", "dim"),
+        )
+    if result.keys_left_out:
+        keys = ", ".join(result.keys_left_out)
+        terminal.line(("left out: ", "yellow"), f"the keys beside the messages ({keys})")
+    return 0
+
+
+def _summary(result: Conversion, output: str) -> str:
+    facts = [
+        f"wrote {counted(result.conversations, 'conversation')} "
+        f"({counted(result.messages, 'message')}) to {output}"
+    ]
+    if result.repaired:
+        facts.append(f"repaired {result.repaired:,}")
+    if result.shards_reused:
+        facts.append(f"reused {counted(result.shards_reused, 'finished shard')}")
+    return "; ".join(facts)

@@ -1,0 +1,43 @@
+"""Errors and warnings as single lines on standard error."""
+
+import re
+import sys
+
+from chatcodec.cli.terminal import Terminal
+from chatcodec.errors import ChatCodecError
+from chatcodec.files.conversion_inputs import current_input
+
+FOUND_SOMETHING = 1
+BAD_INPUT = 2
+
+EXPECTED_ERRORS = (ChatCodecError, OSError, ValueError, ImportError, MemoryError)
+
+# The library's advice, as it is followed on the command line.
+_OPTIONS = {
+    "recover=True": "--recover",
+    "format=": "--from",
+    "key=": "--key",
+    "file_root": "--file-root",
+}
+_OPTION = re.compile("|".join(_OPTIONS))
+
+
+def in_options(text: str) -> str:
+    return _OPTION.sub(lambda found: _OPTIONS[found[0]], text)
+
+
+def describe(error: BaseException) -> str:
+    """The file, the cause and the place."""
+    cause = getattr(error, "strerror", None) or in_options(str(error)) or type(error).__name__
+    filename = getattr(error, "filename", None)
+    return f"{filename}: {cause}" if filename else cause
+
+
+def complain(text: str) -> None:
+    Terminal(sys.stderr).line(("chatcodec: ", "bold red"), text)
+
+
+def show_warning(message: Warning | str, *origin: object, **details: object) -> None:
+    name = current_input.get()
+    text = f"{name}: {message}" if name else str(message)
+    Terminal(sys.stderr).line(("chatcodec: warning: ", "bold yellow"), text)

@@ -1,0 +1,189 @@
+"""Finds all of a file's damage and pairing problems, each with its place."""
+
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
+
+from chatcodec.cli.places import Places
+from chatcodec.errors import DecodeError, FormatError, RecoveryWarning
+from chatcodec.files.conversion_inputs import (
+    Document,
+    Input,
+    Item,
+    ReadOptions,
+    naming,
+    open_input,
+    read_item,
+)
+from chatcodec.files.names import File, is_path
+from chatcodec.files.sources import checked_stream
+from chatcodec.formats.framing import Piece
+from chatcodec.history import MessageList
+
+_REASONS = {
+    "unanswered_call": "the call{} has no result",
+    "orphaned_result": "the result{} answers no call",
+    "misplaced_result": "the result{} does not follow its call",
+    "repeated_id": "the call{} has the id of an earlier one",
+    "invalid_arguments": "the arguments of the call{} are not a JSON object",
+}
+# A `RecoveryWarning` has its place only as text.
+_WARNING = re.compile(
+    r"(?P<reason>.*?)(?: at (?P<path>\$.*?))?"
+    r"(?: \((?:line (?P<line>\d+))?(?:, )?(?:byte (?P<offset>\d+))?\))?",
+    re.DOTALL,
+)
+
+
+class Finding(NamedTuple):
+    """`line` and `path` are in the file. `index` counts the messages as they are loaded."""
+
+    line: int | None
+    path: str
+    kind: str
+    reason: str
+    conversation: int | None = None
+    index: int | None = None  # type: ignore[assignment]  # Hides `tuple.index`.
+    call_id: str | None = None
+
+
+class Inspection:
+    """Reads strictly, which names damage best, and then again with recovery to find the rest."""
+
+    def __init__(self, file: File, name: str, options: ReadOptions) -> None:
+        self._file, self._name, self._options = file, name, options
+        self.conversations = self.messages = 0
+        self._next_index = 0
+        self._checked_up_to = -1
+        self._first_error: DecodeError | None = None
+        self._is_parquet = False
+
+    def findings(self) -> Iterator[Finding]:
+        """Raises if there is nothing in the file that could be a conversation."""
+        with _collecting_damage() as damage:
+            held: list[Finding] = []
+            for finding in self._both_passes(damage):
+                held.append(finding)
+                if self.conversations:
+                    yield from held
+                    held.clear()
+        if not self.conversations and isinstance(self._first_error, FormatError):
+            with naming(self._name):
+                raise self._first_error
+        yield from held
+
+    def _both_passes(self, damage: list[DecodeError]) -> Iterator[Finding]:
+        try:
+            yield from self._read(damage, None)
+        except DecodeError as error:
+            if self._is_parquet or isinstance(error, FormatError):
+                raise
+            damage.clear()
+            try:
+                yield from self._read(damage, error)
+            except DecodeError:
+                raise error from None
+
+    def _open(self, recover: bool) -> AbstractContextManager[Input]:
+        if not is_path(self._file):
+            checked_stream(self._file, "seek").seek(0)
+        return open_input(self._file, self._options._replace(recover=recover), self._name)
+
+    def _read(self, damage: list[DecodeError], stopped_by: DecodeError | None) -> Iterator[Finding]:
+        with self._open(recover=stopped_by is not None) as source:
+            self._is_parquet = source.layout == "parquet"
+            for item in source.items():
+                if isinstance(item, Document):
+                    yield from self._history(item, source.options, damage, stopped_by)
+                    return
+                if isinstance(item, Piece):
+                    if item.offset <= self._checked_up_to:
+                        damage.clear()
+                        continue
+                    self._checked_up_to = item.offset
+                yield from self._between_items(damage, stopped_by)
+                stopped_by = None
+                yield from self._conversation(item, source.options)
+            yield from self._between_items(damage, stopped_by)
+
+    def _history(
+        self,
+        item: Document,
+        options: ReadOptions,
+        damage: list[DecodeError],
+        stopped_by: DecodeError | None,
+    ) -> Iterator[Finding]:
+        with naming(self._name):
+            messages = read_item(item, 0, options)
+        errors = _merged(stopped_by, damage)
+        places = Places(item.data, item.named_lines, options, messages)
+        found = [_damage(error, error.path or places.path_at(error.offset)) for error in errors]
+        found += self._pairing(messages, places, None, 1)
+        yield from sorted(found, key=lambda finding: finding.line or 0)
+
+    def _between_items(
+        self, damage: list[DecodeError], stopped_by: DecodeError | None
+    ) -> Iterator[Finding]:
+        for error in _merged(stopped_by, damage):
+            yield _damage(error, error.path or f"$[{self._next_index}]")
+        damage.clear()
+
+    def _conversation(self, item: Item, options: ReadOptions) -> Iterator[Finding]:
+        index, self._next_index = self._next_index, self._next_index + 1
+        try:
+            messages = read_item(item, index, options)
+        except DecodeError as error:
+            self._first_error = self._first_error or error
+            yield _damage(error, error.path or "$")._replace(conversation=index)
+            return
+        if isinstance(item, Piece):
+            places = Places(item.data, False, options, messages)
+            yield from self._pairing(messages, places, index, item.line)
+        else:
+            yield from self._pairing(messages, None, index, None)
+
+    def _pairing(
+        self,
+        messages: MessageList,
+        places: Places | None,
+        conversation: int | None,
+        first_line: int | None,
+    ) -> Iterator[Finding]:
+        self.conversations += 1
+        self.messages += len(messages)
+        root = "$" if conversation is None else f"$[{conversation}]"
+        for index, call_id, kind in messages.check():
+            line, path = places.of_message(index, call_id) if places else (1, f"$[{index}]")
+            reason = _REASONS[kind].format(f" {json.dumps(call_id)}" if call_id else "")
+            line_in_file = first_line and first_line + line - 1
+            yield Finding(line_in_file, root + path[1:], kind, reason, conversation, index, call_id)
+
+
+def _damage(error: DecodeError, path: str) -> Finding:
+    return Finding(error.line, path, "damage", error.reason)
+
+
+def _merged(stopped_by: DecodeError | None, damage: list[DecodeError]) -> list[DecodeError]:
+    """Recovery meets the strict reader's error again, and names it less exactly."""
+    if stopped_by is None:
+        return list(damage)
+    same = [error for error in damage if error.offset == stopped_by.offset] or damage[:1]
+    return [stopped_by, *(error for error in damage if error not in same[:1])]
+
+
+@contextmanager
+def _collecting_damage() -> Iterator[list[DecodeError]]:
+    damage: list[DecodeError] = []
+
+    def collect(message: Warning | str, *origin: object, **details: object) -> None:
+        if isinstance(message, RecoveryWarning) and (found := _WARNING.fullmatch(str(message))):
+            offset, line = (int(text) if text else None for text in found.group("offset", "line"))
+            damage.append(DecodeError(found["reason"], found["path"], offset, line))
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", RecoveryWarning)
+        warnings.showwarning = collect
+        yield damage

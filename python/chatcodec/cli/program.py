@@ -1,0 +1,100 @@
+"""Reads the command line, runs a command, and turns every failure into one line and a status."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from chatcodec import __version__
+from chatcodec.cli.errors import BAD_INPUT, EXPECTED_ERRORS, complain, describe, show_warning
+from chatcodec.errors import RecoveryWarning
+
+# What a shell reports for a program that these signals ended.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+_COMMANDS = {
+    "convert": "rewrite a history or a data set in another format",
+    "check": "find damage, and tool calls that do not pair up",
+    "show": "print a readable transcript",
+    "stats": "count messages, tools, tokens and cost",
+    "diff": "show what differs between two files, ignoring ids",
+    "bench": "time loading and saving beside other JSON libraries",
+}
+_EXAMPLES = """\
+examples:
+  chatcodec show chat.json --last 10
+  chatcodec convert sharegpt.json -o train.jsonl --to openai-chat
+  chatcodec check train.jsonl
+
+Files may be in any format, compressed, or - for standard input."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        complain(f"{message}; see '{self.prog} --help'")
+        sys.exit(BAD_INPUT)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        arguments = _parser().parse_args(argv)
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", RecoveryWarning)
+            warnings.showwarning = show_warning
+            status: int = arguments.run(arguments)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        _drop_output()
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenExecutor:
+        complain("a worker process died; run the command again to go on from the finished shards")
+    except EXPECTED_ERRORS as error:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output()
+        complain(describe(error))
+    return BAD_INPUT
+
+
+def _parser() -> argparse.ArgumentParser:
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = _Parser(
+        prog="chatcodec",
+        description="Convert, check and read LLM conversations.",
+        epilog=_EXAMPLES,
+        formatter_class=layout,
+    )
+    parser.add_argument("--version", action="version", version=f"chatcodec {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        module = import_module(f"chatcodec.cli.{name}")
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=module.EXAMPLES,
+            formatter_class=layout,
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def _drop_output() -> None:
+    """Python would try again to flush it on the way out, and complain."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

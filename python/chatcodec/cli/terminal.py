@@ -1,0 +1,138 @@
+"""Text for people: styled by `rich` on a terminal that has it, and otherwise plain.
+
+Everything passes through `printable`, so nothing from a file can steer the terminal.
+"""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any, TextIO
+
+# Text, or text and its style.
+Span = str | tuple[str, str]
+
+# Controls other than tab, line separators, changes of writing direction and lone surrogates.
+_UNSAFE = re.compile("[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_BAR_WIDTH = 24
+_NARROWEST = 20
+
+
+def printable(text: str) -> str:
+    """One line, with what a terminal would act on spelled as Python escapes."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def print_json(value: object) -> None:
+    # All ASCII, so that it is safe on a terminal and the same in every locale.
+    print(json.dumps(value, indent=2).replace("\x7f", "\\u007f"))
+
+
+class Terminal:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._console: Any = None
+        if (stream.isatty() or os.environ.get("FORCE_COLOR")) and find_spec("rich"):
+            from rich.console import Console
+
+            self._console = Console(file=stream)
+
+    def line(self, *spans: Span) -> None:
+        if self._console is None:
+            print(*(printable(_text_of(span)) for span in spans), sep="", file=self._stream)
+        else:
+            self._console.print(_styled(spans), soft_wrap=True)
+
+    def block(self, text: str, style: str = "", margin: str = "  ") -> None:
+        """Lines behind a margin, so that none can pass for a heading. Wrapped on a terminal."""
+        for line in text.replace("\r\n", "\n").split("\n"):
+            if self._console is None or not line:
+                self.line((margin + line if line else margin.rstrip(), style))
+                continue
+            width = max(self._console.width - len(margin), _NARROWEST)
+            for piece in _styled([line]).wrap(self._console, width, tab_size=4):
+                self.line((margin + piece.plain.rstrip(), style))
+
+    def table(
+        self, heading: Sequence[str], rows: Sequence[Sequence[str]], bars: Sequence[float] = ()
+    ) -> None:
+        """Names on the left, figures on the right, and a bar for each row if there are sizes."""
+        cells = [[printable(cell) for cell in row] for row in (heading, *rows)]
+        widths = [max(map(self._width, column)) for column in zip(*cells, strict=True)]
+        longest_bar = _BAR_WIDTH
+        if self._console is not None:
+            longest_bar = max(
+                min(longest_bar, self._console.width - sum(widths) - 2 * len(widths)), 4
+            )
+        largest = max(bars, default=0)
+        self.line((self._aligned(cells[0], widths), "bold"))
+        for index, row in enumerate(cells[1:]):
+            spans: list[Span] = [self._aligned(row, widths)]
+            if largest and bars[index]:
+                length = max(round(longest_bar * bars[index] / largest), 1)
+                spans += ["  ", (self._bar_cell() * length, "cyan")]
+            self.line(*spans)
+
+    def _aligned(self, row: list[str], widths: list[int]) -> str:
+        gaps = [" " * (width - self._width(cell)) for cell, width in zip(row, widths, strict=True)]
+        figures = (gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))
+        return "  ".join([row[0] + gaps[0], *figures]).rstrip()
+
+    def _width(self, text: str) -> int:
+        return len(text) if self._console is None else int(_styled([text]).cell_len)
+
+    def _bar_cell(self) -> str:
+        return "#" if self._console is None or self._console.options.ascii_only else "■"
+
+
+@contextmanager
+def progress_bar(label: str, hidden: bool) -> Iterator[Callable[[int, int | None], None] | None]:
+    """Takes the bytes done and their total. `None` unless standard error is a terminal."""
+    if hidden or not sys.stderr.isatty():
+        yield None
+    elif find_spec("rich"):
+        from rich import progress
+        from rich.console import Console
+
+        columns = (
+            progress.TextColumn(label),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.DownloadColumn(),
+            progress.TimeRemainingColumn(),
+        )
+        console = Console(stderr=True)
+        with progress.Progress(
+            *columns, console=console, transient=True, redirect_stdout=False
+        ) as bar:
+            task = bar.add_task(label, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+    else:
+
+        def draw(done: int, total: int | None) -> None:
+            share = min(done / total, 1) if total else 0
+            bar = f"[{'#' * round(share * _BAR_WIDTH):{_BAR_WIDTH}}] {share:4.0%} " if total else ""
+            print(f"\r{label} {bar}{done / 1e6:,.1f} MB", end="", file=sys.stderr, flush=True)
+
+        try:
+            yield draw
+        finally:
+            print("\r" + " " * (len(label) + _BAR_WIDTH + 24), end="\r", file=sys.stderr)
+
+
+def _text_of(span: Span) -> str:
+    return span if isinstance(span, str) else span[0]
+
+
+def _styled(spans: Sequence[Span]) -> Any:
+    from rich.text import Text
+
+    pairs = ((span, "") if isinstance(span, str) else span for span in spans)
+    return Text.assemble(*((printable(text), style) for text, style in pairs))
