@@ -9,7 +9,10 @@ SHARED = Path(os.environ.get("CHATCODEC_SHARED", Path(__file__).resolve().parent
 settings.register_profile("base", deadline=None, suppress_health_check=list(HealthCheck))
 settings.register_profile("quick", settings.get_profile("base"), max_examples=60, derandomize=True)
 settings.register_profile(
-    "long", settings.get_profile("base"), max_examples=5000, derandomize=False
+    "long",
+    settings.get_profile("base"),
+    max_examples=int(os.environ.get("EXAMPLES", 5000)),
+    derandomize=False,
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 

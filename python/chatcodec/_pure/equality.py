@@ -13,7 +13,7 @@ def comparison_form(data: bytes, /) -> bytes:
 
 def _sorted(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _sorted(value[key]) for key in sorted(value, key=spell)}
+        return {key: _sorted(value[key]) for key in sorted(value, key=lambda key: spell(key)[1:-1])}
     if isinstance(value, list):
         return [_sorted(item) for item in value]
     if isinstance(value, float) and value.is_integer():

@@ -1,0 +1,32 @@
+//! The core's errors as the exceptions of `chatcodec.errors`.
+
+use chatcodec_core::error::{Error, Kind};
+use pyo3::prelude::*;
+
+#[cold]
+pub fn decode_error(py: Python<'_>, error: &Error, input: &[u8]) -> PyErr {
+    let class = match error.kind() {
+        Kind::Invalid => "DecodeError",
+        Kind::Limit => "LimitError",
+        Kind::Foreign => "FormatError",
+    };
+    let line = input[..error.offset()].split(|byte| *byte == b'\n').count();
+    raised(py, class, |class| class.call1((error.reason(), error.path(), error.offset(), line)))
+}
+
+#[cold]
+pub fn encode_error(py: Python<'_>, error: &Error, advice: &str) -> PyErr {
+    let class = if error.kind() == Kind::Limit { "BuildLimitError" } else { "EncodeError" };
+    raised(py, class, |class| {
+        class.call1((error.reason(), error.path()))?.call_method1("_advise", (advice,))
+    })
+}
+
+fn raised<'py>(
+    py: Python<'py>,
+    class: &str,
+    make: impl FnOnce(Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>>,
+) -> PyErr {
+    let class = py.import("chatcodec.errors").and_then(|errors| errors.getattr(class));
+    class.and_then(make).map_or_else(|failure| failure, PyErr::from_value)
+}

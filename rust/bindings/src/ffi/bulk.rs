@@ -1,0 +1,144 @@
+//! Work on many messages at once: filling a list, walking one, and writing a `bytes` in place.
+
+use std::mem::MaybeUninit;
+
+use chatcodec_core::output::Joined;
+use chatcodec_core::record::Record;
+use pyo3::exceptions::{PyMemoryError, PyTypeError};
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyList, PyType};
+
+use super::object::{self, record_of};
+use super::registry::Registry;
+
+/// Below this, waiting to get the GIL back from a busy thread would dwarf the work.
+const LARGE_BYTES: usize = 256 * 1024;
+
+/// Run `work`, letting other threads run meanwhile if it is about `size` bytes or more.
+///
+/// `work` must use no Python object, and must not clone or drop a block that a message shares.
+#[inline(always)]
+pub fn detach_if_large<T>(py: Python<'_>, size: usize, work: impl FnOnce() -> T) -> T {
+    struct StaysOnThisThread<T>(T);
+    // SAFETY: `detach` asks for `Send` only to keep Python objects out. It runs on this thread.
+    unsafe impl<T> Send for StaysOnThisThread<T> {}
+
+    if size < LARGE_BYTES {
+        return work();
+    }
+    let work = StaysOnThisThread(work);
+    py.detach(move || StaysOnThisThread({ work }.0())).0
+}
+
+/// An instance of a `list` subclass that holds the messages. Its `__init__` is not called.
+pub fn message_list<'py>(
+    class: &Bound<'py, PyType>,
+    records: Vec<Record>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, registry, count) = (class.py(), Registry::get()?, records.len());
+    // SAFETY: the class is seen to be a list, and its new instance has no items. It is hidden
+    // from the collector, and so from all Python code, while its array is set and filled.
+    unsafe {
+        if ffi::PyType_FastSubclass(class.as_type_ptr(), ffi::Py_TPFLAGS_LIST_SUBCLASS) == 0 {
+            return Err(PyTypeError::new_err("expected a list class"));
+        }
+        let owner =
+            Bound::from_owned_ptr_or_err(py, ffi::PyType_GenericAlloc(class.as_type_ptr(), 0))?;
+        let list = owner.as_ptr().cast::<ffi::PyListObject>();
+        // An append usually follows a load, and should not have to move the array.
+        let room = count + 4;
+        let items = ffi::PyMem_Malloc(room * size_of::<*mut PyObject>()).cast::<*mut PyObject>();
+        if items.is_null() {
+            return Err(PyMemoryError::new_err(()));
+        }
+        ffi::PyObject_GC_UnTrack(list.cast());
+        ((*list).ob_item, (*list).allocated) = (items, room.cast_signed());
+        let filled = records.into_iter().enumerate().try_for_each(|(index, record)| {
+            items.add(index).write(object::new(py, registry, record, None)?.into_ptr());
+            (*list).ob_base.ob_size += 1;
+            Ok(())
+        });
+        ffi::PyObject_GC_Track(list.cast());
+        filled.map(|()| owner)
+    }
+}
+
+/// The list's messages, or `None` if it holds anything else.
+pub fn join(messages: &Bound<'_, PyList>, separator: u8) -> Option<Joined> {
+    let mut joined = Joined::new(separator);
+    for index in 0..messages.len().cast_signed() {
+        // SAFETY: no Python code runs in this loop, so the list keeps its length and its items.
+        joined.push(unsafe { record_of(ffi::PyList_GET_ITEM(messages.as_ptr(), index)) }?);
+    }
+    Some(joined)
+}
+
+/// A dict's items. Unlike PyO3's iterator, it does not panic if the dict changes meanwhile.
+pub fn dict_items<'py>(
+    dict: &Bound<'py, PyDict>,
+) -> impl Iterator<Item = (Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    let (mut position, mut key, mut value) = (0, std::ptr::null_mut(), std::ptr::null_mut());
+    // SAFETY: `PyDict_Next` checks the position on every call, and its items are owned at once.
+    std::iter::from_fn(move || unsafe {
+        (ffi::PyDict_Next(dict.as_ptr(), &raw mut position, &raw mut key, &raw mut value) != 0)
+            .then(|| {
+                (
+                    Bound::from_borrowed_ptr(dict.py(), key),
+                    Bound::from_borrowed_ptr(dict.py(), value),
+                )
+            })
+    })
+}
+
+/// The messages between an opening and a closing, written straight into the result.
+pub fn bytes<'py>(
+    py: Python<'py>,
+    opening: &[u8],
+    messages: &Joined,
+    closing: &[&[u8]],
+) -> PyResult<Bound<'py, PyBytes>> {
+    let length =
+        opening.len() + messages.length() + closing.iter().map(|piece| piece.len()).sum::<usize>();
+    // SAFETY: a new `bytes` of this length has that many bytes to write, which only we can see.
+    let (result, mut room) = unsafe {
+        let result = ffi::PyBytes_FromStringAndSize(std::ptr::null(), length.cast_signed());
+        let result = Bound::from_owned_ptr_or_err(py, result)?.cast_into_unchecked::<PyBytes>();
+        let start = ffi::PyBytes_AsString(result.as_ptr()).cast::<MaybeUninit<u8>>();
+        (result, std::slice::from_raw_parts_mut(start, length))
+    };
+    detach_if_large(py, length, || {
+        prefer_huge_pages(room);
+        let mut put = |piece: &[u8]| {
+            let place = room.split_off_mut(..piece.len()).expect("the length covers every piece");
+            // SAFETY: `place` is exactly as long as `piece`, and is in another allocation.
+            unsafe {
+                place
+                    .as_mut_ptr()
+                    .cast::<u8>()
+                    .copy_from_nonoverlapping(piece.as_ptr(), piece.len())
+            };
+        };
+        put(opening);
+        messages.write(&mut put);
+        closing.iter().copied().for_each(put);
+        assert!(room.is_empty(), "every byte is written");
+    });
+    Ok(result)
+}
+
+/// Faulting in fresh memory 4 KiB at a time costs more than the copy that fills it.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(room: &mut [MaybeUninit<u8>]) {
+    const HUGE_PAGE: usize = 2 * 1024 * 1024;
+    if room.len() >= 2 * HUGE_PAGE {
+        let skipped = room.as_ptr().align_offset(HUGE_PAGE);
+        let pages = &mut room[skipped..];
+        let length = pages.len() - pages.len() % HUGE_PAGE;
+        // SAFETY: the range is ours, and this advice never changes its contents.
+        unsafe { libc::madvise(pages.as_mut_ptr().cast(), length, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages(_: &mut [MaybeUninit<u8>]) {}

@@ -1,0 +1,56 @@
+//! Python strings as arrays of code points, with no UTF-8 in between.
+
+use chatcodec_core::text::Points;
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+use pyo3::types::string::PyStringData;
+
+/// The string's own array. Unlike `to_str`, this leaves no UTF-8 copy on it.
+#[inline(always)]
+pub fn points<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Points<'a>> {
+    // SAFETY: the string is live, and PyO3 knows its layout on the CPython being built for.
+    Ok(match unsafe { text.data() }? {
+        PyStringData::Ucs1(bytes) if is_ascii(text, bytes) => Points::Ascii(bytes),
+        PyStringData::Ucs1(bytes) => Points::Latin1(bytes),
+        PyStringData::Ucs2(points) => Points::Ucs2(points),
+        PyStringData::Ucs4(points) => Points::Ucs4(points),
+    })
+}
+
+#[cfg(not(Py_3_14))]
+#[inline(always)]
+fn is_ascii(text: &Bound<'_, PyString>, _: &[u8]) -> bool {
+    // SAFETY: the string is live, and reading its data made it ready.
+    unsafe { ffi::PyUnicode_IS_ASCII(text.as_ptr()) != 0 }
+}
+
+/// From 3.14 the flag is out of reach.
+#[cfg(Py_3_14)]
+#[inline(always)]
+fn is_ascii(_: &Bound<'_, PyString>, bytes: &[u8]) -> bool {
+    bytes.is_ascii()
+}
+
+#[inline(always)]
+pub fn new<'py>(py: Python<'py>, points: Points<'_>) -> PyResult<Bound<'py, PyString>> {
+    match points {
+        Points::Ascii(points) => filled(py, points, 0x7f),
+        Points::Latin1(points) => filled(py, points, 0xff),
+        Points::Ucs2(points) => filled(py, points, 0xffff),
+        Points::Ucs4(points) => filled(py, points, 0x10_ffff),
+    }
+}
+
+#[inline(always)]
+fn filled<'py, T>(py: Python<'py>, points: &[T], widest: u32) -> PyResult<Bound<'py, PyString>> {
+    // SAFETY: `widest` makes the new string's items the size of `T`, it has room for them all,
+    // and nothing else has seen it. `Points` promises that no narrower width would do.
+    unsafe {
+        let text = ffi::PyUnicode_New(points.len().cast_signed(), widest);
+        let text = Bound::from_owned_ptr_or_err(py, text)?;
+        let data = ffi::PyUnicode_DATA(text.as_ptr()).cast::<T>();
+        data.copy_from_nonoverlapping(points.as_ptr(), points.len());
+        Ok(text.cast_into_unchecked())
+    }
+}

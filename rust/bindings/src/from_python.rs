@@ -1,0 +1,208 @@
+//! Python values to JSON in the stored spelling. Twin: `_pure/write.py`.
+
+use chatcodec_core::error::{Error, Kind};
+use chatcodec_core::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
+use chatcodec_core::number::push_float;
+use chatcodec_core::respell::respell;
+use chatcodec_core::simd::{Traits, kernels};
+use chatcodec_core::text::Points;
+use pyo3::prelude::*;
+use pyo3::types::{
+    PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyMemoryView,
+    PyString, PyTuple,
+};
+
+use crate::ffi::strings;
+use crate::{errors, scratch};
+
+/// Write `value` to the empty `out`, or raise `EncodeError` with the path of what is not JSON.
+pub fn encode(value: &Bound<'_, PyAny>, out: &mut Vec<u8>) -> PyResult<()> {
+    let mut writer = Writer { out, parents: Vec::new(), keys_may_repeat: false };
+    let written = writer.value(value).and_then(|()| {
+        if writer.keys_may_repeat {
+            respell(&std::mem::take(writer.out), writer.out)?;
+        }
+        Ok(())
+    });
+    written.map_err(|failure| match *failure.0 {
+        Cause::Raised(error) => error,
+        Cause::Refused(error, advice) => errors::encode_error(value.py(), &error, advice),
+    })
+}
+
+struct Failure(Box<Cause>);
+
+enum Cause {
+    Raised(PyErr),
+    Refused(Error, &'static str),
+}
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self(Box::new(Cause::Raised(error)))
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(Box::new(Cause::Refused(error, "")))
+    }
+}
+
+impl Failure {
+    fn placed(self, place: impl FnOnce(Error) -> Error) -> Self {
+        Self(Box::new(match *self.0 {
+            Cause::Refused(error, advice) => Cause::Refused(place(error), advice),
+            raised @ Cause::Raised(_) => raised,
+        }))
+    }
+}
+
+type Written = Result<(), Failure>;
+
+struct Writer<'a> {
+    out: &'a mut Vec<u8>,
+    /// The addresses of the containers that are open.
+    parents: Vec<usize>,
+    /// Keys that differ in Python can be spelled alike: surrogate halves, or an odd mapping's.
+    keys_may_repeat: bool,
+}
+
+impl Writer<'_> {
+    fn value(&mut self, value: &Bound<'_, PyAny>) -> Written {
+        if let Ok(text) = value.cast::<PyString>() {
+            self.string(text)?;
+        } else if value.is_none() {
+            self.out.extend_from_slice(b"null");
+        } else if let Ok(dict) = value.cast_exact::<PyDict>() {
+            self.dict(dict)?;
+        } else if let Ok(list) = value.cast::<PyList>() {
+            self.array(value, list.iter())?;
+        } else if let Ok(flag) = value.cast::<PyBool>() {
+            self.out.extend_from_slice(if flag.is_true() { b"true" } else { b"false" });
+        } else if value.is_instance_of::<PyInt>() {
+            self.integer(value)?;
+        } else if let Ok(float) = value.cast::<PyFloat>() {
+            self.float(float.value())?;
+        } else if let Ok(tuple) = value.cast::<PyTuple>() {
+            self.array(value, tuple.iter())?;
+        } else if let Ok(mapping) = value.cast::<PyMapping>() {
+            self.keys_may_repeat = true;
+            let pairs: Vec<(Bound<'_, PyAny>, Bound<'_, PyAny>)> = mapping.items()?.extract()?;
+            self.object(value, pairs.into_iter())?;
+        } else {
+            return Err(not_json(value)?);
+        }
+        Ok(())
+    }
+
+    fn string(&mut self, text: &Bound<'_, PyString>) -> PyResult<Traits> {
+        let mut traits = Traits::default();
+        self.out.push(b'"');
+        match strings::points(text)? {
+            Points::Ascii(ascii) => kernels().escape(ascii, self.out),
+            points => {
+                traits =
+                    scratch::with_transcoder(|transcoder, _| transcoder.encode(points, self.out));
+            }
+        }
+        self.out.push(b'"');
+        Ok(traits)
+    }
+
+    fn integer(&mut self, value: &Bound<'_, PyAny>) -> Written {
+        if let Ok(small) = value.extract::<i64>() {
+            self.out.extend_from_slice(itoa::Buffer::new().format(small).as_bytes());
+            return Ok(());
+        }
+        let int = value.py().get_type::<PyInt>();
+        let first_too_long = PyInt::new(value.py(), 10).pow(MAX_DIGITS, value.py().None())?;
+        if int.call_method1("__abs__", (value,))?.ge(first_too_long)? {
+            return Err(Error::new(Kind::Limit, TOO_MANY_DIGITS).into());
+        }
+        let digits: String = int.call_method1("__repr__", (value,))?.extract()?;
+        self.out.extend_from_slice(digits.as_bytes());
+        Ok(())
+    }
+
+    fn float(&mut self, value: f64) -> Written {
+        if !value.is_finite() {
+            let found = if value.is_nan() { "NaN" } else { "infinity" };
+            return Err(Error::invalid(format!("expected a finite number, found {found}")).into());
+        }
+        push_float(value, self.out);
+        Ok(())
+    }
+
+    fn dict(&mut self, dict: &Bound<'_, PyDict>) -> Written {
+        self.object(dict, crate::ffi::bulk::dict_items(dict))
+    }
+
+    fn array<'py>(
+        &mut self,
+        container: &Bound<'py, PyAny>,
+        items: impl Iterator<Item = Bound<'py, PyAny>>,
+    ) -> Written {
+        self.open(container, b'[')?;
+        for (index, item) in items.enumerate() {
+            self.value(&item).map_err(|failure| failure.placed(|error| error.in_item(index)))?;
+            self.out.push(b',');
+        }
+        self.close(b']');
+        Ok(())
+    }
+
+    fn object<'py>(
+        &mut self,
+        container: &Bound<'py, PyAny>,
+        members: impl Iterator<Item = (Bound<'py, PyAny>, Bound<'py, PyAny>)>,
+    ) -> Written {
+        self.open(container, b'{')?;
+        for (key, item) in members {
+            let Ok(name) = key.cast::<PyString>() else {
+                let found = key.get_type().name()?;
+                return Err(Error::invalid(format!("expected a string key, found {found}")).into());
+            };
+            let start = self.out.len() + 1;
+            self.keys_may_repeat |= self.string(name)?.has(Traits::NON_ASCII)
+                || !key.is_exact_instance_of::<PyString>();
+            let end = self.out.len() - 1;
+            self.out.push(b':');
+            self.value(&item)
+                .map_err(|failure| failure.placed(|error| error.in_key(&self.out[start..end])))?;
+            self.out.push(b',');
+        }
+        self.close(b'}');
+        Ok(())
+    }
+
+    fn open(&mut self, container: &Bound<'_, PyAny>, bracket: u8) -> Written {
+        let address = container.as_ptr().addr();
+        if self.parents.contains(&address) {
+            return Err(Error::invalid("expected a JSON value, found a cycle").into());
+        }
+        if self.parents.len() == MAX_DEPTH {
+            return Err(Error::new(Kind::Limit, TOO_DEEP).into());
+        }
+        self.parents.push(address);
+        self.out.push(bracket);
+        Ok(())
+    }
+
+    fn close(&mut self, bracket: u8) {
+        self.parents.pop();
+        self.out.pop_if(|last| *last == b',');
+        self.out.push(bracket);
+    }
+}
+
+#[cold]
+fn not_json(value: &Bound<'_, PyAny>) -> PyResult<Failure> {
+    let error =
+        Error::invalid(format!("expected a JSON value, found {}", value.get_type().name()?));
+    let is_bytes = value.is_instance_of::<PyBytes>()
+        || value.is_instance_of::<PyByteArray>()
+        || value.is_instance_of::<PyMemoryView>();
+    let advice = if is_bytes { "put bytes in a Document, Image, Audio or Video part" } else { "" };
+    Ok(Failure(Box::new(Cause::Refused(error, advice))))
+}

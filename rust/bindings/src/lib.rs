@@ -1,0 +1,150 @@
+//! `chatcodec._native`: the Rust twin. `chatcodec._pure` offers the same names and documents them.
+
+#[cfg(any(Py_GIL_DISABLED, PyPy, GraalPy, Py_LIMITED_API))]
+compile_error!("chatcodec's extension needs CPython with the GIL");
+
+mod errors;
+mod ffi;
+mod from_python;
+mod message;
+mod scratch;
+mod to_python;
+
+use chatcodec_core::json::Json;
+use chatcodec_core::output::Joined;
+use chatcodec_core::text::Points;
+use chatcodec_core::{document, equality, respell, simd, uuid7};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyType};
+
+use crate::ffi::bulk::{self, detach_if_large};
+use crate::ffi::registry::Registry;
+
+#[pyfunction]
+fn register(
+    classes: &Bound<'_, PyDict>,
+    construct: Py<PyAny>,
+    call_class: &Bound<'_, PyType>,
+    calls_of: Py<PyAny>,
+    equals_other: Py<PyAny>,
+) -> PyResult<()> {
+    Registry::install(classes, construct, call_class, calls_of, equals_other)
+}
+
+#[pyfunction]
+#[pyo3(signature = (unix_ms, /))]
+fn uuid7_at<'py>(unix_ms: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyString>> {
+    let time = unix_ms.extract::<u64>().ok().filter(|time| *time < 1 << 48).ok_or_else(|| {
+        PyValueError::new_err("a UUIDv7 holds a time from 0 to 2**48 - 1 milliseconds")
+    })?;
+    ffi::strings::new(unix_ms.py(), Points::Ascii(&uuid7::uuid7_at(time)))
+}
+
+#[pyfunction]
+#[pyo3(signature = (value, /))]
+fn encode_json<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
+    scratch::with_bytes(|spelled| {
+        from_python::encode(value, spelled)?;
+        Ok(PyBytes::new(value.py(), spelled))
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, /))]
+fn decode_json<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+    with_respelled(py, data, |json| to_python::value(py, json))
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, /))]
+fn comparison_form<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    with_respelled(py, data, |json| Ok(PyBytes::new(py, &equality::comparison_form(json))))
+}
+
+fn with_respelled<T>(
+    py: Python<'_>,
+    data: &[u8],
+    then: impl FnOnce(Json<'_>) -> PyResult<T>,
+) -> PyResult<T> {
+    scratch::with_bytes(|spelled| {
+        detach_if_large(py, data.len(), || respell::respell(data, spelled))
+            .map_err(|error| errors::decode_error(py, &error, data))?;
+        then(Json(spelled))
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, attached = None, /))]
+fn decode_message<'py>(
+    py: Python<'py>,
+    data: &[u8],
+    attached: Option<Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let record =
+        document::decode_message(data).map_err(|error| errors::decode_error(py, &error, data))?;
+    ffi::object::new(py, Registry::get()?, record, attached)
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, list_class, claimed = false, /))]
+fn decode<'py>(
+    data: &[u8],
+    list_class: &Bound<'py, PyType>,
+    claimed: bool,
+) -> PyResult<(Bound<'py, PyAny>, Option<Bound<'py, PyAny>>)> {
+    let py = list_class.py();
+    let document = detach_if_large(py, data.len(), || document::decode(data, claimed))
+        .map_err(|error| errors::decode_error(py, &error, data))?;
+    let metadata = document.metadata.map(|json| to_python::value(py, Json(&json))).transpose()?;
+    Ok((bulk::message_list(list_class, document.records)?, metadata))
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, metadata = None, /))]
+fn encode<'py>(
+    messages: &Bound<'py, PyList>,
+    metadata: Option<&[u8]>,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let (py, joined) = (messages.py(), join(messages, b',')?);
+    match metadata {
+        None => bulk::bytes(py, b"[", &joined, &[b"]"]),
+        Some(json) => {
+            bulk::bytes(py, b"{\"messages\":[", &joined, &[b"],\"metadata\":", json, b"}"])
+        }
+    }
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, /))]
+fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyBytes>> {
+    let ending: &[u8] = if messages.is_empty() { b"" } else { b"\n" };
+    bulk::bytes(messages.py(), b"", &join(messages, b'\n')?, &[ending])
+}
+
+fn join(messages: &Bound<'_, PyList>, separator: u8) -> PyResult<Joined> {
+    bulk::join(messages, separator)
+        .ok_or_else(|| PyTypeError::new_err("expected a list of messages"))
+}
+
+#[pyfunction]
+fn vector_level() -> &'static str {
+    simd::kernels().name()
+}
+
+// Blocks are counted without atomics, under the GIL.
+#[pymodule(gil_used = true)]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("Record", ffi::slots::record_class(module.py())?)?;
+    module.add("uuid7", ffi::slots::uuid7_function(module)?)?;
+    module.add_function(wrap_pyfunction!(comparison_form, module)?)?;
+    module.add_function(wrap_pyfunction!(decode, module)?)?;
+    module.add_function(wrap_pyfunction!(decode_json, module)?)?;
+    module.add_function(wrap_pyfunction!(decode_message, module)?)?;
+    module.add_function(wrap_pyfunction!(encode, module)?)?;
+    module.add_function(wrap_pyfunction!(encode_json, module)?)?;
+    module.add_function(wrap_pyfunction!(encode_lines, module)?)?;
+    module.add_function(wrap_pyfunction!(register, module)?)?;
+    module.add_function(wrap_pyfunction!(uuid7_at, module)?)?;
+    module.add_function(wrap_pyfunction!(vector_level, module)?)
+}

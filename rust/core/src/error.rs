@@ -1,0 +1,106 @@
+//! Errors with a cause and a place. The text never quotes a message.
+
+use std::fmt::Write;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Invalid,
+    Limit,
+    /// The input may be fine, but is not in the stored format.
+    Foreign,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    Index(usize),
+    /// A key in its stored spelling, without the quotes.
+    Key(Vec<u8>),
+}
+
+/// Boxed, so that a `Result` is no larger than its success.
+#[derive(Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    kind: Kind,
+    reason: String,
+    offset: usize,
+    /// Innermost first, because steps are added as the error travels outwards.
+    steps: Vec<Step>,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(kind: Kind, reason: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, reason: reason.into(), offset: 0, steps: Vec::new() }))
+    }
+
+    #[cold]
+    pub fn invalid(reason: impl Into<String>) -> Self {
+        Self::new(Kind::Invalid, reason)
+    }
+
+    #[cold]
+    pub fn foreign(what: &str) -> Self {
+        Self::new(Kind::Foreign, format!("expected the chatcodec format, found {what}"))
+    }
+
+    #[must_use]
+    pub fn at(mut self, offset: usize) -> Self {
+        self.0.offset = offset;
+        self
+    }
+
+    #[must_use]
+    #[cold]
+    pub fn in_key(mut self, key: impl AsRef<[u8]>) -> Self {
+        self.0.steps.push(Step::Key(key.as_ref().to_vec()));
+        self
+    }
+
+    #[must_use]
+    #[cold]
+    pub fn in_item(mut self, index: usize) -> Self {
+        self.0.steps.push(Step::Index(index));
+        self
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.0.kind
+    }
+
+    pub fn reason(&self) -> &str {
+        &self.0.reason
+    }
+
+    pub fn offset(&self) -> usize {
+        self.0.offset
+    }
+
+    /// The steps from the outside in.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.0.steps.iter().rev()
+    }
+
+    /// The place, such as `$[3].content[0].text`.
+    pub fn path(&self) -> String {
+        let mut path = String::from("$");
+        for step in self.steps() {
+            // Writing to a `String` cannot fail.
+            let _ = match step {
+                Step::Index(index) => write!(path, "[{index}]"),
+                Step::Key(key) if is_identifier(key) => write!(path, ".{}", key.escape_ascii()),
+                Step::Key(key) => write!(path, "[\"{}\"]", String::from_utf8_lossy(key)),
+            };
+        }
+        path
+    }
+}
+
+fn is_identifier(key: &[u8]) -> bool {
+    key.first().is_some_and(|first| !first.is_ascii_digit())
+        && key.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+}

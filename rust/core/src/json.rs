@@ -1,0 +1,141 @@
+//! Walking JSON that is known to be valid and in the stored spelling. Nothing here checks it.
+
+use crate::simd::{Traits, kernels};
+use crate::text::Stored;
+
+/// Exactly one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Json<'a>(pub &'a [u8]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Null,
+    Boolean,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl Type {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Boolean => "a boolean",
+            Self::Number => "a number",
+            Self::String => "a string",
+            Self::Array => "an array",
+            Self::Object => "an object",
+        }
+    }
+}
+
+/// The string whose opening quote is the first byte. It takes its content's length plus two.
+#[inline]
+pub fn leading_string(bytes: &[u8]) -> Stored<'_> {
+    let (mut at, mut traits) = (1, Traits::default());
+    loop {
+        let stop = kernels().scan(bytes, at);
+        traits |= stop.traits;
+        if bytes[stop.at] == b'"' {
+            return Stored { content: &bytes[1..stop.at], traits };
+        }
+        traits |= Traits::ESCAPED;
+        at = stop.at + 2;
+    }
+}
+
+/// The length of the value that `bytes` start with, and how deep it nests.
+fn extent(bytes: &[u8]) -> (usize, usize) {
+    let (mut at, mut depth, mut deepest) = (0, 0, 0);
+    loop {
+        match bytes.get(at) {
+            None | Some(b',' | b']' | b'}') if depth == 0 => return (at, deepest),
+            Some(b'"') => at += leading_string(&bytes[at..]).content.len() + 1,
+            Some(b'[' | b'{') => {
+                depth += 1;
+                deepest = deepest.max(depth);
+            }
+            Some(b']' | b'}') => depth -= 1,
+            Some(_) => {}
+            None => unreachable!("stored JSON closes what it opens"),
+        }
+        at += 1;
+    }
+}
+
+impl<'a> Json<'a> {
+    /// The value that `bytes` start with.
+    pub fn leading(bytes: &'a [u8]) -> Self {
+        Self(&bytes[..extent(bytes).0])
+    }
+
+    pub fn kind(self) -> Type {
+        match self.0[0] {
+            b'n' => Type::Null,
+            b't' | b'f' => Type::Boolean,
+            b'"' => Type::String,
+            b'[' => Type::Array,
+            b'{' => Type::Object,
+            _ => Type::Number,
+        }
+    }
+
+    /// A string, array or object without its first and last byte.
+    pub fn inside(self) -> &'a [u8] {
+        &self.0[1..self.0.len() - 1]
+    }
+
+    pub fn string(self) -> Stored<'a> {
+        leading_string(self.0)
+    }
+
+    pub fn nests_deeper_than(self, limit: usize) -> bool {
+        self.0.len() > 2 * limit && extent(self.0).1 > limit
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Self> + use<'a> {
+        let mut rest = &self.0[1..];
+        std::iter::from_fn(move || {
+            (rest.len() > 1).then(|| {
+                let item = Self::leading(rest);
+                rest = &rest[item.0.len() + 1..];
+                item
+            })
+        })
+    }
+
+    /// Each key, in its stored spelling without quotes, with its value.
+    pub fn members(self) -> impl Iterator<Item = (&'a [u8], Self)> + use<'a> {
+        let mut rest = &self.0[1..];
+        std::iter::from_fn(move || {
+            (rest.len() > 1).then(|| {
+                let key = leading_string(rest).content;
+                let value = Self::leading(&rest[key.len() + 3..]);
+                rest = &rest[key.len() + value.0.len() + 4..];
+                (key, value)
+            })
+        })
+    }
+
+    pub fn get(self, key: &str) -> Option<Self> {
+        self.members().find(|(name, _)| *name == key.as_bytes()).map(|(_, value)| value)
+    }
+}
+
+/// Append `,"key":value`.
+pub(crate) fn push_member(key: impl AsRef<[u8]>, value: &[u8], out: &mut Vec<u8>) {
+    out.extend_from_slice(b",\"");
+    out.extend_from_slice(key.as_ref());
+    out.extend_from_slice(b"\":");
+    out.extend_from_slice(value);
+}
+
+/// Turn the comma-led members or items written since `start` into an object or array.
+pub(crate) fn enclose(start: usize, [open, close]: [u8; 2], out: &mut Vec<u8>) {
+    match out.get_mut(start) {
+        Some(comma) => *comma = open,
+        None => out.push(open),
+    }
+    out.push(close);
+}

@@ -1,0 +1,430 @@
+//! The fast path: accepts a message that is valid and already in its one spelling.
+//!
+//! It checks every byte, expects each key in its place, and reports no errors. On anything else
+//! it gives up, and `respell` and `schema` decide. So it may refuse what is fine, but must never
+//! accept what they would refuse or change.
+
+use crate::keys::any_repeated;
+use crate::limits::{MAX_COUNT, MAX_DIGITS, MAX_FREE_DEPTH};
+use crate::number;
+use crate::record::{Layout, Role, Shape, offset};
+use crate::simd::{Traits, kernels};
+use crate::text::is_stored_unicode_escape;
+use crate::vocabulary::{USAGE_KEYS, is_base64};
+
+/// Working space for free JSON, kept between messages.
+#[derive(Default)]
+pub struct Scanner {
+    keys: Vec<(usize, usize)>,
+    float: Vec<u8>,
+}
+
+impl Scanner {
+    /// The layout of the stored message that `bytes` start with.
+    #[inline(always)]
+    pub fn message(&mut self, bytes: &[u8]) -> Option<Layout> {
+        let mut scan = Scan::new(self, bytes);
+        scan.expect(br#"{"id":""#)?;
+        scan.id()?;
+        scan.expect(b",")?;
+        scan.body()
+    }
+
+    /// As `message`, for one that is whole but for its id.
+    pub fn message_without_id(&mut self, bytes: &[u8]) -> Option<Layout> {
+        let mut scan = Scan::new(self, bytes);
+        scan.expect(b"{")?;
+        scan.body()
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Span {
+    start: usize,
+    end: usize,
+    traits: Traits,
+}
+
+/// What the order rules need to know of a part.
+#[derive(Clone, Copy, PartialEq)]
+enum Seen {
+    BareText,
+    BareThinking,
+    Other,
+}
+
+struct Scan<'a> {
+    space: &'a mut Scanner,
+    bytes: &'a [u8],
+    at: usize,
+    layout: Layout,
+    has_text: bool,
+}
+
+impl<'a> Scan<'a> {
+    #[inline(always)]
+    fn new(space: &'a mut Scanner, bytes: &'a [u8]) -> Self {
+        let layout = Layout { shape: Shape::Simple, ..Layout::default() };
+        Self { space, bytes, at: 0, layout, has_text: false }
+    }
+
+    #[inline(always)]
+    fn take<const N: usize>(&mut self, literal: &[u8; N]) -> bool {
+        let found = self.bytes.get(self.at..self.at + N).is_some_and(|next| next == literal);
+        if found {
+            self.at += N;
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn expect<const N: usize>(&mut self, literal: &[u8; N]) -> Option<()> {
+        self.take(literal).then_some(())
+    }
+
+    /// Step over a string whose opening quote has been taken.
+    #[inline(always)]
+    fn string(&mut self) -> Option<Span> {
+        let start = self.at;
+        let mut stop = kernels().scan(self.bytes, start);
+        let mut traits = stop.traits;
+        while *self.bytes.get(stop.at)? != b'"' {
+            is_stored_unicode_escape(&self.bytes[stop.at..]).then_some(())?;
+            stop = kernels().scan(self.bytes, stop.at + 6);
+            traits |= stop.traits;
+            traits |= Traits::ESCAPED;
+        }
+        if traits.has(Traits::NON_ASCII) {
+            simdutf8::basic::from_utf8(&self.bytes[start..stop.at]).ok()?;
+        }
+        self.at = stop.at + 1;
+        Some(Span { start, end: stop.at, traits })
+    }
+
+    /// Step over a member with a string value, if `opening` is next.
+    #[inline(always)]
+    fn optional_string<const N: usize>(&mut self, opening: &[u8; N]) -> Option<()> {
+        if self.take(opening) {
+            self.string()?;
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn id(&mut self) -> Option<()> {
+        // Nearly every id is a UUID. Knowing its length lets the CPU go on before it is checked.
+        if let Some([id @ .., b'"']) = self.bytes[self.at..].first_chunk::<37>() {
+            let is_plain = |byte: &u8| u8::from((byte.cast_signed() > 0x22) & (*byte != b'\\'));
+            if id.iter().fold(1, |all, byte| all & is_plain(byte)) == 1 {
+                self.at += 37;
+                return Some(());
+            }
+        }
+        let id = self.string()?;
+        (id.end > id.start).then_some(())
+    }
+
+    #[inline(always)]
+    fn body(mut self) -> Option<Layout> {
+        self.layout.body = offset(self.at);
+        self.expect(br#""role":""#)?;
+        self.layout.role = self.role()?;
+        if self.take(br#","content":""#) {
+            let text = self.string()?;
+            self.note_text(text);
+            if self.take(b"}") {
+                self.layout.shape = Shape::Plain;
+            } else {
+                self.after_content(false)?;
+            }
+        } else {
+            self.other_content()?;
+        }
+        self.layout.length = offset(self.at);
+        (!self.layout.is_too_large()).then_some(self.layout)
+    }
+
+    #[inline(always)]
+    fn role(&mut self) -> Option<Role> {
+        if self.take(b"user\"") {
+            Some(Role::User)
+        } else if self.take(b"assistant\"") {
+            Some(Role::Assistant)
+        } else if self.take(b"tool\"") {
+            Some(Role::Tool)
+        } else if self.take(b"system\"") {
+            Some(Role::System)
+        } else {
+            let name = self.string()?;
+            let name = &self.bytes[name.start..name.end];
+            (!name.is_empty() && Role::of(name) == Role::Other).then_some(Role::Other)
+        }
+    }
+
+    #[inline(always)]
+    fn note_text(&mut self, text: Span) {
+        if self.has_text {
+            self.layout.shape = Shape::Pieced;
+        }
+        self.has_text = true;
+        self.layout.text_start = offset(text.start);
+        self.layout.text_end = offset(text.end);
+        self.layout.text_traits = text.traits;
+    }
+
+    fn other_content(&mut self) -> Option<()> {
+        if self.take(br#","content":null"#) {
+            return self.after_content(false);
+        }
+        self.expect(br#","content":["#)?;
+        let first = self.parts(false)?;
+        self.after_content(first == Seen::BareThinking)
+    }
+
+    fn after_content(&mut self, needs_reasoning: bool) -> Option<()> {
+        if self.take(br#","reasoning_content":""#) {
+            self.string()?;
+        } else if needs_reasoning {
+            return None;
+        }
+        if self.take(b"}") {
+            return Some(());
+        }
+        self.take(br#","compaction":true"#);
+        self.take(br#","instructions":true"#);
+        if self.take(br#","tools":["#) {
+            self.layout.calls = offset(self.at - 1);
+            self.calls()?;
+        }
+        if self.take(b"}") {
+            return Some(());
+        }
+        if self.take(br#","usage":{"#) {
+            self.usage()?;
+        }
+        self.optional_string(br#","name":""#)?;
+        self.optional_string(br#","model":""#)?;
+        self.optional_string(br#","stop_reason":""#)?;
+        if self.take(br#","annotations":"#) {
+            self.collection(b'[')?;
+        }
+        if self.take(br#","metadata":"#) {
+            self.collection(b'{')?;
+        }
+        self.extensions()?;
+        self.expect(b"}")
+    }
+
+    /// Step over a list of parts whose bracket has been taken. Returns what the first was.
+    fn parts(&mut self, in_result: bool) -> Option<Seen> {
+        let first = self.part(in_result)?;
+        if self.take(b"]") {
+            return (first != Seen::BareText).then_some(first);
+        }
+        while self.take(b",") {
+            self.part(in_result)?;
+        }
+        self.expect(b"]").map(|()| first)
+    }
+
+    fn part(&mut self, in_result: bool) -> Option<Seen> {
+        if self.take(b"\"") {
+            let text = self.string()?;
+            self.note_text(text);
+            return Some(Seen::BareText);
+        }
+        self.expect(br#"{"type":""#)?;
+        if !in_result && self.take(b"tool_result\"") {
+            self.result()?;
+        } else if !in_result && self.take(br#"thinking","text":""#) {
+            self.string()?;
+            if self.take(b"}") {
+                return Some(Seen::BareThinking);
+            }
+        } else if self.take(br#"text","text":""#) {
+            let text = self.string()?;
+            self.note_text(text);
+            (!self.take(b"}")).then_some(())?;
+        } else if self.take(br#"raw","provider":""#) {
+            self.string()?;
+            if self.take(br#","data":"#) {
+                self.set_value()?;
+            }
+        } else if self.take(b"image\"")
+            || self.take(b"document\"")
+            || self.take(b"audio\"")
+            || self.take(b"video\"")
+        {
+            self.media()?;
+        } else {
+            return None;
+        }
+        self.extensions()?;
+        self.expect(b"}").map(|()| Seen::Other)
+    }
+
+    fn result(&mut self) -> Option<()> {
+        matches!(self.layout.role, Role::Tool | Role::Assistant).then_some(())?;
+        self.optional_string(br#","id":""#)?;
+        self.optional_string(br#","name":""#)?;
+        let mut text = None;
+        if self.take(br#","value":""#) {
+            text = Some(self.string()?);
+        } else if self.take(br#","value":"#) {
+            self.set_value()?;
+        }
+        if self.take(br#","content":""#) {
+            text = Some(self.string()?);
+        } else if self.take(br#","content":["#) {
+            self.parts(true)?;
+            text = None;
+        }
+        match text {
+            Some(text) => self.note_text(text),
+            None => self.layout.shape = Shape::Pieced,
+        }
+        self.take(br#","is_error":true"#);
+        Some(())
+    }
+
+    fn media(&mut self) -> Option<()> {
+        if self.take(br#","data":""#) {
+            let data = self.string()?;
+            is_base64(&self.bytes[data.start..data.end]).then_some(())?;
+        } else {
+            let is_source = self.take(br#","url":""#)
+                || self.take(br#","path":""#)
+                || self.take(br#","file_id":""#);
+            is_source.then_some(())?;
+            self.string()?;
+        }
+        self.optional_string(br#","mime_type":""#)?;
+        self.optional_string(br#","filename":""#)
+    }
+
+    fn calls(&mut self) -> Option<()> {
+        loop {
+            self.expect(b"{")?;
+            if self.take(br#""id":""#) {
+                self.string()?;
+                self.expect(b",")?;
+            }
+            self.expect(br#""name":""#)?;
+            self.string()?;
+            self.expect(br#","arguments":"#)?;
+            if !self.take(b"{}") {
+                self.collection(b'{')?;
+            }
+            if !self.take(b"}") {
+                self.extensions()?;
+                self.expect(b"}")?;
+                self.layout.shape = Shape::Unknown;
+            }
+            if !self.take(b",") {
+                return self.expect(b"]");
+            }
+        }
+    }
+
+    fn usage(&mut self) -> Option<()> {
+        (self.layout.role == Role::Assistant).then_some(())?;
+        let (mut keys, mut has_total) = (USAGE_KEYS.iter(), false);
+        loop {
+            let rest = self.bytes[self.at..].strip_prefix(b"\"")?;
+            let key = *keys.find(|key| rest.starts_with(key.as_bytes()))?;
+            self.at += 1 + key.len();
+            self.expect(b"\":")?;
+            let token = number::token(&self.bytes[self.at..])?;
+            let digits = std::str::from_utf8(&self.bytes[self.at..][..token.length]).ok()?;
+            let count = digits.parse::<u64>().ok()?;
+            (count <= MAX_COUNT && (count > 0 || key == "cost_nano_usd")).then_some(())?;
+            self.at += token.length;
+            has_total |= key == "total_tokens";
+            if !self.take(b",") {
+                return self.expect(b"}").filter(|()| has_total);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn extensions(&mut self) -> Option<()> {
+        if self.take(br#","extensions":"#) { self.collection(b'{') } else { Some(()) }
+    }
+
+    /// A free array or object that is not empty.
+    fn collection(&mut self, bracket: u8) -> Option<()> {
+        let [first, second] = *self.bytes[self.at..].first_chunk()?;
+        (first == bracket && !matches!(second, b']' | b'}')).then_some(())?;
+        self.set_value()
+    }
+
+    /// Free JSON other than null.
+    fn set_value(&mut self) -> Option<()> {
+        (!self.take(b"null")).then_some(())?;
+        self.layout.has_free_json = true;
+        self.space.keys.clear();
+        self.value(0)
+    }
+
+    fn value(&mut self, depth: usize) -> Option<()> {
+        if self.take(b"\"") {
+            return self.string().map(drop);
+        }
+        match self.bytes.get(self.at)? {
+            b'{' | b'[' if depth == MAX_FREE_DEPTH => None,
+            b'{' => self.object(depth + 1),
+            b'[' => self.array(depth + 1),
+            b'n' => self.expect(b"null"),
+            b't' => self.expect(b"true"),
+            b'f' => self.expect(b"false"),
+            _ => self.number(),
+        }
+    }
+
+    fn array(&mut self, depth: usize) -> Option<()> {
+        if self.take(b"[]") {
+            return Some(());
+        }
+        loop {
+            self.at += 1;
+            self.value(depth)?;
+            if self.bytes.get(self.at) != Some(&b',') {
+                return self.expect(b"]");
+            }
+        }
+    }
+
+    fn object(&mut self, depth: usize) -> Option<()> {
+        if self.take(b"{}") {
+            return Some(());
+        }
+        let outer_keys = self.space.keys.len();
+        loop {
+            self.at += 1;
+            self.expect(b"\"")?;
+            let key = self.string()?;
+            self.space.keys.push((key.start, key.end));
+            self.expect(b":")?;
+            self.value(depth)?;
+            if self.bytes.get(self.at) != Some(&b',') {
+                break;
+            }
+        }
+        let keys = &self.space.keys[outer_keys..];
+        (!any_repeated(keys, |&(start, end)| &self.bytes[start..end])).then_some(())?;
+        self.space.keys.truncate(outer_keys);
+        self.expect(b"}")
+    }
+
+    fn number(&mut self) -> Option<()> {
+        let token = number::token(&self.bytes[self.at..])?;
+        let text = &self.bytes[self.at..][..token.length];
+        self.at += token.length;
+        if !token.is_float {
+            return (token.digits <= MAX_DIGITS && text != b"-0").then_some(());
+        }
+        self.space.float.clear();
+        number::push_float(number::parse_float(text)?, &mut self.space.float);
+        (self.space.float == text).then_some(())
+    }
+}

@@ -1,0 +1,126 @@
+//! Kernels that work on 64 bytes at a time through bit masks, for any instruction set.
+
+use super::scalar::{self, UNESCAPED};
+use super::{Stop, Traits, push_first};
+
+pub const BLOCK: usize = 64;
+
+/// 64 bytes in registers. Each mask has one bit per byte, the first byte lowest.
+pub trait Block: Copy {
+    /// The first 64 bytes, padded with zeros if there are fewer.
+    fn load(bytes: &[u8]) -> Self;
+    fn equal_to(self, byte: u8) -> u64;
+    fn control(self) -> u64;
+    fn non_ascii(self) -> u64;
+
+    /// The bytes that may follow a backslash in a two-byte escape.
+    #[inline(always)]
+    fn escape_letters(self) -> u64 {
+        (self.equal_to(b'"') | self.equal_to(b'\\'))
+            | (self.equal_to(b'n') | self.equal_to(b'r') | self.equal_to(b't'))
+            | (self.equal_to(b'b') | self.equal_to(b'f'))
+    }
+}
+
+/// The first `N` bytes, padded with zeros if there are fewer.
+#[inline(always)]
+pub fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut block = [0; N];
+        block[..bytes.len()].copy_from_slice(bytes);
+        block
+    })
+}
+
+/// A mask of the first `count` bytes.
+#[inline(always)]
+pub fn first(count: usize) -> u64 {
+    if count >= BLOCK { u64::MAX } else { (1 << count) - 1 }
+}
+
+/// Of a block's backslashes, those that start an escape. The first byte must not be escaped.
+#[inline(always)]
+pub fn escape_starts(backslashes: u64) -> u64 {
+    // Subtracting ripples through each run of backslashes, which flips the odd/even pattern
+    // for just the runs that start on an odd bit. Every second backslash of a run is left.
+    const ODD: u64 = 0xaaaa_aaaa_aaaa_aaaa;
+    ((backslashes << 1 | ODD).wrapping_sub(backslashes) ^ ODD) & backslashes
+}
+
+#[inline(always)]
+pub fn scan<B: Block>(bytes: &[u8], mut at: usize) -> Stop {
+    let (mut escapes, mut non_ascii) = (0, 0);
+    // 1 if the block's first byte is the letter of an escape that began in the last block.
+    let mut carry = 0;
+    loop {
+        let block = B::load(bytes.get(at..).unwrap_or_default());
+        let starts = escape_starts(block.equal_to(b'\\') & !carry);
+        let letters = starts << 1 | carry;
+        let wrong_letters = letters & !block.escape_letters();
+        let stops = (block.equal_to(b'"') & !letters) | block.control() | wrong_letters;
+        if stops != 0 {
+            let offset = stops.trailing_zeros();
+            let before = (1 << offset) - 1;
+            let escaped = escapes | (letters & before) != 0;
+            let traits = Traits::new(escaped, non_ascii | (block.non_ascii() & before) != 0);
+            let to_backslash = usize::from(wrong_letters >> offset & 1 == 1);
+            return Stop { at: at + offset as usize - to_backslash, traits };
+        }
+        escapes |= letters;
+        non_ascii |= block.non_ascii();
+        carry = starts >> 63;
+        at += BLOCK;
+    }
+}
+
+#[inline(always)]
+pub fn escape<B: Block>(mut text: &[u8], out: &mut Vec<u8>) {
+    while !text.is_empty() {
+        let (block, length) = (B::load(text), text.len().min(BLOCK));
+        let mut special =
+            (block.equal_to(b'"') | block.equal_to(b'\\') | block.control()) & first(length);
+        let mut from = 0;
+        while special != 0 {
+            let at = special.trailing_zeros() as usize;
+            push_run(&text[from..], at - from, out);
+            scalar::push_escape(text[at], out);
+            from = at + 1;
+            special &= special - 1;
+        }
+        push_run(&text[from..], length - from, out);
+        text = &text[length..];
+    }
+}
+
+#[inline(always)]
+pub fn unescape<B: Block>(content: &[u8], out: &mut Vec<u8>) -> usize {
+    let mut done = 0;
+    while done < content.len() {
+        let rest = &content[done..];
+        let mut starts = escape_starts(B::load(rest).equal_to(b'\\'));
+        let mut from = 0;
+        while starts != 0 {
+            let at = starts.trailing_zeros() as usize;
+            push_run(&rest[from..], at - from, out);
+            match rest.get(at + 1) {
+                None | Some(b'u') => return done + at,
+                Some(letter) => out.push(UNESCAPED[usize::from(*letter)]),
+            }
+            from = at + 2;
+            starts &= starts - 1;
+        }
+        let length = rest.len().min(BLOCK).max(from);
+        push_run(&rest[from..], length - from, out);
+        done += length;
+    }
+    done
+}
+
+/// Append the first `count` bytes, which are at most a block.
+#[inline(always)]
+fn push_run(bytes: &[u8], count: usize, out: &mut Vec<u8>) {
+    match bytes.first_chunk::<BLOCK>() {
+        Some(block) => push_first(out, block, count),
+        None => out.extend_from_slice(&bytes[..count]),
+    }
+}

@@ -1,0 +1,121 @@
+//! The kernels one byte at a time. `Kernels` documents them.
+
+use super::{Stop, Traits};
+
+/// For each letter that may follow a backslash in the stored spelling, the byte that it means.
+pub const UNESCAPED: [u8; 256] = {
+    let mut table = [0; 256];
+    table[b'"' as usize] = b'"';
+    table[b'\\' as usize] = b'\\';
+    table[b'b' as usize] = 0x08;
+    table[b'f' as usize] = 0x0c;
+    table[b'n' as usize] = b'\n';
+    table[b'r' as usize] = b'\r';
+    table[b't' as usize] = b'\t';
+    table
+};
+
+/// The reverse of `UNESCAPED`.
+pub const ESCAPE_LETTER: [u8; 256] = {
+    let mut table = [0; 256];
+    let mut letter = 0u8;
+    while letter < 128 {
+        if UNESCAPED[letter as usize] != 0 {
+            table[UNESCAPED[letter as usize] as usize] = letter;
+        }
+        letter += 1;
+    }
+    table
+};
+
+pub fn scan(bytes: &[u8], mut at: usize) -> Stop {
+    let mut traits = Traits::default();
+    loop {
+        match bytes.get(at..).unwrap_or_default() {
+            [b'\\', letter, ..] if UNESCAPED[usize::from(*letter)] != 0 => {
+                traits |= Traits::ESCAPED;
+                at += 2;
+            }
+            [] | [b'"' | b'\\' | ..0x20, ..] => return Stop { at, traits },
+            [byte, ..] => {
+                traits |= Traits::new(false, !byte.is_ascii());
+                at += 1;
+            }
+        }
+    }
+}
+
+pub fn escape(text: &[u8], out: &mut Vec<u8>) {
+    for &byte in text {
+        match byte {
+            b'"' | b'\\' | ..0x20 => push_escape(byte, out),
+            _ => out.push(byte),
+        }
+    }
+}
+
+#[inline(always)]
+pub fn push_escape(byte: u8, out: &mut Vec<u8>) {
+    match ESCAPE_LETTER[usize::from(byte)] {
+        0 => push_unicode_escape(byte.into(), out),
+        letter => out.extend_from_slice(&[b'\\', letter]),
+    }
+}
+
+pub fn push_unicode_escape(point: u16, out: &mut Vec<u8>) {
+    out.extend_from_slice(b"\\u");
+    out.extend([12, 8, 4, 0].map(|shift| b"0123456789abcdef"[usize::from(point >> shift & 15)]));
+}
+
+pub fn unescape(content: &[u8], out: &mut Vec<u8>) -> usize {
+    let mut rest = content;
+    loop {
+        rest = match rest {
+            [] | [b'\\'] | [b'\\', b'u', ..] => return content.len() - rest.len(),
+            [b'\\', letter, rest @ ..] => {
+                out.push(UNESCAPED[usize::from(*letter)]);
+                rest
+            }
+            [byte, rest @ ..] => {
+                out.push(*byte);
+                rest
+            }
+        };
+    }
+}
+
+pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
+    let bits = |byte: &u8, mask: u8| u16::from(byte & mask);
+    let mut rest = text;
+    loop {
+        let (point, after) = match rest {
+            [first @ ..0x80, after @ ..] => (u16::from(*first), after),
+            [first @ ..0xe0, second, after @ ..] => {
+                (bits(first, 0x1f) << 6 | bits(second, 0x3f), after)
+            }
+            [first @ ..0xf0, second, third, after @ ..] => {
+                (bits(first, 0x0f) << 12 | bits(second, 0x3f) << 6 | bits(third, 0x3f), after)
+            }
+            _ => return text.len() - rest.len(),
+        };
+        out.push(point);
+        rest = after;
+    }
+}
+
+pub fn narrow(points: &[u16], out: &mut Vec<u8>) -> usize {
+    for (index, &point) in points.iter().enumerate() {
+        match char::from_u32(point.into()) {
+            Some(character) => push_char(character, out),
+            None => return index,
+        }
+    }
+    points.len()
+}
+
+#[inline(always)]
+pub fn push_char(character: char, out: &mut Vec<u8>) {
+    let mut bytes = [0; 4];
+    let length = character.encode_utf8(&mut bytes).len();
+    super::push_first(out, &bytes, length);
+}
