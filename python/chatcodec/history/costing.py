@@ -1,11 +1,15 @@
 """What a history cost: the stored prices, and list prices from `genai-prices` for the rest."""
 
+import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
 from chatcodec._extras import require
 from chatcodec.message import Message, Usage
+
+# Ollama runs models on the user's machine, under the names of hosted ones: `deepseek-r1:8b`.
+_OLLAMA_TAG = re.compile(r"[^:]+:(latest|[\d.x]+[bm](-.*)?)")
 
 
 class Cost(NamedTuple):
@@ -34,8 +38,7 @@ def cost(messages: Iterable[Message]) -> Cost:
 def _list_price(message: Message, usage: Usage) -> Decimal | None:
     """The price on the day of the message, if the model is known and the counts make sense."""
     model = message.model
-    # Ollama runs models on the user's machine, under the names of hosted ones.
-    if not model or "ollama" in message.extensions:
+    if not model or "ollama" in message.extensions or _OLLAMA_TAG.fullmatch(model):
         return None
     if usage.total_tokens and not (usage.input_tokens or usage.output_tokens):
         return None

@@ -78,7 +78,6 @@ def pair_up(messages: Sequence[Message]) -> Pairing:
         role = message.role
         if role == "assistant":
             if turn is None or previous_role != "assistant":
-                matcher.settle()
                 turn = Turn(index)
             turn.end = index + 1
             matcher.read_reply(message, index, turn)
@@ -91,20 +90,24 @@ def pair_up(messages: Sequence[Message]) -> Pairing:
     return matcher.pairing
 
 
+# A turn's calls, by (only those with no id, name or any name).
+_Queues = dict[tuple[bool, str | None], deque[Pair]]
+
+
 class _Arrival(NamedTuple):
     result: ToolResult
     message_index: int
     ordinal: int
     after: Turn | None
     is_server_side: bool
+    latest_calls: _Queues
 
 
 class _Matcher:
     def __init__(self) -> None:
         self.pairing = Pairing({}, {}, [])
         self._by_id: dict[str, deque[Pair]] = {}
-        # The latest turn's calls, by (only those with no id, name or any name).
-        self._by_position: defaultdict[tuple[bool, str | None], deque[Pair]] = defaultdict(deque)
+        self._latest_calls: _Queues = {}
         self._unsettled: list[_Arrival] = []
 
     def read_reply(self, message: Message, index: int, turn: Turn) -> None:
@@ -113,26 +116,25 @@ class _Matcher:
                 self._open(Pair(part, index, turn))
             elif isinstance(part, ToolResult):
                 arrival = self._arrive(part, index, turn, is_server_side=True)
-                if not self._match_by_id(arrival) and turn.pairs:
+                if not self._try_id(arrival) and turn.pairs:
                     self._match_by_position(arrival)
 
     def read_results(self, results: Sequence[ToolResult], index: int, after: Turn | None) -> None:
         for result in results:
             arrival = self._arrive(result, index, after, is_server_side=False)
-            if not self._match_by_id(arrival):
+            if not self._try_id(arrival):
                 self._unsettled.append(arrival)
 
     def settle(self) -> None:
         """Match by position, now that every result with an id has claimed its call."""
         for arrival in self._unsettled:
             self._match_by_position(arrival)
-        self._unsettled.clear()
 
     def _open(self, pair: Pair) -> None:
         call, turn = pair.call, pair.turn
         if not turn.pairs:
             self.pairing.turns.append(turn)
-            self._by_position.clear()
+            self._latest_calls = defaultdict(deque)
         turn.pairs.append(pair)
         self.pairing.calls.setdefault(pair.call_index, []).append(pair)
         if call.id:
@@ -141,23 +143,26 @@ class _Matcher:
                 same_id = self._by_id[call.id] = deque()
             same_id.append(pair)
         for lacks_id in {False, not call.id}:
-            self._by_position[lacks_id, call.name].append(pair)
-            self._by_position[lacks_id, None].append(pair)
+            self._latest_calls[lacks_id, call.name].append(pair)
+            self._latest_calls[lacks_id, None].append(pair)
 
     def _arrive(
         self, result: ToolResult, index: int, after: Turn | None, is_server_side: bool
     ) -> _Arrival:
         answered = self.pairing.results.setdefault(index, [])
         answered.append(None)
-        return _Arrival(result, index, len(answered) - 1, after, is_server_side)
+        return _Arrival(result, index, len(answered) - 1, after, is_server_side, self._latest_calls)
 
-    def _match_by_id(self, arrival: _Arrival) -> bool:
-        return self._answer(self._by_id.get(arrival.result.id or ""), arrival)
+    def _try_id(self, arrival: _Arrival) -> bool:
+        """Whether the id is a known call's. If that is answered, the result stays an orphan."""
+        same_id = self._by_id.get(arrival.result.id or "")
+        self._answer(same_id, arrival)
+        return same_id is not None
 
     def _match_by_position(self, arrival: _Arrival) -> None:
         has_id = bool(arrival.result.id)
-        if not self._answer(self._by_position.get((has_id, arrival.result.name)), arrival):
-            self._answer(self._by_position.get((has_id, None)), arrival)
+        if not self._answer(arrival.latest_calls.get((has_id, arrival.result.name)), arrival):
+            self._answer(arrival.latest_calls.get((has_id, None)), arrival)
 
     def _answer(self, candidates: deque[Pair] | None, arrival: _Arrival) -> bool:
         while candidates and candidates[0].result is not None:

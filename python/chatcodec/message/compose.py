@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from chatcodec._twin import twin
 from chatcodec.errors import BuildTypeError, EncodeError
 from chatcodec.message.extensions import name_of, to_json_data
 from chatcodec.message.parts import Part, Thinking, ToolCall, parts_from_content, parts_of
@@ -113,9 +112,6 @@ def _with_fields(
             attached = attached._replace(response=value)
         elif key == "available_tools":
             attached = attached._replace(available_tools=_snapshot(value))
-    if stored.get("id") in (None, ""):
-        # Without an id, the keys and parts of later versions would pass for another format's.
-        stored["id"] = twin.uuid7()
     return stored, attached if any(item is not None for item in attached) else None
 
 

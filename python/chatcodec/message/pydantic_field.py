@@ -92,6 +92,17 @@ def _printable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
+def _read_unclaimed(cls: type[MessageMembers], value: Mapping[str, Any]) -> MessageMembers:
+    """As `loads` reads a message: without an id, an unknown key marks another format."""
+    data = cls._twin.encode_json(value)
+    try:
+        messages: list[MessageMembers] = cls._twin.decode(b"[%b]" % data, list, False)[0]
+    except DecodeError as error:
+        error.path = "$" + (error.path or "").removeprefix("$[0]")
+        raise
+    return messages[0]
+
+
 def _as_message(cls: type[MessageMembers], value: object) -> MessageMembers:
     message: MessageMembers
     if isinstance(value, cls._classes[None]):
@@ -99,7 +110,7 @@ def _as_message(cls: type[MessageMembers], value: object) -> MessageMembers:
     elif isinstance(value, MessageMembers):
         message = cls.from_json(value.to_json())
     elif isinstance(value, Mapping):
-        message = cls.from_dict(value)
+        message = _read_unclaimed(cls, value)
     else:
         raise wrong_type("a message", value, "$")
     if not isinstance(message, cls):

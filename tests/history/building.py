@@ -1,0 +1,68 @@
+"""Short ways to write tool traffic, and a strategy for the tangled kind."""
+
+from hypothesis import strategies as st
+
+import chatcodec as cc
+from chatcodec.testing import histories
+
+
+def calls(*ids, name="f"):
+    return cc.Message.with_tools([cc.ToolCall(call_id, name) for call_id in ids])
+
+
+def result(call_id, text="ok", name=None):
+    return cc.Message.tool_reply(call_id, name, text)
+
+
+def user(text="hi"):
+    return cc.UserMessage(text)
+
+
+def reply(text="done"):
+    return cc.AssistantMessage(text)
+
+
+def history(*messages):
+    return cc.MessageList(messages)
+
+
+def stored(messages):
+    return [message.to_json() for message in messages]
+
+
+_IDS = st.sampled_from(["a", "b", "a_2", None, ""])
+_NAMES = st.sampled_from(["f", "g"])
+
+
+@st.composite
+def _tangled(draw):
+    """Few ids and names, so that they collide. Each call and result has a serial number."""
+    serials = iter(range(1000))
+
+    def part(kind):
+        if kind == "call":
+            return cc.ToolCall(draw(_IDS), draw(_NAMES), {"serial": next(serials)})
+        if kind == "result":
+            return cc.ToolResult(draw(_IDS), draw(st.none() | _NAMES), next(serials))
+        return cc.Thinking("hm") if kind == "thinking" else "text"
+
+    shapes = st.sampled_from(
+        [
+            *[("assistant", ["call"])] * 3,
+            *[("tool", ["result"])] * 4,
+            ("assistant", ["call", "result", "text", "thinking"]),
+            ("tool", ["result", "text"]),
+            ("user", ["text", "call"]),
+            ("content-stream", ["text", "call"]),
+            *[(role, ["text"]) for role in ("system", "ui", "user-sent", "content-stream")],
+        ]
+    )
+    messages = cc.MessageList()
+    for role, kinds in draw(st.lists(shapes, max_size=12)):
+        chosen = draw(st.lists(st.sampled_from(kinds), min_size=1, max_size=3))
+        messages.append(cc.Message(role, [part(kind) for kind in chosen]))
+    return messages
+
+
+tangled = _tangled()
+any_history = st.one_of(tangled, tangled, histories())
