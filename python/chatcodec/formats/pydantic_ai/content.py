@@ -1,0 +1,92 @@
+"""The items of a prompt or of a tool's return value: text, files and links."""
+
+import json
+from hashlib import sha256
+from typing import Any
+
+from chatcodec._pure.paths import Path
+from chatcodec.formats.base import Json
+from chatcodec.formats.frameworks.reading import held_media, leftovers, provider_named
+from chatcodec.formats.frameworks.writing import noted
+from chatcodec.formats.incoming import kept, raw_part, text_part
+from chatcodec.formats.media import kind_of, mime_type_of, take_base64, url_of
+from chatcodec.formats.nodes import Node
+from chatcodec.formats.turns import Piece, merged
+
+NAME = "pydantic-ai"
+DIGESTS = "content_file_digests"
+
+_LINKS = {f"{kind}-url": kind for kind in ("image", "audio", "video", "document")}
+_TEXTS = ("text-content", "structured-content")
+_TO_URL_SAFE = str.maketrans("+/", "-_")
+
+
+def read_item(item: Any, path: Path) -> Json:
+    if type(item) is str:
+        return text_part(item)
+    node = Node(item, path, "a string or an object")
+    kind = node.required("kind", str)
+    if kind in _TEXTS:
+        return kept(text_part(node.required("content", str)), NAME, leftovers(item, ("content",)))
+    if kind == "binary":
+        source = {"data": take_base64(node, "data")}
+    elif kind == "uploaded-file":
+        source = {"file_id": node.required("file_id", str)}
+    elif kind in _LINKS:
+        source = {"url": node.required("url", str)}
+    else:
+        return raw_part(NAME, item)
+    # A live object holds these two under private names.
+    mime_type = node.optional("media_type", str) or node.optional("_media_type", str)
+    identifier = node.optional("identifier", str) or node.optional("_identifier", str)
+    rest = node.rest() | ({"identifier": identifier} if identifier else {})
+    provider = provider_named(rest.get("provider_name"))
+    part_type = _LINKS.get(kind) or kind_of(mime_type)
+    is_link = source.get("url", "").startswith("data:")
+    source |= {"mime_type": mime_type} if mime_type else {}
+    return held_media(part_type, source, NAME, rest, provider, link=is_link)
+
+
+def is_file(item: Any, digests: Any) -> bool:
+    """Whether this is a file in a tool's return value, and not data that looks like one."""
+    kind = item.get("kind") if type(item) is dict else None
+    if kind == "binary":
+        return type(item.get("data")) is str and type(item.get("media_type")) is str
+    if type(kind) is not str or (kind not in _LINKS and kind != "uploaded-file"):
+        return False
+    if "_media_type" in item:
+        return True
+    if type(digests) is list:
+        return digest_of(item) in digests
+    is_web_link = noted(item, "url", str).startswith(("http://", "https://"))
+    return is_web_link and type(item.get("media_type")) is str
+
+
+def digest_of(item: Json) -> str:
+    """How pydantic-ai records that a tool itself returned a link."""
+    return sha256(json.dumps(item, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def write_item(piece: Piece) -> Any:
+    stored = piece.stored
+    if piece.kind == "raw":
+        return stored["data"]
+    if piece.kind == "text":
+        is_wrapped = piece.wire.get("kind") in _TEXTS
+        return (
+            merged(piece.onto({"content": piece.text}), {"metadata": None})
+            if is_wrapped
+            else piece.text
+        )
+    item: Json
+    if "file_id" in stored:
+        item = {"file_id": stored["file_id"], "kind": "uploaded-file"}
+        item["media_type"] = stored.get("mime_type")
+    elif "url" in stored or piece.form.get("link"):
+        item = {"url": url_of(stored), "kind": f"{piece.kind}-url"}
+        item["media_type"] = stored.get("mime_type") if piece.is_own else mime_type_of(stored)
+        return merged(piece.onto(item), {"force_download": False, "vendor_metadata": None})
+    else:
+        item = {"data": stored["data"].translate(_TO_URL_SAFE), "kind": "binary"}
+        item["media_type"] = mime_type_of(stored) or "application/octet-stream"
+    return merged(piece.onto(item), {"vendor_metadata": None})
