@@ -38,11 +38,18 @@ def test_an_answer_saved_only_for_display_is_sent(role):
     assert (sent.id, sent.text, sent.metadata) == (shown.id, "Hello", {"k": 1})
 
 
-@pytest.mark.parametrize("chunks", [["Hello there"], ["Hello", " there\n"], ["Hel"], [" "]])
+@pytest.mark.parametrize(
+    "chunks", [["Hello there"], ["Hello", " there\n"], ["Hel"], ["there"], [" "]]
+)
 def test_an_answer_saved_both_ways_is_sent_once(chunks):
     shown = [cc.Message("content-stream", chunk) for chunk in chunks]
     for saved in ([*shown, reply("Hello there")], [reply("Hello there"), *shown]):
         assert said(history(user(), *saved)) == [("user", "hi"), ("assistant", "Hello there")]
+
+
+def test_an_answer_that_only_occurs_inside_a_reply_is_no_repeat():
+    messages = history(cc.Message("content-stream", "No"), reply("Why? No idea."))
+    assert said(messages) == [("assistant", "No"), ("assistant", "Why? No idea.")]
 
 
 def test_the_same_answer_in_a_later_turn_is_no_repeat():

@@ -14,7 +14,7 @@ from hypothesis import given
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, StateGraph
-from langgraph.types import Command, Send, interrupt
+from langgraph.types import Command, Overwrite, Send, interrupt
 from pydantic import BaseModel
 
 import chatcodec as cc
@@ -172,3 +172,11 @@ def test_the_missing_extra_is_named():
     code = "import sys; sys.modules['langgraph'] = None; import chatcodec.langgraph"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "chatcodec[langgraph]" in run.stderr
+
+
+def test_a_node_can_trim_the_history(opened):
+    sent = rich_history()
+    builder = one_node(State, lambda s: {"messages": Overwrite(s["messages"].trim(max_messages=1))})
+    with opened(builder) as graph:
+        graph.invoke({"messages": sent}, THREAD)
+        assert_whole(graph.get_state(THREAD).values["messages"], sent[-1:])

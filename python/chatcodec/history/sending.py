@@ -1,6 +1,6 @@
 """Which messages of a history go to a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from chatcodec.message import Message
 from chatcodec.message.roles import CONTENT_ROLES, HIDDEN_ROLES
@@ -20,14 +20,8 @@ def as_sent(messages: Sequence[Message]) -> list[Message | None]:
 
     def end_reply() -> None:
         if displayed:
-            # Streaming may cut an answer into several messages, or stop short of its end.
-            texts = [reply.text for reply in replies]
-            whole, said = set(texts), "".join(texts)
-            for index in displayed:
-                message = messages[index]
-                repeats = message.text in whole or message.text.strip() in said
-                if not repeats or _has_more_than_text(message):
-                    sent[index] = message.replace(role="assistant")
+            for index in _unrepeated(messages, displayed, replies):
+                sent[index] = messages[index].replace(role="assistant")
             displayed.clear()
         replies.clear()
 
@@ -47,6 +41,27 @@ def as_sent(messages: Sequence[Message]) -> list[Message | None]:
             end_reply()
     end_reply()
     return sent
+
+
+def _unrepeated(
+    messages: Sequence[Message], displayed: list[int], replies: list[Message]
+) -> Iterator[int]:
+    """The displayed answers that the replies of the same turn do not hold too."""
+    texts = [_without_spaces(reply.text) for reply in replies]
+    whole, said, position = set(texts), "".join(texts), 0
+    for index in displayed:
+        text = _without_spaces(messages[index].text)
+        # Streaming may cut an answer into several messages, or show only its start or its end.
+        continues = said.startswith(text, position)
+        if continues:
+            position += len(text)
+        repeats = continues or text in whole or said.endswith(text)
+        if not repeats or _has_more_than_text(messages[index]):
+            yield index
+
+
+def _without_spaces(text: str) -> str:
+    return "".join(text.split())
 
 
 def _has_more_than_text(message: Message) -> bool:
