@@ -4,6 +4,7 @@ import json
 import ssl
 
 import anthropic
+import httpx2
 import ollama
 import openai
 from google import genai
@@ -156,6 +157,8 @@ class Gemini(Provider):
 
     def client(self, url, timeout):
         options = {"base_url": url, "timeout": int(timeout * 1000)}
+        # Left to itself the SDK takes aiohttp if that is installed, and sleeps after a refusal.
+        options |= {"httpx_async_client": httpx2.AsyncClient(**_TRANSPORT)}
         options |= {"client_args": _TRANSPORT, "async_client_args": _TRANSPORT}
         return genai.Client(api_key=KEY, vertexai=False, http_options=options).aio
 

@@ -67,6 +67,27 @@ async def test_a_tool_loop(provider, server):
 
 
 @each_provider
+async def test_a_history_from_elsewhere_passes_the_sdk(provider, server):
+    image = cc.Image(b"\x89PNG\r\n\x1a\n\xff\xfe", mime_type="image/png")
+    signed = cc.Thinking("Hm.", extensions={"bedrock": {"signature": "abc"}})
+    history = [
+        cc.UserMessage(["Look \ud83d", image]),
+        cc.AssistantMessage(
+            [signed, cc.ToolCall("a.b:1", "f", {"n": None}), cc.ToolCall(None, "f")]
+        ),
+        cc.ToolMessage(
+            [cc.ToolResult("a.b:1", "f", [1]), cc.ToolResult(None, "f", "no", is_error=True)]
+        ),
+        cc.Message("ui-waiting", "..."),
+    ]
+    request = await sent(provider, server, messages=history, on_loss="ignore")
+    arrived = cc.parse(request, provider.format)
+    assert arrived.check() == []
+    assert (arrived[0].text, arrived[0].files[0].data) == ("Look \ufffd", image.data)
+    assert [call.arguments for m in arrived for call in m.tool_calls] == [{"n": None}, {}]
+
+
+@each_provider
 async def test_an_emitter_makes_it_stream(provider, server):
     server.replies.append(provider.stream(provider.events()))
     emitter = Recorder()
@@ -156,6 +177,7 @@ async def test_hyperparameters_that_cannot_work_are_refused(provider, key, serve
 async def test_a_schema_does_not_silently_replace_a_hyperparameter(server):
     with pytest.raises(ValueError, match="follows from the response schema"):
         await sent(CHAT, server, {"response_format": {"type": "text"}}, response_schema=City)
+    server.replies.clear()
     request = await sent(RESPONSES, server, {"text": {"verbosity": "low"}}, response_schema=City)
     assert request["text"].keys() == {"verbosity", "format"}
 

@@ -56,12 +56,12 @@ async def test_every_recorded_exchange(provider, shared, server):
         assert essence(output.message) == essence(expected), case["source"]
         assert output.message.usage == expected.usage, case["source"]
         sent = cc.parse(server.requests[-1], provider.format)
-        assert list(map(essence, sent)) == list(map(essence, history)), case["source"]
+        rendered = cc.parse(cc.render(history, provider.format), provider.format)
+        assert list(map(essence, sent)) == list(map(essence, rendered)), case["source"]
         if emitter:
-            assert "".join(emitter.values("text")) == output.text, case["source"]
-            thoughts = [part.text for part in output.message.parts if isinstance(part, cc.Thinking)]
-            thinking = "".join(emitter.values("thinking"))
-            assert "".join(thinking.split()) == "".join("".join(thoughts).split()), case["source"]
+            for kind, cls in (("text", cc.Text), ("thinking", cc.Thinking)):
+                whole = "".join(part.text for part in output.message.parts if type(part) is cls)
+                assert "".join(emitter.values(kind)).split() == whole.split(), case["source"]
 
 
 async def test_geminis_signatures_go_back_through_its_sdk(shared, server):

@@ -1,7 +1,7 @@
 """Google's Gemini API, and Gemini on Vertex AI."""
 
+import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from typing import Any
 
 from chatcodec.processor.invokers.failures import secrets_of
@@ -58,9 +58,23 @@ class GeminiInvoker(SDKInvoker):
         return await self._aio.models.generate_content(**request)
 
     async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
-        async with aclosing(await self._aio.models.generate_content_stream(**request)) as chunks:
-            async for chunk in chunks:
+        # Closing the SDK's generator leaves the connection open, and the model writing, until a
+        # garbage collection. Cancelling a task that waits inside it closes the connection at once.
+        arrived: asyncio.Queue[Any] = asyncio.Queue()
+
+        async def read() -> None:
+            async for chunk in await self._aio.models.generate_content_stream(**request):
+                arrived.put_nowait(chunk)
+
+        reader = asyncio.create_task(read())
+        reader.add_done_callback(lambda _: arrived.put_nowait(None))
+        try:
+            while (chunk := await arrived.get()) is not None:
                 yield chunk
+            reader.result()
+        finally:
+            reader.cancel()
+            await asyncio.gather(reader, return_exceptions=True)
 
     def _is_final(self, event: Any) -> bool:
         is_blocked = event.prompt_feedback is not None and event.prompt_feedback.block_reason
