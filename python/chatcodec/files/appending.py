@@ -25,6 +25,7 @@ from chatcodec.formats.diagnosis import warn
 from chatcodec.formats.fallback import check_format
 from chatcodec.formats.framing import Frame, Piece
 from chatcodec.formats.losses import OnLoss, check_on_loss
+from chatcodec.formats.outgoing import OPENING
 from chatcodec.formats.stored import as_messages
 from chatcodec.formats.table import STORED
 from chatcodec.formats.writing import dump_lines
@@ -116,11 +117,21 @@ def _lines_for(
     found = STORED if contents.is_ours or reads_as_stored(sample) else format_of(sample)
     chosen = found if format == "auto" else format
     data = dump_lines(history, chosen, on_loss=on_loss, file_root=file_root)
+    if chosen != STORED:
+        data = _without_opening_turn(data, history)
     is_sure = not sample or chosen == found == STORED
     if not is_sure and (contents.is_ours or chosen == STORED or not _fits(sample, data, chosen)):
         error = FormatError(f"expected lines that {chosen} lines can follow, found {found}", "$")
         raise error._advise("the file would no longer load, so convert it or use another")
     return b"\n" + data if contents.needs_new_line and data else data
+
+
+def _without_opening_turn(data: bytes, history: MessageList) -> bytes:
+    """Some providers' writers make up a first user turn, as if these messages stood alone."""
+    opening = OPENING.encode()
+    if opening not in data or any(opening in message.to_json() for message in history):
+        return data
+    return b"".join(line for line in data.splitlines(keepends=True) if opening not in line)
 
 
 def _fits(sample: Iterable[Piece], data: bytes, format: str) -> bool:

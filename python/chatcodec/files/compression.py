@@ -11,7 +11,7 @@ from chatcodec.files.names import Compression
 MAGIC_BYTES = 4
 
 _GZIP = 16 + zlib.MAX_WBITS
-_GZIP_STEP = 8 * 1024
+_GZIP_STEP = 2 * 1024
 # Four bytes of Zstandard can stand for 128 KiB, and its decoder takes no bound on its output.
 _ZSTD_STEP = 256
 

@@ -49,9 +49,9 @@ def _read_from_the_end(source: Source, size: int, n: int, format: str) -> Messag
     last, torn = without_torn_end(next(backward))
     lines = (line for line in chain((last,), backward) if line.data.strip())
     messages = _last_messages(lines, max(n, 1), format)
+    if not messages:
+        raise DecodeError("whether a file with no whole line is empty depends on its start")
     if torn is not None:
-        if not messages:
-            raise DecodeError("whether a first line is torn depends on how it starts")
         report_torn(torn, warn)
     return messages if n else MessageList()
 

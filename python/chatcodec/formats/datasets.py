@@ -28,7 +28,7 @@ def split_conversations(
     scanner = Scanner(chunks, DEFAULT_MAX_BYTES)
     walk = start_walk(scanner, named_lines, recover, damage)
     if isinstance(walk, SalvageWalk) and not walk.find_start():
-        return False, walk.items("$")
+        return False, items_to_the_end(walk)
     scanner.peek()
     head = scanner.look(HEAD_BYTES)
     if (match := _FIRST_ITEM.match(head)) is None:

@@ -1,11 +1,13 @@
 """Reads a whole document that is not clean UTF-8 in the stored format."""
 
+from contextlib import suppress
+
 from chatcodec._pure.limits import MAX_MESSAGE_BYTES
 from chatcodec._twin import twin
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.formats.batches import read_pieces
 from chatcodec.formats.diagnosis import advised, is_about_extra_input, refuse_other_kinds, warn
-from chatcodec.formats.encodings import BOM, as_utf8, wide_encoding
+from chatcodec.formats.encodings import as_utf8, wide_encoding
 from chatcodec.formats.framing import Frame, Scanner, layout_of, split
 from chatcodec.formats.framing.splitting import start_walk
 from chatcodec.formats.parsing import read_foreign
@@ -81,13 +83,8 @@ def _read(
 def _recover(
     data: bytes, format: str, key: str | None, named_lines: bool, stored_error: DecodeError | None
 ) -> MessageList:
-    try:
+    with suppress(DecodeError):
         return read_foreign(twin.decode_json(data), format, key, stored_error)
-    except DecodeError as error:
-        failure = error
-    text = data.removeprefix(BOM).strip(b" \t\r\n\0")
-    if text and b"{" not in text and not text.startswith(b"[") and not BOM.startswith(text):
-        raise failure
     frame, pieces = split(
         (data,),
         named_lines=named_lines,

@@ -45,9 +45,9 @@ def recover_pieces(
     runs = _with_doubts_settled(frame, list(_runs(frame, pieces, format, key, first_index)), key)
     good = [(run.pieces, run.outcome) for run in runs if isinstance(run.outcome, Reading)]
     # Sound JSON with no message in it is not a damaged history.
-    if not (good or first_index or frame.damage.count) and (
-        isinstance(outcome, FormatError) or not pieces
-    ):
+    has_objects = any(piece.data.startswith(b"{") for piece in pieces)
+    is_other_data = isinstance(outcome, FormatError) or not has_objects
+    if is_other_data and not (good or first_index or frame.damage.count):
         raise outcome
     for run in runs:
         if isinstance(run.outcome, DecodeError) and run.pieces:

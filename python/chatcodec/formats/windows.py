@@ -17,6 +17,7 @@ from chatcodec.message import Message
 
 _OVERLAP_PIECES = 64
 _OVERLAP_BYTES = 64 * 1024
+_MOST_OVERLAP_BYTES = 8 * 1024 * 1024
 # What detection answers when nothing points elsewhere, so a later batch may overrule it.
 _DEFAULTS = (STORED, "openai-chat")
 
@@ -78,7 +79,7 @@ class _WindowReader:
             except DecodeError:
                 pass  # It starts in the middle of something.
             else:
-                if again[-1:] == messages[-1:]:
+                if again[-1:] == messages[-1:] and _reaches_the_calls(again, window[-size:]):
                     return window[-size:], len(again)
             size *= 2
         return window, len(messages)
@@ -110,3 +111,11 @@ class _WindowReader:
             reason = f"expected one format, found marks of {format} only late in the file"
             error = FormatError(reason, self._frame.path, window[0].offset, window[0].line)
             raise error._advise("choose one with format=")
+
+
+def _reaches_the_calls(messages: list[Message], pieces: Sequence[Piece]) -> bool:
+    """Whether an overlap holds the calls that the next results may answer, or is full."""
+    # The first may be the frame's system prompt, and the next is read as opening a conversation.
+    return any(not message.is_tool for message in messages[2:]) or (
+        sum(len(piece.data) for piece in pieces) > _MOST_OVERLAP_BYTES
+    )

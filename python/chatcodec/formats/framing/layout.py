@@ -30,13 +30,14 @@ def layout_of(scanner: Scanner, named_lines: bool = False) -> Layout:
     if first not in (b"[", b"{"):
         return "lines"
     ending, size = scanner.measure(most=HEAD_BYTES)
-    if ending is Ending.WHOLE and scanner.look(256, size).lstrip()[:1] == first:
+    following = scanner.look(256, size).lstrip()[:1] if ending is Ending.WHOLE else None
+    if following == first:
         return "lines"
     if first == b"[":
         return "array"
-    head = scanner.look(size if ending is Ending.WHOLE else HEAD_BYTES)
+    head = scanner.look(size if following == b"" else HEAD_BYTES)
     members = first_bytes(head)
-    if ending is Ending.WHOLE:
+    if following == b"":
         return "lines" if "role" in members and is_message(members) else "object"
     if is_message(members) or _ANOTHER_LINE.match(head) or _ADJACENT_LINES.search(head):
         return "lines"

@@ -11,7 +11,15 @@ from chatcodec.errors import DecodeError
 from chatcodec.formats.diagnosis import Report, is_cut_off, stay_silent, syntax_error
 from chatcodec.formats.framing.layout import first_bytes, is_conversation, is_message
 from chatcodec.formats.framing.mending import mended
-from chatcodec.formats.framing.scanner import COMMENT, STRING, Ending, Piece, Scanner, value_end
+from chatcodec.formats.framing.scanner import (
+    COMMENT,
+    SPACE,
+    STRING,
+    Ending,
+    Piece,
+    Scanner,
+    value_end,
+)
 
 _LOOKAHEAD = 256 * 1024
 _MOST_TRIES = 64
@@ -36,17 +44,23 @@ class SalvageWalk:
     def __init__(self, scanner: Scanner, report: Report) -> None:
         self.scanner = scanner
         self.report = report
+        self._lost_its_opening = False
+        self._reported_the_end = False
 
     def find_start(self) -> bool:
         """Move past a title or the like. False if the document's opening bracket is lost."""
         scanner = self.scanner
         if self._peek() in (b"[", b"{", b""):
-            return not _TWO_OPENINGS.match(scanner.look(256))
+            self._lost_its_opening = bool(_TWO_OPENINGS.match(scanner.look(256)))
+            return not self._lost_its_opening
         head = scanner.look(_LOOKAHEAD)
-        if (match := _OPENING.search(head)) is None:
-            return False
-        self._skip(match.start(1), scanner.error("expected JSON, found other text"))
-        return True
+        cause = scanner.error("expected JSON, found other text", "$")
+        if len(head) < _LOOKAHEAD and b"{" not in head and head.strip(b"\0"):
+            raise cause
+        if match := _OPENING.search(head):
+            self._skip(match.start(1), cause)
+        self._lost_its_opening = match is None
+        return not self._lost_its_opening
 
     def lines(self, named_lines: bool = True) -> Iterator[Piece]:
         scanner = self.scanner
@@ -60,15 +74,13 @@ class SalvageWalk:
 
     def items(self, path: str) -> Iterator[Piece]:
         scanner = self.scanner
-        in_object = path != "$"
+        in_object = path != "$" or self._lost_its_opening
         scanner.skip(scanner.look(1) == b"[")
         previous = b"["
         while first := self._peek():
             if first == b"]" and self._closes_list(in_object):
                 if previous == b",":
-                    self.report(
-                        scanner.error("expected an item, found a trailing comma"), "skipped it"
-                    )
+                    self._report_trailing_comma()
                 scanner.skip(1)
                 return
             place = scanner.error("expected ',' between items, found none or too many")
@@ -84,45 +96,32 @@ class SalvageWalk:
                 yield piece
             else:
                 self._skip_damaged_item(in_object)
-                if not scanner.peek():
-                    return
                 previous = b"["
-        self.report(
-            scanner.error("expected ']', found the end of the input"), "kept what came before"
-        )
+        self._report_cut("]")
 
     def members(self) -> Iterator[str]:
         """Stop at each value of the object that starts here. The caller takes the value."""
         scanner = self.scanner
         scanner.skip(1)
-        is_open = True
         while first := self._peek():
-            is_open = True
             if first == b",":
                 if self._next_after(1)[0] == b"}":
-                    self.report(
-                        scanner.error("expected a key, found a trailing comma"), "skipped it"
-                    )
+                    self._report_trailing_comma()
                 scanner.skip(1)
             elif first == b"}" and self._next_after(1)[0] not in (b",", b'"'):
                 scanner.skip(1)
                 return
-            elif key := self._take_key():
+            elif (key := self._take_key()) is not None:
                 self._peek()
-                yield key[0]
-                is_open = scanner.offset == key[1] or bool(scanner.look(1))
+                yield key
             else:
                 start, cause = scanner.offset, scanner.error("expected a key, found other text")
-                found = scanner.seek(_LIST_MEMBER)
+                scanner.seek(_LIST_MEMBER)
                 self._report_skipped(start, cause)
-                is_open = False
-                if found and (match := _LIST_MEMBER.match(scanner.look(256))):
+                if match := _LIST_MEMBER.match(scanner.look(_LOOKAHEAD)):
                     scanner.skip(match.end() - 1)
                     yield (match[1] or b"messages").decode()
-        if is_open:
-            self.report(
-                scanner.error("expected '}', found the end of the input"), "kept what came before"
-            )
+        self._report_cut("}")
 
     def value(self, path: str) -> Piece | None:
         """A member's value. A damaged one is left for `members` to skip."""
@@ -165,12 +164,12 @@ class SalvageWalk:
             scanner.skip(size)
         return piece
 
-    def _take_key(self) -> tuple[str, int] | None:
+    def _take_key(self) -> str | None:
         match = _KEY.match(self.scanner.look(4096))
         if match is None or syntax_error(match[1]):
             return None
         key: str = self.scanner.take(match.end())._replace(data=match[1]).decoded("$")
-        return key, self.scanner.offset
+        return key
 
     def _may_end_a_line(self, size: int) -> bool:
         return not self._closed_early(size, self.scanner.look(4096, size).partition(b"\n")[0])
@@ -178,8 +177,13 @@ class SalvageWalk:
     def _may_end_an_item(self, size: int, in_object: bool) -> bool:
         following, ahead = self._next_after(size)
         first = self.scanner.look(1)
+        if first == b"{" and not following:
+            return not _start_of_swallowed_messages(self.scanner.look(size))
         if first == b"{":
-            return not self._closed_early(size, self.scanner.look(4096, ahead))
+            # The keys that follow may be the envelope's, if the list lost its `]`.
+            return not self._closed_early(size, self.scanner.look(4096, ahead)) or any(
+                self._ends_document(closer, in_object) for closer in (size - 1, size)
+            )
         # A stray `[` pairs up with the list's own `]`, and so takes in all the rest.
         if first == b"[" and following == b"," and self._ends_document(size - 1, in_object):
             return False
@@ -217,9 +221,12 @@ class SalvageWalk:
         scanner = self.scanner
         start, cause = scanner.offset, self._cause()
         ending, size = scanner.measure()
-        if ending is Ending.CUT and is_cut_off(data := scanner.look(size)):
-            self._skip(_start_of_swallowed_messages(data) or size, cause)
-            return
+        if not self._next_after(size)[0]:
+            data = scanner.look(size)
+            swallowed = _start_of_swallowed_messages(data)
+            if swallowed or is_cut_off(data):
+                self._skip(swallowed or size, cause)
+                return
         # All up to the error is inside the item, but for a `{"` that ended its open string.
         inside = min((cause.offset or 0) - start, size) - 2
         is_stray_bracket = ending is Ending.WHOLE and scanner.look(1) == b"["
@@ -265,7 +272,9 @@ class SalvageWalk:
 
     def _ends_document(self, ahead: int, in_object: bool) -> bool:
         """Whether the `]` there is followed by just what follows the list of messages."""
-        following, ahead = self._next_after(ahead + 1)
+        # In the midst of damage, what looks like a comment is more likely a string's text.
+        ahead = self.scanner.span(SPACE, ahead + 1)
+        following = self.scanner.look(1, ahead)
         if not following or not in_object or following not in b",}":
             return not following
         for size in (256, _LOOKAHEAD):
@@ -286,7 +295,17 @@ class SalvageWalk:
         self.scanner.skip(size)
         self._report_skipped(start, cause)
 
+    def _report_trailing_comma(self) -> None:
+        self.report(self.scanner.error("expected more, found a trailing comma"), "skipped it")
+
+    def _report_cut(self, closer: str) -> None:
+        if not self._reported_the_end:
+            self._reported_the_end = True
+            cause = self.scanner.error(f"expected '{closer}', found the end of the input")
+            self.report(cause, "kept what came before")
+
     def _report_skipped(self, start: int, cause: DecodeError) -> None:
+        self._reported_the_end = not self.scanner.look(1)
         self.report(cause, f"skipped {self.scanner.offset - start} bytes from byte {start}")
 
 

@@ -40,7 +40,7 @@ def split(
     damage = DamageLog()
     walk = start_walk(scanner, named_lines, recover, damage)
     if isinstance(walk, SalvageWalk) and not walk.find_start():
-        return Frame("array", damage), walk.items("$")
+        return Frame("array", damage), items_to_the_end(walk)
     layout = layout_of(scanner, named_lines)
     if layout == "lines":
         return Frame(layout, damage), walk.lines(named_lines)
