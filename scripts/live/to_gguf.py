@@ -1,4 +1,6 @@
-"""Converts SmolLM2 from bfloat16 safetensors to a float16 GGUF file, without PyTorch.
+"""Converts SmolLM2 from bfloat16 safetensors to a float32 GGUF file, without PyTorch.
+
+Not float16: conda-forge's llama.cpp has no F16C instructions, and is several times slower on it.
 
 Usage: to_gguf.py MODEL_DIR WEIGHTS_SHA256 OUT.gguf
 """
@@ -66,8 +68,7 @@ def add_tensors(writer, config, weights):
             # llama.cpp wants the two halves of each rotary pair side by side.
             pairs = tensor.reshape(heads, 2, -1, tensor.shape[1])
             tensor = pairs.swapaxes(1, 2).reshape(tensor.shape)
-        stored = tensor.astype("<f2") if tensor.ndim == 2 else tensor
-        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored)
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), tensor)
 
 
 def main(folder, sha256, out):
