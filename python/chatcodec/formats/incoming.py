@@ -111,6 +111,14 @@ def listed_under(parts: list[Json], format: str, key: str) -> list[Any]:
     return [item for array in arrays if isinstance(array, list) for item in array]
 
 
+def keep_order_of_results(parts: list[Json], format: str) -> None:
+    """Mark the parts before a turn's last result, which a writer would else move after it."""
+    results = [position for position, part in enumerate(parts) if part["type"] == "tool_result"]
+    for part in parts[: results[-1]] if results else ():
+        if part["type"] != "tool_result":
+            add_form(part, format, among_results=True)
+
+
 def role_of(message: Node) -> str:
     role = message.required("role", str)
     if not role:

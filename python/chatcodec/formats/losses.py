@@ -26,6 +26,8 @@ class Output:
         check_on_loss(on_loss)
         self.format = format
         self.file_root = file_root
+        # False for lines, which may continue a file, and so get no opening turn.
+        self.is_whole = True
         self._on_loss = on_loss
         self._unreported: dict[str, list[LossError]] = {}
 
@@ -59,7 +61,7 @@ class Output:
         if error_class is not None:
             return
         for first, *others in self._unreported.values():
-            more = f" and in {len(others)} more places" if others else ""
+            more = f" and {len(others)} more" if others else ""
             warnings.warn(f"{first}{more}", LossWarning, stacklevel=_callers_level())
 
 

@@ -57,7 +57,7 @@ def without_blank_text(pieces: list[Piece]) -> list[Piece]:
     """For providers that refuse blank text. Space between two texts joins the first."""
     kept: list[Piece] = []
     for position, piece in enumerate(pieces):
-        if piece.kind != "text" or piece.text.strip():
+        if piece.kind != "text" or piece.text.strip() or piece.form.get("is_separator"):
             kept.append(piece)
         elif kept and kept[-1].kind == "text" and position + 1 < len(pieces):
             kept[-1].stored["text"] += piece.text

@@ -17,8 +17,10 @@ _BINARY_KEYS = frozenset(
     ("bytes", "data", "images", "redactedContent", "thoughtSignature", "thought_signature")
 )
 _TIME_KEYS = frozenset(("timestamp", "createTime", "create_time", "created_at", "expires_at"))
-# What the SDKs' helpers add to a reply. These hold the caller's own objects.
-_SDK_ONLY_KEYS = frozenset(("parsed", "sdkHttpResponse", "automaticFunctionCallingHistory"))
+# What the SDKs' helpers add to a reply. They repeat it, or hold the caller's own objects.
+_SDK_ONLY_KEYS = frozenset(
+    ("parsed", "snapshot", "sdkHttpResponse", "automaticFunctionCallingHistory")
+)
 _DEEPEST = 300
 
 
@@ -29,18 +31,21 @@ def plain_data(obj: object) -> Any:
     except EncodeError:
         pass
     try:
-        return twin.decode_json(twin.encode_json(_converted(obj, None, False, 0)))
+        return twin.decode_json(twin.encode_json(_converted(obj, None, False, ())))
     except EncodeError as error:
         kind = LimitError if isinstance(error, LimitError) else FormatError
         raise kind(error.reason, error.path)._advise(error._advice) from None
 
 
-def _converted(value: Any, key: object, in_object: bool, depth: int) -> Any:
+def _converted(value: Any, key: object, in_object: bool, parents: tuple[int, ...]) -> Any:
     """What cannot be converted is left for the encoder to refuse, which knows the path."""
     if isinstance(value, Enum):
         return value.value
-    if value is None or isinstance(value, str | int | float) or depth > _DEEPEST:
+    if value is None or isinstance(value, str | int | float):
         return value
+    if id(value) in parents or len(parents) > _DEEPEST:
+        return value
+    parents = (*parents, id(value))
     if isinstance(value, bytes | bytearray | memoryview):
         return to_base64(bytes(value)) if key in _BINARY_KEYS else value
     if isinstance(value, datetime):
@@ -50,11 +55,11 @@ def _converted(value: Any, key: object, in_object: bool, depth: int) -> Any:
     if isinstance(value, MessageMembers):
         return value.to_dict()
     if (members := _members_of(value)) is not None:
-        return _converted(members, key, True, depth + 1)
+        return _converted(members, key, True, parents)
     if isinstance(value, Mapping):
-        return {name: _converted(item, name, in_object, depth + 1) for name, item in value.items()}
+        return {name: _converted(item, name, in_object, parents) for name, item in value.items()}
     if isinstance(value, list | tuple | Iterator):
-        return [_converted(item, key, in_object, depth + 1) for item in value]
+        return [_converted(item, key, in_object, parents) for item in value]
     return value
 
 

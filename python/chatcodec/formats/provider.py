@@ -60,15 +60,15 @@ class Provider(Format):
         """Whether media may stay in a turn of this role, or in a `"result"`."""
         return place == "user"
 
-    def is_result(self, raw: Piece) -> bool:
-        """Whether a raw block in a tool message keeps its place among the results."""
-        return False
+    def stands_among_results(self, piece: Piece) -> bool:
+        """Whether something else in a tool message keeps its place, and does not follow them."""
+        return bool(piece.form.get("among_results"))
 
     def document(self, written: Any, beside: Json, output: Output) -> Any:
         return super().document(written, without_lone_surrogates(beside), output)
 
     def prepare(self, messages: MessageList, output: Output) -> list[Turn]:
-        """The turns to write. A `tool` turn has one result, or a raw block that stands for one."""
+        """The turns to write. A `tool` turn has one result, or a piece that stands among them."""
         turns = []
         for turn in turns_of(messages, self.name):
             was_empty = not turn.pieces
@@ -93,7 +93,7 @@ class Provider(Format):
                 yield from self._carried_media(piece, output)
             elif (lost := self._misfit(piece, role)) is not None:
                 output.lose(lost, piece.index)
-            else:
+            elif not _only_holds_foreign_data(piece):
                 if piece.content:
                     piece.content = list(self._carried(piece.content, role, output))
                 yield piece
@@ -164,7 +164,7 @@ class Provider(Format):
         if turn.role == "tool":
             others = []
             for piece in turn.pieces:
-                if piece.kind == "tool_result" or (piece.kind == "raw" and self.is_result(piece)):
+                if piece.kind == "tool_result" or self.stands_among_results(piece):
                     yield turn.holding([piece])
                 else:
                     others.append(piece)
@@ -204,6 +204,11 @@ class Provider(Format):
         if exchange.moved:
             turns.append(new_turn("user", exchange.moved, exchange.moved[0].index))
         return turns
+
+
+def _only_holds_foreign_data(piece: Piece) -> bool:
+    """Whether this is an empty text that another provider needs, as for a signature."""
+    return piece.kind == "text" and not piece.text and not piece.is_own and bool(piece.origins)
 
 
 def _pairs_as_given(calls: list[Piece], results: list[Turn]) -> bool:

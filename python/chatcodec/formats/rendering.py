@@ -41,6 +41,7 @@ def render_document(messages: Iterable[Message], output: Output) -> Any:
 
 def render_lines(messages: Iterable[Message], output: Output) -> list[Any]:
     format = format_named(output.format)
+    output.is_whole = False
     return format.lines(format.write(_as_list(messages), output), output)
 
 

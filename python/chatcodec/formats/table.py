@@ -2,7 +2,6 @@
 
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 
 from chatcodec.errors import FormatError
 from chatcodec.formats.base import Format
@@ -42,8 +41,4 @@ def format_named(name: str) -> Format:
 
 @cache
 def foreign_formats() -> tuple[Format, ...]:
-    return tuple(
-        format_named(name)
-        for name, module in _MODULES.items()
-        if find_spec(f"chatcodec.formats.{module}")
-    )
+    return tuple(map(format_named, _MODULES))

@@ -37,22 +37,25 @@ class _Extended:
 class Piece(_Extended):
     """A part on its way out."""
 
-    __slots__ = ("call", "content", "id", "is_misplaced", "kind")
+    __slots__ = ("call", "content", "id", "in_result", "is_misplaced", "kind")
 
-    def __init__(self, part: Json | str, index: int, format: str) -> None:
+    def __init__(self, part: Json | str, index: int, format: str, in_result: bool = False) -> None:
         stored = text_part(part) if isinstance(part, str) else part
         self.kind: str = stored["type"]
         if self.kind in MEDIA_TYPES and stored.get("url", "").startswith("data:"):
             source = source_of_url(stored.pop("url"))
             stored = source | stored
         super().__init__(stored, index, format)
+        self.in_result = in_result
         self.id: str | None = stored.get("id") or None
         # For a result: its parts, the call that it answers, and whether it stands apart from it.
         self.content: list[Piece] = []
         self.call: Piece | None = None
         self.is_misplaced = False
         if self.kind == "tool_result":
-            self.content = [Piece(item, index, format) for item in _listed(stored.get("content"))]
+            self.content = [
+                Piece(item, index, format, True) for item in _listed(stored.get("content"))
+            ]
 
     @property
     def text(self) -> str:

@@ -42,7 +42,7 @@ def read_conversation(value: Any) -> Conversation:
     for node in listed:
         message = read_reply(node) if is_reply(node.value) else _read_message(node)
         is_prompt = message["role"] == "system" and not has_begun
-        if message["role"] == "system" and not (is_prompt and _is_all_text(message)):
+        if message["role"] == "system" and not (is_prompt and _fits_the_prompt(message)):
             add_form(message, NAME, inline=True)
         has_begun |= message["role"] != "system"
         messages.append(message)
@@ -77,8 +77,9 @@ def _read_usage(usage: Node) -> Json | None:
     return with_cost(counts, usage)
 
 
-def _is_all_text(message: Json) -> bool:
-    return all(part["type"] == "text" for part in message["content"])
+def _fits_the_prompt(message: Json) -> bool:
+    is_all_text = all(part["type"] == "text" for part in message["content"])
+    return is_all_text and "extensions" not in message
 
 
 def _read_message(node: Node) -> Json:

@@ -26,8 +26,11 @@ def write_turns(turns: list[Turn], output: Output) -> Json:
     for turn in turns:
         turn.pieces = without_blank_text(turn.pieces)
     prompt, others = hoist_system(turns)
-    spoken = alternating(others, keep_thinking_apart=True) or ([opening_turn()] if turns else [])
-    if spoken and spoken[-1].role == "assistant" and (last := spoken[-1].pieces[-1]).kind == "text":
+    spoken = alternating(others, keep_thinking_apart=True)
+    if turns and output.is_whole and not spoken:
+        spoken = [opening_turn()]
+    is_prefill = output.is_whole and bool(spoken) and spoken[-1].role == "assistant"
+    if is_prefill and (last := spoken[-1].pieces[-1]).kind == "text":
         # The model continues a final assistant message, which must not end in whitespace.
         last.stored["text"] = last.text.rstrip()
     request: Json = {"system": _write_content(prompt, output)} if prompt else {}
@@ -35,7 +38,7 @@ def write_turns(turns: list[Turn], output: Output) -> Json:
         turn.onto({"role": turn.role, "content": _write_content(turn.pieces, output)})
         for turn in spoken
     ]
-    if others and others[-1].form.get("prefill") and spoken[-1].role != "assistant":
+    if others and others[-1].form.get("prefill") and not is_prefill:
         request["messages"].append({"role": "assistant", "content": []})
     _limit_cache_marks(request, output)
     return request

@@ -8,6 +8,7 @@ from chatcodec.formats.incoming import (
     add_form,
     as_reply,
     call_part,
+    keep_order_of_results,
     kept,
     listed_under,
     malformed_call,
@@ -94,6 +95,13 @@ def _read_blocks(owner: Node, key: str, role: str) -> list[Json]:
         else:
             parts.append(_read_block(block, role))
             can_be_marked = True
+    keep_order_of_results(parts, NAME)
+    texts = [part for part in parts if part["type"] == "text"]
+    if role == "user" and any(part["text"].strip() for part in texts):
+        # Bedrock takes whitespace between a user's other texts.
+        for part in texts:
+            if part["text"].isspace():
+                add_form(part, NAME, is_separator=True)
     return parts
 
 
@@ -142,6 +150,7 @@ def _read_media(block: Node, kind: str) -> Json:
         return raw_part(NAME, block.value)
     if kind == "document":
         fields["filename"] = media.optional("name", str)
+        form["underscores"] = "_" in (fields["filename"] or "")
     if format is None:
         form["no_format"] = True
     elif format != name_for(kind, fields["mime_type"]):

@@ -25,7 +25,7 @@ from chatcodec.formats.turns import Piece, Turn, merged
 
 _BESIDE_A_DOCUMENT = "(see the attached document)"
 _NOT_IN_TOOL_NAME = re.compile(r"[^a-zA-Z0-9_-]")
-_NOT_IN_DOCUMENT_NAME = re.compile(r"[^a-zA-Z0-9()\[\]-]+")
+_NOT_IN_DOCUMENT_NAME = re.compile(r"[^a-zA-Z0-9_()\[\]-]+")
 _LONGEST_TOOL_NAME = 64
 _LONGEST_DOCUMENT_NAME = 190
 
@@ -35,7 +35,8 @@ def write_turns(turns: list[Turn], output: Output) -> Json:
         turn.pieces = without_blank_text(turn.pieces)
     prompt, others = hoist_system(turns)
     spoken = alternating(others)
-    if turns and not (spoken and (spoken[0].role == "user" or spoken[0].form.get("opens"))):
+    can_open = spoken and (spoken[0].role == "user" or spoken[0].form.get("opens"))
+    if turns and output.is_whole and not can_open:
         spoken.insert(0, opening_turn())
     writer = _Writer(output)
     request: Json = {"system": list(writer.blocks(prompt))} if prompt else {}
@@ -95,12 +96,16 @@ class _Writer:
     def _media(self, media: Piece) -> Json:
         body: Json = {} if media.form.get("no_format") else {"format": format_of(media)}
         if media.kind == "document":
-            body["name"] = self._document_name(media.stored.get("filename") or "")
+            body["name"] = self._document_name(media)
         return body | {"source": _source(media)}
 
-    def _document_name(self, filename: str) -> str:
+    def _document_name(self, document: Piece) -> str:
         """A name that is legal, and unique in the request."""
+        filename = document.stored.get("filename") or ""
         stem = filename.rpartition(".")[0] or filename
+        if not document.form.get("underscores"):
+            # The documentation has none, so only a name that Bedrock was given keeps them.
+            stem = stem.replace("_", " ")
         stem = _NOT_IN_DOCUMENT_NAME.sub(" ", stem)[:_LONGEST_DOCUMENT_NAME].strip()
         name = stem = stem or "document"
         while name in self._document_names:

@@ -9,6 +9,7 @@ from chatcodec.formats.incoming import (
     add_form,
     as_reply,
     call_part,
+    keep_order_of_results,
     kept,
     malformed_call,
     raw_part,
@@ -151,6 +152,7 @@ def _read_parts(content: Node, is_system: bool = False) -> list[Json]:
     if not isinstance(listed, list | None):
         raise mismatch("an array", listed, path)
     parts = [_read_part(item, (*path, at), is_system) for at, item in enumerate(listed or ())]
+    keep_order_of_results(parts, NAME)
     first_call = next((part for part in parts if part["type"] == "tool_call"), None)
     if first_call is not None:
         # Only a call from elsewhere gets a stand-in for its missing signature.

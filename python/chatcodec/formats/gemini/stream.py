@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 from chatcodec.formats.base import Json
-from chatcodec.formats.gemini.reader import NAME, CamelNode, camel_keys, read_reply
-from chatcodec.formats.nodes import Node, without_blanks
+from chatcodec.formats.gemini.reader import NAME, CamelNode, camel_keys, is_reply, read_reply
+from chatcodec.formats.nodes import Node, mismatch, without_blanks
 from chatcodec.formats.streaming import Delta, Stream, prose, provider_error
 from chatcodec.formats.turns import json_text
+from chatcodec.message.values import MAX_FREE_DEPTH
 
 _STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[["'](.*?)["']\]""")
 _PLAIN_KEYS = frozenset(("text", "thought"))
@@ -39,6 +40,8 @@ class _Call:
         self.is_open = bool(body.optional("willContinue", bool))
         for piece in body.items("partialArgs"):
             found = _STEP.findall(piece.required("jsonPath", str))
+            if len(found) > MAX_FREE_DEPTH:
+                raise piece.error(f"expected a path of at most {MAX_FREE_DEPTH} steps", "jsonPath")
             steps = tuple(int(index) if index else name or quoted for name, index, quoted in found)
             values = [piece.take(key) for key in ("stringValue", "numberValue", "boolValue")]
             value = next((value for value in values if value is not None), None)
@@ -92,6 +95,8 @@ class ContentStream(Stream):
         if event.has("error"):
             raise provider_error(NAME, event.value["error"])
         event = CamelNode(event.value)
+        if event.value and not is_reply(event.value) and not event.has("responseId"):
+            raise mismatch("an array", None, ("candidates",))
         deltas = []
         for candidate in event.items("candidates"):
             if candidate.optional("index", int):

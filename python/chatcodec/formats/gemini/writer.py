@@ -1,7 +1,6 @@
 """Prepared turns to Gemini's `systemInstruction` and `contents`."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 from chatcodec.formats.base import Json
@@ -27,7 +26,7 @@ def write_turns(turns: list[Turn], output: Output) -> Json:
         turn.pieces = [p for p in turn.pieces if p.kind != "text" or p.text or p.is_own]
     prompt, others = hoist_system(turns)
     spoken = alternating(others)
-    if turns and not (spoken and _can_open(spoken[0])):
+    if turns and output.is_whole and not (spoken and _can_open(spoken[0])):
         spoken.insert(0, opening_turn())
     request: Json = {"contents": [item for turn in spoken for item in _write_turn(turn, output)]}
     if prompt:
@@ -43,12 +42,14 @@ def _can_open(turn: Turn) -> bool:
 
 
 def _write_turn(turn: Turn, output: Output) -> Iterator[Json]:
-    """Results get a turn to themselves."""
+    """What follows the last result gets a turn of its own."""
     calls = turn.of_kind("tool_call")
     if calls and not calls[0].is_own:
         calls[0].wire = {"thoughtSignature": _STAND_IN_SIGNATURE}
     role = "model" if turn.role == "assistant" else "user"
-    for _, pieces in groupby(turn.pieces, lambda piece: piece.kind == "tool_result"):
+    ends = [at + 1 for at, piece in enumerate(turn.pieces) if piece.kind == "tool_result"]
+    cut = max(ends, default=0)
+    for pieces in filter(None, (turn.pieces[:cut], turn.pieces[cut:])):
         yield turn.onto({"role": role, "parts": [_write_part(piece, output) for piece in pieces]})
 
 

@@ -12,6 +12,7 @@ from chatcodec.formats.openai_chat.reader import NAME, THINKING_FIELDS, read_rep
 from chatcodec.formats.streaming import Delta, Stream, joined_arguments, prose, provider_error
 from chatcodec.formats.turns import json_text, merged
 
+_HELPER_EVENTS = ("chunk", "content.", "refusal.", "tool_calls.", "logprobs.")
 _PROSE_IN_DETAILS = ("text", "summary")
 
 
@@ -60,7 +61,7 @@ class ChatStream(Stream):
         self._rest: Json = {}
 
     def feed(self, event: Node) -> list[Delta]:
-        if "type" in event.value and not event.has("choices") and not event.has("error"):
+        if str(event.value.get("type")).startswith(_HELPER_EVENTS):
             # The SDK's helper wraps each chunk, and adds events that repeat it.
             return self.feed(event.child("chunk")) if event.has("chunk") else []
         if event.value.keys().isdisjoint(("choices", "usage", "error", "object")):
@@ -175,12 +176,16 @@ class ChatStream(Stream):
         self._audio |= {key: audio.take(key) for key in ("id", "expires_at") if audio.has(key)}
 
     def message(self) -> Json:
-        is_finished = self._finish_reason not in (None, "length", "content_filter", "error")
+        has_ended = self._finish_reason is not None
+        is_finished = has_ended and self._finish_reason not in ("length", "content_filter", "error")
         fields: Json = {key: "".join(pieces) for key, pieces in self._fields.items()}
         transcript = fields.pop("transcript", None)
         body = self._rest | fields
         body["content"] = [_whole_part(kind, pieces) for kind, pieces in self._content]
-        body["tool_calls"] = [call.whole(is_finished) for call in self._calls]
+        body["tool_calls"] = [
+            call.whole(is_finished or (has_ended and call is not self._calls[-1]))
+            for call in self._calls
+        ]
         body["reasoning_details"] = [
             members | {key: "".join(texts) for key, texts in pieces.items()}
             for members, pieces in self._details

@@ -57,16 +57,19 @@ class OpenAIResponses(Provider):
         return ResponseStream()
 
     def refusal_of(self, media: Piece) -> str | None:
-        if media.kind in ("audio", "video") and not media.form:
-            return media.kind
+        if media.kind == "video" and not media.form:
+            return "video"
+        if media.kind == "audio" and not media.is_own:
+            fits = media.in_result and "url" not in media.stored
+            return None if fits else "audio given by URL, or outside a result"
         can_open = media.is_own or "url" not in media.stored or is_web_url(media.stored["url"])
         return None if can_open else "a URL that is not on the web"
 
     def allows_media(self, place: str, media: Piece) -> bool:
         return place in ("user", "result") or (place != "assistant" and media.is_own)
 
-    def is_result(self, raw: Piece) -> bool:
-        return not raw.form.get("part")
+    def stands_among_results(self, piece: Piece) -> bool:
+        return piece.kind == "raw" and not piece.form.get("part")
 
     def read_tools(self, beside: Json) -> list[Json]:
         tools = [tool for tool in objects_in(beside.get("tools")) if tool.get("type") == "function"]

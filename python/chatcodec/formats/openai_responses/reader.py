@@ -68,6 +68,8 @@ def read_conversation(value: Any) -> Conversation:
             turn = _AssistantTurn()
         if other is None:
             turn.add(item, kind)
+        elif messages and _are_one_answer(messages[-1], other):
+            messages[-1]["content"] += other["content"]
         else:
             messages.append(other)
     return Conversation([*messages, turn.message()] if turn.parts else messages, beside)
@@ -101,6 +103,13 @@ def _read_usage(usage: Node) -> Json | None:
         "total_tokens": usage.count("total_tokens"),
     }
     return with_cost(counts, usage)
+
+
+def _are_one_answer(earlier: Json, later: Json) -> bool:
+    """A raw output joins the results beside it, which it would else part from their calls."""
+    if not all(message["role"] == "tool" and message["content"] for message in (earlier, later)):
+        return False
+    return "raw" in (earlier["content"][-1]["type"], later["content"][0]["type"])
 
 
 def _kind_of(item: Node) -> str:
@@ -164,6 +173,8 @@ def _read_answer(item: Node) -> list[Json]:
     rest = item.rest()
     if not parts:
         parts = [kept(text_part(""), NAME, {}, empty=bool(rest))]
+    if parts == [text_part("")]:
+        kept(parts[0], NAME, {}, mark=True)
     if rest or len(parts) > 1:
         add_form(parts[0], NAME, item=rest)
     for part in parts[1:]:
@@ -228,11 +239,11 @@ def _read_part(part: Node, place: str) -> Json:
         media = _read_image(part)
     elif kind == "input_file":
         media = _read_file(part)
-    elif kind == "input_audio" and part.has("input_audio"):
+    elif kind == "input_audio":
         media = _read_audio(part)
     else:
         return kept(raw_part(NAME, part.value), NAME, {}, part=True)
-    if place in ("system", "developer"):
+    if place in ("system", "developer") or (kind == "input_audio" and place != "result"):
         media.setdefault("extensions", {NAME: {}})
     return media
 
@@ -272,7 +283,13 @@ def _read_file(part: Node) -> Json:
 
 
 def _read_audio(part: Node) -> Json:
-    audio = part.child("input_audio")
+    if part.has("audio_url"):
+        source = source_of_url(part.required("audio_url", str))
+        return kept({"type": "audio"} | source, NAME, part.rest(), mark="url" in source)
+    if part.has("file_id"):
+        return media_part("audio", {"file_id": part.required("file_id", str)}, NAME, part.rest())
+    # An earlier version of the API spelled it as Chat Completions does.
+    audio = part.child("input_audio", required=True)
     data, format = take_base64(audio, "data"), audio.required("format", str)
     source = {"data": data, "mime_type": "audio/mpeg" if format == "mp3" else f"audio/{format}"}
     return media_part("audio", source, NAME, part.rest(), format=format)

@@ -66,6 +66,8 @@ def _item_groups(pieces: list[Piece]) -> list[list[Piece]]:
     """The pieces of each item. Adjacent plain texts are one answer."""
     groups: list[list[Piece]] = []
     for piece in pieces:
+        if piece.kind == "text" and not piece.text and not piece.is_own:
+            continue
         last = groups[-1][-1] if groups else None
         joins = last is not None and not _is_item(last) and not _is_item(piece)
         if joins and last and (piece.form.get("continues") or not (piece.form or last.form)):
@@ -151,13 +153,16 @@ def _write_part(piece: Piece) -> Any:
     if piece.kind == "audio" and "format" in form and "data" in stored:
         audio = {"data": stored["data"], "format": form["format"]}
         return piece.onto({"type": "input_audio", "input_audio": audio})
-    if piece.kind != "image" or form.get("file"):
+    if piece.kind not in ("image", "audio") or form.get("file"):
         return piece.onto(_write_file(piece))
-    source = (
-        {"file_id": stored["file_id"]} if "file_id" in stored else {"image_url": url_of(stored)}
-    )
-    detail = {} if form.get("no_detail") else {"detail": "auto"}
-    return {"type": "input_image"} | source | detail | piece.wire
+    part = {"type": f"input_{piece.kind}"}
+    if "file_id" in stored:
+        part["file_id"] = stored["file_id"]
+    else:
+        part[f"{piece.kind}_url"] = url_of(stored)
+    if piece.kind == "image" and not form.get("no_detail") and "detail" not in piece.wire:
+        part["detail"] = "auto"
+    return piece.onto(part)
 
 
 def _write_file(media: Piece) -> Json:
