@@ -40,11 +40,11 @@ class ShareGpt(Framework):
     has_paths = True
 
     def score(self, survey: Survey) -> int:
-        if survey.list_key == _LIST and survey.message_keys <= {"role", "content", "from", "value"}:
+        if {"from", "value"} <= survey.message_keys and not survey.has("role"):
             return CERTAIN
-        return (
-            CERTAIN if {"from", "value"} <= survey.message_keys and not survey.has("role") else NO
-        )
+        if survey.list_key != _LIST or survey.parts or survey.has("tool_calls", "tool_call_id"):
+            return NO
+        return CERTAIN if survey.has("from", "role") or not survey.value[_LIST] else NO
 
     def read(self, value: Any) -> Conversation:
         is_renamed = isinstance(value, dict) and _LIST not in value and "messages" in value

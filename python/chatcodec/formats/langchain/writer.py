@@ -144,8 +144,13 @@ def _fits_kwargs(piece: Piece) -> bool:
 def _drop_stale_copies(turn: Turn, calls: list[Piece]) -> None:
     """LangChain would rebuild the calls from these, and so undo a change."""
     chunks = objects_in(turn.wire.get("tool_call_chunks"))
-    ids = {call.id or "" for call in calls}
-    if {noted(chunk, "id", str) for chunk in chunks} != ids:
+    arguments = {call.id or "": call.stored.get("arguments") for call in calls}
+    # A chunk that is cut off has been completed by guesswork, so only its id can be compared.
+    parsed = {noted(c, "id", str): parse_arguments(noted(c, "args", str)) for c in chunks}
+    is_stale = parsed.keys() != arguments.keys() or any(
+        value not in (None, arguments[call_id]) for call_id, value in parsed.items()
+    )
+    if is_stale:
         turn.wire.pop("tool_call_chunks", None)
     kwargs = noted(turn.wire, "additional_kwargs", dict)
     if not calls and any("function" in call for call in objects_in(kwargs.get("tool_calls"))):

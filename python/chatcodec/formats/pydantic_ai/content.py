@@ -24,7 +24,7 @@ _TO_URL_SAFE = str.maketrans("+/", "-_")
 def read_item(item: Any, path: Path) -> Json:
     if type(item) is str:
         return text_part(item)
-    node = Node(item, path, "a string or an object")
+    node = Node(as_dumped(item, []), path, "a string or an object")
     kind = node.required("kind", str)
     if kind in _TEXTS:
         return kept(text_part(node.required("content", str)), NAME, leftovers(item, ("content",)))
@@ -36,15 +36,31 @@ def read_item(item: Any, path: Path) -> Json:
         source = {"url": node.required("url", str)}
     else:
         return raw_part(NAME, item)
-    # A live object holds these two under private names.
-    mime_type = node.optional("media_type", str) or node.optional("_media_type", str)
-    identifier = node.optional("identifier", str) or node.optional("_identifier", str)
-    rest = node.rest() | ({"identifier": identifier} if identifier else {})
+    mime_type, rest = node.optional("media_type", str), node.rest()
     provider = provider_named(rest.get("provider_name"))
     part_type = _LINKS.get(kind) or kind_of(mime_type)
     is_link = source.get("url", "").startswith("data:")
     source |= {"mime_type": mime_type} if mime_type else {}
     return held_media(part_type, source, NAME, rest, provider, link=is_link)
+
+
+def as_dumped(value: Any, links: list[Json]) -> Any:
+    """Live files hold two fields under private names. `links` gains those that are not binary."""
+    if type(value) is list:
+        return [as_dumped(item, links) for item in value]
+    if type(value) is not dict:
+        return value
+    if "_identifier" not in value or "kind" not in value:
+        return {key: as_dumped(item, links) for key, item in value.items()}
+    file = {key.removeprefix("_"): item for key, item in value.items()}
+    if file["kind"] != "binary":
+        file["media_type"] = file.get("media_type") or mime_type_of(
+            {"url": noted(file, "url", str)}
+        )
+        links.append(file)
+    if file["identifier"] is None:
+        del file["identifier"]
+    return file
 
 
 def is_file(item: Any, digests: Any) -> bool:
@@ -54,8 +70,6 @@ def is_file(item: Any, digests: Any) -> bool:
         return type(item.get("data")) is str and type(item.get("media_type")) is str
     if type(kind) is not str or (kind not in _LINKS and kind != "uploaded-file"):
         return False
-    if "_media_type" in item:
-        return True
     if type(digests) is list:
         return digest_of(item) in digests
     is_web_link = noted(item, "url", str).startswith(("http://", "https://"))

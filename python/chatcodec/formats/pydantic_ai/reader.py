@@ -18,9 +18,24 @@ from chatcodec.formats.frameworks.reading import (
     with_signature,
 )
 from chatcodec.formats.frameworks.writing import noted
-from chatcodec.formats.incoming import FORM, add_form, kept, raw_part, text_part, thinking_part
+from chatcodec.formats.incoming import (
+    FORM,
+    add_form,
+    kept,
+    objects_in,
+    raw_part,
+    text_part,
+    thinking_part,
+)
 from chatcodec.formats.nodes import item_path, mismatch
-from chatcodec.formats.pydantic_ai.content import DIGESTS, NAME, is_file, read_item
+from chatcodec.formats.pydantic_ai.content import (
+    DIGESTS,
+    NAME,
+    as_dumped,
+    digest_of,
+    is_file,
+    read_item,
+)
 from chatcodec.formats.pydantic_ai.usage import read_usage
 from chatcodec.formats.timestamps import id_at
 from chatcodec.formats.turns import json_text
@@ -86,6 +101,12 @@ def _is_held_by_id(timestamp: str) -> bool:
 def _read_request(
     item: Json, path: Path, standing: str | None, follows_request: bool
 ) -> list[Json]:
+    instructions = item.get("instructions")
+    prompt: Json | None = None
+    if instructions is not None and text_at(item, "instructions", path) not in (standing, ""):
+        # Its id is made first, so that it sorts before the prompt which it precedes.
+        times = (part.get("timestamp") for part in objects_in(item["parts"]))
+        prompt = {"id": id_at(next(times, None)), "role": "system", "content": instructions}
     messages: list[Json] = []
     for index, part in enumerate(item["parts"]):
         here = (*path, "parts", index)
@@ -102,17 +123,9 @@ def _read_request(
     own = leftovers(item, _REQUEST_KEYS)
     if own.get("state") == "complete":
         del own["state"]
-    instructions = item.get("instructions")
-    if instructions is not None and text_at(item, "instructions", path) not in (standing, ""):
+    if prompt is not None:
         results = [index for index, message in enumerate(messages) if message["role"] == "tool"]
-        time = item.get("timestamp") or (item["parts"] and item["parts"][0].get("timestamp"))
-        prompt = {
-            "id": id_at(time),
-            "role": "system",
-            "content": instructions,
-            "instructions": True,
-        }
-        messages.insert(results[-1] + 1 if results else 0, prompt)
+        messages.insert(results[-1] + 1 if results else 0, prompt | {"instructions": True})
     elif standing and not instructions:
         own["instructions"] = None
     if not messages:
@@ -175,13 +188,18 @@ def _read_return(part: Json, path: Path) -> Json:
 
 def _read_returned(content: Any, digests: Any, result: Json, own: Json, path: Path) -> None:
     """A return value is data, unless it is a file or a list with one."""
+    # With no record, pydantic-ai rebuilds whatever looks like a link. A live part has none either.
+    if digests is None and '"kind":"' in json_text(content):
+        links: list[Json] = []
+        content = as_dumped(content, links)
+        if links:
+            digests = own[DIGESTS] = [digest_of(link) for link in links]
+        else:
+            own[FORM] = {"unrecorded": True}
     items = content if type(content) is list else [content]
     files = [is_file(item, digests) for item in items]
     if not any(files):
         result["value"] = content
-        # With no record, pydantic-ai rebuilds the links that lie deeper in the value.
-        if digests is None and '-url"' in json_text(content):
-            own[FORM] = {"unrecorded": True}
         return
     result["content"] = [
         read_item(item, (*path, index) if items is content else path)
@@ -190,7 +208,7 @@ def _read_returned(content: Any, digests: Any, result: Json, own: Json, path: Pa
         for index, item in enumerate(items)
     ]
     if len(items) == 1 and items is content:
-        own[FORM] = {"listed": True}
+        own.setdefault(FORM, {})["listed"] = True
 
 
 def _call_id(part: Json, path: Path) -> str | None:

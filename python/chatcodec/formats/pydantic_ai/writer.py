@@ -47,6 +47,7 @@ _NULLS = {
     "thinking": (*_ORIGIN, "signature"),
     "tool-call": (*_ORIGIN, "tool_kind", "ui_visibility"),
     "file": _ORIGIN,
+    "compaction": (*_ORIGIN, "encrypted_content", "metadata"),
 }
 
 
@@ -154,9 +155,14 @@ def _write_return(result: Piece, turn: Turn) -> Json:
     if outcome is None or (outcome in ERROR_OUTCOMES) != is_error:
         outcome = "failed" if is_error else "success"
     part = _stamped(part | {"outcome": outcome, "part_kind": "tool-return"}, turn)
-    if not turn.form.get("unrecorded") and DIGESTS not in part:
-        part[DIGESTS] = digests
+    if isinstance(content, list | dict) and not turn.form.get("unrecorded"):
+        part[DIGESTS] = _record(noted(part, DIGESTS, list), digests)
     return _complete(part, "tool-return")
+
+
+def _record(given: list[Any], digests: list[str]) -> list[Any]:
+    """The given record also covers the links that lie deeper in a value."""
+    return given + [digest for digest in digests if digest not in given]
 
 
 def _returned(result: Piece, turn: Turn) -> tuple[Any, list[str]]:

@@ -30,14 +30,29 @@ def write_turns(turns: list[Turn], spelling: str, output: Output) -> list[Json]:
         for turn in turns
         for section in ([turn] if _stays_whole(turn) else sections([turn], results_together=True))
     ]
-    if spelling not in (JACKSON, REDIS):
-        return [_write_parts(turn, output) for turn in split]
+    if spelling != REDIS:
+        return [
+            _write_older(turn, JACKSON, None, output)
+            if spelling == JACKSON and _fits_jackson(turn)
+            else _write_parts(turn, output)
+            for turn in split
+        ]
     conversations = (turn.wire.get("conversation_id") for turn in turns)
     conversation = next(filter(None, conversations), None)
     return [
-        _write_older(turn, spelling, conversation, output)
-        for turn in with_media_after_results(split)
+        _write_older(turn, REDIS, conversation, output) for turn in with_media_after_results(split)
     ]
+
+
+def _fits_jackson(turn: Turn) -> bool:
+    """A dump may mix both spellings, so a message that needs parts gets them."""
+    if any(piece.kind == "thinking" or piece.stored.get("is_error") for piece in turn.pieces):
+        return False
+    contents = [result.content for result in turn.of_kind("tool_result")]
+    if any(len(content) > 1 or (content and not content[0].is_plain_text) for content in contents):
+        return False
+    is_from_parts = turn.is_own or any(piece.is_own or piece.kind == "raw" for piece in turn.pieces)
+    return "spelling" in turn.form or not is_from_parts
 
 
 def _stays_whole(turn: Turn) -> bool:
@@ -108,7 +123,7 @@ def _call(call: Piece) -> Json:
 def _write_older(turn: Turn, spelling: str, conversation: Any, output: Output) -> Json:
     message_type, metadata = _head(turn, output)
     for thinking in turn.of_kind("thinking"):
-        output.report(f"{NAME}'s older spellings have no place for thinking", thinking.index)
+        output.report(f"{NAME}'s Redis documents have no place for thinking", thinking.index)
     has_text = turn.of_kind("text") or message_type != "ASSISTANT"
     text = joined_text(turn) if has_text else None
     media = [
