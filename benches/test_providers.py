@@ -1,13 +1,12 @@
 """Reading OpenAI chat messages, and accumulating streams."""
 
-import gzip
 import json
-from pathlib import Path
 
 import pytest
 from langchain_core.messages import convert_to_messages
 
 import chatcodec as cc
+from benches.histories import STYLES, History
 
 MESSAGES = 2_000
 WORD = "word "
@@ -15,12 +14,48 @@ WORD = "word "
 # For each provider: the events that open a reply, and one that adds a word.
 STREAMS = {
     "openai-chat": ([], {"choices": [{"index": 0, "delta": {"content": WORD}}]}),
-    "openai-responses": ([], {"type": "response.output_text.delta", "output_index": 0, "delta": WORD}),
+    "openai-responses": (
+        [],
+        {"type": "response.output_text.delta", "output_index": 0, "delta": WORD},
+    ),
     "anthropic": (
-        [{"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}],
+        [
+            {
+                "type": "content_block_start",
+                "index": 0,
+                "content_block": {"type": "text", "text": ""},
+            }
+        ],
         {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": WORD}},
     ),
     "gemini": ([], {"candidates": [{"content": {"role": "model", "parts": [{"text": WORD}]}}]}),
     "ollama": ([], {"message": {"role": "assistant", "content": WORD}, "done": False}),
     "bedrock": ([], {"contentBlockDelta": {"contentBlockIndex": 0, "delta": {"text": WORD}}}),
 }
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_parse_against_langchain(race, figure, request, style):
+    given = json.loads(History(request.config.getoption("--corpus"), style, MESSAGES).openai)
+    assert len(cc.parse(given)) == len(convert_to_messages(given)) == MESSAGES
+    seconds = race(lambda: cc.parse(given), {"langchain": lambda: convert_to_messages(given)})
+    ratio = seconds["langchain"] / seconds["chatcodec"]
+    figure(f"`parse` over `convert_to_messages`, {style}", ratio, "x", at_least=2)
+
+
+@pytest.mark.parametrize("format", STREAMS)
+def test_accumulating_is_linear(race, figure, format):
+    opening, chunk = STREAMS[format]
+
+    def accumulate(count):
+        accumulator = cc.Accumulator(format)
+        for event in [*opening, *[chunk] * count]:
+            accumulator.feed(event)
+        return accumulator.message()
+
+    assert accumulate(2_000).text == WORD * 2_000
+    # Ten short streams take as long as one long one, so that noise hits both alike.
+    short = {"short": lambda: [accumulate(2_000) for _ in range(10)]}
+    seconds = race(lambda: accumulate(20_000), short, rounds=3)
+    ratio = 10 * seconds["chatcodec"] / seconds["short"]
+    figure(f"20,000 chunks over 2,000, {format}", ratio, "x", at_most=12)
