@@ -17,16 +17,10 @@ def to_table(
     conversations: Iterable[Iterable[Message]] | Mapping[str, Iterable[Message]] | MessageList,
 ) -> Any:
     """A `pyarrow.Table`. Its `conversation` column counts from 0, or holds a mapping's keys."""
-    named = isinstance(conversations, Mapping)
-    keyed: Iterable[tuple[Any, Any]]
-    if isinstance(conversations, Mapping):
-        keyed = [(_checked_name(name), each) for name, each in conversations.items()]
-    else:
-        keyed = enumerate([conversations] if _is_one_history(conversations) else conversations)
-    schema = columns.table_schema(named)
+    schema = columns.table_schema(named=isinstance(conversations, Mapping))
     batcher = columns.Batcher(schema)
     batches: list[Any] = []
-    for index, (key, conversation) in enumerate(keyed):
+    for index, (key, conversation) in enumerate(_keyed(conversations)):
         try:
             if isinstance(conversation, Message):
                 raise wrong_type("a list of messages", conversation, "$")
@@ -56,6 +50,12 @@ def from_table(table: Any) -> Any:
     if pa.types.is_integer(table.schema.field("conversation").type):
         return [columns.conversation_of(grouped[number]) for number in sorted(grouped)]
     return {name: columns.conversation_of(rows) for name, rows in grouped.items()}
+
+
+def _keyed(conversations: Any) -> Iterable[tuple[columns.Key, Any]]:
+    if isinstance(conversations, Mapping):
+        return [(_checked_name(name), each) for name, each in conversations.items()]
+    return enumerate([conversations] if _is_one_history(conversations) else conversations)
 
 
 def _is_one_history(value: object) -> bool:

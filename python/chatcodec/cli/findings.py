@@ -118,6 +118,8 @@ class Inspection:
     ) -> Iterator[Finding]:
         with naming(self._name):
             messages = read_item(item, 0, options)
+        if stopped_by and stopped_by.offset == 0 and item.data and not messages:
+            raise stopped_by  # It is no JSON from its first byte, so this is not damage.
         errors = _merged(stopped_by, damage)
         places = Places(item.data, item.named_lines, options, messages)
         found = [_damage(error, error.path or places.path_at(error.offset)) for error in errors]
@@ -170,8 +172,9 @@ def _merged(stopped_by: DecodeError | None, damage: list[DecodeError]) -> list[D
     """Recovery meets the strict reader's error again, and names it less exactly."""
     if stopped_by is None:
         return list(damage)
-    same = [error for error in damage if error.offset == stopped_by.offset] or damage[:1]
-    return [stopped_by, *(error for error in damage if error not in same[:1])]
+    offset = stopped_by.offset or 0
+    same = min(damage, key=lambda error: abs((error.offset or 0) - offset), default=None)
+    return [stopped_by, *(error for error in damage if error is not same)]
 
 
 @contextmanager

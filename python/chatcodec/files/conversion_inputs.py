@@ -6,7 +6,7 @@ import re
 import stat
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from itertools import chain, islice
@@ -31,7 +31,8 @@ from chatcodec.message import Message
 _T = TypeVar("_T")
 
 _HEAD_BYTES = 8 * 1024**2
-_BATCH_MESSAGES = 1000
+_RUN_BYTES = 1024**2
+_RUN_MESSAGES = 1000
 _LINES_TRIED = 8
 _OPENS_A_LINE = re.compile(rb"^[\[{]", re.MULTILINE)
 _NEXT_BYTE = re.compile(rb"\s*+(.?)")
@@ -170,11 +171,13 @@ class Input:
     def batches(self) -> Iterator[MessageList]:
         """One history in runs of messages, the first with its metadata. There is always one."""
         if self._parquet is not None:
-            return self._named(map(conversation_of, _runs(self._parquet.rows())))
+            return self._named(
+                map(conversation_of, _runs(self._parquet.rows(), lambda row: row.stored))
+            )
         # An object's other keys can change what its list means, so it is read whole.
         if not self.is_large or self.layout == "object":
             return self.conversations()
-        return self._named(map(MessageList, _runs(self._messages())))
+        return self._named(map(MessageList, _runs(self._messages(), Message.to_json)))
 
     def _items(self) -> Iterator[Item]:
         if self._parquet is not None:
@@ -222,10 +225,16 @@ def _first_chunks(chunks: Iterator[bytes]) -> deque[bytes]:
     return held
 
 
-def _runs(values: Iterator[_T]) -> Iterator[list[_T]]:
-    yield list(islice(values, _BATCH_MESSAGES))
-    while run := list(islice(values, _BATCH_MESSAGES)):
-        yield run
+def _runs(values: Iterator[_T], stored: Callable[[_T], bytes | None]) -> Iterator[list[_T]]:
+    run: list[_T] = []
+    size = 0
+    for value in values:
+        if size >= _RUN_BYTES or len(run) == _RUN_MESSAGES:
+            yield run
+            run, size = [], 0
+        run.append(value)
+        size += len(stored(value) or b"")
+    yield run
 
 
 def _holds_data_set(head: bytes, named_lines: bool, key: str | None) -> bool:

@@ -21,6 +21,8 @@ from chatcodec.history import MessageList
 Layout = Literal["json", "lines", "parquet"]
 
 _SEPARATOR = b",\n"
+# ShareGPT spells its tools as JSON inside a string.
+_NOTHING: tuple[object, ...] = (None, "", "[]", [], {})
 _GZIP = 16 + zlib.MAX_WBITS
 
 
@@ -160,6 +162,8 @@ def _note_what_stays_behind(metadata: dict[str, Any], to: str, tally: Tally) -> 
         elif name != to:
             origin = format_named("openai-chat" if name == STORED else name)
             for key, value in beside.items():
+                if value in _NOTHING:
+                    continue
                 if not origin.read_tools({key: value}):
                     tally.keys_left_out[key] += 1
                 elif not has_tools:

@@ -1,0 +1,69 @@
+"""The command's peak memory and speed on a 1 GB data set."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from chatcodec.cli.sample import STYLES, sample_history
+
+SIZE = int(os.environ.get("CHATCODEC_BENCH_BYTES", 10**9))
+
+# A child's peak starts at its parent's size, so a small process stands between it and pytest.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "chatcodec", "convert", "-q", *sys.argv[1:]], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(peak if sys.platform == "darwin" else peak * 1024)
+"""
+
+
+@pytest.fixture(scope="module")
+def data_set(tmp_path_factory):
+    """OpenAI chat conversations, one to a line."""
+    block = "".join(
+        json.dumps({"messages": sample_history(21, seed, style)}, ensure_ascii=False) + "\n"
+        for seed in range(300)
+        for style in STYLES
+    ).encode()
+    path = tmp_path_factory.mktemp("convert") / "data.jsonl"
+    with path.open("wb") as file:
+        while file.tell() < SIZE:
+            file.write(block)
+    yield path
+    for made in path.parent.iterdir():
+        made.unlink()
+
+
+@pytest.fixture
+def measure(benchmark, figure):
+    def run(label, source, output, *options):
+        command = [sys.executable, "-c", MEASURE, source, "-o", output, *options]
+        peak = int(benchmark.pedantic(subprocess.check_output, (command,), rounds=1))
+        label = f"Convert {SIZE / 1e9:g} GB {label}"
+        figure(f"{label}: peak memory", peak / 1e6, "MB", at_most=200)
+        figure(f"{label}: time", benchmark.stats["min"], "s")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("label", "options"),
+    [("to chatcodec", []), ("to chatcodec, `--jobs 2` (the largest process)", ["--jobs", "2"])],
+)
+def test_json_lines(data_set, measure, label, options):
+    measure(label, data_set, data_set.with_name("out.jsonl"), *options)
+
+
+def test_to_parquet(data_set, measure):
+    pytest.importorskip("pyarrow")
+    measure("to Parquet", data_set, data_set.with_name("out.parquet"))
+
+
+def test_from_parquet(data_set, measure):
+    source = data_set.with_name("out.parquet")
+    if not source.exists():
+        pytest.skip("reads what test_to_parquet wrote")
+    measure("back from Parquet", source, data_set.with_name("out.jsonl"))
