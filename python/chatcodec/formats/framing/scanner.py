@@ -14,16 +14,21 @@ from chatcodec.formats.encodings import BOM
 # The slack is for a line's ending, and for spaces that the stored spelling leaves out.
 MAX_PIECE_BYTES = MAX_MESSAGE_BYTES + 1024 * 1024
 
-STRING = rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
+_BODY = rb'[^"\\\n]*+(?:\\.[^"\\\n]*+)*+'
+STRING = rb'"%b"' % _BODY
 COMMENT = rb"//[^\n]*+|/\*(?s:.*?)\*/"
 SPACE = re.compile(rb"[ \t\r\n]*+")
 
 # A string that runs straight into other text means that a quote went missing.
-_FLAT = rb'[^"\[\]{}/]++|%b(?![^\s,:\]}/\0])' % STRING
+_NO_OTHER_TEXT = rb"(?![^\s,:\]}/\0])"
+_STRING_BODY = re.compile(_BODY)
+_STRING_END = re.compile(b'"' + _NO_OTHER_TEXT)
+_FLAT = rb'[^"\[\]{}/]++|%b%b' % (STRING, _NO_OTHER_TEXT)
 _UP_TO_A_BRACKET = re.compile(rb"(?:%b|%b|/(?![*/]))*+" % (_FLAT, COMMENT))
-_UNFINISHED = re.compile(rb'(?:"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+\\?|/\*(?s:.*+))?\Z')
+_UNFINISHED = re.compile(rb'(?:"%b\\?|/\*(?s:.*+))?\Z' % _BODY)
 _SCALAR = re.compile(rb'%b|[^\s,:"\[\]{}/]++' % STRING)
 _CLOSERS = {ord("{"): ord("}"), ord("["): ord("]")}
+_CLOSING_BRACE = ord("}")
 _SHORT = 64 * 1024
 
 
@@ -69,31 +74,53 @@ class Ending(Enum):
     CUT = "the data ends first"
 
 
-def value_end(data: bytes, start: int) -> tuple[Ending, int]:
+class _Bookmark:
+    """Where in a string, and inside which brackets, the scan of a cut value can go on."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.closers: tuple[int, ...] = ()
+
+
+def value_end(data: bytes, start: int, bookmark: _Bookmark | None = None) -> tuple[Ending, int]:
     """How and where the value at `start` ends."""
+    if bookmark is not None and bookmark.size:
+        return _bracket_by_bracket(data, start, bookmark)
     if match := _SHALLOW_VALUE.match(data, start, start + _SHORT):
         return Ending.WHOLE, match.end()
-    if data[start : start + 1] not in (b"[", b"{"):
-        if match := _SCALAR.match(data, start):
-            return Ending.CUT if match.end() == len(data) else Ending.WHOLE, match.end()
-        return _stopped(data, start)
-    expected: list[int] = []
-    at = start
+    if data[start : start + 1] in (b"[", b"{"):
+        return _bracket_by_bracket(data, start, bookmark or _Bookmark())
+    if match := _SCALAR.match(data, start):
+        return Ending.CUT if match.end() == len(data) else Ending.WHOLE, match.end()
+    return _stopped(data, start)
+
+
+def _bracket_by_bracket(data: bytes, start: int, bookmark: _Bookmark) -> tuple[Ending, int]:
+    closers, at = list(bookmark.closers), start + bookmark.size
+    in_string = bookmark.size > 0
     while True:
-        byte = data[at]
-        if byte in _CLOSERS:
-            if len(expected) > MAX_DEPTH:
-                return Ending.DEEP, at
-            if expected and _misplaced(data, at, expected[-1]):
+        if in_string:
+            at = end_of(_STRING_BODY, data, at)
+            if data[at : at + 2] in (b"", b"\\"):
+                bookmark.size, bookmark.closers = at - start, tuple(closers)
+                return Ending.CUT, len(data)
+            if not _STRING_END.match(data, at):
                 return Ending.BROKEN, at
-            expected.append(_CLOSERS[byte])
-        elif byte != expected.pop():
+        elif (byte := data[at]) in _CLOSERS:
+            if len(closers) > MAX_DEPTH:
+                return Ending.DEEP, at
+            if closers and _misplaced(data, at, closers[-1]):
+                return Ending.BROKEN, at
+            closers.append(_CLOSERS[byte])
+        elif byte != closers.pop():
             return Ending.BROKEN, at
-        elif not expected:
+        elif not closers:
             return Ending.WHOLE, at + 1
         at = end_of(_UP_TO_A_BRACKET, data, at + 1)
-        if at == len(data) or data[at] in b'"/':
+        if at == len(data) or data[at] == ord("/"):
             return _stopped(data, at)
+        in_string = data[at] == ord('"')
+        at += in_string
 
 
 def end_of(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:
@@ -160,6 +187,18 @@ class Scanner:
         self._at += size
         return piece
 
+    def take_plain_lines(self) -> list[Piece]:
+        """Some of the lines that are held already, while each ends in `}` and a new line."""
+        data, at, line, dropped = self._data, self._at, self.line, self._dropped
+        pieces = []
+        stop = at + _SHORT
+        while (end := data.find(b"\n", at, stop)) > at and data[end - 1] == _CLOSING_BRACE:
+            pieces.append(Piece(data[at:end], line, dropped + at))
+            at, line = end + 1, line + 1
+        self._at = self._counted = at
+        self._line = line
+        return pieces
+
     def peek(self) -> bytes:
         """Skip white space and return the next byte, or nothing at the end."""
         while True:
@@ -193,8 +232,9 @@ class Scanner:
 
     def measure(self, ahead: int = 0, most: int | None = None) -> tuple[Ending, int]:
         """How and where the next value ends. Reading stops, as if cut, after `most` bytes."""
+        bookmark = _Bookmark()
         while True:
-            ending, end = value_end(self._data, self._at + ahead)
+            ending, end = value_end(self._data, self._at + ahead, bookmark)
             size = end - self._at
             if most is not None and size > most:
                 return Ending.CUT, size

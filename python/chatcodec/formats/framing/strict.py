@@ -37,6 +37,10 @@ class StrictWalk:
         scanner = self.scanner
         is_first = True
         while scanner.peek():
+            if plain_lines := scanner.take_plain_lines():
+                yield from plain_lines
+                is_first = False
+                continue
             size = scanner.line_size()
             if scanner.look(1, size):
                 yield scanner.take(size if self._ends_on_its_line(size) else self._size(size))
