@@ -1,6 +1,47 @@
 """Collects what the benchmarks measured, and lays it out. A miss is shown, never asserted."""
 
+from statistics import geometric_mean
+from typing import NamedTuple
+
+OURS = "chatcodec"
+COPY = "copy"
+
+# The least that each row should reach: (floor, target).
+GOALS = {
+    "load": (2, 3.5),
+    "read": (1, 1.5),
+    "respelled": (0.8, 1.2),
+    "save": (2, 4),
+    "turn": (2.5, 4.5),
+    "build": (1, 1.5),
+    "equal": (3, 5),
+    "uuid7": (2, 4),
+    "openai-in": (None, 1),
+    "openai-out": (None, 1),
+    "load, 20 messages": (None, 1),
+    "save, 20 messages": (None, 1),
+    "load, 1 message": (None, 1),
+    "save, 1 message": (None, 1),
+}
+
+
+class Case(NamedTuple):
+    label: str
+    seconds: float
+    peer: str
+    ratio: float
+    copies: float | None
+
+
+rows = {}
 _figures = []
+
+
+def add_case(row, label, seconds):
+    peer = min(seconds.keys() - {OURS, COPY}, key=seconds.get)
+    copies = seconds[OURS] / seconds[COPY] if COPY in seconds else None
+    case = Case(label, seconds[OURS], peer, seconds[peer] / seconds[OURS], copies)
+    rows.setdefault(row, []).append(case)
 
 
 def add_figure(label, value, unit, at_least=None, at_most=None):
@@ -12,6 +53,47 @@ def add_figure(label, value, unit, at_least=None, at_most=None):
     _figures.append(f"| {label} | {value:.3g} {unit} | {bound} |")
 
 
+def ratio_of(row):
+    return geometric_mean(case.ratio for case in rows[row])
+
+
+def ordered_rows():
+    return [*(row for row in GOALS if row in rows), *(row for row in rows if row not in GOALS)]
+
+
 def lines():
+    if rows:
+        yield from _table("Row", "Case", "Our time", "Fastest peer", "Ratio", "Plain copies")
+        for row in ordered_rows():
+            for case in rows[row]:
+                time, copies = f"{case.seconds * 1e6:,.4g} µs", _copies([case])
+                yield _line(row, case.label, time, case.peer, f"{case.ratio:.2f}", copies)
+        yield from _table("Row", "Ratio", "Worst case", "Plain copies", "Floor", "Target", "Reached")
+        for row in ordered_rows():
+            worst = min(case.ratio for case in rows[row])
+            goals = (f"{goal:g}" if goal else "" for goal in GOALS.get(row, (None, None)))
+            figures = (f"{ratio_of(row):.2f}", f"{worst:.2f}", _copies(rows[row]))
+            yield _line(row, *figures, *goals, _verdict(row, worst))
     if _figures:
-        yield from ("", "| Measure | Figure | Bound |", "| --- | --- | --- |", *_figures)
+        yield from (*_table("Measure", "Figure", "Bound"), *_figures)
+
+
+def _verdict(row, worst):
+    if row not in GOALS:
+        return ""
+    floor, target = GOALS[row]
+    if ratio_of(row) >= target and (target == 1 or worst >= 1):
+        return "target"
+    return "floor" if floor and ratio_of(row) >= floor else "MISSED"
+
+
+def _copies(cases):
+    return f"{geometric_mean(case.copies for case in cases):.1f}" if cases[0].copies else ""
+
+
+def _table(*headings):
+    return "", _line(*headings), _line(*["---"] * len(headings))
+
+
+def _line(*cells):
+    return f"| {' | '.join(cells)} |"

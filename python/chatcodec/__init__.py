@@ -15,8 +15,7 @@ from chatcodec.errors import (
     LossWarning,
     RecoveryWarning,
 )
-from chatcodec.formats.reading import loads
-from chatcodec.formats.writing import dumps
+from chatcodec.formats.short_cuts import dumps, loads
 from chatcodec.history import MessageList
 from chatcodec.message import (
     AssistantMessage,

@@ -6,20 +6,25 @@ from typing import Any, Self, TypeVar
 from typing_extensions import disjoint_base
 
 _List = TypeVar("_List", bound=list[Any])
+_Loads = TypeVar("_Loads")
+_Dumps = TypeVar("_Dumps")
 
 __all__ = [
     "Record",
     "comparison_form",
     "decode",
+    "decode_chat",
     "decode_json",
     "decode_message",
     "encode",
+    "encode_chat",
     "encode_json",
     "encode_lines",
     "register",
     "uuid7",
     "uuid7_at",
     "vector_level",
+    "with_short_cuts",
 ]
 
 @disjoint_base
@@ -58,4 +63,9 @@ def decode(
 ) -> tuple[_List, dict[str, Any] | None]: ...
 def encode(messages: list[Any], metadata: bytes | None = None, /) -> bytes: ...
 def encode_lines(messages: list[Any], /) -> bytes: ...
+def decode_chat(data: bytes, list_class: type[_List], /) -> _List | None: ...
+def encode_chat(messages: list[Any], lines: bool = False, /) -> bytes | None: ...
+def with_short_cuts(
+    loading: tuple[_Loads, str], dumping: tuple[_Dumps, str], list_class: type[list[Any]], /
+) -> tuple[_Loads, _Dumps]: ...
 def vector_level() -> str: ...

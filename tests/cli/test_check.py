@@ -70,6 +70,11 @@ def test_an_array_is_checked_past_its_damage(run, tmp_path):
     ]
 
 
+def test_messages_appended_to_an_array_are_damage_not_a_data_set(run, tmp_path):
+    write_lines(tmp_path / "chat.json", chat("a")["messages"], chat("b")["messages"][0])
+    assert [(line, kind) for line, _, kind in places(run, "chat.json")] == [(2, "damage")]
+
+
 def test_parquet_has_paths_but_no_lines(run):
     cc.save("chat.json", conversation(0)[:2])
     cc.convert(["chat.json", "chat.json"], "set.parquet")

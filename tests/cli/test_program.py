@@ -2,6 +2,7 @@ import gzip
 import os
 import pty
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -106,8 +107,10 @@ def test_a_closed_pipe_ends_quietly(tmp_path, arguments):
         assert (child.stderr.read(), child.wait()) == (b"", 141)
 
 
-@pytest.mark.parametrize("options", [[], ["--jobs", "2"]])
-def test_ctrl_c_ends_quietly_and_leaves_no_output(tmp_path, options):
+@pytest.mark.parametrize(
+    ("stop", "options"), [(signal.SIGINT, []), (signal.SIGINT, ["-j2"]), (signal.SIGTERM, [])]
+)
+def test_a_signal_ends_quietly_and_leaves_no_output(tmp_path, stop, options):
     line = cc.dumps([cc.UserMessage("x" * 100_000)]) + b"\n"
     with subprocess.Popen(
         [*COMMAND, "convert", "-", "-o", "out.jsonl", *options],
@@ -120,9 +123,9 @@ def test_ctrl_c_ends_quietly_and_leaves_no_output(tmp_path, options):
         # This returns only when the command is well into its input.
         child.stdin.write(line * 120)
         child.stdin.flush()
-        os.killpg(child.pid, signal.SIGINT)
+        os.killpg(child.pid, stop)
         child.stdin.close()  # Ctrl-C ends the other programs of a pipeline too.
-        assert (child.stderr.read(), child.wait()) == (b"", 130)
+        assert (child.stderr.read(), child.wait()) == (b"", 128 + stop)
     assert [name for name in names_in(tmp_path) if not name.endswith(".shards")] == []
 
 
@@ -152,6 +155,17 @@ def test_a_bare_install_works_plainly(tmp_path):
         )
         assert (done.returncode, done.stderr.count("\n")) == (2, 1)
         assert f"chatcodec[{extra}]" in done.stderr
+
+
+def test_a_dask_scheduler_that_is_down(run):
+    import dask
+
+    cc.save("chat.json", conversation(0))
+    with socket.socket() as closed, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        status, _, err = run("convert", "chat.json", "-o", "out.json", "--dask", address)
+    assert (status, err.count("\n"), "cannot reach a Dask scheduler" in err) == (2, 1, True)
 
 
 def test_an_ascii_terminal_gets_escapes(tmp_path):

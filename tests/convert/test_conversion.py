@@ -209,7 +209,7 @@ def test_progress_rises_to_the_total(tmp_path):
     cc.convert([source, source], tmp_path / "o.jsonl", progress=lambda *each: seen.append(each))
     total = 2 * source.stat().st_size
     assert seen == sorted(seen)
-    assert seen[0][0] < total
+    assert 0 == seen[0][0] < seen[1][0] < total
     assert seen[-1] == (total, total)
 
 

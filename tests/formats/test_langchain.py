@@ -125,14 +125,13 @@ _COMMON = {
     "response_metadata": st.dictionaries(st.sampled_from(("model_name", "model", "k")), _JSON),
 }
 _CALLS = st.fixed_dictionaries({"name": _NAME, "args": _OBJECT, "id": st.none() | _NAME})
+_ARTIFACTS = _OBJECT.map(lambda members: members or None)
 _THEIR_MESSAGES = st.one_of(
     st.builds(HumanMessage, **_COMMON),
     st.builds(SystemMessage, **_COMMON),
     st.builds(ChatMessage, role=_NAME, **_COMMON),
     st.builds(AIMessage, tool_calls=st.lists(_CALLS, max_size=2), **_COMMON),
-    st.builds(
-        ToolMessage, tool_call_id=_NAME, artifact=st.none() | _OBJECT.map(lambda members: members or None), **_COMMON
-    ),
+    st.builds(ToolMessage, tool_call_id=_NAME, artifact=_ARTIFACTS, **_COMMON),
 )
 
 

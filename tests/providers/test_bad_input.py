@@ -80,6 +80,7 @@ def test_a_call_of_no_shape_at_all_loads_as_invalid(format, calls):
         ),
         ("openai-responses", {"input": ["secret"]}, "$.input[0]"),
         ("openai-responses", {"object": "response", "output": [{"type": 1}]}, "$.output[0].type"),
+        ("anthropic", [{"role": "user", "parts": [{"text": "secret"}]}], "$[0].parts"),
         ("anthropic", {"system": 1, "messages": []}, "$.system"),
         ("anthropic", [{"role": "user", "content": [{"type": "image"}]}], "$[0].content[0].source"),
         (

@@ -8,7 +8,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.formats.parsing import detect
-from chatcodec.formats.table import NAMES, foreign_formats
+from chatcodec.formats.table import NAMES, foreign_formats, format_named
 from tests.providers.building import exchange
 from tests.providers.spellings import PROVIDERS
 
@@ -86,6 +86,35 @@ def test_the_one_list_in_an_applications_state_is_found(key):
     history = loads({"step": 3, "tags": [{"a": 1}], "log": [*PLAIN, TOOL_USE]}, key=key)
     assert len(history) == 3
     assert history.metadata == {"anthropic": {"step": 3, "tags": [{"a": 1}]}}
+
+
+def test_an_empty_array_is_the_conversation_only_if_its_key_says_so():
+    assert loads({"title": "t", "chat_history": []}) == []
+    with pytest.raises(cc.FormatError):
+        loads({"tags": []})
+
+
+def test_an_error_body_is_reported_as_one():
+    with pytest.raises(cc.DecodeError, match="Overloaded"):
+        cc.parse({"type": "error", "error": {"message": "Overloaded"}})
+
+
+def test_a_system_key_tells_anthropic_from_bedrock():
+    assert detect({"system": [{"type": "text", "text": "s"}], "messages": []}) == "anthropic"
+    assert detect({"system": [{"text": "s"}], "messages": []}) == "bedrock"
+
+
+def test_a_bare_string_may_stand_beside_an_openai_image():
+    image = {"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}
+    [message] = loads([{"role": "user", "content": ["See.", image]}])
+    assert message == cc.UserMessage(["See.", cc.Image(url="https://example.com/a.png")])
+
+
+@pytest.mark.parametrize("name", PROVIDERS)
+def test_tool_definitions_are_read_as_they_are_written(name):
+    functions = [{"name": "f", "description": "Does.", "parameters": {"type": "object"}}]
+    format = format_named(name)
+    assert format.read_tools(format.write_tools(functions)) == functions
 
 
 def test_two_lists_need_a_key():

@@ -22,6 +22,10 @@ def _gist(history):
     return words, [(call.name, call.arguments) for m in history for call in m.tool_calls]
 
 
+def _spelled(history):
+    return [message.to_json().replace(message.id.encode(), b"") for message in history]
+
+
 def test_all_recordings_are_there(recorded):
     assert sum(len(recorded(format)) for format in PROVIDERS) == 382
 
@@ -138,5 +142,9 @@ def test_the_corpus_round_trips_and_leaves_no_trace(shared, name):
             assert not any(
                 b'"extensions":{"openai-chat"' in message.to_json() for message in history
             )
+            # A null member changes nothing, but rules out the short cut for common messages.
+            given = json.loads(line)["messages"]
+            the_long_way = cc.parse([item | {"audio": None} for item in given], "openai-chat")
+            assert _spelled(history) == _spelled(cc.parse(given)) == _spelled(the_long_way)
             again = cc.render(history, "openai-chat", on_loss="raise")
             assert history_of(again, "openai-chat") == history_of(json.loads(line), "openai-chat")

@@ -99,7 +99,7 @@ class Level(enum.IntEnum):
 
 odd_values = st.sampled_from(
     [
-        *(b"x", {1}, date.min, float("nan"), float("-inf"), {1: 2}, 10**4300, 1 - 10**4300),
+        *(b"x", {1}, date.min, float("nan"), float("-inf"), {1: 2}, -(10**400)),
         *(Colour.RED, Level.HIGH, {Colour.RED: 1}, (1, 2), OrderedDict(b=1, a=2)),
         *(types.MappingProxyType({"k": []}), {"😀": 1, "\ud83d\ude00": 2}),
     ]

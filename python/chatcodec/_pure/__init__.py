@@ -8,21 +8,25 @@ from chatcodec._pure.equality import comparison_form
 from chatcodec._pure.ids import uuid7, uuid7_at
 from chatcodec._pure.read import decode_json
 from chatcodec._pure.record import Record, register
+from chatcodec._pure.short_cuts import decode_chat, encode_chat, with_short_cuts
 from chatcodec._pure.write import encode_json
 
 __all__ = [
     "Record",
     "comparison_form",
     "decode",
+    "decode_chat",
     "decode_json",
     "decode_message",
     "encode",
+    "encode_chat",
     "encode_json",
     "encode_lines",
     "register",
     "uuid7",
     "uuid7_at",
     "vector_level",
+    "with_short_cuts",
 ]
 
 

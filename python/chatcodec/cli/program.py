@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -13,11 +14,13 @@ from typing import NoReturn
 
 from chatcodec import __version__
 from chatcodec.cli.errors import BAD_INPUT, EXPECTED_ERRORS, complain, describe, show_warning
+from chatcodec.cli.workers import handling
 from chatcodec.errors import RecoveryWarning
 
 # What a shell reports for a program that these signals ended.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_TERMINATED = 143
 
 _COMMANDS = {
     "convert": "rewrite a history or a data set in another format",
@@ -48,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parser().parse_args(argv)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), handling(signal.SIGTERM, _terminate):
             warnings.simplefilter("always", RecoveryWarning)
             warnings.showwarning = show_warning
             status: int = arguments.run(arguments)
@@ -92,6 +95,11 @@ def _parser() -> argparse.ArgumentParser:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
+
+
+def _terminate(*signal_and_frame: object) -> NoReturn:
+    """Unwind, so that a job that is stopped leaves no half-written file."""
+    sys.exit(_TERMINATED)
 
 
 def _drop_output() -> None:

@@ -59,7 +59,7 @@ def _show_part(terminal: Terminal, part: Part, margin: str) -> None:
             terminal.line(
                 margin, *_tool_heading("result", part, "error" if part.is_error else None)
             )
-            if (value := part.value) is not None:
+            if (value := part.value) is not None and not _is_said_in_content(part):
                 text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
                 _show_part(terminal, Text(text), inner)
             for item in part.content or ():
@@ -72,6 +72,15 @@ def _show_part(terminal: Terminal, part: Part, margin: str) -> None:
             terminal.line(margin, (f"[{provider} block{named}]", "blue"))
         case _:
             terminal.line(margin, (f"[{getattr(part, 'type', 'unknown')} part]", "blue"))
+
+
+def _is_said_in_content(result: ToolResult) -> bool:
+    if not any(isinstance(item, Text) for item in result.content or ()):
+        return False
+    try:
+        return bool(result.value == result.text or result.value == json.loads(result.text))
+    except (ValueError, RecursionError):
+        return False
 
 
 def _tool_heading(kind: str, part: ToolCall | ToolResult, flag: str | None) -> list[Span]:

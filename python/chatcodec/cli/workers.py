@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 from chatcodec._extras import require
 from chatcodec.cli.errors import show_warning
@@ -26,7 +27,7 @@ def _process_pool(jobs: int) -> Iterator[Executor]:
     pool = ProcessPoolExecutor(jobs, get_context("spawn"), _become_worker)
     try:
         # Ctrl-C reaches the workers too. Started now, they ignore it from their first moment.
-        with _ignoring_interrupts():
+        with handling(signal.SIGINT, signal.SIG_IGN):
             for _ in range(jobs):
                 pool.submit(int)
         yield pool
@@ -35,15 +36,16 @@ def _process_pool(jobs: int) -> Iterator[Executor]:
 
 
 @contextmanager
-def _ignoring_interrupts() -> Iterator[None]:
+def handling(number: signal.Signals, handler: Any) -> Iterator[None]:
+    """Set a signal's handler for a while, if this thread may."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    previous = signal.signal(number, handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        signal.signal(number, previous)
 
 
 def _become_worker() -> None:

@@ -60,6 +60,7 @@ def convert(
         if progress is not None:
             progress(done, total)
 
+    advance(0)
     with open_input(files[0], ReadOptions(format, key, recover)) as first:
         if len(files) == 1 and not first.is_data_set:
             _write_history(first, output, writing, report, advance)

@@ -84,7 +84,7 @@ def run_on(
             pending.popleft()
     except BaseException as error:
         running = [each.future for each in pending if each.future and not each.future.cancel()]
-        if not isinstance(error, KeyboardInterrupt):
+        if not isinstance(error, KeyboardInterrupt | SystemExit):
             wait(running)
         raise
 

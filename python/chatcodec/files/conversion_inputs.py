@@ -246,6 +246,13 @@ def _holds_data_set(head: bytes, named_lines: bool, key: str | None) -> bool:
     first_line = head.partition(b"\n")[0].rstrip()
     is_one_of_many = first_line.endswith((b"]", b"}")) and (named_lines or len(starts) > 1)
     is_one_of_many = is_one_of_many or (named_lines and len(starts) > 1)
+    if (
+        is_one_of_many
+        and starts[1:]
+        and all(is_message(first_bytes(head, at)) for at in starts[1:])
+    ):
+        # Messages behind a header, or appended to a whole document: one history, if damaged.
+        return False
     for start in starts:
         if head[start : start + 1] == b"[":
             return _lists_conversations(head, start + 1, key) or is_one_of_many

@@ -120,6 +120,9 @@ def keep_order_of_results(parts: list[Json], format: str) -> None:
 
 
 def role_of(message: Node) -> str:
+    """The role of a message that has its content under `content`."""
+    if message.has("parts") and not message.has("content"):
+        raise message.error("expected content, found another format's parts", "parts")
     role = message.required("role", str)
     if not role:
         raise mismatch("a role", role, (*message.path, "role"))

@@ -53,6 +53,8 @@ class OllmChat(Framework):
             return CERTAIN
         if survey.has("tool-calls", "tool-call-id"):
             return CERTAIN
+        if not survey.has("role"):
+            return NO
         # Many applications stamp their messages this way, so it takes a second mark.
         if (
             not survey.has("timestamp")

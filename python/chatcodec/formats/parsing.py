@@ -1,5 +1,6 @@
 """Decoded JSON or an SDK's objects to messages: finds the list, detects its format, reads it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -9,8 +10,10 @@ from chatcodec._twin import twin
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError
 from chatcodec.formats.base import NO, POSSIBLE, Conversation, Format, Json
 from chatcodec.formats.nodes import mismatch
+from chatcodec.formats.openai_chat.common import read_common_list
 from chatcodec.formats.plain import plain_data
 from chatcodec.formats.stored import as_messages, read_stored
+from chatcodec.formats.streaming import provider_error
 from chatcodec.formats.survey import Survey, list_key_of
 from chatcodec.formats.table import NAMES, STORED, foreign_formats, format_named
 from chatcodec.history import MessageList
@@ -19,6 +22,8 @@ from chatcodec.message.compose import Attached
 from chatcodec.message.members import MessageMembers
 
 _DEFAULT = "openai-chat"
+# An empty array could be anything, so only its key can show that it is the conversation.
+_NAMES_A_LIST = re.compile("history|messages|conversation", re.IGNORECASE)
 _KEYS_OF_PLAIN_CHAT = frozenset(("role", "content", "name", "reasoning_content"))
 
 
@@ -33,6 +38,8 @@ def parse(obj: object, format: str = "auto") -> MessageList:
     if isinstance(obj, str | bytes | bytearray | memoryview):
         error = FormatError(f"expected Python data, found {type(obj).__name__}", "$")
         raise error._advise("read JSON text with chatcodec.loads()")
+    if format in ("auto", _DEFAULT) and (common := read_common_list(obj)) is not None:
+        return build(Conversation(common), _DEFAULT)
     if isinstance(obj, MessageMembers):
         obj = [obj]
     if isinstance(obj, list | tuple) and any(isinstance(item, MessageMembers) for item in obj):
@@ -136,7 +143,7 @@ def _find_key(value: list[Any] | Json) -> str | None:
     if isinstance(value, list) or list_key_of(value) or "role" in value or _best(Survey(value))[1]:
         return None
     keys = [key for key, item in value.items() if _could_be_conversation(item)]
-    keys = keys or [key for key, item in value.items() if item == [] and len(value) == 1]
+    keys = keys or [key for key, item in value.items() if item == [] and _NAMES_A_LIST.search(key)]
     if len(keys) > 1:
         error = FormatError(f"expected one list of messages, found {_listed(keys)}", "$")
         raise error._advise("choose one with key=")
@@ -183,6 +190,8 @@ def _read(value: Any, format: str, stored_error: DecodeError | None) -> Reading:
             stored_error = error
     if stored_error is not None and not isinstance(stored_error, FormatError):
         raise stored_error
+    if not formats and "error" in survey.keys and value["error"]:
+        raise provider_error("the provider", value["error"])
     if not formats:
         raise _unrecognised(stored_error)
     return _read_tied(formats[:1] if formats[0].name == _DEFAULT else formats, value)

@@ -21,7 +21,7 @@ class Delta:
 
 
 class StreamError(DecodeError):
-    """A provider reported an error in place of a reply. `.details` is what it sent."""
+    """A provider reported an error in place of an event or a reply. `.details` is what it sent."""
 
     details: Any = None
 

@@ -62,7 +62,9 @@ class Survey:
     @property
     def has_stored_marks(self) -> bool:
         """Whether something is spelled as in the stored format, and in no provider's."""
-        if self._has_bare_text or not self.part_types.isdisjoint(_STORED_PART_TYPES):
+        if self.has_part(*_STORED_PART_TYPES) or (
+            self._has_bare_text and not self.has_part("image_url")
+        ):
             return True
         if self.has("extensions") and self.has("id"):
             return True

@@ -3,6 +3,7 @@
 #[cfg(any(Py_GIL_DISABLED, PyPy, GraalPy, Py_LIMITED_API))]
 compile_error!("chatcodec's extension needs CPython with the GIL");
 
+mod documents;
 mod errors;
 mod ffi;
 mod from_python;
@@ -11,14 +12,13 @@ mod scratch;
 mod to_python;
 
 use chatcodec_core::json::Json;
-use chatcodec_core::output::Joined;
 use chatcodec_core::text::Points;
 use chatcodec_core::{document, equality, respell, simd, uuid7};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyType};
+use pyo3::types::{PyBytes, PyDict, PyString, PyType};
 
-use crate::ffi::bulk::{self, detach_if_large};
+use crate::ffi::bulk::detach_if_large;
 use crate::ffi::registry::Registry;
 
 #[pyfunction]
@@ -87,47 +87,6 @@ fn decode_message<'py>(
 }
 
 #[pyfunction]
-#[pyo3(signature = (data, list_class, claimed = false, /))]
-fn decode<'py>(
-    data: &[u8],
-    list_class: &Bound<'py, PyType>,
-    claimed: bool,
-) -> PyResult<(Bound<'py, PyAny>, Option<Bound<'py, PyAny>>)> {
-    let py = list_class.py();
-    let document = detach_if_large(py, data.len(), || document::decode(data, claimed))
-        .map_err(|error| errors::decode_error(py, &error, data))?;
-    let metadata = document.metadata.map(|json| to_python::value(py, Json(&json))).transpose()?;
-    Ok((bulk::message_list(list_class, document.records)?, metadata))
-}
-
-#[pyfunction]
-#[pyo3(signature = (messages, metadata = None, /))]
-fn encode<'py>(
-    messages: &Bound<'py, PyList>,
-    metadata: Option<&[u8]>,
-) -> PyResult<Bound<'py, PyBytes>> {
-    let (py, joined) = (messages.py(), join(messages, b',')?);
-    match metadata {
-        None => bulk::bytes(py, b"[", &joined, &[b"]"]),
-        Some(json) => {
-            bulk::bytes(py, b"{\"messages\":[", &joined, &[b"],\"metadata\":", json, b"}"])
-        }
-    }
-}
-
-#[pyfunction]
-#[pyo3(signature = (messages, /))]
-fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyBytes>> {
-    let ending: &[u8] = if messages.is_empty() { b"" } else { b"\n" };
-    bulk::bytes(messages.py(), b"", &join(messages, b'\n')?, &[ending])
-}
-
-fn join(messages: &Bound<'_, PyList>, separator: u8) -> PyResult<Joined> {
-    bulk::join(messages, separator)
-        .ok_or_else(|| PyTypeError::new_err("expected a list of messages"))
-}
-
-#[pyfunction]
 fn vector_level() -> &'static str {
     simd::kernels().name()
 }
@@ -138,12 +97,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Record", ffi::slots::record_class(module.py())?)?;
     module.add("uuid7", ffi::slots::uuid7_function(module)?)?;
     module.add_function(wrap_pyfunction!(comparison_form, module)?)?;
-    module.add_function(wrap_pyfunction!(decode, module)?)?;
+    documents::add_to(module)?;
     module.add_function(wrap_pyfunction!(decode_json, module)?)?;
     module.add_function(wrap_pyfunction!(decode_message, module)?)?;
-    module.add_function(wrap_pyfunction!(encode, module)?)?;
     module.add_function(wrap_pyfunction!(encode_json, module)?)?;
-    module.add_function(wrap_pyfunction!(encode_lines, module)?)?;
     module.add_function(wrap_pyfunction!(register, module)?)?;
     module.add_function(wrap_pyfunction!(uuid7_at, module)?)?;
     module.add_function(wrap_pyfunction!(vector_level, module)?)

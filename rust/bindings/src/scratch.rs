@@ -2,11 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 
+use chatcodec_core::output::Output;
 use chatcodec_core::text::Transcoder;
 
 const MOST_KEPT_BYTES: usize = 256 * 1024;
 
 thread_local! {
+    static OUTPUT: Cell<Option<Box<Output>>> = const { Cell::new(None) };
     static BYTES: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
     static TEXT: RefCell<(Transcoder, Vec<u8>)> =
         const { RefCell::new((Transcoder::new(), Vec::new())) };
@@ -22,6 +24,18 @@ pub fn with_bytes<T>(work: impl FnOnce(&mut Vec<u8>) -> T) -> T {
         BYTES.set(bytes);
     }
     outcome
+}
+
+/// Lend an empty document. `work` may run Python code, which may come back here.
+#[inline(always)]
+pub fn with_output<T>(work: impl FnOnce(&mut Output) -> T) -> T {
+    OUTPUT.with(|kept| {
+        let mut output = kept.take().unwrap_or_default();
+        let outcome = work(&mut output);
+        output.clear();
+        kept.set(Some(output));
+        outcome
+    })
 }
 
 /// Lend a transcoder and a buffer. `work` must not run Python code.

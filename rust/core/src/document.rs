@@ -9,6 +9,7 @@ use crate::record::{Layout, Packer, Record, Role, Shape, offset};
 use crate::respell::Reader;
 use crate::scan::Scanner;
 use crate::schema;
+use crate::simd::Traits;
 use crate::text::{Points, Transcoder};
 use crate::uuid7::Ids;
 
@@ -33,8 +34,19 @@ pub fn decode(input: &[u8], claimed: bool) -> Result<Document> {
     Ok(Document { records: decoder.packer.finish(), metadata })
 }
 
+/// The message of a document that has just one, in the stored spelling. It needs no packing.
+#[inline]
+pub fn decode_lone(input: &[u8]) -> Option<Record> {
+    let ([b'[', message @ .., b']'] | [message @ .., b'\n'] | message) = input;
+    let layout = Scanner::default().message(message)?;
+    (layout.length as usize == message.len()).then(|| Record::alone(message, layout))
+}
+
 /// Read one message that the caller says is in the stored format.
 pub fn decode_message(input: &[u8]) -> Result<Record> {
+    if let Some(record) = decode_lone(input).filter(|_| input[0] == b'{') {
+        return Ok(record);
+    }
     let mut decoder = Decoder::new(input, true);
     decoder.message()?;
     decoder.reader.expect_end()?;
@@ -69,7 +81,7 @@ pub fn text_message(
         text_end: offset(scratch.len() - 2),
         text_traits,
         role,
-        shape: Shape::Plain,
+        shape: if text_traits.has(Traits::SURROGATE) { Shape::Unknown } else { Shape::Plain },
         ..Layout::default()
     };
     (!layout.is_too_large()).then(|| Record::alone(scratch, layout))
@@ -196,8 +208,7 @@ impl<'a> Decoder<'a> {
             let value = staged.split_off(start);
             schema::push_message(Json(&value), self.claimed, &mut self.ids, staged)
                 .map_err(|error| self.reader.place(error, source))?;
-            let stored = &staged[start..];
-            self.scanner.message(stored).unwrap_or_else(|| Layout::of_unscanned(stored))
+            self.scanner.layout_of(&staged[start..])
         };
         if layout.is_too_large() {
             return Err(Error::new(Kind::Limit, TOO_LARGE).at(source));

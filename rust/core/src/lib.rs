@@ -5,6 +5,7 @@
 //! compactly, and [`schema`] checks the fields one by one and puts them in order.
 //! `chatcodec._pure` is the readable twin of this crate.
 
+pub mod chat;
 #[cfg(any(test, feature = "checks"))]
 pub mod checks;
 pub mod document;
@@ -22,6 +23,8 @@ pub mod respell;
 mod scan;
 mod schema;
 pub mod simd;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod uuid7;
 pub mod views;

@@ -1,58 +1,101 @@
-//! Saving: copying stored bytes out, with neighbours from one block in a single copy.
+//! Saving: a document as stretches of the messages' own blocks, with a little glue between.
 
+use std::ops::Range;
 use std::rc::Rc;
 
-use crate::record::Record;
+use crate::record::{Record, offset};
+
+/// Below this, copying twice is cheaper than noting where the bytes are.
+const SHORTEST_RUN: usize = 128;
 
 struct Run {
+    /// How much of the glue comes before it.
+    glue_end: usize,
     block: Rc<[u8]>,
-    start: u32,
-    end: u32,
+    span: Range<u32>,
 }
 
-/// Messages to be written with a separator between them. It keeps their blocks alive.
-pub struct Joined {
+/// A document to be written. It keeps its blocks alive, so the messages may go meanwhile.
+#[derive(Default)]
+pub struct Output {
+    /// Bytes added here follow everything added before.
+    pub glue: Vec<u8>,
     runs: Vec<Run>,
-    separator: u8,
-    /// Whether the last run is followed, in its block, by the separator.
-    can_extend: bool,
-    length: usize,
 }
 
-impl Joined {
-    pub fn new(separator: u8) -> Self {
-        Self { runs: Vec::new(), separator, can_extend: false, length: 0 }
+impl Output {
+    /// Add whole messages with `separator` between them. Neighbours from one block make a single
+    /// run. An item that is `None` is no message, and ends the work.
+    #[inline]
+    pub fn push_messages<'a>(
+        &mut self,
+        mut records: impl Iterator<Item = Option<&'a Record>>,
+        separator: u8,
+    ) -> Option<()> {
+        let Some(first) = records.next() else { return Some(()) };
+        let mut last = first?;
+        let mut start = last.start;
+        for record in records {
+            let record = record?;
+            let is_neighbour = last.followed_by == separator
+                && last.end() + 1 == record.start
+                && Rc::ptr_eq(&last.block, &record.block);
+            if !is_neighbour {
+                self.push_run(&last.block, start..last.end());
+                self.glue.push(separator);
+                start = record.start;
+            }
+            last = record;
+        }
+        self.push_run(&last.block, start..last.end());
+        Some(())
+    }
+
+    /// Add some of a message's bytes, counted from its first.
+    #[inline(always)]
+    pub(crate) fn push_span(&mut self, record: &Record, span: Range<u32>) {
+        self.push_run(&record.block, record.start + span.start..record.start + span.end);
+    }
+
+    /// Add `bytes`, which must be a slice of the message.
+    #[inline(always)]
+    pub(crate) fn push_slice(&mut self, record: &Record, bytes: &[u8]) {
+        if bytes.len() < SHORTEST_RUN {
+            return self.glue.extend_from_slice(bytes);
+        }
+        let start = bytes.as_ptr().addr() - record.block.as_ptr().addr();
+        self.push_run(&record.block, offset(start)..offset(start + bytes.len()));
     }
 
     #[inline(always)]
-    pub fn push(&mut self, record: &Record) {
-        let (start, end) = (record.start, record.start + record.layout.length);
-        match self.runs.last_mut() {
-            Some(run)
-                if self.can_extend
-                    && run.end + 1 == start
-                    && Rc::ptr_eq(&run.block, &record.block) =>
-            {
-                run.end = end;
-            }
-            _ => self.runs.push(Run { block: record.block.clone(), start, end }),
-        }
-        self.can_extend = record.followed_by == self.separator;
-        self.length += record.layout.length as usize + 1;
+    fn push_run(&mut self, block: &Rc<[u8]>, span: Range<u32>) {
+        self.runs.push(Run { glue_end: self.glue.len(), block: block.clone(), span });
     }
 
     /// The length of all that `write` gives.
+    #[inline]
     pub fn length(&self) -> usize {
-        self.length.saturating_sub(1)
+        self.glue.len() + self.runs.iter().map(|run| run.span.len()).sum::<usize>()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, mut put: impl FnMut(&[u8])) {
-        for (index, run) in self.runs.iter().enumerate() {
-            if index > 0 {
-                put(&[self.separator]);
-            }
-            put(&run.block[run.start as usize..run.end as usize]);
+        let mut glue_start = 0;
+        for run in &self.runs {
+            put(&self.glue[glue_start..run.glue_end]);
+            put(&run.block[run.span.start as usize..run.span.end as usize]);
+            glue_start = run.glue_end;
         }
+        put(&self.glue[glue_start..]);
+    }
+
+    /// Let go of the blocks. Small buffers are kept for the next document.
+    #[inline]
+    pub fn clear(&mut self) {
+        if self.glue.capacity() + self.runs.capacity() * size_of::<Run>() > 256 * 1024 {
+            *self = Self::default();
+        }
+        self.glue.clear();
+        self.runs.clear();
     }
 }

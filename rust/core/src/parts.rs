@@ -158,8 +158,10 @@ fn push_call(fields: &Fields<'_>, out: &mut Vec<u8>) -> Result<()> {
         (Some(_), Some(_)) => {
             return Err(Error::invalid("expected arguments or raw_arguments, found both"));
         }
-        (Some(text), None) => push_argument_text(text, out),
-        (None, Some(text)) if text.kind() == Type::String => push_argument_text(text, out),
+        (Some(text), None) => push_argument_text(text, &mut Vec::new(), out),
+        (None, Some(text)) if text.kind() == Type::String => {
+            push_argument_text(text, &mut Vec::new(), out)
+        }
         (None, _) => {
             let arguments = fields.collection("arguments", Type::Object)?;
             push_member("arguments", arguments.map_or(b"{}", |arguments| arguments.0), out);
@@ -169,10 +171,11 @@ fn push_call(fields: &Fields<'_>, out: &mut Vec<u8>) -> Result<()> {
 }
 
 /// Append `arguments` if the stored string spells an object, and else `raw_arguments`.
-pub fn push_argument_text(string: Json<'_>, out: &mut Vec<u8>) {
-    let mut text = Vec::with_capacity(string.0.len() + 64);
-    if unescape(string.inside(), &mut text) {
-        text = with_surrogates_escaped(&text);
+/// `text` is working space.
+pub fn push_argument_text(string: Json<'_>, text: &mut Vec<u8>, out: &mut Vec<u8>) {
+    text.clear();
+    if unescape(string.inside(), text) {
+        *text = with_surrogates_escaped(text);
     }
     if text.iter().all(|byte| b" \t\r\n".contains(byte)) {
         return push_member("arguments", b"{}", out);
@@ -180,7 +183,7 @@ pub fn push_argument_text(string: Json<'_>, out: &mut Vec<u8>) {
     let member = out.len();
     push_member("arguments", b"", out);
     let start = out.len();
-    if respell(&text, out).is_err()
+    if respell(text, out).is_err()
         || out[start] != b'{'
         || Json(&out[start..]).nests_deeper_than(MAX_FREE_DEPTH)
     {

@@ -51,7 +51,7 @@ impl Role {
 }
 
 /// How much of a message is known without walking it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Shape {
     /// A role and one string of content, and nothing else.
     Plain,
@@ -59,6 +59,7 @@ pub enum Shape {
     Simple,
     /// As `Simple`, but its text must be gathered from several places.
     Pieced,
+    /// Anything else, and anything with a lone surrogate.
     #[default]
     Unknown,
 }
@@ -124,6 +125,11 @@ impl Record {
     #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
         &self.block[self.start as usize..][..self.layout.length as usize]
+    }
+
+    #[inline(always)]
+    pub(crate) fn end(&self) -> u32 {
+        self.start + self.layout.length
     }
 
     /// Everything after the id.

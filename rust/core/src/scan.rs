@@ -30,11 +30,19 @@ impl Scanner {
         scan.body()
     }
 
-    /// As `message`, for one that is whole but for its id.
-    pub fn message_without_id(&mut self, bytes: &[u8]) -> Option<Layout> {
+    /// As `message`, for one that has no id, and only a role and a string of content.
+    #[inline(always)]
+    pub fn plain_message_without_id(&mut self, bytes: &[u8]) -> Option<Layout> {
         let mut scan = Scan::new(self, bytes);
         scan.expect(b"{")?;
-        scan.body()
+        scan.role_member()?;
+        scan.expect(br#","content":""#)?;
+        scan.plain_content()?.then(|| scan.finish())?
+    }
+
+    /// The layout of a message that is known to be in its stored spelling.
+    pub fn layout_of(&mut self, message: &[u8]) -> Layout {
+        self.message(message).unwrap_or_else(|| Layout::of_unscanned(message))
     }
 }
 
@@ -90,6 +98,9 @@ impl<'a> Scan<'a> {
         let mut traits = stop.traits;
         while *self.bytes.get(stop.at)? != b'"' {
             is_stored_unicode_escape(&self.bytes[stop.at..]).then_some(())?;
+            if self.bytes[stop.at + 2] == b'd' {
+                self.layout.shape = Shape::Unknown;
+            }
             stop = kernels().scan(self.bytes, stop.at + 6);
             traits |= stop.traits;
             traits |= Traits::ESCAPED;
@@ -126,22 +137,39 @@ impl<'a> Scan<'a> {
 
     #[inline(always)]
     fn body(mut self) -> Option<Layout> {
+        self.role_member()?;
+        if !self.take(br#","content":""#) {
+            self.other_content()?;
+        } else if !self.plain_content()? {
+            self.after_content(false)?;
+        }
+        self.finish()
+    }
+
+    #[inline(always)]
+    fn finish(mut self) -> Option<Layout> {
+        self.layout.length = offset(self.at);
+        (!self.layout.is_too_large()).then_some(self.layout)
+    }
+
+    /// Step over a string of content, and say whether the message ends there.
+    #[inline(always)]
+    fn plain_content(&mut self) -> Option<bool> {
+        let text = self.string()?;
+        self.note_text(text);
+        let ends = self.take(b"}");
+        if ends && self.layout.shape == Shape::Simple {
+            self.layout.shape = Shape::Plain;
+        }
+        Some(ends)
+    }
+
+    #[inline(always)]
+    fn role_member(&mut self) -> Option<()> {
         self.layout.body = offset(self.at);
         self.expect(br#""role":""#)?;
         self.layout.role = self.role()?;
-        if self.take(br#","content":""#) {
-            let text = self.string()?;
-            self.note_text(text);
-            if self.take(b"}") {
-                self.layout.shape = Shape::Plain;
-            } else {
-                self.after_content(false)?;
-            }
-        } else {
-            self.other_content()?;
-        }
-        self.layout.length = offset(self.at);
-        (!self.layout.is_too_large()).then_some(self.layout)
+        Some(())
     }
 
     #[inline(always)]
@@ -164,7 +192,7 @@ impl<'a> Scan<'a> {
     #[inline(always)]
     fn note_text(&mut self, text: Span) {
         if self.has_text {
-            self.layout.shape = Shape::Pieced;
+            self.layout.shape = self.layout.shape.max(Shape::Pieced);
         }
         self.has_text = true;
         self.layout.text_start = offset(text.start);
@@ -281,7 +309,7 @@ impl<'a> Scan<'a> {
         }
         match text {
             Some(text) => self.note_text(text),
-            None => self.layout.shape = Shape::Pieced,
+            None => self.layout.shape = self.layout.shape.max(Shape::Pieced),
         }
         self.take(br#","is_error":true"#);
         Some(())

@@ -132,6 +132,7 @@ fn encode_utf16(mut units: &[u16], utf8: &mut Vec<u8>, out: &mut Vec<u8>) -> Tra
         } else {
             push_unicode_escape(*first, out);
             traits |= Traits::ESCAPED;
+            traits |= Traits::SURROGATE;
             units = rest;
         }
     }

@@ -17,6 +17,9 @@ const LATEST_MS: u64 = 1 << 43;
 
 pub type Uuid = [u8; 36];
 
+/// The length of what `Ids::open_message` writes.
+pub(crate) const OPENING_LENGTH: usize = 44;
+
 static SEQUENCE: Sequence = Sequence(AtomicU64::new(0));
 static FORKS: AtomicU64 = AtomicU64::new(0);
 
@@ -75,7 +78,7 @@ impl Ids {
     /// Append `{"id":"…"` with a new id.
     #[inline]
     pub(crate) fn open_message(&mut self, out: &mut Vec<u8>) {
-        let mut opening = [b'"'; 44];
+        let mut opening = [b'"'; OPENING_LENGTH];
         opening[..7].copy_from_slice(br#"{"id":""#);
         opening[7..43].copy_from_slice(&self.fresh());
         out.extend_from_slice(&opening);

@@ -41,7 +41,10 @@ class Bedrock(Provider):
             return NO
         if survey.has("role") and survey.has_part_key(*_BLOCKS):
             return CERTAIN
-        is_own = survey.list_key and not survey.keys.isdisjoint(_OWN_REQUEST_KEYS)
+        if survey.list_key is None:
+            return NO
+        has_system = any("type" not in block for block in objects_in(survey.value.get("system")))
+        is_own = has_system or not survey.keys.isdisjoint(_OWN_REQUEST_KEYS)
         return CERTAIN if is_own else NO
 
     def read(self, value: Any) -> Conversation:

@@ -11,6 +11,7 @@ from chatcodec.formats.media import owner_of_url
 from chatcodec.formats.nodes import Node, mismatch
 from chatcodec.message.roles import HIDDEN_ROLES
 
+_NUMBERS = (int, float)
 _LARGEST_PLAIN_COUNT = 2**30 - 1
 _FILE_ID_PREFIXES = (("file-", "openai-chat"), ("file_", "anthropic"), ("files/", "gemini"))
 # The frameworks' names for providers, and the format that each one's files and signatures suit.
@@ -28,11 +29,11 @@ _PROVIDERS = {
 
 def leftovers(members: Json, known: Container[str]) -> Json:
     """The members that are not `known` and not blank. Far quicker than a `Node`."""
-    return {
-        key: value
-        for key, value in members.items()
-        if (value or (value == 0 and value is not False)) and key not in known
-    }
+    left = {}
+    for key, value in members.items():
+        if value is not None and key not in known and (value or type(value) in _NUMBERS):
+            left[key] = value
+    return left
 
 
 def text_at(members: Json, key: str, path: Path) -> str:

@@ -156,7 +156,17 @@ def _read_result(data: Json, kind: str, content: Any, path: Path, form: Json) ->
 
 
 def _read_reply(data: Json, message: Json, own: Json, form: Json, path: Path) -> None:
-    calls = _read_calls(data, own, form, path)
+    kwargs = own.get("additional_kwargs") or {}
+    has_calls = data.get("tool_calls") != [] or data.get("invalid_tool_calls") != []
+    if (
+        has_calls
+        or "tool_call_chunks" in own
+        or "tool_calls" in kwargs
+        or "function_call" in kwargs
+    ):
+        calls = _read_calls(data, own, form, path)
+    else:
+        calls = []
     content = message["content"]
     if type(content) is list:
         if content and content[0]["type"] == "thinking" and "extensions" not in content[0]:
@@ -178,7 +188,7 @@ def _read_reply(data: Json, message: Json, own: Json, form: Json, path: Path) ->
             del own["response_metadata"]
         elif given is None and (usage := older_usage(details)):
             message["usage"], form["older_usage"] = usage, True
-    if thinking := noted(own.get("additional_kwargs", {}), "reasoning_content", str):
+    if "reasoning_content" in kwargs and (thinking := noted(kwargs, "reasoning_content", str)):
         own["additional_kwargs"] = dict(own["additional_kwargs"])
         del own["additional_kwargs"]["reasoning_content"]
         if not own["additional_kwargs"]:

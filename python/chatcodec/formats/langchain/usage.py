@@ -25,21 +25,27 @@ def read_usage(given: Any, path: Path) -> tuple[Json, Json]:
     """The stored usage, and what is left of `usage_metadata`, zeros among the details included."""
     if type(given) is not dict:
         raise mismatch("an object", given, path)
-    usage = {key: count_at(given, key, path) for key in _TOTALS}
+    usage = {}
+    for key in _TOTALS:
+        count = given.get(key)
+        usage[key] = (
+            count if type(count) is int and 0 <= count < 1 << 30 else count_at(given, key, path)
+        )
     if len(given) == len(_TOTALS) and usage == given:
         return usage, {}
-    rest = leftovers(given, _KNOWN)
+    rest = {} if given.keys() <= _KNOWN else leftovers(given, _KNOWN)
     for group, names in _DETAILS.items():
         details = given.get(group)
         if not details:
             continue
         if type(details) is not dict:
             raise mismatch("an object", details, (*path, group))
-        left = dict(details)
-        for theirs, ours in names.items():
-            if left.get(theirs):
-                usage[ours] = count_at(left, theirs, (*path, group))
-                del left[theirs]
+        left = {}
+        for key, count in details.items():
+            if count and key in names:
+                usage[names[key]] = count_at(details, key, (*path, group))
+            else:
+                left[key] = count
         if left:
             rest[group] = left
     return usage, rest

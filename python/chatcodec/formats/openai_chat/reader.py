@@ -30,6 +30,7 @@ from chatcodec.formats.media import (
     take_base64,
 )
 from chatcodec.formats.nodes import Node, item_path, mismatch, nodes, split_envelope
+from chatcodec.formats.openai_chat.common import read_common
 from chatcodec.formats.streaming import provider_error
 from chatcodec.formats.timestamps import id_at
 
@@ -49,7 +50,6 @@ URL_PARTS = {
 }
 THINKING_FIELDS = ("reasoning_content", "reasoning")
 
-_PLAIN_ROLES = ("user", "assistant", "system")
 _REPLY_ONLY_IN_MESSAGE = ("executed_tools",)
 
 
@@ -60,7 +60,7 @@ def read_conversation(value: Any) -> Conversation:
         raise provider_error(NAME, value["error"])
     items, path, beside = split_envelope(value, "messages")
     messages = [
-        _read_common(item) or _read_message(Node(item, item_path(path, index), "a message"))
+        read_common(item) or _read_message(Node(item, item_path(path, index), "a message"))
         for index, item in enumerate(items)
     ]
     return Conversation(messages, beside)
@@ -113,22 +113,6 @@ def _read_usage(usage: Node) -> Json | None:
     if beside == counts["reasoning_tokens"]:
         counts["output_tokens"] += beside
     return with_cost(counts, usage)
-
-
-def _read_common(item: Any) -> Json | None:
-    """A short cut past `_read_message`, for plain text and for plain results."""
-    if type(item) is not dict or type(content := item.get("content")) is not str:
-        return None
-    role = item.get("role")
-    if len(item) == 2:
-        return item if role in _PLAIN_ROLES else None
-    call_id, name = item.get("tool_call_id"), item.get("name")
-    if role != "tool" or type(call_id) is not str or not call_id:
-        return None
-    if len(item) != (4 if type(name) is str and name else 3):
-        return None
-    result = {"type": "tool_result", "id": call_id, "name": name, "content": content}
-    return {"role": "tool", "content": [result]}
 
 
 def _read_message(node: Node, is_reply: bool = False) -> Json:
@@ -206,7 +190,9 @@ def _read_content(node: Node, in_result: bool = False) -> list[Json]:
         return [text_part(content)]
     if not isinstance(content, list | None):
         raise mismatch("a string or an array", content, path)
-    return [_read_part(part, in_result) for part in nodes(content or [], path, "a content part")]
+    # LangChain writes a text among other parts as a bare string.
+    parts = [text_part(part) if isinstance(part, str) else part for part in content or ()]
+    return [_read_part(part, in_result) for part in nodes(parts, path, "a content part")]
 
 
 def _read_part(node: Node, in_result: bool) -> Json:

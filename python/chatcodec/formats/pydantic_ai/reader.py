@@ -4,9 +4,13 @@ What a request's part has beside its content is kept on its message, and what th
 has is kept on its first message, under `request`.
 """
 
+import re
+from datetime import UTC, datetime, timedelta
+from operator import countOf
 from typing import Any
 
 from chatcodec._pure.paths import Path, format_path
+from chatcodec._twin import twin
 from chatcodec.errors import FormatError
 from chatcodec.formats.base import Json
 from chatcodec.formats.frameworks.ids import stand_in_id
@@ -27,7 +31,7 @@ from chatcodec.formats.incoming import (
     text_part,
     thinking_part,
 )
-from chatcodec.formats.nodes import item_path, mismatch
+from chatcodec.formats.nodes import mismatch
 from chatcodec.formats.pydantic_ai.content import (
     DIGESTS,
     NAME,
@@ -43,7 +47,14 @@ from chatcodec.formats.turns import json_text
 ERROR_OUTCOMES = ("failed", "retried", "denied", "interrupted")
 RETRY_KINDS = ("retry-prompt", "retry-feedback")
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_WHOLE_MILLISECONDS = re.compile(r"....-..-..T..:..:..(?:\.(?!000)...000)?Z")
+_parse_time = datetime.fromisoformat
+_uuid7_at = twin.uuid7_at
+
 _REQUEST_KEYS = frozenset(("kind", "parts", "instructions", "metadata"))
+_COMPLETE_REQUEST_KEYS = _REQUEST_KEYS | {"state"}
 _RESPONSE_KEYS = frozenset(("kind", "parts", "usage", "metadata", "model_name", "finish_reason"))
 _CONTENT_KEYS = frozenset(("part_kind", "content"))
 _RETURN_KEYS = _CONTENT_KEYS | {"tool_name", "tool_call_id", "outcome"}
@@ -55,7 +66,7 @@ def read_messages(items: list[Any], path: Path | None) -> list[Json]:
     instructions = None
     follows_request = False
     for index, item in enumerate(items):
-        here = item_path(path, index)
+        here = () if path is None else (*path, index)
         if type(item) is not dict:
             raise mismatch("a message", item, here)
         kind, parts = item.get("kind"), item.get("parts")
@@ -67,6 +78,12 @@ def read_messages(items: list[Any], path: Path | None) -> list[Json]:
         if kind == "response":
             first = _read_response(item, here)
             messages.append(first)
+        elif (
+            not follows_request
+            and item.get("instructions") == instructions
+            and (common := _read_common_request(item))
+        ):
+            messages.append(first := common)
         else:
             read = _read_request(item, here, instructions, follows_request)
             instructions = item.get("instructions") or instructions
@@ -81,21 +98,57 @@ def read_messages(items: list[Any], path: Path | None) -> list[Json]:
 
 
 def _message(role: str, content: Any, own: Json) -> Json:
-    """The id carries the time. Only a finer or oddly spelled one is also kept as it was."""
-    timestamp = own.get("timestamp")
-    message_id = id_at(timestamp)
-    if message_id and type(timestamp) is str and _is_held_by_id(timestamp):
-        del own["timestamp"]
-    message = {"id": message_id or stand_in_id(), "role": role, "content": content}
+    message = {"id": _take_id(own), "role": role, "content": content}
     if own:
         message["extensions"] = {NAME: own}
     return message
 
 
-def _is_held_by_id(timestamp: str) -> bool:
-    if len(timestamp) == len("2000-01-01T00:00:00Z"):
-        return timestamp[4::3] == "--T::Z"
-    return timestamp[23:] == "000Z" and timestamp[4:20:3] == "--T::." and timestamp[20:23] != "000"
+def _take_id(own: Json) -> str:
+    """The id carries the time. Only a finer or oddly spelled one is also kept as it was."""
+    timestamp = own.get("timestamp")
+    if type(timestamp) is not str:
+        return id_at(timestamp) or stand_in_id()
+    try:
+        # A short cut past `id_at`, for a time with a zone.
+        message_id = _uuid7_at((_parse_time(timestamp) - _EPOCH) // _MILLISECOND)
+    except (ValueError, TypeError, OverflowError):
+        return id_at(timestamp) or stand_in_id()
+    if _WHOLE_MILLISECONDS.fullmatch(timestamp):
+        del own["timestamp"]
+    return message_id
+
+
+def _request_fields(item: Json) -> Json:
+    is_complete = item.get("state") == "complete"
+    return leftovers(item, _COMPLETE_REQUEST_KEYS if is_complete else _REQUEST_KEYS)
+
+
+def _read_common_request(item: Json) -> Json | None:
+    """A short cut past `_read_request`, for one plain prompt or one tool's plain text."""
+    parts = item["parts"]
+    if len(parts) != 1 or type(part := parts[0]) is not dict:
+        return None
+    content, timestamp, kind = part.get("content"), part.get("timestamp"), part.get("part_kind")
+    if type(content) is not str or not timestamp:
+        return None
+    if kind == "user-prompt" and len(part) == 3:
+        role = "user"
+    elif kind == "tool-return" and part.get("outcome") == "success":
+        call_id, name = part.get("tool_call_id"), part.get("tool_name")
+        is_named = call_id and name and type(call_id) is type(name) is str
+        if not is_named or len(part) - countOf(part.values(), None) != len(_RETURN_KEYS) + 1:
+            return None
+        role = "tool"
+        content = [{"type": "tool_result", "id": call_id, "name": name, "content": content}]
+    else:
+        return None
+    own = {"timestamp": timestamp}
+    message_id = _take_id(own)
+    if request := _request_fields(item):
+        own[FORM] = {"request": request}
+    extensions = {NAME: own} if own else None
+    return {"id": message_id, "role": role, "content": content, "extensions": extensions}
 
 
 def _read_request(
@@ -120,9 +173,7 @@ def _read_request(
         else:
             messages.append(_message("user", [raw_part(NAME, part)], {}))
 
-    own = leftovers(item, _REQUEST_KEYS)
-    if own.get("state") == "complete":
-        del own["state"]
+    own = _request_fields(item)
     if prompt is not None:
         results = [index for index, message in enumerate(messages) if message["role"] == "tool"]
         messages.insert(results[-1] + 1 if results else 0, prompt | {"instructions": True})
@@ -131,7 +182,8 @@ def _read_request(
     if not messages:
         messages.append(kept({"role": "user", "content": None}, NAME, {}, no_part=True))
     if own or follows_request:
-        add_form(messages[0], NAME, request=own)
+        extension = messages[0].setdefault("extensions", {NAME: {}})[NAME]
+        extension.setdefault(FORM, {})["request"] = own
     return messages
 
 
@@ -220,10 +272,11 @@ def _read_response(item: Json, path: Path) -> Json:
     if own.get("state") == "complete":
         del own["state"]
     form: Json = {}
-    parts = [
-        _read_response_part(part, (*path, "parts", index), form)
-        for index, part in enumerate(item["parts"])
-    ]
+    parts = item["parts"]
+    if len(parts) == 1 and _is_plain_text(parts[0]):
+        parts = parts[0]["content"]
+    else:
+        parts = [_read_response_part(p, (*path, "parts", at), form) for at, p in enumerate(parts)]
     usage = None
     if (given := item.get("usage")) is not None:
         usage, rest = read_usage(given, (*path, "usage"))
@@ -237,11 +290,19 @@ def _read_response(item: Json, path: Path) -> Json:
         message["usage"] = usage
     if is_compaction:
         message["compaction"] = True
-    if item.get("model_name") is not None:
-        message["model"] = text_at(item, "model_name", path)
-    if item.get("finish_reason") is not None:
-        message["stop_reason"] = text_at(item, "finish_reason", path)
+    if (model := item.get("model_name")) is not None:
+        message["model"] = model if type(model) is str else text_at(item, "model_name", path)
+    if (reason := item.get("finish_reason")) is not None:
+        message["stop_reason"] = (
+            reason if type(reason) is str else text_at(item, "finish_reason", path)
+        )
     return message
+
+
+def _is_plain_text(part: Any) -> bool:
+    if type(part) is not dict or part.get("part_kind") != "text":
+        return False
+    return type(part.get("content")) is str and countOf(part.values(), None) == len(part) - 2
 
 
 def _read_response_part(part: Any, path: Path, form: Json) -> Json:

@@ -21,7 +21,6 @@ _COUNTS = {
     "output_audio_tokens": "output_audio_tokens",
 }
 _OLDER_COUNTS = {"request_tokens": "input_tokens", "response_tokens": "output_tokens"}
-_ALL_COUNTS = _COUNTS | _OLDER_COUNTS
 _OTHER_FIELDS = {"cache_write_1h_tokens": 0, "cache_audio_read_tokens": 0, "audio_seconds": 0.0}
 _REASONING_DETAILS = ("reasoning_tokens", "thoughts_tokens")
 
@@ -35,10 +34,13 @@ def read_usage(given: Any, path: Path) -> tuple[Json | None, Json]:
     for key, value in given.items():
         if not value:
             continue
-        if key in _ALL_COUNTS:
-            usage[_ALL_COUNTS[key]] = count_at(given, key, path)
-        if key not in _COUNTS:
-            rest[key] = value
+        if key in _COUNTS:
+            is_plain = type(value) is int and 0 < value < 1 << 30
+            usage[_COUNTS[key]] = value if is_plain else count_at(given, key, path)
+            continue
+        rest[key] = value
+        if key in _OLDER_COUNTS:
+            usage[_OLDER_COUNTS[key]] = count_at(given, key, path)
     if not rest:
         return usage or None, rest
     if "reasoning_tokens" not in usage and (reasoning := _reasoning_in(rest)):

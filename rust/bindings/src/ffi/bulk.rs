@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use chatcodec_core::output::Joined;
+use chatcodec_core::output::Output;
 use chatcodec_core::record::Record;
 use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::ffi::{self, PyObject};
@@ -34,7 +34,7 @@ pub fn detach_if_large<T>(py: Python<'_>, size: usize, work: impl FnOnce() -> T)
 /// An instance of a `list` subclass that holds the messages. Its `__init__` is not called.
 pub fn message_list<'py>(
     class: &Bound<'py, PyType>,
-    records: Vec<Record>,
+    records: impl ExactSizeIterator<Item = Record>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, registry, count) = (class.py(), Registry::get()?, records.len());
     // SAFETY: the class is seen to be a list, and its new instance has no items. It is hidden
@@ -54,7 +54,7 @@ pub fn message_list<'py>(
         }
         ffi::PyObject_GC_UnTrack(list.cast());
         ((*list).ob_item, (*list).allocated) = (items, room.cast_signed());
-        let filled = records.into_iter().enumerate().try_for_each(|(index, record)| {
+        let filled = records.take(count).enumerate().try_for_each(|(index, record)| {
             items.add(index).write(object::new(py, registry, record, None)?.into_ptr());
             (*list).ob_base.ob_size += 1;
             Ok(())
@@ -64,14 +64,33 @@ pub fn message_list<'py>(
     }
 }
 
-/// The list's messages, or `None` if it holds anything else.
-pub fn join(messages: &Bound<'_, PyList>, separator: u8) -> Option<Joined> {
-    let mut joined = Joined::new(separator);
-    for index in 0..messages.len().cast_signed() {
-        // SAFETY: no Python code runs in this loop, so the list keeps its length and its items.
-        joined.push(unsafe { record_of(ffi::PyList_GET_ITEM(messages.as_ptr(), index)) }?);
+/// Lend `work` the record of each item of the list, or `None` for an item that is no message.
+/// `work` must not run Python code.
+#[inline(always)]
+pub fn with_records<T>(messages: &Bound<'_, PyList>, work: impl FnOnce(Records<'_>) -> T) -> T {
+    // SAFETY: while no Python code runs, the list keeps its array and its items.
+    let items = unsafe {
+        match messages.len() {
+            0 => &[],
+            count => std::slice::from_raw_parts(
+                (*messages.as_ptr().cast::<ffi::PyListObject>()).ob_item,
+                count,
+            ),
+        }
+    };
+    work(Records(items.iter()))
+}
+
+pub struct Records<'a>(std::slice::Iter<'a, *mut PyObject>);
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Option<&'a Record>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        // SAFETY: only `with_records` makes this, over items that outlive it.
+        self.0.next().map(|item| unsafe { record_of(*item) })
     }
-    Some(joined)
 }
 
 /// A dict's items. Unlike PyO3's iterator, it does not panic if the dict changes meanwhile.
@@ -91,15 +110,10 @@ pub fn dict_items<'py>(
     })
 }
 
-/// The messages between an opening and a closing, written straight into the result.
-pub fn bytes<'py>(
-    py: Python<'py>,
-    opening: &[u8],
-    messages: &Joined,
-    closing: &[&[u8]],
-) -> PyResult<Bound<'py, PyBytes>> {
-    let length =
-        opening.len() + messages.length() + closing.iter().map(|piece| piece.len()).sum::<usize>();
+/// The document, written straight into the result.
+#[inline]
+pub fn bytes<'py>(py: Python<'py>, output: &Output) -> PyResult<Bound<'py, PyBytes>> {
+    let length = output.length();
     // SAFETY: a new `bytes` of this length has that many bytes to write, which only we can see.
     let (result, mut room) = unsafe {
         let result = ffi::PyBytes_FromStringAndSize(std::ptr::null(), length.cast_signed());
@@ -109,19 +123,20 @@ pub fn bytes<'py>(
     };
     detach_if_large(py, length, || {
         prefer_huge_pages(room);
-        let mut put = |piece: &[u8]| {
+        output.write(|piece| {
             let place = room.split_off_mut(..piece.len()).expect("the length covers every piece");
-            // SAFETY: `place` is exactly as long as `piece`, and is in another allocation.
-            unsafe {
-                place
-                    .as_mut_ptr()
-                    .cast::<u8>()
-                    .copy_from_nonoverlapping(piece.as_ptr(), piece.len())
-            };
-        };
-        put(opening);
-        messages.write(&mut put);
-        closing.iter().copied().for_each(put);
+            match (place, piece) {
+                // Most glue is this short, and a call to copy it would cost more.
+                ([place], [byte]) => _ = place.write(*byte),
+                // SAFETY: `place` is exactly as long as `piece`, and is in another allocation.
+                (place, piece) => unsafe {
+                    place
+                        .as_mut_ptr()
+                        .cast::<u8>()
+                        .copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+                },
+            }
+        });
         assert!(room.is_empty(), "every byte is written");
     });
     Ok(result)

@@ -8,5 +8,6 @@
 pub mod bulk;
 pub mod object;
 pub mod registry;
+pub mod short_cuts;
 pub mod slots;
 pub mod strings;

@@ -107,7 +107,8 @@ fn adopt(class: &Bound<'_, PyType>) -> PyResult<()> {
     Ok(())
 }
 
-fn offset_of(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
+/// Where instances of the class keep an object slot.
+pub(super) fn offset_of(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
     let descriptor = class.getattr(slot)?;
     // SAFETY: it is read as a member descriptor only after its type is seen to be that.
     unsafe {
@@ -120,5 +121,5 @@ fn offset_of(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
             }
         }
     }
-    Err(PyTypeError::new_err(format!("the call class needs a slot named {slot}")))
+    Err(PyTypeError::new_err(format!("the class needs a slot named {slot}")))
 }

@@ -22,8 +22,8 @@ use crate::{message, to_python};
 
 /// Run the body of a function that Python called. A failure or panic becomes an exception.
 #[inline(always)]
-fn guarded<T>(failed: T, body: impl FnOnce(Python<'_>) -> PyResult<T>) -> T {
-    // SAFETY: this is private to the functions below, which Python calls with the GIL held.
+pub(super) fn guarded<T>(failed: T, body: impl FnOnce(Python<'_>) -> PyResult<T>) -> T {
+    // SAFETY: only functions that Python calls use this, and it calls them with the GIL held.
     let py = unsafe { Python::assume_attached() };
     match catch_unwind(AssertUnwindSafe(|| body(py))) {
         Ok(Ok(outcome)) => return outcome,
@@ -204,7 +204,7 @@ fn getter(name: &'static CStr, get: ffi::getter, doc: &'static CStr) -> ffi::PyG
 }
 
 /// Python keeps pointers into a table for good.
-fn forever<T>(table: T) -> *mut c_void {
+pub(super) fn forever<T>(table: T) -> *mut c_void {
     Box::into_raw(Box::new(table)).cast()
 }
 

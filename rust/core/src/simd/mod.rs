@@ -27,6 +27,8 @@ pub struct Traits(u8);
 impl Traits {
     pub const ESCAPED: Self = Self(1);
     pub const NON_ASCII: Self = Self(2);
+    /// Only encoding notes this one.
+    pub const SURROGATE: Self = Self(4);
 
     #[inline(always)]
     pub fn new(escaped: bool, non_ascii: bool) -> Self {

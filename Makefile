@@ -1,0 +1,60 @@
+# Everything is installed into .venv. `make PYTHON=python3.13 test` picks the interpreter for it.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet
+PYTEST := $(BIN)/python -m pytest
+# These have targets of their own: they download a model, or build for every Python.
+QUICK := --numprocesses=auto --dist=worksteal --ignore=tests/live --ignore=tests/packaging
+CORPUS ?= $(wildcard ../shared/corpus)
+SECONDS_EACH ?= 600
+
+.PHONY: demo build test test-live test-packaging lint bench fuzz
+
+demo: build .venv/.peers
+	$(BIN)/python examples/round_trip.py
+	$(BIN)/chatcodec bench
+
+build: .venv/.build
+	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --quiet
+
+test: build .venv/.extras .venv/.test
+	cargo test --quiet --package chatcodec-core
+	$(PYTEST) $(QUICK)
+	CHATCODEC_BACKEND=python $(PYTEST) $(QUICK) -m "not one_backend"
+
+test-live: build .venv/.extras .venv/.test
+	scripts/live-server
+
+test-packaging: .venv/.build .venv/.test
+	$(PYTEST) tests/packaging
+
+lint: build .venv/.extras .venv/.lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest chatcodec._native
+	cargo fmt --all --check
+	cargo fmt --check --manifest-path rust/fuzz/Cargo.toml
+	PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo clippy --quiet --all-targets --all-features -- -D warnings
+	cargo clippy --quiet --manifest-path rust/fuzz/Cargo.toml -- -D warnings
+
+bench: build .venv/.extras .venv/.bench
+	$(PYTEST) benches $(if $(CORPUS),--corpus $(CORPUS)) $(ARGS)
+
+fuzz: build .venv/.extras .venv/.test
+	HYPOTHESIS_PROFILE=long $(PYTEST) $(QUICK) -m hypothesis
+	scripts/fuzz $(SECONDS_EACH)
+
+.venv/.created:
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --upgrade "pip>=25.1"
+	touch $@
+
+.venv/.extras: pyproject.toml | build
+	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --quiet --extras all,testing
+	touch $@
+
+# One stamp for each dependency group of pyproject.toml.
+.venv/.%: pyproject.toml .venv/.created
+	$(INSTALL) --group $*
+	touch $@

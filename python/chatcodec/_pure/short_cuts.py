@@ -1,0 +1,24 @@
+"""Where the Rust twin may answer in place of code above it. This twin always declines."""
+
+from typing import Any, TypeVar
+
+_List = TypeVar("_List", bound=list[Any])
+_Loads = TypeVar("_Loads")
+_Dumps = TypeVar("_Dumps")
+
+
+def decode_chat(data: bytes, list_class: type[_List], /) -> _List | None:
+    """The messages of a document of common OpenAI chat, or `None` to leave it to its reader."""
+    return None
+
+
+def encode_chat(messages: list[Any], lines: bool = False, /) -> bytes | None:
+    """A common history as OpenAI chat, or `None` to leave it to its writer."""
+    return None
+
+
+def with_short_cuts(
+    loading: tuple[_Loads, str], dumping: tuple[_Dumps, str], list_class: type[list[Any]], /
+) -> tuple[_Loads, _Dumps]:
+    """Functions that do what these two do. Each comes with the docstring for its stand-in."""
+    return loading[0], dumping[0]

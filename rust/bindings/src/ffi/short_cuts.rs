@@ -1,0 +1,112 @@
+//! `loads` and `dumps` as built-in functions. For one message, the call of a Python function
+//! costs more than the work. These answer the plainest calls and pass every other one on.
+
+use std::ffi::CString;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyType};
+
+use super::registry::offset_of;
+use super::slots::{forever, guarded};
+use crate::documents;
+
+/// Null, or from a box that is never freed. It is set before either function exists.
+static ORIGINALS: AtomicPtr<Originals> = AtomicPtr::new(null_mut());
+
+struct Originals {
+    loads: Py<PyAny>,
+    dumps: Py<PyAny>,
+    list_class: Py<PyType>,
+    metadata_offset: isize,
+}
+
+impl Originals {
+    /// Whether the list is a plain one, or one of ours whose metadata is unset or empty.
+    #[inline(always)]
+    fn lacks_metadata(&self, list: &Bound<'_, PyList>) -> bool {
+        if list.get_type_ptr().cast() != self.list_class.as_ptr() {
+            return list.is_exact_instance_of::<PyList>();
+        }
+        // SAFETY: the offset is that of an object slot of this class, which is null or live.
+        let metadata = unsafe {
+            let slot = list.as_ptr().byte_offset(self.metadata_offset).cast::<*mut PyObject>();
+            Borrowed::from_ptr_or_opt(list.py(), *slot)
+        };
+        metadata.is_none_or(|metadata| metadata.cast::<PyDict>().is_ok_and(|dict| dict.is_empty()))
+    }
+}
+
+/// Define a function that tries `$short_cut` on a lone positional argument.
+macro_rules! function {
+    ($name:ident, |$originals:ident, $argument:ident| $short_cut:expr) => {
+        unsafe extern "C" fn $name(
+            _: *mut PyObject,
+            arguments: *const *mut PyObject,
+            count: isize,
+            keywords: *mut PyObject,
+        ) -> *mut PyObject {
+            // SAFETY: see `ORIGINALS`.
+            let $originals = unsafe { &*ORIGINALS.load(Ordering::Acquire) };
+            guarded(null_mut(), |py| {
+                if count == 1 && keywords.is_null() {
+                    // SAFETY: there is one argument, which is live for the call.
+                    let $argument = unsafe { Borrowed::from_ptr(py, *arguments) };
+                    if let Some(result) = $short_cut {
+                        return Ok(result.into_ptr());
+                    }
+                }
+                let original = $originals.$name.as_ptr();
+                // SAFETY: the arguments are passed on just as they came.
+                Ok(unsafe {
+                    ffi::PyObject_Vectorcall(original, arguments, count.cast_unsigned(), keywords)
+                })
+            })
+        }
+    };
+}
+
+function!(loads, |originals, data| match data.cast_exact::<PyBytes>() {
+    Ok(data) => documents::load_small(data.as_bytes(), originals.list_class.bind(data.py()))?,
+    Err(_) => None,
+});
+
+function!(dumps, |originals, messages| match messages.cast::<PyList>() {
+    Ok(list) if originals.lacks_metadata(&list) => documents::array(&list)?,
+    _ => None,
+});
+
+/// Each function comes with its docstring, led by its signature as built-in functions have it.
+#[pyfunction]
+#[pyo3(signature = (loading, dumping, list_class, /))]
+pub fn with_short_cuts<'py>(
+    loading: (Py<PyAny>, CString),
+    dumping: (Py<PyAny>, CString),
+    list_class: &Bound<'py, PyType>,
+) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    let py = list_class.py();
+    let originals = Originals {
+        loads: loading.0,
+        dumps: dumping.0,
+        list_class: list_class.clone().unbind(),
+        metadata_offset: offset_of(list_class, "_metadata")?,
+    };
+    ORIGINALS.store(Box::into_raw(Box::new(originals)), Ordering::Release);
+    let package = PyString::new(py, "chatcodec");
+    let built_in = |name: &'static std::ffi::CStr, function, doc: CString| {
+        let definition = forever(ffi::PyMethodDef {
+            ml_name: name.as_ptr(),
+            ml_meth: ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: function },
+            ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
+            ml_doc: doc.into_raw(),
+        });
+        // SAFETY: the definition is valid and never freed.
+        unsafe {
+            let function = ffi::PyCFunction_NewEx(definition.cast(), null_mut(), package.as_ptr());
+            Bound::from_owned_ptr_or_err(py, function)
+        }
+    };
+    Ok((built_in(c"loads", loads, loading.1)?, built_in(c"dumps", dumps, dumping.1)?))
+}

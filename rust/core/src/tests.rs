@@ -1,0 +1,123 @@
+//! Runs `checks` on seeded input, and tests what they cannot see: the sharing of blocks.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use chacha20::ChaCha8Rng;
+use chacha20::rand_core::{Rng, SeedableRng};
+
+use crate::record::Record;
+use crate::{checks, document, number};
+
+const SEEDS: &str = include_str!("../../fuzz/seeds/messages.jsonl");
+
+fn below(limit: usize, rng: &mut ChaCha8Rng) -> usize {
+    rng.next_u32() as usize % limit
+}
+
+fn check_all(data: &[u8]) {
+    checks::scanner(data);
+    checks::round_trip(data);
+    checks::equality(data);
+    checks::openai_chat(data);
+}
+
+#[test]
+fn kernels_agree_on_mixed_text() {
+    let pieces = ["a", "plain words ", "\\", "\\\\", "\\n", "\\b", "\\u", "\"", "\\\"", "\n", "\0"];
+    let pieces = [&pieces[..], &["é", "я", "語", "\u{7ff}", "\u{800}", "\u{ffff}", "😀"]].concat();
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    for _ in 0..5000 {
+        // A few kinds at a time, so that long runs without a stop occur too.
+        let kinds = [(); 3].map(|()| pieces[below(pieces.len(), &mut rng)]);
+        let text: String = (0..below(150, &mut rng)).map(|_| kinds[below(3, &mut rng)]).collect();
+        checks::kernels(text.as_bytes());
+    }
+}
+
+#[test]
+fn kernels_agree_on_every_byte_at_a_blocks_edge() {
+    for byte in 0..=u8::MAX {
+        for before in [0, 14, 15, 30, 31, 61, 62, 63, 64] {
+            for lead in [&b""[..], b"\\"] {
+                let start = [&b"a".repeat(before), lead, &[byte]].concat();
+                checks::kernels(&start);
+                checks::kernels(&[start, b"b".repeat(70)].concat());
+            }
+        }
+    }
+}
+
+#[test]
+fn kernels_agree_on_every_code_point() {
+    let text: Vec<char> = ('\0'..='\u{ffff}').collect();
+    for chunk in text.chunks(97) {
+        checks::kernels(String::from_iter(chunk).as_bytes());
+    }
+}
+
+#[test]
+fn the_properties_hold_for_damaged_seeds() {
+    let seeds: Vec<&[u8]> = SEEDS.lines().map(str::as_bytes).collect();
+    let mut rng = ChaCha8Rng::seed_from_u64(2);
+    for seed in &seeds {
+        assert!(document::decode(seed, true).is_ok() || crate::chat::decode(seed).is_some());
+        (0..=seed.len()).for_each(|cut| check_all(&seed[..cut]));
+        for _ in 0..3000 {
+            let donor = seeds[below(seeds.len(), &mut rng)];
+            let graft = donor.iter().skip(below(donor.len(), &mut rng)).take(below(12, &mut rng));
+            let start = below(seed.len(), &mut rng);
+            let end = seed.len().min(start + below(12, &mut rng));
+            let mut data = seed.to_vec();
+            data.splice(start..end, graft.copied());
+            check_all(&data);
+        }
+    }
+}
+
+#[test]
+fn messages_share_small_blocks_in_any_mix_of_spellings() {
+    let mut rng = ChaCha8Rng::seed_from_u64(3);
+    for odd_one_in in [1, 2, 50, 100_000] {
+        let (mut input, mut expected) = (String::new(), Vec::new());
+        for index in 0..3000 {
+            let length = if index % 1000 == 500 { 70_000 } else { below(400, &mut rng) };
+            let text = "x".repeat(length);
+            let stored = format!(r#"{{"id":"{index}","role":"user","content":"{text}"}}"#);
+            input += &match below(2 * odd_one_in, &mut rng) {
+                0 => stored.replace(':', ": ") + "\n",
+                1 => stored.clone() + "\r\n",
+                _ => stored.clone() + "\n",
+            };
+            expected.push(stored.into_bytes());
+        }
+        let records = document::decode(input.as_bytes(), false).unwrap().records;
+        assert!(records.iter().map(Record::bytes).eq(&expected));
+        let pins_little =
+            |record: &Record| record.block.len() <= 65_537.max(record.bytes().len() + 1);
+        assert!(records.iter().all(pins_little));
+        let blocks: HashSet<_> = records.iter().map(|record| Rc::as_ptr(&record.block)).collect();
+        assert!(blocks.len() < 30, "{} blocks", blocks.len());
+        checks::round_trip(input.as_bytes());
+    }
+}
+
+#[test]
+fn floats_are_spelled_as_python_spells_them() {
+    for spelling in [
+        "0.0",
+        "-0.0",
+        "0.0001",
+        "1e-05",
+        "-1.5e-07",
+        "5e-324",
+        "1000000000000000.0",
+        "1e+16",
+        "1.2345e+100",
+        "1.7976931348623157e+308",
+    ] {
+        let mut spelled = Vec::new();
+        number::push_float(spelling.parse().unwrap(), &mut spelled);
+        assert_eq!(String::from_utf8(spelled).unwrap(), spelling);
+    }
+}
