@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -207,6 +207,13 @@ def test_live_objects_read_as_their_stored_form():
 def test_the_live_messages_of_a_real_run(run):
     history = cc.parse(run.all_messages())
     assert Adapter.validate_json(cc.dumps(history, format="pydantic-ai")) == run.all_messages()
+
+
+@pytest.mark.parametrize("seconds", [0, 0.00012, 61.5, 90_000, -1.25])
+def test_a_live_duration_comes_back(seconds):
+    response = pm.ModelResponse([pm.TextPart("Hi.")], duration=timedelta(seconds=seconds))
+    [back] = Adapter.validate_json(cc.dumps(cc.parse([response]), format="pydantic-ai"))
+    assert back.duration == response.duration
 
 
 def test_an_agent_continues_a_history_from_elsewhere(shared):

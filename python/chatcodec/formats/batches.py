@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from chatcodec.errors import DecodeError
+from chatcodec.formats.common_chat import CHAT, read_common_chat
 from chatcodec.formats.framing import Frame, Piece
 from chatcodec.formats.parsing import Reading, read_document
 from chatcodec.formats.stored import read_stored
@@ -20,16 +21,19 @@ def read_pieces(
     first_index: int = 0,
 ) -> Reading:
     """Read the document as it would be with only these pieces. Errors name the true place."""
-    stored_error = None
-    if format in ("auto", STORED) and key is None:
-        try:
-            messages = read_stored(Message, frame.document(pieces), format == STORED)
-        except DecodeError as error:
-            stored_error = error
-        else:
-            # Joined by commas, a line that holds two messages would pass for two lines.
-            if frame.layout != "lines" or len(messages) == len(pieces):
-                return Reading(messages, STORED)
+    reading = stored_error = None
+    if format in ("auto", STORED, CHAT) and key is None:
+        data = frame.document(pieces)
+        if format != CHAT:
+            try:
+                reading = Reading(read_stored(Message, data, format == STORED), STORED)
+            except DecodeError as error:
+                stored_error = error
+        if reading is None and (common := read_common_chat(Message, data, format)) is not None:
+            reading = Reading(common, CHAT)
+    # Joined by commas, a line that holds two messages would pass for two lines.
+    if reading is not None and (frame.layout != "lines" or len(reading.messages) == len(pieces)):
+        return reading
     value = frame.value(pieces, first_index)
     try:
         return read_document(value, format, key, stored_error)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.formats.batches import read_pieces
+from chatcodec.formats.common_chat import read_common_chat
 from chatcodec.formats.diagnosis import DamageLog
 from chatcodec.formats.framing import Frame, Piece, Scanner
 from chatcodec.formats.framing.layout import HEAD_BYTES, first_bytes, is_message
@@ -66,6 +67,8 @@ def read_conversations(
 
 def read_conversation(piece: Piece, index: int, format: str, key: str | None) -> MessageList:
     """One line or item of a data set. Errors name its place in the file."""
+    if (common := read_common_chat(Message, piece.data, format, key)) is not None:
+        return common
     path = f"$[{index}]"
     stored_error = None
     if key is None and format in ("auto", STORED):

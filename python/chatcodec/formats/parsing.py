@@ -9,9 +9,9 @@ from chatcodec._pure.paths import format_path
 from chatcodec._twin import twin
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError
 from chatcodec.formats.base import NO, POSSIBLE, Conversation, Format, Json
+from chatcodec.formats.common_chat import CHAT, read_common_chat
 from chatcodec.formats.nodes import mismatch
-from chatcodec.formats.openai_chat.common import read_common_list
-from chatcodec.formats.plain import plain_data
+from chatcodec.formats.plain import plain_json
 from chatcodec.formats.stored import as_messages, read_stored
 from chatcodec.formats.streaming import provider_error
 from chatcodec.formats.survey import Survey, list_key_of
@@ -21,7 +21,6 @@ from chatcodec.message import Message
 from chatcodec.message.compose import Attached
 from chatcodec.message.members import MessageMembers
 
-_DEFAULT = "openai-chat"
 # An empty array could be anything, so only its key can show that it is the conversation.
 _NAMES_A_LIST = re.compile("history|messages|conversation", re.IGNORECASE)
 _KEYS_OF_PLAIN_CHAT = frozenset(("role", "content", "name", "reasoning_content"))
@@ -38,14 +37,15 @@ def parse(obj: object, format: str = "auto") -> MessageList:
     if isinstance(obj, str | bytes | bytearray | memoryview):
         error = FormatError(f"expected Python data, found {type(obj).__name__}", "$")
         raise error._advise("read JSON text with chatcodec.loads()")
-    if format in ("auto", _DEFAULT) and (common := read_common_list(obj)) is not None:
-        return build(Conversation(common), _DEFAULT)
     if isinstance(obj, MessageMembers):
         obj = [obj]
     if isinstance(obj, list | tuple) and any(isinstance(item, MessageMembers) for item in obj):
         return _parse_among_messages(obj, format)
+    data = plain_json(obj)
+    if (common := read_common_chat(Message, data, format)) is not None:
+        return common
     try:
-        messages, _, is_reply = read_document(plain_data(obj), format)
+        messages, _, is_reply = read_document(twin.decode_json(data), format)
     except (FormatError, LimitError):
         raise
     except DecodeError as error:
@@ -126,7 +126,7 @@ def _read_state(state: Json, key: str, format: str) -> Reading:
     with _under(key):
         reading = read_document(state[key], format)
     if reading.format == STORED and format == "auto" and _is_plain_chat(Survey(state[key])):
-        reading = reading._replace(format=_DEFAULT)
+        reading = reading._replace(format=CHAT)
     _keep_beside(reading, others)
     return reading
 
@@ -194,7 +194,7 @@ def _read(value: Any, format: str, stored_error: DecodeError | None) -> Reading:
         raise provider_error("the provider", value["error"])
     if not formats:
         raise _unrecognised(stored_error)
-    return _read_tied(formats[:1] if formats[0].name == _DEFAULT else formats, value)
+    return _read_tied(formats[:1] if formats[0].name == CHAT else formats, value)
 
 
 def _best(survey: Survey) -> tuple[int, list[Format]]:
@@ -204,8 +204,22 @@ def _best(survey: Survey) -> tuple[int, list[Format]]:
 
 
 def _read_as(format: Format, value: Any) -> Reading:
+    if format.name == CHAT and isinstance(value, dict) and (reading := _read_chat_request(value)):
+        return reading
     conversation = format.read(value)
     return Reading(build(conversation, format.name), format.name, conversation.is_reply)
+
+
+def _read_chat_request(request: Json) -> Reading | None:
+    """Common messages take the short cut even with `model` or `tools` beside them."""
+    if "choices" in request or not isinstance(request.get("messages"), list):
+        return None
+    messages = read_common_chat(Message, twin.encode_json(request["messages"]), CHAT)
+    if messages is None:
+        return None
+    reading = Reading(messages, CHAT)
+    _keep_beside(reading, {key: item for key, item in request.items() if key != "messages"})
+    return reading
 
 
 def _read_tied(formats: list[Format], value: Any) -> Reading:
@@ -261,7 +275,7 @@ def _read_stored(
             raise stored_error from None
         error.offset = error.line = None
         raise
-    reading = Reading(messages, _DEFAULT if is_chat else STORED)
+    reading = Reading(messages, CHAT if is_chat else STORED)
     _keep_beside(reading, beside)
     return reading
 

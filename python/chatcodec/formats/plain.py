@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -26,12 +26,17 @@ _DEEPEST = 300
 
 def plain_data(obj: object) -> Any:
     """A copy of `obj` made of dicts, lists, strings, numbers, booleans and `None`."""
+    return twin.decode_json(plain_json(obj))
+
+
+def plain_json(obj: object) -> bytes:
+    """That copy, as JSON."""
     try:
-        return twin.decode_json(twin.encode_json(obj))
+        return twin.encode_json(obj)
     except EncodeError:
         pass
     try:
-        return twin.decode_json(twin.encode_json(_converted(obj, None, False, ())))
+        return twin.encode_json(_converted(obj, None, False, ()))
     except EncodeError as error:
         kind = LimitError if isinstance(error, LimitError) else FormatError
         raise kind(error.reason, error.path)._advise(error._advice) from None
@@ -50,6 +55,8 @@ def _converted(value: Any, key: object, in_object: bool, parents: tuple[int, ...
         return to_base64(bytes(value)) if key in _BINARY_KEYS else value
     if isinstance(value, datetime):
         return value.isoformat() if in_object or key in _TIME_KEYS else value
+    if isinstance(value, timedelta):
+        return _iso_duration(value) if in_object else value
     if isinstance(value, Decimal):
         return str(value) if in_object else value
     if isinstance(value, MessageMembers):
@@ -61,6 +68,12 @@ def _converted(value: Any, key: object, in_object: bool, parents: tuple[int, ...
     if isinstance(value, list | tuple | Iterator):
         return [_converted(item, key, in_object, parents) for item in value]
     return value
+
+
+def _iso_duration(duration: timedelta) -> str:
+    seconds, micros = divmod(abs(duration) // timedelta(microseconds=1), 10**6)
+    fraction = f".{micros:06}".rstrip("0") if micros else ""
+    return f"{'-' * (duration < timedelta(0))}PT{seconds}{fraction}S"
 
 
 def _members_of(value: Any) -> Any:

@@ -1,6 +1,7 @@
-"""Bytes to messages. All but clean input in the stored format is left to `fallback`."""
+"""Bytes to messages. All but the stored format and common OpenAI chat is left to `fallback`."""
 
 from chatcodec.errors import DecodeError, LimitError
+from chatcodec.formats.common_chat import read_common_chat
 from chatcodec.formats.stored import MessageClass, read_stored
 from chatcodec.history import MessageList
 from chatcodec.message import Message
@@ -22,16 +23,7 @@ def loads(
     `key` picks the list out of an application's state. With `recover`, damaged input gives
     every whole message, and a `RecoveryWarning` for each thing skipped or changed.
     """
-    if type(data) is not bytes or format != "auto" or key is not None or len(data) > max_bytes:
-        return loads_as(Message, data, format, key, recover, max_bytes)
-    try:
-        return read_stored(Message, data, False)
-    except DecodeError as error:
-        # Without its traceback, the error makes no cycle that keeps `data` alive.
-        stored_error = error.with_traceback(None)
-    from chatcodec.formats.fallback import read_otherwise
-
-    return read_otherwise(Message, data, format, key, recover, False, stored_error)
+    return loads_as(Message, data, format, key, recover, max_bytes)
 
 
 def loads_as(
@@ -44,12 +36,16 @@ def loads_as(
     named_lines: bool = False,
 ) -> MessageList:
     """`loads`, giving messages of `cls`'s twin. `named_lines`: it came from a `.jsonl` file."""
-    data = _as_bytes(data, max_bytes)
+    if type(data) is not bytes or len(data) > max_bytes:
+        data = _as_bytes(data, max_bytes)
+    if (messages := read_common_chat(cls, data, format, key)) is not None:
+        return messages
     stored_error = None
     if key is None and format in ("auto", "chatcodec"):
         try:
             return read_stored(cls, data, format == "chatcodec")
         except DecodeError as error:
+            # Without its traceback, the error makes no cycle that keeps `data` alive.
             stored_error = error.with_traceback(None)
     from chatcodec.formats.fallback import read_otherwise
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from chatcodec._twin import twin
+from chatcodec.formats.common_chat import write_common_chat
 from chatcodec.formats.losses import OnLoss, Output
 from chatcodec.formats.stored import as_messages, write_stored
 from chatcodec.formats.table import STORED, format_named
@@ -28,6 +29,8 @@ def render(
     with Output(format, on_loss, file_root) as output:
         if format == STORED:
             return twin.decode_json(write_stored(Message, messages))
+        if (common := write_common_chat(Message, messages, format)) is not None:
+            return twin.decode_json(common)
         return format_named(format).write(_as_list(messages), output)
 
 

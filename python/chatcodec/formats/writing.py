@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from chatcodec._twin import twin
+from chatcodec.formats.common_chat import write_common_chat
 from chatcodec.formats.losses import OnLoss, Output, check_on_loss
 from chatcodec.formats.stored import MessageClass, indented, write_stored, write_stored_lines
 from chatcodec.message import Message
@@ -32,9 +33,11 @@ def dumps_as(
     file_root: StrPath | None,
 ) -> bytes:
     """`dumps`, through `cls`'s twin."""
+    check_on_loss(on_loss)
     if format == "chatcodec":
-        check_on_loss(on_loss)
         data = write_stored(cls, messages)
+    elif (common := write_common_chat(cls, messages, format)) is not None:
+        data = common
     else:
         from chatcodec.formats.rendering import render_document
 
@@ -56,6 +59,8 @@ def dump_lines(
             output.report("one message per line has no place for the list's metadata", "$.metadata")
         if format == "chatcodec":
             return write_stored_lines(Message, messages)
+        if (data := write_common_chat(Message, messages, format, as_lines=True)) is not None:
+            return data
         from chatcodec.formats.rendering import render_lines
 
         return b"".join(twin.encode_json(line) + b"\n" for line in render_lines(messages, output))

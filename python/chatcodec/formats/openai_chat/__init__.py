@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from chatcodec._twin import twin
 from chatcodec.formats.base import CERTAIN, LIKELY, NO, POSSIBLE, Conversation, Json
 from chatcodec.formats.call_ids import IdRules
 from chatcodec.formats.incoming import objects_in
@@ -46,6 +47,9 @@ class OpenAIChat(Provider):
         return read_conversation(value)
 
     def write(self, messages: MessageList, output: Output) -> Json:
+        if (common := twin.encode_chat(messages)) is not None:
+            written: Json = twin.decode_json(common)
+            return written
         return {"messages": write_turns(self.prepare(messages, output))}
 
     def stream(self) -> ChatStream:

@@ -30,7 +30,6 @@ from chatcodec.formats.media import (
     take_base64,
 )
 from chatcodec.formats.nodes import Node, item_path, mismatch, nodes, split_envelope
-from chatcodec.formats.openai_chat.common import read_common
 from chatcodec.formats.streaming import provider_error
 from chatcodec.formats.timestamps import id_at
 
@@ -60,7 +59,7 @@ def read_conversation(value: Any) -> Conversation:
         raise provider_error(NAME, value["error"])
     items, path, beside = split_envelope(value, "messages")
     messages = [
-        read_common(item) or _read_message(Node(item, item_path(path, index), "a message"))
+        _read_message(Node(item, item_path(path, index), "a message"))
         for index, item in enumerate(items)
     ]
     return Conversation(messages, beside)
