@@ -45,18 +45,35 @@ uuid7 = _active_twin.uuid7
 # These load on first use, which keeps `import chatcodec` quick.
 _LAZY = {
     "Accumulator": "chatcodec.formats.accumulator",
-    "parse": "chatcodec.formats.parsing",
-    "render": "chatcodec.formats.rendering",
+    "Conversion": "chatcodec.files.conversion_report",
+    "Cost": "chatcodec.history.costing",
+    "Delta": "chatcodec.formats.streaming",
+    "Problem": "chatcodec.history.problems",
+    "StreamError": "chatcodec.formats.streaming",
     "append": "chatcodec.files",
+    "convert": "chatcodec.files.conversion",
+    "for_boto3": "chatcodec.formats.bedrock",
     "iter_conversations": "chatcodec.files",
     "iter_messages": "chatcodec.files",
     "load": "chatcodec.files",
+    "parse": "chatcodec.formats.parsing",
+    "render": "chatcodec.formats.rendering",
     "save": "chatcodec.files",
     "tail": "chatcodec.files",
-    "convert": "chatcodec.files.conversion",
 }
 
-if not _typing.TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
+    from chatcodec.files import append, iter_conversations, iter_messages, load, save, tail
+    from chatcodec.files.conversion import convert
+    from chatcodec.files.conversion_report import Conversion
+    from chatcodec.formats.accumulator import Accumulator
+    from chatcodec.formats.bedrock import for_boto3
+    from chatcodec.formats.parsing import parse
+    from chatcodec.formats.rendering import render
+    from chatcodec.formats.streaming import Delta, StreamError
+    from chatcodec.history.costing import Cost
+    from chatcodec.history.problems import Problem
+else:
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
@@ -70,10 +87,14 @@ if not _typing.TYPE_CHECKING:
 
 __all__ = [
     "BACKEND",
+    "Accumulator",
     "AssistantMessage",
     "Audio",
     "ChatCodecError",
+    "Conversion",
+    "Cost",
     "DecodeError",
+    "Delta",
     "Document",
     "EncodeError",
     "FormatError",
@@ -84,8 +105,10 @@ __all__ = [
     "Message",
     "MessageList",
     "Part",
+    "Problem",
     "Raw",
     "RecoveryWarning",
+    "StreamError",
     "SystemMessage",
     "Text",
     "Thinking",
@@ -96,8 +119,18 @@ __all__ = [
     "Usage",
     "UserMessage",
     "Video",
+    "append",
+    "convert",
     "dumps",
     "extension",
+    "for_boto3",
+    "iter_conversations",
+    "iter_messages",
+    "load",
     "loads",
+    "parse",
+    "render",
+    "save",
+    "tail",
     "uuid7",
 ]

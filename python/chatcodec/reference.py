@@ -1,7 +1,7 @@
 """The same messages and codec on the pure-Python twin, to read and to test against."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, final
 
 from chatcodec import _pure
 from chatcodec._pure import uuid7
@@ -38,21 +38,25 @@ else:
         __slots__ = ()
         __match_args__ = ("role", "content")
 
+    @final
     class SystemMessage(Message):
         __slots__ = ()
         __match_args__ = ("content",)
         _role = "system"
 
+    @final
     class UserMessage(Message):
         __slots__ = ()
         __match_args__ = ("content",)
         _role = "user"
 
+    @final
     class AssistantMessage(Message):
         __slots__ = ()
         __match_args__ = ("content",)
         _role = "assistant"
 
+    @final
     class ToolMessage(ToolMessageMembers, Message):
         __slots__ = ()
         __match_args__ = ("content",)
