@@ -1,0 +1,32 @@
+"""The extension uses CPython's own structures, so each version builds it and runs the core."""
+
+import pytest
+
+from tests.packaging.support import THIS_VERSION, VERSIONS, Environment, find_python, run
+
+SUITES = ["api", "files", "golden", "history", "model", "twins"]
+# These need mypy, genai-prices or LangGraph.
+LEFT_OUT = ["test_typing", "type_checker", "test_cost", "langgraph"]
+PYTEST = ["-m", "pytest", "--quiet", "--tb=short", "--numprocesses=2", "--dist=worksteal"]
+
+
+# `make test` runs everything on this one, and the other tests here install on it.
+@pytest.fixture(scope="module", params=[each for each in VERSIONS if each != THIS_VERSION])
+def environment(request, maturin, quick_build, tmp_path_factory):
+    python = find_python(request.param, tmp_path_factory.mktemp("conda") / "python")
+    environment = Environment(tmp_path_factory.mktemp("venv"), python)
+    wheel = maturin("build", "--release", "--locked", "-i", environment.python, **quick_build)
+    environment.install(f"{wheel}[testing,zstd]", "pytest", "pytest-xdist")
+    return environment
+
+
+def test_the_main_job_runs(environment):
+    assert environment.main_job("rust").stderr == ""
+
+
+def test_the_core_suites_pass(environment, source):
+    folders = [f"tests/{name}" for name in SUITES]
+    chosen = f"not ({' or '.join(LEFT_OUT)})"
+    ignored = "--ignore=tests/history/test_cost.py"
+    done = run(environment.python, *PYTEST, *folders, ignored, "-k", chosen, cwd=source)
+    assert " passed" in done.stdout
