@@ -69,8 +69,11 @@ def _message(reader: Reader, claimed: bool, attached: object = None) -> Record:
         if len(data) > MAX_MESSAGE_BYTES:
             raise SchemaError(TOO_LARGE, (), LimitError)
     except SchemaError as error:
-        raise _placed(error, reader, start) from None
-    return Record._holding(data, stored["role"], attached)
+        fault = error.with_traceback(None)
+    else:
+        return Record._holding(data, stored["role"], attached)
+    # Raised in the handler, the error would hold the frames, and the input, through its context.
+    raise _placed(fault, reader, start)
 
 
 def _placed(error: SchemaError, reader: Reader, start: int) -> DecodeError:

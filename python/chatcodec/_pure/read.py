@@ -121,8 +121,10 @@ class Reader:
             text: str = json.loads(self.data[start : self.offset].decode())
         except UnicodeDecodeError as error:
             self.offset = start + error.start
-            raise self.error("expected UTF-8, found bytes in another encoding") from None
-        return text
+        else:
+            return text
+        # Raised in the handler, the error would hold the string's bytes through its context.
+        raise self.error("expected UTF-8, found bytes in another encoding")
 
     def move_to(self, path: Path) -> None:
         """Go to the value at `path` within the valid value that starts here, or to its parent."""
