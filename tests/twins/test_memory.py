@@ -1,0 +1,259 @@
+"""Nothing leaks, and a message holds on to no more than its own neighbourhood."""
+
+import ctypes
+import gc
+import json
+import operator
+import pickle
+import platform
+import sys
+import threading
+import warnings
+import weakref
+from array import array
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+
+import pytest
+
+import chatcodec as cc
+from tests.files.support import openai_turns, sample
+from tests.twins.support import TWINS, in_a_process, needs_rust, on_both_twins
+
+pytestmark = pytest.mark.one_backend
+
+needs_glibc = pytest.mark.skipif(
+    platform.libc_ver()[0] != "glibc" or not hasattr(ctypes.CDLL(None), "mallinfo2"),
+    reason="asks glibc how much memory is in use",
+)
+
+
+class MallocInfo(ctypes.Structure):
+    _fields_ = (
+        ("before", ctypes.c_size_t * 4),
+        ("mapped", ctypes.c_size_t),
+        ("between", ctypes.c_size_t * 2),
+        ("in_use", ctypes.c_size_t),
+        ("after", ctypes.c_size_t * 2),
+    )
+
+
+@cache
+def mallinfo2():
+    function = ctypes.CDLL(None).mallinfo2
+    function.restype = MallocInfo
+    return function
+
+
+def bytes_in_use():
+    """Rust's and, under `PYTHONMALLOC=malloc`, Python's. `tracemalloc` sees only the second."""
+    info = mallinfo2()()
+    return info.in_use + info.mapped
+
+
+def measured(function, *arguments):
+    # What glibc's cache of freed chunks holds would count as in use.
+    tunables = "glibc.malloc.tcache_count=0"
+    return in_a_process(function, *arguments, PYTHONMALLOC="malloc", GLIBC_TUNABLES=tunables)
+
+
+def failing(work, *arguments, **options):
+    def fail():
+        with suppress(cc.ChatCodecError, TypeError):
+            work(*arguments, **options)
+            raise AssertionError("it did not fail")
+
+    return fail
+
+
+def view(messages):
+    for message in messages:
+        _ = message.id, message.role, message.text, message.to_dict(), message.to_json()
+        _ = [call.arguments for call in message.tool_calls], hash(message)
+
+
+def workloads(twin, free):
+    """Each makes what it works on anew, so that a leaked reference is leaked memory."""
+    stored = cc.dumps([*sample(), cc.Message("critic", "\ud83d", metadata=free)])
+    envelope = cc.dumps(sample(free))
+    spaced = json.dumps(json.loads(stored), sort_keys=True).encode()
+    chat = json.dumps(list(openai_turns(1))).encode()
+    late_chat = chat[:-1] + b',{"role":"user","content":7}]'
+    reordered = stored.replace(b"-2,", b"-2.0,")
+    loads, dumps = twin.loads, twin.dumps
+    return {
+        "load and view": lambda: view(loads(stored)),
+        "load one": lambda: twin.Message.from_json(b'{"role":"ui","content":"a"}').role,
+        "respell": lambda: loads(spaced),
+        "envelope": lambda: dumps(loads(envelope)),
+        "save": lambda: dumps(loads(stored)),
+        "compare": lambda: loads(stored) == loads(reordered),
+        "build text": lambda: dumps([twin.UserMessage(twin.uuid7()), twin.Message("ai", "я\n")]),
+        "build": lambda: twin.AssistantMessage("a", metadata=free, response=[free]).response,
+        "replace": lambda: twin.UserMessage("a", response=[free]).with_metadata(k=[free]),
+        "pickle": lambda: pickle.loads(pickle.dumps(twin.UserMessage("a"))),
+        "chat in": lambda: view(loads(chat)),
+        "chat out": lambda: dumps(loads(chat), format="openai-chat"),
+        "recover": lambda: loads(stored[:150], recover=True),
+        "cut off": failing(loads, stored[:-9]),
+        "wrong type": failing(loads, stored[:-1] + b',{"id":"m","role":7}]'),
+        "bad number": failing(twin.Message.from_json, b'{"a":[1e400]}'),
+        "bad chat in": failing(loads, late_chat),
+        "bad chat out": failing(
+            lambda: dumps(
+                [twin.UserMessage("a"), twin.UserMessage(cc.Video(url="u"))],
+                format="openai-chat",
+                on_loss="raise",
+            )
+        ),
+        "bad save": failing(lambda: dumps([twin.UserMessage("a"), [free]])),
+        "bad value": failing(lambda: twin.UserMessage(metadata={"k": [free, {"k": {0}}]})),
+        "bad field": failing(lambda: twin.UserMessage("a", name=[free], response=[free])),
+        "bad call": failing(lambda: twin.UserMessage([free], wrong=[free])),
+    }
+
+
+def settle():
+    gc.collect()
+    sys._clear_type_cache()
+
+
+def reference_counts(watched):
+    return array("q", map(sys.getrefcount, watched))
+
+
+def leak(work, rounds, watched):
+    """The bytes and references gained, if they grow every time. A cache soon stops growing."""
+    work()
+    for _ in range(4):
+        settle()
+        references, size = reference_counts(watched), bytes_in_use()
+        for _ in range(rounds):
+            work()
+        settle()
+        size = bytes_in_use() - size
+        drift = max(map(abs, map(operator.sub, references, reference_counts(watched))))
+        # Python's smallest object takes 32 bytes from glibc, and so does Rust's.
+        if size < 24 * rounds and drift < rounds // 2:
+            return None
+    return size, drift
+
+
+def leaks(name, rounds):
+    warnings.simplefilter("ignore", cc.RecoveryWarning)
+    twin, free = TWINS[name], {"k": [1.5, 2**70, "é", None, True]}
+    watched = [None, True, False, (), "", NotImplemented, free, free["k"], *free["k"]]
+    watched += [cc.MessageList, cc.ToolCall, cc.DecodeError, cc.EncodeError]
+    watched += [*twin.Message._classes.values(), twin.UserMessage("a").role]
+    kept = []
+    works = workloads(twin, free) | {"control": lambda: kept.append(twin.UserMessage("a"))}
+    gc.freeze()
+    return {key: found for key, work in works.items() if (found := leak(work, rounds, watched))}
+
+
+@needs_glibc
+@pytest.mark.parametrize(("name", "rounds"), [("chatcodec", 300), ("reference", 30)])
+def test_no_work_leaks_memory_or_references(name, rounds):
+    found = measured(leaks, name, rounds)
+    assert list(found) == ["control"], found
+
+
+@on_both_twins
+@pytest.mark.parametrize("ending", [b"]", b',{"role":"tool","tool_call_id":"c"}]'])
+def test_the_input_is_let_go_without_waiting_for_the_collector(twin, ending):
+    data = b'[{"role":"user","content":"a"}' + ending
+    # A first call may import, and that leaves cycles of its own.
+    twin.loads(data)
+    gc.collect()
+    gc.disable()
+    try:
+        before = sys.getrefcount(data)
+        loaded = twin.loads(data)
+        after = sys.getrefcount(data)
+    finally:
+        gc.enable()
+    assert (loaded[0].text, after) == ("a", before)
+
+
+@on_both_twins
+@pytest.mark.parametrize("wrap", [lambda buffer: buffer, memoryview], ids=["bytearray", "view"])
+def test_a_buffer_may_change_after_loading(twin, wrap):
+    data = cc.dumps(sample())
+    buffer = bytearray(data)
+    loaded = twin.loads(wrap(buffer))
+    lone = bytearray(loaded[0].to_json())
+    message = twin.Message.from_json(wrap(lone))
+    for each in (buffer, lone):
+        each[:] = bytes(len(each))
+        # This raises if a view of it is still held.
+        each.clear()
+    assert twin.dumps(loaded) == data
+    assert message.to_json() == loaded[0].to_json()
+
+
+@on_both_twins
+def test_a_cycle_through_response_and_a_loaded_list_is_collected(twin):
+    class Response:
+        pass
+
+    response = Response()
+    response.history = twin.loads(cc.dumps(sample()))
+    response.history.append(twin.AssistantMessage("a", response=response).with_metadata(k=1))
+    alive = weakref.ref(response)
+    del response
+    gc.collect()
+    assert alive() is None
+
+
+def free_a_chain():
+    def work():
+        message = None
+        for _ in range(10_000):
+            message = cc.AssistantMessage(response=message)
+        return "freed"
+
+    threading.stack_size(256 * 1024)
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
+
+
+def test_a_long_chain_of_responses_is_freed_on_a_small_stack():
+    assert in_a_process(free_a_chain) == "freed"
+
+
+def held_by_a_load(name, item, count):
+    """The stored size, and the bytes held by all messages and then by twenty spread among them."""
+    twin = TWINS[name]
+    twin.loads(b"[%b]" % item)
+    gc.collect()
+    before = bytes_in_use()
+    history = twin.loads(b"[%b]" % b",".join([item] * count))
+    stored, by_all = len(history[0].to_json()) * count, bytes_in_use() - before
+    kept = list(history[:: count // 20])
+    del history
+    return len(kept), stored, by_all, bytes_in_use() - before
+
+
+TEXT = b"word " * 400
+ITEMS = {
+    "stored": b'{"id":"m","role":"user","content":"%b"}' % TEXT,
+    "respelled": b'{"content": "%b", "role": "user", "id": "m"}' % TEXT,
+    "openai-chat": b'{"role":"tool","tool_call_id":"c","content":"%b"}' % TEXT,
+}
+
+
+@needs_glibc
+@needs_rust
+@pytest.mark.parametrize("item", ITEMS.values(), ids=ITEMS)
+def test_twenty_messages_kept_from_100_mb_retain_under_5(item):
+    kept, stored, by_all, by_twenty = measured(held_by_a_load, "chatcodec", item, 50_000)
+    assert kept == 20
+    assert 10**8 < stored <= by_all <= stored + 200 * 50_000
+    assert by_twenty < 5 * 10**6
+
+
+@needs_glibc
+def test_the_reference_retains_only_the_messages_kept():
+    _, stored, by_all, by_twenty = measured(held_by_a_load, "reference", ITEMS["stored"], 1000)
+    assert by_twenty < stored / 20 < by_all
