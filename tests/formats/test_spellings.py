@@ -124,7 +124,7 @@ def test_llmrb_keeps_what_its_own_restore_drops():
 def test_llmrb_roles_and_remote_files():
     file = {"file?": True, "uri": "https://generativelanguage.googleapis.com/f", "name": "files/f"}
     content = [{"__llm_kind__": "remote_file", "value": file | {"mime_type": "video/mp4"}}]
-    data = llmrb({"role": "User", "content": content}, {"role": "summary", "content": "So far."})
+    data = llmrb({"role": "human", "content": content}, {"role": "summary", "content": "So far."})
     history = comes_back(data, "llmrb")
     assert [message.role for message in history] == ["user", "summary"]
     assert (

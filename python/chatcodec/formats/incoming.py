@@ -5,12 +5,15 @@ provider has them, so that a writer can merge them back. Two keys in it are chat
 `$form` says which of several spellings was used, and `$reply` is never sent back.
 """
 
+from collections.abc import Container
 from typing import Any
 
+from chatcodec._pure.vocabulary import ROLES
 from chatcodec._twin import twin
 from chatcodec.formats.base import Json
 from chatcodec.formats.media import owner_of_url
 from chatcodec.formats.nodes import Node, mismatch, without_blanks
+from chatcodec.formats.timestamps import id_at
 from chatcodec.message import Usage
 from chatcodec.message.values import parse_arguments
 
@@ -20,6 +23,7 @@ REPLY = "$reply"
 INVALID_ARGUMENTS = "INVALID_JSON"
 
 _MAX_USD = 9 * 10**9
+_TIME_KEYS = ("timestamp", "created_at", "createdAt")
 
 
 def kept(stored: Json, format: str, rest: Json, /, *, mark: bool = False, **form: Any) -> Json:
@@ -119,7 +123,19 @@ def keep_order_of_results(parts: list[Json], format: str) -> None:
             add_form(part, format, among_results=True)
 
 
+def uncased(role: str, others: Container[str] = ()) -> str:
+    """A known role, or one of a format's `others`, in lower case. Any other keeps its case."""
+    lower = role.lower()
+    return lower if role.isascii() and (lower in ROLES or lower in others) else role
+
+
 def role_of(message: Node) -> str:
+    """The role that a message is given on load."""
+    role = uncased(spelled_role(message), ("function",))
+    return ROLES.get(role, role)
+
+
+def spelled_role(message: Node) -> str:
     """The role of a message that has its content under `content`."""
     if message.has("parts") and not message.has("content"):
         raise message.error("expected content, found another format's parts", "parts")
@@ -127,6 +143,14 @@ def role_of(message: Node) -> str:
     if not role:
         raise mismatch("a role", role, (*message.path, "role"))
     return role
+
+
+def id_of(message: Node) -> str | None:
+    """The id that an application gave a provider's message, else one with the time it gave."""
+    members = message.value
+    if (given := members.get("id")) != "" and type(given) in (str, int):
+        return str(given)
+    return next((id_at(members[key]) for key in _TIME_KEYS if key in members), None)
 
 
 def functions_in(definitions: Any, schema_key: str) -> list[Json]:

@@ -27,10 +27,10 @@ from chatcodec.formats.frameworks.writing import (
     text_spells_value,
     with_media_after_results,
 )
-from chatcodec.formats.incoming import kept, objects_in, raw_part, role_of, text_part
+from chatcodec.formats.incoming import kept, objects_in, raw_part, spelled_role, text_part, uncased
 from chatcodec.formats.losses import Output
 from chatcodec.formats.media import kind_of, mime_type_of, source_of_url, url_of
-from chatcodec.formats.nodes import Node, message_nodes, without_blanks
+from chatcodec.formats.nodes import Node, message_nodes, mismatch, without_blanks
 from chatcodec.formats.outgoing import object_arguments
 from chatcodec.formats.survey import Survey
 from chatcodec.formats.turns import Piece, Turn
@@ -73,9 +73,10 @@ class LlmRb(Framework):
     def read(self, value: Any) -> Conversation:
         items, beside = message_nodes(value, "messages")
         version = beside.get("schema_version", 2)
-        if type(version) is not int or version not in _SCHEMAS:
-            found = "another" if type(version) is int else "no number"
-            raise Node(value).error(f"expected schema 1 or 2, found {found}", "schema_version")
+        if type(version) not in (int, float):
+            raise mismatch("schema 1 or 2", version, ("schema_version",))
+        if version not in _SCHEMAS:
+            raise Node(value).error("expected schema 1 or 2, found another", "schema_version")
         return Conversation([_read_message(node, beside.get("model")) for node in items], beside)
 
     def write(self, messages: MessageList, output: Output) -> Json:
@@ -110,7 +111,7 @@ def _has_own_mark(message: Json) -> bool:
 
 
 def _read_message(node: Node, model: object) -> Json:
-    role, message_id = role_of(node), node.identifier("id")
+    role, message_id = uncased(spelled_role(node)), node.identifier("id")
     parts: list[Json] = []
     content = node.take("content")
     shape = _read_content(content, (*node.path, "content"), parts) if content is not None else None

@@ -10,6 +10,7 @@ from chatcodec.formats.frameworks.reading import (
     held_media,
     is_unlabelled,
     named_call,
+    stored_role,
     with_signature,
 )
 from chatcodec.formats.frameworks.writing import (
@@ -84,7 +85,7 @@ def _node(value: Any, path: Path) -> Node:
 
 
 def _read_message(node: Node) -> Json:
-    role = node.required("role", str)
+    role = stored_role(node.required("role", str))
     if role not in _ROLES:
         raise node.error("expected system, user, assistant or tool, found another role", "role")
     parts = _read_blocks(node, in_result=role == "tool")

@@ -7,6 +7,7 @@ from chatcodec.formats.call_ids import IdRules
 from chatcodec.formats.incoming import (
     as_reply,
     call_part,
+    id_of,
     kept,
     malformed_call,
     objects_in,
@@ -112,16 +113,16 @@ def _read_reply(reply: Node) -> Json:
 
 def _read_message(node: Node, is_reply: bool = False) -> Json:
     role, text = role_of(node), node.optional("content", str)
-    images = _read_images(node, role)
+    message, images = {"id": id_of(node), "role": role}, _read_images(node, role)
     if role == "tool":
         content = [] if text is None or (images and not text) else [text_part(text)]
-        return {"role": role, "content": [_read_result(node, content + images)]}
+        return message | {"content": [_read_result(node, content + images)]}
     thinking, listed = node.optional("thinking", str), node.take("tool_calls") or []
     calls = [_read_call(call, is_reply) for call in (listed if type(listed) is list else [listed])]
     parts = [thinking_part(thinking)] if thinking else []
     if text or (text == "" and not (parts or images or calls)):
         parts.append(text_part(text))
-    return kept({"role": role, "content": parts + images + calls}, NAME, node.rest())
+    return kept(message | {"content": parts + images + calls}, NAME, node.rest())
 
 
 def _read_images(node: Node, role: str) -> list[Json]:
@@ -135,9 +136,12 @@ def _read_images(node: Node, role: str) -> list[Json]:
 
 
 def _read_result(node: Node, content: list[Json]) -> Json:
-    call_id, name = node.identifier("tool_call_id"), node.optional("tool_name", str) or None
+    # Chat templates, and Ollama's early examples, name the tool as OpenAI does.
+    is_plain = not node.has("tool_name") and type(node.value.get("name")) is str
+    name = node.optional("name" if is_plain else "tool_name", str) or None
+    call_id = node.identifier("tool_call_id")
     result = {"type": "tool_result", "id": call_id, "name": name, "content": content}
-    return kept(result, NAME, node.rest(), unnamed=bool(call_id and not name))
+    return kept(result, NAME, node.rest(), unnamed=bool(call_id and not name), plain_name=is_plain)
 
 
 def _read_call(value: Any, is_reply: bool) -> Json:
@@ -192,7 +196,7 @@ def _write_result(result: Piece) -> Json:
     # Older servers and the SDK drop ids, which leaves the name to say what is answered.
     is_named = result.stored.get("name") or (result.id and not result.form.get("unnamed"))
     if is_named and result.name:
-        message["tool_name"] = result.name
+        message["name" if result.form.get("plain_name") else "tool_name"] = result.name
     if result.id:
         message["tool_call_id"] = result.id
     return result.onto(message)

@@ -17,7 +17,7 @@ from chatcodec.formats.frameworks.writing import (
     source_role,
     with_media_after_results,
 )
-from chatcodec.formats.incoming import kept, text_part
+from chatcodec.formats.incoming import kept, text_part, uncased
 from chatcodec.formats.losses import Output
 from chatcodec.formats.media import mime_type_of, standard_base64
 from chatcodec.formats.nodes import Node, message_nodes, mismatch, without_blanks
@@ -98,7 +98,7 @@ def _either_spelling(node: Node, key: str) -> str:
 def _read_message(node: Node) -> Json:
     if not node.value.keys() & {"role", "content"}:
         raise mismatch("a role", None, (*node.path, "role"))
-    role = node.optional("role", str) or ""
+    role = uncased(node.optional("role", str) or "", HIDDEN_ROLES)
     text, name = node.optional("content", str) or "", node.optional("name", str) or None
     calls = [_read_call(call) for call in node.items(_either_spelling(node, "tool-calls"))]
     images = _read_images(node)

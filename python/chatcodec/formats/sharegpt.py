@@ -11,7 +11,7 @@ from chatcodec.errors import DecodeError
 from chatcodec.formats.base import CERTAIN, NO, Conversation, Json
 from chatcodec.formats.frameworks.reading import named_call, stored_role
 from chatcodec.formats.frameworks.writing import Framework, joined_text, noted, sections, shown_text
-from chatcodec.formats.incoming import FORM, kept, objects_in, role_of, text_part
+from chatcodec.formats.incoming import FORM, kept, objects_in, spelled_role, text_part, uncased
 from chatcodec.formats.losses import Output
 from chatcodec.formats.nodes import Node, message_nodes, mismatch
 from chatcodec.formats.survey import Survey
@@ -111,7 +111,7 @@ def _spelled(value: Any) -> str:
 
 
 def _role_of(turn: Json) -> str:
-    speaker = noted(turn, "from", str) or noted(turn, "role", str)
+    speaker = uncased(noted(turn, "from", str) or noted(turn, "role", str), _ROLES)
     return _ROLES.get(speaker) or stored_role(speaker)
 
 
@@ -121,7 +121,7 @@ def _count_calls(message: Json) -> int:
 
 def _read_turn(node: Node, calls_to_answer: int) -> Json:
     has_chat_keys = not node.has("from") and node.has("role")
-    speaker = role_of(node) if has_chat_keys else node.required("from", str)
+    speaker = uncased(spelled_role(node) if has_chat_keys else node.required("from", str), _ROLES)
     if not speaker:
         raise mismatch("a speaker", speaker, (*node.path, "from"))
     key = "content" if has_chat_keys else "value"

@@ -7,6 +7,7 @@ from chatcodec.formats.incoming import (
     add_form,
     as_reply,
     call_part,
+    id_of,
     kept,
     listed_under,
     media_part,
@@ -46,7 +47,7 @@ def read_conversation(value: Any) -> Conversation:
             add_form(message, NAME, inline=True)
         has_begun |= message["role"] != "system"
         messages.append(message)
-    if listed and listed[-1].value.get("role") == "assistant" and not messages[-1]["content"]:
+    if listed and messages[-1]["role"] == "assistant" and not messages[-1]["content"]:
         add_form(messages[-1], NAME, prefill=True)
     return Conversation(messages, beside)
 
@@ -86,7 +87,7 @@ def _read_message(node: Node) -> Json:
     role, parts = role_of(node), _read_blocks(node, "content")
     if node.value.get("type") == "message":
         node.drop("type")
-    message = {"role": role, "content": parts}
+    message = {"id": id_of(node), "role": role, "content": parts}
     return kept(
         message | {"annotations": listed_under(parts, NAME, "citations")}, NAME, node.rest()
     )

@@ -8,6 +8,7 @@ from chatcodec.formats.incoming import (
     add_form,
     as_reply,
     call_part,
+    id_of,
     keep_order_of_results,
     kept,
     listed_under,
@@ -79,7 +80,7 @@ def _read_usage(usage: Node) -> Json | None:
 def _read_message(node: Node) -> Json:
     role = role_of(node)
     parts = _read_blocks(node, "content", role)
-    message = {"role": role, "content": parts}
+    message = {"id": id_of(node), "role": role, "content": parts}
     return kept(
         message | {"annotations": listed_under(parts, NAME, "citations")}, NAME, node.rest()
     )

@@ -9,12 +9,14 @@ from chatcodec.formats.incoming import (
     add_form,
     as_reply,
     call_part,
+    id_of,
     keep_order_of_results,
     kept,
     malformed_call,
     raw_part,
     text_part,
     thinking_part,
+    uncased,
 )
 from chatcodec.formats.media import kind_of, mime_type_of, owner_of_url, take_base64
 from chatcodec.formats.nodes import Node, item_path, mismatch, split_envelope
@@ -35,6 +37,7 @@ _KNOWN_KEYS = (
     *("functionDeclarations", "parametersJsonSchema"),
 )
 _CAMEL = {re.sub("[A-Z]", r"_\g<0>", key).lower(): key for key in _KNOWN_KEYS}
+_ROLES = {"model": "assistant", "ai": "assistant", "function": "user", "tool": "user"}
 _CITATIONS = ("groundingMetadata", "citationMetadata", "urlContextMetadata")
 _VIDEO_SITES = re.compile(r"https?://(?:www\.|m\.)?(?:youtube\.com|youtu\.be)/")
 
@@ -126,7 +129,7 @@ def _read_system(value: Any, path: Path) -> Json:
     if isinstance(value, str | list):
         value = {"parts": value}
     node = CamelNode(value, path)
-    if node.value.get("role") in ("user", "system"):
+    if str(node.value.get("role")).lower() in ("user", "system"):
         node.drop("role")
     return kept({"role": "system", "content": _read_parts(node, True)}, NAME, node.rest())
 
@@ -139,15 +142,15 @@ def _read_content(value: Any, path: Path) -> Json:
         return read_reply(node)
     if not node.has("parts") and (not node.has("role") or node.has("content")):
         raise mismatch("an array", None, (*path, "parts"))
-    role = node.optional("role", str) or "user"
-    role = {"model": "assistant", "function": "user", "tool": "user"}.get(role.lower(), role)
+    role = uncased(node.optional("role", str) or "user", _ROLES)
+    role = _ROLES.get(role, role)
     parts = _read_parts(node, role == "system")
-    return kept({"role": role, "content": parts}, NAME, node.rest())
+    return kept({"id": id_of(node), "role": role, "content": parts}, NAME, node.rest())
 
 
 def _read_parts(content: Node, is_system: bool = False) -> list[Json]:
     listed, path = content.take("parts"), (*content.path, "parts")
-    if isinstance(listed, dict) or (is_system and isinstance(listed, str)):
+    if isinstance(listed, dict | str):
         listed = [listed]
     if not isinstance(listed, list | None):
         raise mismatch("an array", listed, path)

@@ -24,7 +24,11 @@ class SpringAI(ListFramework):
         if survey.has("messageType"):
             return CERTAIN
         is_document = survey.has("content", "toolCalls", "toolResponses", "conversation_id")
-        return CERTAIN if is_document and not survey.message_types.isdisjoint(TYPES) else NO
+        types = survey.message_types
+        # Other formats have these types in lower case, but none of Spring's own keys.
+        if survey.has("toolCalls", "toolResponses"):
+            types = {kind.upper() for kind in types}
+        return CERTAIN if is_document and not types.isdisjoint(TYPES) else NO
 
     def read_messages(self, items: list[Any], path: Path | None) -> list[Json]:
         nodes = (Node(item, item_path(path, at), "a message") for at, item in enumerate(items))

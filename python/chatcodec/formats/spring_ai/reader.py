@@ -35,7 +35,7 @@ def read_message(node: Node) -> Json:
         raise node.error("expected SYSTEM, USER, ASSISTANT or TOOL, found another type", key)
     role = message_type.lower()
     metadata = dict(node.optional("metadata", dict) or {})
-    if metadata.get("messageType") == message_type:
+    if noted(metadata, "messageType", str).upper() == message_type:
         del metadata["messageType"]
     form: Json = {}
     if node.has("parts") and not is_document:
