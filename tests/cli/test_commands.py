@@ -150,6 +150,14 @@ def test_stats(run, tmp_path):
     assert ["tool", "1", "#" * 8] in lines
 
 
+def test_stats_takes_the_model_from_beside_the_messages(run):
+    reply = cc.AssistantMessage("a", model="gpt-4o", usage=cc.Usage(1000, 10))
+    cc.save("chat.json", [reply], format="llmrb")
+    assert cc.load("chat.json").last.model is None
+    models = json.loads(run("stats", "chat.json", "--json").out)["models"]
+    assert models["gpt-4o"]["cost_usd"] == float(cc.MessageList([reply]).cost().total)
+
+
 def test_diff_ignores_ids_and_formats(run):
     cc.save("a.json", conversation(0))
     cc.save("b.jsonl.gz", conversation(0), format="openai-chat")

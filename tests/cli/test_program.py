@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import chatcodec as cc
+from chatcodec.cli import main
 from tests.convert.data import chat, conversation, names_in, write_data_set, write_lines
 
 COMMAND = [sys.executable, "-m", "chatcodec"]
@@ -158,7 +159,9 @@ def test_a_bare_install_works_plainly(tmp_path):
 
 
 def test_a_dask_scheduler_that_is_down(run):
+    # The defaults of `distributed` must be in place first, or leaving `config.set` would remove them.
     import dask
+    import distributed  # noqa: F401
 
     cc.save("chat.json", conversation(0))
     with socket.socket() as closed, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
@@ -166,6 +169,18 @@ def test_a_dask_scheduler_that_is_down(run):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         status, _, err = run("convert", "chat.json", "-o", "out.json", "--dask", address)
     assert (status, err.count("\n"), "cannot reach a Dask scheduler" in err) == (2, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("stream", "file", "status"),
+    [("stdin", "-", 2), ("stdout", "chat.json", 0), ("stderr", "missing.json", 2)],
+)
+def test_a_standard_stream_that_is_closed(monkeypatch, tmp_path, stream, file, status):
+    monkeypatch.chdir(tmp_path)
+    cc.save("chat.json", conversation(0))
+    monkeypatch.setattr(sys, stream, None)
+    assert main(["show", file]) == status
+    getattr(sys, stream).close()
 
 
 def test_an_ascii_terminal_gets_escapes(tmp_path):

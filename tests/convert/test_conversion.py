@@ -105,6 +105,22 @@ def test_a_data_set_is_known_without_a_name(text, texts):
     assert [cc.loads(line)[0].text for line in output.getvalue().splitlines()] == texts
 
 
+@pytest.mark.parametrize("name", ["in.json", "in.jsonl"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"custom_id": "1", "method": "POST", "body": {"model": "m"} | chat("a")},
+        {"model": "m", "input": "a"},
+        {"id": 1, "conversation": chat("a")["messages"]},
+    ],
+)
+def test_rows_are_found_as_iter_conversations_finds_them(tmp_path, row, name):
+    source = write_lines(tmp_path / name, *([row, row] if name == "in.jsonl" else [[row, row]]))
+    cc.convert(source, tmp_path / "out.jsonl")
+    for path in (source, tmp_path / "out.jsonl"):
+        assert [each.text for each in cc.iter_conversations(path)] == ["user: a"] * 2
+
+
 def test_key_picks_the_list_in_each_row(tmp_path):
     row = {"type": "pair", "chosen": chat("yes")["messages"], "rejected": chat("no")["messages"]}
     source = write_lines(tmp_path / "in.jsonl", row, row)

@@ -30,9 +30,9 @@ _REASONS = {
     "repeated_id": "the call{} has the id of an earlier one",
     "invalid_arguments": "the arguments of the call{} are not a JSON object",
 }
-# A `RecoveryWarning` has its place only as text.
+# A `RecoveryWarning` has its place only as text. What recovery did is of no use to a check.
 _WARNING = re.compile(
-    r"(?P<reason>.*?)(?: at (?P<path>\$.*?))?"
+    r"(?:[^:]*: (?=expected ))?(?P<reason>.*?)(?: at (?P<path>\$.*?))?"
     r"(?: \((?:line (?P<line>\d+))?(?:, )?(?:byte (?P<offset>\d+))?\))?",
     re.DOTALL,
 )

@@ -10,6 +10,7 @@ from typing import Any
 from chatcodec.cli.options import add_reading_options, input_files, reading_options
 from chatcodec.cli.terminal import Terminal, counted, print_json
 from chatcodec.files.conversion_inputs import open_input
+from chatcodec.formats.table import NAMES
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.usage import COUNTS
@@ -54,12 +55,14 @@ class _Totals:
         self.models: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.costs: defaultdict[str, Decimal] = defaultdict(Decimal)
         self.has_price_list = find_spec("genai_prices") is not None
+        self._model_beside: str | None = None
         self._tool_of_call: dict[str | None, str] = {}
 
     def add(self, messages: MessageList, is_new: bool) -> None:
         if is_new:
             self.conversations += 1
             self._tool_of_call.clear()
+            self._model_beside = _model_beside(messages)
         for message in messages:
             self.roles[message.role] += 1
             for call in message.tool_calls:
@@ -75,6 +78,7 @@ class _Totals:
         usage, model = message.usage, message.model
         if usage is None and model is None:
             return
+        model = model or self._model_beside
         name = model or _UNKNOWN
         counts = self.models[name]
         counts["messages"] += 1
@@ -83,7 +87,7 @@ class _Totals:
         counts.update({count: getattr(usage, count) for count in COUNTS})
         price = usage.cost
         if price is None and self.has_price_list:
-            listed = MessageList([message]).cost()
+            listed = MessageList([message.replace(model=model)]).cost()
             price = None if listed.unpriced else listed.total
         if price is None:
             counts["unpriced"] += 1
@@ -117,6 +121,15 @@ class _Totals:
             "cost_usd": float(sum(self.costs.values())) if self.costs else None,
             "unpriced": self.total("unpriced"),
         }
+
+
+def _model_beside(messages: MessageList) -> str | None:
+    """The model that a file names once for all of its replies, as llm.rb's do."""
+    for format in NAMES:
+        match messages.metadata.get(format):
+            case {"model": str(model)} if model:
+                return model
+    return None
 
 
 def _print_tables(terminal: Terminal, totals: _Totals) -> None:

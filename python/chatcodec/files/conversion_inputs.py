@@ -246,19 +246,16 @@ def _holds_data_set(head: bytes, named_lines: bool, key: str | None) -> bool:
     first_line = head.partition(b"\n")[0].rstrip()
     is_one_of_many = first_line.endswith((b"]", b"}")) and (named_lines or len(starts) > 1)
     is_one_of_many = is_one_of_many or (named_lines and len(starts) > 1)
-    if (
-        is_one_of_many
-        and starts[1:]
-        and all(is_message(first_bytes(head, at)) for at in starts[1:])
-    ):
+    later = [first_bytes(head, at) for at in starts[1:]] if is_one_of_many else []
+    if later and all(is_message(members) and key not in members for members in later):
         # Messages behind a header, or appended to a whole document: one history, if damaged.
         return False
     for start in starts:
         if head[start : start + 1] == b"[":
             return _lists_conversations(head, start + 1, key) or is_one_of_many
         members = first_bytes(head, start)
-        if key in members or is_conversation(members):
-            return is_one_of_many or (len(starts) > 1 and layout_of(Scanner((head,))) == "lines")
+        if _is_row(members, key):
+            return is_one_of_many or layout_of(Scanner((head,))) == "lines"
         if is_message(members):
             return False
     return False
@@ -268,5 +265,11 @@ def _lists_conversations(head: bytes, start: int, key: str | None) -> bool:
     first = _NEXT_BYTE.match(head, start)
     if first is None or first[1] != b"{":
         return first is not None and first[1] == b"["
-    members = first_bytes(head, first.start(1))
-    return key in members or is_conversation(members)
+    return _is_row(first_bytes(head, first.start(1)), key)
+
+
+def _is_row(members: dict[str, bytes], key: str | None) -> bool:
+    """Whether this object holds a conversation, maybe inside another as a batch request does."""
+    if key in members or is_conversation(members):
+        return True
+    return not is_message(members) and (b"{" in members.values() or "input" in members)

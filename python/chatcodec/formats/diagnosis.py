@@ -21,7 +21,7 @@ _NOT_JSON = {
     b"PK\x03\x04": ("a zip archive", "unpack it first"),
     b"BZh": ("bzip2 data", "unpack it first"),
     b"\xfd7zXZ": ("xz data", "unpack it first"),
-    b"PAR1": ("a Parquet file", "export it as JSON Lines"),
+    b"PAR1": ("a Parquet file", "convert it to JSON first"),
     b"SQLite format 3": ("an SQLite database", "open it as a store"),
     b"\x80\x04": ("a pickle", "save the messages with chatcodec.save()"),
     b"\x80\x05": ("a pickle", "save the messages with chatcodec.save()"),

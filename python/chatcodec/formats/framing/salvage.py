@@ -268,6 +268,10 @@ class SalvageWalk:
         following, ahead = self._next_after(1)
         if in_object and following == b",":
             following = self._next_after(ahead + 1)[0]
+        if following == b"{" and not in_object:
+            # No comma or bracket follows a line that was added after the array's end.
+            ending, end = self.scanner.measure(ahead)
+            return ending is Ending.WHOLE and self._next_after(end)[0] in (b"", b"{")
         return following in ((b"", b"}", b'"') if in_object else (b"",))
 
     def _ends_document(self, ahead: int, in_object: bool) -> bool:
