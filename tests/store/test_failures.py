@@ -2,6 +2,7 @@ import sqlite3
 import sys
 import traceback
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -78,11 +79,16 @@ def test_a_closed_store_says_so(store):
 
 @pytest.mark.parametrize(
     "template",
-    ["mysql://kim:{}@localhost/db", "postgresql+psycopg://kim:{}@/db", "user=kim password={}"],
+    [
+        *("mysql://kim:{}@localhost/db", "postgresql+psycopg://kim:{}@/db", "postgresql:/kim:{}@/"),
+        *('"postgresql://kim:{}@/db"', "user=kim password={}", "Username=kim;Password={}"),
+    ],
 )
-def test_other_connection_strings_do_not_become_files(template, tmp_path, monkeypatch):
+@pytest.mark.parametrize("given_as", [str, Path, str.encode])
+def test_other_connection_strings_do_not_become_files(template, given_as, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert PASSWORD not in refusal(template.format(PASSWORD), "another kind of connection string")
+    location = given_as(template.format(PASSWORD))
+    assert PASSWORD not in refusal(location, "another kind of connection string")
     assert list(tmp_path.iterdir()) == []
 
 
@@ -90,6 +96,10 @@ def test_other_connection_strings_do_not_become_files(template, tmp_path, monkey
 def test_a_malformed_url_is_not_quoted(postgres, ending):
     url = postgres.url(password=PASSWORD + ending + PASSWORD)
     assert PASSWORD not in refusal(url, "percent-encoded")
+
+
+def test_a_password_that_a_slip_joined_to_the_databases_name_is_not_quoted(postgres):
+    assert PASSWORD not in refusal(postgres.url(f"db&password={PASSWORD}"), "percent-encoded")
 
 
 def test_a_wrong_password_and_a_missing_database(postgres):

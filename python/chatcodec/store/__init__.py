@@ -10,19 +10,20 @@ from chatcodec.store.sqlite import SQLite
 
 __all__ = ["Store", "StoreError", "open_store"]
 
-_URL = re.compile(r"\s*[\w+.:-]{2,}://")
-_KEYWORD_SETTINGS = re.compile(r"(^|\s)(host|dbname|password)\s*=")
+# `pathlib` leaves a URL with one slash.
+_URL = re.compile(r"""[\s"']*[\w+.:-]{2,}:/""")
+_KEYWORD_SETTINGS = re.compile(r"(^|[\s;])(host|dbname|password|pwd)\s*=", re.IGNORECASE)
 
 
 def open_store(path_or_url: str | os.PathLike[str]) -> Store:
     """Open the store in a SQLite file or at a `postgresql://` URL, creating its tables if new."""
-    if isinstance(path_or_url, str):
-        if path_or_url.startswith(("postgresql://", "postgres://")):
-            return Store(Postgres(path_or_url))
-        # Taken as a path, these would put a password in a file's name or in an error.
-        if _URL.match(path_or_url) or _KEYWORD_SETTINGS.search(path_or_url):
-            raise StoreError(
-                "expected a SQLite file's path or a postgresql:// URL, "
-                "found another kind of connection string"
-            )
-    return Store(SQLite(os.fspath(path_or_url)))
+    name = os.fsdecode(path_or_url)
+    if name.startswith(("postgresql://", "postgres://")):
+        return Store(Postgres(name))
+    # Taken as a path, these would put a password in a file's name or in an error.
+    if _URL.match(name) or _KEYWORD_SETTINGS.search(name):
+        raise StoreError(
+            "expected a SQLite file's path or a postgresql:// URL, "
+            "found another kind of connection string"
+        )
+    return Store(SQLite(name))

@@ -95,7 +95,7 @@ class Postgres(Database):
             # The driver's error quotes the URL.
             with suppress(self._psycopg.Error, UnicodeError):
                 settings = self._psycopg.conninfo.conninfo_to_dict(url)
-        if settings is None or not re.fullmatch(r"[\d,]*", settings.get("port", "")):
+        if settings is None or _is_misread(settings):
             raise StoreError(
                 "expected a URL like postgresql://user:password@host:port/database, "
                 "with any @, /, % or space in its parts percent-encoded"
@@ -103,6 +103,13 @@ class Postgres(Database):
         if "PGCONNECT_TIMEOUT" not in os.environ:
             settings.setdefault("connect_timeout", _CONNECT_SECONDS)
         return settings | {"client_encoding": "UTF8"}
+
+
+def _is_misread(settings: dict[str, Any]) -> bool:
+    """Whether a typing slip may have left the password in a setting that errors quote."""
+    others = (str(value) for key, value in settings.items() if key != "password")
+    has_stray_setting = any("password=" in value.lower() for value in others)
+    return has_stray_setting or not re.fullmatch(r"[\d,]*", settings.get("port", ""))
 
 
 def _describe(settings: dict[str, Any]) -> str:
