@@ -159,7 +159,7 @@ def test_a_bare_install_works_plainly(tmp_path):
 
 
 def test_a_dask_scheduler_that_is_down(run):
-    # The defaults of `distributed` must be in place first, or leaving `config.set` would remove them.
+    # `distributed` must set its defaults first, or leaving `config.set` would remove them.
     import dask
     import distributed  # noqa: F401
 

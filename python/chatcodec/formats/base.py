@@ -69,7 +69,10 @@ class Format:
 
     def lines(self, written: Any, output: Output) -> list[Any]:
         """The result of `write` as one value per line, which `read` takes back as a list."""
-        return list(written["messages"] if isinstance(written, dict) else written)
+        if not isinstance(written, dict):
+            return list(written)
+        system = [{"role": "system", "content": written["system"]}] if "system" in written else []
+        return [*system, *written["messages"]]
 
     def read_tools(self, beside: Json) -> list[Json]:
         """The functions defined beside the messages: `name`, `description` and `parameters`."""

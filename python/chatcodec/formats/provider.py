@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from chatcodec.formats.base import Format, Json
+from chatcodec.formats.base import Json
 from chatcodec.formats.call_ids import IdRules, assign_ids
+from chatcodec.formats.carrying import Carrier
 from chatcodec.formats.losses import Output
-from chatcodec.formats.media import mime_type_of, owner_of_url, text_of_document, to_base64
+from chatcodec.formats.media import owner_of_url
 from chatcodec.formats.turns import (
     Piece,
     Turn,
@@ -35,9 +36,10 @@ class _Exchange:
     moved: list[Piece] = field(default_factory=list)
 
 
-class Provider(Format):
+class Provider(Carrier):
     """A format that is sent to a model."""
 
+    verb = "sent"
     id_rules: ClassVar[IdRules]
     # The formats whose file ids are good here.
     shares_files_with: ClassVar[tuple[str, ...]] = ()
@@ -51,10 +53,6 @@ class Provider(Format):
     def accepts_thinking(self, thinking: Piece) -> bool:
         """Thinking goes only to the provider that it came from."""
         return thinking.is_own
-
-    def refusal_of(self, media: Piece) -> str | None:
-        """What about this media has no place anywhere in a request, if anything."""
-        raise NotImplementedError
 
     def allows_media(self, place: str, media: Piece) -> bool:
         """Whether media may stay in a turn of this role, or in a `"result"`."""
@@ -70,12 +68,9 @@ class Provider(Format):
     def prepare(self, messages: MessageList, output: Output) -> list[Turn]:
         """The turns to write. A `tool` turn has one result, or a piece that stands among them."""
         turns = []
-        for turn in turns_of(messages, self.name):
-            was_empty = not turn.pieces
-            turn.pieces = list(self._carried(turn.pieces, turn.role, output))
-            if turn.pieces or was_empty:
-                self._settle_speaker(turn, output)
-                turns.append(turn)
+        for turn in self._carrying(turns_of(messages, self.name), output):
+            self._settle_speaker(turn, output)
+            turns.append(turn)
         turns = self._arranged(turns)
         assign_ids(turns, self.id_rules)
         return turns
@@ -87,50 +82,19 @@ class Provider(Format):
         if "name" in turn.stored and turn.role != "tool" and not self.has_speaker_names:
             output.lose("the name of a speaker", turn.index)
 
-    def _carried(self, pieces: list[Piece], role: str, output: Output) -> Iterator[Piece]:
-        for piece in pieces:
-            if piece.is_media:
-                yield from self._carried_media(piece, output)
-            elif (lost := self._misfit(piece, role)) is not None:
-                output.lose(lost, piece.index)
-            elif not _only_holds_foreign_data(piece):
-                if piece.content:
-                    piece.content = list(self._carried(piece.content, role, output))
-                yield piece
+    def _is_worth_keeping(self, piece: Piece, output: Output) -> bool:
+        """An empty text may be there only for another provider, as to hold a signature."""
+        return piece.kind != "text" or bool(piece.text) or piece.is_own or not piece.origins
 
-    def _misfit(self, piece: Piece, role: str) -> str | None:
-        if piece.kind in ("text", "tool_result"):
-            return None
-        if piece.kind == "raw":
-            is_ours = piece.stored["provider"] == self.name and "data" in piece.stored
-            return None if is_ours and self.has_raw_blocks else "another provider's raw block"
-        if piece.kind not in ("thinking", "tool_call"):
-            return "a part of an unknown type"
-        if role != "assistant":
-            return "thinking or a tool call outside an assistant message"
-        if piece.kind == "thinking" and not self.accepts_thinking(piece):
-            return "thinking that is unsigned or another provider's"
-        return None
+    def _refusal_of_raw(self, raw: Piece) -> str | None:
+        is_ours = raw.stored["provider"] == self.name and "data" in raw.stored
+        return None if is_ours and self.has_raw_blocks else "another provider's raw block"
 
-    def _carried_media(self, media: Piece, output: Output) -> Iterator[Piece]:
-        stored = media.stored
-        if "path" in stored:
-            data = output.read_file(stored["path"], media.index)
-            if data is None:
-                return
-            stored["data"] = to_base64(data)
-            stored["mime_type"] = mime_type_of(stored)
-            del stored["path"]
-        refusal = self._foreign_source(media) or self.refusal_of(media)
-        if refusal is None:
-            yield media
-        elif (text := text_of_document(stored)) is not None:
-            output.report(f"{self.name} has no place for {refusal}: sent as text", media.index)
-            yield new_text(text, media.index)
-        else:
-            output.lose(refusal, media.index)
+    def _refusal_of_thinking(self, thinking: Piece) -> str | None:
+        fits = self.accepts_thinking(thinking)
+        return None if fits else "thinking that is unsigned or another provider's"
 
-    def _foreign_source(self, media: Piece) -> str | None:
+    def _refusal_of_source(self, media: Piece) -> str | None:
         if owner_of_url(media.stored.get("url", "")) not in (None, self.name):
             return "another provider's private URL"
         origins = media.origins if "file_id" in media.stored and not media.is_own else None
@@ -204,11 +168,6 @@ class Provider(Format):
         if exchange.moved:
             turns.append(new_turn("user", exchange.moved, exchange.moved[0].index))
         return turns
-
-
-def _only_holds_foreign_data(piece: Piece) -> bool:
-    """Whether this is an empty text that another provider needs, as for a signature."""
-    return piece.kind == "text" and not piece.text and not piece.is_own and bool(piece.origins)
 
 
 def _pairs_as_given(calls: list[Piece], results: list[Turn]) -> bool:

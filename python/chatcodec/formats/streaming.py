@@ -1,5 +1,6 @@
 """What the providers' streams have in common."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -36,6 +37,26 @@ class Stream:
     def message(self) -> Json:
         """The stored dict of the reply so far."""
         raise NotImplementedError
+
+
+class Block:
+    """A numbered block of a reply, which events open, grow and close."""
+
+    is_closed = False
+
+    def whole(self, is_whole: bool) -> Json | None:
+        """The block as a reply has it, or `None` if nothing of it can be kept."""
+        raise NotImplementedError
+
+
+def whole_blocks(blocks: Mapping[int, Block], is_cut: bool) -> list[Json]:
+    """`is_cut`: the reply stopped early, so its last block is unfinished even if it was closed."""
+    last = max(blocks, default=None)
+    wholes = (
+        block.whole(block.is_closed and not (is_cut and index == last))
+        for index, block in sorted(blocks.items())
+    )
+    return [block for block in wholes if block is not None]
 
 
 def provider_error(format: str, details: Any, name: str | None = None) -> StreamError:

@@ -118,8 +118,30 @@ def turns_of(messages: Sequence[Message], format: str) -> list[Turn]:
     """The messages that go to a model, with U+FFFD for each lone surrogate."""
     turns = list(_unlinked(messages, format))
     if any(turn.of_kind("tool_result") for turn in turns):
-        _link(turns, messages)
+        link_results(turns, messages)
     return turns
+
+
+def turn_of(stored: Json, index: int, format: str) -> Turn:
+    parts = _listed(stored["content"])
+    if "reasoning_content" in stored:
+        parts.insert(0, {"type": "thinking", "text": stored["reasoning_content"]})
+    parts += [{"type": "tool_call"} | call for call in stored.get("tools", ())]
+    return Turn(stored, index, format, [Piece(part, index, format) for part in parts])
+
+
+def link_results(turns: list[Turn], messages: Sequence[Message]) -> None:
+    """Tie each result to the call that it answers."""
+    pairing = pair_up(messages)
+    calls: dict[Pair, Piece] = {}
+    for turn in turns:
+        calls.update(
+            zip(pairing.calls.get(turn.index, ()), turn.of_kind("tool_call"), strict=False)
+        )
+        answered = pairing.results.get(turn.index, ())
+        for pair, result in zip(answered, turn.of_kind("tool_result"), strict=False):
+            if pair is not None:
+                result.call, result.is_misplaced = calls.get(pair), pair.is_misplaced
 
 
 def merged(block: Json, rest: Json) -> Json:
@@ -154,24 +176,7 @@ def _unlinked(messages: Sequence[Message], format: str) -> Iterator[Turn]:
         stored = message.to_dict()
         if b"\\ud" in message.to_json():
             stored = without_lone_surrogates(stored)
-        parts = _listed(stored["content"])
-        if "reasoning_content" in stored:
-            parts.insert(0, {"type": "thinking", "text": stored["reasoning_content"]})
-        parts += [{"type": "tool_call"} | call for call in stored.get("tools", ())]
-        yield Turn(stored, index, format, [Piece(part, index, format) for part in parts])
-
-
-def _link(turns: list[Turn], messages: Sequence[Message]) -> None:
-    pairing = pair_up(messages)
-    calls: dict[Pair, Piece] = {}
-    for turn in turns:
-        calls.update(
-            zip(pairing.calls.get(turn.index, ()), turn.of_kind("tool_call"), strict=False)
-        )
-        answered = pairing.results.get(turn.index, ())
-        for pair, result in zip(answered, turn.of_kind("tool_result"), strict=False):
-            if pair is not None:
-                result.call, result.is_misplaced = calls.get(pair), pair.is_misplaced
+        yield turn_of(stored, index, format)
 
 
 def _listed(content: str | list[Any] | None) -> list[Any]:

@@ -6,20 +6,27 @@ from typing import Any
 from chatcodec.formats.anthropic.reader import NAME, read_reply
 from chatcodec.formats.base import Json
 from chatcodec.formats.nodes import Node
-from chatcodec.formats.streaming import Delta, Stream, joined_arguments, prose, provider_error
+from chatcodec.formats.streaming import (
+    Block,
+    Delta,
+    Stream,
+    joined_arguments,
+    prose,
+    provider_error,
+    whole_blocks,
+)
 from chatcodec.message.values import parse_arguments
 
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
-class _Block:
+class _Block(Block):
     def __init__(self, start: Json, call_position: int | None) -> None:
         self.start = start
         self.call_position = call_position
         self.texts: defaultdict[str, list[str]] = defaultdict(list)
         self.arguments: list[str] = []
         self.citations: list[Any] = []
-        self.is_closed = False
 
     def call_delta(self, text: str) -> list[Delta]:
         if self.call_position is None:
@@ -112,11 +119,6 @@ class MessagesStream(Stream):
         return prose("thinking", delta.optional("thinking", str))
 
     def message(self) -> Json:
-        last = max(self._blocks, default=None)
         is_cut = self._reply.get("stop_reason") in _CUT_SHORT
-        blocks = [
-            block.whole(block.is_closed and not (is_cut and index == last))
-            for index, block in sorted(self._blocks.items())
-        ]
-        content = [block for block in blocks if block is not None]
+        content = whole_blocks(self._blocks, is_cut)
         return read_reply(Node(self._reply | {"content": content, "usage": self._usage}))

@@ -53,10 +53,6 @@ class Bedrock(Provider):
     def write(self, messages: MessageList, output: Output) -> Json:
         return write_turns(self.prepare(messages, output), output)
 
-    def lines(self, written: Any, output: Output) -> list[Any]:
-        system = [{"role": "system", "content": written["system"]}] if "system" in written else []
-        return [*system, *written["messages"]]
-
     def stream(self) -> ConverseStream:
         return ConverseStream()
 

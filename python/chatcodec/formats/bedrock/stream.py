@@ -8,14 +8,22 @@ from chatcodec.formats.base import Json
 from chatcodec.formats.bedrock.reader import NAME, read_reply
 from chatcodec.formats.media import take_base64, to_base64
 from chatcodec.formats.nodes import Node
-from chatcodec.formats.streaming import Delta, Stream, joined_arguments, prose, provider_error
+from chatcodec.formats.streaming import (
+    Block,
+    Delta,
+    Stream,
+    joined_arguments,
+    prose,
+    provider_error,
+    whole_blocks,
+)
 from chatcodec.formats.turns import merged
 from chatcodec.message.values import parse_arguments
 
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "malformed_tool_use")
 
 
-class _Block:
+class _Block(Block):
     def __init__(self) -> None:
         self.start: Json = {}
         self.call_position: int | None = None
@@ -23,7 +31,6 @@ class _Block:
         self.binary: defaultdict[str, bytearray] = defaultdict(bytearray)
         self.citations: list[Any] = []
         self.results: list[Any] = []
-        self.is_closed = False
 
     def add(self, key: str, piece: str | None) -> str | None:
         if piece is not None:
@@ -115,11 +122,6 @@ class ConverseStream(Stream):
         ]
 
     def message(self) -> Json:
-        last = max(self._blocks, default=None)
         is_cut = self._reply.get("stopReason") in _CUT_SHORT
-        blocks = [
-            block.whole(block.is_closed and not (is_cut and index == last))
-            for index, block in sorted(self._blocks.items())
-        ]
-        message = {"content": [block for block in blocks if block is not None]}
+        message = {"content": whole_blocks(self._blocks, is_cut)}
         return read_reply(Node(self._reply | {"output": {"message": message}}))
