@@ -59,6 +59,32 @@ def test_requests_and_replies_read_the_same_with_no_format_given(recorded, forma
 
 
 @each_provider
+def test_a_log_of_messages_and_whole_replies_is_recognised(recorded, format):
+    for case in (case for case in recorded(format) if "response" in case):
+        listed = case["request"][HISTORY_KEYS[format][-1]]
+        logged = cc.loads(json.dumps([*listed, case["response"]]))
+        assert logged == cc.parse(listed, format) + cc.parse(case["response"]), case["source"]
+
+
+@each_provider
+def test_nulls_from_a_table_with_one_schema_for_all_messages_change_nothing(recorded, format):
+    def widened(objects):
+        return [dict.fromkeys(set().union(*objects)) | members for members in objects]
+
+    def kinds(history):
+        return [(each.role, each.text, [type(part) for part in each.parts]) for each in history]
+
+    key = "parts" if format == "gemini" else "content"
+    for case in recorded(format):
+        listed = case["request"][HISTORY_KEYS[format][-1]]
+        wide = [
+            item | {key: widened(item[key])} if isinstance(item.get(key), list) else item
+            for item in widened(listed)
+        ]
+        assert kinds(cc.parse(wide)) == kinds(cc.parse(listed, format)), case["source"]
+
+
+@each_provider
 def test_replies_and_streams_have_the_right_text_calls_and_usage(recorded, format):
     for case in recorded(format):
         message = reply_of(case, format)

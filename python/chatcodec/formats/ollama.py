@@ -43,6 +43,10 @@ class Ollama(Provider):
             return CERTAIN if "done" in survey.keys or "model" in survey.keys else NO
         if survey.list_key not in (None, "messages") or survey.parts or survey.has_stored_marks:
             return NO
+        # Replies logged among the messages, but not the pieces of a stream.
+        replies = list(filter(_is_reply, survey.messages)) if survey.has("done") else []
+        if replies:
+            return CERTAIN if all(reply.get("done") is True for reply in replies) else NO
         functions = survey.functions
         if survey.has(*_OTHERS_KEYS) or any(type(f.get("arguments")) is str for f in functions):
             return NO

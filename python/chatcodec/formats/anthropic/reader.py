@@ -47,7 +47,8 @@ def read_conversation(value: Any) -> Conversation:
             add_form(message, NAME, inline=True)
         has_begun |= message["role"] != "system"
         messages.append(message)
-    if listed and messages[-1]["role"] == "assistant" and not messages[-1]["content"]:
+    ends_in_prefill = listed and messages[-1]["role"] == "assistant" and not messages[-1]["content"]
+    if ends_in_prefill and not is_reply(listed[-1].value):
         add_form(messages[-1], NAME, prefill=True)
     return Conversation(messages, beside)
 

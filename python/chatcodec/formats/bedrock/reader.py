@@ -90,7 +90,7 @@ def _read_blocks(owner: Node, key: str, role: str) -> list[Json]:
     parts: list[Json] = []
     can_be_marked = False
     for block in owner.items(key, "a block"):
-        if can_be_marked and block.value.keys() == {"cachePoint"}:
+        if can_be_marked and _is_cache_point(block.value):
             add_form(parts[-1], NAME, cache_point=block.required("cachePoint", dict))
             can_be_marked = False
         else:
@@ -104,6 +104,10 @@ def _read_blocks(owner: Node, key: str, role: str) -> list[Json]:
             if part["text"].isspace():
                 add_form(part, NAME, is_separator=True)
     return parts
+
+
+def _is_cache_point(block: Json) -> bool:
+    return [key for key, value in block.items() if value is not None] == ["cachePoint"]
 
 
 def _read_block(block: Node, role: str) -> Json:

@@ -6,7 +6,12 @@ from chatcodec.formats.base import CERTAIN, LIKELY, NO, Conversation, Json
 from chatcodec.formats.call_ids import IdRules
 from chatcodec.formats.incoming import functions_in, objects_in
 from chatcodec.formats.losses import Output
-from chatcodec.formats.openai_responses.reader import NAME, is_reply, read_conversation
+from chatcodec.formats.openai_responses.reader import (
+    NAME,
+    is_logged_reply,
+    is_reply,
+    read_conversation,
+)
 from chatcodec.formats.openai_responses.stream import ResponseStream
 from chatcodec.formats.openai_responses.writer import write_turns
 from chatcodec.formats.outgoing import is_web_url
@@ -34,6 +39,8 @@ class OpenAIResponses(Provider):
             return LIKELY if "model" in value or survey.keys <= {"input", "instructions"} else NO
         if survey.has("tool_calls", "tool_call_id", "kind", "lc") or survey.has_stored_marks:
             return NO
+        if survey.has("object") and any(map(is_logged_reply, survey.messages)):
+            return CERTAIN
         if any(kind in _OWN_ITEMS or kind.endswith(_OWN_ENDINGS) for kind in survey.message_types):
             return CERTAIN
         if survey.has("role") and (survey.has_part(*_OWN_PARTS) or survey.list_key == "input"):

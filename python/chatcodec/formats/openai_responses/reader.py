@@ -42,6 +42,11 @@ def is_reply(value: Json) -> bool:
     )
 
 
+def is_logged_reply(item: Json) -> bool:
+    """Whether a whole reply stands among the items."""
+    return item.get("object") == "response" and "output" in item
+
+
 def read_conversation(value: Any) -> Conversation:
     if isinstance(value, dict) and "input" not in value and "type" not in value:
         if value.get("error") and not value.get("output"):
@@ -62,7 +67,7 @@ def read_conversation(value: Any) -> Conversation:
     turn = _AssistantTurn()
     for item in items:
         kind = _kind_of(item)
-        other = _read_other(item, kind)
+        other = read_reply(item) if is_logged_reply(item.value) else _read_other(item, kind)
         if turn.parts and (other is not None or (kind == "message" and turn.ends_in_text)):
             messages.append(turn.message())
             turn = _AssistantTurn()
