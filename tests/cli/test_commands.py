@@ -39,6 +39,13 @@ def test_convert_from_and_to_a_pipe(run):
     assert outcome == (0, cc.dumps(history, format="anthropic").decode() + "\n", "")
 
 
+def test_parquet_is_not_written_to_a_terminal(run, monkeypatch):
+    cc.save("chat.json", conversation(0))
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    status, out, err = run("convert", "chat.json", "-o", "-", "--to", "parquet")
+    assert (status, out, "not for a terminal" in err) == (2, "", True)
+
+
 def test_convert_recovers_and_repairs(run, tmp_path):
     (tmp_path / "cut.json").write_bytes(cc.dumps(conversation(0))[:-20])
     status, _, err = run("convert", "cut.json", "-o", "out.json")

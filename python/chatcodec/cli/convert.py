@@ -51,6 +51,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     to_stdout = arguments.output == "-"
+    if to_stdout and arguments.to == "parquet" and sys.stdout.isatty():
+        raise ValueError("Parquet is not for a terminal; name a file with -o, or redirect it")
     first_losses: dict[str, LossError] = {}
     # A bar would be drawn over output that goes to the same terminal.
     hidden = arguments.quiet or (to_stdout and sys.stdout.isatty())
