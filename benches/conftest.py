@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from itertools import repeat
 
 import pytest
 
@@ -30,7 +31,7 @@ def race(benchmark):
 
         def timed(name, work):
             start = time.perf_counter()
-            for _ in range(calls):
+            for _ in repeat(None, calls):
                 work()
             samples[name].append((time.perf_counter() - start) / calls)
 

@@ -50,7 +50,7 @@ def add_figure(label, value, unit, at_least=None, at_most=None):
         bound = f"at least {at_least:g}" + ("" if value >= at_least else ": MISSED")
     if at_most is not None:
         bound = f"at most {at_most:g}" + ("" if value <= at_most else ": MISSED")
-    _figures.append(f"| {label} | {value:.3g} {unit} | {bound} |")
+    _figures.append(f"| {label} | {_rounded(value)} {unit} | {bound} |")
 
 
 def ratio_of(row):
@@ -66,9 +66,11 @@ def lines():
         yield from _table("Row", "Case", "Our time", "Fastest peer", "Ratio", "Plain copies")
         for row in ordered_rows():
             for case in rows[row]:
-                time, copies = f"{case.seconds * 1e6:,.4g} µs", _copies([case])
+                time, copies = _duration(case.seconds), _copies([case])
                 yield _line(row, case.label, time, case.peer, f"{case.ratio:.2f}", copies)
-        yield from _table("Row", "Ratio", "Worst case", "Plain copies", "Floor", "Target", "Reached")
+        yield from _table(
+            "Row", "Ratio", "Worst case", "Plain copies", "Floor", "Target", "Reached"
+        )
         for row in ordered_rows():
             worst = min(case.ratio for case in rows[row])
             goals = (f"{goal:g}" if goal else "" for goal in GOALS.get(row, (None, None)))
@@ -85,6 +87,17 @@ def _verdict(row, worst):
     if ratio_of(row) >= target and (target == 1 or worst >= 1):
         return "target"
     return "floor" if floor and ratio_of(row) >= floor else "MISSED"
+
+
+def _duration(seconds):
+    scale, unit = (
+        (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs") if seconds >= 1e-6 else (1e9, "ns")
+    )
+    return f"{_rounded(seconds * scale)} {unit}"
+
+
+def _rounded(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _copies(cases):

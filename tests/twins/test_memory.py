@@ -177,6 +177,29 @@ def test_the_input_is_let_go_without_waiting_for_the_collector(twin, ending):
 
 
 @on_both_twins
+@pytest.mark.parametrize("ending", [b"", b",7]", b',{"role":"tool","tool_call_id":[]}]'])
+def test_refused_input_is_let_go_too(twin, ending):
+    data = b'[{"role":"user","content":"a"}' + ending
+
+    def references_after_refusal():
+        try:
+            twin.loads(data)
+        except cc.DecodeError:
+            pass
+        else:
+            pytest.fail("it loaded")
+        return sys.getrefcount(data)
+
+    references_after_refusal()
+    gc.collect()
+    gc.disable()
+    try:
+        assert sys.getrefcount(data) == references_after_refusal()
+    finally:
+        gc.enable()
+
+
+@on_both_twins
 @pytest.mark.parametrize("wrap", [lambda buffer: buffer, memoryview], ids=["bytearray", "view"])
 def test_a_buffer_may_change_after_loading(twin, wrap):
     data = cc.dumps(sample())

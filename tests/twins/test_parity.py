@@ -153,3 +153,20 @@ def test_equality_agrees(metadata, data):
 
 def test_the_twins_offer_the_same_names():
     assert sorted(twin.__all__) == sorted(_pure.__all__)
+
+
+@given(valid.map(stored_spelling), st.data())
+def test_lists_compare_as_their_items_do(data, choices):
+    loaded = outcome(cc.loads, data)
+    if not isinstance(loaded, list):
+        return
+    left = cc.loads(cc.dumps(loaded * 3))
+    others = st.sampled_from(left).flatmap(
+        lambda m: st.sampled_from([m, m.replace(id="other"), m.replace(name="x"), m.to_dict(), 7])
+    )
+    right = cc.loads(cc.dumps(left))
+    right[choices.draw(st.integers(0, len(left) - 1))] = choices.draw(others)
+    reloaded = outcome(lambda: cc.loads(cc.dumps(right)))
+    for other in (right, reloaded, list(right), right[1:], tuple(right)):
+        expected = list(left) == (list(other) if isinstance(other, list) else other)
+        assert (left == other, other == left, left != other) == (expected, expected, not expected)

@@ -66,6 +66,20 @@ def test_ids_rise_whatever_makes_them(twin):
 
 
 @on_both_twins
+def test_no_count_repeats_while_another_thread_loads(twin):
+    # Large enough to be read without the GIL.
+    data = b"[%b]" % b",".join([b'{"role":"user","content":"a"}'] * 10_000)
+    with ThreadPoolExecutor(1) as thread:
+        loading = thread.submit(lambda: [twin.loads(data) for _ in range(3)])
+        made = []
+        while not loading.done():
+            made += [twin.uuid7() for _ in range(100)]
+    made += [message.id for history in loading.result() for message in history]
+    # The time and the counter, without the random bits.
+    assert len({each[:22] for each in made}) == len(made)
+
+
+@on_both_twins
 def test_ids_rise_across_threads(twin):
     seen = [twin.uuid7()]
     # On the Rust twin this is large enough to be given its ids without the GIL.

@@ -214,3 +214,22 @@ def test_a_value_met_twice_is_no_cycle(twin):
     shared = [1]
     built = twin.UserMessage(id="m", metadata={"v": [shared, (shared,)]})
     assert built.to_json() == holding(b"[[1],[[1]]]")
+
+
+def test_a_backslash_before_a_lone_surrogate_is_no_escape(twin):
+    text = '{"role":"user","content":"\\\ud83d"}'
+    for data in (text, text.encode("utf-16", "surrogatepass")):
+        with pytest.raises(cc.DecodeError, match="valid escape"):
+            twin.loads(data)
+    assert twin.loads(text.replace("\\", "\\\\"))[0].text == "\\\ud83d"
+    call = {"name": "f", "arguments": text}
+    [message] = twin.loads(json.dumps({"role": "assistant", "tools": [call]}))
+    assert message.tool_calls[0].raw_arguments == cc.ToolCall(None, **call).raw_arguments == text
+
+
+def test_list_metadata_too_deep_to_copy_names_the_limit(twin):
+    value = []
+    for _ in range(2000):
+        value = [value]
+    with pytest.raises(cc.LimitError, match=r"\$\.metadata\.v"):
+        twin.dumps(cc.MessageList([], {"v": value}))

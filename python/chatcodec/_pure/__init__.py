@@ -8,7 +8,7 @@ from chatcodec._pure.equality import comparison_form
 from chatcodec._pure.ids import uuid7, uuid7_at
 from chatcodec._pure.read import decode_json
 from chatcodec._pure.record import Record, register
-from chatcodec._pure.short_cuts import decode_chat, encode_chat, with_short_cuts
+from chatcodec._pure.short_cuts import decode_chat, encode_chat, lists_equal, with_short_cuts
 from chatcodec._pure.write import encode_json
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "encode_chat",
     "encode_json",
     "encode_lines",
+    "lists_equal",
     "register",
     "uuid7",
     "uuid7_at",

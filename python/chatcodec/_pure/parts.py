@@ -6,7 +6,7 @@ from typing import Any
 from chatcodec._pure.fields import Fields, SchemaError, depth_of, foreign, mismatch, without_unset
 from chatcodec._pure.limits import MAX_FREE_DEPTH
 from chatcodec._pure.paths import Path
-from chatcodec._pure.read import decode_json
+from chatcodec._pure.read import decode_json, text_to_utf8
 from chatcodec._pure.vocabulary import (
     FOREIGN_PART_KEYS,
     FOREIGN_PART_TYPES,
@@ -124,7 +124,7 @@ def _parse_arguments(text: str) -> dict[str, Any] | None:
     if not text.strip(" \t\r\n"):
         return {}
     try:
-        value = decode_json(text.encode("utf-8", "backslashreplace"))
+        value = decode_json(text_to_utf8(text))
     except DecodeError:
         return None
     return value if isinstance(value, dict) and depth_of(value) <= MAX_FREE_DEPTH else None

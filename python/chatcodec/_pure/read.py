@@ -38,6 +38,16 @@ _FOUND = {
 }
 
 
+def text_to_utf8(text: str) -> bytes:
+    """JSON text as bytes. A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        # After a backslash it is no valid escape, and must not become one.
+        text = re.sub(r"(\\\\)|\\[\ud800-\udfff]", lambda match: match[1] or "\\?", text)
+    return text.encode("utf-8", "backslashreplace")
+
+
 def decode_json(data: bytes, /) -> Any:
     """Read one JSON document by the stored format's value rules."""
     reader = Reader(data)

@@ -17,6 +17,11 @@ def encode_chat(messages: list[Any], lines: bool = False, /) -> bytes | None:
     return None
 
 
+def lists_equal(left: list[Any], right: list[Any], /) -> bool | None:
+    """Whether two lists of messages are equal, or `None` to compare them item by item."""
+    return None
+
+
 def with_short_cuts(
     loading: tuple[_Loads, str], dumping: tuple[_Dumps, str], list_class: type[list[Any]], /
 ) -> tuple[_Loads, _Dumps]:

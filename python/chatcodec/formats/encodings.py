@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from chatcodec.errors import DecodeError
+from chatcodec.message.values import text_to_utf8
 
 BOM = codecs.BOM_UTF8
 
@@ -50,12 +51,17 @@ def peek(chunks: Iterable[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
 
 def _transcoded(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
+    held = ""
     for chunk in chunks:
         try:
-            text = decoder.decode(chunk)
+            text = held + decoder.decode(chunk)
         except UnicodeDecodeError:
             raise DecodeError(f"expected {encoding.upper()}, found other bytes") from None
-        yield text.encode("utf-8", "backslashreplace")
+        # A backslash waits for what it escapes.
+        held = "\\" * ((len(text) - len(text.rstrip("\\"))) % 2)
+        yield text_to_utf8(text.removesuffix(held))
+    if held:
+        yield held.encode()
     if decoder.getstate()[0]:
         # Half a character is a cut, and a closing NUL is how the readers know one.
         yield b"\0"

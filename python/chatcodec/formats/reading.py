@@ -49,7 +49,12 @@ def loads_as(
             stored_error = error.with_traceback(None)
     from chatcodec.formats.fallback import read_otherwise
 
-    return read_otherwise(cls, data, format, key, recover, named_lines, stored_error)
+    try:
+        return read_otherwise(cls, data, format, key, recover, named_lines, stored_error)
+    except DecodeError as error:
+        # The frames below hold both the error and `data`, in a cycle.
+        error.__context__ = stored_error = None
+        raise error.with_traceback(None) from error.__cause__
 
 
 def too_large(max_bytes: int) -> LimitError:

@@ -4,7 +4,9 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
+from chatcodec._twin import twin
 from chatcodec.message import Message, Text, Usage
+from chatcodec.message.values import freeze
 
 # The methods import these when first called, which keeps `import chatcodec` quick.
 if TYPE_CHECKING:
@@ -142,6 +144,14 @@ class MessageList(list[Message]):
             return NotImplemented
         return self._like([*self, *other])
 
+    def __eq__(self, other: object, /) -> bool:
+        verdict = twin.lists_equal(self, other) if isinstance(other, list) else None
+        return list.__eq__(self, other) if verdict is None else verdict
+
+    def __ne__(self, other: object, /) -> bool:
+        verdict = twin.lists_equal(self, other) if isinstance(other, list) else None
+        return list.__ne__(self, other) if verdict is None else not verdict
+
     def __copy__(self) -> "MessageList":
         return self.copy()
 
@@ -171,7 +181,12 @@ class MessageList(list[Message]):
 def _copied(metadata: dict[str, Any]) -> dict[str, Any]:
     from copy import deepcopy
 
-    return deepcopy(metadata)
+    try:
+        return deepcopy(metadata)
+    except RecursionError:
+        # This names the limit and the place, if the metadata is to blame.
+        freeze(metadata, "$.metadata")
+        raise
 
 
 def _grown(message: Message, text: str) -> Message:

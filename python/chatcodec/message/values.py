@@ -108,7 +108,14 @@ def freeze(value: object, path: str) -> bytes:
 
 def text_to_utf8(text: str) -> bytes:
     """JSON text as bytes. A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
-    return text.encode("utf-8", "backslashreplace")
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        pass
+    # Imported late, since it brings the whole pure twin.
+    from chatcodec._pure.read import text_to_utf8 as with_surrogates
+
+    return with_surrogates(text)
 
 
 def parse_arguments(text: str) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 //! Whole documents, in and out. Twin: `_pure/document.py`.
 
+use chatcodec_core::equality::all_equal;
 use chatcodec_core::json::Json;
 use chatcodec_core::output::Output;
 use chatcodec_core::{chat, document};
@@ -7,7 +8,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
 
-use crate::ffi::bulk::{self, Records, detach_if_large};
+use crate::ffi::bulk::{self, Records};
+use crate::ffi::gil::detach_if_large;
 use crate::ffi::short_cuts;
 use crate::{errors, scratch, to_python};
 
@@ -23,6 +25,7 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(encode, module)?)?;
     module.add_function(wrap_pyfunction!(encode_chat, module)?)?;
     module.add_function(wrap_pyfunction!(encode_lines, module)?)?;
+    module.add_function(wrap_pyfunction!(lists_equal, module)?)?;
     module.add_function(wrap_pyfunction!(short_cuts::with_short_cuts, module)?)
 }
 
@@ -73,7 +76,7 @@ fn written<'py>(
     messages: &Bound<'py, PyList>,
     fill: impl FnOnce(Records<'_>, &mut Output) -> Option<()>,
 ) -> PyResult<Option<Bound<'py, PyBytes>>> {
-    scratch::with_output(|output| {
+    scratch::with_output(messages.py(), |output| {
         bulk::with_records(messages, |records| fill(records, output))
             .map(|()| bulk::bytes(messages.py(), output))
             .transpose()
@@ -129,6 +132,20 @@ fn encode_chat<'py>(
     written(messages, |records, output| {
         output.glue.extend_from_slice(opening);
         chat::encode(records, separator, output).map(|()| output.glue.extend_from_slice(closing))
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (left, right, /))]
+fn lists_equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> Option<bool> {
+    let count = left.len();
+    if count != right.len() {
+        return Some(false);
+    }
+    bulk::with_records(left, |left| {
+        bulk::with_records(right, |right| {
+            all_equal(count, |index| left.get(index).zip(right.get(index)))
+        })
     })
 }
 

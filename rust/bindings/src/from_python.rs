@@ -102,8 +102,9 @@ impl Writer<'_> {
         match strings::points(text)? {
             Points::Ascii(ascii) => kernels().escape(ascii, self.out),
             points => {
-                traits =
-                    scratch::with_transcoder(|transcoder, _| transcoder.encode(points, self.out));
+                traits = scratch::with_transcoder(text.py(), |transcoder| {
+                    transcoder.encode(points, self.out)
+                });
             }
         }
         self.out.push(b'"');

@@ -18,7 +18,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString, PyType};
 
-use crate::ffi::bulk::detach_if_large;
+use crate::ffi::gil::detach_if_large;
 use crate::ffi::registry::Registry;
 
 #[pyfunction]
@@ -44,7 +44,7 @@ fn uuid7_at<'py>(unix_ms: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyString>> 
 #[pyfunction]
 #[pyo3(signature = (value, /))]
 fn encode_json<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
-    scratch::with_bytes(|spelled| {
+    scratch::with_bytes(value.py(), |spelled| {
         from_python::encode(value, spelled)?;
         Ok(PyBytes::new(value.py(), spelled))
     })
@@ -67,7 +67,7 @@ fn with_respelled<T>(
     data: &[u8],
     then: impl FnOnce(Json<'_>) -> PyResult<T>,
 ) -> PyResult<T> {
-    scratch::with_bytes(|spelled| {
+    scratch::with_bytes(py, |spelled| {
         detach_if_large(py, data.len(), || respell::respell(data, spelled))
             .map_err(|error| errors::decode_error(py, &error, data))?;
         then(Json(spelled))

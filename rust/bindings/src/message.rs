@@ -1,7 +1,6 @@
 //! What the members of `Record` do. `ffi::slots` connects them to Python.
 //! Twin: `_pure/record.py`.
 
-use chatcodec_core::document::text_message;
 use chatcodec_core::equality::message_form;
 use chatcodec_core::record::{Record, Role};
 use chatcodec_core::text::Points;
@@ -9,6 +8,7 @@ use chatcodec_core::views::Piece;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString, PyTuple};
 
+use crate::ffi::gil::company;
 use crate::ffi::registry::Registry;
 use crate::ffi::{object, strings};
 use crate::{scratch, to_python};
@@ -34,9 +34,11 @@ pub fn construct_text<'py>(
     };
     let Ok(text) = content.cast::<PyString>() else { return Ok(None) };
     let text = strings::points(text)?;
-    scratch::with_transcoder(|transcoder, bytes| text_message(role, text, transcoder, bytes))
-        .map(|record| object::new(content.py(), registry, record, None))
-        .transpose()
+    scratch::with_builder(content.py(), |builder| {
+        builder.text_message(role, text, company(content.py()))
+    })
+    .map(|record| object::new(content.py(), registry, record, None))
+    .transpose()
 }
 
 #[inline]

@@ -9,6 +9,7 @@ use chatcodec_core::text::{Points, Stored};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
 
+use crate::ffi::gil::UnderGil;
 use crate::ffi::strings;
 use crate::scratch;
 
@@ -17,7 +18,7 @@ pub fn string<'py>(py: Python<'py>, stored: Stored<'_>) -> PyResult<Bound<'py, P
     if stored.traits == Traits::default() {
         return strings::new(py, Points::Ascii(stored.content));
     }
-    scratch::with_transcoder(|transcoder, _| strings::new(py, transcoder.decode(stored)))
+    scratch::with_transcoder(py, |transcoder| strings::new(py, transcoder.decode(stored)))
 }
 
 pub fn value<'py>(py: Python<'py>, json: Json<'_>) -> PyResult<Bound<'py, PyAny>> {
@@ -95,26 +96,23 @@ fn scalar<'py>(py: Python<'py>, token: &[u8]) -> PyResult<Bound<'py, PyAny>> {
 #[inline]
 pub fn key<'py>(py: Python<'py>, stored: Stored<'_>) -> PyResult<Bound<'py, PyString>> {
     const SLOTS: usize = 512;
-    thread_local! {
-        static RECENT: RefCell<[Option<Py<PyString>>; SLOTS]> =
-            const { RefCell::new([const { None }; SLOTS]) };
-    }
+    static RECENT: UnderGil<RefCell<[Option<Py<PyString>>; SLOTS]>> =
+        UnderGil::new(RefCell::new([const { None }; SLOTS]));
     let text = stored.content;
     if stored.traits != Traits::default() || text.is_empty() || text.len() > 32 {
         return string(py, stored);
     }
     let sample = [text[0], text[text.len() / 2], text[text.len() - 1]];
     let slot = sample.iter().fold(text.len(), |hash, byte| hash * 31 + usize::from(*byte)) % SLOTS;
-    RECENT.with_borrow_mut(|recent| {
-        if let Some(known) = recent[slot].as_ref().map(|known| known.bind(py))
-            && strings::points(known)? == Points::Ascii(text)
-        {
-            return Ok(known.clone());
-        }
-        let made = strings::new(py, Points::Ascii(text))?;
-        if let Some(evicted) = recent[slot].replace(made.clone().unbind()) {
-            evicted.drop_ref(py);
-        }
-        Ok(made)
-    })
+    let mut recent = RECENT.get(py).borrow_mut();
+    if let Some(known) = recent[slot].as_ref().map(|known| known.bind(py))
+        && strings::points(known)? == Points::Ascii(text)
+    {
+        return Ok(known.clone());
+    }
+    let made = strings::new(py, Points::Ascii(text))?;
+    if let Some(evicted) = recent[slot].replace(made.clone().unbind()) {
+        evicted.drop_ref(py);
+    }
+    Ok(made)
 }

@@ -1,7 +1,7 @@
 //! Properties that hold for any bytes. The tests run them on generated input, and the fuzz
 //! targets on whatever the fuzzer finds. Each panics if its property fails.
 
-use crate::equality::{comparison_form, equal, message_form};
+use crate::equality::{all_equal, comparison_form, equal, message_form};
 use crate::json::{Json, leading_string};
 use crate::output::Output;
 use crate::record::{Layout, Record};
@@ -9,7 +9,6 @@ use crate::respell::respell;
 use crate::scan::Scanner;
 use crate::simd::{Kernels, Traits};
 use crate::text::{Transcoder, unescape};
-use crate::uuid7::Ids;
 use crate::views::Piece;
 use crate::{chat, document, schema};
 
@@ -18,10 +17,15 @@ pub fn kernels(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     let units: Vec<u16> = data.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
     let utf16: Vec<u16> = text.encode_utf16().collect();
+    let spell = |unit: &u16| match u8::try_from(*unit) {
+        Ok(byte @ ..0x80) => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    let ascii_only: String = utf16.iter().map(spell).collect();
     let mut stored = Vec::new();
     Kernels::SCALAR.escape(data, &mut stored);
     let results = |kernels: Kernels| {
-        let [mut escaped, mut unescaped, mut narrowed] = [const { Vec::new() }; 3];
+        let [mut escaped, mut unescaped, mut narrowed, mut respelled] = [const { Vec::new() }; 4];
         let mut widened = Vec::new();
         kernels.escape(data, &mut escaped);
         let read = [
@@ -29,9 +33,11 @@ pub fn kernels(data: &[u8]) {
             kernels.widen(text.as_bytes(), &mut widened),
             kernels.narrow(&units, &mut narrowed),
             kernels.narrow(&utf16, &mut narrowed),
+            kernels.respell(data, &mut respelled),
+            kernels.respell(ascii_only.as_bytes(), &mut respelled),
         ];
         let stops = [kernels.scan(data, 0), kernels.scan(data, 1), kernels.scan(&stored, 0)];
-        (escaped, unescaped, narrowed, widened, read, stops)
+        (escaped, unescaped, narrowed, respelled, widened, read, stops)
     };
     let expected = results(Kernels::SCALAR);
     for kernels in Kernels::available() {
@@ -45,8 +51,7 @@ pub fn scanner(data: &[u8]) {
     let message = &data[..layout.length as usize];
     let (mut spelled, mut stored) = (Vec::new(), Vec::new());
     respell(message, &mut spelled).expect("valid JSON");
-    schema::push_message(Json(&spelled), true, &mut Ids::default(), &mut stored)
-        .expect("a message");
+    schema::push_message(Json(&spelled), true, &mut stored).expect("a message");
     assert_eq!(stored, message);
     let unscanned = Layout::of_unscanned(message);
     assert_eq!((layout.body, layout.role), (unscanned.body, unscanned.role));
@@ -89,6 +94,12 @@ pub fn equality(data: &[u8]) {
         for (left, right) in records.iter().flat_map(|a| records.iter().map(move |b| (a, b))) {
             assert_eq!(equal(left, right), message_form(left) == message_form(right));
         }
+        let again = document::decode(data, true).expect("it loaded once").records;
+        for shift in 0..records.len() {
+            let (count, pair) = (records.len() - shift, |at| (&records[at], &again[at + shift]));
+            let expected = (0..count).map(pair).all(|(left, right)| equal(left, right));
+            assert_eq!(all_equal(count, |at| Some(pair(at))), Some(expected));
+        }
     }
     let mut spelled = Vec::new();
     if respell(data, &mut spelled).is_ok() {
@@ -103,7 +114,7 @@ pub fn equality(data: &[u8]) {
     }
 }
 
-fn reloads_unchanged(records: &[Record]) {
+pub(crate) fn reloads_unchanged(records: &[Record]) {
     let mut output = Output::default();
     output.glue.push(b'[');
     output.push_messages(records.iter().map(Some), b',').expect("all are messages");

@@ -5,13 +5,10 @@ use crate::error::{Error, Kind, Result};
 use crate::fields::{check_depth, mismatch};
 use crate::json::{Json, Type};
 use crate::limits::TOO_LARGE;
-use crate::record::{Layout, Packer, Record, Role, Shape, offset};
+use crate::record::{Packer, Record};
 use crate::respell::Reader;
 use crate::scan::Scanner;
 use crate::schema;
-use crate::simd::Traits;
-use crate::text::{Points, Transcoder};
-use crate::uuid7::Ids;
 
 pub struct Document {
     pub records: Vec<Record>,
@@ -53,40 +50,6 @@ pub fn decode_message(input: &[u8]) -> Result<Record> {
     Ok(decoder.packer.finish().swap_remove(0))
 }
 
-/// A new message of one plain text, or `None` if it is too large. `role` must be a known one.
-#[inline]
-pub fn text_message(
-    role: Role,
-    text: Points<'_>,
-    transcoder: &mut Transcoder,
-    scratch: &mut Vec<u8>,
-) -> Option<Record> {
-    scratch.clear();
-    Ids::default().open_message(scratch);
-    let body = offset(scratch.len() + 1);
-    match role {
-        Role::System => scratch.extend_from_slice(br#","role":"system","content":""#),
-        Role::User => scratch.extend_from_slice(br#","role":"user","content":""#),
-        Role::Assistant => scratch.extend_from_slice(br#","role":"assistant","content":""#),
-        Role::Tool => scratch.extend_from_slice(br#","role":"tool","content":""#),
-        Role::Other => return None,
-    }
-    let text_start = scratch.len();
-    let text_traits = transcoder.encode(text, scratch);
-    scratch.extend_from_slice(b"\"}");
-    let layout = Layout {
-        length: offset(scratch.len()),
-        body,
-        text_start: offset(text_start),
-        text_end: offset(scratch.len() - 2),
-        text_traits,
-        role,
-        shape: if text_traits.has(Traits::SURROGATE) { Shape::Unknown } else { Shape::Plain },
-        ..Layout::default()
-    };
-    (!layout.is_too_large()).then(|| Record::alone(scratch, layout))
-}
-
 /// Whether `messages` is the first key, or the first after `metadata`.
 fn is_envelope(input: &[u8]) -> bool {
     let mut reader = Reader::new(input);
@@ -113,7 +76,6 @@ struct Decoder<'a> {
     reader: Reader<'a>,
     scanner: Scanner,
     packer: Packer<'a>,
-    ids: Ids,
     claimed: bool,
 }
 
@@ -123,7 +85,6 @@ impl<'a> Decoder<'a> {
             reader: Reader::new(input),
             scanner: Scanner::default(),
             packer: Packer::new(input),
-            ids: Ids::default(),
             claimed,
         }
     }
@@ -206,7 +167,7 @@ impl<'a> Decoder<'a> {
             layout
         } else {
             let value = staged.split_off(start);
-            schema::push_message(Json(&value), self.claimed, &mut self.ids, staged)
+            schema::push_message(Json(&value), self.claimed, staged)
                 .map_err(|error| self.reader.place(error, source))?;
             self.scanner.layout_of(&staged[start..])
         };

@@ -10,6 +10,36 @@ pub fn equal(left: &Record, right: &Record) -> bool {
     left.body() == right.body() || (could_be_equal(left, right) && equal_in_structure(left, right))
 }
 
+/// Whether each pair is equal, or `None` if an item is no message.
+///
+/// Two loads of one history lie alike in their blocks, ids included, and are compared in runs.
+pub fn all_equal<'a>(
+    count: usize,
+    pair: impl Fn(usize) -> Option<(&'a Record, &'a Record)>,
+) -> Option<bool> {
+    let mut end = 0;
+    while end < count {
+        let (start, first) = (end, pair(end)?);
+        let mut last = first;
+        end += 1;
+        while end < count
+            && let Some(next) = pair(end)
+            && last.0.is_followed_by(next.0)
+            && last.1.is_followed_by(next.1)
+            && last.0.layout.length == last.1.layout.length
+        {
+            (last, end) = (next, end + 1);
+        }
+        let left = first.0.block.get(first.0.start..last.0.end());
+        let right = first.1.block.get(first.1.start..last.1.end());
+        let is_same = std::ptr::eq(left, right) || left == right;
+        if !is_same && !(start..end).filter_map(&pair).all(|(left, right)| equal(left, right)) {
+            return Some(false);
+        }
+    }
+    Some(true)
+}
+
 fn could_be_equal(left: &Record, right: &Record) -> bool {
     let text = |record: &'_ Record| {
         let layout = record.layout;

@@ -5,9 +5,12 @@
 //! compactly, and [`schema`] checks the fields one by one and puts them in order.
 //! `chatcodec._pure` is the readable twin of this crate.
 
+mod block;
+pub mod building;
 pub mod chat;
 #[cfg(any(test, feature = "checks"))]
 pub mod checks;
+mod clock;
 pub mod document;
 pub mod equality;
 pub mod error;

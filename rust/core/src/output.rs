@@ -1,8 +1,8 @@
 //! Saving: a document as stretches of the messages' own blocks, with a little glue between.
 
 use std::ops::Range;
-use std::rc::Rc;
 
+use crate::block::Block;
 use crate::record::{Record, offset};
 
 /// Below this, copying twice is cheaper than noting where the bytes are.
@@ -11,7 +11,7 @@ const SHORTEST_RUN: usize = 128;
 struct Run {
     /// How much of the glue comes before it.
     glue_end: usize,
-    block: Rc<[u8]>,
+    block: Block,
     span: Range<u32>,
 }
 
@@ -37,10 +37,7 @@ impl Output {
         let mut start = last.start;
         for record in records {
             let record = record?;
-            let is_neighbour = last.followed_by == separator
-                && last.end() + 1 == record.start
-                && Rc::ptr_eq(&last.block, &record.block);
-            if !is_neighbour {
+            if last.followed_by != separator || !last.is_followed_by(record) {
                 self.push_run(&last.block, start..last.end());
                 self.glue.push(separator);
                 start = record.start;
@@ -63,12 +60,12 @@ impl Output {
         if bytes.len() < SHORTEST_RUN {
             return self.glue.extend_from_slice(bytes);
         }
-        let start = bytes.as_ptr().addr() - record.block.as_ptr().addr();
+        let start = bytes.as_ptr().addr() - record.block.address();
         self.push_run(&record.block, offset(start)..offset(start + bytes.len()));
     }
 
     #[inline(always)]
-    fn push_run(&mut self, block: &Rc<[u8]>, span: Range<u32>) {
+    fn push_run(&mut self, block: &Block, span: Range<u32>) {
         self.runs.push(Run { glue_end: self.glue.len(), block: block.clone(), span });
     }
 
@@ -83,7 +80,7 @@ impl Output {
         let mut glue_start = 0;
         for run in &self.runs {
             put(&self.glue[glue_start..run.glue_end]);
-            put(&run.block[run.span.start as usize..run.span.end as usize]);
+            put(run.block.get(run.span.clone()));
             glue_start = run.glue_end;
         }
         put(&self.glue[glue_start..]);

@@ -160,7 +160,7 @@ fn push_call(fields: &Fields<'_>, out: &mut Vec<u8>) -> Result<()> {
         }
         (Some(text), None) => push_argument_text(text, &mut Vec::new(), out),
         (None, Some(text)) if text.kind() == Type::String => {
-            push_argument_text(text, &mut Vec::new(), out)
+            push_argument_text(text, &mut Vec::new(), out);
         }
         (None, _) => {
             let arguments = fields.collection("arguments", Type::Object)?;
@@ -198,6 +198,11 @@ fn with_surrogates_escaped(mut text: &[u8]) -> Vec<u8> {
     let mut out = Vec::new();
     loop {
         text = match text {
+            // After a backslash it is no valid escape, and must not become one.
+            [b'\\', escaped, rest @ ..] => {
+                out.extend([b'\\', *escaped]);
+                rest
+            }
             [0xed, second @ 0xa0..=0xbf, third, rest @ ..] => {
                 let unit = 0xd000 | u16::from(second & 0x3f) << 6 | u16::from(third & 0x3f);
                 crate::simd::scalar::push_unicode_escape(unit, &mut out);

@@ -1,7 +1,6 @@
 //! A message as it is held: its stored bytes, in a block that its neighbours share.
 
-use std::rc::Rc;
-
+use crate::block::Block;
 use crate::json::{Json, leading_string};
 use crate::limits::MAX_MESSAGE_BYTES;
 use crate::simd::Traits;
@@ -24,7 +23,16 @@ impl Role {
     pub const ALL: [Self; 5] = [Self::System, Self::User, Self::Assistant, Self::Tool, Self::Other];
 
     /// Known roles match in any case, and have other names.
+    #[inline]
     pub fn of(name: &[u8]) -> Self {
+        match name {
+            b"user" => Self::User,
+            b"assistant" => Self::Assistant,
+            _ => Self::of_any_spelling(name),
+        }
+    }
+
+    fn of_any_spelling(name: &[u8]) -> Self {
         let is = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
         if is("user") || is("human") {
             Self::User
@@ -109,7 +117,7 @@ impl Layout {
 /// One checked message in its stored spelling.
 #[derive(Clone, Debug)]
 pub struct Record {
-    pub(crate) block: Rc<[u8]>,
+    pub(crate) block: Block,
     pub(crate) start: u32,
     /// The byte after the message in its block, kept here so that saving need not fetch it.
     pub(crate) followed_by: u8,
@@ -119,17 +127,23 @@ pub struct Record {
 impl Record {
     /// A message in a block of its own.
     pub(crate) fn alone(message: &[u8], layout: Layout) -> Self {
-        Self { block: message.into(), start: 0, followed_by: 0, layout }
+        Self { block: Block::copy_of(message), start: 0, followed_by: 0, layout }
     }
 
     #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
-        &self.block[self.start as usize..][..self.layout.length as usize]
+        self.block.get(self.start..self.end())
     }
 
     #[inline(always)]
     pub(crate) fn end(&self) -> u32 {
         self.start + self.layout.length
+    }
+
+    /// Whether `next` comes right after this message and one byte more, in the same block.
+    #[inline(always)]
+    pub(crate) fn is_followed_by(&self, next: &Self) -> bool {
+        self.end() + 1 == next.start && self.block.address() == next.block.address()
     }
 
     /// Everything after the id.
@@ -238,7 +252,7 @@ impl<'a> Packer<'a> {
         if waiting.is_empty() {
             return;
         }
-        let block: Rc<[u8]> = bytes.into();
+        let block = Block::copy_of(bytes);
         records.extend(waiting.drain(..).map(|(start, layout)| {
             let followed_by = bytes.get((start + layout.length) as usize).copied().unwrap_or(0);
             Record { block: block.clone(), start, followed_by, layout }

@@ -191,17 +191,14 @@ impl<'a> Reader<'a> {
     fn other_escapes(&mut self, out: &mut Vec<u8>) -> Result<()> {
         let mut rest = self.rest();
         loop {
+            rest = &rest[kernels().respell(rest, out)..];
             if let Some(length) = respell_unicode_escape(rest, out) {
                 rest = &rest[length..];
-                continue;
-            }
-            match rest {
-                // The gap between two escaped words is not worth a scan.
-                [gap @ (b' ' | b',' | b'.'), after @ ..] | [b'\\', gap @ b'/', after @ ..] => {
-                    out.push(*gap);
-                    rest = after;
-                }
-                _ => break,
+            } else if let [b'\\', b'/', after @ ..] = rest {
+                out.push(b'/');
+                rest = after;
+            } else {
+                break;
             }
         }
         let end = self.input.len() - rest.len();

@@ -122,6 +122,7 @@ impl<'a> Scan<'a> {
     }
 
     #[inline(always)]
+    #[allow(clippy::needless_bitwise_bool, reason = "with no branch, it becomes vector code")]
     fn id(&mut self) -> Option<()> {
         // Nearly every id is a UUID. Knowing its length lets the CPU go on before it is checked.
         if let Some([id @ .., b'"']) = self.bytes[self.at..].first_chunk::<37>() {

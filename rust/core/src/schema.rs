@@ -6,16 +6,11 @@ use crate::json::{Json, Type, enclose, push_member};
 use crate::limits::MAX_COUNT;
 use crate::parts::{Part, push_content, read_call, read_content};
 use crate::record::Role;
-use crate::uuid7::Ids;
+use crate::uuid7;
 use crate::vocabulary::{FOREIGN_MESSAGE_KEYS, MESSAGE_KEYS, USAGE_KEYS};
 
 /// Append the stored form of a message. `claimed` says that the caller named the format.
-pub fn push_message(
-    value: Json<'_>,
-    claimed: bool,
-    ids: &mut Ids,
-    out: &mut Vec<u8>,
-) -> Result<()> {
+pub fn push_message(value: Json<'_>, claimed: bool, out: &mut Vec<u8>) -> Result<()> {
     let fields = Fields::new(value, "a message")?;
     let ours = claimed || fields.get("id").is_some_and(|id| id.0 != b"\"\"");
     let unknown = fields.unknown(&[MESSAGE_KEYS], FOREIGN_MESSAGE_KEYS, ours)?;
@@ -32,7 +27,7 @@ pub fn push_message(
 
     match id.filter(|id| id.len() > 2) {
         Some(id) => out.extend([b"{\"id\":", &*id].concat()),
-        None => ids.open_message(out),
+        None => uuid7::open_message(out),
     }
     let role_name = role.name().map_or(given_role, str::as_bytes);
     push_member("role", &[b"\"", role_name, b"\""].concat(), out);

@@ -1,12 +1,14 @@
 //! Runs `checks` on seeded input, and tests what they cannot see: the sharing of blocks.
 
 use std::collections::HashSet;
-use std::rc::Rc;
 
 use chacha20::ChaCha8Rng;
 use chacha20::rand_core::{Rng, SeedableRng};
 
-use crate::record::Record;
+use crate::building::Builder;
+use crate::record::{Record, Role};
+use crate::text::Points;
+use crate::uuid7::Company;
 use crate::{checks, document, number};
 
 const SEEDS: &str = include_str!("../../fuzz/seeds/messages.jsonl");
@@ -26,8 +28,9 @@ fn check_all(data: &[u8]) {
 fn kernels_agree_on_mixed_text() {
     let pieces = ["a", "plain words ", "\\", "\\\\", "\\n", "\\b", "\\u", "\"", "\\\"", "\n", "\0"];
     let pieces = [&pieces[..], &["é", "я", "語", "\u{7ff}", "\u{800}", "\u{ffff}", "😀"]].concat();
+    let pieces = [&pieces[..], &[r"\u00E9", r"\u8a9e", r"\u007f", r"\udfff", r"\u04g0"]].concat();
     let mut rng = ChaCha8Rng::seed_from_u64(1);
-    for _ in 0..5000 {
+    for _ in 0..20_000 {
         // A few kinds at a time, so that long runs without a stop occur too.
         let kinds = [(); 3].map(|()| pieces[below(pieces.len(), &mut rng)]);
         let text: String = (0..below(150, &mut rng)).map(|_| kinds[below(3, &mut rng)]).collect();
@@ -94,12 +97,24 @@ fn messages_share_small_blocks_in_any_mix_of_spellings() {
         let records = document::decode(input.as_bytes(), false).unwrap().records;
         assert!(records.iter().map(Record::bytes).eq(&expected));
         let pins_little =
-            |record: &Record| record.block.len() <= 65_537.max(record.bytes().len() + 1);
+            |record: &Record| record.block.size() <= 65_537.max(record.bytes().len() + 1);
         assert!(records.iter().all(pins_little));
-        let blocks: HashSet<_> = records.iter().map(|record| Rc::as_ptr(&record.block)).collect();
+        let blocks: HashSet<_> = records.iter().map(|record| record.block.address()).collect();
         assert!(blocks.len() < 30, "{} blocks", blocks.len());
         checks::round_trip(input.as_bytes());
     }
+}
+
+#[test]
+fn built_messages_stay_whole_while_their_block_fills() {
+    let (mut builder, mut rng) = (Builder::new(), ChaCha8Rng::seed_from_u64(4));
+    let texts: Vec<_> = (0..2000).map(|_| b"x".repeat(below(2500, &mut rng))).collect();
+    let build =
+        |text| builder.text_message(Role::User, Points::Ascii(text), Company::Others).unwrap();
+    let records: Vec<_> = texts.iter().map(Vec::as_slice).map(build).collect();
+    assert!(records.iter().map(|record| record.simple_text().unwrap().content).eq(&texts));
+    assert!(records.iter().all(|record| record.block.size() <= 8 * 1024));
+    checks::reloads_unchanged(&records);
 }
 
 #[test]

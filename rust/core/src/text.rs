@@ -1,6 +1,6 @@
 //! Strings: between their stored spelling and the code points that Python holds.
 
-use crate::simd::scalar::{push_char, push_escape, push_unicode_escape};
+use crate::simd::scalar::{push_char, push_escape, push_unicode_escape, unicode_escape};
 use crate::simd::{Traits, kernels};
 
 /// A stored string, without its quotes.
@@ -112,7 +112,7 @@ fn push_utf16(points: &[u32], out: &mut Vec<u16>) {
     for &point in points {
         match point.checked_sub(0x10000) {
             Some(bits) => {
-                out.extend([0xd800 | (bits >> 10) as u16, 0xdc00 | (bits & 0x3ff) as u16])
+                out.extend([0xd800 | (bits >> 10) as u16, 0xdc00 | (bits & 0x3ff) as u16]);
             }
             None => out.push(point as u16),
         }
@@ -167,26 +167,6 @@ pub fn unescape(mut content: &[u8], out: &mut Vec<u8>) -> bool {
         }
         content = &content[6..];
     }
-}
-
-const HEX_VALUE: [i8; 256] = {
-    let mut table = [-1; 256];
-    let mut value = 0u8;
-    while value < 16 {
-        table[b"0123456789abcdef"[value as usize] as usize] = value.cast_signed();
-        table[b"0123456789ABCDEF"[value as usize] as usize] = value.cast_signed();
-        value += 1;
-    }
-    table
-};
-
-/// The value of the `\uXXXX` that `bytes` start with.
-#[inline(always)]
-pub(crate) fn unicode_escape(bytes: &[u8]) -> Option<u16> {
-    let [b'\\', b'u', a, b, c, d, ..] = *bytes else { return None };
-    let [a, b, c, d] = [a, b, c, d].map(|digit| i32::from(HEX_VALUE[usize::from(digit)]));
-    // Any wrong digit makes the whole negative.
-    u16::try_from(a << 12 | b << 8 | c << 4 | d).ok()
 }
 
 pub(crate) fn join_halves(high: u16, low: u16) -> Option<char> {

@@ -94,6 +94,7 @@ pub fn is_among(word: &[u8], words: &[&str]) -> bool {
 
 /// Whether `text` is padded standard base64 whose spare bits are clear, so that it is the only
 /// spelling of its bytes.
+#[allow(clippy::needless_bitwise_bool)]
 pub fn is_base64(text: &[u8]) -> bool {
     let (digits, last_is_clean) = match text {
         [digits @ .., last, b'=', b'='] => (digits, b"AQgw".contains(last)),

@@ -9,27 +9,9 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyType};
 
+use super::gil::detach_if_large;
 use super::object::{self, record_of};
 use super::registry::Registry;
-
-/// Below this, waiting to get the GIL back from a busy thread would dwarf the work.
-const LARGE_BYTES: usize = 256 * 1024;
-
-/// Run `work`, letting other threads run meanwhile if it is about `size` bytes or more.
-///
-/// `work` must use no Python object, and must not clone or drop a block that a message shares.
-#[inline(always)]
-pub fn detach_if_large<T>(py: Python<'_>, size: usize, work: impl FnOnce() -> T) -> T {
-    struct StaysOnThisThread<T>(T);
-    // SAFETY: `detach` asks for `Send` only to keep Python objects out. It runs on this thread.
-    unsafe impl<T> Send for StaysOnThisThread<T> {}
-
-    if size < LARGE_BYTES {
-        return work();
-    }
-    let work = StaysOnThisThread(work);
-    py.detach(move || StaysOnThisThread({ work }.0())).0
-}
 
 /// An instance of a `list` subclass that holds the messages. Its `__init__` is not called.
 pub fn message_list<'py>(
@@ -82,6 +64,13 @@ pub fn with_records<T>(messages: &Bound<'_, PyList>, work: impl FnOnce(Records<'
 }
 
 pub struct Records<'a>(std::slice::Iter<'a, *mut PyObject>);
+
+impl<'a> Records<'a> {
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<&'a Record> {
+        Self(self.0.as_slice().get(index..)?.iter()).next()?
+    }
+}
 
 impl<'a> Iterator for Records<'a> {
     type Item = Option<&'a Record>;

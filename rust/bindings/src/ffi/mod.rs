@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 pub mod bulk;
+pub mod gil;
 pub mod object;
 pub mod registry;
 pub mod short_cuts;

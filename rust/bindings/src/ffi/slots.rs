@@ -7,18 +7,17 @@ use std::ptr::{null, null_mut};
 
 use chatcodec_core::equality::equal;
 use chatcodec_core::record::Record;
-use chatcodec_core::text::Points;
-use chatcodec_core::uuid7::uuid7;
-use pyo3::exceptions::PySystemError;
+use pyo3::exceptions::{PySystemError, PyTypeError};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyInt, PyString, PyTuple, PyType};
 
+use super::gil::company;
 use super::object::{self, MessageObject, record_of};
 use super::registry::Registry;
 use super::strings;
-use crate::{message, to_python};
+use crate::{message, scratch, to_python};
 
 /// Run the body of a function that Python called. A failure or panic becomes an exception.
 #[inline(always)]
@@ -181,8 +180,21 @@ unsafe extern "C" fn new(
     })
 }
 
-unsafe extern "C" fn new_uuid7(_: *mut PyObject, _: *mut PyObject) -> *mut PyObject {
-    guarded(null_mut(), |py| Ok(strings::new(py, Points::Ascii(&uuid7()))?.into_ptr()))
+/// The interpreter has a short cut for calls of this kind, and none for those with no arguments.
+unsafe extern "C" fn new_uuid7(
+    _: *mut PyObject,
+    _: *mut *mut PyObject,
+    count: isize,
+) -> *mut PyObject {
+    guarded(null_mut(), |py| {
+        if count != 0 {
+            return Err(PyTypeError::new_err("uuid7() takes no arguments"));
+        }
+        let id = strings::ascii(py, |id| {
+            scratch::with_builder(py, |builder| builder.write_id(id, company(py)));
+        });
+        Ok(id?.into_ptr())
+    })
 }
 
 fn method(name: &'static CStr, function: ffi::PyCFunction, doc: &'static CStr) -> ffi::PyMethodDef {
@@ -210,7 +222,13 @@ pub(super) fn forever<T>(table: T) -> *mut c_void {
 
 pub fn uuid7_function<'py>(module: &Bound<'py, PyModule>) -> PyResult<Bound<'py, PyAny>> {
     let doc = c"uuid7()\n--\n\nA new UUIDv7, greater than every one that this process made before.";
-    let (definition, name) = (forever(method(c"uuid7", new_uuid7, doc)), module.name()?);
+    let definition = forever(ffi::PyMethodDef {
+        ml_name: c"uuid7".as_ptr(),
+        ml_meth: ffi::PyMethodDefPointer { PyCFunctionFast: new_uuid7 },
+        ml_flags: ffi::METH_FASTCALL,
+        ml_doc: doc.as_ptr(),
+    });
+    let name = module.name()?;
     // SAFETY: the definition is valid and never freed, and the other two are live.
     unsafe {
         let function = ffi::PyCFunction_NewEx(definition.cast(), module.as_ptr(), name.as_ptr());

@@ -42,6 +42,22 @@ pub fn new<'py>(py: Python<'py>, points: Points<'_>) -> PyResult<Bound<'py, PySt
     }
 }
 
+/// A string that `write` fills in place, with ASCII only.
+#[inline(always)]
+pub fn ascii<const N: usize>(
+    py: Python<'_>,
+    write: impl FnOnce(&mut [u8; N]),
+) -> PyResult<Bound<'_, PyString>> {
+    // SAFETY: the new string has `N` items of one byte, and nothing else has seen it.
+    unsafe {
+        let text = Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_New(N.cast_signed(), 0x7f))?;
+        let data = ffi::PyUnicode_DATA(text.as_ptr()).cast::<[u8; N]>();
+        data.write([0; N]);
+        write(&mut *data);
+        Ok(text.cast_into_unchecked())
+    }
+}
+
 #[inline(always)]
 fn filled<'py, T>(py: Python<'py>, points: &[T], widest: u32) -> PyResult<Bound<'py, PyString>> {
     // SAFETY: `widest` makes the new string's items the size of `T`, it has room for them all,

@@ -8,7 +8,7 @@ use crate::parts::push_argument_text;
 use crate::record::{Layout, Packer, Record, Role, offset};
 use crate::respell::Reader;
 use crate::scan::Scanner;
-use crate::uuid7::{Ids, OPENING_LENGTH};
+use crate::uuid7::{OPENING_LENGTH, open_message};
 use crate::vocabulary::is_base64;
 
 /// The messages of an array, an envelope with nothing else, or lines.
@@ -17,7 +17,6 @@ pub fn decode(input: &[u8]) -> Option<Vec<Record>> {
         reader: Reader::new(input),
         scanner: Scanner::default(),
         packer: Packer::new(input),
-        ids: Ids::default(),
         values: Vec::new(),
         calls: Vec::new(),
         text: Vec::new(),
@@ -30,7 +29,6 @@ struct Decoder<'a> {
     reader: Reader<'a>,
     scanner: Scanner,
     packer: Packer<'a>,
-    ids: Ids,
     /// The respelled values of the message being read.
     values: Vec<u8>,
     /// Its calls in their stored form, each led by a comma.
@@ -136,7 +134,7 @@ impl<'a> Decoder<'a> {
             _ => return self.other_message(),
         };
         let start = self.packer.begin_staged();
-        self.ids.open_message(&mut self.packer.staged);
+        open_message(&mut self.packer.staged);
         self.packer.staged.push(b',');
         self.packer.staged.extend_from_slice(&rest[1..layout.length as usize]);
         self.reader.at += layout.length as usize;
@@ -157,7 +155,7 @@ impl<'a> Decoder<'a> {
         let mut members = Members::default();
         self.each_member(|this, key| this.member(key, &mut members))?;
         let start = self.packer.begin_staged();
-        self.ids.open_message(&mut self.packer.staged);
+        open_message(&mut self.packer.staged);
         let value = |slot: Slot| &self.values[slot];
         let Members { role, content, reasoning, name, call_id } = members;
         let [role, content, reasoning, name, call_id] =

@@ -175,7 +175,7 @@ impl<'a> Writer<'a, '_> {
                 b"name" => name = Some(value),
                 b"value" => answer = Some(value),
                 b"content" if answer.is_none() && value.kind() == Type::String => {
-                    answer = Some(value)
+                    answer = Some(value);
                 }
                 _ => return None,
             }

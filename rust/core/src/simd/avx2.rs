@@ -95,6 +95,11 @@ pub fn unescape(content: &[u8], out: &mut Vec<u8>) -> usize {
     blocks::unescape::<Lanes>(content, out)
 }
 
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn respell(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+    blocks::respell::<Lanes>(bytes, out)
+}
+
 /// For each choice among 8 items of `width` bytes, the shuffle that packs the chosen together.
 const fn packings(width: u8) -> [[u8; 16]; 256] {
     let mut table = [[0; 16]; 256];

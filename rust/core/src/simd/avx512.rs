@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::blocks::{self, BLOCK, Block, escape_starts, first};
-use super::scalar::{self, ESCAPE_LETTER, UNESCAPED};
+use super::scalar::{self, ESCAPE_LETTER, HEX_VALUE, UNESCAPED};
 use super::{Stop, push_first};
 
 pub fn is_available() -> bool {
@@ -82,13 +82,17 @@ fn vector(bytes: [u8; 64]) -> __m512i {
     unsafe { transmute(bytes) }
 }
 
+#[inline(always)]
+fn bytes(vector: __m512i) -> [u8; 64] {
+    // SAFETY: any vector is 64 valid bytes.
+    unsafe { transmute(vector) }
+}
+
 /// Append the bytes that `kept` chooses.
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vbmi2,popcnt")]
 fn push_kept(lanes: __m512i, kept: u64, out: &mut Vec<u8>) {
-    // SAFETY: any vector is 64 valid bytes.
-    let packed = unsafe { transmute::<__m512i, [u8; 64]>(_mm512_maskz_compress_epi8(kept, lanes)) };
-    push_first(out, &packed, kept.count_ones() as usize);
+    push_first(out, &bytes(_mm512_maskz_compress_epi8(kept, lanes)), kept.count_ones() as usize);
 }
 
 /// Replace each byte that `chosen` marks, all of them ASCII, by its entry in `table`.
@@ -112,7 +116,7 @@ pub fn escape(text: &[u8], out: &mut Vec<u8>) {
         let (block, present) = (Lanes::load(chunk), first(chunk.len()));
         let special = (block.equal_to(b'"') | block.equal_to(b'\\') | block.control()) & present;
         if special == 0 {
-            push_kept(block.0, present, out);
+            push_first(out, &bytes(block.0), chunk.len());
             continue;
         }
         let letters = translate(block.0, special, &ESCAPE_LETTER);
@@ -194,34 +198,103 @@ fn shifted<const SKIP: u8>(window: __m512i) -> __m256i {
     _mm512_castsi512_si256(_mm512_permutexvar_epi8(indices, window))
 }
 
-/// Spells every code point in a 32-bit lane, then keeps the bytes that each needs.
 #[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
 pub fn narrow(points: &[u16], out: &mut Vec<u8>) -> usize {
-    let all = |value: i32| _mm512_set1_epi32(value);
     let mut done = 0;
-    for chunk in points.chunks(16) {
+    for chunk in points.chunks(32) {
         // SAFETY: the mask reads only the chunk's own items.
         let words =
-            unsafe { _mm256_maskz_loadu_epi16(first(chunk.len()) as u16, chunk.as_ptr().cast()) };
-        let lanes = _mm512_cvtepu16_epi32(words);
-        if _mm512_cmpeq_epi32_mask(_mm512_and_si512(lanes, all(0xf800)), all(0xd800)) != 0 {
+            unsafe { _mm512_maskz_loadu_epi16(first(chunk.len()) as u32, chunk.as_ptr().cast()) };
+        if _mm512_cmpgt_epu16_mask(words, _mm512_set1_epi16(0x7f)) == 0 {
+            let ascii = _mm512_zextsi256_si512(_mm512_cvtepi16_epi8(words));
+            push_first(out, &bytes(ascii), chunk.len());
+        } else if _mm512_cmpeq_epi16_mask(_mm512_srli_epi16::<11>(words), _mm512_set1_epi16(27))
+            != 0
+        {
+            // A surrogate.
             return done + scalar::narrow(chunk, out);
+        } else {
+            let halves = [_mm512_castsi512_si256(words), _mm512_extracti64x4_epi64::<1>(words)];
+            push_utf8(_mm512_cvtepu16_epi32(halves[0]), chunk.len(), out);
+            push_utf8(_mm512_cvtepu16_epi32(halves[1]), chunk.len().saturating_sub(16), out);
         }
-        let three = _mm512_or_si512(
-            _mm512_or_si512(_mm512_srli_epi32::<12>(lanes), all(0x0080_80e0)),
-            _mm512_or_si512(
-                _mm512_and_si512(_mm512_slli_epi32::<2>(lanes), all(0x3f00)),
-                _mm512_and_si512(_mm512_slli_epi32::<16>(lanes), all(0x003f_0000)),
-            ),
-        );
-        let two = _mm512_or_si512(_mm512_srli_epi32::<8>(three), all(0x40));
-        let above = |value: i32| _mm512_cmpgt_epu32_mask(lanes, all(value));
-        let spelled = _mm512_mask_mov_epi32(lanes, above(0x7f), two);
-        let spelled = _mm512_mask_mov_epi32(spelled, above(0x7ff), three);
-        // Each lane keeps its first byte, and any other that has its top bit set.
-        let kept = (Lanes(spelled).non_ascii() | 0x1111_1111_1111_1111) & first(4 * chunk.len());
-        push_kept(spelled, kept, out);
         done += chunk.len();
     }
     done
+}
+
+/// Finds where up to 16 characters begin, and gathers each one's digits into a 32-bit lane.
+#[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
+pub fn respell(text: &[u8], out: &mut Vec<u8>) -> usize {
+    let all = |value: i32| _mm512_set1_epi32(value);
+    let positions = vector(std::array::from_fn(|index| index as u8));
+    let mut done = 0;
+    loop {
+        let block = Lanes::load(&text[done..]);
+        let backslashes = block.equal_to(b'\\');
+        let starts = backslashes & block.equal_to(b'u') >> 1 & first(BLOCK - 5);
+        // An escape that the block cuts off is among these, and opens the next block.
+        let stops =
+            (backslashes & !starts) | block.equal_to(b'"') | block.control() | block.non_ascii();
+        let plain = (stops | starts).trailing_zeros() as usize;
+        if stops & 1 != 0 {
+            return done;
+        }
+        if plain >= 16 {
+            push_first(out, &bytes(block.0), plain);
+            done += plain;
+            continue;
+        }
+        let heads = !starts.wrapping_mul(0b11_1110);
+        let places = _mm512_castsi512_si128(_mm512_maskz_compress_epi8(heads, positions));
+        let places = _mm512_permutexvar_epi8(
+            vector(std::array::from_fn(|index| index as u8 / 4)),
+            _mm512_zextsi128_si512(places),
+        );
+        let leads = _mm512_and_si512(_mm512_permutexvar_epi8(places, block.0), all(0xff));
+        let nibbles = translate(block.0, !block.non_ascii(), &HEX_VALUE);
+        let digits = _mm512_permutexvar_epi8(_mm512_add_epi8(places, all(0x0504_0302)), nibbles);
+        let units =
+            _mm512_madd_epi16(_mm512_maddubs_epi16(digits, all(0x0110_0110)), all(0x0001_0100));
+        let escapes = _mm512_cmpeq_epi32_mask(leads, all(b'\\'.into()));
+        let points = _mm512_mask_mov_epi32(leads, escapes, units);
+        let refused = escapes
+            & (_mm512_test_epi32_mask(digits, _mm512_set1_epi8(i8::MIN))
+                | _mm512_cmplt_epu32_mask(units, all(0x80))
+                | _mm512_cmpeq_epi32_mask(_mm512_srli_epi32::<11>(units), all(0xd800 >> 11)));
+        let place_of = |head: u32| _pdep_u64(1 << head, heads).trailing_zeros() as usize;
+        let count = (heads & first(stops.trailing_zeros() as usize)).count_ones().min(16);
+        // As a branch, this lets the next block start before the digits are known.
+        if refused.trailing_zeros() < count {
+            push_utf8(points, refused.trailing_zeros() as usize, out);
+            return done + place_of(refused.trailing_zeros());
+        }
+        push_utf8(points, count as usize, out);
+        done += place_of(count);
+    }
+}
+
+/// Append the first `count` code points. Each is spelled in its lane, which then keeps the bytes
+/// that it needs.
+#[inline]
+#[target_feature(enable = "avx512bw,avx512vbmi2,popcnt")]
+fn push_utf8(lanes: __m512i, count: usize, out: &mut Vec<u8>) {
+    let all = |value: i32| _mm512_set1_epi32(value);
+    let three = _mm512_or_si512(
+        _mm512_or_si512(_mm512_srli_epi32::<12>(lanes), all(0x0080_80e0)),
+        _mm512_or_si512(
+            _mm512_and_si512(_mm512_slli_epi32::<2>(lanes), all(0x3f00)),
+            _mm512_and_si512(_mm512_slli_epi32::<16>(lanes), all(0x003f_0000)),
+        ),
+    );
+    let two = _mm512_or_si512(_mm512_srli_epi32::<8>(three), all(0x40));
+    let above = |value: i32| _mm512_cmpgt_epu32_mask(lanes, all(value));
+    let spelled = _mm512_mask_mov_epi32(lanes, above(0x7f), two);
+    let spelled = _mm512_mask_mov_epi32(spelled, above(0x7ff), three);
+    // Each lane keeps its first byte, and any other that has its top bit set.
+    push_kept(
+        spelled,
+        (Lanes(spelled).non_ascii() | 0x1111_1111_1111_1111) & first(4 * count),
+        out,
+    );
 }

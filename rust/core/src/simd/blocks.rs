@@ -61,8 +61,8 @@ pub fn scan<B: Block>(bytes: &[u8], mut at: usize) -> Stop {
         if stops != 0 {
             let offset = stops.trailing_zeros();
             let before = (1 << offset) - 1;
-            let escaped = escapes | (letters & before) != 0;
-            let traits = Traits::new(escaped, non_ascii | (block.non_ascii() & before) != 0);
+            let has_escape = escapes | (letters & before) != 0;
+            let traits = Traits::new(has_escape, non_ascii | (block.non_ascii() & before) != 0);
             let to_backslash = usize::from(wrong_letters >> offset & 1 == 1);
             return Stop { at: at + offset as usize - to_backslash, traits };
         }
@@ -114,6 +114,23 @@ pub fn unescape<B: Block>(content: &[u8], out: &mut Vec<u8>) -> usize {
         done += length;
     }
     done
+}
+
+#[inline(always)]
+pub fn respell<B: Block>(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+    let mut done = 0;
+    loop {
+        done += scalar::respell_escapes(&bytes[done..], out);
+        let block = B::load(&bytes[done..]);
+        let others =
+            block.equal_to(b'"') | block.equal_to(b'\\') | block.control() | block.non_ascii();
+        let plain = others.trailing_zeros() as usize;
+        if plain == 0 {
+            return done;
+        }
+        push_run(&bytes[done..], plain, out);
+        done += plain;
+    }
 }
 
 /// Append the first `count` bytes, which are at most a block.

@@ -137,6 +137,13 @@ impl Kernels {
         dispatch!(self, unescape(content, out))
     }
 
+    /// From inside a string, append plain ASCII, and the UTF-8 of each `\u` escape of a whole
+    /// character past U+007F, up to anything else. Returns how many bytes were read.
+    #[inline(always)]
+    pub fn respell(self, bytes: &[u8], out: &mut Vec<u8>) -> usize {
+        dispatch!(self, respell(bytes, out))
+    }
+
     /// Append valid UTF-8 (surrogates allowed) as code points, up to the first one past U+FFFF.
     /// Returns how many bytes were read.
     #[inline(always)]

@@ -60,6 +60,10 @@ pub fn unescape(content: &[u8], out: &mut Vec<u8>) -> usize {
     blocks::unescape::<Lanes>(content, out)
 }
 
+pub fn respell(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+    blocks::respell::<Lanes>(bytes, out)
+}
+
 pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
     let mut done = 0;
     while let Some(chunk) = text[done..].first_chunk::<16>() {

@@ -28,6 +28,28 @@ pub const ESCAPE_LETTER: [u8; 256] = {
     table
 };
 
+/// The value of each hex digit, and `0xff` for any other byte.
+pub const HEX_VALUE: [u8; 256] = {
+    let mut table = [0xff; 256];
+    let mut value = 0u8;
+    while value < 16 {
+        table[b"0123456789abcdef"[value as usize] as usize] = value;
+        table[b"0123456789ABCDEF"[value as usize] as usize] = value;
+        value += 1;
+    }
+    table
+};
+
+/// The value of the `\uXXXX` that `bytes` start with.
+#[inline(always)]
+pub fn unicode_escape(bytes: &[u8]) -> Option<u16> {
+    let [b'\\', b'u', a, b, c, d, ..] = *bytes else { return None };
+    let [a, b, c, d] =
+        [a, b, c, d].map(|digit| i32::from(HEX_VALUE[usize::from(digit)].cast_signed()));
+    // Any wrong digit makes the whole negative.
+    u16::try_from(a << 12 | b << 8 | c << 4 | d).ok()
+}
+
 pub fn scan(bytes: &[u8], mut at: usize) -> Stop {
     let mut traits = Traits::default();
     loop {
@@ -82,6 +104,31 @@ pub fn unescape(content: &[u8], out: &mut Vec<u8>) -> usize {
             }
         };
     }
+}
+
+pub fn respell(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+    let mut done = 0;
+    loop {
+        done += respell_escapes(&bytes[done..], out);
+        match bytes.get(done) {
+            None | Some(b'"' | b'\\' | ..0x20 | 0x80..) => return done,
+            Some(byte) => out.push(*byte),
+        }
+        done += 1;
+    }
+}
+
+/// `respell`, for just the escapes that `bytes` start with.
+#[inline(always)]
+pub fn respell_escapes(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+    let mut done = 0;
+    while let Some(unit @ 0x80..) = unicode_escape(&bytes[done..])
+        && let Some(character) = char::from_u32(unit.into())
+    {
+        push_char(character, out);
+        done += 6;
+    }
+    done
 }
 
 pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
