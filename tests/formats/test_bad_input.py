@@ -7,7 +7,7 @@ import random
 import pytest
 
 import chatcodec as cc
-from tests.formats.support import FORMATS, PROVIDERS, SAMPLES, read, sample_data
+from tests.formats.support import FORMATS, PROVIDERS, SAMPLES, read, sample_data, written
 
 SECRET = "private words"
 WRONG = (None, True, -1, 1.5, 10**30, "", SECRET, [], [[]], [SECRET], [{}], {}, {"type": []})
@@ -124,3 +124,22 @@ def test_an_error_names_the_place(format, data, path):
 def test_what_is_no_conversation_is_refused(format, data):
     with pytest.raises(cc.FormatError):
         read(data, format=format)
+
+
+def _with_call(format, call):
+    """An assistant's message that holds this call, as the format spells it."""
+    return {
+        "llmrb": {"role": "assistant", "tools": [call]},
+        "loom": {"role": "assistant", "content": [{"kind": "tool_call", **call}]},
+        "ollmchat": {"role": "assistant", "tool-calls": [call]},
+        "spring-ai": {"messageType": "ASSISTANT", "toolCalls": [call]},
+    }[format]
+
+
+@pytest.mark.parametrize("format", ["llmrb", "loom", "ollmchat", "spring-ai"])
+def test_a_malformed_call_loads_and_stays_invalid(format):
+    call = {"id": "c1", "name": ["weather"], "args": "secret"}
+    history = read([_with_call(format, call)], format=format)
+    for loaded in (history, read(written(history, format, "ignore"), format=format)):
+        [found] = loaded.last.tool_calls
+        assert (found.id, found.is_valid, "secret" in found.raw_arguments) == ("c1", False, True)

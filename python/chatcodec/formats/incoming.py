@@ -5,11 +5,12 @@ provider has them, so that a writer can merge them back. Two keys in it are chat
 `$form` says which of several spellings was used, and `$reply` is never sent back.
 """
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import Any
 
 from chatcodec._pure.vocabulary import ROLES
 from chatcodec._twin import twin
+from chatcodec.errors import FormatError
 from chatcodec.formats.base import Json
 from chatcodec.formats.media import owner_of_url
 from chatcodec.formats.nodes import Node, mismatch, without_blanks
@@ -89,6 +90,21 @@ def malformed_call(whole: object, call_id: object = None, name: object = None) -
         "name": name if isinstance(name, str) else "",
         "raw_arguments": twin.encode_json([whole]).decode(),
     }
+
+
+def any_call(read: Callable[[Node], Json], value: object) -> Json:
+    """What `read` makes of a call, or an invalid call if it has the wrong shape."""
+    try:
+        return read(Node(value))
+    except FormatError:
+        members = value if isinstance(value, dict) else {}
+        call_id = members.get("id")
+        has_id = type(call_id) in (str, int)
+        return malformed_call(value, call_id if has_id else None, members.get("name"))
+
+
+def calls_in(message: Node, key: str, read: Callable[[Node], Json]) -> list[Json]:
+    return [any_call(read, value) for value in message.optional(key, list) or ()]
 
 
 def texts_of(content: Any) -> list[str]:

@@ -27,7 +27,15 @@ from chatcodec.formats.frameworks.writing import (
     text_spells_value,
     with_media_after_results,
 )
-from chatcodec.formats.incoming import kept, objects_in, raw_part, spelled_role, text_part, uncased
+from chatcodec.formats.incoming import (
+    calls_in,
+    kept,
+    objects_in,
+    raw_part,
+    spelled_role,
+    text_part,
+    uncased,
+)
 from chatcodec.formats.losses import Output
 from chatcodec.formats.media import kind_of, mime_type_of, source_of_url, url_of
 from chatcodec.formats.nodes import Node, message_nodes, mismatch, without_blanks
@@ -115,7 +123,7 @@ def _read_message(node: Node, model: object) -> Json:
     parts: list[Json] = []
     content = node.take("content")
     shape = _read_content(content, (*node.path, "content"), parts) if content is not None else None
-    calls = [_read_call(call) for call in node.items("tools", "a tool call")]
+    calls = calls_in(node, "tools", _read_call)
     if calls and content == "":
         parts = []
     has_result = any(part["type"] == "tool_result" for part in parts)

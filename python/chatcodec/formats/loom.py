@@ -21,7 +21,7 @@ from chatcodec.formats.frameworks.writing import (
     sections,
     shown_pieces,
 )
-from chatcodec.formats.incoming import add_form, kept, raw_part, text_part, thinking_part
+from chatcodec.formats.incoming import add_form, any_call, kept, raw_part, text_part, thinking_part
 from chatcodec.formats.losses import Output
 from chatcodec.formats.media import MEDIA_TYPES, mime_type_of, source_of_url, take_base64, url_of
 from chatcodec.formats.nodes import Node, item_path, mismatch, without_blanks
@@ -149,10 +149,14 @@ def _read_block(node: Node, in_result: bool, earlier_calls: int) -> Json:
     if kind == "thinking" and not in_result:
         return kept(thinking_part(node.optional("thinking", str)), NAME, node.rest())
     if kind == "tool_call" and not in_result:
-        name, arguments = node.optional("name", str) or "", node.optional("args", dict)
-        call, index = named_call(node.identifier("id"), name, arguments), node.count("index")
-        return kept(call, NAME, node.rest(), index=None if index == earlier_calls else index)
+        return any_call(lambda _: _read_call(node, earlier_calls), node.value)
     return raw_part(NAME, node.value)
+
+
+def _read_call(node: Node, earlier_calls: int) -> Json:
+    name, arguments = node.optional("name", str) or "", node.optional("args", dict)
+    call, index = named_call(node.identifier("id"), name, arguments), node.count("index")
+    return kept(call, NAME, node.rest(), index=None if index == earlier_calls else index)
 
 
 def _read_media(node: Node, kind: str) -> Json:

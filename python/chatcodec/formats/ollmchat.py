@@ -17,7 +17,7 @@ from chatcodec.formats.frameworks.writing import (
     source_role,
     with_media_after_results,
 )
-from chatcodec.formats.incoming import kept, text_part, uncased
+from chatcodec.formats.incoming import calls_in, kept, text_part, uncased
 from chatcodec.formats.losses import Output
 from chatcodec.formats.media import mime_type_of, standard_base64
 from chatcodec.formats.nodes import Node, message_nodes, mismatch, without_blanks
@@ -100,7 +100,7 @@ def _read_message(node: Node) -> Json:
         raise mismatch("a role", None, (*node.path, "role"))
     role = uncased(node.optional("role", str) or "", HIDDEN_ROLES)
     text, name = node.optional("content", str) or "", node.optional("name", str) or None
-    calls = [_read_call(call) for call in node.items(_either_spelling(node, "tool-calls"))]
+    calls = calls_in(node, _either_spelling(node, "tool-calls"), _read_call)
     images = _read_images(node)
     thinking = node.optional("thinking", str) or None
     parts = [text_part(text)] if text or not (calls or images or thinking) else []

@@ -14,7 +14,15 @@ from chatcodec.formats.frameworks.reading import (
     with_signature,
 )
 from chatcodec.formats.frameworks.writing import noted
-from chatcodec.formats.incoming import kept, objects_in, raw_part, text_part, thinking_part
+from chatcodec.formats.incoming import (
+    any_call,
+    calls_in,
+    kept,
+    objects_in,
+    raw_part,
+    text_part,
+    thinking_part,
+)
 from chatcodec.formats.nodes import Node
 from chatcodec.formats.spring_ai.media import JACKSON, NAME, REDIS, read_media
 from chatcodec.formats.table import PROVIDERS
@@ -104,7 +112,7 @@ def _read_older(node: Node, role: str, form: Json) -> list[Json]:
     responses = node.items("toolResponses" if spelling == REDIS else "responses", "a response")
     parts = [
         *(read_media(media, media, spelling) for media in node.items("media")),
-        *(_read_call(call, call) for call in node.items("toolCalls", "a tool call")),
+        *calls_in(node, "toolCalls", lambda call: _read_call(call, call)),
         *map(_read_response, responses),
     ]
     has_text = text or (text is not None and not parts and role != "tool")
@@ -144,7 +152,9 @@ def _read_part(node: Node, in_result: bool = False) -> Json:
         text = node.optional("summary" if is_summary else "text", str)
         part = kept(thinking_part(text), NAME, node.rest(), summary=is_summary)
     elif kind == "tool_call":
-        part = _read_call(node, node.child("toolCall", required=True))
+        part = any_call(
+            lambda _: _read_call(node, node.child("toolCall")), node.value.get("toolCall")
+        )
     else:
         content = [_read_part(item, in_result=True) for item in node.items("content", "a part")]
         result = _result(node) | {"content": content, "is_error": node.optional("isError", bool)}
