@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import chatcodec as cc
 from chatcodec import reference
 from chatcodec._pure import ids
 from tests.twins.support import TWINS, by_twin_name, in_a_process, on_both_twins
@@ -65,15 +66,15 @@ def test_ids_rise_whatever_makes_them(twin):
     assert_rising([twin.uuid7() for _ in range(20_000)])
 
 
-@on_both_twins
-def test_no_count_repeats_while_another_thread_loads(twin):
+@pytest.mark.skipif(cc.BACKEND != "rust", reason="only Rust loads without the GIL")
+def test_no_count_repeats_while_another_thread_loads():
     # Large enough to be read without the GIL.
     data = b"[%b]" % b",".join([b'{"role":"user","content":"a"}'] * 10_000)
     with ThreadPoolExecutor(1) as thread:
-        loading = thread.submit(lambda: [twin.loads(data) for _ in range(3)])
+        loading = thread.submit(lambda: [cc.loads(data) for _ in range(3)])
         made = []
         while not loading.done():
-            made += [twin.uuid7() for _ in range(100)]
+            made += [cc.uuid7() for _ in range(100)]
     made += [message.id for history in loading.result() for message in history]
     # The time and the counter, without the random bits.
     assert len({each[:22] for each in made}) == len(made)

@@ -6,6 +6,7 @@ from chatcodec._pure.limits import MAX_MESSAGE_BYTES
 from chatcodec._twin import twin
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.formats.batches import read_pieces
+from chatcodec.formats.collector import collector_paused
 from chatcodec.formats.diagnosis import advised, is_about_extra_input, refuse_other_kinds, warn
 from chatcodec.formats.encodings import as_utf8, wide_encoding
 from chatcodec.formats.framing import Frame, Scanner, layout_of, split
@@ -37,11 +38,10 @@ def read_otherwise(
             except DecodeError as error:
                 stored_error = error
     refuse_other_kinds(data[:256])
+    read = _recover if recover else _read
     try:
-        if recover:
-            messages = _recover(data, format, key, named_lines, stored_error)
-        else:
-            messages = _read(data, format, key, named_lines, stored_error)
+        with collector_paused(len(data)):
+            messages = read(data, format, key, named_lines, stored_error)
     except DecodeError as error:
         raise (error if recover else advised(error)) from None
     return (

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 /// Up to this many, comparing every pair is cheaper than hashing.
-const FEW: usize = 16;
+const FEW: usize = 32;
 
 #[inline]
 pub fn any_repeated<'a, T>(members: &[T], key: impl Fn(&T) -> &'a [u8]) -> bool {
