@@ -95,6 +95,13 @@ def test_show(run):
     assert run("show", "chat.json", "--last", 0) == (0, "", "")
 
 
+def test_show_names_each_formats_raw_block(run):
+    blocks = {"loom": {"kind": "tool_reference"}, "gemini": {"executableCode": {}}}
+    cc.save("chat.json", [cc.AssistantMessage([cc.Raw(*item) for item in blocks.items()])])
+    lines = run("show", "chat.json").out.splitlines()
+    assert lines[1:3] == ["  [loom block: tool_reference]", "  [gemini block: executableCode]"]
+
+
 def test_show_takes_the_end_of_a_long_log_and_of_each_conversation(run, tmp_path, monkeypatch):
     monkeypatch.setattr(conversion_inputs, "_HEAD_BYTES", 1000)
     cc.save("log.jsonl", [cc.UserMessage(str(number)) for number in range(100)])

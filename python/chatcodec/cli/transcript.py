@@ -67,11 +67,17 @@ def _show_part(terminal: Terminal, part: Part, margin: str) -> None:
         case Media():
             terminal.block(f"[{_describe_media(part)}]", "blue", margin)
         case Raw(provider, data):
-            kind = data.get("type") if isinstance(data, dict) else None
-            named = f": {kind}" if isinstance(kind, str) else ""
-            terminal.line(margin, (f"[{provider} block{named}]", "blue"))
+            terminal.line(margin, (f"[{provider} block{_kind_of_block(data)}]", "blue"))
         case _:
             terminal.line(margin, (f"[{getattr(part, 'type', 'unknown')} part]", "blue"))
+
+
+def _kind_of_block(data: object) -> str:
+    """Bedrock's and Gemini's blocks have no tag, but a key that names them."""
+    if not isinstance(data, dict):
+        return ""
+    kind = data.get("type") or data.get("kind") or next(iter(data), None)
+    return f": {kind}" if isinstance(kind, str) else ""
 
 
 def _is_said_in_content(result: ToolResult) -> bool:
