@@ -6,16 +6,19 @@ from itertools import repeat
 
 import pytest
 
-from benches import report
+from benches import chart, report
 
 
 def pytest_addoption(parser):
     parser.addoption("--corpus", help="a folder of *.jsonl.gz OpenAI chat conversations")
+    parser.addoption("--chart", help="draw the ratios in this .svg or .png file")
 
 
-def pytest_terminal_summary(terminalreporter):
+def pytest_terminal_summary(terminalreporter, config):
     for line in report.lines():
         terminalreporter.write_line(line)
+    if path := config.getoption("--chart"):
+        chart.draw(path)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -109,17 +110,36 @@ SHAPES = {
     "text that is all escapes": lambda scale: one_message(content='"\n\x01é' * MB * scale),
 }
 READERS = {
-    "load and save": lambda path: cc.dumps(cc.load(path)),
-    "iter_messages": lambda path: sum(1 for _ in cc.iter_messages(path)),
+    "load and save": "cc.dumps(cc.load(path))",
+    "iter_messages": "sum(1 for _ in cc.iter_messages(path))",
 }
+# In a long-lived process the allocator keeps the small case's memory and returns the large one's
+# to the system, so that only one of them would pay for fresh pages.
+TIME_IN_A_NEW_PROCESS = """
+import sys, time, chatcodec as cc
+work, path = compile(sys.argv[1], "", "eval"), sys.argv[2]
+eval(work)
+path = sys.argv[3]
+start = time.perf_counter()
+eval(work)
+print(time.perf_counter() - start)
+"""
 
 
 @pytest.mark.parametrize("reader", READERS)
 @pytest.mark.parametrize("shape", SHAPES)
-def test_time_grows_with_the_input_and_no_faster(race, figure, folder, shape, reader):
-    small, large, read = folder / "small.json", folder / "large.json", READERS[reader]
+def test_time_grows_with_the_input_and_no_faster(benchmark, figure, folder, shape, reader):
+    tiny, small, large = (folder / f"{name}.json" for name in ("tiny", "small", "large"))
+    tiny.write_bytes(one_message(content="This one takes the imports."))
     small.write_bytes(SHAPES[shape](1))
     large.write_bytes(SHAPES[shape](10))
-    seconds = race(lambda: read(large), {"small": lambda: read(small)}, rounds=3)
-    growth = seconds["chatcodec"] / seconds["small"]
+    command = [sys.executable, "-c", TIME_IN_A_NEW_PROCESS, READERS[reader], tiny]
+    seconds = {small: [], large: []}
+
+    def time_both():
+        for path, times in seconds.items():
+            times.append(float(subprocess.check_output([*command, path])))
+
+    benchmark.pedantic(time_both, rounds=5)
+    growth = median(seconds[large]) / median(seconds[small])
     figure(f"{reader}, ten times the input: {shape}", growth, "x", at_most=12)

@@ -114,7 +114,7 @@ def _take_id(own: Json) -> str:
         message_id = _uuid7_at((_parse_time(timestamp) - _EPOCH) // _MILLISECOND)
     except (ValueError, TypeError, OverflowError):
         return id_at(timestamp) or stand_in_id()
-    if _WHOLE_MILLISECONDS.fullmatch(timestamp):
+    if timestamp[23:26] in ("", "000") and _WHOLE_MILLISECONDS.fullmatch(timestamp):
         del own["timestamp"]
     return message_id
 
@@ -147,8 +147,10 @@ def _read_common_request(item: Json) -> Json | None:
     message_id = _take_id(own)
     if request := _request_fields(item):
         own[FORM] = {"request": request}
-    extensions = {NAME: own} if own else None
-    return {"id": message_id, "role": role, "content": content, "extensions": extensions}
+    message = {"id": message_id, "role": role, "content": content}
+    if own:
+        message["extensions"] = {NAME: own}
+    return message
 
 
 def _read_request(
@@ -285,17 +287,20 @@ def _read_response(item: Json, path: Path) -> Json:
     is_compaction = form.pop("compaction", False)
     if form:
         own[FORM] = form
-    message = _message("assistant", parts, own)
-    if usage:
-        message["usage"] = usage
+    # In the stored order, which loads several times as fast as any other.
+    message = {"id": _take_id(own), "role": "assistant", "content": parts}
     if is_compaction:
         message["compaction"] = True
+    if usage:
+        message["usage"] = usage
     if (model := item.get("model_name")) is not None:
         message["model"] = model if type(model) is str else text_at(item, "model_name", path)
     if (reason := item.get("finish_reason")) is not None:
         message["stop_reason"] = (
             reason if type(reason) is str else text_at(item, "finish_reason", path)
         )
+    if own:
+        message["extensions"] = {NAME: own}
     return message
 
 

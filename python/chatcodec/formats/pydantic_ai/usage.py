@@ -1,6 +1,7 @@
 """`RequestUsage`, which counts as chatcodec does."""
 
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 from chatcodec._pure.paths import Path
@@ -23,6 +24,7 @@ _COUNTS = {
 _OLDER_COUNTS = {"request_tokens": "input_tokens", "response_tokens": "output_tokens"}
 _OTHER_FIELDS = {"cache_write_1h_tokens": 0, "cache_audio_read_tokens": 0, "audio_seconds": 0.0}
 _REASONING_DETAILS = ("reasoning_tokens", "thoughts_tokens")
+_has_value = itemgetter(1)
 
 
 def read_usage(given: Any, path: Path) -> tuple[Json | None, Json]:
@@ -31,9 +33,7 @@ def read_usage(given: Any, path: Path) -> tuple[Json | None, Json]:
         raise mismatch("an object", given, path)
     usage: Json = {}
     rest: Json = {}
-    for key, value in given.items():
-        if not value:
-            continue
+    for key, value in filter(_has_value, given.items()):
         if key in _COUNTS:
             is_plain = type(value) is int and 0 < value < 1 << 30
             usage[_COUNTS[key]] = value if is_plain else count_at(given, key, path)
@@ -42,6 +42,9 @@ def read_usage(given: Any, path: Path) -> tuple[Json | None, Json]:
         if key in _OLDER_COUNTS:
             usage[_OLDER_COUNTS[key]] = count_at(given, key, path)
     if not rest:
+        if usage:
+            # The loader would add it, but only on its slower path.
+            usage["total_tokens"] = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
         return usage or None, rest
     if "reasoning_tokens" not in usage and (reasoning := _reasoning_in(rest)):
         usage["reasoning_tokens"] = reasoning
