@@ -145,12 +145,9 @@ fn spell(unix_ms: u64, counter: u64, tail: u64, text: &mut Uuid) {
 
 #[inline(always)]
 fn hex(bytes: [u8; 16]) -> [u8; 32] {
-    let halves = [
-        u8x16::from_array(bytes.map(|byte| byte >> 4)),
-        u8x16::from_array(bytes) & u8x16::splat(15),
-    ];
+    let halves = [u8x16::new(bytes.map(|byte| byte >> 4)), u8x16::new(bytes) & u8x16::splat(15)];
     let nibbles =
-        [u8x16::interleave_low(halves[0], halves[1]), u8x16::interleave_high(halves[0], halves[1])];
+        [u8x16::unpack_low(halves[0], halves[1]), u8x16::unpack_high(halves[0], halves[1])];
     let digits = nibbles.map(|nibbles| {
         let letters = nibbles.simd_eq(nibbles.max(u8x16::splat(10)));
         (nibbles + u8x16::splat(b'0') + (letters & u8x16::splat(b'a' - b'0' - 10))).to_array()

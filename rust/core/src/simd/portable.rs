@@ -21,7 +21,7 @@ impl Block for Lanes {
     fn load(bytes: &[u8]) -> Self {
         let block = padded::<64>(bytes);
         let quarters = block.as_chunks::<16>().0;
-        Self([0, 1, 2, 3].map(|index| u8x16::from_array(quarters[index])))
+        Self([0, 1, 2, 3].map(|index| u8x16::new(quarters[index])))
     }
 
     #[inline(always)]
