@@ -43,7 +43,7 @@ def test_a_numeric_call_id_reads_as_its_digits(format):
     assert read(respelled(data, lambda _, value: 7 if value == "7" else value)) == read(data)
 
 
-@pytest.mark.parametrize("format", ["anthropic", "gemini", "ollama", "bedrock"])
+@pytest.mark.parametrize("format", [name for name in PROVIDERS if name != "openai-responses"])
 def test_an_applications_id_or_time_becomes_the_messages_id(format):
     data = written(HISTORY[1:], format)
     first, second, *_, last = data.get("messages") or data["contents"]

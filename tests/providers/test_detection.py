@@ -1,5 +1,6 @@
 """Which format a document is read as, where its list is, and what becomes of the other keys."""
 
+import io
 import json
 import subprocess
 import sys
@@ -117,6 +118,12 @@ def test_tool_definitions_are_read_as_they_are_written(name):
     assert format.read_tools(format.write_tools(functions)) == functions
 
 
+def test_the_list_is_found_in_a_nested_state():
+    state = {"step": 1, "state": {"chat": {"turns": PLAIN}}}
+    assert loads(state) == cc.parse(state) == loads(PLAIN)
+    assert list(cc.iter_messages(io.BytesIO(json.dumps(state).encode()))) == loads(PLAIN)
+
+
 def test_two_lists_need_a_key():
     state = {"old": PLAIN, "new": [{"role": "user", "content": 1}]}
     with pytest.raises(cc.FormatError, match=r"\$.old and \$.new.*key="):
@@ -128,7 +135,33 @@ def test_two_lists_need_a_key():
         assert caught.value.path == path
 
 
-@pytest.mark.parametrize("record", [{"messages": PLAIN}, {"contents": []}, PLAIN])
+@pytest.mark.parametrize(
+    "value",
+    [
+        [{"role": "user", "text": "secret"}],
+        {"title": "t", "messages": [{"role": "USER", "message": "secret"}]},
+        [{"role": "user", "blocks": [{"block_type": "text", "text": "secret"}]}],
+        [{"role": "assistant", "content": [{"type": "tool-call", "toolName": "f"}]}],
+    ],
+)
+def test_another_librarys_messages_are_not_read_as_empty(value):
+    with pytest.raises(cc.FormatError, match=r"found none of them at \$.*\[0\]\.\w"):
+        loads(value)
+
+
+def test_chat_messages_may_stand_under_sharegpts_key():
+    history = loads({"id": 7, "conversations": [*PLAIN, CHAT_CALL]})
+    assert history == loads([*PLAIN, CHAT_CALL])
+    assert history.metadata == {"openai-chat": {"id": 7}}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        *({"messages": PLAIN}, {"contents": []}, PLAIN, {"id": 1, "conversation": PLAIN}),
+        *({"chosen": PLAIN, "rejected": PLAIN}, {"custom_id": "1", "body": {"messages": PLAIN}}),
+    ],
+)
 def test_a_data_set_is_named(record):
     with pytest.raises(cc.FormatError, match="iter_conversations"):
         loads([record, record])

@@ -81,10 +81,21 @@ def read_document(
         raise mismatch(f"an object with the key {key!r}", value, ())
     elif key not in value:
         raise FormatError("expected a list of messages, found nothing", format_path((key,)))
-    if key is None or key == list_key_of(value):
-        _refuse_data_set(value)
+    if key is not None and key != list_key_of(value):
+        return _read_state(value, key, format)
+    _refuse_data_set(value)
+    try:
         return _read(value, format, stored_error)
-    return _read_state(value, key, format)
+    except DecodeError as error:
+        if isinstance(error, LimitError) or _best(survey := Survey(value))[1]:
+            raise
+        # Data sets also keep other formats' messages under ShareGPT's key.
+        is_borrowed = survey.list_key == "conversations" and format != "sharegpt"
+        if is_borrowed and isinstance(value, dict):
+            return _read_state(value, "conversations", format)
+        if isinstance(value, list) and value and _holds_conversation(value[0]):
+            raise _data_set_error() from None
+        raise
 
 
 def build(conversation: Conversation, format: str) -> MessageList:
@@ -144,6 +155,7 @@ def _find_key(value: list[Any] | Json) -> str | None:
         return None
     keys = [key for key, item in value.items() if _could_be_conversation(item)]
     keys = keys or [key for key, item in value.items() if item == [] and _NAMES_A_LIST.search(key)]
+    keys = keys or [key for key, item in value.items() if _leads_to_conversation(item)]
     if len(keys) > 1:
         error = FormatError(f"expected one list of messages, found {_listed(keys)}", "$")
         raise error._advise("choose one with key=")
@@ -159,12 +171,29 @@ def _could_be_conversation(value: Any) -> bool:
     return bool(survey.messages and _best(survey)[1])
 
 
+def _leads_to_conversation(value: Any, depth: int = 3) -> bool:
+    if not depth or not isinstance(value, dict):
+        return False
+    return _holds_conversation(value) or any(
+        _leads_to_conversation(item, depth - 1) for item in value.values()
+    )
+
+
 def _refuse_data_set(value: list[Any] | Json) -> None:
     first = value[0] if isinstance(value, list) and value else None
     is_list_of_lists = isinstance(first, list) and _could_be_conversation(first)
     if is_list_of_lists or (isinstance(first, dict) and list_key_of(first)):
-        error = FormatError("expected one conversation, found a data set of them", "$[0]")
-        raise error._advise("read it with chatcodec.iter_conversations()")
+        raise _data_set_error()
+
+
+def _holds_conversation(row: Any) -> bool:
+    is_object = isinstance(row, dict) and "role" not in row
+    return is_object and any(map(_could_be_conversation, row.values()))
+
+
+def _data_set_error() -> FormatError:
+    error = FormatError("expected one conversation, found a data set of them", "$[0]")
+    return error._advise("read it with chatcodec.iter_conversations()")
 
 
 def _read(value: Any, format: str, stored_error: DecodeError | None) -> Reading:

@@ -19,7 +19,11 @@ from chatcodec.history import MessageList
 _OWN_PARTS = ("image_url", "input_audio", "file", "document_url", "video_url", "audio_url")
 _OTHERS_KEYS = ("parts", "kind", "lc", "messageType", "toolCalls", "tool-calls", "call_id")
 _OTHERS_PART_KEYS = ("source", "tool_use_id", "kind", "__llm_kind__")
-_OTHERS_PARTS = ("tool_use", "redacted_thinking", "input_text", "output_text")
+_OTHERS_PARTS = ("tool_use", "redacted_thinking", "input_text", "output_text", "tool-call")
+_SAYING_KEYS = (
+    *("content", "tool_calls", "tool_call_id", "function_call", "refusal", "audio", "choices"),
+    *("reasoning_content", "reasoning", "reasoning_details"),
+)
 
 
 class OpenAIChat(Provider):
@@ -36,6 +40,9 @@ class OpenAIChat(Provider):
         if survey.has(*_OTHERS_KEYS) or survey.has_part_key(*_OTHERS_PART_KEYS):
             return NO
         if survey.has_part(*_OTHERS_PARTS) or not (survey.has("role") or survey.list_key):
+            return NO
+        # Messages that keep their words under a key of their own would all be read as empty.
+        if not survey.has(*_SAYING_KEYS) and not survey.message_keys <= {"role", "name"}:
             return NO
         if survey.has_part(*_OWN_PARTS) or survey.has("function_call", "reasoning_details"):
             return LIKELY

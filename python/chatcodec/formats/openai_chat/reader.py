@@ -10,6 +10,7 @@ from chatcodec.formats.base import Conversation, Json
 from chatcodec.formats.incoming import (
     as_reply,
     call_part,
+    id_of,
     kept,
     malformed_call,
     media_part,
@@ -120,13 +121,8 @@ def _read_message(node: Node, is_reply: bool = False) -> Json:
     if is_reply:
         node.drop("role")
     role = "assistant" if is_reply else role_of(node)
-    given_id = node.value.get("id")
-    message: Json = {"role": role}
-    if isinstance(given_id, str) and given_id:
-        message["id"] = given_id
-    elif node.has("timestamp"):
-        message["id"] = id_at(node.value["timestamp"])
-    if role.lower() in ("tool", "function"):
+    message: Json = {"id": id_of(node), "role": role}
+    if role in ("tool", "function"):
         return message | {"role": "tool", "content": [_read_result(node, role == "function")]}
 
     # What an SDK's `parse` helper adds repeats the content.
