@@ -25,6 +25,8 @@ LAYERS = [
     {"__main__"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+# The standard library also loads two modules that it does not list.
+STANDARD = sys.stdlib_module_names | {"__mp_main__", "_missing_stdlib_info"}
 # Every other optional package goes through `require`, whose error names the extra.
 THIRD_PARTY = {
     "_native.pyi": {"typing_extensions"},
@@ -69,7 +71,7 @@ def loaded_by(statement):
 
 
 def third_party(names):
-    return {name.partition(".")[0] for name in names} - sys.stdlib_module_names - {"chatcodec"}
+    return {name.partition(".")[0] for name in names} - STANDARD - {"chatcodec"}
 
 
 @pytest.mark.one_backend
@@ -108,5 +110,4 @@ def test_importing_the_package_loads_no_third_party_package_and_no_optional_laye
 @pytest.mark.parametrize("module", ["", ".arrow", ".cli", ".processor", ".reference", ".store"])
 def test_public_names_load_no_third_party_package_until_they_are_used(module):
     loaded = loaded_by(f"from chatcodec{module} import *")
-    # multiprocessing gives the main module this second name.
-    assert third_party(loaded) - {"__mp_main__"} == set()
+    assert third_party(loaded) == set()

@@ -67,7 +67,7 @@ def check_command(history, folder):
 
     cc.save(folder / "in.json", history)
     assert b"Be brief." in output(program, "show", "in.json")
-    output(program, "convert", "in.json", "-o", "out.jsonl")
+    output(program, "convert", "in.json", "-o", "out.jsonl", "--quiet")
     assert cc.load(folder / "out.jsonl") == history
     assert cc.__version__.encode() in output(sys.executable, "-m", "chatcodec", "--version")
 

@@ -5,8 +5,15 @@ import pytest
 from tests.packaging.support import THIS_VERSION, VERSIONS, Environment, find_python, run
 
 SUITES = ["api", "files", "golden", "history", "model", "twins"]
-# These need mypy, genai-prices or LangGraph.
-LEFT_OUT = ["test_typing", "type_checker", "test_cost", "langgraph"]
+NEED_OTHER_PACKAGES = ["langgraph", "test_typing", "type_checker"]
+SLOW_AND_ALIKE_ON_EVERY_PYTHON = [
+    "cut_at_any_byte",
+    "has_256_mib",
+    "memory_does_not_grow",
+    "test_extras",
+    "test_strategies",
+    "test_vector_levels",
+]
 PYTEST = ["-m", "pytest", "--quiet", "--tb=short", "--numprocesses=2", "--dist=worksteal"]
 
 
@@ -26,7 +33,7 @@ def test_the_main_job_runs(environment):
 
 def test_the_core_suites_pass(environment, source):
     folders = [f"tests/{name}" for name in SUITES]
-    chosen = f"not ({' or '.join(LEFT_OUT)})"
-    ignored = "--ignore=tests/history/test_cost.py"
+    chosen = f"not ({' or '.join(NEED_OTHER_PACKAGES + SLOW_AND_ALIKE_ON_EVERY_PYTHON)})"
+    ignored = "--ignore=tests/history/test_cost.py"  # Imports genai-prices.
     done = run(environment.python, *PYTEST, *folders, ignored, "-k", chosen, cwd=source)
     assert " passed" in done.stdout

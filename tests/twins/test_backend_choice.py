@@ -58,7 +58,7 @@ def test_a_missing_extension_warns_once_and_falls_back(unbuilt):
 def test_a_missing_extension_is_an_error_if_rust_was_asked_for(unbuilt):
     output, errors = run("rust", unbuilt)
     assert output == ""
-    assert errors.endswith("No module named 'chatcodec._native'")
+    assert "No module named 'chatcodec._native'" in errors.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

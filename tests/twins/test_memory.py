@@ -230,13 +230,16 @@ def test_a_cycle_through_response_and_a_loaded_list_is_collected(twin):
 
 
 def free_a_chain():
+    # CPython 3.13 lets any chain of objects recurse thousands deep before it defers the rest.
+    scale = 16 if sys.version_info[:2] == (3, 13) else 1
+
     def work():
         message = None
-        for _ in range(10_000):
+        for _ in range(10_000 * scale):
             message = cc.AssistantMessage(response=message)
         return "freed"
 
-    threading.stack_size(256 * 1024)
+    threading.stack_size(256 * 1024 * scale)
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(work).result()
 
