@@ -7,7 +7,7 @@ import copy
 import dataclasses
 import logging
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from chatcodec._extras import require
@@ -27,15 +27,15 @@ __all__ = ["Serializer", "add_messages"]
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 
 
-def add_messages(left: Iterable[Message], right: Message | Iterable[Message]) -> MessageList:
+def add_messages(left: Iterable[Message] | None, right: Message | Iterable[Message]) -> MessageList:
     """A reducer. A message replaces the one with its id, or is appended. Metadata is merged."""
-    metadata = {**_metadata_of(left), **_metadata_of(right)}
-    merged = MessageList(left, metadata)
+    merged = MessageList(_messages_of(left), {**_metadata_of(left), **_metadata_of(right)})
     places = {message.id: index for index, message in enumerate(merged)}
-    for message in as_messages(Message, right):
+    for message in _messages_of(right):
         if message.id in places:
             merged[places[message.id]] = message
         else:
+            places[message.id] = len(merged)
             merged.append(message)
     return merged
 
@@ -89,6 +89,13 @@ class Stored:
 def _is_about_another_type(record: logging.LogRecord) -> bool:
     is_ours = isinstance(record.args, tuple) and record.args[:2] == (__name__, Stored.__name__)
     return not (is_ours and "unregistered" in str(record.msg))
+
+
+def _messages_of(update: object) -> list[Message]:
+    """As for LangGraph's reducer, an update may be one message's dict."""
+    if update is None:
+        return []
+    return as_messages(Message, [update] if isinstance(update, Mapping) else update)
 
 
 def _metadata_of(messages: object) -> dict[str, Any]:

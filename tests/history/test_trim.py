@@ -61,7 +61,9 @@ def test_an_unanswered_call_does_not_hold_on_to_what_follows():
 
 
 @pytest.mark.parametrize("name", ["max_messages", "max_tokens"])
-@pytest.mark.parametrize(("value", "error"), [(-1, ValueError), ("3", TypeError)])
+@pytest.mark.parametrize(
+    ("value", "error"), [(-1, ValueError), (float("nan"), ValueError), ("3", TypeError)]
+)
 def test_a_bad_limit_is_named(name, value, error):
     with pytest.raises(error, match=name):
         CHAT.trim(**{name: value})
@@ -88,3 +90,8 @@ def test_no_longer_clean_tail_would_fit(messages, limit):
     tails = [messages[start:] for start in range(len(messages) + 1)]
     longest = next(tail for tail in tails if len(tail) <= limit and not tail.check())
     assert stored(messages.trim(max_messages=limit)) == stored(longest)
+
+
+def test_a_token_limit_may_be_a_share_of_a_window():
+    chat = history(user("1"), user("2"), user("3"))
+    assert chat.trim(max_tokens=0.8 * 31, count_tokens=lambda _: 10) == chat[1:]

@@ -168,6 +168,17 @@ def test_the_reducer_replaces_by_id_and_merges_metadata():
     assert (left, left.metadata) == ([first], {"a": 1, "b": 1})
 
 
+def test_the_reducer_keeps_the_last_of_one_id_in_an_update():
+    draft = cc.UserMessage("draft")
+    assert add_messages([], [draft, draft.replace(content="final")]).text == "user: final"
+
+
+def test_the_reducer_takes_dicts_and_nothing():
+    data = {"role": "user", "content": "1"}
+    assert add_messages([data], data).text == "user: 1\nuser: 1"
+    assert add_messages(None, [data]).text == add_messages([data], None).text == "user: 1"
+
+
 def test_the_missing_extra_is_named():
     code = "import sys; sys.modules['langgraph'] = None; import chatcodec.langgraph"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

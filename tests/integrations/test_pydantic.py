@@ -139,3 +139,15 @@ def test_the_schema_is_compact_and_true(mode):
         validator.validate(Chat(history=history, prompt=history[0]).model_dump())
     assert not validator.is_valid({"history": [{"content": "no role"}]})
     assert not validator.is_valid({"prompt": {"role": "system"}})
+
+
+@pytest.mark.parametrize("mode", ["python", "json"])
+def test_include_and_exclude_reach_into_messages(mode):
+    message = cc.UserMessage("a", id="1", metadata={"secret": 1, "open": 2})
+    chat = Chat(history=[cc.SystemMessage("s"), message], pinned=message)
+    exclude = {"history": {0: True, 1: {"metadata"}}, "pinned": {"metadata": {"secret"}}}
+    dump = chat.model_dump(mode=mode, exclude=exclude)
+    assert dump["history"] == [{"id": "1", "role": "user", "content": "a"}]
+    assert dump["pinned"]["metadata"] == {"open": 2}
+    roles = chat.model_dump_json(include={"history": {"__all__": {"role"}}})
+    assert roles == '{"history":[{"role":"system"},{"role":"user"}]}'

@@ -105,3 +105,27 @@ def test_misuse_is_explained():
         cc.extension("test.x")(int)
     with pytest.raises(TypeError, match="takes a name"):
         cc.extension(Short)
+
+
+def test_string_annotations_may_name_the_classes_of_a_function():
+    @dataclass
+    class Leaf:
+        tier: "Tier"
+
+    @dataclass
+    class Branch:
+        leaves: "tuple[Leaf, ...]"
+
+    @cc.extension("test.tree")
+    @dataclass
+    class Tree:
+        class Kind(enum.Enum):
+            OAK = "oak"
+
+        kind: "Kind"
+        branch: "Branch"
+        graft: "Tree | None" = None
+
+    young = Tree(Tree.Kind.OAK, Branch((Leaf(Tier.HOT),)))
+    tree = Tree(Tree.Kind.OAK, Branch(()), young)
+    assert cc.UserMessage("x").with_extension(tree).extension(Tree) == tree

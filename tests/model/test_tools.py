@@ -1,5 +1,7 @@
 """Running calls, and building the message of their results."""
 
+from dataclasses import dataclass
+
 import pytest
 
 import chatcodec as cc
@@ -33,6 +35,7 @@ def test_each_call_is_bound_to_its_tool():
         (add, '{"x": ', "InvalidArgumentsError"),
         (add, {"z": 1}, "TypeError"),
         (lambda: 1 / 0, {}, "ZeroDivisionError"),
+        (lambda: {"when": object()}, {}, "EncodeError"),
     ],
 )
 def test_failures_become_error_results(tool, arguments, kind):
@@ -113,3 +116,38 @@ def test_mutate_starts_from_the_message_and_leaves_it_alone():
 @pytest.mark.parametrize("name", ["responses", "builder", "mutate"])
 def test_only_tool_messages_have_these(name):
     assert not hasattr(cc.UserMessage("x"), name)
+
+
+def test_a_tool_may_give_a_dataclass():
+    @dataclass
+    class Weather:
+        celsius: int
+
+    assert run(lambda: [Weather(4)]).value == [{"celsius": 4}]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_async_tool_is_pointed_to_the_processor():
+    async def later(): ...
+
+    with pytest.raises(TypeError, match=r"f is async.*processor\.Tool"):
+        run(later)
+
+
+def test_a_response_stands_for_its_result_and_not_for_three_texts():
+    response = cc.ToolResponse("a", "f", "1")
+    assert cc.ToolMessage([response]) == cc.Message("user", response) == cc.ToolMessage(A)
+    assert cc.ToolMessage(B).replace(content=[response]).tool_results == (A,)
+    assert cc.Message.tool_reply("x", "g", "1").replace(parts=[response]).parts == (A,)
+    assert run(lambda: cc.ToolResponse(None, None, "1")) == A
+
+
+@pytest.mark.parametrize("value", [4, 0.5, False, None, [], [1, "a"], [{"k": 1}], {"k": 1}])
+def test_a_reply_of_json_is_a_value(value):
+    assert cc.Message.tool_reply("a", "f", value).parts == (cc.ToolResult("a", "f", value),)
+
+
+@pytest.mark.parametrize("content", ["", ["1", "2"], cc.Image(b"x"), ["1", [cc.Image(b"x")]]])
+def test_a_reply_of_text_or_parts_is_content(content):
+    [result] = cc.Message.tool_reply("a", "f", content).parts
+    assert result == cc.ToolResult("a", "f", content=content)

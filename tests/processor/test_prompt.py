@@ -97,3 +97,7 @@ def test_the_json_parser_refuses_without_quoting(text):
     with pytest.raises(ValueError, match="expected") as caught:
         JSONOutputParser().parse(text)
     assert "secret" not in str(caught.value)
+
+
+def test_a_placeholder_may_be_called_self():
+    assert filled("{self}", self="me") == "me"

@@ -9,6 +9,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.processor import (
+    BaseOutputParser,
     Event,
     EventEmitter,
     JSONOutputParser,
@@ -251,3 +252,45 @@ for make in (p.OpenAIChatInvoker, p.AnthropicInvoker, p.GeminiInvoker, p.OllamaI
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     extras = ["openai", "anthropic", "gemini", "ollama", "processor"]
     assert printed.split() == [f"'chatcodec[{extra}]'" for extra in extras]
+
+
+async def test_an_invoker_may_give_an_output_by_its_fields():
+    call = cc.ToolCall("c0", "get_weather", {"city": "Oslo"})
+    invoker = Scripted(
+        LMOutput(tool_calls=[call], usage=cc.Usage(1, 2)),
+        LMOutput(text="Cold.", usage=cc.Usage(3, 4)),
+        tools=[get_weather],
+    )
+    output = await processor_on(invoker).process(question="?")
+    assert (output.text, output.messages[1].tool_calls) == ("Cold.", (call,))
+    assert output.usage == output.messages.usage == cc.Usage(4, 6)
+    assert LMOutput(structured_output={"k": 1}).text == ""
+    with pytest.raises(TypeError, match="both"):
+        LMOutput(output.message, text="Warm.")
+
+
+async def test_an_invoker_may_give_what_parse_gave():
+    parsed = cc.MessageList([cc.AssistantMessage(text, usage=cc.Usage(1, 1)) for text in "ab"])
+    output = await processor_on(Scripted(parsed)).process(question="?")
+    assert (output.text, output.messages[1:], output.usage) == ("b", parsed, cc.Usage(2, 2))
+
+
+@pytest.mark.parametrize("reply", [None, [], ["a"], {"text": "a"}])
+async def test_any_other_reply_is_refused(reply):
+    with pytest.raises(TypeError, match="as a reply"):
+        await processor_on(Scripted(reply)).process(question="?")
+
+
+async def test_a_parser_may_be_async():
+    class Shouting(BaseOutputParser):
+        async def parse(self, result):
+            return result.upper()
+
+    assert await processor_on(Scripted("hi"), Shouting()).process(question="?") == "HI"
+
+
+async def test_handlers_may_be_given_one_by_one():
+    seen, event = [], Event("text", "a")
+    await EventEmitter(seen.append, seen.append).emit(event)
+    await EventEmitter(None).emit(event)
+    assert seen == [event, event]

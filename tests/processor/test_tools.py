@@ -235,3 +235,9 @@ def test_what_cannot_be_a_tool_is_named():
         Scripted(tools=[get_weather, Tool(get_weather)])
     with pytest.raises(TypeError, match="a list of tools"):
         Scripted(tools=get_weather)
+
+
+async def test_a_tool_may_give_messages():
+    history = cc.MessageList([cc.UserMessage("a"), cc.AssistantMessage("b")])
+    result = await run(lambda: {"found": history})
+    assert result.value == {"found": [message.to_dict() for message in history]}

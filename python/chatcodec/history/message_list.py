@@ -90,7 +90,7 @@ class MessageList(list[Message]):
         self,
         *,
         max_messages: int | None = None,
-        max_tokens: int | None = None,
+        max_tokens: float | None = None,
         count_tokens: Callable[[Message], int] | None = None,
     ) -> "MessageList":
         """A new list of the newest messages that fit, never parting a call from its result.

@@ -10,7 +10,7 @@ from chatcodec.errors import DecodeError, EncodeError
 from chatcodec.history.message_list import MessageList
 from chatcodec.message import Message
 from chatcodec.message.members import MessageMembers
-from chatcodec.message.pydantic_field import validation_error
+from chatcodec.message.pydantic_field import Select, serializer, validation_error
 from chatcodec.message.values import checked_mapping, freeze, wrong_type
 
 
@@ -27,7 +27,7 @@ def list_core_schema(cls: type[MessageList], handler: Any) -> core_schema.CoreSc
     return core_schema.no_info_wrap_validator_function(
         validate,
         core_schema.list_schema(handler.generate_schema(Message)),
-        serialization=core_schema.plain_serializer_function_ser_schema(_serialize),
+        serialization=serializer(_serialize),
     )
 
 
@@ -53,10 +53,10 @@ def _opened(value: object) -> tuple[list[object], dict[str, Any]]:
     return list(items), _plain(checked_mapping(metadata, "$.metadata"))
 
 
-def _serialize(value: object) -> object:
+def _serialize(value: object, select: Select) -> object:
     if not isinstance(value, list) or not all(isinstance(m, MessageMembers) for m in value):
         raise PydanticSerializationUnexpectedValue("expected a list of messages")
-    messages = [message.to_dict() for message in value]
+    messages = select([message.to_dict() for message in value])
     metadata = getattr(value, "metadata", None)
     return {"messages": messages, "metadata": _plain(metadata)} if metadata else messages
 

@@ -16,7 +16,7 @@ _TOKENS_PER_MEDIA = 1000
 def trim(
     messages: Sequence[Message],
     max_messages: int | None,
-    max_tokens: int | None,
+    max_tokens: float | None,
     count_tokens: Callable[[Message], int] | None,
 ) -> list[Message]:
     """The system messages, and the longest tail that fits beside them and parts no pair."""
@@ -78,11 +78,12 @@ def _earliest_needed(messages: Sequence[Message]) -> dict[int, int]:
     return needs
 
 
-def _limit(value: int | None, name: str) -> float:
+def _limit(value: float | None, name: str) -> float:
     if value is None:
         return inf
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be a whole number, not {type(value).__name__}")
-    if value < 0:
-        raise ValueError(f"{name} must not be negative")
+    # A budget is often a share of a window, such as `0.8 * 8192`.
+    if isinstance(value, bool) or not (isinstance(value, float) or hasattr(value, "__index__")):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    if not value >= 0:
+        raise ValueError(f"{name} must be zero or more")
     return value

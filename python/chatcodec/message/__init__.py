@@ -1,6 +1,6 @@
 """Messages, their parts, usage and extensions."""
 
-from chatcodec.message.builder import ToolMessageBuilder, ToolResponse
+from chatcodec.message.builder import ToolMessageBuilder
 from chatcodec.message.classes import (
     AssistantMessage,
     Message,
@@ -20,6 +20,7 @@ from chatcodec.message.parts import (
     Text,
     Thinking,
     ToolCall,
+    ToolResponse,
     ToolResult,
     UnknownPart,
     Video,

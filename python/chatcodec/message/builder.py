@@ -1,21 +1,13 @@
 """Building a tool message step by step, and its results as plain responses."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
-from chatcodec.message.parts import Part, Text, ToolResult
+from chatcodec.message.parts import Part, Text, ToolResponse, ToolResult
 from chatcodec.message.values import checked_mapping, wrong_type
 
 _Built = TypeVar("_Built")
 _T = TypeVar("_T")
-
-
-class ToolResponse(NamedTuple):
-    """A tool result reduced to its text."""
-
-    id: str | None
-    name: str | None
-    response_data: str | None
 
 
 def response_of(result: ToolResult) -> ToolResponse:
@@ -67,10 +59,7 @@ class ToolMessageBuilder(Generic[_Built]):
             is_result = [isinstance(part, ToolResult) for part in parts]
             first = is_result.index(True) if any(is_result) else len(parts)
             parts = [part for part in parts if not isinstance(part, ToolResult)]
-            parts[first:first] = [
-                ToolResult(response.id, response.name, content=response.response_data)
-                for response in self._responses
-            ]
+            parts[first:first] = [response._result() for response in self._responses]
         return self._build(parts=parts, metadata=self._metadata)
 
 

@@ -1,6 +1,7 @@
 """Typed extensions: dataclasses that travel with a message as JSON, under a registered name."""
 
 import enum
+import sys
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +12,8 @@ from chatcodec.errors import BuildTypeError, DecodeError
 _T = TypeVar("_T")
 
 _names: dict[type[Any], str] = {}
+# For a class made in a function, the classes beside it, which its string annotations may name.
+_neighbours: dict[type[Any], dict[str, type[Any]]] = {}
 
 
 def extension(name: str) -> Callable[[type[_T]], type[_T]]:
@@ -22,9 +25,22 @@ def extension(name: str) -> Callable[[type[_T]], type[_T]]:
         if not isinstance(cls, type) or not _is_dataclass(cls):
             raise TypeError("@extension goes on a dataclass, above @dataclass")
         _names[cls] = name
+        if "<locals>" in cls.__qualname__:
+            _note_neighbours({**sys._getframe(1).f_locals, cls.__name__: cls})
         return cls
 
     return register
+
+
+def _note_neighbours(variables: Mapping[str, Any]) -> None:
+    classes = _classes_in(variables)
+    for cls in classes.values():
+        if "<locals>" in cls.__qualname__:
+            _neighbours[cls] = _neighbours.get(cls, {}) | classes | _classes_in(vars(cls))
+
+
+def _classes_in(variables: Mapping[str, Any]) -> dict[str, type[Any]]:
+    return {name: value for name, value in variables.items() if isinstance(value, type)}
 
 
 def name_of(cls: object) -> str:
@@ -114,8 +130,8 @@ def _first_fitting(hints: tuple[Any, ...], data: Any, path: str) -> Any:
 
 def _type_hints(cls: type[Any]) -> dict[str, Any]:
     try:
-        return typing.get_type_hints(cls)
-    except NameError:  # A string annotation that names a local class cannot be resolved.
+        return typing.get_type_hints(cls, localns=_neighbours.get(cls))
+    except NameError:  # An annotation may name what only a type checker imports.
         return {}
 
 

@@ -1,9 +1,10 @@
 """Tool calls bound to the functions that answer them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from typing import Any, TypeAlias, final
 
-from chatcodec.message.parts import Part, ToolCall, ToolResult
+from chatcodec.message.extensions import to_json_data
+from chatcodec.message.parts import Part, ToolCall, ToolResponse, ToolResult
 
 Tool: TypeAlias = Callable[..., Any]
 Tools: TypeAlias = Mapping[str, Tool] | Iterable[Tool]
@@ -32,35 +33,59 @@ class BoundCall:
 
     def __call__(self) -> ToolResult:
         """Run the tool. The model's mistakes and the tool's exceptions become error results."""
-        arguments = self.arguments
+        call, arguments = self._call, self.arguments
         if self._tool is None:
-            return self._failure("NoSuchToolError", f"tool not found: {self.name}")
+            return no_such_tool(call)
         if arguments is None:
-            return self._failure("InvalidArgumentsError", "the arguments are not a JSON object")
+            return invalid_arguments(call)
         try:
             outcome = self._tool(**arguments)
+            if not isinstance(outcome, Awaitable):
+                return result_of(call, outcome, to_json_data)
         except Exception as error:
-            return self._failure(type(error).__name__, str(error))
-        if isinstance(outcome, ToolResult):
-            return ToolResult(
-                self.id,
-                self.name,
-                outcome.value,
-                content=outcome.content,
-                is_error=outcome.is_error,
-                extensions=outcome.extensions,
-            )
-        items = outcome if isinstance(outcome, list | tuple) else [outcome]
-        if any(isinstance(item, Part) for item in items):
-            return ToolResult(self.id, self.name, content=outcome)
-        return ToolResult(self.id, self.name, outcome)
+            return failure(call, type(error).__name__, str(error))
+        if isinstance(outcome, Coroutine):
+            outcome.close()
+        raise TypeError(
+            f"the tool {self.name} is async: use `await chatcodec.processor.Tool(tool).run(call)`"
+        )
 
     def __repr__(self) -> str:
         return f"BoundCall({self._call!r})"
 
-    def _failure(self, kind: str, message: str) -> ToolResult:
-        value = {"error": True, "type": kind, "message": message}
-        return ToolResult(self.id, self.name, value, is_error=True)
+
+def result_of(call: ToolCall, outcome: Any, to_data: Callable[[Any], object]) -> ToolResult:
+    """What a tool returned, as the answer to `call`: its own result, its parts, or its JSON."""
+    if isinstance(outcome, ToolResponse):
+        outcome = outcome._result()
+    if isinstance(outcome, ToolResult):
+        return ToolResult(
+            call.id,
+            call.name,
+            outcome.value,
+            content=outcome.content,
+            is_error=outcome.is_error,
+            extensions=outcome.extensions,
+        )
+    items = outcome if isinstance(outcome, list | tuple) else [outcome]
+    if any(isinstance(item, Part) for item in items):
+        return ToolResult(call.id, call.name, content=outcome)
+    return ToolResult(call.id, call.name, to_data(outcome))
+
+
+def failure(call: ToolCall, kind: str, message: str) -> ToolResult:
+    value = {"error": True, "type": kind, "message": message}
+    return ToolResult(call.id, call.name, value, is_error=True)
+
+
+def no_such_tool(call: ToolCall) -> ToolResult:
+    return failure(call, "NoSuchToolError", f"tool not found: {call.name}")
+
+
+def invalid_arguments(
+    call: ToolCall, reason: str = "the arguments are not a JSON object"
+) -> ToolResult:
+    return failure(call, "InvalidArgumentsError", reason)
 
 
 def bind(calls: Iterable[ToolCall], tools: Tools | None) -> tuple[BoundCall, ...]:

@@ -4,11 +4,19 @@ from collections.abc import Iterable, Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
-from chatcodec.errors import BuildLimitError, DecodeError, EncodeError, LimitError
-from chatcodec.message.builder import ToolMessageBuilder, ToolResponse, response_of
+from chatcodec.errors import BuildLimitError, BuildTypeError, DecodeError, EncodeError, LimitError
+from chatcodec.message.builder import ToolMessageBuilder, response_of
 from chatcodec.message.compose import Attached, compose, recompose
 from chatcodec.message.extensions import name_of
-from chatcodec.message.parts import Content, Text, ToolCall, ToolResult
+from chatcodec.message.parts import (
+    Content,
+    Part,
+    Text,
+    ToolCall,
+    ToolResponse,
+    ToolResult,
+    parts_of,
+)
 from chatcodec.message.values import text_to_utf8
 from chatcodec.message.views import MessageViews
 
@@ -66,13 +74,11 @@ class MessageMembers(MessageViews):
         return message
 
     @classmethod
-    def tool_reply(
-        cls, id: str | None, name: str | None, content: "Content | Mapping[str, Any]"
-    ) -> "ToolMessage":
-        """A tool message with one result. A mapping becomes the result's `value`."""
-        if isinstance(content, Mapping):
-            return cls._answer(ToolResult(id, name, content))
-        return cls._answer(ToolResult(id, name, content=content))
+    def tool_reply(cls, id: str | None, name: str | None, content: Any) -> "ToolMessage":
+        """A tool message with one result. JSON that is not text or parts becomes its `value`."""
+        if _is_content(content):
+            return cls._answer(ToolResult(id, name, content=content))
+        return cls._answer(ToolResult(id, name, content))
 
     @classmethod
     def tool_call_fail(cls, call: ToolCall, error: BaseException | str) -> "ToolMessage":
@@ -195,6 +201,15 @@ def _construct_any(
 
 # Python names the function in an error about its arguments.
 _construct_any.__qualname__ = "Message"
+
+
+def _is_content(value: object) -> bool:
+    if not isinstance(value, list | tuple):
+        return isinstance(value, str | Part)
+    try:
+        return bool(parts_of(value))
+    except BuildTypeError:
+        return any(isinstance(item, Part) for item in value)
 
 
 def _calls_of(message: MessageMembers) -> tuple[ToolCall, ...]:

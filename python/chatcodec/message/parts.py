@@ -3,7 +3,7 @@
 import os
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self, TypeAlias, final
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, final
 
 from chatcodec._twin import twin
 from chatcodec.errors import EncodeError
@@ -345,6 +345,17 @@ class ToolResult(Part):
         )
 
 
+class ToolResponse(NamedTuple):
+    """A tool result reduced to its text."""
+
+    id: str | None
+    name: str | None
+    response_data: str | None
+
+    def _result(self) -> ToolResult:
+        return ToolResult(self.id, self.name, content=self.response_data)
+
+
 @final
 class Raw(Part):
     """A provider's block that chatcodec does not model. It goes back only to that provider."""
@@ -426,6 +437,8 @@ def _flatten(content: object, path: str, parents: tuple[int, ...]) -> Iterator[P
         yield content
     elif isinstance(content, str):
         yield Text(content)
+    elif isinstance(content, ToolResponse):  # A tuple, but not one of three texts.
+        yield content._result()
     elif not isinstance(content, list | tuple):
         error = wrong_type("a string, a part or a list of them", content, path)
         if isinstance(content, Mapping):

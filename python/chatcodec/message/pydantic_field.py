@@ -1,8 +1,8 @@
 """A message as a pydantic field. Only pydantic's own calls import this module."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 from pydantic_core import (
     PydanticCustomError,
@@ -14,6 +14,8 @@ from pydantic_core import (
 from chatcodec.errors import DecodeError, EncodeError, FormatError
 from chatcodec.message.members import MessageMembers
 from chatcodec.message.values import wrong_type
+
+Select: TypeAlias = Callable[[Any], Any]
 
 _PATH_STEP = re.compile(r'\[(\d+)\]|\["((?:[^"\\]|\\.)*)"\]|\.([^.\[]+)')
 
@@ -27,15 +29,27 @@ def message_core_schema(cls: type[MessageMembers]) -> core_schema.CoreSchema:
         except (DecodeError, EncodeError) as error:
             raise validation_error(error, value) from None
 
-    def serialize(value: object) -> dict[str, Any]:
+    def serialize(value: object, select: Select) -> object:
         if not isinstance(value, MessageMembers):
             raise PydanticSerializationUnexpectedValue("expected a Message")
-        return value.to_dict()
+        return select(value.to_dict())
 
     return core_schema.no_info_plain_validator_function(
         validate,
         ref=f"{cls.__module__}.{cls.__name__}:{id(cls)}",
-        serialization=core_schema.plain_serializer_function_ser_schema(serialize),
+        serialization=serializer(serialize),
+    )
+
+
+def serializer(serialize: Callable[[object, Select], object]) -> core_schema.SerSchema:
+    """`serialize` gets a function that applies a dump's `include` and `exclude` to plain data."""
+
+    def wrapped(value: object, handler: Select, info: core_schema.SerializationInfo) -> object:
+        is_whole = info.include is None and info.exclude is None
+        return serialize(value, (lambda data: data) if is_whole else handler)
+
+    return core_schema.wrap_serializer_function_ser_schema(
+        wrapped, schema=core_schema.any_schema(), info_arg=True
     )
 
 

@@ -27,9 +27,10 @@ _HandlerT = TypeVar("_HandlerT", bound=Handler)
 class EventEmitter:
     """Gives each event to each handler, sync or async, in turn. A handler's error propagates."""
 
-    def __init__(self, handlers: Handler | Iterable[Handler] = ()) -> None:
+    def __init__(self, handlers: Handler | Iterable[Handler] | None = None, *more: Handler) -> None:
         self._handlers: list[Handler] = []
-        for handler in [handlers] if callable(handlers) else handlers:
+        first = [handlers] if callable(handlers) else handlers or ()
+        for handler in (*first, *more):
             self.subscribe(handler)
 
     def subscribe(self, handler: _HandlerT) -> _HandlerT:

@@ -1,10 +1,12 @@
 """What a model call, or a whole request, gave."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 from chatcodec.history import MessageList
 from chatcodec.message import AssistantMessage, Message, ToolCall, Usage
+
+Reply: TypeAlias = Message | Sequence[Message] | str
 
 
 class LMOutput:
@@ -18,17 +20,29 @@ class LMOutput:
 
     def __init__(
         self,
-        message: Message | str,
+        message: Reply | None = None,
         *,
+        text: str | None = None,
+        tool_calls: Iterable[ToolCall] | None = None,
         structured_output: Any = None,
         usage: Usage | None = None,
         duration: float | None = None,
         messages: Iterable[Message] | None = None,
     ) -> None:
-        if not isinstance(message, Message | str):
-            raise TypeError(f"expected a Message or a str as a reply, not {type(message).__name__}")
-        self.message: Message = AssistantMessage(message) if isinstance(message, str) else message
-        self.messages = MessageList([self.message] if messages is None else messages)
+        """Give the reply as `message`, or as `text` and `tool_calls`. Of a list, it is the last."""
+        if isinstance(message, str) and text is None:
+            message, text = None, message
+        if message is None and messages is None and structured_output is not None:
+            text = text or ""
+        given = None if messages is None else MessageList(messages)
+        if text is None and tool_calls is None:
+            replies = _replies(given if message is None else message)
+        elif message is None:
+            replies = [AssistantMessage(text, tool_calls=tool_calls, usage=usage)]
+        else:
+            raise TypeError("expected a message, or text and tool_calls, found both")
+        self.message: Message = replies[-1]
+        self.messages = MessageList(replies) if given is None else given
         self.structured_output = structured_output
         self.usage = self.messages.usage if usage is None else usage
         self.duration = duration
@@ -52,3 +66,11 @@ class LMOutput:
 
     def __repr__(self) -> str:
         return f"LMOutput({self.message!r}, usage={self.usage!r}, {len(self.messages)} messages)"
+
+
+def _replies(reply: object) -> list[Message]:
+    replies: list[Any] = list(reply) if isinstance(reply, list | tuple) and reply else [reply]
+    for item in replies:
+        if not isinstance(item, Message):
+            raise TypeError(f"expected a Message or a str as a reply, not {type(item).__name__}")
+    return replies

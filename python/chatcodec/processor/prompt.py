@@ -46,6 +46,7 @@ class PromptBuilder:
 
     def format(
         self,
+        /,
         history: Iterable[Message] | None = None,
         extra_contents: Content = None,
         **kwargs: Any,

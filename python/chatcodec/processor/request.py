@@ -1,5 +1,6 @@
 """One request: the prompt, the model, the tool loop and the parser."""
 
+import inspect
 import logging
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -96,7 +97,8 @@ class LMRequestProcessor:
             results = await run_calls(reply.tool_calls, self.tool_dict, event_emitter)
             exchange += [ToolMessage(result) for result in results]
         if self.output_parser is not None:
-            return self.output_parser.parse(reply.text)
+            parsed = self.output_parser.parse(reply.text)
+            return await parsed if inspect.isawaitable(parsed) else parsed
         return LMOutput(
             reply.message,
             structured_output=reply.structured_output,

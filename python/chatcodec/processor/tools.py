@@ -11,7 +11,8 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from chatcodec._extras import require
-from chatcodec.message import Part, ToolCall, ToolResult
+from chatcodec.message import ToolCall, ToolResult
+from chatcodec.message.functions import failure, invalid_arguments, no_such_tool, result_of
 from chatcodec.processor.events import Event, EventEmitter
 
 _log = logging.getLogger("chatcodec.processor")
@@ -63,19 +64,23 @@ class Tool:
 
     async def run(self, call: ToolCall) -> ToolResult:
         """Answer a call. Invalid arguments and the function's exceptions become error results."""
-        from chatcodec.processor.validation import MismatchError
+        from chatcodec.processor.validation import MismatchError, to_json_data
 
         if (arguments := call.arguments) is None:
-            return _failure(call, "InvalidArgumentsError", "the arguments are not a JSON object")
+            return invalid_arguments(call)
         try:
             try:
                 args, keywords = self._signature.bind(arguments)
             except MismatchError as error:
-                return _failure(call, "InvalidArgumentsError", str(error))
-            return _result(call, await _outcome(partial(self.function, *args, **keywords)))
+                return invalid_arguments(call, str(error))
+            outcome = await _outcome(partial(self.function, *args, **keywords))
+            if outcome is None:
+                # A value of None is unset, and the model would be sent nothing at all.
+                return ToolResult(call.id, call.name, content="null")
+            return result_of(call, outcome, to_json_data)
         except Exception as error:
             _log.info("tool %s failed", self.name, exc_info=True)
-            return _failure(call, type(error).__name__, str(error))
+            return failure(call, type(error).__name__, str(error))
 
     def __repr__(self) -> str:
         return f"Tool({self.name!r})"
@@ -120,7 +125,7 @@ async def run_calls(
 
 async def _answer(call: ToolCall, tools: Mapping[str, Tool]) -> ToolResult:
     if call.name not in tools:
-        return _failure(call, "NoSuchToolError", f"tool not found: {call.name}")
+        return no_such_tool(call)
     return await tools[call.name].run(call)
 
 
@@ -147,29 +152,3 @@ async def _in_thread(function: Callable[[], Any]) -> Any:
         return await asyncio.wrap_future(executor.submit(contextvars.copy_context().run, call))
     finally:
         executor.shutdown(wait=False)
-
-
-def _result(call: ToolCall, outcome: Any) -> ToolResult:
-    from chatcodec.processor.validation import to_json_data
-
-    if isinstance(outcome, ToolResult):
-        return ToolResult(
-            call.id,
-            call.name,
-            outcome.value,
-            content=outcome.content,
-            is_error=outcome.is_error,
-            extensions=outcome.extensions,
-        )
-    items = outcome if isinstance(outcome, list | tuple) else [outcome]
-    if any(isinstance(item, Part) for item in items):
-        return ToolResult(call.id, call.name, content=outcome)
-    if outcome is None:
-        # A value of None is unset, and the model would be sent nothing at all.
-        return ToolResult(call.id, call.name, content="null")
-    return ToolResult(call.id, call.name, to_json_data(outcome))
-
-
-def _failure(call: ToolCall, kind: str, message: str) -> ToolResult:
-    value = {"error": True, "type": kind, "message": message}
-    return ToolResult(call.id, call.name, value, is_error=True)

@@ -16,6 +16,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from chatcodec._twin import twin
+from chatcodec.message import Message
 from chatcodec.processor.docstrings import read_docstring
 
 _MOST_PROBLEMS_SHOWN = 10
@@ -89,8 +90,14 @@ class Signature:
 
 
 def to_json_data(value: object) -> Any:
-    """Plain JSON data for models, dataclasses, dates, sets and the like."""
-    return to_jsonable_python(value)
+    """Plain JSON data for models, dataclasses, dates, sets, messages and the like."""
+    return to_jsonable_python(value, fallback=_message_data)
+
+
+def _message_data(value: object) -> dict[str, Any]:
+    if not isinstance(value, Message):
+        raise PydanticSerializationError(f"expected a JSON value, found {type(value).__name__}")
+    return value.to_dict()
 
 
 def _strict_json(value: object) -> Any:

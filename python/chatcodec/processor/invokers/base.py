@@ -6,7 +6,7 @@ from typing import Any
 
 from chatcodec.message import Message
 from chatcodec.processor.events import EventEmitter
-from chatcodec.processor.output import LMOutput
+from chatcodec.processor.output import LMOutput, Reply
 from chatcodec.processor.response_schema import ResponseSchema, SchemaLike
 from chatcodec.processor.tools import Tool, ToolLike, as_tools
 
@@ -33,7 +33,7 @@ class BaseLMInvoker(ABC):
         messages: Sequence[Message],
         hyperparameters: Mapping[str, Any] | None = None,
         event_emitter: EventEmitter | None = None,
-    ) -> LMOutput | Message | str:
+    ) -> LMOutput | Reply:
         """Call the model once. With an emitter, stream, and emit its text and thinking."""
 
     @property
@@ -60,9 +60,7 @@ class BaseLMInvoker(ABC):
         self.response_schema = None
 
 
-def as_output(
-    reply: LMOutput | Message | str, schema: ResponseSchema | None, duration: float
-) -> LMOutput:
+def as_output(reply: LMOutput | Reply, schema: ResponseSchema | None, duration: float) -> LMOutput:
     """What an invoker returned, with whatever it left out filled in."""
     given = reply if isinstance(reply, LMOutput) else LMOutput(reply)
     structured = given.structured_output
