@@ -147,7 +147,7 @@ def _read_common_request(item: Json) -> Json | None:
     message_id = _take_id(own)
     if request := _request_fields(item):
         own[FORM] = {"request": request}
-    message = {"id": message_id, "role": role, "content": content}
+    message: Json = {"id": message_id, "role": role, "content": content}
     if own:
         message["extensions"] = {NAME: own}
     return message
