@@ -79,7 +79,7 @@ def test_bad_input_is_one_line_that_names_the_file(run, tmp_path, command, conte
 
 @pytest.mark.parametrize("command", READING)
 @pytest.mark.parametrize(
-    "content", [b"", b"[" * 5000, b'[{"role":"user"},\n{"ro', gzip.compress(b"[]")[:-4]]
+    "content", [b"", b"[" * 5000, b'[{"role":"user"},\n{"ro', gzip.compress(b"[]", mtime=0)[:-4]]
 )
 def test_damage_is_a_finding_of_check_and_bad_input_to_the_rest(run, tmp_path, command, content):
     cc.save("fine.json", conversation(0))
