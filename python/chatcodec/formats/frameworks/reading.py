@@ -1,17 +1,16 @@
 """What the frameworks' readers share."""
 
-from collections.abc import Container
 from typing import Any
 
 from chatcodec._pure.paths import Path
 from chatcodec._pure.vocabulary import ROLES
+from chatcodec._twin import twin
 from chatcodec.formats.base import Json
 from chatcodec.formats.incoming import call_part, kept
 from chatcodec.formats.media import owner_of_url
 from chatcodec.formats.nodes import Node, mismatch
 from chatcodec.message.roles import HIDDEN_ROLES
 
-_NUMBERS = (int, float)
 _LARGEST_PLAIN_COUNT = 2**30 - 1
 _FILE_ID_PREFIXES = (("file-", "openai-chat"), ("file_", "anthropic"), ("files/", "gemini"))
 # The frameworks' names for providers, and the format that each one's files and signatures suit.
@@ -26,14 +25,8 @@ _PROVIDERS = {
     "openai": "openai-responses",
 }
 
-
-def leftovers(members: Json, known: Container[str]) -> Json:
-    """The members that are not `known` and not blank. Far quicker than a `Node`."""
-    left = {}
-    for key, value in members.items():
-        if value is not None and key not in known and (value or type(value) in _NUMBERS):
-            left[key] = value
-    return left
+# The members that are not known and not blank. Far quicker than a `Node`.
+leftovers = twin.leftovers
 
 
 def text_at(members: Json, key: str, path: Path) -> str:
