@@ -78,6 +78,19 @@ def test_damage_is_judged_alike(data, claimed):
     assert_same_reading(data, claimed)
 
 
+def as_json_dumps_spells_it(message):
+    opening = dict.fromkeys(["id", "role", "content"])
+    return json.dumps([opening | message | {"id": "019b0000-0000-7000-8000-000000000001"}]).encode()
+
+
+spaced = docs.message_dicts().map(as_json_dumps_spells_it)
+
+
+@given(spaced | docs.damaged(spaced))
+def test_the_spacing_of_json_dumps_reads_alike(data):
+    assert_same_reading(data)
+
+
 @given(docs.spelled(docs.message_dicts().map(lambda m: {k: m[k] for k in m if k != "id"})))
 def test_messages_without_ids_read_alike(data):
     assert_same_reading(data)

@@ -5,7 +5,7 @@ use crate::equality::{all_equal, comparison_form, equal, message_form};
 use crate::json::{Json, leading_string};
 use crate::output::Output;
 use crate::record::{Layout, Record};
-use crate::respell::respell;
+use crate::respell::{Reader, respell};
 use crate::scan::Scanner;
 use crate::simd::{Kernels, Traits};
 use crate::text::{Transcoder, unescape};
@@ -60,10 +60,21 @@ pub fn scanner(data: &[u8]) {
 
 /// What loads can be read and saved, and loads again to the same bytes. An error has a place.
 pub fn round_trip(data: &[u8]) {
+    spaced_opening(data);
     match document::decode(data, true) {
         Ok(first) => reloads_unchanged(&first.records),
         Err(error) => assert!(error.offset() <= data.len() && error.path().starts_with('$')),
     }
+}
+
+/// The short cut for a spaced message gives the general reader's bytes, or its error.
+fn spaced_opening(data: &[u8]) {
+    let [quick, general] = [true, false].map(|quick| {
+        let (mut reader, mut out) = (Reader::new(data), b"earlier,".to_vec());
+        let read = if quick { reader.message(&mut out) } else { reader.value(0, &mut out) };
+        read.map(|()| (out, reader.at)).map_err(|error| format!("{error:?}"))
+    });
+    assert_eq!(quick, general);
 }
 
 /// What the OpenAI chat short cut reads is a valid stored message, and what it writes is JSON

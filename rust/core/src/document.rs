@@ -162,7 +162,7 @@ impl<'a> Decoder<'a> {
         let source = self.reader.at;
         let start = self.packer.begin_staged();
         let staged = &mut self.packer.staged;
-        self.reader.value(0, staged)?;
+        self.reader.message(staged)?;
         let layout = if let Some(layout) = self.scanner.message(&staged[start..]) {
             layout
         } else {

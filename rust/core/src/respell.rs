@@ -10,7 +10,7 @@ use crate::keys::any_repeated;
 use crate::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
 use crate::number;
 use crate::simd::{Traits, kernels, push_first};
-use crate::text::respell_unicode_escape;
+use crate::text::{UUID_LENGTH, is_plain_id, respell_unicode_escape};
 
 const FOUND: [(&[u8], &str); 18] = [
     (b"NaN", "NaN"),
@@ -128,6 +128,27 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// As `value`, but quicker for a message as `json.dumps` spaces it.
+    #[inline]
+    pub fn message(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        let start = out.len();
+        let Some(rest) = push_spaced_opening(self.rest(), out) else { return self.value(0, out) };
+        let opened = out.len();
+        self.at = self.input.len() - rest.len();
+        self.value(1, out).map_err(|error| error.in_key(b"content"))?;
+        if self.take(b'}') {
+            out.push(b'}');
+            return Ok(());
+        }
+        let outer_keys = self.keys.len();
+        // The opening's keys, since a later one may repeat them.
+        let role = br#"{"id":"",""#.len() + UUID_LENGTH;
+        let content = opened - start - br#"content":"#.len();
+        let keys = [(2, "id"), (role, "role"), (content, "content")];
+        self.keys.extend(keys.map(|(at, key)| start + at..start + at + key.len()));
+        self.members(1, start, outer_keys, out)
+    }
+
     fn array(&mut self, depth: usize, out: &mut Vec<u8>) -> Result<()> {
         let (start, mut index) = (out.len(), 0);
         while self.has_next(b']', index == 0)? {
@@ -140,7 +161,18 @@ impl<'a> Reader<'a> {
     }
 
     fn object(&mut self, depth: usize, out: &mut Vec<u8>) -> Result<()> {
-        let (start, outer_keys) = (out.len(), self.keys.len());
+        self.members(depth, out.len(), self.keys.len(), out)
+    }
+
+    /// Read the rest of the object that is being written at `start`.
+    #[inline]
+    fn members(
+        &mut self,
+        depth: usize,
+        start: usize,
+        outer_keys: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         while self.has_next(b'}', out.len() == start)? {
             out.push(b',');
             let key = self.key(out)?;
@@ -307,6 +339,24 @@ impl<'a> Reader<'a> {
         };
         self.error(format!("expected {wanted}, found {found}"))
     }
+}
+
+/// Append `{"id":"…","role":"…","content":` if `bytes` start with it, spaced, and with a UUID and
+/// a common role. Returns what follows.
+#[inline(always)]
+fn push_spaced_opening<'a>(bytes: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {
+    let (id, rest) = bytes.strip_prefix(br#"{"id": ""#)?.split_first_chunk()?;
+    let rest = rest.strip_prefix(br#"", "role": ""#).filter(|_| is_plain_id(id))?;
+    let roles: [&[u8]; 4] = [b"user", b"assistant", b"tool", b"system"];
+    let role = roles.into_iter().find(|role| rest.starts_with(role))?;
+    let after = rest[role.len()..].strip_prefix(br#"", "content": "#)?;
+    let padded_role = rest.first_chunk::<16>()?;
+    out.extend_from_slice(br#"{"id":""#);
+    out.extend_from_slice(id);
+    out.extend_from_slice(br#"","role":""#);
+    push_first(out, padded_role, role.len());
+    out.extend_from_slice(br#"","content":"#);
+    Some(after)
 }
 
 /// Rewrite the object at `start` as a Python dict would hold it: first place, last value.

@@ -9,7 +9,7 @@ use crate::limits::{MAX_COUNT, MAX_DIGITS, MAX_FREE_DEPTH};
 use crate::number;
 use crate::record::{Layout, Role, Shape, offset};
 use crate::simd::{Traits, kernels};
-use crate::text::is_stored_unicode_escape;
+use crate::text::{UUID_LENGTH, is_plain_id, is_stored_unicode_escape};
 use crate::vocabulary::{USAGE_KEYS, is_base64};
 
 /// Working space for free JSON, kept between messages.
@@ -122,15 +122,13 @@ impl<'a> Scan<'a> {
     }
 
     #[inline(always)]
-    #[allow(clippy::needless_bitwise_bool, reason = "with no branch, it becomes vector code")]
     fn id(&mut self) -> Option<()> {
         // Nearly every id is a UUID. Knowing its length lets the CPU go on before it is checked.
-        if let Some([id @ .., b'"']) = self.bytes[self.at..].first_chunk::<37>() {
-            let is_plain = |byte: &u8| u8::from((byte.cast_signed() > 0x22) & (*byte != b'\\'));
-            if id.iter().fold(1, |all, byte| all & is_plain(byte)) == 1 {
-                self.at += 37;
-                return Some(());
-            }
+        if let Some([id @ .., b'"']) = self.bytes[self.at..].first_chunk::<{ UUID_LENGTH + 1 }>()
+            && is_plain_id(id)
+        {
+            self.at += UUID_LENGTH + 1;
+            return Some(());
         }
         let id = self.string()?;
         (id.end > id.start).then_some(())
