@@ -5,7 +5,7 @@ from typing import Any
 
 
 def leftovers(members: dict[str, Any], known: Container[str], /) -> dict[str, Any]:
-    """The members that are not `known` and not blank. A zero is not blank, and `False` is."""
+    """The members that are not `known` and not blank: null, false or empty. Zero says more."""
     return {
         key: value
         for key, value in members.items()

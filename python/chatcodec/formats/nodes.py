@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from chatcodec._pure.leftovers import leftovers
 from chatcodec._pure.paths import Path, format_path
 from chatcodec.errors import FormatError
 
@@ -25,13 +26,8 @@ def mismatch(wanted: str, value: object, path: Path) -> FormatError:
     return FormatError(f"expected {wanted}, found {found}", format_path(path))
 
 
-def is_blank(value: object) -> bool:
-    """Whether a value says the same as its absence: null, false or empty. Zero says more."""
-    return not value and type(value) not in (int, float)
-
-
 def without_blanks(members: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in members.items() if not is_blank(value)}
+    return leftovers(members, ())
 
 
 class Node:

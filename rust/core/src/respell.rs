@@ -10,7 +10,8 @@ use crate::keys::any_repeated;
 use crate::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
 use crate::number;
 use crate::simd::{Traits, kernels, push_first};
-use crate::text::{UUID_LENGTH, is_plain_id, respell_unicode_escape};
+use crate::text::{is_plain_id, respell_unicode_escape};
+use crate::uuid7::Uuid;
 
 const FOUND: [(&[u8], &str); 18] = [
     (b"NaN", "NaN"),
@@ -142,7 +143,7 @@ impl<'a> Reader<'a> {
         }
         let outer_keys = self.keys.len();
         // The opening's keys, since a later one may repeat them.
-        let role = br#"{"id":"",""#.len() + UUID_LENGTH;
+        let role = br#"{"id":"",""#.len() + size_of::<Uuid>();
         let content = opened - start - br#"content":"#.len();
         let keys = [(2, "id"), (role, "role"), (content, "content")];
         self.keys.extend(keys.map(|(at, key)| start + at..start + at + key.len()));

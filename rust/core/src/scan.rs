@@ -9,7 +9,8 @@ use crate::limits::{MAX_COUNT, MAX_DIGITS, MAX_FREE_DEPTH};
 use crate::number;
 use crate::record::{Layout, Role, Shape, offset};
 use crate::simd::{Traits, kernels};
-use crate::text::{UUID_LENGTH, is_plain_id, is_stored_unicode_escape};
+use crate::text::{is_plain_id, is_stored_unicode_escape};
+use crate::uuid7::Uuid;
 use crate::vocabulary::{USAGE_KEYS, is_base64};
 
 /// Working space for free JSON, kept between messages.
@@ -124,10 +125,11 @@ impl<'a> Scan<'a> {
     #[inline(always)]
     fn id(&mut self) -> Option<()> {
         // Nearly every id is a UUID. Knowing its length lets the CPU go on before it is checked.
-        if let Some([id @ .., b'"']) = self.bytes[self.at..].first_chunk::<{ UUID_LENGTH + 1 }>()
+        if let Some([id @ .., b'"']) =
+            self.bytes[self.at..].first_chunk::<{ size_of::<Uuid>() + 1 }>()
             && is_plain_id(id)
         {
-            self.at += UUID_LENGTH + 1;
+            self.at += size_of::<Uuid>() + 1;
             return Some(());
         }
         let id = self.string()?;

@@ -2,8 +2,7 @@
 
 use crate::simd::scalar::{push_char, push_escape, push_unicode_escape, unicode_escape};
 use crate::simd::{Traits, kernels};
-
-pub(crate) const UUID_LENGTH: usize = 36;
+use crate::uuid7::Uuid;
 
 /// A stored string, without its quotes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -197,7 +196,7 @@ pub(crate) fn respell_unicode_escape(bytes: &[u8], out: &mut Vec<u8>) -> Option<
 /// Whether an id of a UUID's length is ASCII with nothing to escape.
 #[inline(always)]
 #[allow(clippy::needless_bitwise_bool, reason = "with no branch, it becomes vector code")]
-pub(crate) fn is_plain_id(id: &[u8; UUID_LENGTH]) -> bool {
+pub(crate) fn is_plain_id(id: &Uuid) -> bool {
     let is_plain = |byte: &u8| u8::from((byte.cast_signed() > 0x22) & (*byte != b'\\'));
     id.iter().fold(1, |all, byte| all & is_plain(byte)) == 1
 }
