@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, final
 
 from chatcodec.message.extensions import to_json_data
 from chatcodec.message.parts import Part, ToolCall, ToolResponse, ToolResult
+from chatcodec.message.stop_reasons import is_unfinished
 
 Tool: TypeAlias = Callable[..., Any]
 Tools: TypeAlias = Mapping[str, Tool] | Iterable[Tool]
@@ -14,10 +15,10 @@ Tools: TypeAlias = Mapping[str, Tool] | Iterable[Tool]
 class BoundCall:
     """A call and its tool. Calling it runs the tool and gives a `ToolResult`."""
 
-    __slots__ = ("_call", "_tool")
+    __slots__ = ("_call", "_stop_reason", "_tool")
 
-    def __init__(self, call: ToolCall, tool: Tool | None) -> None:
-        self._call, self._tool = call, tool
+    def __init__(self, call: ToolCall, tool: Tool | None, stop_reason: str | None) -> None:
+        self._call, self._tool, self._stop_reason = call, tool, stop_reason
 
     @property
     def id(self) -> str | None:
@@ -34,6 +35,8 @@ class BoundCall:
     def __call__(self) -> ToolResult:
         """Run the tool. The model's mistakes and the tool's exceptions become error results."""
         call, arguments = self._call, self.arguments
+        if is_unfinished(self._stop_reason):
+            return not_run(call, self._stop_reason)
         if self._tool is None:
             return no_such_tool(call)
         if arguments is None:
@@ -82,15 +85,21 @@ def no_such_tool(call: ToolCall) -> ToolResult:
     return failure(call, "NoSuchToolError", f"tool not found: {call.name}")
 
 
+def not_run(call: ToolCall, stop_reason: str | None) -> ToolResult:
+    """The answer to a call of an unfinished reply, whose arguments may only look whole."""
+    reason = f"the call was not run, since its reply did not finish (stop reason: {stop_reason})"
+    return failure(call, "UnfinishedReplyError", reason)
+
+
 def invalid_arguments(
     call: ToolCall, reason: str = "the arguments are not a JSON object"
 ) -> ToolResult:
     return failure(call, "InvalidArgumentsError", reason)
 
 
-def bind(calls: Iterable[ToolCall], tools: Tools | None) -> tuple[BoundCall, ...]:
+def bind(calls: Iterable[ToolCall], tools: Tools | None, stop_reason: str | None) -> tuple[BoundCall, ...]:
     by_name = tools if isinstance(tools, Mapping) else {_name_of(t): t for t in tools or ()}
-    return tuple(BoundCall(call, by_name.get(call.name)) for call in calls)
+    return tuple(BoundCall(call, by_name.get(call.name), stop_reason) for call in calls)
 
 
 def _name_of(tool: Tool) -> str:

@@ -21,6 +21,7 @@ from chatcodec.message.parts import (
     short_repr,
 )
 from chatcodec.message.roles import RoleFlags
+from chatcodec.message.stop_reasons import is_unfinished
 from chatcodec.message.usage import Usage, usage_from_stored
 from chatcodec.message.values import JsonView, ReadOnlyDict, text_to_utf8
 
@@ -161,6 +162,11 @@ class MessageViews(RoleFlags):
         return bool(self._member("instructions"))
 
     @property
+    def is_unfinished(self) -> bool:
+        """Whether the stop reason says that this reply was cut off, refused or filtered."""
+        return is_unfinished(self.stop_reason)
+
+    @property
     def has_image_url(self) -> bool:
         return bool(self.image_urls)
 
@@ -192,7 +198,8 @@ class MessageViews(RoleFlags):
 
     def functions(self, tools: Tools | None = None) -> tuple[BoundCall, ...]:
         """Each call, bound to the tool of its name among `tools` or `available_tools`."""
-        return bind(self.tool_calls, self.available_tools if tools is None else tools)
+        tools = self.available_tools if tools is None else tools
+        return bind(self.tool_calls, tools, self.stop_reason)
 
     def extension(self, cls: type[_T]) -> _T | None:
         """The registered extension `cls`, or `None` if the message has none."""
