@@ -44,6 +44,7 @@ def histories(
 
     With `paired`, conversations as a provider would take them: perhaps a system message, then
     turns that start with the user, with every call answered at once and no list metadata.
+    Only those have no provider's signatures, cache marks or raw blocks.
     """
     if not 0 <= min_size <= max_size:
         raise ValueError("expected 0 <= min_size <= max_size")
@@ -150,14 +151,54 @@ def _media(draw: st.DrawFn) -> Part:
     return part
 
 
-_TEXT_PARTS = st.builds(Text, _TEXTS, extensions=_EXTENSIONS)
+# What the providers' readers keep of a live agent's history.
+_SIGNED_FOR_GEMINI = {"gemini": {"thoughtSignature": "c2ln"}}
+_CACHE_MARKS = st.sampled_from(
+    (
+        {"anthropic": {"cache_control": {"type": "ephemeral"}}},
+        {"anthropic": {"cache_control": {"type": "ephemeral", "ttl": "1h"}}},
+        {"bedrock": {"$form": {"cache_point": {"type": "default"}}}},
+    )
+)
+_SIGNATURES = st.sampled_from(
+    (
+        {"anthropic": {"signature": "c2ln"}},
+        {"bedrock": {"signature": "c2ln"}},
+        {"openai-responses": {"id": "rs_1", "encrypted_content": "ZW5j"}},
+        _SIGNED_FOR_GEMINI,
+    )
+)
+_REDACTED_THOUGHTS = st.sampled_from(
+    (
+        Thinking("", extensions={"anthropic": {"data": "ZW5j"}}),
+        Thinking("", extensions={"bedrock": {"redactedContent": "ZW5j"}}),
+    )
+)
+_CALL_MARKS = _CACHE_MARKS | st.sampled_from(
+    (_SIGNED_FOR_GEMINI, {"openai-responses": {"id": "fc_1"}})
+)
+_SEARCH = {"id": "srvtoolu_1", "name": "web_search", "input": {"query": "tides"}}
+_SEARCH_ACTION = {"status": "completed", "action": {"type": "search", "query": "tides"}}
+_BUILT_IN_BLOCKS = (
+    Raw("anthropic", {"type": "server_tool_use"} | _SEARCH),
+    Raw(
+        "anthropic", {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
+    ),
+    Raw("gemini", {"executableCode": {"language": "PYTHON", "code": "print(4)"}}),
+    Raw("gemini", {"codeExecutionResult": {"outcome": "OUTCOME_OK", "output": "4"}}),
+    Raw("openai-responses", {"type": "web_search_call", "id": "ws_1"} | _SEARCH_ACTION),
+)
+
+_TEXT_PARTS = st.builds(Text, _TEXTS, extensions=_EXTENSIONS | _CACHE_MARKS)
 _RAW_PARTS = st.builds(
     Raw, st.sampled_from(("anthropic", "gemini", "acme")), _VALUES, extensions=_EXTENSIONS
-)
+) | st.sampled_from(_BUILT_IN_BLOCKS)
 _CONTENT_PARTS = st.one_of(_TEXT_PARTS, _media(), _RAW_PARTS)
-_THOUGHTS = st.builds(Thinking, _TEXTS, extensions=_EXTENSIONS)
+_THOUGHTS = st.builds(Thinking, _TEXTS, extensions=_EXTENSIONS | _SIGNATURES) | _REDACTED_THOUGHTS
 _ARGUMENT_TEXTS = st.sampled_from(("", '{"a": 1}', '{"cut": "of', "[1]", '{"a":NaN}')) | _TEXTS
-_CALLS = st.builds(ToolCall, _CALL_IDS, _TEXTS, _OBJECTS | _ARGUMENT_TEXTS, extensions=_EXTENSIONS)
+_CALLS = st.builds(
+    ToolCall, _CALL_IDS, _TEXTS, _OBJECTS | _ARGUMENT_TEXTS, extensions=_EXTENSIONS | _CALL_MARKS
+)
 _RESULTS = st.builds(
     ToolResult,
     _CALL_IDS,
@@ -165,7 +206,7 @@ _RESULTS = st.builds(
     _VALUES,
     content=st.none() | st.lists(_CONTENT_PARTS, max_size=2),
     is_error=st.booleans(),
-    extensions=_EXTENSIONS,
+    extensions=_EXTENSIONS | _CACHE_MARKS,
 )
 _PARTS = st.one_of(_CONTENT_PARTS, _THOUGHTS, _CALLS)
 _FIELDS = st.fixed_dictionaries(

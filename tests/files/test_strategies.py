@@ -35,6 +35,7 @@ def test_every_class_part_and_field_turns_up():
     missing |= {cc.AssistantMessage, cc.ToolMessage, "reasoning_content", "compaction", "tools"}
     missing |= {"instructions", "usage", "name", "model", "stop_reason", "annotations"}
     missing |= {"metadata", "extensions", rb"\u0000", rb"\ud83d", b"raw_arguments", b"is_error"}
+    missing |= {b'"signature"', b"thoughtSignature", b"cache_control", b"cache_point", b"srvtoolu"}
 
     def completes(history):
         data = cc.dumps(history)

@@ -1,13 +1,18 @@
 import gzip
 import pickle
+import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import chatcodec as cc
 from chatcodec import reference
+from chatcodec.store import open_store
 from tests.files.support import lines_of, stored
 from tests.golden.history import MESSAGES, METADATA, PARTS, USAGE
+from tests.golden.values import THREAD, graph_on, public_values
 
 V1 = Path(__file__).parent / "v1"
 
@@ -59,3 +64,44 @@ def test_the_pickles_open(protocol):
     later = cc.load(V1 / "unknown-keys.jsonl")
     assert stored(found["later messages"]) == stored(later)
     assert found["later parts"] == later[0].parts
+
+
+def test_the_pickles_of_other_values_open():
+    found = pickle.loads((V1 / "values.pickle").read_bytes())
+    expected = public_values()
+    assert {k: type(v) for k, v in found.items() if k not in ("metadata", "extra")} == {
+        k: type(v) for k, v in expected.items() if k not in ("metadata", "extra")
+    }
+    for name in ("Delta", "Cost", "Problem", "Conversion", "ToolResponse", "Event", "metadata"):
+        assert found[name] == expected[name]
+    assert found["extra"]["model"] == "model-1"
+    for name in ("DecodeError", "LimitError", "FormatError", "EncodeError", "LossError"):
+        assert str(found[name]) == "a reason at $[1] (line 2, byte 20)"
+    assert found["StreamError"].details == "busy"
+    error, output = found["ProviderRateLimitError"], found["LMOutput"]
+    assert stored([error.partial, output.message]) == stored([MESSAGES[2]] * 2)
+    assert (error.status_code, output.usage, output.duration) == (429, USAGE, 0.5)
+    assert found["PromptBuilder"].format(question="Q").text == "system: Be brief.\nuser: Q"
+
+
+def test_the_checkpoint_opens(tmp_path):
+    path = shutil.copy(V1 / "checkpoints.sqlite", tmp_path)
+    with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+        state = graph_on(connection).get_state(THREAD).values
+    assert cc.dumps(state["messages"]) == (V1 / "envelope.json").read_bytes()
+    assert state["others"] == [MESSAGES[2], USAGE, *PARTS]
+
+
+def test_the_store_opens_and_goes_on(tmp_path):
+    with open_store(shutil.copy(V1 / "store.sqlite", tmp_path)) as store:
+        assert store.conversations() == ["fjord/é", "short"]
+        assert cc.dumps(store.load("fjord/é")) == (V1 / "envelope.json").read_bytes()
+        assert store.append("short", MESSAGES) == len(MESSAGES) - 1
+        assert stored(store.load("short")) == stored(MESSAGES)
+
+
+def test_the_parquet_file_opens(tmp_path):
+    cc.convert(V1 / "conversations.parquet", tmp_path / "out.jsonl")
+    first, second = cc.iter_conversations(tmp_path / "out.jsonl")
+    assert cc.dumps(first) == (V1 / "envelope.json").read_bytes()
+    assert stored(second) == stored(MESSAGES[:2])

@@ -97,7 +97,9 @@ def invalid_arguments(
     return failure(call, "InvalidArgumentsError", reason)
 
 
-def bind(calls: Iterable[ToolCall], tools: Tools | None, stop_reason: str | None) -> tuple[BoundCall, ...]:
+def bind(
+    calls: Iterable[ToolCall], tools: Tools | None, stop_reason: str | None
+) -> tuple[BoundCall, ...]:
     by_name = tools if isinstance(tools, Mapping) else {_name_of(t): t for t in tools or ()}
     return tuple(BoundCall(call, by_name.get(call.name), stop_reason) for call in calls)
 
