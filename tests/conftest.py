@@ -1,4 +1,6 @@
+import json
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -30,3 +32,15 @@ def shared():
     if not (SHARED / "samples").is_dir():
         skip_outside_ci("needs the sample data in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def recorded(shared):
+    """`recorded(format)` gives the recorded exchanges with that provider. Do not change them."""
+
+    @cache
+    def cases(format):
+        path = shared / "samples" / "providers" / f"{format}.jsonl"
+        return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+    return cases

@@ -5,6 +5,7 @@ from importlib import import_module as _import_module
 
 from chatcodec._twin import BACKEND
 from chatcodec._twin import twin as _active_twin
+from chatcodec.codec.built_ins import dumps, loads
 from chatcodec.errors import (
     ChatCodecError,
     DecodeError,
@@ -15,7 +16,6 @@ from chatcodec.errors import (
     LossWarning,
     RecoveryWarning,
 )
-from chatcodec.formats.short_cuts import dumps, loads
 from chatcodec.history import MessageList
 from chatcodec.message import (
     AssistantMessage,
@@ -44,32 +44,32 @@ uuid7 = _active_twin.uuid7
 
 # These load on first use, which keeps `import chatcodec` quick.
 _LAZY = {
-    "Accumulator": "chatcodec.formats.accumulator",
+    "Accumulator": "chatcodec.codec.accumulator",
     "Conversion": "chatcodec.files.conversion_report",
     "Cost": "chatcodec.history.costing",
     "Delta": "chatcodec.formats.streaming",
     "Problem": "chatcodec.history.problems",
     "StreamError": "chatcodec.formats.streaming",
     "append": "chatcodec.files",
-    "convert": "chatcodec.files.conversion",
-    "for_boto3": "chatcodec.formats.bedrock",
+    "convert": "chatcodec.conversion.convert",
+    "for_boto3": "chatcodec.formats.providers.bedrock",
     "iter_conversations": "chatcodec.files",
     "iter_messages": "chatcodec.files",
     "load": "chatcodec.files",
-    "parse": "chatcodec.formats.parsing",
-    "render": "chatcodec.formats.rendering",
+    "parse": "chatcodec.codec.detection",
+    "render": "chatcodec.codec.render",
     "save": "chatcodec.files",
     "tail": "chatcodec.files",
 }
 
 if _typing.TYPE_CHECKING:
+    from chatcodec.codec.accumulator import Accumulator
+    from chatcodec.codec.detection import parse
+    from chatcodec.codec.render import render
+    from chatcodec.conversion.convert import convert
     from chatcodec.files import append, iter_conversations, iter_messages, load, save, tail
-    from chatcodec.files.conversion import convert
     from chatcodec.files.conversion_report import Conversion
-    from chatcodec.formats.accumulator import Accumulator
-    from chatcodec.formats.bedrock import for_boto3
-    from chatcodec.formats.parsing import parse
-    from chatcodec.formats.rendering import render
+    from chatcodec.formats.providers.bedrock import for_boto3
     from chatcodec.formats.streaming import Delta, StreamError
     from chatcodec.history.costing import Cost
     from chatcodec.history.problems import Problem

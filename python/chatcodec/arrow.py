@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from chatcodec.codec.stored import as_messages
+from chatcodec.conversion import columns
 from chatcodec.errors import EncodeError
-from chatcodec.files import conversion_columns as columns
-from chatcodec.formats.stored import as_messages
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.values import wrong_type

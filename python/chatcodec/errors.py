@@ -1,6 +1,12 @@
 """The exceptions and warnings. Both twins raise these same classes."""
 
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Any, Literal, Self, TypeAlias
+
+Step: TypeAlias = str | int
+Path: TypeAlias = tuple[Step, ...]
+# The causes that other code acts on, so that none has to read an error's words.
+Kind: TypeAlias = Literal["not_utf8", "not_finite", "extra_input", "data_set", "ambiguous_key"]
 
 _LONGEST_SHOWN_PATH = 160
 
@@ -11,6 +17,8 @@ class ChatCodecError(Exception):
 
 class _PlacedError(ChatCodecError, ValueError):
     """An error with a cause and a place. The text never quotes a message."""
+
+    _kind: Kind | None = None
 
     def __init__(
         self,
@@ -52,6 +60,10 @@ class _PlacedError(ChatCodecError, ValueError):
         self._advice = advice
         return self
 
+    def _of_kind(self, kind: Kind | None) -> Self:
+        self._kind = kind
+        return self
+
 
 class DecodeError(_PlacedError):
     """Input cannot be read. `.path`, `.offset` (in bytes) and `.line` give the place."""
@@ -87,6 +99,22 @@ class RecoveryWarning(UserWarning):
 
 class LossWarning(UserWarning):
     """The target format has no place for something."""
+
+
+def format_path(steps: Iterable[Step]) -> str:
+    """A place in a document, such as `$[3].content[0].text`."""
+    return "$" + "".join(map(_format_step, steps))
+
+
+def _format_step(step: Step) -> str:
+    if isinstance(step, int):
+        return f"[{step}]"
+    if step.isascii() and step.isidentifier():
+        return f".{step}"
+    import json  # Slow to import, and needed only for an odd key.
+
+    quoted = json.dumps(step, ensure_ascii=False).encode("utf-8", "backslashreplace").decode()
+    return f"[{quoted}]"
 
 
 def _shorten(path: str) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from chatcodec._extras import require
-from chatcodec.formats.stored import as_messages, read_stored, write_stored
+from chatcodec.codec.stored import as_messages, read_stored, write_stored
 from chatcodec.history import MessageList
 from chatcodec.message import AssistantMessage, Message, Part, Usage
 from chatcodec.message.members import MessageMembers

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, final
 from chatcodec import _pure
 from chatcodec._pure import uuid7
 from chatcodec._twin import BACKEND
-from chatcodec.formats.losses import OnLoss
-from chatcodec.formats.reading import DEFAULT_MAX_BYTES, loads_as
-from chatcodec.formats.writing import dumps_as
+from chatcodec.codec.dumps import dumps_as
+from chatcodec.codec.loads import loads_as
+from chatcodec.formats.shared.output import OnLoss
 from chatcodec.history import MessageList
 from chatcodec.message.media_files import StrPath
 from chatcodec.message.members import MessageMembers, ToolMessageMembers, assemble
+from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
 __all__ = [
     "AssistantMessage",

@@ -21,7 +21,7 @@ from chatcodec.message import (
 )
 from chatcodec.message.roles import HIDDEN_ROLES
 from chatcodec.message.usage import COUNTS
-from chatcodec.message.values import MAX_FREE_DEPTH
+from chatcodec.vocabulary import MAX_FREE_DEPTH
 
 if TYPE_CHECKING:
     from hypothesis import strategies as st

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import chatcodec as cc
-from tests.convert.data import chat, conversation, write_lines
+from tests.conversion.data import chat, conversation, write_lines
 
 
 def places(run, *arguments, **options):

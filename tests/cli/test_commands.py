@@ -6,8 +6,8 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.cli.sample import sample_history
-from chatcodec.files import conversion_inputs
-from tests.convert.data import (
+from chatcodec.conversion import inputs as conversion_inputs
+from tests.conversion.data import (
     ANTHROPIC_ONLY,
     chat,
     conversation,

@@ -12,7 +12,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.cli import main
-from tests.convert.data import chat, conversation, names_in, write_data_set, write_lines
+from tests.conversion.data import chat, conversation, names_in, write_data_set, write_lines
 
 COMMAND = [sys.executable, "-m", "chatcodec"]
 # Without the site directory, no third-party package can be imported.

@@ -1,8 +1,8 @@
 import pytest
 
+from chatcodec.codec import batches, windows
 from chatcodec.files import sources
-from chatcodec.formats import batches, windows
-from chatcodec.formats.framing import splitting
+from chatcodec.framing import splitting
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ import chatcodec as cc
 from chatcodec import _pure
 from chatcodec._twin import twin
 from chatcodec.cli.sample import STYLES, sample_history
-from chatcodec.formats import reading
+from chatcodec.codec import loads as reading
 from chatcodec.testing import histories
 from tests.twins import documents as docs
 

@@ -9,7 +9,7 @@ from chatcodec._pure.ids import uuid7, uuid7_at
 from chatcodec._pure.leftovers import leftovers
 from chatcodec._pure.read import decode_json
 from chatcodec._pure.record import Record, register
-from chatcodec._pure.short_cuts import decode_chat, encode_chat, lists_equal, with_short_cuts
+from chatcodec._pure.rust_only import decode_chat, encode_chat, lists_equal, with_short_cuts
 from chatcodec._pure.write import encode_json
 
 __all__ = [

@@ -2,13 +2,14 @@
 
 from typing import Any, TypeVar
 
-from chatcodec._pure.fields import SchemaError, depth_of, mismatch
-from chatcodec._pure.limits import MAX_FREE_DEPTH, MAX_MESSAGE_BYTES, TOO_DEEP, TOO_LARGE
+from chatcodec._json import depth_of
+from chatcodec._pure.fields import SchemaError, mismatch
 from chatcodec._pure.read import Reader
 from chatcodec._pure.record import Record
 from chatcodec._pure.schema import read_message
 from chatcodec._pure.write import spell
 from chatcodec.errors import DecodeError, FormatError, LimitError
+from chatcodec.vocabulary import MAX_FREE_DEPTH, MAX_MESSAGE_BYTES, TOO_DEEP, TOO_LARGE
 
 _List = TypeVar("_List", bound=list[Any])
 

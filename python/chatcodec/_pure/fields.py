@@ -2,9 +2,9 @@
 
 from typing import Any, TypeVar
 
-from chatcodec._pure.limits import MAX_COUNT, MAX_FREE_DEPTH, TOO_DEEP
-from chatcodec._pure.paths import Path
-from chatcodec.errors import DecodeError, FormatError, LimitError
+from chatcodec._json import depth_of
+from chatcodec.errors import DecodeError, FormatError, LimitError, Path
+from chatcodec.vocabulary import MAX_COUNT, MAX_FREE_DEPTH, TOO_DEEP
 
 _T = TypeVar("_T")
 
@@ -32,12 +32,6 @@ def mismatch(wanted: str, value: object, path: Path) -> SchemaError:
 
 def foreign(what: str, path: Path) -> SchemaError:
     return SchemaError(f"expected the chatcodec format, found {what}", path, FormatError)
-
-
-def depth_of(value: object) -> int:
-    if isinstance(value, dict):
-        value = list(value.values())
-    return 1 + max(map(depth_of, value), default=0) if isinstance(value, list) else 0
 
 
 class Fields:

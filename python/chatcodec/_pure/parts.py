@@ -3,18 +3,18 @@
 import re
 from typing import Any
 
-from chatcodec._pure.fields import Fields, SchemaError, depth_of, foreign, mismatch, without_unset
-from chatcodec._pure.limits import MAX_FREE_DEPTH
-from chatcodec._pure.paths import Path
-from chatcodec._pure.read import decode_json, text_to_utf8
-from chatcodec._pure.vocabulary import (
+from chatcodec._json import depth_of, text_to_utf8
+from chatcodec._pure.fields import Fields, SchemaError, foreign, mismatch, without_unset
+from chatcodec._pure.read import decode_json
+from chatcodec.errors import DecodeError, Path
+from chatcodec.vocabulary import (
     FOREIGN_PART_KEYS,
     FOREIGN_PART_TYPES,
+    MAX_FREE_DEPTH,
     MEDIA_KEYS,
     MEDIA_SOURCES,
     PART_KEYS,
 )
-from chatcodec.errors import DecodeError
 
 # Plain text is a bare string, and every other part is an object with `type` first.
 StoredPart = str | dict[str, Any]

@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from chatcodec._pure.limits import MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS
-from chatcodec._pure.paths import Path, Step, format_path
-from chatcodec.errors import DecodeError, LimitError
+from chatcodec.errors import DecodeError, LimitError, Path, Step, format_path
+from chatcodec.vocabulary import MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS
 
 _BOM = b"\xef\xbb\xbf"
 _SPACE = re.compile(rb"[ \t\r\n]*+")
@@ -36,16 +35,6 @@ _FOUND = {
     b":": "':'",
     b"\0": "a NUL byte",
 }
-
-
-def text_to_utf8(text: str) -> bytes:
-    """JSON text as bytes. A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
-    try:
-        return text.encode()
-    except UnicodeEncodeError:
-        # After a backslash it is no valid escape, and must not become one.
-        text = re.sub(r"(\\\\)|\\[\ud800-\udfff]", lambda match: match[1] or "\\?", text)
-    return text.encode("utf-8", "backslashreplace")
 
 
 def decode_json(data: bytes, /) -> Any:

@@ -4,9 +4,8 @@ from typing import Any
 
 from chatcodec._pure.fields import Fields, SchemaError, without_unset
 from chatcodec._pure.ids import uuid7
-from chatcodec._pure.limits import MAX_COUNT
 from chatcodec._pure.parts import StoredPart, read_call, read_content, spell_content, type_of
-from chatcodec._pure.vocabulary import FOREIGN_MESSAGE_KEYS, MESSAGE_KEYS, ROLES, USAGE_KEYS
+from chatcodec.vocabulary import FOREIGN_MESSAGE_KEYS, MAX_COUNT, MESSAGE_KEYS, ROLES, USAGE_KEYS
 
 
 def read_message(value: object, claimed: bool) -> dict[str, Any]:

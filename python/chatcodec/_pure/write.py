@@ -5,9 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from chatcodec._pure.limits import MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS
-from chatcodec._pure.paths import Path, format_path
-from chatcodec.errors import BuildLimitError, EncodeError
+from chatcodec.errors import BuildLimitError, EncodeError, Path, format_path
+from chatcodec.vocabulary import MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS
 
 _FIRST_TOO_LONG = 10**MAX_DIGITS
 

@@ -8,11 +8,12 @@ from chatcodec.cli.errors import in_options
 from chatcodec.cli.options import add_reading_options, at_least, input_files
 from chatcodec.cli.terminal import Terminal, counted, progress_bar
 from chatcodec.cli.workers import open_executor
+from chatcodec.conversion.convert import convert
 from chatcodec.errors import LossError
-from chatcodec.files.conversion import Conversion, convert
-from chatcodec.formats.table import NAMES, STORED
+from chatcodec.files.conversion_report import Conversion
+from chatcodec.vocabulary import FORMATS, STORED
 
-_TARGETS = (*NAMES, "parquet")
+_TARGETS = (*FORMATS, "parquet")
 _LISTED = textwrap.fill(", ".join(_TARGETS), break_on_hyphens=False)
 
 EXAMPLES = f"""\

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
-from chatcodec._pure.paths import Path, format_path
+from chatcodec.errors import Path, format_path
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 

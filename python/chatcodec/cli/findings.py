@@ -8,8 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 from chatcodec.cli.places import Places
-from chatcodec.errors import DecodeError, FormatError, RecoveryWarning
-from chatcodec.files.conversion_inputs import (
+from chatcodec.conversion.inputs import (
     Document,
     Input,
     Item,
@@ -18,9 +17,10 @@ from chatcodec.files.conversion_inputs import (
     open_input,
     read_item,
 )
+from chatcodec.errors import DecodeError, FormatError, RecoveryWarning
 from chatcodec.files.names import File, is_path
 from chatcodec.files.sources import checked_stream
-from chatcodec.formats.framing import Piece
+from chatcodec.framing import Piece
 from chatcodec.history import MessageList
 
 _REASONS = {

@@ -4,9 +4,9 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 
-from chatcodec.files.conversion_inputs import ReadOptions
+from chatcodec.conversion.inputs import ReadOptions
 from chatcodec.files.names import File
-from chatcodec.formats.table import NAMES
+from chatcodec.vocabulary import FORMATS
 
 
 def add_reading_options(parser: ArgumentParser, recover: bool = True) -> None:
@@ -14,7 +14,7 @@ def add_reading_options(parser: ArgumentParser, recover: bool = True) -> None:
     group.add_argument(
         "--from",
         dest="format",
-        choices=("auto", *NAMES),
+        choices=("auto", *FORMATS),
         default="auto",
         metavar="FORMAT",
         help="the input's format, if it is not to be detected",

@@ -9,10 +9,10 @@ import warnings
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
+from chatcodec.codec.batches import read_pieces
+from chatcodec.conversion.inputs import ReadOptions
 from chatcodec.errors import DecodeError, RecoveryWarning
-from chatcodec.files.conversion_inputs import ReadOptions
-from chatcodec.formats.batches import read_pieces
-from chatcodec.formats.framing import Frame, Piece, split
+from chatcodec.framing import Frame, Piece, split
 from chatcodec.history import MessageList
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from chatcodec.cli.options import add_reading_options, input_files, reading_options
 from chatcodec.cli.terminal import Terminal, counted, print_json
-from chatcodec.files.conversion_inputs import open_input
-from chatcodec.formats.table import NAMES
+from chatcodec.conversion.inputs import open_input
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.usage import COUNTS
+from chatcodec.vocabulary import FORMATS
 
 EXAMPLES = """\
 examples:
@@ -125,7 +125,7 @@ class _Totals:
 
 def _model_beside(messages: MessageList) -> str | None:
     """The model that a file names once for all of its replies, as llm.rb's do."""
-    for format in NAMES:
+    for format in FORMATS:
         match messages.metadata.get(format):
             case {"model": str(model)} if model:
                 return model

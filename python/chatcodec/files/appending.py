@@ -6,6 +6,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO
 
+from chatcodec.codec.batches import read_pieces
+from chatcodec.codec.dumps import dump_lines
+from chatcodec.codec.stored import as_messages
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.files.compression import compressor_for
 from chatcodec.files.inspection import Contents, format_of, inspect, reads_as_stored
@@ -20,18 +23,15 @@ from chatcodec.files.names import (
 )
 from chatcodec.files.sinks import BINARY, is_system_file, sync_file, sync_folder, write_all
 from chatcodec.files.sources import Source, checked_stream, is_seekable
-from chatcodec.formats.batches import read_pieces
-from chatcodec.formats.diagnosis import warn
-from chatcodec.formats.fallback import check_format
-from chatcodec.formats.framing import Frame, Piece
-from chatcodec.formats.losses import OnLoss, check_on_loss
-from chatcodec.formats.outgoing import OPENING
-from chatcodec.formats.stored import as_messages
-from chatcodec.formats.table import STORED
-from chatcodec.formats.writing import dump_lines
+from chatcodec.formats.shared.output import OnLoss, check_on_loss
+from chatcodec.formats.shared.tool_payloads import OPENING
+from chatcodec.formats.table import check_format
+from chatcodec.framing import Frame, Piece
+from chatcodec.framing.damage import warn
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
+from chatcodec.vocabulary import STORED
 
 LinesFor = Callable[[Contents], bytes]
 

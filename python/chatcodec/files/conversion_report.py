@@ -1,17 +1,6 @@
-"""Adds up what a conversion did, and tells the caller of losses and recoveries as they come."""
+"""What `convert` returns. It is here, below the conversion, because pickles name this path."""
 
-import warnings
-from collections import Counter
 from dataclasses import dataclass
-
-from chatcodec.errors import LossError, LossWarning
-from chatcodec.files.conversion_inputs import naming
-from chatcodec.files.conversion_outputs import Tally
-from chatcodec.formats.diagnosis import warn
-from chatcodec.formats.losses import OnLoss
-
-# Keys come from the input, where each conversation could have new ones.
-_MOST_KEYS_LISTED = 100
 
 
 @dataclass(frozen=True)
@@ -24,54 +13,3 @@ class Conversion:
     losses: dict[str, int]  # How often each kind of content was left out.
     keys_left_out: dict[str, int]  # Keys beside the messages that belong to another format.
     shards_reused: int  # Shards that an earlier run had finished.
-
-
-class Report:
-    def __init__(self, on_loss: OnLoss) -> None:
-        self.shards_reused = 0
-        self._on_loss = on_loss
-        self._total = Tally()
-        self._losses: Counter[str] = Counter()
-        self._first_losses: dict[str, str] = {}
-
-    def add(self, name: str, tally: Tally) -> None:
-        total = self._total
-        total.conversations += tally.conversations
-        total.messages += tally.messages
-        total.repaired += tally.repaired
-        for key, count in tally.keys_left_out.items():
-            if key in total.keys_left_out or len(total.keys_left_out) < _MOST_KEYS_LISTED:
-                total.keys_left_out[key] += count
-        with naming(name):
-            for error in tally.skipped:
-                warn(error, "skipped an invalid conversation")
-            for loss in tally.losses:
-                self._lose(name, loss)
-
-    def warn_of_losses(self) -> None:
-        """One warning for each kind, at the line that called `convert`."""
-        for reason, first in self._first_losses.items():
-            others = self._losses[reason] - 1
-            more = f" and in {others} more places" if others else ""
-            warnings.warn(f"{first}{more}", LossWarning, stacklevel=3)
-
-    def result(self) -> Conversion:
-        total = self._total
-        return Conversion(
-            total.conversations,
-            total.messages,
-            total.repaired,
-            dict(self._losses),
-            dict(total.keys_left_out),
-            self.shards_reused,
-        )
-
-    def _lose(self, name: str, loss: LossError) -> None:
-        self._losses[loss.reason] += 1
-        if callable(self._on_loss):
-            vars(loss)["filename"] = name
-            self._on_loss(loss)
-        elif self._on_loss == "raise":
-            raise loss
-        elif self._on_loss == "warn" and loss.reason not in self._first_losses:
-            self._first_losses[loss.reason] = f"{name}: {loss}"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from chatcodec.errors import LimitError
 from chatcodec.files.sources import Source
-from chatcodec.formats.encodings import BOM
-from chatcodec.formats.framing import MAX_PIECE_BYTES, Piece, Scanner, layout_of
+from chatcodec.framing import MAX_PIECE_BYTES, Piece, Scanner, layout_of
+from chatcodec.framing.encodings import BOM
 
 _FIRST_BLOCK = 8 * 1024
 _LARGEST_BLOCK = 1024 * 1024

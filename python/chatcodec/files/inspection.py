@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from chatcodec._twin import twin
+from chatcodec.codec.batches import batched, read_pieces
+from chatcodec.codec.detection import read_document
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.files.compression import MAGIC_BYTES, compression_of
 from chatcodec.files.ends import blocks_forward, lines_backward
 from chatcodec.files.names import Compression
 from chatcodec.files.sources import Source
-from chatcodec.formats.batches import batched, read_pieces
-from chatcodec.formats.diagnosis import refuse_other_kinds, stay_silent
-from chatcodec.formats.encodings import BOM, wide_encoding
-from chatcodec.formats.framing import Frame, Piece, Scanner
-from chatcodec.formats.framing.layout import first_bytes, is_conversation
-from chatcodec.formats.framing.strict import StrictWalk, without_torn_end
-from chatcodec.formats.parsing import read_document
+from chatcodec.framing import Frame, Piece, Scanner
+from chatcodec.framing.damage import refuse_other_kinds, stay_silent
+from chatcodec.framing.encodings import BOM, wide_encoding
+from chatcodec.framing.layout import first_bytes, is_conversation
+from chatcodec.framing.strict import StrictWalk, without_torn_end
 from chatcodec.message import Message
 
 _SAMPLE_BYTES = 4 * 1024

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from chatcodec.codec.data_sets import read_conversations
+from chatcodec.codec.windows import read_in_windows
 from chatcodec.errors import DecodeError
 from chatcodec.files.names import File
 from chatcodec.files.sources import Source, open_source
-from chatcodec.formats.datasets import read_conversations
-from chatcodec.formats.diagnosis import advised
-from chatcodec.formats.fallback import check_format
-from chatcodec.formats.windows import read_in_windows
+from chatcodec.formats.table import check_format
+from chatcodec.framing.damage import advised
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 

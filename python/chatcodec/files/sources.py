@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, cast
 
+from chatcodec.codec.loads import too_large
 from chatcodec.errors import DecodeError
 from chatcodec.files.compression import MAGIC_BYTES, compression_of, decompressed
 from chatcodec.files.locking import settled_size
 from chatcodec.files.names import File, is_path, names_lines
-from chatcodec.formats.diagnosis import advised, warn
-from chatcodec.formats.encodings import as_utf8, peek, wide_encoding
-from chatcodec.formats.framing import Frame, Piece, split
-from chatcodec.formats.reading import too_large
+from chatcodec.framing import Frame, Piece, split
+from chatcodec.framing.damage import advised, warn
+from chatcodec.framing.encodings import as_utf8, peek, wide_encoding
 
 CHUNK_BYTES = 256 * 1024
 

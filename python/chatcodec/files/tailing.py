@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from operator import index
 
+from chatcodec.codec.batches import read_pieces
 from chatcodec.errors import DecodeError
 from chatcodec.files.ends import lines_backward, starts_as_lines
 from chatcodec.files.iterating import messages_of
 from chatcodec.files.names import File
 from chatcodec.files.sources import Source, open_source
-from chatcodec.formats.batches import read_pieces
-from chatcodec.formats.diagnosis import warn
-from chatcodec.formats.fallback import check_format
-from chatcodec.formats.framing import Frame, Piece
-from chatcodec.formats.framing.strict import report_torn, without_torn_end
-from chatcodec.formats.table import STORED
+from chatcodec.formats.table import check_format
+from chatcodec.framing import Frame, Piece
+from chatcodec.framing.damage import warn
+from chatcodec.framing.strict import report_torn, without_torn_end
 from chatcodec.history import MessageList
+from chatcodec.vocabulary import STORED
 
 # In other formats, earlier lines can show the format, name a result or start the same message.
 _CONTEXT_LINES = 64

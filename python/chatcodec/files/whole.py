@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 
+from chatcodec.codec.dumps import dump_lines, dumps
+from chatcodec.codec.loads import loads_as
 from chatcodec.files.names import File, names_lines
 from chatcodec.files.sinks import open_sink
 from chatcodec.files.sources import open_source
-from chatcodec.formats.losses import OnLoss
-from chatcodec.formats.reading import DEFAULT_MAX_BYTES, loads_as
-from chatcodec.formats.writing import dump_lines, dumps
+from chatcodec.formats.shared.output import OnLoss
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
+from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
 
 def load(

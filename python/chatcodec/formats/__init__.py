@@ -1,1 +1,1 @@
-"""Documents to messages and back, in every format."""
+"""What each format means. `interface` says what a format is, and `table` lists them."""

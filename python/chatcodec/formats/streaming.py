@@ -1,12 +1,12 @@
-"""What the providers' streams have in common."""
+"""What the providers' streams have in common. Pickles name this module's public classes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from chatcodec.errors import DecodeError
-from chatcodec.formats.base import Json
-from chatcodec.formats.nodes import Node
+from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.nodes import Node
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from chatcodec.formats.table import NAMES, STORED, format_named
+from chatcodec.formats.table import format_named
+from chatcodec.vocabulary import FORMATS, STORED
 
 
 def translate_tool_definitions(metadata: Mapping[str, Any], target_format: str) -> dict[str, Any]:
@@ -20,7 +21,7 @@ def translate_tool_definitions(metadata: Mapping[str, Any], target_format: str) 
     if target.read_tools(own):
         return translated
     for name, beside in metadata.items():
-        if name in NAMES and name != target_format and isinstance(beside, dict):
+        if name in FORMATS and name != target_format and isinstance(beside, dict):
             # An envelope with no mark of any format keeps its keys under the stored one's name.
             functions = format_named("openai-chat" if name == STORED else name).read_tools(beside)
             if functions and (keys := target.write_tools(functions)):

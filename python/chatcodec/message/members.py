@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
+from chatcodec._json import text_to_utf8
 from chatcodec.errors import BuildLimitError, BuildTypeError, DecodeError, EncodeError, LimitError
 from chatcodec.message.builder import ToolMessageBuilder, response_of
 from chatcodec.message.compose import Attached, compose, recompose
@@ -17,7 +18,6 @@ from chatcodec.message.parts import (
     ToolResult,
     parts_of,
 )
-from chatcodec.message.values import text_to_utf8
 from chatcodec.message.views import MessageViews
 
 if TYPE_CHECKING:

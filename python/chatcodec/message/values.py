@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
+from chatcodec._json import depth_of, text_to_utf8
 from chatcodec._twin import twin
 from chatcodec.errors import BuildLimitError, BuildTypeError, DecodeError, EncodeError
-
-MAX_FREE_DEPTH = 256
+from chatcodec.vocabulary import MAX_FREE_DEPTH, TOO_DEEP
 
 
 class Immutable:
@@ -102,20 +102,8 @@ def freeze(value: object, path: str) -> bytes:
     except EncodeError as error:
         raise error._under(path) from None
     if _too_deep(data):
-        raise BuildLimitError(f"JSON nests deeper than {MAX_FREE_DEPTH} levels", path)
+        raise BuildLimitError(TOO_DEEP, path)
     return data
-
-
-def text_to_utf8(text: str) -> bytes:
-    """JSON text as bytes. A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
-    try:
-        return text.encode()
-    except UnicodeEncodeError:
-        pass
-    # Imported late, since it brings the whole pure twin.
-    from chatcodec._pure.read import text_to_utf8 as with_surrogates
-
-    return with_surrogates(text)
 
 
 def parse_arguments(text: str) -> dict[str, Any] | None:
@@ -133,12 +121,4 @@ def parse_arguments(text: str) -> dict[str, Any] | None:
 def _too_deep(data: bytes) -> bool:
     if len(data) <= 2 * MAX_FREE_DEPTH or data.count(b"[") + data.count(b"{") <= MAX_FREE_DEPTH:
         return False
-    level = [twin.decode_json(data)]
-    for _ in range(MAX_FREE_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-    return bool(level)
+    return depth_of(twin.decode_json(data)) > MAX_FREE_DEPTH

@@ -5,6 +5,7 @@ from collections.abc import Mapping, MutableMapping
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from chatcodec._json import text_to_utf8
 from chatcodec._twin import twin
 from chatcodec.message.compose import KEYWORDS, Attached, reasoning_of, stored_parts
 from chatcodec.message.extensions import from_json_data, name_of
@@ -23,7 +24,7 @@ from chatcodec.message.parts import (
 from chatcodec.message.roles import RoleFlags
 from chatcodec.message.stop_reasons import is_unfinished
 from chatcodec.message.usage import Usage, usage_from_stored
-from chatcodec.message.values import JsonView, ReadOnlyDict, text_to_utf8
+from chatcodec.message.values import JsonView, ReadOnlyDict
 
 _T = TypeVar("_T")
 

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import Any, Generic, TypeVar
 
+from chatcodec._json import text_to_utf8
 from chatcodec._twin import twin
 from chatcodec.errors import DecodeError
-from chatcodec.message.values import text_to_utf8
 
 _T = TypeVar("_T")
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from chatcodec._extras import require
+from chatcodec._json import text_to_utf8
 from chatcodec._twin import twin
 from chatcodec.message import Message
-from chatcodec.message.values import text_to_utf8
 from chatcodec.processor.errors import StructuredOutputError
 
 SchemaLike: TypeAlias = Mapping[str, Any] | type

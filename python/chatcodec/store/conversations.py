@@ -11,8 +11,8 @@ from hashlib import blake2b
 from typing import Any, NamedTuple, Self
 
 from chatcodec._twin import twin
+from chatcodec.codec.stored import as_messages, read_stored
 from chatcodec.errors import DecodeError
-from chatcodec.formats.stored import as_messages, read_stored
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.values import freeze

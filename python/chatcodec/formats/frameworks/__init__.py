@@ -1,1 +1,1 @@
-"""What the formats of frameworks and data sets share. These store a history, and send nothing."""
+"""The formats of frameworks and data sets. These store a history, and send nothing."""

@@ -9,11 +9,11 @@ from types import SimpleNamespace
 from typing import Any, ClassVar, Self, TypeAlias
 
 from chatcodec._extras import require
+from chatcodec.codec.accumulator import Accumulator
+from chatcodec.codec.detection import parse
+from chatcodec.codec.render import render
 from chatcodec.errors import ChatCodecError
-from chatcodec.formats.accumulator import Accumulator
-from chatcodec.formats.losses import OnLoss
-from chatcodec.formats.parsing import parse
-from chatcodec.formats.rendering import render
+from chatcodec.formats.shared.output import OnLoss
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
 from chatcodec.processor.errors import BaseInvokerError

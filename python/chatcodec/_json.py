@@ -1,0 +1,19 @@
+"""Facts of JSON text and data that every layer needs, on either twin."""
+
+import re
+
+
+def text_to_utf8(text: str) -> bytes:
+    """JSON text as bytes. A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        # After a backslash it is no valid escape, and must not become one.
+        text = re.sub(r"(\\\\)|\\[\ud800-\udfff]", lambda match: match[1] or "\\?", text)
+    return text.encode("utf-8", "backslashreplace")
+
+
+def depth_of(value: object) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return 1 + max(map(depth_of, value), default=0) if isinstance(value, list) else 0

@@ -1,0 +1,1 @@
+"""The verbs: `loads`, `dumps`, `parse` and `render`, with detection, recovery and streams."""

@@ -1,0 +1,313 @@
+"""Decoded JSON or an SDK's objects to messages: finds the list, detects its format, reads it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from chatcodec._twin import twin
+from chatcodec.codec.common_chat import CHAT, read_common_chat
+from chatcodec.codec.sdk_objects import plain_json
+from chatcodec.codec.stored import as_messages, read_stored
+from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
+from chatcodec.formats.interface import NO, POSSIBLE, Conversation, Format, Json
+from chatcodec.formats.shared.marks import Marks, list_key_of
+from chatcodec.formats.shared.nodes import mismatch
+from chatcodec.formats.streaming import provider_error
+from chatcodec.formats.table import foreign_formats, format_named
+from chatcodec.history import MessageList
+from chatcodec.message import Message
+from chatcodec.message.compose import Attached
+from chatcodec.message.members import MessageMembers
+from chatcodec.vocabulary import FORMATS, STORED
+
+# An empty array could be anything, so only its key can show that it is the conversation.
+_NAMES_A_LIST = re.compile("history|messages|conversation", re.IGNORECASE)
+_KEYS_OF_PLAIN_CHAT = frozenset(("role", "content", "name", "reasoning_content"))
+
+
+class Reading(NamedTuple):
+    messages: MessageList
+    format: str
+    is_reply: bool = False
+
+
+def parse(obj: object, format: str = "auto") -> MessageList:
+    """Read Python data or an SDK's objects: a request, a list of messages, one, or a reply."""
+    if isinstance(obj, str | bytes | bytearray | memoryview):
+        error = FormatError(f"expected Python data, found {type(obj).__name__}", "$")
+        raise error._advise("read JSON text with chatcodec.loads()")
+    if isinstance(obj, MessageMembers):
+        obj = [obj]
+    if isinstance(obj, list | tuple) and any(isinstance(item, MessageMembers) for item in obj):
+        return _parse_among_messages(obj, format)
+    data = plain_json(obj)
+    if (common := read_common_chat(Message, data, format)) is not None:
+        return common
+    try:
+        messages, _, is_reply = read_document(twin.decode_json(data), format)
+    except (FormatError, LimitError):
+        raise
+    except DecodeError as error:
+        raise FormatError(error.reason, error.path) from None
+    if is_reply:
+        messages[-1] = twin.decode_message(messages[-1].to_json(), Attached(response=obj))
+    return messages
+
+
+def read_foreign(
+    value: Any, format: str, key: str | None, stored_error: DecodeError | None = None
+) -> MessageList:
+    """Read decoded JSON. `stored_error` is what the stored format's reader said of its bytes."""
+    return read_document(value, format, key, stored_error).messages
+
+
+def detect(value: Any) -> str:
+    """The name of the format that decoded JSON is read as."""
+    return read_document(value, "auto").format
+
+
+def read_document(
+    value: Any, format: str, key: str | None = None, stored_error: DecodeError | None = None
+) -> Reading:
+    """`read_foreign`, which also tells the format."""
+    if format not in ("auto", STORED):
+        format_named(format)
+    if not isinstance(value, list | dict):
+        raise stored_error or mismatch("an array or an object", value, ())
+    if key is None:
+        key = _find_key(value)
+    elif not isinstance(value, dict):
+        raise mismatch(f"an object with the key {key!r}", value, ())
+    elif key not in value:
+        raise FormatError("expected a list of messages, found nothing", format_path((key,)))
+    if key is not None and key != list_key_of(value):
+        return _read_state(value, key, format)
+    _refuse_data_set(value)
+    try:
+        return _read(value, format, stored_error)
+    except DecodeError as error:
+        if isinstance(error, LimitError) or _best(marks := Marks(value))[1]:
+            raise
+        # Data sets also keep other formats' messages under ShareGPT's key.
+        is_borrowed = marks.list_key == "conversations" and format != "sharegpt"
+        if is_borrowed and isinstance(value, dict):
+            return _read_state(value, "conversations", format)
+        if isinstance(value, list) and value and _holds_conversation(value[0]):
+            raise _data_set_error() from None
+        raise
+
+
+def build(conversation: Conversation, format: str) -> MessageList:
+    """The messages for a reader's stored dicts."""
+    try:
+        messages = read_stored(Message, twin.encode_json(conversation.messages), True)
+    except (DecodeError, EncodeError) as error:
+        kind = LimitError if isinstance(error, LimitError) else FormatError
+        raise kind(error.reason, error.path) from None
+    beside = {format: conversation.beside} if conversation.beside else {}
+    if beside or conversation.metadata:
+        messages.metadata = conversation.metadata | beside
+    return messages
+
+
+def _parse_among_messages(items: list[Any] | tuple[Any, ...], format: str) -> MessageList:
+    """Messages stay as they are, and each other item is read by itself."""
+    messages = MessageList((), getattr(items, "metadata", None))
+    for index, item in enumerate(items):
+        if isinstance(item, MessageMembers):
+            messages += as_messages(Message, item)
+        else:
+            with _under(index):
+                messages += parse(item, format)
+    return messages
+
+
+@contextmanager
+def _under(step: str | int) -> Iterator[None]:
+    try:
+        yield
+    except DecodeError as error:
+        raise error._under(format_path((step,))) from None
+
+
+def _read_state(state: Json, key: str, format: str) -> Reading:
+    """Read the conversation under one key of an application's state."""
+    others = {name: item for name, item in state.items() if name != key}
+    with _under(key):
+        reading = read_document(state[key], format)
+    if reading.format == STORED and format == "auto" and _is_plain_chat(Marks(state[key])):
+        reading = reading._replace(format=CHAT)
+    _keep_beside(reading, others)
+    return reading
+
+
+def _keep_beside(reading: Reading, beside: Json) -> None:
+    if beside:
+        metadata = reading.messages.metadata
+        earlier = metadata.get(reading.format)
+        metadata[reading.format] = beside | (earlier if isinstance(earlier, dict) else {})
+
+
+def _find_key(value: list[Any] | Json) -> str | None:
+    """The only key that could hold the conversation, in an object that is no format's own."""
+    if isinstance(value, list) or list_key_of(value) or "role" in value or _best(Marks(value))[1]:
+        return None
+    keys = [key for key, item in value.items() if _could_be_conversation(item)]
+    keys = keys or [key for key, item in value.items() if item == [] and _NAMES_A_LIST.search(key)]
+    keys = keys or [key for key, item in value.items() if _leads_to_conversation(item)]
+    if len(keys) > 1:
+        error = FormatError(f"expected one list of messages, found {_listed(keys)}", "$")
+        raise error._advise("choose one with key=")
+    return keys[0] if keys else None
+
+
+def _could_be_conversation(value: Any) -> bool:
+    if not isinstance(value, list) and not (isinstance(value, dict) and list_key_of(value)):
+        return False
+    marks = Marks(value)
+    if marks.has("role"):
+        return marks.has("content", "parts", "tool_calls", "tools")
+    return bool(marks.messages and _best(marks)[1])
+
+
+def _leads_to_conversation(value: Any, depth: int = 3) -> bool:
+    if not depth or not isinstance(value, dict):
+        return False
+    return _holds_conversation(value) or any(
+        _leads_to_conversation(item, depth - 1) for item in value.values()
+    )
+
+
+def _refuse_data_set(value: list[Any] | Json) -> None:
+    first = value[0] if isinstance(value, list) and value else None
+    is_list_of_lists = isinstance(first, list) and _could_be_conversation(first)
+    if is_list_of_lists or (isinstance(first, dict) and list_key_of(first)):
+        raise _data_set_error()
+
+
+def _holds_conversation(row: Any) -> bool:
+    is_object = isinstance(row, dict) and "role" not in row
+    return is_object and any(map(_could_be_conversation, row.values()))
+
+
+def _data_set_error() -> FormatError:
+    error = FormatError("expected one conversation, found a data set of them", "$[0]")
+    return error._advise("read it with chatcodec.iter_conversations()")
+
+
+def _read(value: Any, format: str, stored_error: DecodeError | None) -> Reading:
+    if format == STORED:
+        return _read_stored(value, True, stored_error)
+    if format != "auto":
+        return _read_as(format_named(format), value)
+
+    has_beside = isinstance(value, dict) and bool(list_key_of(value) and _beside_stored(value))
+    if not has_beside and stored_error is None:
+        try:
+            return _read_stored(value, False, None)
+        except DecodeError as error:
+            stored_error = error
+    marks = Marks(value)
+    score, formats = _best(marks)
+    if score > POSSIBLE:
+        return _read_tied(formats, value)
+    if has_beside and marks.list_key == "messages":
+        try:
+            return _read_stored(value, False, stored_error, _is_plain_chat(marks))
+        except DecodeError as error:
+            stored_error = error
+    if stored_error is not None and not isinstance(stored_error, FormatError):
+        raise stored_error
+    if not formats and "error" in marks.keys and value["error"]:
+        raise provider_error("the provider", value["error"])
+    if not formats:
+        raise _unrecognised(stored_error)
+    return _read_tied(formats[:1] if formats[0].name == CHAT else formats, value)
+
+
+def _best(marks: Marks) -> tuple[int, list[Format]]:
+    scores = [(format.score(marks), format) for format in foreign_formats()]
+    best = max(score for score, _ in scores)
+    return best, [format for score, format in scores if score == best != NO]
+
+
+def _read_as(format: Format, value: Any) -> Reading:
+    if format.name == CHAT and isinstance(value, dict) and (reading := _read_chat_request(value)):
+        return reading
+    conversation = format.read(value)
+    return Reading(build(conversation, format.name), format.name, conversation.is_reply)
+
+
+def _read_chat_request(request: Json) -> Reading | None:
+    """Common messages take the short cut even with `model` or `tools` beside them."""
+    if "choices" in request or not isinstance(request.get("messages"), list):
+        return None
+    messages = read_common_chat(Message, twin.encode_json(request["messages"]), CHAT)
+    if messages is None:
+        return None
+    reading = Reading(messages, CHAT)
+    _keep_beside(reading, {key: item for key, item in request.items() if key != "messages"})
+    return reading
+
+
+def _read_tied(formats: list[Format], value: Any) -> Reading:
+    """Formats that score alike must also read alike."""
+    if len(formats) == 1:
+        return _read_as(formats[0], value)
+    try:
+        first, *others = [_read_as(format, value) for format in formats]
+        if all(other.messages == first.messages for other in others):
+            return first
+    except FormatError:
+        pass
+    names = " and ".join(format.name for format in formats)
+    error = FormatError(f"expected one format, found marks of {names}", "$")
+    raise error._advise("choose one with format=")
+
+
+def _unrecognised(stored_error: DecodeError | None) -> FormatError:
+    reason = f"expected one of the formats {', '.join(FORMATS)}, found none of them"
+    error = FormatError(reason, "$")
+    if stored_error is not None:
+        error = FormatError(reason, stored_error.path, stored_error.offset, stored_error.line)
+    return error._advise("name one with format= to learn what does not fit")
+
+
+def _is_plain_chat(marks: Marks) -> bool:
+    """Whether the stored format and OpenAI chat read these messages alike."""
+    return marks.message_keys <= _KEYS_OF_PLAIN_CHAT and not marks.has_stored_marks
+
+
+def _beside_stored(envelope: Json) -> Json:
+    beside = {key: item for key, item in envelope.items() if key != "messages"}
+    if isinstance(beside.get("metadata"), dict | None):
+        beside.pop("metadata", None)
+    return beside
+
+
+def _read_stored(
+    value: Any, claimed: bool, stored_error: DecodeError | None, is_chat: bool = False
+) -> Reading:
+    beside: Json = {}
+    if isinstance(value, dict) and list_key_of(value) == "messages":
+        beside = _beside_stored(value)
+        metadata = None if "metadata" in beside else value.get("metadata")
+        if is_chat and metadata:
+            beside, metadata = beside | {"metadata": metadata}, None
+        value = {"messages": value["messages"], "metadata": metadata}
+    try:
+        messages = read_stored(Message, twin.encode_json(value), claimed)
+    except DecodeError as error:
+        # Only the error from the caller's own bytes has a true offset.
+        if stored_error is not None and stored_error.path == error.path:
+            raise stored_error from None
+        error.offset = error.line = None
+        raise
+    reading = Reading(messages, CHAT if is_chat else STORED)
+    _keep_beside(reading, beside)
+    return reading
+
+
+def _listed(keys: list[str]) -> str:
+    return " and ".join(format_path((key,)) for key in keys)

@@ -1,0 +1,122 @@
+"""Reads pieces that are valid JSON, leaving out those that are not valid messages."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from chatcodec.codec.batches import read_pieces
+from chatcodec.codec.detection import Reading
+from chatcodec.errors import DecodeError, FormatError, format_path
+from chatcodec.framing import Frame, Piece
+from chatcodec.history import MessageList
+from chatcodec.vocabulary import STORED
+
+
+class Recovered(NamedTuple):
+    """What was read, and the frame and pieces that it was read from."""
+
+    reading: Reading
+    frame: Frame
+    pieces: Sequence[Piece]
+
+
+class _Run(NamedTuple):
+    pieces: Sequence[Piece]
+    first_index: int
+    outcome: Reading | DecodeError
+
+
+def recover_pieces(
+    frame: Frame, pieces: Sequence[Piece], format: str, key: str | None, first_index: int = 0
+) -> Recovered:
+    """`read_pieces`, with a warning for each piece or member that it has to leave out."""
+    outcome = _attempt(frame, pieces, format, key, first_index)
+    if isinstance(outcome, Reading):
+        return Recovered(outcome, frame, pieces)
+    if _is_a_question(outcome):
+        raise outcome
+    if (name := _member_at_fault(frame, outcome)) is not None:
+        frame.damage(outcome, "skipped a key beside the messages")
+        members = {other: value for other, value in frame.members.items() if other != name}
+        frame = Frame(frame.layout, frame.damage, members, frame.key)
+        return recover_pieces(frame, pieces, format, key, first_index)
+
+    runs = _with_doubts_settled(frame, list(_runs(frame, pieces, format, key, first_index)), key)
+    good = [(run.pieces, run.outcome) for run in runs if isinstance(run.outcome, Reading)]
+    # Sound JSON with no message in it is not a damaged history.
+    has_objects = any(piece.data.startswith(b"{") for piece in pieces)
+    is_other_data = isinstance(outcome, FormatError) or not has_objects
+    if is_other_data and not (good or first_index or frame.damage.count):
+        raise outcome
+    for run in runs:
+        if isinstance(run.outcome, DecodeError) and run.pieces:
+            frame.damage(run.outcome, "skipped an invalid message")
+    kept = [piece for run_pieces, _ in good for piece in run_pieces]
+    if not kept:
+        return Recovered(Reading(MessageList(), STORED), frame, kept)
+    outcome = _attempt(frame, kept, format, key, first_index)
+    if isinstance(outcome, DecodeError):
+        frame.damage(outcome, "read each run of messages in its own format")
+        outcome = _joined([reading for _, reading in good], _attempt(frame, (), format, key, 0))
+    return Recovered(outcome, frame, kept)
+
+
+def _attempt(
+    frame: Frame, pieces: Sequence[Piece], format: str, key: str | None, first_index: int
+) -> Reading | DecodeError:
+    try:
+        return read_pieces(frame, pieces, format, key, first_index)
+    except DecodeError as error:
+        return error
+
+
+def _is_a_question(error: DecodeError) -> bool:
+    """Whether only the caller can say how to go on."""
+    return "iter_conversations" in error._advice or "key=" in error._advice or error.path is None
+
+
+def _member_at_fault(frame: Frame, error: DecodeError) -> str | None:
+    for name in frame.members if frame.key is not None else ():
+        path = format_path((name,))
+        if name != frame.key and f"{error.path}.".startswith((f"{path}.", f"{path}[")):
+            return name
+    return None
+
+
+def _runs(
+    frame: Frame, pieces: Sequence[Piece], format: str, key: str | None, first_index: int
+) -> Iterator[_Run]:
+    """Halve until each run reads, or is one piece that does not."""
+    outcome = _attempt(frame, pieces, format, key, first_index)
+    if isinstance(outcome, Reading) or len(pieces) <= 1:
+        yield _Run(pieces, first_index, outcome)
+        return
+    half = len(pieces) // 2
+    yield from _runs(frame, pieces[:half], format, key, first_index)
+    yield from _runs(frame, pieces[half:], format, key, first_index + half)
+
+
+def _with_doubts_settled(frame: Frame, runs: list[_Run], key: str | None) -> list[_Run]:
+    """A message alone may not show its format, so it gets a try in that of the others."""
+    votes: Counter[str] = Counter()
+    for run in runs:
+        if isinstance(run.outcome, Reading) and run.outcome.format != STORED:
+            votes[run.outcome.format] += len(run.pieces)
+    if not votes:
+        return runs
+    [(format, _)] = votes.most_common(1)
+    return [
+        run._replace(outcome=_attempt(frame, run.pieces, format, key, run.first_index))
+        if isinstance(run.outcome, FormatError)
+        else run
+        for run in runs
+    ]
+
+
+def _joined(readings: list[Reading], of_frame: Reading | DecodeError) -> Reading:
+    """Every run starts with the messages that the frame itself gives, such as a system prompt."""
+    repeated = len(of_frame.messages) if isinstance(of_frame, Reading) else 0
+    messages = readings[0].messages
+    for reading in readings[1:]:
+        messages += reading.messages[repeated:]
+    return Reading(messages, STORED)

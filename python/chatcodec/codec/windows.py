@@ -1,0 +1,121 @@
+"""Reads a long list in batches, and gives the same messages as reading it whole would.
+
+In other formats an item can depend on those before it: a result takes its name from its call,
+and several items can make one message. So each batch is read behind the end of the last one,
+and its final message is held back until the next shows whether it goes on.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from chatcodec.codec.batches import batched, read_pieces
+from chatcodec.codec.detection import Reading
+from chatcodec.codec.recovery import recover_pieces
+from chatcodec.errors import DecodeError, FormatError
+from chatcodec.framing import Frame, Piece
+from chatcodec.message import Message
+from chatcodec.vocabulary import STORED
+
+_OVERLAP_PIECES = 64
+_OVERLAP_BYTES = 64 * 1024
+_MOST_OVERLAP_BYTES = 8 * 1024 * 1024
+# What detection answers when nothing points elsewhere, so a later batch may overrule it.
+_DEFAULTS = (STORED, "openai-chat")
+
+
+def read_in_windows(
+    frame: Frame, pieces: Iterable[Piece], format: str, key: str | None, recover: bool
+) -> Iterator[Message]:
+    reader = _WindowReader(frame, format, key, recover)
+    overlap: Sequence[Piece] = ()
+    given = index = 0
+    for batch, is_last in batched(pieces):
+        window, messages = reader.read([*overlap, *batch], index - len(overlap))
+        index += len(batch)
+        if is_last:
+            yield from messages[given:]
+        else:
+            yield from messages[given:-1]
+            overlap, count = reader.overlap(window, messages)
+            given = max(count - 1, 0)
+
+
+class _WindowReader:
+    """Reads one window after another, and remembers the format that they have shown."""
+
+    def __init__(self, frame: Frame, format: str, key: str | None, recover: bool) -> None:
+        self._frame, self._asked, self._key, self._recover = frame, format, key, recover
+        self._shown = STORED
+        self._first: tuple[Sequence[Piece], list[Message]] | None = None
+
+    def read(
+        self, window: Sequence[Piece], first_index: int
+    ) -> tuple[Sequence[Piece], list[Message]]:
+        """The pieces that could be read, and their messages."""
+        try:
+            reading = self._read(window, first_index)
+        except DecodeError:
+            if not self._recover:
+                raise
+            recovered = recover_pieces(self._frame, window, self._asked, self._key, first_index)
+            reading, self._frame, window = recovered
+        if reading.format not in (STORED, self._shown):
+            self._check_first_window(reading.format, window)
+            self._shown = reading.format
+        self._first = self._first or (window, reading.messages)
+        return window, reading.messages
+
+    def overlap(
+        self, window: Sequence[Piece], messages: list[Message]
+    ) -> tuple[Sequence[Piece], int]:
+        """Enough of the window's end to give its last message again, and its count of messages."""
+        size = room = 0
+        for piece in reversed(window[-_OVERLAP_PIECES:]):
+            size, room = size + 1, room + len(piece.data)
+            if room > _OVERLAP_BYTES:
+                break
+        while size < len(window):
+            try:
+                again = self._read(window[-size:], 0).messages
+            except DecodeError:
+                pass  # It starts in the middle of something.
+            else:
+                if again[-1:] == messages[-1:] and _reaches_the_calls(again, window[-size:]):
+                    return window[-size:], len(again)
+            size *= 2
+        return window, len(messages)
+
+    def _read(self, window: Sequence[Piece], first_index: int) -> Reading:
+        def read_as(format: str) -> Reading:
+            return read_pieces(self._frame, window, format, self._key, first_index)
+
+        if self._asked != "auto" or self._shown == STORED:
+            return read_as(self._asked)
+        if self._shown in _DEFAULTS:
+            try:
+                if (reading := read_as("auto")).format != STORED:
+                    return reading
+            except FormatError:
+                pass
+        return read_as(self._shown)
+
+    def _check_first_window(self, format: str, window: Sequence[Piece]) -> None:
+        """Messages that were given already cannot be taken back, so they must read the same."""
+        if self._first is None or self._recover:
+            return
+        pieces, messages = self._first
+        try:
+            is_same = read_pieces(self._frame, pieces, format, self._key).messages == messages
+        except DecodeError:
+            is_same = False
+        if not is_same:
+            reason = f"expected one format, found marks of {format} only late in the file"
+            error = FormatError(reason, self._frame.path, window[0].offset, window[0].line)
+            raise error._advise("choose one with format=")
+
+
+def _reaches_the_calls(messages: list[Message], pieces: Sequence[Piece]) -> bool:
+    """Whether an overlap holds the calls that the next results may answer, or is full."""
+    # The first may be the frame's system prompt, and the next is read as opening a conversation.
+    return any(not message.is_tool for message in messages[2:]) or (
+        sum(len(piece.data) for piece in pieces) > _MOST_OVERLAP_BYTES
+    )

@@ -1,0 +1,1 @@
+"""Data sets: their inputs, outputs and shards, and Parquet."""

@@ -1,0 +1,238 @@
+"""`convert`: files in any format to one file in another, streaming, on any executor."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing, suppress
+
+from chatcodec.conversion import outputs
+from chatcodec.conversion.cluster import Done, Found, remove_shards, run_on, shard_folder
+from chatcodec.conversion.columns import Batcher, table_schema
+from chatcodec.conversion.inputs import Input, ReadOptions, naming, open_input
+from chatcodec.conversion.outputs import Layout, Tally, WriteOptions
+from chatcodec.conversion.report import Report
+from chatcodec.conversion.shards import convert_shard, shards_of
+from chatcodec.files.conversion_report import Conversion
+from chatcodec.files.names import File, is_path, name_of, named_compression, names_lines
+from chatcodec.formats.shared.output import OnLoss, check_on_loss
+from chatcodec.formats.table import check_format, format_named
+from chatcodec.history import MessageList
+from chatcodec.message.media_files import StrPath
+from chatcodec.vocabulary import STORED
+
+_LOCAL_SHARD_BYTES = 1024**2
+
+
+def convert(
+    inputs: File | Iterable[File],
+    output: File,
+    *,
+    to: str = "chatcodec",
+    format: str = "auto",
+    key: str | None = None,
+    recover: bool = False,
+    repair: bool = False,
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
+    executor: Executor | None = None,
+    shard_bytes: int = 4 * 1024**2,
+    progress: Callable[[int, int | None], object] | None = None,
+) -> Conversion:
+    """Write the inputs' conversations to `output` in the format `to`.
+
+    One history gives one history. A data set, or several inputs, give a data set. The output's
+    name chooses `.jsonl`, `.parquet`, `.gz` and `.zst`, and a failed run leaves it as it was.
+    With an `executor`, a data set is converted shard by shard, and a rerun skips the shards that
+    were finished. `progress` is given the bytes of input done, and their total if it is known.
+    """
+    files = _listed(inputs)
+    check_format(format)
+    check_on_loss(on_loss)
+    if shard_bytes < 1:
+        raise ValueError("shard_bytes must be positive")
+    writing = _write_options(output, to, repair, file_root)
+    total = _total_size(files, output)
+    report = Report(on_loss)
+
+    def advance(done: int) -> None:
+        if progress is not None:
+            progress(done, total)
+
+    advance(0)
+    with open_input(files[0], ReadOptions(format, key, recover)) as first:
+        if len(files) == 1 and not first.is_data_set:
+            _write_history(first, output, writing, report, advance)
+        else:
+            # A stream has no name to ask for lines by, and lines are what pipes are for.
+            if writing.layout == "json" and not is_path(output) and ".json" not in name_of(output):
+                writing = writing._replace(layout="lines")
+            most_bytes = shard_bytes if executor else min(shard_bytes, _LOCAL_SHARD_BYTES)
+            found = _find_shards(first, files, writing, most_bytes)
+            _write_data_set(found, output, writing, executor, report, advance)
+    if total is not None:
+        advance(total)
+    report.warn_of_losses()
+    return report.result()
+
+
+def _write_history(
+    source: Input,
+    output: File,
+    writing: WriteOptions,
+    report: Report,
+    advance: Callable[[int], None],
+) -> None:
+    # Repair and other formats pair calls with results, which takes the whole history.
+    in_runs = writing.to == STORED and not writing.repair
+    runs = source.batches() if in_runs else source.conversations()
+    with ExitStack() as stack:
+        if writing.layout == "parquet":
+            write_run = _history_to_parquet(output, stack)
+        else:
+            write_run = _history_to_json(output, writing, stack)
+        for number, run in enumerate(runs):
+            tally = Tally()
+            with naming(source.name):
+                write_run(outputs.prepared(run, writing, tally), tally)
+            tally.conversations = int(number == 0)
+            report.add(source.name, tally)
+            advance(source.bytes_done)
+        write_run(None, Tally())
+
+
+# Takes each run of a history's messages, and then `None`.
+_WriteRun = Callable[[MessageList | None, Tally], None]
+
+
+def _history_to_parquet(output: File, stack: ExitStack) -> _WriteRun:
+    writer = stack.enter_context(outputs.open_parquet(output, one_history=True))
+    batcher = Batcher(table_schema())
+    position = 0
+
+    def write_run(run: MessageList | None, tally: Tally) -> None:
+        nonlocal position
+        for batch in batcher.flush() if run is None else batcher.add(0, run, position):
+            writer.write(batch)
+        position += len(run or ())
+
+    return write_run
+
+
+def _history_to_json(output: File, writing: WriteOptions, stack: ExitStack) -> _WriteRun:
+    write = stack.enter_context(outputs.open_bytes(output, writing))
+    ending: bytes | None = None
+
+    def write_run(run: MessageList | None, tally: Tally) -> None:
+        nonlocal ending
+        if writing.layout == "lines":
+            data = b"" if run is None else outputs.message_lines(run, writing, tally)
+        elif run is None:
+            data = (ending or b"") + b"\n"
+        elif writing.to != STORED:
+            data = outputs.document(run, writing, tally)
+        elif ending is None:
+            # The array stays open for later runs. It ends as that of an empty list would.
+            empty = outputs.document(run[:0], writing, tally)
+            ending = empty[empty.index(b"]") :]
+            data = outputs.document(run, writing, tally).removesuffix(ending)
+        else:
+            data = b"".join(b"," + message.to_json() for message in run)
+        write(outputs.sealed(data, writing))
+
+    return write_run
+
+
+def _find_shards(
+    first: Input, files: list[File], writing: WriteOptions, most_bytes: int
+) -> Iterator[Found]:
+    number = earlier_bytes = 0
+    for position, file in enumerate(files):
+        with ExitStack() as stack:
+            source = stack.enter_context(open_input(file, first.options)) if position else first
+            path = os.path.realpath(name_of(file)) if source.is_plain_file else None
+            for shard in shards_of(source, number, writing, most_bytes):
+                number += len(shard.items)
+                yield Found(shard, path, earlier_bytes + source.bytes_done)
+            earlier_bytes += source.bytes_done
+
+
+def _write_data_set(
+    found: Iterator[Found],
+    output: File,
+    writing: WriteOptions,
+    executor: Executor | None,
+    report: Report,
+    advance: Callable[[int], None],
+) -> None:
+    folder = None
+    try:
+        with outputs.open_data_set(output, writing) as write:
+            if executor is None:
+                results = (Done(s.name, *convert_shard(s), done) for s, _, done in found)
+            else:
+                if is_path(output) and (os.path.isfile(output) or not os.path.exists(output)):
+                    folder = shard_folder(name_of(output))
+                    os.makedirs(folder, exist_ok=True)
+                results = run_on(executor, found, folder)
+            with closing(results):
+                for result in results:
+                    report.add(result.name, result.tally)
+                    report.shards_reused += result.was_finished
+                    write(result.payload)
+                    advance(result.bytes_done)
+    except BaseException:
+        if folder is not None:
+            with suppress(OSError):  # It stays if it holds finished shards.
+                os.rmdir(folder)
+        raise
+    if folder is not None:
+        remove_shards(folder)
+
+
+def _listed(inputs: File | Iterable[File]) -> list[File]:
+    files = [inputs] if is_path(inputs) or hasattr(inputs, "read") else list(inputs)  # type: ignore[arg-type]
+    if not files:
+        raise ValueError("expected at least one input, found none")
+    return files  # type: ignore[return-value]
+
+
+def _write_options(output: File, to: str, repair: bool, file_root: StrPath | None) -> WriteOptions:
+    name, compression = name_of(output).lower(), named_compression(output)
+    layout: Layout = "lines" if names_lines(output) else "json"
+    if to == "parquet" or name.endswith((".parquet", ".parquet.gz", ".parquet.zst")):
+        if to not in (STORED, "parquet"):
+            raise ValueError(f"Parquet holds the chatcodec format, not {to}")
+        if compression:
+            raise ValueError("Parquet is compressed already; end the name with .parquet")
+        layout, to = "parquet", STORED
+    elif to != STORED:
+        format_named(to)
+    root = None if file_root is None else os.path.abspath(file_root)
+    return WriteOptions(to, layout, compression == "gzip" and is_path(output), repair, root)
+
+
+def _total_size(files: list[File], output: File) -> int | None:
+    """Also finds, before any work, an input that is missing or that is the output."""
+    target = None
+    with suppress(OSError):
+        target = _status(output)
+    sizes = []
+    for file in files:
+        status = _status(file)
+        if status is None or not stat.S_ISREG(status.st_mode):
+            continue
+        if target is not None and os.path.samestat(status, target):
+            raise ValueError(f"{name_of(file)}: the output must not be one of the inputs")
+        if is_path(file):
+            sizes.append(status.st_size)
+    return sum(sizes) if len(sizes) == len(files) else None
+
+
+def _status(file: File) -> os.stat_result | None:
+    if is_path(file):
+        return os.stat(file)
+    try:
+        return os.fstat(file.fileno())  # type: ignore[union-attr]
+    except (AttributeError, OSError):
+        return None

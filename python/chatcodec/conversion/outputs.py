@@ -1,0 +1,172 @@
+"""What a conversion writes: conversations become payloads, which are joined into one file."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from chatcodec.codec.dumps import dump_lines, dumps
+from chatcodec.conversion.columns import Batcher, table_schema
+from chatcodec.conversion.parquet import ParquetWriter, pack, unpack
+from chatcodec.errors import DecodeError, LossError
+from chatcodec.files.names import File, is_path
+from chatcodec.files.sinks import Write, open_sink, replacing, write_all
+from chatcodec.files.sources import checked_stream
+from chatcodec.formats.table import format_named
+from chatcodec.formats.tool_definitions import translate_tool_definitions
+from chatcodec.history import MessageList
+from chatcodec.vocabulary import FORMATS, STORED
+
+Layout = Literal["json", "lines", "parquet"]
+
+_SEPARATOR = b",\n"
+# ShareGPT spells its tools as JSON inside a string.
+_NOTHING: tuple[object, ...] = (None, "", "[]", [], {})
+_GZIP = 16 + zlib.MAX_WBITS
+
+
+class WriteOptions(NamedTuple):
+    to: str
+    layout: Layout
+    # gzip is slow and its members can be joined, so whoever makes a payload compresses it.
+    gzip: bool
+    repair: bool
+    file_root: str | None
+
+
+@dataclass
+class Tally:
+    """What happened to some conversations."""
+
+    conversations: int = 0
+    messages: int = 0
+    repaired: int = 0
+    losses: list[LossError] = field(default_factory=list)
+    skipped: list[DecodeError] = field(default_factory=list)
+    keys_left_out: Counter[str] = field(default_factory=Counter)
+
+
+class Encoder:
+    """Makes one payload out of a data set's conversations."""
+
+    def __init__(self, options: WriteOptions, tally: Tally) -> None:
+        self._options, self._tally = options, tally
+        self._batcher = Batcher(table_schema()) if options.layout == "parquet" else None
+        self._parts: list[Any] = []
+
+    def add(self, number: int, conversation: MessageList) -> None:
+        options, tally = self._options, self._tally
+        conversation = prepared(conversation, options, tally)
+        if self._batcher is not None:
+            self._parts += self._batcher.add(number, conversation)
+        else:
+            self._parts.append(document(conversation, options, tally))
+
+    def payload(self) -> bytes:
+        if self._batcher is not None:
+            return pack([*self._parts, *self._batcher.flush()])
+        if not self._parts:
+            return b""
+        if self._options.layout == "lines":
+            return sealed(b"\n".join([*self._parts, b""]), self._options)
+        return sealed(_SEPARATOR.join(self._parts), self._options)
+
+
+def prepared(conversation: MessageList, options: WriteOptions, tally: Tally) -> MessageList:
+    """The conversation as it is to be written, counted in the tally."""
+    if options.repair:
+        repaired = conversation.repair()
+        tally.repaired += repaired != conversation
+        conversation = repaired
+    if options.to != STORED and conversation.metadata:
+        conversation.metadata = translate_tool_definitions(conversation.metadata, options.to)
+        _note_what_stays_behind(conversation.metadata, options.to, tally)
+    tally.conversations += 1
+    tally.messages += len(conversation)
+    return conversation
+
+
+def document(conversation: MessageList, options: WriteOptions, tally: Tally) -> bytes:
+    lose = tally.losses.append
+    return dumps(conversation, format=options.to, on_loss=lose, file_root=options.file_root)
+
+
+def message_lines(conversation: MessageList, options: WriteOptions, tally: Tally) -> bytes:
+    lose = tally.losses.append
+    return dump_lines(conversation, options.to, on_loss=lose, file_root=options.file_root)
+
+
+def sealed(data: bytes, options: WriteOptions) -> bytes:
+    return zlib.compress(data, wbits=_GZIP) if options.gzip else data
+
+
+@contextmanager
+def open_bytes(output: File, options: WriteOptions) -> Iterator[Write]:
+    """Takes `sealed` bytes. A path gets its content only if the block ends well."""
+    if options.gzip and is_path(output):
+        with replacing(output) as stream:
+            yield lambda data: write_all(stream, data)
+    else:
+        with open_sink(output) as write:
+            yield write
+
+
+@contextmanager
+def open_parquet(output: File, one_history: bool) -> Iterator[ParquetWriter]:
+    with ExitStack() as stack:
+        if is_path(output):
+            stream = stack.enter_context(replacing(output))
+        else:
+            stream = checked_stream(output, "write")
+        yield stack.enter_context(ParquetWriter(stream, one_history))
+
+
+@contextmanager
+def open_data_set(output: File, options: WriteOptions) -> Iterator[Callable[[bytes], None]]:
+    """Takes the payloads in order."""
+    if options.layout == "parquet":
+        with open_parquet(output, one_history=False) as writer:
+
+            def write_batches(payload: bytes) -> None:
+                for batch in unpack(payload):
+                    writer.write(batch)
+
+            yield write_batches
+        return
+    is_array, is_empty = options.layout == "json", True
+    with open_bytes(output, options) as write:
+
+        def write_payload(payload: bytes) -> None:
+            nonlocal is_empty
+            if payload:
+                if is_array:
+                    write(sealed(b"[\n" if is_empty else _SEPARATOR, options))
+                write(payload)
+                is_empty = False
+
+        yield write_payload
+        if is_array:
+            write(sealed(b"[]\n" if is_empty else b"\n]\n", options))
+        elif is_empty:
+            write(sealed(b"", options))
+
+
+def _note_what_stays_behind(metadata: dict[str, Any], to: str, tally: Tally) -> None:
+    """Another format gets only its own keys beside the messages, and the tools' definitions."""
+    own = metadata.get(to)
+    has_tools = isinstance(own, dict) and format_named(to).read_tools(own)
+    for name, beside in metadata.items():
+        if name not in FORMATS or not isinstance(beside, dict):
+            tally.keys_left_out[name] += 1
+        elif name != to:
+            origin = format_named("openai-chat" if name == STORED else name)
+            for key, value in beside.items():
+                if value in _NOTHING:
+                    continue
+                if not origin.read_tools({key: value}):
+                    tally.keys_left_out[key] += 1
+                elif not has_tools:
+                    reason = f"{to} has no place for the tools' definitions"
+                    tally.losses.append(LossError(reason, f"$.{key}"))

@@ -1,0 +1,67 @@
+"""`usage_metadata`, which counts as chatcodec does."""
+
+from typing import Any
+
+from chatcodec.errors import Path
+from chatcodec.formats.frameworks.shared.framework import noted
+from chatcodec.formats.frameworks.shared.stored_dicts import count_at, leftovers
+from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.nodes import mismatch
+
+_TOTALS = ("input_tokens", "output_tokens", "total_tokens")
+_DETAILS = {
+    "input_token_details": {
+        "cache_read": "cache_read_tokens",
+        "cache_creation": "cache_write_tokens",
+        "audio": "input_audio_tokens",
+    },
+    "output_token_details": {"reasoning": "reasoning_tokens", "audio": "output_audio_tokens"},
+}
+_KNOWN = frozenset((*_TOTALS, *_DETAILS))
+_OPENAI_TOTALS = ("prompt_tokens", "completion_tokens", "total_tokens")
+
+
+def read_usage(given: Any, path: Path) -> tuple[Json, Json]:
+    """The stored usage, and what is left of `usage_metadata`, zeros among the details included."""
+    if type(given) is not dict:
+        raise mismatch("an object", given, path)
+    usage = {}
+    for key in _TOTALS:
+        count = given.get(key)
+        usage[key] = (
+            count if type(count) is int and 0 <= count < 1 << 30 else count_at(given, key, path)
+        )
+    if len(given) == len(_TOTALS) and usage == given:
+        return usage, {}
+    rest = {} if given.keys() <= _KNOWN else leftovers(given, _KNOWN)
+    for group, names in _DETAILS.items():
+        details = given.get(group)
+        if not details:
+            continue
+        if type(details) is not dict:
+            raise mismatch("an object", details, (*path, group))
+        left = {}
+        for key, count in details.items():
+            if count and key in names:
+                usage[names[key]] = count_at(details, key, (*path, group))
+            else:
+                left[key] = count
+        if left:
+            rest[group] = left
+    return usage, rest
+
+
+def older_usage(response_metadata: Json) -> Json | None:
+    """The counts of a message that was stored before there was `usage_metadata`."""
+    counts = noted(response_metadata, "token_usage", dict)
+    given = [noted(counts, key, int) for key in _OPENAI_TOTALS]
+    is_usable = any(given) and all(0 <= count < 2**60 for count in given)
+    return dict(zip(_TOTALS, given, strict=True)) if is_usable else None
+
+
+def write_usage(usage: Json) -> Json:
+    written = {key: usage.get(key, 0) for key in _TOTALS}
+    for group, names in _DETAILS.items():
+        if details := {theirs: usage[ours] for theirs, ours in names.items() if ours in usage}:
+            written[group] = details
+    return written

@@ -1,0 +1,55 @@
+"""What pydantic-ai's `ModelMessagesTypeAdapter` writes, and its live messages.
+
+A response is one message. A request is one for each prompt and each result in it, and one for
+its `instructions` whenever they change.
+"""
+
+from typing import Any
+
+from chatcodec.errors import Path
+from chatcodec.formats.frameworks.pydantic_ai.content import NAME
+from chatcodec.formats.frameworks.pydantic_ai.reader import read_messages
+from chatcodec.formats.frameworks.pydantic_ai.writer import write_turns
+from chatcodec.formats.frameworks.shared.framework import label_calls, sections
+from chatcodec.formats.frameworks.shared.state import ListFramework
+from chatcodec.formats.interface import CERTAIN, NO, Json
+from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.turns import Piece, without_lone_surrogates
+from chatcodec.history import MessageList
+
+
+class PydanticAI(ListFramework):
+    name = NAME
+
+    def score_messages(self, marks: Marks) -> int:
+        if not marks.has("kind") or not marks.has("parts") or marks.has("role"):
+            return NO
+        kinds = (message.get("kind") for message in marks.messages)
+        return CERTAIN if any(kind in ("request", "response") for kind in kinds) else NO
+
+    def read_messages(self, items: list[Any], path: Path | None) -> list[Json]:
+        return read_messages(items, path)
+
+    def write(self, messages: MessageList, output: Output) -> Any:
+        turns = self.prepare(messages, output)
+        label_calls(turns)
+        written = write_turns(list(sections(turns)), output)
+        damaged = [turn.index for turn in turns if _has_lone_surrogate(messages, turn.index)]
+        for index in damaged:
+            output.report(f"{NAME} cannot read a lone surrogate: written as U+FFFD", index)
+        return without_lone_surrogates(written) if damaged else written
+
+    def refusal_of(self, media: Piece) -> str | None:
+        is_ownerless = "file_id" in media.stored and "provider_name" not in media.wire
+        return "a file id that names no provider" if is_ownerless else None
+
+
+def _has_lone_surrogate(messages: MessageList, index: int) -> bool:
+    message = messages[index]
+    if b"\\ud" not in message.to_json():
+        return False
+    return bool(without_lone_surrogates(message.to_dict()) != message.to_dict())
+
+
+FORMAT = PydanticAI()

@@ -1,0 +1,224 @@
+"""Messages to requests and responses, with every field that pydantic-ai writes."""
+
+from typing import Any
+
+from chatcodec._json import depth_of, text_to_utf8
+from chatcodec._twin import twin
+from chatcodec.errors import DecodeError
+from chatcodec.formats.frameworks.pydantic_ai.content import DIGESTS, digest_of, write_item
+from chatcodec.formats.frameworks.pydantic_ai.reader import ERROR_OUTCOMES, RETRY_KINDS
+from chatcodec.formats.frameworks.pydantic_ai.usage import write_usage
+from chatcodec.formats.frameworks.shared.framework import (
+    joined_text,
+    lose_name,
+    noted,
+    plain_role,
+    shown_pieces,
+)
+from chatcodec.formats.frameworks.shared.ids import given_time
+from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.tool_payloads import text_arguments
+from chatcodec.formats.shared.turns import Piece, Turn, json_text, merged
+
+# pydantic's parser stops at 200 levels, some of which the messages themselves take.
+_DEEPEST = 190
+_FINISH_REASONS = {
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "completed"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "length"),
+    **dict.fromkeys(("content_filter", "content_filtered", "refusal", "safety"), "content_filter"),
+    **dict.fromkeys(("tool_call", "tool_calls", "tool_use", "function_call"), "tool_call"),
+    "error": "error",
+}
+_ORIGIN = ("id", "provider_name", "provider_details")
+_NULLS = {
+    "request": ("timestamp", "instructions", "run_id", "conversation_id", "metadata"),
+    "response": (
+        *("model_name", "model_id", "request_timestamp", "duration", "provider_name"),
+        *("provider_url", "pricing_provider", "canonical_system", "provider_details"),
+        *("provider_response_id", "finish_reason", "run_id", "conversation_id", "metadata"),
+        *("workspace_ref", "history_digest", "failed_attempts"),
+    ),
+    "system-prompt": ("dynamic_ref", "context_id", "metadata"),
+    "tool-return": ("tool_kind", "ui_visibility", "metadata", "retry", "answered_by"),
+    "retry-prompt": ("tool_name",),
+    "text": (*_ORIGIN, "citations"),
+    "thinking": (*_ORIGIN, "signature"),
+    "tool-call": (*_ORIGIN, "tool_kind", "ui_visibility"),
+    "file": _ORIGIN,
+    "compaction": (*_ORIGIN, "encrypted_content", "metadata"),
+}
+
+
+def write_turns(turns: list[Turn], output: Output) -> list[Json]:
+    written: list[Json] = []
+    request: Json | None = None
+    instructions: str | None = None
+    are_new = False  # Whether the open request has brought instructions of its own.
+    for turn in turns:
+        lose_name(turn, output)
+        if turn.role == "assistant":
+            written.append(_write_response(turn, output))
+            request = None
+            continue
+        metadata = _metadata(turn, output)
+        if request is None or "request" in turn.form or metadata:
+            request, are_new = _new_request(turn, instructions, metadata), False
+            written.append(request)
+        if _is_instructions(turn) and not are_new:
+            instructions = request["instructions"] = turn.pieces[0].text
+            are_new = True
+        else:
+            request["parts"] += _write_request_parts(turn, output)
+    return written
+
+
+def _complete(members: Json, kind: str) -> Json:
+    return merged(members, dict.fromkeys(_NULLS.get(kind, ())))
+
+
+def _metadata(turn: Turn, output: Output) -> Json | None:
+    metadata: Json | None = turn.stored.get("metadata")
+    if depth_of(metadata) > _DEEPEST:
+        output.lose("metadata that nests so deep", turn.index)
+        return None
+    return metadata
+
+
+def _new_request(turn: Turn, instructions: str | None, metadata: Json | None) -> Json:
+    own = {"instructions": instructions, "state": "complete"} | noted(turn.form, "request", dict)
+    return _complete(own | {"parts": [], "kind": "request", "metadata": metadata}, "request")
+
+
+def _is_instructions(turn: Turn) -> bool:
+    if turn.role != "system" or not turn.stored.get("instructions") or len(turn.pieces) != 1:
+        return False
+    return turn.pieces[0].kind == "text" and turn.pieces[0].text != ""
+
+
+def _stamped(members: Json, turn: Turn) -> Json:
+    """With the rest of the message's extension, and its time if it has one."""
+    members = turn.onto(members)
+    if "timestamp" not in members and (time := given_time(turn)):
+        members["timestamp"] = time.isoformat().replace("+00:00", "Z")
+    return members
+
+
+def _write_request_parts(turn: Turn, output: Output) -> list[Json]:
+    role = plain_role(turn, output)
+    if role == "tool":
+        return [_write_return(turn.pieces[0], turn)]
+    raw = [piece for piece in turn.of_kind("raw") if "part_kind" in piece.stored["data"]]
+    pieces = [piece for piece in turn.pieces if piece not in raw]
+    parts = [piece.stored["data"] for piece in raw]
+    if not pieces and (raw or turn.form.get("no_part")):
+        return parts
+    if role == "user":
+        return [*parts, _write_prompt(pieces, turn)]
+    prompt = _stamped({"content": joined_text(turn), "part_kind": "system-prompt"}, turn)
+    parts.append(_complete(merged(prompt, {"scope": "conversation"}), "system-prompt"))
+    # A system prompt is only text.
+    if media := [write_item(piece) for piece in pieces if piece.kind != "text"]:
+        parts.append({"content": media, "part_kind": "user-prompt"})
+    return parts
+
+
+def _write_prompt(pieces: list[Piece], turn: Turn) -> Json:
+    items = [write_item(piece) for piece in pieces]
+    content: Any = items[0] if len(items) == 1 and isinstance(items[0], str) else items or ""
+    kind = turn.wire.get("part_kind")
+    if kind == "speech" and isinstance(content, str):
+        return turn.onto({"transcript": content})
+    if kind in RETRY_KINDS and isinstance(content, str):
+        content = _parsed(content) if turn.form.get("json") else content
+        return _complete(_stamped({"content": content}, turn), kind)
+    return _stamped({"content": content, "part_kind": "user-prompt"}, turn)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return twin.decode_json(text_to_utf8(text))
+    except DecodeError:
+        return text
+
+
+def _write_return(result: Piece, turn: Turn) -> Json:
+    stored = result.stored
+    content, digests = _returned(result, turn)
+    part = {"tool_name": stored.get("name") or "", "content": content}
+    part |= {"tool_call_id": result.id or ""}
+    is_error = stored.get("is_error", False)
+    if turn.wire.get("part_kind") == "retry-prompt" and is_error:
+        return _stamped(part, turn)
+    outcome = turn.wire.get("outcome")
+    if outcome is None or (outcome in ERROR_OUTCOMES) != is_error:
+        outcome = "failed" if is_error else "success"
+    part = _stamped(part | {"outcome": outcome, "part_kind": "tool-return"}, turn)
+    if isinstance(content, list | dict) and not turn.form.get("unrecorded"):
+        part[DIGESTS] = _record(noted(part, DIGESTS, list), digests)
+    return _complete(part, "tool-return")
+
+
+def _record(given: list[Any], digests: list[str]) -> list[Any]:
+    """The given record also covers the links that lie deeper in a value."""
+    return given + [digest for digest in digests if digest not in given]
+
+
+def _returned(result: Piece, turn: Turn) -> tuple[Any, list[str]]:
+    """The return value, and the record without which pydantic-ai takes its links for data."""
+    value = result.stored.get("value")
+    if not result.content:
+        return json_text(value) if depth_of(value) > _DEEPEST else value, []
+    pieces = shown_pieces(result)
+    if all(piece.kind == "text" for piece in pieces):
+        return "\n".join(piece.text for piece in pieces), []
+    items = [
+        _parsed(piece.text) if piece.form.get("json") else write_item(piece) for piece in pieces
+    ]
+    links = [
+        item
+        for piece, item in zip(pieces, items, strict=True)
+        if piece.is_media and item["kind"] != "binary"
+    ]
+    is_lone = len(items) == 1 and not turn.form.get("listed")
+    return items[0] if is_lone else items, [digest_of(link) for link in links]
+
+
+def _write_response(turn: Turn, output: Output) -> Json:
+    stored = turn.stored
+    parts = (_write_response_part(piece, turn, output) for piece in turn.pieces)
+    response = {
+        "parts": [part for part in parts if part is not None],
+        "usage": write_usage(stored.get("usage", {}), noted(turn.wire, "usage", dict)),
+        "model_name": stored.get("model"),
+        "kind": "response",
+        "finish_reason": _FINISH_REASONS.get(stored.get("stop_reason", "").lower()),
+        "metadata": _metadata(turn, output),
+    }
+    turn.wire.pop("usage", None)
+    return _complete(merged(_stamped(response, turn), {"state": "complete"}), "response")
+
+
+def _write_response_part(piece: Piece, turn: Turn, output: Output) -> Json | None:
+    stored = piece.stored
+    if piece.kind == "raw":
+        return dict(stored["data"])
+    if piece.is_media:
+        if "data" not in stored:
+            output.lose("an assistant's media that is not held as data", piece.index)
+            return None
+        file = {"content": write_item(piece), "part_kind": "file"}
+        return _complete(merged(file, noted(piece.form, "part", dict)), "file")
+    if piece.kind == "tool_call":
+        arguments = stored.get("arguments")
+        if arguments is None or turn.form.get("text_arguments") or depth_of(arguments) > _DEEPEST:
+            arguments = text_arguments(piece)
+        call = {
+            "tool_name": stored["name"] or "",
+            "args": arguments,
+            "tool_call_id": piece.id or "",
+        }
+        return _complete(piece.onto(call | {"part_kind": "tool-call"}), "tool-call")
+    kind = noted(piece.wire, "part_kind", str) or piece.kind
+    key = "transcript" if kind == "speech" else "content"
+    return _complete(piece.onto({key: piece.text, "part_kind": kind}), kind)

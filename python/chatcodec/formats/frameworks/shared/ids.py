@@ -1,0 +1,42 @@
+"""Ids for messages whose source could have had one, or a time, and had none.
+
+Such an id ends in eight zeros, so a writer can leave the field as empty as it was. A note in
+`extensions` would do the same, but would make the message unequal to one built by hand.
+"""
+
+from datetime import UTC, datetime, timedelta
+
+from chatcodec._twin import twin
+from chatcodec.formats.shared.turns import Turn
+
+# These digits are random in any other UUIDv7, and play no part in its order.
+_MARK = "00000000"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
+
+
+def stand_in_id() -> str:
+    return twin.uuid7()[: -len(_MARK)] + _MARK
+
+
+def given_id(turn: Turn) -> str | None:
+    """The message's id, unless it only stands in for one."""
+    message_id: str | None = turn.stored.get("id")
+    if message_id is not None and message_id.endswith(_MARK) and time_in(message_id):
+        return None
+    return message_id
+
+
+def given_time(turn: Turn) -> datetime | None:
+    return time_in(given_id(turn) or "")
+
+
+def time_in(message_id: str) -> datetime | None:
+    """The time in a UUIDv7."""
+    digits = message_id.replace("-", "")
+    if len(digits) != 32 or digits[12] != "7" or not _HEX_DIGITS.issuperset(digits):
+        return None
+    try:
+        return _EPOCH + timedelta(milliseconds=int(digits[:12], 16))
+    except OverflowError:
+        return None

@@ -1,0 +1,229 @@
+"""ShareGPT data sets, with LLaMA-Factory's function calls and observations.
+
+Calls have no ids here: an observation answers by its position.
+"""
+
+import json
+from typing import Any
+
+from chatcodec._json import text_to_utf8
+from chatcodec._twin import twin
+from chatcodec.errors import DecodeError
+from chatcodec.formats.frameworks.shared.framework import (
+    Framework,
+    joined_text,
+    noted,
+    sections,
+    shown_text,
+)
+from chatcodec.formats.frameworks.shared.stored_dicts import named_call, stored_role
+from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
+from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.stored_dicts import (
+    FORM,
+    kept,
+    objects_in,
+    spelled_role,
+    text_part,
+    uncased,
+)
+from chatcodec.formats.shared.turns import Piece, Turn
+from chatcodec.history import MessageList
+from chatcodec.message.roles import HIDDEN_ROLES
+
+NAME = "sharegpt"
+
+_LIST = "conversations"
+_CALL = "function_call"
+_SPEAKERS = {"user": "human", "assistant": "gpt", "tool": "observation"}
+_ROLES = {
+    **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", _CALL), "assistant"),
+    **dict.fromkeys(("observation", "function_response", "function-response", "function"), "tool"),
+}
+# What LLaMA-Factory puts between the results of parallel calls.
+_SEPARATOR = "\n</tool_response>\n<tool_response>\n"
+
+
+class ShareGpt(Framework):
+    name = NAME
+    has_thinking = False
+    # Paths are refused without being read.
+    has_paths = True
+
+    def score(self, marks: Marks) -> int:
+        if {"from", "value"} <= marks.message_keys and not marks.has("role"):
+            return CERTAIN
+        if marks.list_key != _LIST or marks.parts or marks.has("tool_calls", "tool_call_id"):
+            return NO
+        return CERTAIN if marks.has("from", "role") or not marks.value[_LIST] else NO
+
+    def read(self, value: Any) -> Conversation:
+        is_renamed = isinstance(value, dict) and _LIST not in value and "messages" in value
+        items, beside = message_nodes(value, "messages" if is_renamed else _LIST)
+        messages: list[Json] = []
+        for index, node in enumerate(items):
+            is_alone = index + 1 == len(items) or _role_of(items[index + 1].value) != "tool"
+            calls = _count_calls(messages[-1]) if messages and is_alone else 0
+            messages.append(_read_turn(node, calls))
+        system = beside.get("system")
+        if system and isinstance(system, str) and not (items and messages[0]["role"] == "system"):
+            messages.insert(0, {"role": "system", "content": beside.pop("system")})
+        return Conversation(messages, beside | ({FORM: {"key": "messages"}} if is_renamed else {}))
+
+    def write(self, messages: MessageList, output: Output) -> Json:
+        turns = list(sections(self.prepare(messages, output), results_together=True))
+        answers = {
+            result.call: result
+            for turn in turns
+            for result in turn.of_kind("tool_result")
+            if result.call is not None and not turn.form.get("joined")
+        }
+        written: list[Json] = []
+        placed: set[Piece] = set()
+        for turn in turns:
+            for raw in turn.of_kind("raw"):
+                output.lose("a raw block", raw.index)
+            if turn.role == "tool":
+                written += _write_results(turn, [p for p in turn.pieces if p not in placed])
+            else:
+                written += _write_speech(turn, answers, placed)
+        return {_LIST: written}
+
+    def document(self, written: Any, beside: Json, output: Output) -> Any:
+        key = "messages" if noted(beside, FORM, dict).get("key") == "messages" else _LIST
+        return {name: item for name, item in beside.items() if name != FORM} | {key: written[_LIST]}
+
+    def lines(self, written: Any, output: Output) -> list[Any]:
+        return list(written[_LIST])
+
+    def refusal_of(self, media: Piece) -> str:
+        return "media"
+
+    def read_tools(self, beside: Json) -> list[Json]:
+        tools = beside.get("tools")
+        tools = _parsed(tools) if isinstance(tools, str) else tools
+        functions = [tool.get("function", tool) for tool in objects_in(tools)]
+        return [function for function in objects_in(functions) if "name" in function]
+
+    def write_tools(self, functions: list[Json]) -> Json:
+        return {"tools": _spelled(functions)}
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return twin.decode_json(text_to_utf8(text))
+    except DecodeError:
+        return None
+
+
+def _spelled(value: Any) -> str:
+    """JSON spaced as the data sets have it, since a model is trained on this text."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _role_of(turn: Json) -> str:
+    speaker = uncased(noted(turn, "from", str) or noted(turn, "role", str), _ROLES)
+    return _ROLES.get(speaker) or stored_role(speaker)
+
+
+def _count_calls(message: Json) -> int:
+    return sum(part["type"] == "tool_call" for part in message["content"])
+
+
+def _read_turn(node: Node, calls_to_answer: int) -> Json:
+    has_chat_keys = not node.has("from") and node.has("role")
+    speaker = uncased(spelled_role(node) if has_chat_keys else node.required("from", str), _ROLES)
+    if not speaker:
+        raise mismatch("a speaker", speaker, (*node.path, "from"))
+    key = "content" if has_chat_keys else "value"
+    if key not in node.value:
+        raise mismatch("a string", None, (*node.path, key))
+    text, role = node.optional(key, str), _role_of(node.value)
+    form: Json = {"chat_keys": has_chat_keys}
+    parts = [] if text is None else [text_part(text)]
+    usual = _SPEAKERS.get(role, role)
+    if role == "tool":
+        parts, form["joined"] = _read_results(text, calls_to_answer)
+    elif speaker == _CALL and (calls := _read_calls(value := _parsed(text or ""))):
+        parts, usual, form["listed"] = calls, _CALL, isinstance(value, list)
+    if speaker != usual or role in HIDDEN_ROLES:
+        form["speaker"] = speaker
+    message: Json = {"role": role, "content": parts}
+    if role != "tool" and isinstance(node.value.get("name"), str):
+        message["name"] = node.take("name")
+    return kept(message, NAME, node.rest(), **form)
+
+
+def _read_calls(value: Any) -> list[Json]:
+    """The calls in a turn's text. None, if it is anything else: then it stays text."""
+    items = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, dict) and isinstance(item.get("name"), str) for item in items):
+        return []
+    calls = []
+    for node in map(Node, items):
+        arguments = node.take("arguments")
+        call = named_call(None, node.required("name", str), arguments)
+        calls.append(kept(call, NAME, node.rest(), text_arguments=isinstance(arguments, str)))
+    return calls
+
+
+def _read_results(text: str | None, calls: int) -> tuple[list[Json], str | None]:
+    """One observation may hold the results of all parallel calls. Also says how it joins them."""
+    if calls > 1 and text:
+        if len(texts := text.split(_SEPARATOR)) == calls:
+            return [{"type": "tool_result", "content": item} for item in texts], "tags"
+        if isinstance(values := _parsed(text), list) and len(values) == calls:
+            return [{"type": "tool_result", "value": item} for item in values], "array"
+    return [{"type": "tool_result", "content": text}], None
+
+
+def _line(turn: Turn, usual_speaker: str, text: str | None) -> Json:
+    speaker = noted(turn.form, "speaker", str)
+    if not speaker or usual_speaker == _CALL or _role_of({"from": speaker}) != turn.role:
+        speaker = usual_speaker
+    keys = ("role", "content") if turn.form.get("chat_keys") else ("from", "value")
+    line = dict(zip(keys, (speaker, text), strict=True))
+    if "name" in turn.stored and turn.role != "tool":
+        line["name"] = turn.stored["name"]
+    return turn.onto(line)
+
+
+def _write_speech(turn: Turn, answers: dict[Piece, Piece], placed: set[Piece]) -> list[Json]:
+    """Each call is followed at once by its result, which keeps them paired without ids."""
+    text, calls = joined_text(turn), turn.of_kind("tool_call")
+    role = "system" if turn.role == "developer" and not turn.is_own else turn.role
+    lines = [_line(turn, _SPEAKERS.get(role, role), text)] if text or not calls else []
+    if calls and turn.form.get("listed"):
+        return [*lines, _line(turn, _CALL, _spelled([_write_call(call) for call in calls]))]
+    # A call left open would take the answer of the one after it.
+    for call in sorted(calls, key=lambda call: call not in answers):
+        lines.append(_line(turn, _CALL, _spelled(_write_call(call))))
+        result = answers.get(call)
+        if result is not None and (
+            len(calls) > 1 or call.id or result.id or result.stored.get("name")
+        ):
+            lines.append({"from": "observation", "value": shown_text(result, show_error=True)})
+            placed.add(result)
+    return lines
+
+
+def _write_call(call: Piece) -> Json:
+    arguments = call.stored.get("arguments", call.stored.get("raw_arguments"))
+    if call.form.get("text_arguments") and not isinstance(arguments, str):
+        arguments = _spelled(arguments)
+    return call.onto({"name": call.stored["name"], "arguments": arguments})
+
+
+def _write_results(turn: Turn, results: list[Piece]) -> list[Json]:
+    joined = turn.form.get("joined")
+    if joined == "array" and not any(r.content or r.stored.get("is_error") for r in results):
+        texts = [_spelled([result.stored.get("value") for result in results])]
+    else:
+        texts = [shown_text(result, show_error=True) for result in results]
+        texts = [_SEPARATOR.join(texts)] if joined else texts
+    return [_line(turn, "observation", text) for text in texts]
+
+
+FORMAT = ShareGpt()

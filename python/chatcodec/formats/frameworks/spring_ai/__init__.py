@@ -1,0 +1,45 @@
+"""Spring AI's messages: 2.1's parts, a list dumped by Jackson, and Redis chat memory."""
+
+from typing import Any
+
+from chatcodec.errors import Path
+from chatcodec.formats.frameworks.shared.framework import label_calls, noted
+from chatcodec.formats.frameworks.shared.state import ListFramework
+from chatcodec.formats.frameworks.spring_ai.reader import NAME, TYPES, read_message
+from chatcodec.formats.frameworks.spring_ai.writer import write_turns
+from chatcodec.formats.interface import CERTAIN, NO, Json
+from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.shared.nodes import Node, item_path
+from chatcodec.formats.shared.output import Output
+from chatcodec.history import MessageList
+
+
+class SpringAI(ListFramework):
+    name = NAME
+    has_uniform_messages = True
+
+    def score_messages(self, marks: Marks) -> int:
+        if marks.has("role"):
+            return NO
+        if marks.has("messageType"):
+            return CERTAIN
+        is_document = marks.has("content", "toolCalls", "toolResponses", "conversation_id")
+        types = marks.message_types
+        # Other formats have these types in lower case, but none of Spring's own keys.
+        if marks.has("toolCalls", "toolResponses"):
+            types = {kind.upper() for kind in types}
+        return CERTAIN if is_document and not types.isdisjoint(TYPES) else NO
+
+    def read_messages(self, items: list[Any], path: Path | None) -> list[Json]:
+        nodes = (Node(item, item_path(path, at), "a message") for at, item in enumerate(items))
+        return [read_message(node) for node in nodes]
+
+    def write(self, messages: MessageList, output: Output) -> list[Json]:
+        turns = self.prepare(messages, output)
+        label_calls(turns)
+        # New messages are spelled like those around them.
+        spellings = (noted(turn.form, "spelling", str) for turn in turns)
+        return write_turns(turns, next(filter(None, spellings), ""), output)
+
+
+FORMAT = SpringAI()

@@ -1,8 +1,0 @@
-"""Splits a stream of JSON into its lines or array items, in constant memory."""
-
-from chatcodec.formats.framing.frame import Frame
-from chatcodec.formats.framing.layout import Layout, layout_of
-from chatcodec.formats.framing.scanner import MAX_PIECE_BYTES, Piece, Scanner
-from chatcodec.formats.framing.splitting import split
-
-__all__ = ["MAX_PIECE_BYTES", "Frame", "Layout", "Piece", "Scanner", "layout_of", "split"]

@@ -1,0 +1,156 @@
+"""Anthropic's requests and replies to stored dicts."""
+
+from typing import Any
+
+from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.shared.media import take_base64, text_as_base64
+from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes
+from chatcodec.formats.shared.stored_dicts import (
+    add_form,
+    as_reply,
+    call_part,
+    id_of,
+    kept,
+    listed_under,
+    media_part,
+    raw_part,
+    role_of,
+    text_part,
+    texts_of,
+    thinking_part,
+    with_cost,
+)
+from chatcodec.formats.streaming import provider_error
+
+NAME = "anthropic"
+
+_REPLY_DETAILS = ("id", "stop_sequence", "stop_details", "container", "context_management")
+
+
+def is_reply(value: Json) -> bool:
+    return value.get("type") == "message" and not value.keys().isdisjoint(("usage", "stop_reason"))
+
+
+def read_conversation(value: Any) -> Conversation:
+    if isinstance(value, dict) and value.get("type") == "error":
+        raise provider_error(NAME, value.get("error"))
+    if isinstance(value, dict) and is_reply(value):
+        return Conversation([read_reply(Node(value))], is_reply=True)
+    listed, beside = message_nodes(value, "messages")
+    system = _read_blocks(Node({"system": beside.pop("system", None)}), "system")
+    messages = [{"role": "system", "content": system}] if system else []
+    has_begun = False
+    for node in listed:
+        message = read_reply(node) if is_reply(node.value) else _read_message(node)
+        is_prompt = message["role"] == "system" and not has_begun
+        if message["role"] == "system" and not (is_prompt and _fits_the_prompt(message)):
+            add_form(message, NAME, inline=True)
+        has_begun |= message["role"] != "system"
+        messages.append(message)
+    ends_in_prefill = listed and messages[-1]["role"] == "assistant" and not messages[-1]["content"]
+    if ends_in_prefill and not is_reply(listed[-1].value):
+        add_form(messages[-1], NAME, prefill=True)
+    return Conversation(messages, beside)
+
+
+def read_reply(reply: Node) -> Json:
+    parts = _read_blocks(reply, "content")
+    return as_reply(
+        {"role": "assistant", "content": parts},
+        NAME,
+        {key: reply.take(key) for key in _REPLY_DETAILS},
+        model=reply.optional("model", str),
+        stop_reason=reply.optional("stop_reason", str),
+        usage=_read_usage(reply.child("usage")),
+        annotations=listed_under(parts, NAME, "citations"),
+    )
+
+
+def _read_usage(usage: Node) -> Json | None:
+    read = usage.count("cache_read_input_tokens")
+    written = usage.count("cache_creation_input_tokens")
+    counts = {
+        "input_tokens": usage.count("input_tokens") + read + written,
+        "output_tokens": usage.count("output_tokens"),
+        "reasoning_tokens": usage.child("output_tokens_details").count("thinking_tokens"),
+        "cache_read_tokens": read,
+        "cache_write_tokens": written,
+    }
+    return with_cost(counts, usage)
+
+
+def _fits_the_prompt(message: Json) -> bool:
+    is_all_text = all(part["type"] == "text" for part in message["content"])
+    return is_all_text and "extensions" not in message
+
+
+def _read_message(node: Node) -> Json:
+    role, parts = role_of(node), _read_blocks(node, "content")
+    if node.value.get("type") == "message":
+        node.drop("type")
+    message = {"id": id_of(node), "role": role, "content": parts}
+    return kept(
+        message | {"annotations": listed_under(parts, NAME, "citations")}, NAME, node.rest()
+    )
+
+
+def _read_blocks(owner: Node, key: str, in_result: bool = False) -> list[Json]:
+    content, path = owner.take(key), (*owner.path, key)
+    if isinstance(content, str):
+        return [text_part(content)] if content or in_result else []
+    if not isinstance(content, list | None):
+        raise mismatch("a string or an array", content, path)
+    return [_read_block(block, in_result) for block in nodes(content or [], path, "a block")]
+
+
+def _read_block(block: Node, in_result: bool) -> Json:
+    kind = block.required("type", str)
+    if kind == "text":
+        # What the SDK's `parse` helper adds repeats the text.
+        block.drop("parsed_output")
+        return kept(text_part(block.required("text", str)), NAME, block.rest())
+    if kind in ("image", "document"):
+        return _read_media(block, kind)
+    if in_result:
+        return raw_part(NAME, block.value)
+    if kind == "thinking":
+        return kept(thinking_part(block.optional("thinking", str)), NAME, block.rest(), mark=True)
+    if kind == "redacted_thinking":
+        data = block.required("data", str)
+        return kept(thinking_part(""), NAME, {"data": data} | block.rest())
+    if kind == "tool_use":
+        call = call_part(block.take("id"), block.take("name"), block.take("input"), block.value)
+        return kept(call, NAME, block.rest())
+    if kind == "tool_result":
+        result = {
+            "type": "tool_result",
+            "id": block.identifier("tool_use_id"),
+            "content": _read_blocks(block, "content", in_result=True),
+            "is_error": block.optional("is_error", bool),
+        }
+        return kept(result, NAME, block.rest())
+    return raw_part(NAME, block.value)
+
+
+def _read_media(block: Node, kind: str) -> Json:
+    source = block.child("source", required=True)
+    source_type, blocks = source.required("type", str), None
+    fields: Json
+    if source_type == "base64":
+        fields = {"data": take_base64(source, "data")}
+        fields["mime_type"] = source.optional("media_type", str)
+    elif source_type == "url":
+        fields = {"url": source.required("url", str)}
+    elif source_type == "file":
+        fields = {"file_id": source.required("file_id", str)}
+    elif source_type == "text" and kind == "document":
+        fields = {"data": text_as_base64(source.required("data", str))}
+        fields["mime_type"] = source.optional("media_type", str) or "text/plain"
+    elif source_type == "content" and kind == "document":
+        blocks = source.take("content")
+        fields = {"data": text_as_base64("\n".join(texts_of(blocks))), "mime_type": "text/plain"}
+    else:
+        return raw_part(NAME, block.value)
+    if kind == "document":
+        fields["filename"] = block.optional("title", str) or None
+    return media_part(kind, fields, NAME, block.rest(), blocks=blocks)

@@ -1,0 +1,101 @@
+"""Amazon Bedrock's Converse API."""
+
+import re
+from binascii import a2b_base64
+from typing import Any
+
+from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
+from chatcodec.formats.providers.bedrock.file_formats import format_of
+from chatcodec.formats.providers.bedrock.reader import NAME, is_reply, read_conversation
+from chatcodec.formats.providers.bedrock.stream import ConverseStream
+from chatcodec.formats.providers.bedrock.writer import write_turns
+from chatcodec.formats.providers.shared.call_ids import IdRules
+from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.stored_dicts import functions_in, objects_in
+from chatcodec.formats.shared.turns import Piece
+from chatcodec.history import MessageList
+
+__all__ = ["FORMAT", "for_boto3"]
+
+_BLOCKS = (
+    *("text", "image", "document", "video", "audio", "toolUse", "toolResult"),
+    *("reasoningContent", "citationsContent", "guardContent", "cachePoint"),
+)
+_OWN_REQUEST_KEYS = ("modelId", "inferenceConfig", "additionalModelRequestFields")
+# These hold a tool's own JSON, where a key named `bytes` means nothing to boto3.
+_FREE_JSON = ("input", "json")
+
+
+class Bedrock(Provider):
+    name = NAME
+    id_rules = IdRules(longest=64, illegal=re.compile(r"[^a-zA-Z0-9_.:-]"))
+
+    def score(self, marks: Marks) -> int:
+        if isinstance(marks.value, dict) and is_reply(marks.value):
+            return CERTAIN
+        if marks.list_key not in (None, "messages") or marks.has("tool_calls", "tool_call_id"):
+            return NO
+        if marks.has_part_key("type", "kind", "__llm_kind__") or marks.has_stored_marks:
+            return NO
+        if marks.has("role") and marks.has_part_key(*_BLOCKS):
+            return CERTAIN
+        if marks.list_key is None:
+            return NO
+        has_system = any("type" not in block for block in objects_in(marks.value.get("system")))
+        is_own = has_system or not marks.keys.isdisjoint(_OWN_REQUEST_KEYS)
+        return CERTAIN if is_own else NO
+
+    def read(self, value: Any) -> Conversation:
+        return read_conversation(value)
+
+    def write(self, messages: MessageList, output: Output) -> Json:
+        return write_turns(self.prepare(messages, output), output)
+
+    def stream(self) -> ConverseStream:
+        return ConverseStream()
+
+    def refusal_of(self, media: Piece) -> str | None:
+        stored = media.stored
+        if "data" not in stored and not stored.get("url", "").startswith("s3://"):
+            return "media given by a file id, or by a URL outside S3"
+        return None if media.is_own or format_of(media) else f"this type of {media.kind}"
+
+    def allows_media(self, place: str, media: Piece) -> bool:
+        return place == "user" or (place == "result" and media.kind != "audio")
+
+    def read_tools(self, beside: Json) -> list[Json]:
+        config = beside.get("toolConfig")
+        tools = objects_in(config.get("tools") if isinstance(config, dict) else None)
+        functions = functions_in([tool.get("toolSpec") for tool in tools], "inputSchema")
+        for function in functions:
+            if isinstance(function.get("parameters"), dict):
+                function["parameters"] = function["parameters"].get("json", {})
+        return functions
+
+    def write_tools(self, functions: list[Json]) -> Json:
+        specs = [
+            {key: function[key] for key in ("name", "description") if function.get(key)}
+            | {"inputSchema": {"json": function.get("parameters") or {"type": "object"}}}
+            for function in functions
+        ]
+        return {"toolConfig": {"tools": [{"toolSpec": spec} for spec in specs]}}
+
+
+def for_boto3(request: Any) -> Any:
+    """What `render` gave, with bytes in place of base64, since boto3 does that encoding itself."""
+    if isinstance(request, list):
+        return [for_boto3(item) for item in request]
+    if not isinstance(request, dict):
+        return request
+    return {key: _boto3_member(key, value) for key, value in request.items()}
+
+
+def _boto3_member(key: str, value: Any) -> Any:
+    if key in ("bytes", "redactedContent") and isinstance(value, str):
+        return a2b_base64(value)
+    return value if key in _FREE_JSON else for_boto3(value)
+
+
+FORMAT = Bedrock()

@@ -1,0 +1,139 @@
+"""Prepared turns to Converse's `system` and `messages`."""
+
+import re
+from binascii import a2b_base64
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from chatcodec._twin import twin
+from chatcodec.errors import DecodeError
+from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.bedrock.file_formats import format_of
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.tool_payloads import (
+    NO_OUTPUT,
+    UNNAMED,
+    alternating,
+    hoist_system,
+    object_arguments,
+    opening_turn,
+    result_pieces,
+    without_blank_text,
+)
+from chatcodec.formats.shared.turns import Piece, Turn, merged
+
+_BESIDE_A_DOCUMENT = "(see the attached document)"
+_NOT_IN_TOOL_NAME = re.compile(r"[^a-zA-Z0-9_-]")
+_NOT_IN_DOCUMENT_NAME = re.compile(r"[^a-zA-Z0-9_()\[\]-]+")
+_LONGEST_TOOL_NAME = 64
+_LONGEST_DOCUMENT_NAME = 190
+
+
+def write_turns(turns: list[Turn], output: Output) -> Json:
+    for turn in turns:
+        turn.pieces = without_blank_text(turn.pieces)
+    prompt, others = hoist_system(turns)
+    spoken = alternating(others)
+    can_open = spoken and (spoken[0].role == "user" or spoken[0].form.get("opens"))
+    if turns and output.is_whole and not can_open:
+        spoken.insert(0, opening_turn())
+    writer = _Writer(output)
+    request: Json = {"system": list(writer.blocks(prompt))} if prompt else {}
+    return request | {"messages": [writer.message(turn) for turn in spoken]}
+
+
+class _Writer:
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self._document_names: set[str] = set()
+        self._attempts: Counter[str] = Counter()
+
+    def message(self, turn: Turn) -> Json:
+        blocks = list(self.blocks(turn.pieces))
+        if turn.of_kind("document") and not turn.of_kind("text"):
+            blocks.append({"text": _BESIDE_A_DOCUMENT})
+        return turn.onto({"role": turn.role, "content": blocks})
+
+    def blocks(self, pieces: list[Piece]) -> Iterator[Any]:
+        for piece in pieces:
+            yield self._block(piece)
+            if "cache_point" in piece.form:
+                yield {"cachePoint": piece.form["cache_point"]}
+
+    def _block(self, piece: Piece) -> Any:
+        if piece.kind == "raw":
+            return piece.stored["data"]
+        if piece.kind == "text":
+            return _text_block(piece)
+        if piece.kind == "thinking" and "redactedContent" in piece.wire:
+            return {"reasoningContent": piece.wire}
+        if piece.kind == "thinking":
+            return {"reasoningContent": {"reasoningText": piece.onto({"text": piece.text})}}
+        if piece.kind == "tool_call":
+            return piece.onto({"toolUse": self._call(piece)})
+        if piece.kind == "tool_result":
+            return piece.onto({"toolResult": self._result(piece)})
+        return piece.onto({piece.kind: self._media(piece)})
+
+    def _call(self, call: Piece) -> Json:
+        given = call.name or UNNAMED
+        name = _NOT_IN_TOOL_NAME.sub("_", given)[:_LONGEST_TOOL_NAME]
+        if name != given:
+            self._output.report("bedrock has no place for such a tool name: respelled", call.index)
+        return {"toolUseId": call.id, "name": name, "input": object_arguments(call, self._output)}
+
+    def _result(self, result: Piece) -> Json:
+        value, value_at = result.stored.get("value"), result.form.get("value_at")
+        is_json = isinstance(value, dict) or (value is not None and type(value_at) is int)
+        pieces = without_blank_text(result.content if is_json else result_pieces(result))
+        content = list(self.blocks(pieces))
+        if is_json:
+            content.insert(value_at if type(value_at) is int else len(content), {"json": value})
+        body = {"toolUseId": result.id, "content": content or [{"text": NO_OUTPUT}]}
+        return body | {"status": "error"} if result.stored.get("is_error") else body
+
+    def _media(self, media: Piece) -> Json:
+        body: Json = {} if media.form.get("no_format") else {"format": format_of(media)}
+        if media.kind == "document":
+            body["name"] = self._document_name(media)
+        return body | {"source": _source(media)}
+
+    def _document_name(self, document: Piece) -> str:
+        """A name that is legal, and unique in the request."""
+        filename = document.stored.get("filename") or ""
+        stem = filename.rpartition(".")[0] or filename
+        if not document.form.get("underscores"):
+            # The documentation has none, so only a name that Bedrock was given keeps them.
+            stem = stem.replace("_", " ")
+        stem = _NOT_IN_DOCUMENT_NAME.sub(" ", stem)[:_LONGEST_DOCUMENT_NAME].strip()
+        name = stem = stem or "document"
+        while name in self._document_names:
+            self._attempts[stem] += 1
+            name = f"{stem} ({self._attempts[stem] + 1})"
+        self._document_names.add(name)
+        return name
+
+
+def _text_block(piece: Piece) -> Json:
+    if piece.form.get("cited"):
+        return {"citationsContent": merged(piece.wire, {"content": [{"text": piece.text}]})}
+    if piece.form.get("guarded"):
+        return piece.onto({"guardContent": {"text": {"text": piece.text}}})
+    if piece.form.get("json"):
+        try:
+            return {"json": twin.decode_json(piece.text.encode())}
+        except DecodeError:
+            pass  # The text was changed since it was read, and now is only text.
+    return piece.onto({"text": piece.text})
+
+
+def _source(media: Piece) -> Json:
+    stored = media.stored
+    if "url" in stored:
+        return {"s3Location": {"uri": stored["url"]}}
+    if "blocks" in media.form:
+        return {"content": media.form["blocks"]}
+    if media.form.get("as_text"):
+        return {"text": a2b_base64(stored["data"]).decode(errors="replace")}
+    return {"bytes": stored["data"]}

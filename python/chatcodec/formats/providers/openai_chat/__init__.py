@@ -1,0 +1,95 @@
+"""OpenAI's Chat Completions, and the dialects of the servers that imitate it."""
+
+from typing import Any
+
+from chatcodec._twin import twin
+from chatcodec.formats.interface import CERTAIN, LIKELY, NO, POSSIBLE, Conversation, Json
+from chatcodec.formats.providers.openai_chat.reader import AUDIO_TYPES, NAME, read_conversation
+from chatcodec.formats.providers.openai_chat.stream import ChatStream
+from chatcodec.formats.providers.openai_chat.writer import write_turns
+from chatcodec.formats.providers.shared.call_ids import IdRules
+from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.shared.media import PDF, essence_of
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.stored_dicts import objects_in
+from chatcodec.formats.shared.turns import Piece
+from chatcodec.history import MessageList
+
+_OWN_PARTS = ("image_url", "input_audio", "file", "document_url", "video_url", "audio_url")
+_OTHERS_KEYS = ("parts", "kind", "lc", "messageType", "toolCalls", "tool-calls", "call_id")
+_OTHERS_PART_KEYS = ("source", "tool_use_id", "kind", "__llm_kind__")
+_OTHERS_PARTS = ("tool_use", "redacted_thinking", "input_text", "output_text", "tool-call")
+_SAYING_KEYS = (
+    *("content", "tool_calls", "tool_call_id", "function_call", "refusal", "audio", "choices"),
+    *("reasoning_content", "reasoning", "reasoning_details"),
+)
+
+
+class OpenAIChat(Provider):
+    name = NAME
+    id_rules = IdRules(longest=40, may_recur=True)
+    shares_files_with = ("openai-responses",)
+    has_speaker_names = True
+
+    def score(self, marks: Marks) -> int:
+        if "choices" in marks.keys:
+            return CERTAIN
+        if marks.list_key not in (None, "messages") or marks.has_stored_marks:
+            return NO
+        if marks.has(*_OTHERS_KEYS) or marks.has_part_key(*_OTHERS_PART_KEYS):
+            return NO
+        if marks.has_part(*_OTHERS_PARTS) or not (marks.has("role") or marks.list_key):
+            return NO
+        # Messages that keep their words under a key of their own would all be read as empty.
+        if not marks.has(*_SAYING_KEYS) and not marks.message_keys <= {"role", "name"}:
+            return NO
+        if marks.has_part(*_OWN_PARTS) or marks.has("function_call", "reasoning_details"):
+            return LIKELY
+        if any(isinstance(function.get("arguments"), str) for function in marks.functions):
+            return LIKELY
+        return POSSIBLE
+
+    def read(self, value: Any) -> Conversation:
+        return read_conversation(value)
+
+    def write(self, messages: MessageList, output: Output) -> Json:
+        if (common := twin.encode_chat(messages)) is not None:
+            written: Json = twin.decode_json(common)
+            return written
+        return {"messages": write_turns(self.prepare(messages, output))}
+
+    def stream(self) -> ChatStream:
+        return ChatStream()
+
+    def accepts_thinking(self, thinking: Piece) -> bool:
+        return thinking.is_own or not thinking.origins
+
+    def refusal_of(self, media: Piece) -> str | None:
+        stored = media.stored
+        if media.form:
+            return None
+        if media.kind == "image":
+            return "an image given by file id" if "file_id" in stored else None
+        if media.kind == "audio":
+            fits = "data" in stored and essence_of(stored) in AUDIO_TYPES
+            return None if fits else "audio that is not WAV or MP3 data"
+        if media.kind == "video":
+            return "video"
+        if "url" in stored:
+            return "a document given by URL"
+        fits = "file_id" in stored or essence_of(stored) == PDF
+        return None if fits else "a document that is not a PDF"
+
+    def allows_media(self, place: str, media: Piece) -> bool:
+        return place == "user" or (place == "assistant" and "field" in media.form)
+
+    def read_tools(self, beside: Json) -> list[Json]:
+        nested = [tool.get("function") for tool in objects_in(beside.get("tools"))]
+        return objects_in(nested) + objects_in(beside.get("functions"))
+
+    def write_tools(self, functions: list[Json]) -> Json:
+        return {"tools": [{"type": "function", "function": function} for function in functions]}
+
+
+FORMAT = OpenAIChat()

@@ -1,0 +1,312 @@
+"""Chat Completions messages and replies to stored dicts. Each message is read by itself.
+
+Text, calls, results, `reasoning_content` and `image_url` parts leave no trace in extensions.
+Empty text is kept only in a message that has nothing else, and empty thinking never.
+"""
+
+from typing import Any
+
+from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.shared.media import (
+    PDF,
+    kind_of,
+    mime_type_of,
+    source_of_url,
+    standard_base64,
+    take_base64,
+)
+from chatcodec.formats.shared.nodes import Node, item_path, mismatch, nodes, split_envelope
+from chatcodec.formats.shared.stored_dicts import (
+    as_reply,
+    call_part,
+    id_of,
+    kept,
+    malformed_call,
+    media_part,
+    objects_in,
+    raw_part,
+    role_of,
+    text_part,
+    texts_of,
+    thinking_part,
+    with_cost,
+)
+from chatcodec.formats.shared.timestamps import id_at
+from chatcodec.formats.streaming import provider_error
+
+NAME = "openai-chat"
+AUDIO_TYPES = {
+    "audio/wav": "wav",
+    "audio/x-wav": "wav",
+    "audio/wave": "wav",
+    "audio/mpeg": "mp3",
+    "audio/mp3": "mp3",
+}
+URL_PARTS = {
+    "image_url": "image",
+    "document_url": "document",
+    "video_url": "video",
+    "audio_url": "audio",
+}
+THINKING_FIELDS = ("reasoning_content", "reasoning")
+
+_REPLY_ONLY_IN_MESSAGE = ("executed_tools",)
+
+
+def read_conversation(value: Any) -> Conversation:
+    if isinstance(value, dict) and "choices" in value:
+        return Conversation([read_reply(Node(value))], is_reply=True)
+    if isinstance(value, dict) and value.get("error") and not value.keys() & {"messages", "role"}:
+        raise provider_error(NAME, value["error"])
+    items, path, beside = split_envelope(value, "messages")
+    messages = [
+        _read_message(Node(item, item_path(path, index), "a message"))
+        for index, item in enumerate(items)
+    ]
+    return Conversation(messages, beside)
+
+
+def read_reply(reply: Node) -> Json:
+    choices = list(reply.items("choices"))
+    if not choices:
+        raise reply.error("expected a choice, found none", "choices")
+    choice = choices[0]
+    if choice.has("delta") and not choice.has("message"):
+        error = choice.error("expected a reply, found a piece of a stream", "delta")
+        raise error._advise("feed it to a chatcodec.Accumulator")
+    body = Node(choice.required("message", dict), (*choice.path, "message"))
+    details = {
+        "id": reply.take("id"),
+        "citations": reply.take("citations"),
+        "logprobs": choice.take("logprobs"),
+        "other_choices": [other.value for other in choices[1:]],
+    } | {key: body.take(key) for key in _REPLY_ONLY_IN_MESSAGE}
+    return as_reply(
+        _read_message(body, is_reply=True),
+        NAME,
+        details,
+        id=id_at(reply.take("created")),
+        model=reply.optional("model", str),
+        stop_reason=choice.optional("finish_reason", str),
+        usage=_read_usage(reply.child("usage")),
+    )
+
+
+def _read_usage(usage: Node) -> Json | None:
+    given, made = usage.child("prompt_tokens_details"), usage.child("completion_tokens_details")
+    cached = [usage.count(key) for key in ("prompt_cache_hit_tokens", "num_cached_tokens")]
+    counts = {
+        "input_tokens": usage.count("prompt_tokens"),
+        "output_tokens": usage.count("completion_tokens"),
+        "reasoning_tokens": made.count("reasoning_tokens") or usage.count("reasoning_tokens"),
+        "input_audio_tokens": given.count("audio_tokens"),
+        "output_audio_tokens": made.count("audio_tokens"),
+        "input_image_tokens": given.count("image_tokens"),
+        "cache_read_tokens": max(
+            given.count("cached_tokens"), usage.count("cached_tokens"), *cached
+        ),
+        "cache_write_tokens": given.count("cache_write_tokens"),
+        "total_tokens": usage.count("total_tokens"),
+    }
+    # Some servers count reasoning beside the completion, which their total gives away.
+    beside = counts["total_tokens"] - counts["input_tokens"] - counts["output_tokens"]
+    if beside == counts["reasoning_tokens"]:
+        counts["output_tokens"] += beside
+    return with_cost(counts, usage)
+
+
+def _read_message(node: Node, is_reply: bool = False) -> Json:
+    if node.has("choices") and not node.has("role"):
+        return read_reply(node)
+    if is_reply:
+        node.drop("role")
+    role = "assistant" if is_reply else role_of(node)
+    message: Json = {"id": id_of(node), "role": role}
+    if role in ("tool", "function"):
+        return message | {"role": "tool", "content": [_read_result(node, role == "function")]}
+
+    # What an SDK's `parse` helper adds repeats the content.
+    node.drop("parsed")
+    before, content = _read_thinking(node), _read_content(node)
+    after = [*_read_refusal(node), *_read_audio(node), *_read_calls(node, is_reply)]
+    if (before or after) and content == [text_part("")]:
+        content = []
+    message["content"] = before + content + after
+    message["name"] = node.optional("name", str) or None
+    message["annotations"] = node.optional("annotations", list)
+    return kept(message, NAME, node.rest())
+
+
+def _read_result(node: Node, is_legacy: bool) -> Json:
+    result: Json = {
+        "type": "tool_result",
+        "id": node.identifier("tool_call_id"),
+        "name": node.optional("name", str) or None,
+    }
+    content = node.value.get("content")
+    is_parts = isinstance(content, list) and all(_is_part(item) for item in content)
+    if is_parts or isinstance(content, str | None):
+        result["content"] = _read_content(node, in_result=True)
+    else:
+        # Applications often store what the tool returned before it was turned into text.
+        result["value"] = node.take("content")
+    return kept(result, NAME, node.rest(), legacy=is_legacy)
+
+
+def _is_part(item: object) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("type"), str)
+
+
+def _read_thinking(node: Node) -> list[Json]:
+    fields = {key: node.take(key) for key in THINKING_FIELDS if _has_text(node, key)}
+    if node.has("reasoning_content") and "reasoning_content" not in fields:
+        node.optional("reasoning_content", str)
+    details = node.optional("reasoning_details", list)
+    rest = {"reasoning_details": details} if details else {}
+    if list(fields) == ["reasoning_content"] and not details:
+        return [thinking_part(fields["reasoning_content"])]
+    if not fields and details:
+        shown = (item.get("text") or item.get("summary") for item in objects_in(details))
+        text = "\n".join(item for item in shown if isinstance(item, str))
+        return [kept(thinking_part(text), NAME, rest, details_only=True)]
+    return [
+        kept(thinking_part(text), NAME, rest, fields=[key for key in fields if fields[key] == text])
+        for text in dict.fromkeys(fields.values())
+    ]
+
+
+def _has_text(node: Node, key: str) -> bool:
+    return isinstance(node.value.get(key), str) and node.value[key] != ""
+
+
+def _read_content(node: Node, in_result: bool = False) -> list[Json]:
+    content, path = node.take("content"), (*node.path, "content")
+    if isinstance(content, str):
+        return [text_part(content)]
+    if not isinstance(content, list | None):
+        raise mismatch("a string or an array", content, path)
+    # LangChain writes a text among other parts as a bare string.
+    parts = [text_part(part) if isinstance(part, str) else part for part in content or ()]
+    return [_read_part(part, in_result) for part in nodes(parts, path, "a content part")]
+
+
+def _read_part(node: Node, in_result: bool) -> Json:
+    kind = node.optional("type", str) or ("text" if node.has("text") else None)
+    if kind is None:
+        raise mismatch("a string", None, (*node.path, "type"))
+    if kind == "text":
+        return kept(text_part(node.required("text", str)), NAME, node.rest())
+    if kind == "refusal":
+        return kept(text_part(node.required("refusal", str)), NAME, node.rest(), refusal="part")
+    if kind in URL_PARTS:
+        return _read_url_part(node, kind)
+    if kind == "input_audio" and isinstance(node.value.get(kind), dict):
+        return _read_input_audio(node)
+    if kind == "file" and isinstance(node.value.get(kind), dict):
+        return _read_file(node)
+    if kind == "thinking" and not in_result:
+        text = "".join(texts_of(node.value.get("thinking")))
+        if node.value.get("thinking") == [text_part(text)]:
+            node.drop("thinking")
+        return kept(thinking_part(text), NAME, node.rest(), part=True)
+    return raw_part(NAME, node.value)
+
+
+def _read_url_part(node: Node, kind: str) -> Json:
+    is_bare = isinstance(node.value.get(kind), str)
+    url = node.take(kind) if is_bare else node.child(kind, required=True).required("url", str)
+    dialect = kind if kind != "image_url" or is_bare else None
+    source = source_of_url(url)
+    return media_part(URL_PARTS[kind], source, NAME, node.rest(), type=dialect, bare=is_bare)
+
+
+def _read_input_audio(node: Node) -> Json:
+    audio = node.child("input_audio")
+    data, format = take_base64(audio, "data"), audio.required("format", str)
+    source = {"data": data, "mime_type": "audio/mpeg" if format == "mp3" else f"audio/{format}"}
+    unusual = None if format in ("wav", "mp3") else format
+    return media_part("audio", source, NAME, node.rest(), format=unusual)
+
+
+def _read_file(node: Node) -> Json:
+    file = node.child("file")
+    source: Json
+    is_bare = False
+    if _has_text(file, "file_data") or not file.has("file_id"):
+        text = file.required("file_data", str)
+        data = standard_base64(text)
+        is_bare = data is not None
+        source = {"data": data} if is_bare else source_of_url(text)
+    else:
+        source = {"file_id": file.required("file_id", str)}
+    if filename := file.optional("filename", str):
+        source["filename"] = filename
+    is_usual = "file_id" in source or (source.get("mime_type") == PDF and filename)
+    dialect = None if is_usual else "file"
+    return media_part(
+        kind_of(mime_type_of(source)) if dialect else "document",
+        source,
+        NAME,
+        node.rest(),
+        type=dialect,
+        bare=is_bare,
+    )
+
+
+def _read_refusal(node: Node) -> list[Json]:
+    refusal = node.optional("refusal", str)
+    return [kept(text_part(refusal), NAME, {}, refusal="field")] if refusal else []
+
+
+def _read_audio(node: Node) -> list[Json]:
+    """A spoken reply, which goes back as its id alone."""
+    if not node.has("audio"):
+        return []
+    audio = Node(node.take("audio"), (*node.path, "audio"))
+    audio_id = audio.optional("id", str)
+    if _has_text(audio, "data"):
+        source = {"data": take_base64(audio, "data")}
+    elif audio_id:
+        source = {"file_id": audio_id}
+    else:
+        return []
+    rest = audio.rest() | ({"id": audio_id} if audio_id else {})
+    return [media_part("audio", source, NAME, rest, field="audio")]
+
+
+def _read_calls(node: Node, is_reply: bool) -> list[Json]:
+    listed = node.take("tool_calls") or []
+    calls = [_read_call(call, is_reply) for call in (listed if type(listed) is list else [listed])]
+    legacy = node.take("function_call")
+    if isinstance(legacy, dict) and any(legacy.values()):
+        function = Node(legacy)
+        call = call_part(None, function.take("name"), function.take("arguments"), legacy)
+        calls.append(kept(call, NAME, function.rest(), legacy=True))
+    elif legacy and not isinstance(legacy, dict):
+        calls.append(malformed_call(legacy))
+    return calls
+
+
+def _read_call(value: Any, is_reply: bool) -> Json:
+    if not isinstance(value, dict):
+        return malformed_call(value)
+    is_custom = value.get("type") == "custom"
+    used, unused = ("custom", "function") if is_custom else ("function", "custom")
+    body = value.get(used)
+    if not isinstance(body, dict):
+        return call_part(value.get("id"), None, None, value)
+    arguments = body.get("arguments")
+    if is_custom:
+        text = body.get("input") or ""
+        arguments = {"input": text} if isinstance(text, str) else [text]
+    call = call_part(value.get("id"), body.get("name"), arguments, value)
+    if value.keys() == {"id", "type", "function"} and body.keys() == {"name", "arguments"}:
+        return call
+    node = Node(value)
+    node.drop("id", "type")
+    if is_reply:
+        node.drop("index")
+    node.child(used).drop("name", "input" if is_custom else "arguments", "parsed_arguments")
+    if isinstance(value.get(unused), dict) and not any(value[unused].values()):
+        node.drop(unused)
+    return kept(call, NAME, node.rest(), custom=is_custom)

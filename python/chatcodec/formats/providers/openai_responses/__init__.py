@@ -1,0 +1,90 @@
+"""OpenAI's Responses API."""
+
+from typing import Any
+
+from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Conversation, Json
+from chatcodec.formats.providers.openai_responses.reader import (
+    NAME,
+    is_logged_reply,
+    is_reply,
+    read_conversation,
+)
+from chatcodec.formats.providers.openai_responses.stream import ResponseStream
+from chatcodec.formats.providers.openai_responses.writer import write_turns
+from chatcodec.formats.providers.shared.call_ids import IdRules
+from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.stored_dicts import functions_in, objects_in
+from chatcodec.formats.shared.tool_payloads import is_web_url
+from chatcodec.formats.shared.turns import Piece
+from chatcodec.history import MessageList
+
+_OWN_ITEMS = ("reasoning", "item_reference", "compaction", "mcp_list_tools", "additional_tools")
+_OWN_ENDINGS = ("_call", "_call_output", "_approval_request", "_approval_response")
+_OWN_PARTS = ("input_text", "output_text", "input_image", "input_file")
+
+
+class OpenAIResponses(Provider):
+    name = NAME
+    id_rules = IdRules(longest=64)
+    shares_files_with = ("openai-chat",)
+    allows_late_results = True
+
+    def score(self, marks: Marks) -> int:
+        value = marks.value
+        if isinstance(value, dict) and is_reply(value):
+            return CERTAIN
+        if isinstance(value, dict) and isinstance(value.get("input"), str) and not marks.list_key:
+            return LIKELY if "model" in value or marks.keys <= {"input", "instructions"} else NO
+        if marks.has("tool_calls", "tool_call_id", "kind", "lc") or marks.has_stored_marks:
+            return NO
+        if marks.has("object") and any(map(is_logged_reply, marks.messages)):
+            return CERTAIN
+        if any(kind in _OWN_ITEMS or kind.endswith(_OWN_ENDINGS) for kind in marks.message_types):
+            return CERTAIN
+        if marks.has("role") and (marks.has_part(*_OWN_PARTS) or marks.list_key == "input"):
+            return CERTAIN
+        if marks.list_key == "input" and not value["input"]:
+            return LIKELY
+        is_typed = marks.message_types == {"message"} and marks.has("role") and not marks.parts
+        return LIKELY if is_typed else NO
+
+    def read(self, value: Any) -> Conversation:
+        return read_conversation(value)
+
+    def write(self, messages: MessageList, output: Output) -> Json:
+        return write_turns(self.prepare(messages, output), output)
+
+    def lines(self, written: Any, output: Output) -> list[Any]:
+        system = written.get("instructions")
+        return [*([{"role": "system", "content": system}] if system else []), *written["input"]]
+
+    def stream(self) -> ResponseStream:
+        return ResponseStream()
+
+    def refusal_of(self, media: Piece) -> str | None:
+        if media.kind == "video" and not media.form:
+            return "video"
+        if media.kind == "audio" and not media.is_own:
+            fits = media.in_result and "url" not in media.stored
+            return None if fits else "audio given by URL, or outside a result"
+        can_open = media.is_own or "url" not in media.stored or is_web_url(media.stored["url"])
+        return None if can_open else "a URL that is not on the web"
+
+    def allows_media(self, place: str, media: Piece) -> bool:
+        return place in ("user", "result") or (place != "assistant" and media.is_own)
+
+    def stands_among_results(self, piece: Piece) -> bool:
+        return piece.kind == "raw" and not piece.form.get("part")
+
+    def read_tools(self, beside: Json) -> list[Json]:
+        tools = [tool for tool in objects_in(beside.get("tools")) if tool.get("type") == "function"]
+        return functions_in(tools, "parameters")
+
+    def write_tools(self, functions: list[Json]) -> Json:
+        defaults = {"type": "function", "parameters": None, "strict": False}
+        return {"tools": [defaults | function for function in functions]}
+
+
+FORMAT = OpenAIResponses()

@@ -1,0 +1,1 @@
+"""What the providers share: above all the plan that each writer spells."""

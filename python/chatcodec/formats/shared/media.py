@@ -1,0 +1,99 @@
+"""Base64, data URLs and media types."""
+
+import re
+from binascii import a2b_base64, b2a_base64
+
+from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.nodes import Node
+from chatcodec.message.media_files import guess_mime_type
+
+MEDIA_TYPES = frozenset(("image", "audio", "video", "document"))
+PDF = "application/pdf"
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+_DATA_URL = re.compile(r"data:([^,]+);base64,")
+_TO_STANDARD = str.maketrans("-_", "+/", "\r\n ")
+_TEXT_TYPES = ("application/json", "application/xml", "application/yaml", "application/x-yaml")
+_PRIVATE_URLS = (
+    ("gs://", "gemini"),
+    ("https://generativelanguage.googleapis.com/", "gemini"),
+    ("s3://", "bedrock"),
+)
+
+
+def to_base64(data: bytes) -> str:
+    return b2a_base64(data, newline=False).decode()
+
+
+def text_as_base64(text: str) -> str:
+    """A document that came as text. UTF-8 cannot hold a lone surrogate, which becomes U+FFFD."""
+    return to_base64(LONE_SURROGATE.sub("\ufffd", text).encode())
+
+
+def standard_base64(text: str) -> str | None:
+    """The stored spelling of base64 in either alphabet, padded or not. `None` if it is none."""
+    digits = text.translate(_TO_STANDARD).rstrip("=")
+    try:
+        return to_base64(a2b_base64(digits + "=" * (-len(digits) % 4), strict_mode=True))
+    except ValueError:
+        return None
+
+
+def take_base64(node: Node, key: str) -> str:
+    data = standard_base64(node.required(key, str))
+    if data is None:
+        raise node.error("expected base64, found other text", key)
+    return data
+
+
+def source_of_url(url: str) -> Json:
+    """A media part's keys for a URL: `data` and `mime_type` for a data URL, else `url`."""
+    header = _DATA_URL.match(url)
+    data = standard_base64(url[header.end() :]) if header else None
+    if header is None or data is None:
+        return {"url": url}
+    return {"data": data, "mime_type": header[1]}
+
+
+def url_of(part: Json) -> str:
+    """The URL of a stored part that has `url` or `data`."""
+    if "url" in part:
+        return str(part["url"])
+    return f"data:{mime_type_of(part) or 'application/octet-stream'};base64,{part['data']}"
+
+
+def mime_type_of(part: Json) -> str | None:
+    """A stored part's type as given, else as its first bytes or its name suggest."""
+    if part.get("mime_type"):
+        return str(part["mime_type"])
+    name = part.get("filename") or part.get("path") or re.split("[?#]", part.get("url", ""))[0]
+    return guess_mime_type(a2b_base64(part.get("data", "")[:32]), name)
+
+
+def essence_of(part: Json) -> str:
+    """The type in lower case and without parameters, or nothing."""
+    essence = (mime_type_of(part) or "").partition(";")[0].strip().lower()
+    return "image/jpeg" if essence == "image/jpg" else essence
+
+
+def kind_of(mime_type: str | None) -> str:
+    """The part type for a media type."""
+    family = (mime_type or "").partition("/")[0].lower()
+    return family if family in MEDIA_TYPES else "document"
+
+
+def text_of_document(part: Json) -> str | None:
+    """What a document says, if it is held as data and is text in UTF-8."""
+    essence = essence_of(part)
+    is_text = not essence or essence.startswith("text/") or essence in _TEXT_TYPES
+    if part["type"] != "document" or "data" not in part or not is_text:
+        return None
+    try:
+        return a2b_base64(part["data"]).decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def owner_of_url(url: str) -> str | None:
+    """The only provider that can open a URL, or `None` if it is not private to one."""
+    return next((owner for prefix, owner in _PRIVATE_URLS if url.startswith(prefix)), None)

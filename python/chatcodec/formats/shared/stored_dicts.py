@@ -1,0 +1,184 @@
+"""What the providers' readers share: stored parts, extensions, calls and usage.
+
+`extensions[format]` holds the members that have no neutral field, spelled and nested as the
+provider has them, so that a writer can merge them back. Two keys in it are chatcodec's own:
+`$form` says which of several spellings was used, and `$reply` is never sent back.
+"""
+
+from collections.abc import Callable, Container
+from typing import Any
+
+from chatcodec._twin import twin
+from chatcodec.errors import FormatError
+from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.media import owner_of_url
+from chatcodec.formats.shared.nodes import Node, mismatch, without_blanks
+from chatcodec.formats.shared.timestamps import id_at
+from chatcodec.message import Usage
+from chatcodec.message.values import parse_arguments
+from chatcodec.vocabulary import ROLES
+
+FORM = "$form"
+REPLY = "$reply"
+# Where a provider wants an object, arguments that are none travel under this key.
+INVALID_ARGUMENTS = "INVALID_JSON"
+
+_MAX_USD = 9 * 10**9
+_TIME_KEYS = ("timestamp", "created_at", "createdAt")
+
+
+def kept(stored: Json, format: str, rest: Json, /, *, mark: bool = False, **form: Any) -> Json:
+    """Give a stored part or message its extension. `mark` records the origin even with no data."""
+    own = rest | {FORM: form} if (form := without_blanks(form)) else rest
+    if own or mark:
+        stored["extensions"] = {format: own}
+    return stored
+
+
+def add_to_extension(stored: Json, format: str, key: str, value: Any) -> None:
+    stored.setdefault("extensions", {}).setdefault(format, {})[key] = value
+
+
+def add_form(stored: Json, format: str, **form: Any) -> None:
+    stored.setdefault("extensions", {}).setdefault(format, {}).setdefault(FORM, {}).update(form)
+
+
+def as_reply(message: Json, format: str, details: Json, **fields: Any) -> Json:
+    """Add what only a reply has: stored `fields`, and `details` that have no field."""
+    if details := without_blanks(details):
+        add_to_extension(message, format, REPLY, details)
+    return message | {key: value for key, value in fields.items() if value not in (None, "", [])}
+
+
+def text_part(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def thinking_part(text: str | None) -> Json:
+    return {"type": "thinking", "text": text or ""}
+
+
+def raw_part(format: str, data: Any) -> Json:
+    return {"type": "raw", "provider": format, "data": data}
+
+
+def media_part(kind: str, source: Json, format: str, rest: Json, /, **form: Any) -> Json:
+    """A file id, or a URL that only its provider can open, records that provider."""
+    is_private = "file_id" in source or owner_of_url(source.get("url", "")) == format
+    return kept({"type": kind} | source, format, rest, mark=is_private, **form)
+
+
+def call_part(call_id: object, name: object, arguments: object, whole: object) -> Json:
+    """A stored call. Whatever is wrong with it makes it invalid, and never an error."""
+    if not isinstance(call_id, str | None) and type(call_id) is not int:
+        return malformed_call(whole, None, name)
+    if not isinstance(name, str) or not name:
+        return malformed_call(whole, call_id, name)
+    if isinstance(arguments, dict) and len(arguments) == 1:
+        text = arguments.get(INVALID_ARGUMENTS)
+        arguments = text if isinstance(text, str) and parse_arguments(text) is None else arguments
+    if not isinstance(arguments, str | dict | None):
+        arguments = twin.encode_json(arguments).decode()
+    return {"type": "tool_call", "id": call_id or None, "name": name, "arguments": arguments}
+
+
+def malformed_call(whole: object, call_id: object = None, name: object = None) -> Json:
+    """The whole call becomes the raw arguments, in an array so that they cannot be valid."""
+    return {
+        "type": "tool_call",
+        "id": call_id or None,
+        "name": name if isinstance(name, str) else "",
+        "raw_arguments": twin.encode_json([whole]).decode(),
+    }
+
+
+def any_call(read: Callable[[Node], Json], value: object) -> Json:
+    """What `read` makes of a call, or an invalid call if it has the wrong shape."""
+    try:
+        return read(Node(value))
+    except FormatError:
+        members = value if isinstance(value, dict) else {}
+        call_id = members.get("id")
+        has_id = type(call_id) in (str, int)
+        return malformed_call(value, call_id if has_id else None, members.get("name"))
+
+
+def calls_in(message: Node, key: str, read: Callable[[Node], Json]) -> list[Json]:
+    return [any_call(read, value) for value in message.optional(key, list) or ()]
+
+
+def texts_of(content: Any) -> list[str]:
+    """The texts in a string, or in an array of blocks of which some have `text`."""
+    if isinstance(content, str):
+        return [content]
+    blocks = content if isinstance(content, list) else []
+    return [b["text"] for b in blocks if isinstance(b, dict) and isinstance(b.get("text"), str)]
+
+
+def with_cost(counts: Json, usage: Node) -> Json | None:
+    """Stored usage, with the price that some gateways add. `None` if the reply gave no usage."""
+    if not usage.value:
+        return None
+    cost: Any = usage.value.get("cost")
+    if type(cost) in (int, float) and 0 <= cost < _MAX_USD:
+        return counts | Usage(cost=cost)._stored()
+    return counts
+
+
+def listed_under(parts: list[Json], format: str, key: str) -> list[Any]:
+    """The items of an array, such as citations, that the parts keep in their extensions."""
+    arrays = (part.get("extensions", {}).get(format, {}).get(key) for part in parts)
+    return [item for array in arrays if isinstance(array, list) for item in array]
+
+
+def keep_order_of_results(parts: list[Json], format: str) -> None:
+    """Mark the parts before a turn's last result, which a writer would else move after it."""
+    results = [position for position, part in enumerate(parts) if part["type"] == "tool_result"]
+    for part in parts[: results[-1]] if results else ():
+        if part["type"] != "tool_result":
+            add_form(part, format, among_results=True)
+
+
+def uncased(role: str, others: Container[str] = ()) -> str:
+    """A known role, or one of a format's `others`, in lower case. Any other keeps its case."""
+    lower = role.lower()
+    return lower if role.isascii() and (lower in ROLES or lower in others) else role
+
+
+def role_of(message: Node) -> str:
+    """The role that a message is given on load."""
+    role = uncased(spelled_role(message), ("function",))
+    return ROLES.get(role, role)
+
+
+def spelled_role(message: Node) -> str:
+    """The role of a message that has its content under `content`."""
+    if message.has("parts") and not message.has("content"):
+        raise message.error("expected content, found another format's parts", "parts")
+    role = message.required("role", str)
+    if not role:
+        raise mismatch("a role", role, (*message.path, "role"))
+    return role
+
+
+def id_of(message: Node) -> str | None:
+    """The id that an application gave a provider's message, else one with the time it gave."""
+    members = message.value
+    if (given := members.get("id")) != "" and type(given) in (str, int):
+        return str(given)
+    return next((id_at(members[key]) for key in _TIME_KEYS if key in members), None)
+
+
+def functions_in(definitions: Any, schema_key: str) -> list[Json]:
+    """Neutral function definitions, from a provider's objects that have a name and a schema."""
+    return [
+        without_blanks({"name": item["name"], "description": item.get("description")})
+        | ({"parameters": item[schema_key]} if item.get(schema_key) is not None else {})
+        for item in objects_in(definitions)
+        if isinstance(item.get("name"), str)
+    ]
+
+
+def objects_in(value: Any) -> list[Json]:
+    """The objects in an array, for free data that must not stop a load."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -1,0 +1,183 @@
+"""Messages as the providers' writers see them: turns of pieces, each call tied to its result."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from chatcodec._twin import twin
+from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.media import LONE_SURROGATE, MEDIA_TYPES, source_of_url
+from chatcodec.formats.shared.stored_dicts import FORM, REPLY, text_part
+from chatcodec.history.pairing import Pair, pair_up
+from chatcodec.history.sending import as_sent
+from chatcodec.message import Message
+from chatcodec.vocabulary import PROVIDERS
+
+
+class _Extended:
+    """A stored part or message, with its extension for the target format taken apart."""
+
+    __slots__ = ("form", "index", "is_own", "stored", "wire")
+
+    def __init__(self, stored: Json, index: int, format: str) -> None:
+        self.stored = stored
+        self.index = index  # Of its message in the caller's list.
+        extensions = stored.get("extensions")
+        own = extensions.get(format) if isinstance(extensions, dict) else None
+        self.is_own = own is not None
+        self.wire: Json = dict(own) if isinstance(own, dict) else {}
+        self.wire.pop(REPLY, None)
+        form = self.wire.pop(FORM, None)
+        self.form: Json = form if isinstance(form, dict) else {}
+
+    def onto(self, block: Json) -> Json:
+        """`block` with the members that came from this format and have no neutral field."""
+        return merged(block, self.wire) if self.wire else block
+
+
+class Piece(_Extended):
+    """A part on its way out."""
+
+    __slots__ = ("call", "content", "id", "in_result", "is_misplaced", "kind")
+
+    def __init__(self, part: Json | str, index: int, format: str, in_result: bool = False) -> None:
+        stored = text_part(part) if isinstance(part, str) else part
+        self.kind: str = stored["type"]
+        if self.kind in MEDIA_TYPES and stored.get("url", "").startswith("data:"):
+            source = source_of_url(stored.pop("url"))
+            stored = source | stored
+        super().__init__(stored, index, format)
+        self.in_result = in_result
+        self.id: str | None = stored.get("id") or None
+        # For a result: its parts, the call that it answers, and whether it stands apart from it.
+        self.content: list[Piece] = []
+        self.call: Piece | None = None
+        self.is_misplaced = False
+        if self.kind == "tool_result":
+            self.content = [
+                Piece(item, index, format, True) for item in _listed(stored.get("content"))
+            ]
+
+    @property
+    def text(self) -> str:
+        text: str = self.stored["text"]
+        return text
+
+    @property
+    def name(self) -> str | None:
+        """A call's name. A result's own, else that of its call."""
+        return self.stored.get("name") or (self.call.name if self.call else None)
+
+    @property
+    def is_media(self) -> bool:
+        return self.kind in MEDIA_TYPES
+
+    @property
+    def is_plain_text(self) -> bool:
+        return self.kind == "text" and not self.wire and not self.form
+
+    @property
+    def origins(self) -> frozenset[str]:
+        """The providers that this came from. None of them, for a part built by hand."""
+        return frozenset(self.stored.get("extensions", ())).intersection(PROVIDERS)
+
+
+class Turn(_Extended):
+    """A message on its way out."""
+
+    __slots__ = ("pieces", "role")
+
+    def __init__(self, stored: Json, index: int, format: str, pieces: list[Piece]) -> None:
+        super().__init__(stored, index, format)
+        self.role: str = stored["role"]
+        self.pieces = pieces
+
+    @property
+    def is_system(self) -> bool:
+        return self.role in ("system", "developer")
+
+    def holding(self, pieces: list[Piece], role: str | None = None) -> "Turn":
+        """A turn with the same extension, for some of this one's pieces."""
+        turn = Turn({"role": role or self.role}, self.index, "", pieces)
+        turn.stored, turn.is_own = self.stored, self.is_own
+        turn.wire, turn.form = self.wire, self.form
+        return turn
+
+    def of_kind(self, kind: str) -> list[Piece]:
+        return [piece for piece in self.pieces if piece.kind == kind]
+
+
+def new_turn(role: str, pieces: list[Piece], index: int) -> Turn:
+    return Turn({"role": role}, index, "", pieces)
+
+
+def new_text(text: str, index: int) -> Piece:
+    return Piece(text, index, "")
+
+
+def turns_of(messages: Sequence[Message], format: str) -> list[Turn]:
+    """The messages that go to a model, with U+FFFD for each lone surrogate."""
+    turns = list(_unlinked(messages, format))
+    if any(turn.of_kind("tool_result") for turn in turns):
+        link_results(turns, messages)
+    return turns
+
+
+def turn_of(stored: Json, index: int, format: str) -> Turn:
+    parts = _listed(stored["content"])
+    if "reasoning_content" in stored:
+        parts.insert(0, {"type": "thinking", "text": stored["reasoning_content"]})
+    parts += [{"type": "tool_call"} | call for call in stored.get("tools", ())]
+    return Turn(stored, index, format, [Piece(part, index, format) for part in parts])
+
+
+def link_results(turns: list[Turn], messages: Sequence[Message]) -> None:
+    """Tie each result to the call that it answers."""
+    pairing = pair_up(messages)
+    calls: dict[Pair, Piece] = {}
+    for turn in turns:
+        calls.update(
+            zip(pairing.calls.get(turn.index, ()), turn.of_kind("tool_call"), strict=False)
+        )
+        answered = pairing.results.get(turn.index, ())
+        for pair, result in zip(answered, turn.of_kind("tool_result"), strict=False):
+            if pair is not None:
+                result.call, result.is_misplaced = calls.get(pair), pair.is_misplaced
+
+
+def merged(block: Json, rest: Json) -> Json:
+    """`block` with what it lacks of `rest`, at any depth."""
+    result = dict(block)
+    for key, value in rest.items():
+        if key not in result:
+            result[key] = value
+        elif isinstance(value, dict) and isinstance(result[key], dict):
+            result[key] = merged(result[key], value)
+    return result
+
+
+def without_lone_surrogates(value: Any) -> Any:
+    if isinstance(value, str):
+        return LONE_SURROGATE.sub("\ufffd", value)
+    if isinstance(value, list):
+        return [without_lone_surrogates(item) for item in value]
+    if isinstance(value, dict):
+        return {without_lone_surrogates(k): without_lone_surrogates(v) for k, v in value.items()}
+    return value
+
+
+def json_text(value: Any) -> str:
+    return twin.encode_json(value).decode()
+
+
+def _unlinked(messages: Sequence[Message], format: str) -> Iterator[Turn]:
+    for index, message in enumerate(as_sent(messages)):
+        if message is None:
+            continue
+        stored = message.to_dict()
+        if b"\\ud" in message.to_json():
+            stored = without_lone_surrogates(stored)
+        yield turn_of(stored, index, format)
+
+
+def _listed(content: str | list[Any] | None) -> list[Any]:
+    return [content] if isinstance(content, str) else list(content or ())

@@ -1,0 +1,158 @@
+"""Finds a document's list of messages, and gives its lines or items one at a time."""
+
+import marshal
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from chatcodec.errors import format_path
+from chatcodec.framing.damage import DamageLog, Report, refuse_other_kinds, stay_silent
+from chatcodec.framing.frame import Frame
+from chatcodec.framing.layout import CONVERSATION_KEYS, first_bytes, is_message, layout_of
+from chatcodec.framing.salvage import SalvageWalk
+from chatcodec.framing.scanner import MAX_PIECE_BYTES, Piece, Scanner
+from chatcodec.framing.strict import StrictWalk
+
+Walk = StrictWalk | SalvageWalk
+Reopen = Callable[[], Iterable[bytes]]
+
+_MOST_HELD_BYTES = 2 * 1024 * 1024
+_TOOL_LISTS = ("tools", "functions")
+
+
+def split(
+    chunks: Iterable[bytes],
+    *,
+    named_lines: bool = False,
+    key: str | None = None,
+    recover: bool = False,
+    reopen: Reopen | None = None,
+    limit: int = MAX_PIECE_BYTES,
+) -> tuple[Frame, Iterator[Piece]]:
+    """The frame of the UTF-8 document in `chunks`, and its pieces.
+
+    An object is read to its end first, since a key after the list can change its meaning. A long
+    list is then read again through `reopen`, or without that from a temporary file.
+    """
+    scanner = Scanner(chunks, limit)
+    damage = DamageLog()
+    walk = start_walk(scanner, named_lines, recover, damage)
+    if isinstance(walk, SalvageWalk) and not walk.find_start():
+        return Frame("array", damage), items_to_the_end(walk)
+    layout = layout_of(scanner, named_lines)
+    if layout == "lines":
+        return Frame(layout, damage), walk.lines(named_lines)
+    if layout == "array":
+        return Frame(layout, damage), items_to_the_end(walk)
+    return _split_object(walk, damage, key, reopen)
+
+
+def start_walk(scanner: Scanner, named_lines: bool, recover: bool, report: Report) -> Walk:
+    """The walk for a document, unless it is empty or plainly not JSON."""
+    refuse_other_kinds(scanner.look(256))
+    if not scanner.peek() and not named_lines:
+        error = scanner.error("expected an array or an object, found empty input", "$")
+        if not recover:
+            raise error._advise("if it was cut off, recover=True reads it as no messages")
+        report(error, "read it as no messages")
+    return SalvageWalk(scanner, report) if recover else StrictWalk(scanner, report)
+
+
+def items_to_the_end(walk: Walk) -> Iterator[Piece]:
+    yield from walk.items("$")
+    yield from walk.end()
+
+
+def _split_object(
+    walk: Walk, damage: DamageLog, key: str | None, reopen: Reopen | None
+) -> tuple[Frame, Iterator[Piece]]:
+    members: dict[str, Any] = {}
+    lists: dict[str, list[Piece]] = {}
+    long_lists: dict[str, Iterator[Piece]] = {}
+    for name in walk.members():
+        path = format_path((name,))
+        first = walk.scanner.peek()
+        # Of a repeated key, the last wins.
+        for earlier in (members, lists, long_lists):
+            earlier.pop(name, None)
+        if first == b"[" or (isinstance(walk, SalvageWalk) and walk.is_at_bare_items(name)):
+            members[name] = []
+            start = walk.scanner.offset
+            items = walk.items(path)
+            held = _first_few(items)
+            may_be_long = name == key or (key is None and name not in _TOOL_LISTS)
+            if may_be_long and sum(len(piece.data) for piece in held) > _MOST_HELD_BYTES:
+                long_lists[name] = _again(chain(held, items), type(walk), start, path, reopen)
+            else:
+                lists[name] = [*held, *items]
+        elif piece := walk.value(path):
+            members[name] = piece.decoded(path)
+
+    chosen = _conversation_key(lists, long_lists, key)
+    others: dict[str, Iterable[Piece]] = {**lists, **long_lists}
+    pieces = others.pop(chosen) if chosen is not None else ()
+    for name, other in others.items():
+        path = format_path((name,))
+        members[name] = [item.decoded(f"{path}[{index}]") for index, item in enumerate(other)]
+    later = walk.end()
+    if chosen is None and (first_later := next(later, None)):
+        return Frame("lines", damage), chain((first_later,), later)
+    return Frame("object", damage, members, chosen), chain(pieces, later)
+
+
+def _first_few(items: Iterator[Piece]) -> list[Piece]:
+    held, size = [], 0
+    for piece in items:
+        held.append(piece)
+        if (size := size + len(piece.data)) > _MOST_HELD_BYTES:
+            break
+    return held
+
+
+def _conversation_key(
+    lists: dict[str, list[Piece]], long_lists: dict[str, Iterator[Piece]], key: str | None
+) -> str | None:
+    """The list to give piece by piece. The reader still decides which holds the conversation."""
+    for name in (key,) if key is not None else (*CONVERSATION_KEYS, *long_lists):
+        if name in lists or name in long_lists:
+            return name
+    of_messages = [
+        name
+        for name, pieces in lists.items()
+        if key is None and name not in (*_TOOL_LISTS, "system")
+        if pieces and pieces[0].data.startswith(b"{") and is_message(first_bytes(pieces[0].data))
+    ]
+    return max(of_messages, key=lambda name: len(lists[name]), default=None)
+
+
+def _again(
+    items: Iterator[Piece], walk_class: type[Walk], start: int, path: str, reopen: Reopen | None
+) -> Iterator[Piece]:
+    """Pass over the items now, and give them later."""
+    if reopen is None:
+        spooled = _spooled(items)
+        next(spooled)
+        return spooled
+    deque(items, maxlen=0)
+
+    def reread() -> Iterator[Piece]:
+        scanner = Scanner(reopen())
+        scanner.skip_to(start)
+        yield from walk_class(scanner, stay_silent).items(path)
+
+    return reread()
+
+
+def _spooled(items: Iterator[Piece]) -> Iterator[Piece]:
+    """Gives one empty piece once all are on disk, so that the generator owns the file."""
+    with tempfile.TemporaryFile() as file:
+        count = 0
+        for piece in items:
+            marshal.dump(tuple(piece), file)
+            count += 1
+        yield Piece(b"", None, 0)
+        file.seek(0)
+        for _ in range(count):
+            yield Piece(*marshal.load(file))

@@ -1,0 +1,79 @@
+"""The names of the formats, and the stored format's limits, keys, roles and part types."""
+
+STORED = "chatcodec"
+# When two formats read a document alike, the earlier one names it.
+PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "bedrock")
+FRAMEWORKS = ("llmrb", "loom", "ollmchat", "spring-ai", "langchain", "pydantic-ai", "sharegpt")
+FORMATS = (STORED, *PROVIDERS, *FRAMEWORKS)
+
+MAX_FREE_DEPTH = 256
+# Free JSON sits a few levels down in a message, and a few more in another format's document.
+MAX_DEPTH = MAX_FREE_DEPTH + 16
+MAX_DIGITS = 4300
+MAX_MESSAGE_BYTES = 256 * 1024 * 1024
+DEFAULT_MAX_BYTES = 2 * 1024**3
+MAX_COUNT = 2**63 - 1
+
+TOO_DEEP = f"JSON nests deeper than {MAX_FREE_DEPTH} levels"
+TOO_MANY_DIGITS = f"an integer has more than {MAX_DIGITS} digits"
+TOO_LARGE = "a message is larger than 256 MiB"
+
+ROLES = {
+    "system": "system",
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "model": "assistant",
+    "ai": "assistant",
+    "tool": "tool",
+}
+
+MESSAGE_KEYS = (
+    *("id", "role", "content", "reasoning_content", "compaction", "instructions", "tools"),
+    *("usage", "name", "model", "stop_reason", "annotations", "metadata", "extensions"),
+)
+
+USAGE_KEYS = (
+    *("input_tokens", "output_tokens", "reasoning_tokens", "input_audio_tokens"),
+    *("output_audio_tokens", "input_image_tokens", "cache_read_tokens", "cache_write_tokens"),
+    *("total_tokens", "cost_nano_usd"),
+)
+
+MEDIA_SOURCES = ("data", "url", "path", "file_id")
+MEDIA_KEYS = (*MEDIA_SOURCES, "mime_type", "filename")
+
+PART_KEYS = {
+    "text": ("text",),
+    "thinking": ("text",),
+    "image": MEDIA_KEYS,
+    "audio": MEDIA_KEYS,
+    "video": MEDIA_KEYS,
+    "document": MEDIA_KEYS,
+    "tool_call": ("id", "name", "arguments", "raw_arguments"),
+    "tool_result": ("id", "name", "value", "content", "is_error"),
+    "raw": ("provider", "data"),
+}
+
+# These mark another format. They are part of ours: no later version may write any of them.
+FOREIGN_MESSAGE_KEYS = frozenset(
+    (
+        *("tool_calls", "tool_call_id", "function_call", "refusal", "call_id", "choices"),
+        *("images", "thinking", "tool_name", "parts", "type", "kind", "lc"),
+        *("messages", "conversations", "contents", "original_tool_calls", "metrics", "done"),
+        *("messageType", "toolCalls", "tool-calls", "tool-call-id"),
+    )
+)
+FOREIGN_PART_KEYS = frozenset(
+    (
+        *("source", "cache_control", "citations", "tool_use_id", "thinking", "signature"),
+        *("function", "kind", "__llm_kind__"),
+    )
+)
+FOREIGN_PART_TYPES = frozenset(
+    (
+        *("image_url", "input_audio", "file", "refusal", "function"),
+        *("input_text", "output_text", "input_image", "input_file"),
+        *("function_call", "function_call_output"),
+        *("tool_use", "redacted_thinking", "server_tool_use", "web_search_tool_result"),
+    )
+)

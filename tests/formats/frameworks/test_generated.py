@@ -1,0 +1,34 @@
+"""Generated histories, written in each format and read back."""
+
+import pytest
+from hypothesis import given
+
+import chatcodec as cc
+from chatcodec.testing import histories
+from tests.formats.frameworks.support import FORMATS, story
+
+
+@given(histories(paired=True))
+def test_a_conversation_says_the_same_in_every_format(history):
+    for format in FORMATS:
+        again = cc.loads(cc.dumps(history, format=format, on_loss="ignore"))
+        assert story(again) == story(history), format
+        assert again.check() == [], format
+
+
+@given(histories())
+def test_any_history_is_written_detected_and_then_stable(history):
+    for format in FORMATS:
+        data = cc.dumps(history, format=format, on_loss="ignore")
+        assert cc.dumps(history, format=format, on_loss="ignore") == data, format
+        once = cc.loads(data, format=format)
+        assert cc.loads(data) == once, format
+        saved = cc.loads(cc.dumps(once))
+        assert cc.loads(cc.dumps(saved, format=format, on_loss="ignore")) == once, format
+
+
+@pytest.mark.parametrize("format", ["llmrb", "loom", "langchain"])
+@given(histories(paired=True))
+def test_ids_survive_where_a_format_has_them(format, history):
+    again = cc.loads(cc.dumps(history, format=format, on_loss="ignore"))
+    assert [message.id for message in again] == [message.id for message in history]
