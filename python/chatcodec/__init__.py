@@ -56,7 +56,7 @@ _LAZY = {
     "iter_conversations": "chatcodec.files",
     "iter_messages": "chatcodec.files",
     "load": "chatcodec.files",
-    "parse": "chatcodec.codec.detection",
+    "parse": "chatcodec.codec.parse",
     "render": "chatcodec.codec.render",
     "save": "chatcodec.files",
     "tail": "chatcodec.files",
@@ -64,7 +64,7 @@ _LAZY = {
 
 if _typing.TYPE_CHECKING:
     from chatcodec.codec.accumulator import Accumulator
-    from chatcodec.codec.detection import parse
+    from chatcodec.codec.parse import parse
     from chatcodec.codec.render import render
     from chatcodec.conversion.convert import convert
     from chatcodec.files import append, iter_conversations, iter_messages, load, save, tail

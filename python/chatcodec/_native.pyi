@@ -1,6 +1,6 @@
 """The Rust twin. `chatcodec._pure` offers the same names and documents them."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 from typing_extensions import disjoint_base
@@ -20,7 +20,6 @@ __all__ = [
     "encode_chat",
     "encode_json",
     "encode_lines",
-    "leftovers",
     "lists_equal",
     "register",
     "uuid7",
@@ -67,7 +66,6 @@ def encode(messages: list[Any], metadata: bytes | None = None, /) -> bytes: ...
 def encode_lines(messages: list[Any], /) -> bytes: ...
 def decode_chat(data: bytes, list_class: type[_List], /) -> _List | None: ...
 def encode_chat(messages: list[Any], lines: bool = False, /) -> bytes | None: ...
-def leftovers(members: dict[str, Any], known: Container[str], /) -> dict[str, Any]: ...
 def lists_equal(left: list[Any], right: list[Any], /) -> bool | None: ...
 def with_short_cuts(
     loading: tuple[_Loads, str], dumping: tuple[_Dumps, str], list_class: type[list[Any]], /

@@ -1,11 +1,20 @@
-"""Chooses the twin that the package runs on: Rust, unless told otherwise or absent."""
+"""Chooses the twin that the package runs on: Rust, unless told otherwise or absent.
+
+Code that is written once for both twins uses `current_twin`. That is the package's own, except
+during a call of `chatcodec.reference`, which must never reach Rust.
+"""
 
 import os
 import warnings
+from _thread import _local
+from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal
+from types import ModuleType
+from typing import TYPE_CHECKING, Literal, ParamSpec, TypeVar
 
 _NATIVE = "chatcodec._native"
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 
 def _choose() -> Literal["rust", "python"]:
@@ -32,8 +41,27 @@ def _choose() -> Literal["rust", "python"]:
 BACKEND = _choose()
 
 if TYPE_CHECKING:
+    from chatcodec import _native as current_twin
     from chatcodec import _native as twin
 else:
     twin = import_module(_NATIVE if BACKEND == "rust" else "chatcodec._pure")
+    # The twin's names, which each thread can cover with its own. `_local` is `threading.local`.
+    _names = {name: staticmethod(getattr(twin, name)) for name in twin.__all__}
+    current_twin = type("CurrentTwin", (_local,), _names)()
 
-__all__ = ["BACKEND", "twin"]
+
+def call_on(
+    module: ModuleType, function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
+) -> _T:
+    """Call `function` with `module` as this thread's current twin."""
+    covering = vars(current_twin)
+    before = covering.copy()
+    covering |= {name: getattr(module, name) for name in module.__all__}
+    try:
+        return function(*args, **kwargs)
+    finally:
+        covering.clear()
+        covering |= before
+
+
+__all__ = ["BACKEND", "call_on", "current_twin", "twin"]

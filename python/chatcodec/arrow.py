@@ -26,7 +26,7 @@ def to_table(
                 raise wrong_type("a list of messages", conversation, "$")
             if not isinstance(conversation, MessageList) or not _holds_messages(conversation):
                 metadata = getattr(conversation, "metadata", None)
-                conversation = MessageList(as_messages(Message, conversation), metadata)
+                conversation = MessageList(as_messages(conversation), metadata)
             batches += batcher.add(key, conversation)
         except EncodeError as error:
             raise error._under(f"$[{index}]") from None

@@ -1,5 +1,7 @@
 """The exceptions and warnings. Both twins raise these same classes."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from typing import Any, Literal, Self, TypeAlias
 
@@ -99,6 +101,14 @@ class RecoveryWarning(UserWarning):
 
 class LossWarning(UserWarning):
     """The target format has no place for something."""
+
+
+def warn_caller(warning: Warning) -> None:
+    """Warn at the first line outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "chatcodec":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)
 
 
 def format_path(steps: Iterable[Step]) -> str:

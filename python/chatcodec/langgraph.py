@@ -67,7 +67,7 @@ class Stored:
 
     def __new__(cls, kind: str, data: bytes) -> Any:
         if kind == "list":
-            return read_stored(Message, data, claimed=True)
+            return read_stored(data, claimed=True)
         message = Message.from_json(data)
         if kind == "part":
             return message.parts[0]
@@ -95,7 +95,7 @@ def _messages_of(update: object) -> list[Message]:
     """As for LangGraph's reducer, an update may be one message's dict."""
     if update is None:
         return []
-    return as_messages(Message, [update] if isinstance(update, Mapping) else update)
+    return as_messages([update] if isinstance(update, Mapping) else update)
 
 
 def _metadata_of(messages: object) -> dict[str, Any]:
@@ -107,7 +107,7 @@ def _packed(value: Any, parents: set[int]) -> Any:
     if value is None or isinstance(value, str | bytes | int | float) or id(value) in parents:
         return value
     if isinstance(value, MessageList):
-        return Stored.holding("list", write_stored(Message, value))
+        return Stored.holding("list", write_stored(value))
     if isinstance(value, MessageMembers):
         return Stored.holding("message", value.to_json())
     # Inside a message, these are checked on the way back like anything else that is loaded.

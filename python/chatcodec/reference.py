@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, final
 
 from chatcodec import _pure
 from chatcodec._pure import uuid7
-from chatcodec._twin import BACKEND
-from chatcodec.codec.dumps import dumps_as
-from chatcodec.codec.loads import loads_as
-from chatcodec.formats.shared.output import OnLoss
+from chatcodec._twin import BACKEND, call_on
+from chatcodec.codec.dumps import dumps as _dumps
+from chatcodec.codec.loads import loads as _loads
+from chatcodec.codec.losses import OnLoss
 from chatcodec.history import MessageList
 from chatcodec.message.media_files import StrPath
 from chatcodec.message.members import MessageMembers, ToolMessageMembers, assemble
@@ -75,7 +75,9 @@ def loads(
     max_bytes: int = DEFAULT_MAX_BYTES,
 ) -> MessageList:
     """`chatcodec.loads`, giving this module's messages."""
-    return loads_as(Message, data, format, key, recover, max_bytes)
+    return call_on(
+        _pure, _loads, data, format=format, key=key, recover=recover, max_bytes=max_bytes
+    )
 
 
 def dumps(
@@ -87,4 +89,6 @@ def dumps(
     file_root: StrPath | None = None,
 ) -> bytes:
     """`chatcodec.dumps`, in pure Python."""
-    return dumps_as(Message, messages, format, indent, on_loss, file_root)
+    return call_on(
+        _pure, _dumps, messages, format=format, indent=indent, on_loss=on_loss, file_root=file_root
+    )

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -12,19 +13,24 @@ import chatcodec
 PACKAGE = Path(chatcodec.__file__).parent
 # From the bottom up. Names that share a layer may not import each other.
 LAYERS = [
-    {"errors", "_extras"},
+    {"errors", "vocabulary", "_extras", "_json"},
     {"_native", "_pure"},
     {"_twin"},
     {"message"},
     {"history"},
+    {"framing"},
     {"formats"},
+    {"codec"},
     {"files"},
+    {"conversion"},
     {"__init__", "reference"},
     {"arrow", "langgraph", "processor", "store", "testing"},
     {"cli"},
     {"__main__"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+# These still import modules that import them.
+IN_A_CIRCLE = {"chatcodec.message.members", "chatcodec.history.message_list"}
 # The standard library also loads two modules that it does not list.
 STANDARD = sys.stdlib_module_names | {"__mp_main__", "_missing_stdlib_info"}
 # Every other optional package goes through `require`, whose error names the extra.
@@ -53,6 +59,10 @@ def imported_by(file):
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, f"{file} has a relative import, which these tests cannot place"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def module_of(file):
+    return ".".join(("chatcodec", *Path(file).with_suffix("").parts)).removesuffix(".__init__")
 
 
 def layer_of_file(file):
@@ -93,6 +103,39 @@ def test_imports_point_down(imports):
 
 
 @pytest.mark.one_backend
+def test_no_imports_form_a_circle(imports):
+    modules = {module_of(file): names for file, names in imports.items()}
+    graph = {
+        module: {name if name in modules else name.rpartition(".")[0] for name in names}
+        for module, names in modules.items()
+        if module not in IN_A_CIRCLE
+    }
+    TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize(
+    ("importers", "barred"),
+    [
+        (("framing/", "formats/", "codec/", "files/", "conversion/"), ("_pure", "_native")),
+        (("framing/",), ("message", "history")),
+        (("formats/",), ("framing",)),
+        (("formats/shared/",), ("formats.providers", "formats.frameworks")),
+        (("formats/providers/",), ("formats.frameworks",)),
+        (("framing/", "formats/"), ("_twin.twin",)),
+    ],
+)
+def test_some_layers_keep_apart(imports, importers, barred):
+    found = [
+        f"{file} imports {name}"
+        for file, names in imports.items()
+        for name in names
+        if file.startswith(importers) and name.removeprefix("chatcodec.").startswith(barred)
+    ]
+    assert found == []
+
+
+@pytest.mark.one_backend
 def test_only_a_few_files_import_third_party_packages(imports):
     found = {file: third_party(names) for file, names in imports.items()}
     assert {file: names for file, names in found.items() if names} == THIRD_PARTY
@@ -103,7 +146,7 @@ def test_importing_the_package_loads_no_third_party_package_and_no_optional_laye
     assert third_party(loaded) == set()
     layers = {layer_of_name(name) for name in loaded if name.startswith("chatcodec.")}
     assert "message" in layers
-    assert layers <= {"errors", "_native", "_pure", "_twin", "message", "history", "formats"}
+    assert all(HEIGHT[layer] <= HEIGHT["history"] for layer in layers - {"codec"})
 
 
 @pytest.mark.one_backend

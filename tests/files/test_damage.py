@@ -128,7 +128,8 @@ def test_utf16_cut_inside_a_character_is_a_torn_line():
 def test_one_damaged_byte_costs_no_other_message_and_invents_none(layout, junk):
     data = DOCUMENTS[layout]
     spans = dict(zip(ids(sample()), spans_in(data, sample()), strict=True))
-    for at in range(sum(junk) % 5, len(data), 5):
+    # A NUL in the first two bytes is how UTF-16 begins.
+    for at in range(5 if junk == b"\0" else sum(junk) % 5, len(data), 5):
         with recovery_warnings():
             found = ids(cc.loads(data[:at] + junk + data[at + 1 :], recover=True))
         untouched = [name for name, (start, end) in spans.items() if not start <= at < end]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import chatcodec as cc
 from chatcodec import _pure
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.cli.sample import STYLES, sample_history
 from chatcodec.codec import loads as reading
 from chatcodec.testing import histories
@@ -26,7 +26,9 @@ CHAT = "openai-chat"
 
 @contextmanager
 def long_way_only():
-    with mock.patch.multiple(twin, decode_chat=_pure.decode_chat, encode_chat=_pure.encode_chat):
+    with mock.patch.multiple(
+        current_twin, decode_chat=_pure.decode_chat, encode_chat=_pure.encode_chat
+    ):
         yield
 
 
@@ -170,9 +172,9 @@ def test_any_stored_message_is_written_alike(data):
 
 def assert_takes_the_short_cut(listed):
     data = json.dumps(listed).encode()
-    history = twin.decode_chat(data, cc.MessageList)
+    history = current_twin.decode_chat(data, cc.MessageList)
     assert len(history) == len(listed)
-    assert twin.encode_chat(history) is not None
+    assert current_twin.encode_chat(history) is not None
     assert_same_reading(data)
     assert_same_writing(history)
 

@@ -183,19 +183,3 @@ def test_lists_compare_as_their_items_do(data, choices):
     for other in (right, reloaded, list(right), right[1:], tuple(right)):
         expected = list(left) == (list(other) if isinstance(other, list) else other)
         assert (left == other, other == left, left != other) == (expected, expected, not expected)
-
-
-@pytest.mark.parametrize("leftovers", [twin.leftovers, _pure.leftovers])
-def test_leftovers_keep_zeros_and_order(leftovers):
-    members = {"z": 0, "a": None, "b": False, "c": "", "d": [], "e": {}, "f": 0.0, "g": 1, "h": [0]}
-    assert repr(leftovers(members, {"g"})) == "{'z': 0, 'f': 0.0, 'h': [0]}"
-
-
-@given(
-    members=st.dictionaries(
-        st.text("abc", max_size=2), st.from_type(None | bool | int | float | str | list[int])
-    ),
-    known=st.frozensets(st.text("abc", max_size=2)),
-)
-def test_the_same_leftovers(members, known):
-    assert repr(twin.leftovers(members, known)) == repr(_pure.leftovers(members, known))

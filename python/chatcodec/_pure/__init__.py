@@ -6,7 +6,6 @@ Both give the same bytes, views, equality, error classes and error paths.
 from chatcodec._pure.document import decode, decode_message, encode, encode_lines
 from chatcodec._pure.equality import comparison_form
 from chatcodec._pure.ids import uuid7, uuid7_at
-from chatcodec._pure.leftovers import leftovers
 from chatcodec._pure.read import decode_json
 from chatcodec._pure.record import Record, register
 from chatcodec._pure.rust_only import decode_chat, encode_chat, lists_equal, with_short_cuts
@@ -23,7 +22,6 @@ __all__ = [
     "encode_chat",
     "encode_json",
     "encode_lines",
-    "leftovers",
     "lists_equal",
     "register",
     "uuid7",

@@ -65,7 +65,7 @@ class Reader:
 
     def expect_end(self) -> None:
         if self.peek():
-            raise self.unexpected("the end of the input")
+            raise self.unexpected("the end of the input")._of_kind("extra_input")
 
     def value(self, depth: int = 0) -> Any:
         first = self.peek()
@@ -123,7 +123,7 @@ class Reader:
         else:
             return text
         # Raised in the handler, the error would hold the string's bytes through its context.
-        raise self.error("expected UTF-8, found bytes in another encoding")
+        raise self.error("expected UTF-8, found bytes in another encoding")._of_kind("not_utf8")
 
     def move_to(self, path: Path) -> None:
         """Go to the value at `path` within the valid value that starts here, or to its parent."""
@@ -145,7 +145,9 @@ class Reader:
         return kind(reason, format_path(self.path), self.offset, line)
 
     def unexpected(self, wanted: str) -> DecodeError:
-        return self.error(f"expected {wanted}, found {self._describe_next()}")
+        error = self.error(f"expected {wanted}, found {self._describe_next()}")
+        is_not_finite = self.data.startswith((b"NaN", b"Infinity", b"-Infinity"), self.offset)
+        return error._of_kind("not_finite" if is_not_finite else None)
 
     def _describe_next(self) -> str:
         if self.offset == len(self.data):
@@ -178,7 +180,8 @@ class Reader:
         if fraction or exponent:
             number = float(match[0])
             if math.isinf(number):
-                raise self.error("expected a finite number, found one too large for a float")
+                error = self.error("expected a finite number, found one too large for a float")
+                raise error._of_kind("not_finite")
         elif len(digits) > MAX_DIGITS:
             raise self.error(TOO_MANY_DIGITS, LimitError)
         else:

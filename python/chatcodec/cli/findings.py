@@ -1,7 +1,6 @@
 """Finds all of a file's damage and pairing problems, each with its place."""
 
 import json
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -30,12 +29,6 @@ _REASONS = {
     "repeated_id": "the call{} has the id of an earlier one",
     "invalid_arguments": "the arguments of the call{} are not a JSON object",
 }
-# A `RecoveryWarning` has its place only as text. What recovery did is of no use to a check.
-_WARNING = re.compile(
-    r"(?:[^:]*: (?=expected ))?(?P<reason>.*?)(?: at (?P<path>\$.*?))?"
-    r"(?: \((?:line (?P<line>\d+))?(?:, )?(?:byte (?P<offset>\d+))?\))?",
-    re.DOTALL,
-)
 
 
 class Finding(NamedTuple):
@@ -182,9 +175,8 @@ def _collecting_damage() -> Iterator[list[DecodeError]]:
     damage: list[DecodeError] = []
 
     def collect(message: Warning | str, *origin: object, **details: object) -> None:
-        if isinstance(message, RecoveryWarning) and (found := _WARNING.fullmatch(str(message))):
-            offset, line = (int(text) if text else None for text in found.group("offset", "line"))
-            damage.append(DecodeError(found["reason"], found["path"], offset, line))
+        if isinstance(message, RecoveryWarning) and isinstance(message.__cause__, DecodeError):
+            damage.append(message.__cause__)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", RecoveryWarning)

@@ -3,11 +3,12 @@
 from typing import Any, cast
 
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.codec.detection import build
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.errors import FormatError
 from chatcodec.formats.interface import Conversation
+from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.shared.nodes import Node
 from chatcodec.formats.streaming import Delta, StreamError
 from chatcodec.formats.table import format_named
@@ -23,13 +24,13 @@ class Accumulator:
     """Collects one streamed reply from a provider, in time linear in its length."""
 
     def __init__(self, format: str) -> None:
-        stream = format_named(format).stream() if format in PROVIDERS else None
-        if stream is None:
+        provider = format_named(format) if format in PROVIDERS else None
+        if not isinstance(provider, Provider):
             names = ", ".join(sorted(PROVIDERS))
             raise FormatError(f"expected a format with streams ({names}), found {format!r}")
         self._format = format
-        self._stream = stream
-        self._id = twin.uuid7()
+        self._stream = provider.stream()
+        self._id = current_twin.uuid7()
 
     def feed(self, event: object) -> tuple[Delta, ...]:
         """Take a dict, an SDK's event or a line of the HTTP body, and return what it adds.
@@ -58,4 +59,6 @@ def _events_in(data: bytes) -> list[Any]:
         for line in lines
         if not line.startswith(_LINES_WITHOUT_DATA)
     ]
-    return [twin.decode_json(payload) for payload in payloads if payload not in (b"", b"[DONE]")]
+    return [
+        current_twin.decode_json(payload) for payload in payloads if payload not in (b"", b"[DONE]")
+    ]

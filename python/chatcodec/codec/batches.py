@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from chatcodec.codec.common_chat import CHAT, read_common_chat
-from chatcodec.codec.detection import Reading, read_document
-from chatcodec.codec.stored import read_stored
+from chatcodec.codec.detection import read_document
+from chatcodec.codec.direct import CHAT, Reading, read_directly
 from chatcodec.errors import DecodeError
 from chatcodec.framing import Frame, Piece
-from chatcodec.message import Message
 from chatcodec.vocabulary import STORED
 
 BATCH_BYTES = 1024 * 1024
@@ -21,19 +19,13 @@ def read_pieces(
     first_index: int = 0,
 ) -> Reading:
     """Read the document as it would be with only these pieces. Errors name the true place."""
-    reading = stored_error = None
-    if format in ("auto", STORED, CHAT) and key is None:
-        data = frame.document(pieces)
-        if format != CHAT:
-            try:
-                reading = Reading(read_stored(Message, data, format == STORED), STORED)
-            except DecodeError as error:
-                stored_error = error
-        if reading is None and (common := read_common_chat(Message, data, format)) is not None:
-            reading = Reading(common, CHAT)
+    direct = read_directly(frame.document(pieces), format, key, (STORED, CHAT))
     # Joined by commas, a line that holds two messages would pass for two lines.
-    if reading is not None and (frame.layout != "lines" or len(reading.messages) == len(pieces)):
-        return reading
+    if isinstance(direct, Reading) and (
+        frame.layout != "lines" or len(direct.messages) == len(pieces)
+    ):
+        return direct
+    stored_error = direct if isinstance(direct, DecodeError) else None
     value = frame.value(pieces, first_index)
     try:
         return read_document(value, format, key, stored_error)

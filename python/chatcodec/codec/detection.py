@@ -1,24 +1,18 @@
-"""Decoded JSON or an SDK's objects to messages: finds the list, detects its format, reads it."""
+"""Decoded JSON to messages: finds the list, detects its format, reads it."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
-from chatcodec._twin import twin
-from chatcodec.codec.common_chat import CHAT, read_common_chat
-from chatcodec.codec.sdk_objects import plain_json
-from chatcodec.codec.stored import as_messages, read_stored
+from chatcodec._twin import current_twin
+from chatcodec.codec.direct import CHAT, Reading, read_directly
+from chatcodec.codec.stored import read_stored
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
 from chatcodec.formats.interface import NO, POSSIBLE, Conversation, Format, Json
 from chatcodec.formats.shared.marks import Marks, list_key_of
 from chatcodec.formats.shared.nodes import mismatch
 from chatcodec.formats.streaming import provider_error
-from chatcodec.formats.table import foreign_formats, format_named
+from chatcodec.formats.table import check_format, foreign_formats, format_named
 from chatcodec.history import MessageList
-from chatcodec.message import Message
-from chatcodec.message.compose import Attached
-from chatcodec.message.members import MessageMembers
 from chatcodec.vocabulary import FORMATS, STORED
 
 # An empty array could be anything, so only its key can show that it is the conversation.
@@ -26,53 +20,11 @@ _NAMES_A_LIST = re.compile("history|messages|conversation", re.IGNORECASE)
 _KEYS_OF_PLAIN_CHAT = frozenset(("role", "content", "name", "reasoning_content"))
 
 
-class Reading(NamedTuple):
-    messages: MessageList
-    format: str
-    is_reply: bool = False
-
-
-def parse(obj: object, format: str = "auto") -> MessageList:
-    """Read Python data or an SDK's objects: a request, a list of messages, one, or a reply."""
-    if isinstance(obj, str | bytes | bytearray | memoryview):
-        error = FormatError(f"expected Python data, found {type(obj).__name__}", "$")
-        raise error._advise("read JSON text with chatcodec.loads()")
-    if isinstance(obj, MessageMembers):
-        obj = [obj]
-    if isinstance(obj, list | tuple) and any(isinstance(item, MessageMembers) for item in obj):
-        return _parse_among_messages(obj, format)
-    data = plain_json(obj)
-    if (common := read_common_chat(Message, data, format)) is not None:
-        return common
-    try:
-        messages, _, is_reply = read_document(twin.decode_json(data), format)
-    except (FormatError, LimitError):
-        raise
-    except DecodeError as error:
-        raise FormatError(error.reason, error.path) from None
-    if is_reply:
-        messages[-1] = twin.decode_message(messages[-1].to_json(), Attached(response=obj))
-    return messages
-
-
-def read_foreign(
-    value: Any, format: str, key: str | None, stored_error: DecodeError | None = None
-) -> MessageList:
-    """Read decoded JSON. `stored_error` is what the stored format's reader said of its bytes."""
-    return read_document(value, format, key, stored_error).messages
-
-
-def detect(value: Any) -> str:
-    """The name of the format that decoded JSON is read as."""
-    return read_document(value, "auto").format
-
-
 def read_document(
     value: Any, format: str, key: str | None = None, stored_error: DecodeError | None = None
 ) -> Reading:
-    """`read_foreign`, which also tells the format."""
-    if format not in ("auto", STORED):
-        format_named(format)
+    """Read decoded JSON. `stored_error` is what the stored format's reader said of its bytes."""
+    check_format(format)
     if not isinstance(value, list | dict):
         raise stored_error or mismatch("an array or an object", value, ())
     if key is None:
@@ -83,25 +35,28 @@ def read_document(
         raise FormatError("expected a list of messages, found nothing", format_path((key,)))
     if key is not None and key != list_key_of(value):
         return _read_state(value, key, format)
-    _refuse_data_set(value)
     try:
         return _read(value, format, stored_error)
     except DecodeError as error:
-        if isinstance(error, LimitError) or _best(marks := Marks(value))[1]:
+        if isinstance(error, LimitError):
+            raise
+        if isinstance(value, list) and value and _holds_conversation(value[0]):
+            error = FormatError("expected one conversation, found a data set of them", "$[0]")
+            error._advise("read it with chatcodec.iter_conversations()")
+            raise error._of_kind("data_set") from None
+        if _best(marks := Marks(value))[1]:
             raise
         # Data sets also keep other formats' messages under ShareGPT's key.
         is_borrowed = marks.list_key == "conversations" and format != "sharegpt"
         if is_borrowed and isinstance(value, dict):
             return _read_state(value, "conversations", format)
-        if isinstance(value, list) and value and _holds_conversation(value[0]):
-            raise _data_set_error() from None
         raise
 
 
 def build(conversation: Conversation, format: str) -> MessageList:
     """The messages for a reader's stored dicts."""
     try:
-        messages = read_stored(Message, twin.encode_json(conversation.messages), True)
+        messages = read_stored(current_twin.encode_json(conversation.messages), True)
     except (DecodeError, EncodeError) as error:
         kind = LimitError if isinstance(error, LimitError) else FormatError
         raise kind(error.reason, error.path) from None
@@ -111,31 +66,13 @@ def build(conversation: Conversation, format: str) -> MessageList:
     return messages
 
 
-def _parse_among_messages(items: list[Any] | tuple[Any, ...], format: str) -> MessageList:
-    """Messages stay as they are, and each other item is read by itself."""
-    messages = MessageList((), getattr(items, "metadata", None))
-    for index, item in enumerate(items):
-        if isinstance(item, MessageMembers):
-            messages += as_messages(Message, item)
-        else:
-            with _under(index):
-                messages += parse(item, format)
-    return messages
-
-
-@contextmanager
-def _under(step: str | int) -> Iterator[None]:
-    try:
-        yield
-    except DecodeError as error:
-        raise error._under(format_path((step,))) from None
-
-
 def _read_state(state: Json, key: str, format: str) -> Reading:
     """Read the conversation under one key of an application's state."""
     others = {name: item for name, item in state.items() if name != key}
-    with _under(key):
+    try:
         reading = read_document(state[key], format)
+    except DecodeError as error:
+        raise error._under(format_path((key,))) from None
     if reading.format == STORED and format == "auto" and _is_plain_chat(Marks(state[key])):
         reading = reading._replace(format=CHAT)
     _keep_beside(reading, others)
@@ -158,7 +95,7 @@ def _find_key(value: list[Any] | Json) -> str | None:
     keys = keys or [key for key, item in value.items() if _leads_to_conversation(item)]
     if len(keys) > 1:
         error = FormatError(f"expected one list of messages, found {_listed(keys)}", "$")
-        raise error._advise("choose one with key=")
+        raise error._advise("choose one with key=")._of_kind("ambiguous_key")
     return keys[0] if keys else None
 
 
@@ -174,26 +111,18 @@ def _could_be_conversation(value: Any) -> bool:
 def _leads_to_conversation(value: Any, depth: int = 3) -> bool:
     if not depth or not isinstance(value, dict):
         return False
-    return _holds_conversation(value) or any(
+    return ("role" not in value and any(map(_could_be_conversation, value.values()))) or any(
         _leads_to_conversation(item, depth - 1) for item in value.values()
     )
 
 
-def _refuse_data_set(value: list[Any] | Json) -> None:
-    first = value[0] if isinstance(value, list) and value else None
-    is_list_of_lists = isinstance(first, list) and _could_be_conversation(first)
-    if is_list_of_lists or (isinstance(first, dict) and list_key_of(first)):
-        raise _data_set_error()
-
-
 def _holds_conversation(row: Any) -> bool:
-    is_object = isinstance(row, dict) and "role" not in row
-    return is_object and any(map(_could_be_conversation, row.values()))
-
-
-def _data_set_error() -> FormatError:
-    error = FormatError("expected one conversation, found a data set of them", "$[0]")
-    return error._advise("read it with chatcodec.iter_conversations()")
+    if not isinstance(row, dict):
+        return _could_be_conversation(row)
+    if list_key_of(row):
+        return True
+    is_message = "role" in row or bool(_best(Marks([row]))[1])
+    return not is_message and any(map(_could_be_conversation, row.values()))
 
 
 def _read(value: Any, format: str, stored_error: DecodeError | None) -> Reading:
@@ -243,10 +172,9 @@ def _read_chat_request(request: Json) -> Reading | None:
     """Common messages take the short cut even with `model` or `tools` beside them."""
     if "choices" in request or not isinstance(request.get("messages"), list):
         return None
-    messages = read_common_chat(Message, twin.encode_json(request["messages"]), CHAT)
-    if messages is None:
+    reading = read_directly(current_twin.encode_json(request["messages"]), CHAT)
+    if not isinstance(reading, Reading):
         return None
-    reading = Reading(messages, CHAT)
     _keep_beside(reading, {key: item for key, item in request.items() if key != "messages"})
     return reading
 
@@ -297,7 +225,7 @@ def _read_stored(
             beside, metadata = beside | {"metadata": metadata}, None
         value = {"messages": value["messages"], "metadata": metadata}
     try:
-        messages = read_stored(Message, twin.encode_json(value), claimed)
+        messages = read_stored(current_twin.encode_json(value), claimed)
     except DecodeError as error:
         # Only the error from the caller's own bytes has a true offset.
         if stored_error is not None and stored_error.path == error.path:

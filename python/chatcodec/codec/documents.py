@@ -1,26 +1,28 @@
-"""Reads a whole document that is not clean UTF-8 in the stored format."""
+"""Reads a whole document that the twin cannot: another format or encoding, or damaged."""
 
 from contextlib import suppress
 
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.codec.batches import read_pieces
-from chatcodec.codec.collector import collector_paused
-from chatcodec.codec.detection import read_foreign
+from chatcodec.codec.detection import read_document
+from chatcodec.codec.direct import Reading, read_directly
 from chatcodec.codec.recovery import recover_pieces
-from chatcodec.codec.stored import MessageClass, as_messages, read_stored
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.formats.table import check_format
 from chatcodec.framing import Frame, Scanner, layout_of, split
-from chatcodec.framing.damage import advised, is_about_extra_input, refuse_other_kinds, warn
+from chatcodec.framing.damage import (
+    advised,
+    refuse_other_kinds,
+    up_to_damage,
+    warn,
+)
 from chatcodec.framing.encodings import as_utf8, wide_encoding
 from chatcodec.framing.splitting import start_walk
 from chatcodec.history import MessageList
-from chatcodec.message import Message
-from chatcodec.vocabulary import MAX_MESSAGE_BYTES, STORED
+from chatcodec.vocabulary import MAX_MESSAGE_BYTES
 
 
-def read_otherwise(
-    cls: MessageClass,
+def read_indirectly(
     data: bytes,
     format: str,
     key: str | None,
@@ -31,22 +33,16 @@ def read_otherwise(
     """`stored_error` is what the stored format's reader said, if it was asked."""
     check_format(format)
     if wide_encoding(data[:4]):
-        data = b"".join(as_utf8((data,)))
-        if stored_error is not None:
-            try:
-                return read_stored(cls, data, format == STORED)
-            except DecodeError as error:
-                stored_error = error
+        data = b"".join(up_to_damage(as_utf8((data,)), warn if recover else None))
+        direct = read_directly(data, format, key)
+        if isinstance(direct, Reading):
+            return direct.messages
+        stored_error = direct
     refuse_other_kinds(data[:256])
-    read = _recover if recover else _read
     try:
-        with collector_paused(len(data)):
-            messages = read(data, format, key, named_lines, stored_error)
+        return (_recover if recover else _read)(data, format, key, named_lines, stored_error)
     except DecodeError as error:
         raise (error if recover else advised(error)) from None
-    return (
-        messages if cls is Message else MessageList(as_messages(cls, messages), messages.metadata)
-    )
 
 
 def _read(
@@ -57,17 +53,17 @@ def _read(
     # A large document that is cut off need not be decoded again to learn that.
     if stored_error is None or stored_error.offset != len(data):
         try:
-            value = twin.decode_json(data)
+            value = current_twin.decode_json(data)
         except DecodeError as error:
             syntax_error = error
         else:
-            return read_foreign(value, format, key, stored_error)
+            return read_document(value, format, key, stored_error).messages
     else:
         syntax_error = stored_error
     scanner = Scanner((data,), len(data))
     walk = start_walk(scanner, named_lines, False, warn)
     # This also finds lines whose first is too long for `layout_of` to see its end.
-    has_another_value = is_about_extra_input(syntax_error) and data.startswith(
+    has_another_value = syntax_error._kind == "extra_input" and data.startswith(
         scanner.peek(), syntax_error.offset
     )
     if not has_another_value and layout_of(scanner, named_lines) != "lines":
@@ -79,7 +75,7 @@ def _recover(
     data: bytes, format: str, key: str | None, named_lines: bool, stored_error: DecodeError | None
 ) -> MessageList:
     with suppress(DecodeError):
-        return read_foreign(twin.decode_json(data), format, key, stored_error)
+        return read_document(current_twin.decode_json(data), format, key, stored_error).messages
     frame, pieces = split(
         (data,),
         named_lines=named_lines,

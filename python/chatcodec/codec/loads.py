@@ -1,11 +1,9 @@
-"""Bytes to messages. All but the stored format and common OpenAI chat is left to `fallback`."""
+"""Bytes to messages."""
 
 from chatcodec._json import text_to_utf8
-from chatcodec.codec.common_chat import read_common_chat
-from chatcodec.codec.stored import MessageClass, read_stored
+from chatcodec.codec.direct import Reading, read_directly
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.history import MessageList
-from chatcodec.message import Message
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
 
@@ -22,37 +20,26 @@ def loads(
     `key` picks the list out of an application's state. With `recover`, damaged input gives
     every whole message, and a `RecoveryWarning` for each thing skipped or changed.
     """
-    return loads_as(Message, data, format, key, recover, max_bytes)
-
-
-def loads_as(
-    cls: MessageClass,
-    data: bytes | bytearray | memoryview | str,
-    format: str,
-    key: str | None,
-    recover: bool,
-    max_bytes: int,
-    named_lines: bool = False,
-) -> MessageList:
-    """`loads`, giving messages of `cls`'s twin. `named_lines`: it came from a `.jsonl` file."""
     if type(data) is not bytes or len(data) > max_bytes:
         data = _as_bytes(data, max_bytes)
-    if (messages := read_common_chat(cls, data, format, key)) is not None:
-        return messages
-    stored_error = None
-    if key is None and format in ("auto", "chatcodec"):
-        try:
-            return read_stored(cls, data, format == "chatcodec")
-        except DecodeError as error:
-            # Without its traceback, the error makes no cycle that keeps `data` alive.
-            stored_error = error.with_traceback(None)
-    from chatcodec.codec.documents import read_otherwise
+    return read_bytes(data, format, key, recover)
+
+
+def read_bytes(
+    data: bytes, format: str, key: str | None, recover: bool, named_lines: bool = False
+) -> MessageList:
+    """`named_lines`: the data came from a `.jsonl` file."""
+    direct = read_directly(data, format, key)
+    if isinstance(direct, Reading):
+        return direct.messages
+    # Imported late, since it brings the framing and the formats.
+    from chatcodec.codec.documents import read_indirectly
 
     try:
-        return read_otherwise(cls, data, format, key, recover, named_lines, stored_error)
+        return read_indirectly(data, format, key, recover, named_lines, direct)
     except DecodeError as error:
         # The frames below hold both the error and `data`, in a cycle.
-        error.__context__ = stored_error = None
+        error.__context__ = direct = None
         raise error.with_traceback(None) from error.__cause__
 
 

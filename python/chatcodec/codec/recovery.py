@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chatcodec.codec.batches import read_pieces
-from chatcodec.codec.detection import Reading
+from chatcodec.codec.direct import Reading
 from chatcodec.errors import DecodeError, FormatError, format_path
 from chatcodec.framing import Frame, Piece
 from chatcodec.history import MessageList
@@ -72,7 +72,7 @@ def _attempt(
 
 def _is_a_question(error: DecodeError) -> bool:
     """Whether only the caller can say how to go on."""
-    return "iter_conversations" in error._advice or "key=" in error._advice or error.path is None
+    return error._kind in ("data_set", "ambiguous_key") or error.path is None
 
 
 def _member_at_fault(frame: Frame, error: DecodeError) -> str | None:

@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from typing import Any
 
-from chatcodec._twin import twin
-from chatcodec.codec.common_chat import write_common_chat
-from chatcodec.codec.stored import as_messages, write_stored
-from chatcodec.formats.shared.output import OnLoss, Output
+from chatcodec._twin import current_twin
+from chatcodec.codec.direct import write_directly
+from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
+from chatcodec.codec.stored import as_messages
+from chatcodec.formats.shared.output import Output
 from chatcodec.formats.table import format_named
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
 from chatcodec.message.values import freeze
-from chatcodec.vocabulary import STORED
 
 
 def render(
@@ -27,30 +27,52 @@ def render(
     `on_loss` says what to do when content is left out: `"warn"`, `"raise"`, `"ignore"`, or a
     callable that is given each `LossError`. A `path` part is read only inside `file_root`.
     """
-    with Output(format, on_loss, file_root) as output:
-        if format == STORED:
-            return twin.decode_json(write_stored(Message, messages))
-        if (common := write_common_chat(Message, messages, format)) is not None:
-            return twin.decode_json(common)
-        return format_named(format).write(_as_list(messages), output)
+    check_on_loss(on_loss)
+    if (data := write_directly(messages, format)) is not None:
+        return current_twin.decode_json(data)
+    output = Output(format, file_root)
+    written = format_named(format).write(_as_list(messages), output)
+    report_losses(output.losses, on_loss)
+    return written
 
 
-def render_document(messages: Iterable[Message], output: Output) -> Any:
+def render_document(
+    messages: Iterable[Message], format: str, on_loss: OnLoss, file_root: StrPath | None
+) -> Any:
     """What `dumps` writes: `render`'s data, and the keys that stood beside it in this format."""
-    format, history = format_named(output.format), _as_list(messages)
-    beside = history.metadata.get(format.name)
-    beside = twin.decode_json(freeze(beside, "$.metadata")) if isinstance(beside, dict) else {}
-    return format.document(format.write(history, output), beside, output)
+    writer, history, output = format_named(format), _as_list(messages), Output(format, file_root)
+    beside = history.metadata.get(format)
+    beside = (
+        current_twin.decode_json(freeze(beside, "$.metadata")) if isinstance(beside, dict) else {}
+    )
+    document = writer.document(writer.write(history, output), beside, output)
+    report_losses(output.losses, on_loss)
+    return document
 
 
-def render_lines(messages: Iterable[Message], output: Output) -> list[Any]:
-    format = format_named(output.format)
-    output.is_whole = False
-    return format.lines(format.write(_as_list(messages), output), output)
+def dump_lines(
+    messages: Iterable[Message],
+    format: str = "chatcodec",
+    *,
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
+) -> bytes:
+    """One message per line."""
+    check_on_loss(on_loss)
+    history, output = _as_list(messages), Output(format, file_root, is_whole=False)
+    if history.metadata:
+        output.report("one message per line has no place for the list's metadata", "$.metadata")
+    data = write_directly(history, format, as_lines=True)
+    if data is None:
+        writer = format_named(format)
+        lines = writer.lines(writer.write(history, output), output)
+        data = b"".join(current_twin.encode_json(line) + b"\n" for line in lines)
+    report_losses(output.losses, on_loss)
+    return data
 
 
 def _as_list(messages: Iterable[Message]) -> MessageList:
-    history = MessageList(as_messages(Message, messages))
+    history = MessageList(as_messages(messages))
     if isinstance(messages, MessageList):
         history.metadata = messages.metadata
     return history

@@ -8,7 +8,7 @@ and its final message is held back until the next shows whether it goes on.
 from collections.abc import Iterable, Iterator, Sequence
 
 from chatcodec.codec.batches import batched, read_pieces
-from chatcodec.codec.detection import Reading
+from chatcodec.codec.direct import Reading
 from chatcodec.codec.recovery import recover_pieces
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.framing import Frame, Piece

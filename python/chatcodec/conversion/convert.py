@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, suppress
 
+from chatcodec.codec.losses import OnLoss, check_on_loss
 from chatcodec.conversion import outputs
 from chatcodec.conversion.cluster import Done, Found, remove_shards, run_on, shard_folder
 from chatcodec.conversion.columns import Batcher, table_schema
@@ -15,7 +16,6 @@ from chatcodec.conversion.report import Report
 from chatcodec.conversion.shards import convert_shard, shards_of
 from chatcodec.files.conversion_report import Conversion
 from chatcodec.files.names import File, is_path, name_of, named_compression, names_lines
-from chatcodec.formats.shared.output import OnLoss, check_on_loss
 from chatcodec.formats.table import check_format, format_named
 from chatcodec.history import MessageList
 from chatcodec.message.media_files import StrPath

@@ -2,18 +2,17 @@
 
 import io
 import os
-import re
 import stat
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from itertools import chain, islice
+from itertools import chain
 from typing import IO, NamedTuple, TypeVar
 
-from chatcodec.codec.data_sets import read_conversation, split_conversations
-from chatcodec.codec.loads import loads_as, too_large
+from chatcodec.codec.data_sets import read_conversation
+from chatcodec.codec.loads import read_bytes, too_large
 from chatcodec.codec.windows import read_in_windows
 from chatcodec.conversion.columns import StoredRow, conversation_of
 from chatcodec.conversion.parquet import MAGIC, ParquetReader
@@ -23,8 +22,7 @@ from chatcodec.files.names import File, is_path, name_of, names_lines
 from chatcodec.files.sources import Source, checked_stream
 from chatcodec.framing import Piece, Scanner, layout_of, split
 from chatcodec.framing.damage import DamageLog, advised, warn
-from chatcodec.framing.encodings import BOM
-from chatcodec.framing.layout import first_bytes, is_conversation, is_message
+from chatcodec.framing.data_sets import holding_of, split_rows
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES
@@ -34,9 +32,6 @@ _T = TypeVar("_T")
 _HEAD_BYTES = 8 * 1024**2
 _RUN_BYTES = 1024**2
 _RUN_MESSAGES = 1000
-_LINES_TRIED = 8
-_OPENS_A_LINE = re.compile(rb"^[\[{]", re.MULTILINE)
-_NEXT_BYTE = re.compile(rb"\s*+(.?)")
 
 # The input that is being read, for whoever shows a warning about it.
 current_input: ContextVar[str | None] = ContextVar("current_input", default=None)
@@ -70,7 +65,7 @@ def read_item(item: Item, index: int, options: ReadOptions) -> MessageList:
     if isinstance(item, Rows):
         return conversation_of(item.rows)
     if isinstance(item, Document):
-        return loads_as(Message, item.data, *options, len(item.data), item.named_lines)
+        return read_bytes(item.data, *options, item.named_lines)
     try:
         return read_conversation(item, index, options.format, options.key)
     except DecodeError as error:
@@ -141,8 +136,9 @@ class Input:
             self.layout = "parquet"
             self.is_data_set = not self._parquet.holds_one_history()
         else:
+            self._holding = holding_of(head, named_lines, options.key)
             self.layout = layout_of(Scanner((head,)), named_lines)
-            self.is_data_set = _holds_data_set(head, named_lines, options.key)
+            self.is_data_set = self._holding.is_data_set
 
     @property
     def bytes_done(self) -> int:
@@ -184,8 +180,9 @@ class Input:
         if self._parquet is not None:
             yield from map(Rows, self._parquet.conversations())
         elif self.is_data_set:
-            recover = self.options.recover
-            yield from split_conversations(self._chunks, self.named_lines, DamageLog(), recover)[1]
+            yield from split_rows(
+                self._chunks, self._holding, self.named_lines, self.options.recover, DamageLog()
+            )
         else:
             document = io.BytesIO()
             for chunk in self._chunks:
@@ -236,41 +233,3 @@ def _runs(values: Iterator[_T], stored: Callable[[_T], bytes | None]) -> Iterato
         run.append(value)
         size += len(stored(value) or b"")
     yield run
-
-
-def _holds_data_set(head: bytes, named_lines: bool, key: str | None) -> bool:
-    """Whether the lines or items are conversations. Where the first is damaged, the next tells."""
-    head = head.removeprefix(BOM).strip()
-    if not head:
-        return named_lines
-    starts = [match.start() for match in islice(_OPENS_A_LINE.finditer(head), _LINES_TRIED)]
-    first_line = head.partition(b"\n")[0].rstrip()
-    is_one_of_many = first_line.endswith((b"]", b"}")) and (named_lines or len(starts) > 1)
-    is_one_of_many = is_one_of_many or (named_lines and len(starts) > 1)
-    later = [first_bytes(head, at) for at in starts[1:]] if is_one_of_many else []
-    if later and all(is_message(members) and key not in members for members in later):
-        # Messages behind a header, or appended to a whole document: one history, if damaged.
-        return False
-    for start in starts:
-        if head[start : start + 1] == b"[":
-            return _lists_conversations(head, start + 1, key) or is_one_of_many
-        members = first_bytes(head, start)
-        if _is_row(members, key):
-            return is_one_of_many or layout_of(Scanner((head,))) == "lines"
-        if is_message(members):
-            return False
-    return False
-
-
-def _lists_conversations(head: bytes, start: int, key: str | None) -> bool:
-    first = _NEXT_BYTE.match(head, start)
-    if first is None or first[1] != b"{":
-        return first is not None and first[1] == b"["
-    return _is_row(first_bytes(head, first.start(1)), key)
-
-
-def _is_row(members: dict[str, bytes], key: str | None) -> bool:
-    """Whether this object holds a conversation, maybe inside another as a batch request does."""
-    if key in members or is_conversation(members):
-        return True
-    return not is_message(members) and (b"{" in members.values() or "input" in members)

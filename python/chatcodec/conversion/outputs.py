@@ -7,7 +7,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from chatcodec.codec.dumps import dump_lines, dumps
+from chatcodec.codec.dumps import dumps
+from chatcodec.codec.render import dump_lines
 from chatcodec.conversion.columns import Batcher, table_schema
 from chatcodec.conversion.parquet import ParquetWriter, pack, unpack
 from chatcodec.errors import DecodeError, LossError

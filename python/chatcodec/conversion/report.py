@@ -3,11 +3,11 @@
 import warnings
 from collections import Counter
 
+from chatcodec.codec.losses import OnLoss
 from chatcodec.conversion.inputs import naming
 from chatcodec.conversion.outputs import Tally
 from chatcodec.errors import LossError, LossWarning
 from chatcodec.files.conversion_report import Conversion
-from chatcodec.formats.shared.output import OnLoss
 from chatcodec.framing.damage import warn
 
 # Keys come from the input, where each conversation could have new ones.

@@ -7,7 +7,8 @@ from functools import partial
 from typing import IO
 
 from chatcodec.codec.batches import read_pieces
-from chatcodec.codec.dumps import dump_lines
+from chatcodec.codec.losses import OnLoss, check_on_loss
+from chatcodec.codec.render import dump_lines
 from chatcodec.codec.stored import as_messages
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.files.compression import compressor_for
@@ -23,8 +24,7 @@ from chatcodec.files.names import (
 )
 from chatcodec.files.sinks import BINARY, is_system_file, sync_file, sync_folder, write_all
 from chatcodec.files.sources import Source, checked_stream, is_seekable
-from chatcodec.formats.shared.output import OnLoss, check_on_loss
-from chatcodec.formats.shared.tool_payloads import OPENING
+from chatcodec.formats.providers.shared.plan import OPENING
 from chatcodec.formats.table import check_format
 from chatcodec.framing import Frame, Piece
 from chatcodec.framing.damage import warn
@@ -52,7 +52,7 @@ def append(
     """
     check_format(format)
     check_on_loss(on_loss)
-    history = MessageList(as_messages(Message, messages), getattr(messages, "_metadata", None))
+    history = MessageList(as_messages(messages), getattr(messages, "_metadata", None))
     lines_for = partial(_lines_for, history, format, on_loss, file_root)
     if is_path(path):
         if os.path.isfile(path) or not os.path.exists(path):

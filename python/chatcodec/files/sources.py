@@ -13,7 +13,7 @@ from chatcodec.files.compression import MAGIC_BYTES, compression_of, decompresse
 from chatcodec.files.locking import settled_size
 from chatcodec.files.names import File, is_path, names_lines
 from chatcodec.framing import Frame, Piece, split
-from chatcodec.framing.damage import advised, warn
+from chatcodec.framing.damage import up_to_damage, warn
 from chatcodec.framing.encodings import as_utf8, peek, wide_encoding
 
 CHUNK_BYTES = 256 * 1024
@@ -58,7 +58,7 @@ class Source:
 
     def chunks(self) -> Iterator[bytes]:
         """The document from its start. Only a seekable file gives it more than once."""
-        return self._up_to_damage(self.decompressed_chunks())
+        return up_to_damage(self._utf8_chunks(), self._report_once if self._recover else None)
 
     def decompressed_chunks(self) -> Iterator[bytes]:
         head, chunks = peek(self._raw_chunks(), MAGIC_BYTES)
@@ -121,15 +121,13 @@ class Source:
             offset += len(chunk)
             yield chunk
 
-    def _up_to_damage(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        try:
-            yield from as_utf8(self._limited(chunks))
-        except DecodeError as error:
-            if type(error) is not DecodeError or not self._recover:
-                raise advised(error) from None
-            if not self._reported:
-                self._reported = True
-                warn(error, "kept what came before")
+    def _utf8_chunks(self) -> Iterator[bytes]:
+        yield from as_utf8(self._limited(self.decompressed_chunks()))
+
+    def _report_once(self, cause: DecodeError, action: str) -> None:
+        if not self._reported:
+            self._reported = True
+            warn(cause, action)
 
     def _limited(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         size = 0

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
-from chatcodec.codec.dumps import dump_lines, dumps
-from chatcodec.codec.loads import loads_as
+from chatcodec.codec.dumps import dumps
+from chatcodec.codec.loads import read_bytes
+from chatcodec.codec.losses import OnLoss
+from chatcodec.codec.render import dump_lines
 from chatcodec.files.names import File, names_lines
 from chatcodec.files.sinks import open_sink
 from chatcodec.files.sources import open_source
-from chatcodec.formats.shared.output import OnLoss
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
@@ -25,8 +26,7 @@ def load(
     """`loads` for a path or a binary file, which may be compressed with gzip or Zstandard."""
     with open_source(path, recover=recover, max_bytes=max_bytes) as source:
         data = source.read()
-    # The source has applied `max_bytes`, to the bytes before any change of encoding.
-    return loads_as(Message, data, format, key, recover, len(data), source.named_lines)
+    return read_bytes(data, format, key, recover, source.named_lines)
 
 
 def save(

@@ -1,19 +1,16 @@
 """The interface that every format implements.
 
-A format is one module with a `FORMAT` instance of a `Format` subclass, and one line in
-`table.py`. Readers turn decoded JSON into stored dicts, which the caller builds in one go.
+A format is one module with a `FORMAT` instance of a `Format` subclass, and its name in
+`vocabulary.py`. Readers turn decoded JSON into stored dicts, which the caller builds in one go.
 Writers turn messages into plain data.
 """
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
+from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.output import Output
 from chatcodec.history import MessageList
-
-if TYPE_CHECKING:
-    from chatcodec.formats.shared.marks import Marks
-    from chatcodec.formats.streaming import Stream
 
 Json: TypeAlias = dict[str, Any]
 
@@ -44,8 +41,8 @@ class Format:
 
     name: ClassVar[str]
 
-    def score(self, marks: "Marks") -> int:
-        """How sure it is that the marked document is in this format. Never raises."""
+    def score(self, marks: Marks) -> int:
+        """How sure it is that the document with these marks is in this format. Never raises."""
         raise NotImplementedError
 
     def read(self, value: Any) -> Conversation:
@@ -80,8 +77,4 @@ class Format:
 
     def write_tools(self, functions: list[Json]) -> Json | None:
         """The keys that define these functions, or `None` if the format has no place for them."""
-        return None
-
-    def stream(self) -> "Stream | None":
-        """The state for one streamed reply, or `None` if the format has no streams."""
         return None

@@ -2,13 +2,10 @@
 
 import codecs
 import re
-import sys
-import warnings
-from collections.abc import Callable
-from types import FrameType
+from collections.abc import Callable, Iterable, Iterator
 
-from chatcodec._twin import twin
-from chatcodec.errors import DecodeError, FormatError, LimitError, RecoveryWarning
+from chatcodec._twin import current_twin
+from chatcodec.errors import DecodeError, FormatError, LimitError, RecoveryWarning, warn_caller
 from chatcodec.framing.encodings import BOM
 
 Report = Callable[[DecodeError, str], None]
@@ -61,14 +58,24 @@ def advised(error: DecodeError) -> DecodeError:
         return error
     if isinstance(error, FormatError):
         return error._advise(RECOVER) if is_in_an_item else error
-    if "UTF-8" in error.reason:
+    if error._kind == "not_utf8":
         return error._advise(
             "if the file is in a legacy encoding such as Windows-1252 or Shift JIS, convert it "
             "to UTF-8; if it is damaged, recover=True reads such bytes as U+FFFD"
         )
-    if error.reason.endswith(("NaN", "infinity", "too large for a float")):
+    if error._kind == "not_finite":
         return error._advise("pass recover=True to read it as null")
     return error._advise(RECOVER)
+
+
+def up_to_damage(chunks: Iterable[bytes], report: Report | None) -> Iterator[bytes]:
+    """Chunks that are being unpacked or transcoded. With a `report`, damage only ends them."""
+    try:
+        yield from chunks
+    except DecodeError as error:
+        if type(error) is not DecodeError or report is None:
+            raise advised(error) from None
+        report(error, "kept what came before")
 
 
 def explained(error: DecodeError, line: bytes) -> DecodeError:
@@ -76,7 +83,7 @@ def explained(error: DecodeError, line: bytes) -> DecodeError:
     at = error.offset or 0
     if line.startswith(b"```", at):
         error.reason = "expected JSON, found a Markdown code fence"
-    elif is_about_extra_input(error):
+    elif error._kind == "extra_input":
         found = error.reason.partition(", ")[2]
         if line[at - 1 : at] == b"\r":
             found = "found a carriage return alone, as on classic Mac OS"
@@ -84,14 +91,10 @@ def explained(error: DecodeError, line: bytes) -> DecodeError:
     return error
 
 
-def is_about_extra_input(error: DecodeError) -> bool:
-    return error.reason.startswith("expected the end of the input")
-
-
 def syntax_error(data: bytes) -> DecodeError | None:
     """Why `data` is not one JSON value, if it is not."""
     try:
-        twin.decode_json(data)
+        current_twin.decode_json(data)
     except DecodeError as error:
         return error
     return None
@@ -120,12 +123,10 @@ def invalid_utf8(data: bytes) -> int | None:
 
 def warn(cause: DecodeError, action: str) -> None:
     """Tell the caller, at their own line, what was wrong and what was done."""
-    frame: FrameType | None = sys._getframe()
-    level = 1
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "chatcodec":
-        frame, level = frame.f_back, level + 1
     placed = DecodeError(cause.reason, cause.path, cause.offset, cause.line)
-    warnings.warn(f"{action}: {placed}", RecoveryWarning, stacklevel=level)
+    warning = RecoveryWarning(f"{action}: {placed}")
+    warning.__cause__ = placed
+    warn_caller(warning)
 
 
 class DamageLog:

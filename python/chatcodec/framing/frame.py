@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError, format_path
 from chatcodec.framing.damage import DamageLog
 from chatcodec.framing.layout import Layout
@@ -28,11 +28,11 @@ class Frame:
         self.path = format_path(() if key is None else (key,))
         self._opening, self._closing = b"[", b"]"
         if layout == "object":
-            others = twin.encode_json({k: v for k, v in self.members.items() if k != key})
+            others = current_twin.encode_json({k: v for k, v in self.members.items() if k != key})
             if key is None:
                 self._opening, self._closing = others, b""
             else:
-                self._opening = b"{%b:[" % twin.encode_json(key)
+                self._opening = b"{%b:[" % current_twin.encode_json(key)
                 self._closing = b"]}" if others == b"{}" else b"]," + others[1:]
 
     def document(self, pieces: Sequence[Piece]) -> bytes:

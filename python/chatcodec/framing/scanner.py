@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import Any, NamedTuple
 
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.framing.damage import explained
 from chatcodec.framing.encodings import BOM
@@ -62,7 +62,7 @@ class Piece(NamedTuple):
 
     def decoded(self, path: str) -> Any:
         try:
-            return twin.decode_json(self.data)
+            return current_twin.decode_json(self.data)
         except DecodeError as error:
             raise self.placed(explained(error, self.data), path) from None
 

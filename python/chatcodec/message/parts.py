@@ -5,7 +5,7 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, final
 
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.errors import EncodeError
 from chatcodec.message.media_files import StrPath, guess_mime_type
 from chatcodec.message.values import (
@@ -42,7 +42,7 @@ class Part(Immutable):
         return ReadOnlyDict(self._others().get("extensions", ()))
 
     def _others(self) -> dict[str, Any]:
-        return {} if self._rest is None else twin.decode_json(self._rest)
+        return {} if self._rest is None else current_twin.decode_json(self._rest)
 
     def _set_extensions(self, extensions: Extensions) -> None:
         rest = None
@@ -64,7 +64,7 @@ class Part(Immutable):
         return {"type": self._type} | fields | self._others()
 
     def _compared(self) -> bytes:
-        return twin.comparison_form(twin.encode_json(self._stored()))
+        return current_twin.comparison_form(current_twin.encode_json(self._stored()))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Part):
@@ -259,7 +259,7 @@ class ToolCall(Part):
     def arguments(self) -> dict[str, Any] | None:
         """A fresh dict, or `None` if the model's text was no JSON object."""
         data = self._arguments
-        return None if data is None else twin.decode_json(data)
+        return None if data is None else current_twin.decode_json(data)
 
     @property
     def is_valid(self) -> bool:
@@ -317,7 +317,7 @@ class ToolResult(Part):
     @property
     def value(self) -> Any:
         """Fresh JSON data, or `None`."""
-        return None if self._value is None else twin.decode_json(self._value)
+        return None if self._value is None else current_twin.decode_json(self._value)
 
     @property
     def text(self) -> str:
@@ -374,10 +374,10 @@ class Raw(Part):
     @property
     def data(self) -> Any:
         """The block, as fresh JSON data."""
-        return twin.decode_json(self._data)
+        return current_twin.decode_json(self._data)
 
     def _load_fields(self, stored: dict[str, Any]) -> None:
-        self._fill(provider=stored["provider"], _data=twin.encode_json(stored.get("data")))
+        self._fill(provider=stored["provider"], _data=current_twin.encode_json(stored.get("data")))
 
 
 @final
@@ -412,7 +412,7 @@ def part_from_stored(stored: StoredPart) -> Part:
     part = object.__new__(_CLASSES.get(stored["type"], UnknownPart))
     part._load_fields(stored)
     rest = {key: value for key, value in stored.items() if key != "type" and key not in part._keys}
-    object.__setattr__(part, "_rest", twin.encode_json(rest) if rest else None)
+    object.__setattr__(part, "_rest", current_twin.encode_json(rest) if rest else None)
     return part
 
 
@@ -452,4 +452,4 @@ def _flatten(content: object, path: str, parents: tuple[int, ...]) -> Iterator[P
 
 
 def _frozen_member(stored: dict[str, Any], key: str) -> bytes | None:
-    return twin.encode_json(stored[key]) if key in stored else None
+    return current_twin.encode_json(stored[key]) if key in stored else None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from chatcodec.codec.detection import parse
+from chatcodec.codec.parse import parse
 from chatcodec.history import MessageList
 from chatcodec.message import Message, SystemMessage, UserMessage
 from chatcodec.message.parts import Content, parts_of

@@ -80,7 +80,7 @@ class Store:
             )
         try:
             # Every row is checked again, as anyone may have written to the database.
-            messages = read_stored(Message, b"[%b]" % b",".join([row[0] for row in rows]), True)
+            messages = read_stored(b"[%b]" % b",".join([row[0] for row in rows]), True)
             if conversation.metadata is not None:
                 messages.metadata = twin.decode_json(conversation.metadata)
         except DecodeError as error:
@@ -227,7 +227,7 @@ def _id_hash(number: int, message: Message) -> int:
 
 
 def _listed(messages: object) -> list[Message]:
-    return as_messages(Message, messages)
+    return as_messages(messages)
 
 
 def _metadata_of(messages: object) -> bytes | None:

@@ -5,13 +5,20 @@ use pyo3::prelude::*;
 
 #[cold]
 pub fn decode_error(py: Python<'_>, error: &Error, input: &[u8]) -> PyErr {
-    let class = match error.kind() {
-        Kind::Invalid => "DecodeError",
-        Kind::Limit => "LimitError",
-        Kind::Foreign => "FormatError",
+    let (class, kind) = match error.kind() {
+        Kind::Invalid => ("DecodeError", None),
+        Kind::NotUtf8 => ("DecodeError", Some("not_utf8")),
+        Kind::NotFinite => ("DecodeError", Some("not_finite")),
+        Kind::ExtraInput => ("DecodeError", Some("extra_input")),
+        Kind::Limit => ("LimitError", None),
+        Kind::Foreign => ("FormatError", None),
     };
     let line = input[..error.offset()].split(|byte| *byte == b'\n').count();
-    raised(py, class, |class| class.call1((error.reason(), error.path(), error.offset(), line)))
+    raised(py, class, |class| {
+        class
+            .call1((error.reason(), error.path(), error.offset(), line))?
+            .call_method1("_of_kind", (kind,))
+    })
 }
 
 #[cold]

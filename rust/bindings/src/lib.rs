@@ -7,7 +7,6 @@ mod documents;
 mod errors;
 mod ffi;
 mod from_python;
-mod leftovers;
 mod message;
 mod scratch;
 mod to_python;
@@ -102,7 +101,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode_json, module)?)?;
     module.add_function(wrap_pyfunction!(decode_message, module)?)?;
     module.add_function(wrap_pyfunction!(encode_json, module)?)?;
-    module.add_function(wrap_pyfunction!(leftovers::leftovers, module)?)?;
     module.add_function(wrap_pyfunction!(register, module)?)?;
     module.add_function(wrap_pyfunction!(uuid7_at, module)?)?;
     module.add_function(wrap_pyfunction!(vector_level, module)?)

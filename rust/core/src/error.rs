@@ -7,6 +7,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Invalid,
+    NotUtf8,
+    NotFinite,
+    /// More follows a whole value.
+    ExtraInput,
     Limit,
     /// The input may be fine, but is not in the stored format.
     Foreign,
@@ -46,6 +50,12 @@ impl Error {
     #[cold]
     pub fn foreign(what: &str) -> Self {
         Self::new(Kind::Foreign, format!("expected the chatcodec format, found {what}"))
+    }
+
+    #[must_use]
+    pub fn of_kind(mut self, kind: Kind) -> Self {
+        self.0.kind = kind;
+        self
     }
 
     #[must_use]

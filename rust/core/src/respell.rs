@@ -79,7 +79,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn expect_end(&mut self) -> Result<()> {
-        self.peek().map_or(Ok(()), |_| Err(self.unexpected("the end of the input")))
+        self.peek().map_or(Ok(()), |_| {
+            Err(self.unexpected("the end of the input").of_kind(Kind::ExtraInput))
+        })
     }
 
     /// Step to the next item of an array or object, unless `bracket` closes it.
@@ -214,7 +216,9 @@ impl<'a> Reader<'a> {
             let raw = &self.input[start..self.at];
             if let Err(error) = simdutf8::compat::from_utf8(raw) {
                 self.at = start + error.valid_up_to();
-                return Err(self.error("expected UTF-8, found bytes in another encoding"));
+                return Err(self
+                    .error("expected UTF-8, found bytes in another encoding")
+                    .of_kind(Kind::NotUtf8));
             }
         }
         Ok(traits)
@@ -277,6 +281,7 @@ impl<'a> Reader<'a> {
         if token.is_float {
             let value = number::parse_float(text).ok_or_else(|| {
                 self.error("expected a finite number, found one too large for a float")
+                    .of_kind(Kind::NotFinite)
             })?;
             number::push_float(value, out);
         } else if token.digits > MAX_DIGITS {
@@ -338,7 +343,10 @@ impl<'a> Reader<'a> {
             None if number::token(rest).is_some() => "a number",
             None => "other text",
         };
-        self.error(format!("expected {wanted}, found {found}"))
+        let is_not_finite =
+            [&b"NaN"[..], b"Infinity", b"-Infinity"].iter().any(|start| rest.starts_with(start));
+        let kind = if is_not_finite { Kind::NotFinite } else { Kind::Invalid };
+        self.error(format!("expected {wanted}, found {found}")).of_kind(kind)
     }
 }
 

@@ -3,7 +3,7 @@
 import json
 
 import chatcodec as cc
-from chatcodec.codec.detection import detect
+from tests.codec.support import detect
 
 FORMATS = ("llmrb", "loom", "ollmchat", "spring-ai", "langchain", "pydantic-ai", "sharegpt")
 PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "bedrock")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 import chatcodec as cc
-from chatcodec.codec.detection import detect
+from tests.codec.support import detect
 from tests.formats.frameworks.support import FORMATS, PROVIDERS, comes_back, read, written
 
 HISTORY = [

@@ -7,7 +7,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec import reference
-from chatcodec.codec.dumps import dump_lines
+from chatcodec.codec.render import dump_lines
 from tests.formats.providers.building import MP4, PDF, PNG, WAV, b64, exchange, rendered
 from tests.formats.providers.rules import check_rules
 from tests.formats.providers.spellings import PROVIDERS

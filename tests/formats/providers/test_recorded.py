@@ -6,7 +6,7 @@ import json
 import pytest
 
 import chatcodec as cc
-from chatcodec.codec.detection import detect
+from tests.codec.support import detect
 from tests.formats.providers.building import accumulate, reply_of, through_storage
 from tests.formats.providers.expected import expected_of
 from tests.formats.providers.rules import check_gemini_signatures, check_rules

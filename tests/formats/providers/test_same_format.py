@@ -5,7 +5,7 @@ import json
 import pytest
 
 import chatcodec as cc
-from chatcodec.codec.dumps import dump_lines
+from chatcodec.codec.render import dump_lines
 from tests.formats.providers.building import MP4, PDF, PNG, WAV, b64, through_storage
 from tests.formats.providers.spellings import PROVIDERS, history_of
 

@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError
 from chatcodec.formats.frameworks.shared.framework import (
     Framework,
@@ -113,7 +113,7 @@ class ShareGpt(Framework):
 
 def _parsed(text: str) -> Any:
     try:
-        return twin.decode_json(text_to_utf8(text))
+        return current_twin.decode_json(text_to_utf8(text))
     except DecodeError:
         return None
 

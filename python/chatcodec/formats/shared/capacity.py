@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
-from chatcodec.formats.interface import Format
 from chatcodec.formats.shared.media import mime_type_of, text_of_document, to_base64
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.turns import Piece, Turn, new_text
 
 
-class Carrier(Format):
-    """The base of the providers' and the frameworks' formats."""
+class Capacity:
+    """A format says here what it refuses, and `fitted` leaves that out."""
 
+    name: ClassVar[str]
     # What a loss report says is done with a history: "sent" or "written".
     verb: ClassVar[str]
     has_paths: ClassVar[bool] = False
@@ -22,21 +22,21 @@ class Carrier(Format):
         """What about this media has no place anywhere, if anything."""
         raise NotImplementedError
 
-    def _refusal_of_source(self, media: Piece) -> str | None:
+    def refusal_of_source(self, media: Piece) -> str | None:
         """The same for a file id or a URL that is good only elsewhere."""
         raise NotImplementedError
 
-    def _refusal_of_raw(self, raw: Piece) -> str | None:
+    def refusal_of_raw(self, raw: Piece) -> str | None:
         raise NotImplementedError
 
-    def _refusal_of_thinking(self, thinking: Piece) -> str | None:
+    def refusal_of_thinking(self, thinking: Piece) -> str | None:
         raise NotImplementedError
 
-    def _is_worth_keeping(self, piece: Piece, output: Output) -> bool:
+    def is_worth_keeping(self, piece: Piece, output: Output) -> bool:
         """Whether anything is left of a piece without what only another format can use."""
         raise NotImplementedError
 
-    def _carrying(self, turns: Iterable[Turn], output: Output) -> Iterator[Turn]:
+    def fitted(self, turns: Iterable[Turn], output: Output) -> Iterator[Turn]:
         """The turns with only what fits, less those that this leaves empty."""
         for turn in turns:
             was_empty = not turn.pieces
@@ -50,7 +50,7 @@ class Carrier(Format):
                 yield from self._carried_media(piece, output)
             elif (lost := self._misfit(piece, role)) is not None:
                 output.lose(lost, piece.index)
-            elif self._is_worth_keeping(piece, output):
+            elif self.is_worth_keeping(piece, output):
                 if piece.content:
                     piece.content = list(self._carried(piece.content, role, output))
                 yield piece
@@ -59,12 +59,12 @@ class Carrier(Format):
         if piece.kind in ("text", "tool_result"):
             return None
         if piece.kind == "raw":
-            return self._refusal_of_raw(piece)
+            return self.refusal_of_raw(piece)
         if piece.kind not in ("thinking", "tool_call"):
             return "a part of an unknown type"
         if role != "assistant" and not self.has_uniform_messages:
             return "thinking or a tool call outside an assistant message"
-        return self._refusal_of_thinking(piece) if piece.kind == "thinking" else None
+        return self.refusal_of_thinking(piece) if piece.kind == "thinking" else None
 
     def _carried_media(self, media: Piece, output: Output) -> Iterator[Piece]:
         stored = media.stored
@@ -75,7 +75,7 @@ class Carrier(Format):
             stored["data"] = to_base64(data)
             stored["mime_type"] = mime_type_of(stored)
             del stored["path"]
-        refusal = self._refusal_of_source(media) or self.refusal_of(media)
+        refusal = self.refusal_of_source(media) or self.refusal_of(media)
         if refusal is None:
             yield media
         elif (text := text_of_document(stored)) is not None:

@@ -97,3 +97,7 @@ def text_of_document(part: Json) -> str | None:
 def owner_of_url(url: str) -> str | None:
     """The only provider that can open a URL, or `None` if it is not private to one."""
     return next((owner for prefix, owner in _PRIVATE_URLS if url.startswith(prefix)), None)
+
+
+def is_web_url(url: str) -> bool:
+    return url[:8].lower().startswith(("http://", "https://"))

@@ -1,9 +1,8 @@
 """Typed access to another format's JSON, with errors that name the place."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, TypeVar
 
-from chatcodec._pure.leftovers import leftovers
 from chatcodec.errors import FormatError, Path, format_path
 
 _T = TypeVar("_T")
@@ -25,8 +24,13 @@ def mismatch(wanted: str, value: object, path: Path) -> FormatError:
     return FormatError(f"expected {wanted}, found {found}", format_path(path))
 
 
-def without_blanks(members: dict[str, Any]) -> dict[str, Any]:
-    return leftovers(members, ())
+def without_blanks(members: dict[str, Any], known: Container[str] = ()) -> dict[str, Any]:
+    """The members that are not `known` and not blank: null, false or empty. Zero says more."""
+    return {
+        key: value
+        for key, value in members.items()
+        if key not in known and (value or type(value) in (int, float))
+    }
 
 
 class Node:

@@ -1,9 +1,9 @@
-"""Messages as the providers' writers see them: turns of pieces, each call tied to its result."""
+"""Messages as the writers see them: turns of pieces, each call tied to its result."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import LONE_SURROGATE, MEDIA_TYPES, source_of_url
 from chatcodec.formats.shared.stored_dicts import FORM, REPLY, text_part
@@ -117,8 +117,7 @@ def new_text(text: str, index: int) -> Piece:
 def turns_of(messages: Sequence[Message], format: str) -> list[Turn]:
     """The messages that go to a model, with U+FFFD for each lone surrogate."""
     turns = list(_unlinked(messages, format))
-    if any(turn.of_kind("tool_result") for turn in turns):
-        link_results(turns, messages)
+    link_results(turns, messages)
     return turns
 
 
@@ -132,6 +131,8 @@ def turn_of(stored: Json, index: int, format: str) -> Turn:
 
 def link_results(turns: list[Turn], messages: Sequence[Message]) -> None:
     """Tie each result to the call that it answers."""
+    if not any(turn.of_kind("tool_result") for turn in turns):
+        return
     pairing = pair_up(messages)
     calls: dict[Pair, Piece] = {}
     for turn in turns:
@@ -166,7 +167,7 @@ def without_lone_surrogates(value: Any) -> Any:
 
 
 def json_text(value: Any) -> str:
-    return twin.encode_json(value).decode()
+    return current_twin.encode_json(value).decode()
 
 
 def _unlinked(messages: Sequence[Message], format: str) -> Iterator[Turn]:

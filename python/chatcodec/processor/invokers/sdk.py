@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 from chatcodec._extras import require
 from chatcodec.codec.accumulator import Accumulator
-from chatcodec.codec.detection import parse
+from chatcodec.codec.losses import OnLoss
+from chatcodec.codec.parse import parse
 from chatcodec.codec.render import render
 from chatcodec.errors import ChatCodecError
-from chatcodec.formats.shared.output import OnLoss
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
 from chatcodec.processor.errors import BaseInvokerError

@@ -7,7 +7,6 @@ from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.stored_dicts import (
     held_media,
-    leftovers,
     with_redaction,
     with_signature,
 )
@@ -19,7 +18,7 @@ from chatcodec.formats.shared.media import (
     standard_base64,
     url_of,
 )
-from chatcodec.formats.shared.nodes import mismatch
+from chatcodec.formats.shared.nodes import mismatch, without_blanks
 from chatcodec.formats.shared.stored_dicts import kept, raw_part, text_part, texts_of, thinking_part
 from chatcodec.formats.shared.turns import Piece, merged
 
@@ -80,7 +79,7 @@ def read_block(block: Any, path: Path, may_think: bool) -> Json:
     kind = noted(block, "type", str)
     part = None
     if kind == "text" and type(block.get("text")) is str:
-        part = kept(text_part(block["text"]), NAME, leftovers(block, _TEXT_KEYS))
+        part = kept(text_part(block["text"]), NAME, without_blanks(block, _TEXT_KEYS))
     elif kind in _KINDS:
         part = _read_media(block, kind)
     elif may_think:
@@ -90,14 +89,14 @@ def read_block(block: Any, path: Path, may_think: bool) -> Json:
 
 def _read_thinking(block: Json, kind: str) -> Json | None:
     if kind == "redacted_thinking":
-        part = kept(thinking_part(""), NAME, leftovers(block, ()), derived=True)
+        part = kept(thinking_part(""), NAME, without_blanks(block), derived=True)
         return with_redaction(part, "anthropic", block.get("data"))
     if kind == "reasoning" and "summary" in block and "reasoning" not in block:
         summary = "\n".join(texts_of(block["summary"]))
         return kept(thinking_part(summary), NAME, dict(block), derived=True)
     if kind not in ("reasoning", "thinking") or not isinstance(block.get(kind), str | None):
         return None
-    rest = leftovers(block, ("type", kind))
+    rest = without_blanks(block, ("type", kind))
     part = kept(thinking_part(block.get(kind)), NAME, rest, thinking=kind == "thinking")
     # Gemini's integration spells its thinking the same way, but signs it in `extras` or not at all.
     return with_signature(part, "anthropic", block.get("signature") if kind == "thinking" else None)
@@ -133,7 +132,7 @@ def _read_media(block: Json, kind: str) -> Json | None:
     if format := _at(block, ("input_audio", "format")):
         source["mime_type"] = "audio/mpeg" if format == "mp3" else f"audio/{format}"
     part_type = _KINDS[kind] or kind_of(mime_type_of(source))
-    rest = leftovers(rest, ("type",) if kind == _standard_type(part_type) else ())
+    rest = without_blanks(rest, ("type",) if kind == _standard_type(part_type) else ())
     is_link = found == "link" and "data" in source
     is_untyped = found == "data" and "mime_type" not in source
     return held_media(

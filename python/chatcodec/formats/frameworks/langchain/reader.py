@@ -8,12 +8,7 @@ from chatcodec.formats.frameworks.langchain.dumpd import TYPE_OF_CLASS, class_pa
 from chatcodec.formats.frameworks.langchain.usage import older_usage, read_usage
 from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.ids import stand_in_id
-from chatcodec.formats.frameworks.shared.stored_dicts import (
-    leftovers,
-    named_call,
-    role_note,
-    text_at,
-)
+from chatcodec.formats.frameworks.shared.stored_dicts import named_call, role_note, text_at
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import Node, mismatch, nodes, without_blanks
 from chatcodec.formats.shared.stored_dicts import FORM, kept, objects_in, text_part, thinking_part
@@ -68,11 +63,11 @@ def read_message(item: Any, path: Path) -> Json:
         data, path = item["data"], (*path, "data")
         if type(data) is not dict:
             raise mismatch("an object", data, path)
-        if len(item) > 2 and (outer := leftovers(item, ("type", "data"))):
+        if len(item) > 2 and (outer := without_blanks(item, ("type", "data"))):
             form["outer"] = outer
 
     role = ROLES[kind]
-    own = leftovers(data, _KNOWN_KEYS.get(role, _COMMON_KEYS))
+    own = without_blanks(data, _KNOWN_KEYS.get(role, _COMMON_KEYS))
     if own:
         for key in ("additional_kwargs", "response_metadata"):
             if key in own and type(own[key]) is not dict:

@@ -4,9 +4,9 @@ from typing import Any
 
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.framework import noted
-from chatcodec.formats.frameworks.shared.stored_dicts import count_at, leftovers
+from chatcodec.formats.frameworks.shared.stored_dicts import count_at
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import mismatch
+from chatcodec.formats.shared.nodes import mismatch, without_blanks
 
 _TOTALS = ("input_tokens", "output_tokens", "total_tokens")
 _DETAILS = {
@@ -33,7 +33,7 @@ def read_usage(given: Any, path: Path) -> tuple[Json, Json]:
         )
     if len(given) == len(_TOTALS) and usage == given:
         return usage, {}
-    rest = {} if given.keys() <= _KNOWN else leftovers(given, _KNOWN)
+    rest = {} if given.keys() <= _KNOWN else without_blanks(given, _KNOWN)
     for group, names in _DETAILS.items():
         details = given.get(group)
         if not details:

@@ -6,10 +6,10 @@ from typing import Any
 
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.framework import noted
-from chatcodec.formats.frameworks.shared.stored_dicts import held_media, leftovers, provider_named
+from chatcodec.formats.frameworks.shared.stored_dicts import held_media, provider_named
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import kind_of, mime_type_of, take_base64, url_of
-from chatcodec.formats.shared.nodes import Node
+from chatcodec.formats.shared.nodes import Node, without_blanks
 from chatcodec.formats.shared.stored_dicts import kept, raw_part, text_part
 from chatcodec.formats.shared.turns import Piece, merged
 
@@ -27,7 +27,9 @@ def read_item(item: Any, path: Path) -> Json:
     node = Node(as_dumped(item, []), path, "a string or an object")
     kind = node.required("kind", str)
     if kind in _TEXTS:
-        return kept(text_part(node.required("content", str)), NAME, leftovers(item, ("content",)))
+        return kept(
+            text_part(node.required("content", str)), NAME, without_blanks(item, ("content",))
+        )
     if kind == "binary":
         source = {"data": take_base64(node, "data")}
     elif kind == "uploaded-file":

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from operator import countOf
 from typing import Any
 
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.errors import FormatError, Path, format_path
 from chatcodec.formats.frameworks.pydantic_ai.content import (
     DIGESTS,
@@ -23,14 +23,13 @@ from chatcodec.formats.frameworks.pydantic_ai.usage import read_usage
 from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.ids import stand_in_id
 from chatcodec.formats.frameworks.shared.stored_dicts import (
-    leftovers,
     provider_named,
     text_at,
     with_redaction,
     with_signature,
 )
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import mismatch
+from chatcodec.formats.shared.nodes import mismatch, without_blanks
 from chatcodec.formats.shared.stored_dicts import (
     FORM,
     add_form,
@@ -50,7 +49,6 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _WHOLE_MILLISECONDS = re.compile(r"....-..-..T..:..:..(?:\.(?!000)...000)?Z")
 _parse_time = datetime.fromisoformat
-_uuid7_at = twin.uuid7_at
 
 _REQUEST_KEYS = frozenset(("kind", "parts", "instructions", "metadata"))
 _COMPLETE_REQUEST_KEYS = _REQUEST_KEYS | {"state"}
@@ -110,7 +108,7 @@ def _take_id(own: Json) -> str:
         return id_at(timestamp) or stand_in_id()
     try:
         # A short cut past `id_at`, for a time with a zone.
-        message_id = _uuid7_at((_parse_time(timestamp) - _EPOCH) // _MILLISECOND)
+        message_id = current_twin.uuid7_at((_parse_time(timestamp) - _EPOCH) // _MILLISECOND)
     except (ValueError, TypeError, OverflowError):
         return id_at(timestamp) or stand_in_id()
     if timestamp[23:26] in ("", "000") and _WHOLE_MILLISECONDS.fullmatch(timestamp):
@@ -120,7 +118,7 @@ def _take_id(own: Json) -> str:
 
 def _request_fields(item: Json) -> Json:
     is_complete = item.get("state") == "complete"
-    return leftovers(item, _COMPLETE_REQUEST_KEYS if is_complete else _REQUEST_KEYS)
+    return without_blanks(item, _COMPLETE_REQUEST_KEYS if is_complete else _REQUEST_KEYS)
 
 
 def _read_common_request(item: Json) -> Json | None:
@@ -195,27 +193,27 @@ def _read_request_part(part: Json, path: Path) -> Json | None:
             content = [read_item(item, (*path, "content", at)) for at, item in enumerate(content)]
         elif type(content) is not str:
             raise mismatch("a string or an array", content, (*path, "content"))
-        return _message("user", content, leftovers(part, _CONTENT_KEYS))
+        return _message("user", content, without_blanks(part, _CONTENT_KEYS))
     if kind == "tool-return" or (kind == "retry-prompt" and part.get("tool_name") is not None):
         return _read_return(part, path)
     if kind == "system-prompt":
-        own = leftovers(part, _CONTENT_KEYS)
+        own = without_blanks(part, _CONTENT_KEYS)
         if own.get("scope") == "conversation":
             del own["scope"]
         return _message("system", text_at(part, "content", path), own)
     if kind in RETRY_KINDS:
-        own = leftovers(part, ("content",))
+        own = without_blanks(part, ("content",))
         if type(content) is list:
             return _message("user", json_text(content), own | {FORM: {"json": True}})
         return _message("user", text_at(part, "content", path), own)
     if kind == "speech" and noted(part, "transcript", str):
-        return _message("user", part["transcript"], leftovers(part, ("transcript",)))
+        return _message("user", part["transcript"], without_blanks(part, ("transcript",)))
     text_at(part, "part_kind", path)
     return None
 
 
 def _read_return(part: Json, path: Path) -> Json:
-    own = leftovers(part, _RETURN_KEYS)
+    own = without_blanks(part, _RETURN_KEYS)
     result: Json = {
         "type": "tool_result",
         "id": _call_id(part, path),
@@ -269,7 +267,7 @@ def _call_id(part: Json, path: Path) -> str | None:
 
 
 def _read_response(item: Json, path: Path) -> Json:
-    own = leftovers(item, _RESPONSE_KEYS)
+    own = without_blanks(item, _RESPONSE_KEYS)
     if own.get("state") == "complete":
         del own["state"]
     form: Json = {}
@@ -314,14 +312,17 @@ def _read_response_part(part: Any, path: Path, form: Json) -> Json:
         raise mismatch("a part", part, path)
     kind = part.get("part_kind")
     if kind == "text":
-        read, own = text_part(text_at(part, "content", path)), leftovers(part, _CONTENT_KEYS)
+        read, own = text_part(text_at(part, "content", path)), without_blanks(part, _CONTENT_KEYS)
     elif kind == "tool-call":
-        read, own = _read_call(part, path, form), leftovers(part, _CALL_KEYS)
+        read, own = _read_call(part, path, form), without_blanks(part, _CALL_KEYS)
     elif kind == "thinking":
-        read, own = thinking_part(text_at(part, "content", path)), leftovers(part, _CONTENT_KEYS)
+        read, own = (
+            thinking_part(text_at(part, "content", path)),
+            without_blanks(part, _CONTENT_KEYS),
+        )
     elif kind == "file" and is_file(part.get("content"), []):
         read = read_item(part["content"], (*path, "content"))
-        if own := leftovers(part, _CONTENT_KEYS):
+        if own := without_blanks(part, _CONTENT_KEYS):
             add_form(read, NAME, part=own)
         return read
     else:
@@ -331,7 +332,7 @@ def _read_response_part(part: Any, path: Path, form: Json) -> Json:
         if key is None or not noted(part, key, str):
             return raw_part(NAME, part)
         form["compaction"] = form.get("compaction") or kind == "compaction"
-        read, own = text_part(part[key]), leftovers(part, (key,))
+        read, own = text_part(part[key]), without_blanks(part, (key,))
     if own:
         read["extensions"] = {NAME: own}
         _record_signature(read, own)

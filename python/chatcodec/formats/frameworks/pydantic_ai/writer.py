@@ -3,7 +3,7 @@
 from typing import Any
 
 from chatcodec._json import depth_of, text_to_utf8
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError
 from chatcodec.formats.frameworks.pydantic_ai.content import DIGESTS, digest_of, write_item
 from chatcodec.formats.frameworks.pydantic_ai.reader import ERROR_OUTCOMES, RETRY_KINDS
@@ -137,7 +137,7 @@ def _write_prompt(pieces: list[Piece], turn: Turn) -> Json:
 
 def _parsed(text: str) -> Any:
     try:
-        return twin.decode_json(text_to_utf8(text))
+        return current_twin.decode_json(text_to_utf8(text))
     except DecodeError:
         return text
 

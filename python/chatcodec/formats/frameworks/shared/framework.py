@@ -1,22 +1,21 @@
 """The base of the frameworks' formats, which fits any history to what one of them can hold."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
 from chatcodec.formats.interface import Format, Json
-from chatcodec.formats.shared.media import mime_type_of, owner_of_url, text_of_document, to_base64
+from chatcodec.formats.shared.capacity import Capacity
+from chatcodec.formats.shared.media import owner_of_url
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tool_payloads import result_pieces
-from chatcodec.formats.shared.turns import Piece, Turn, new_text, new_turn
+from chatcodec.formats.shared.turns import Piece, Turn, link_results, new_turn, turn_of
 from chatcodec.history import MessageList
-from chatcodec.history.pairing import Pair, pair_up
 from chatcodec.history.sending import as_sent
 from chatcodec.message import Message
-from chatcodec.message.roles import HIDDEN_ROLES
 from chatcodec.vocabulary import FORMATS
 
 _T = TypeVar("_T")
@@ -27,85 +26,52 @@ _SIGNATURE_KEYS = frozenset(
 _FORMAT_NAMES = frozenset(FORMATS)
 
 
-class Framework(Format):
+class Framework(Format, Capacity):
     """A format in which a framework, an application or a data set stores conversations."""
 
+    verb = "written"
     has_display_roles: ClassVar[bool] = False
-    has_paths: ClassVar[bool] = False
     has_thinking: ClassVar[bool] = True
-    # Whether a message of any role can hold thinking and calls.
-    has_uniform_messages: ClassVar[bool] = False
-
-    def refusal_of(self, media: Piece) -> str | None:
-        """What about this media has no place, if anything."""
-        return "a file id" if "file_id" in media.stored else None
 
     def prepare(self, messages: MessageList, output: Output) -> list[Turn]:
         """The messages with only what the format can hold, each result tied to its call."""
-        turns = list(self._turns(messages))
-        _link(turns, messages)
-        carrying = []
-        for turn in turns:
-            was_empty = not turn.pieces
-            turn.pieces = list(self._carried(turn.pieces, turn.role, output))
-            if turn.pieces or was_empty:
-                carrying.append(turn)
-        return carrying
+        turns = [
+            turn_of(kept.to_dict(), index, self.name)
+            for index, (message, sent) in enumerate(zip(messages, as_sent(messages), strict=True))
+            if (kept := message if self._keeps_role(message) else sent) is not None
+        ]
+        link_results(turns, messages)
+        return list(self.fitted(turns, output))
 
-    def _turns(self, messages: MessageList) -> Iterator[Turn]:
-        for index, (message, sent) in enumerate(zip(messages, as_sent(messages), strict=True)):
-            is_hidden = message.role in HIDDEN_ROLES
-            if is_hidden and (self.has_display_roles or self.name in message.extensions):
-                yield _turn_of(message, index, self.name)
-            elif sent is not None:
-                yield _turn_of(sent, index, self.name)
+    def refusal_of(self, media: Piece) -> str | None:
+        return "a file id" if "file_id" in media.stored else None
 
-    def _carried(self, pieces: list[Piece], role: str, output: Output) -> Iterator[Piece]:
-        for piece in pieces:
-            if piece.is_media:
-                yield from self._carried_media(piece, output)
-            elif (lost := self._misfit(piece, role)) is not None:
-                output.lose(lost, piece.index)
-            else:
-                if not piece.is_own and _is_signed(piece):
-                    output.lose("another format's signature", piece.index)
-                    if piece.kind == "thinking" and not piece.text:
-                        continue
-                piece.content = list(self._carried(piece.content, role, output))
-                yield piece
-
-    def _misfit(self, piece: Piece, role: str) -> str | None:
-        if piece.kind in ("text", "tool_result"):
+    def refusal_of_source(self, media: Piece) -> str | None:
+        stored = media.stored
+        if media.is_own:
             return None
-        if piece.kind == "raw":
-            is_ours = piece.is_own or piece.stored["provider"] == self.name
-            fits = is_ours and isinstance(piece.stored.get("data"), dict)
-            return None if fits else "another format's raw block"
-        if piece.kind not in ("thinking", "tool_call"):
-            return "a part of an unknown type"
-        if piece.kind == "thinking" and not self.has_thinking:
-            return "thinking"
-        if role != "assistant" and not self.has_uniform_messages:
-            return "thinking or a tool call outside an assistant message"
+        if owner_of_url(stored.get("url", "")) is not None:
+            return "a provider's private URL"
+        if "file_id" in stored and not _FORMAT_NAMES.isdisjoint(stored.get("extensions", ())):
+            return "a provider's file id"
         return None
 
-    def _carried_media(self, media: Piece, output: Output) -> Iterator[Piece]:
-        stored = media.stored
-        if "path" in stored and not self.has_paths:
-            data = output.read_file(stored["path"], media.index)
-            if data is None:
-                return
-            stored["data"] = to_base64(data)
-            stored["mime_type"] = mime_type_of(stored)
-            del stored["path"]
-        refusal = _foreign_source(media) or self.refusal_of(media)
-        if refusal is None:
-            yield media
-        elif (text := text_of_document(stored)) is not None:
-            output.report(f"{self.name} has no place for {refusal}: written as text", media.index)
-            yield new_text(text, media.index)
-        else:
-            output.lose(refusal, media.index)
+    def refusal_of_raw(self, raw: Piece) -> str | None:
+        is_ours = raw.is_own or raw.stored["provider"] == self.name
+        fits = is_ours and isinstance(raw.stored.get("data"), dict)
+        return None if fits else "another format's raw block"
+
+    def refusal_of_thinking(self, thinking: Piece) -> str | None:
+        return None if self.has_thinking else "thinking"
+
+    def is_worth_keeping(self, piece: Piece, output: Output) -> bool:
+        if piece.is_own or not _is_signed(piece):
+            return True
+        output.lose("another format's signature", piece.index)
+        return piece.kind != "thinking" or bool(piece.text)
+
+    def _keeps_role(self, message: Message) -> bool:
+        return message.is_hidden and (self.has_display_roles or self.name in message.extensions)
 
 
 def label_calls(turns: list[Turn]) -> None:
@@ -201,7 +167,7 @@ def text_spells_value(result: Piece) -> bool:
     if not text or "value" not in result.stored:
         return False
     try:
-        return bool(result.stored["value"] in (text, twin.decode_json(text_to_utf8(text))))
+        return bool(result.stored["value"] in (text, current_twin.decode_json(text_to_utf8(text))))
     except DecodeError:
         return bool(result.stored["value"] == text)
 
@@ -223,26 +189,6 @@ def lose_name(turn: Turn, output: Output) -> None:
         output.lose("the name of a speaker", turn.index)
 
 
-def _turn_of(message: Message, index: int, format: str) -> Turn:
-    stored = message.to_dict()
-    content = stored["content"]
-    parts: list[Any] = [content] if isinstance(content, str) else list(content or ())
-    if "reasoning_content" in stored:
-        parts.insert(0, {"type": "thinking", "text": stored["reasoning_content"]})
-    parts += [{"type": "tool_call"} | call for call in stored.get("tools", ())]
-    return Turn(stored, index, format, [Piece(part, index, format) for part in parts])
-
-
-def _link(turns: list[Turn], messages: MessageList) -> None:
-    pairing = pair_up(messages)
-    calls: dict[Pair, Piece] = {}
-    for turn in turns:
-        made, answered = pairing.calls.get(turn.index, ()), pairing.results.get(turn.index, ())
-        calls.update(zip(made, turn.of_kind("tool_call"), strict=False))
-        for pair, result in zip(answered, turn.of_kind("tool_result"), strict=False):
-            result.call = None if pair is None else calls.get(pair)
-
-
 def _is_signed(piece: Piece) -> bool:
     if "extensions" not in piece.stored:
         return False
@@ -251,14 +197,3 @@ def _is_signed(piece: Piece) -> bool:
     held += [noted(members, "extras", dict) for members in held]
     keys = _SIGNATURE_KEYS | {"data", "payload"} if piece.kind == "thinking" else _SIGNATURE_KEYS
     return any(not keys.isdisjoint(members) for members in held)
-
-
-def _foreign_source(media: Piece) -> str | None:
-    stored = media.stored
-    if media.is_own:
-        return None
-    if owner_of_url(stored.get("url", "")) is not None:
-        return "a provider's private URL"
-    if "file_id" in stored and not _FORMAT_NAMES.isdisjoint(stored.get("extensions", ())):
-        return "a provider's file id"
-    return None

@@ -6,7 +6,7 @@ Such an id ends in eight zeros, so a writer can leave the field as empty as it w
 
 from datetime import UTC, datetime, timedelta
 
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.formats.shared.turns import Turn
 
 # These digits are random in any other UUIDv7, and play no part in its order.
@@ -16,7 +16,7 @@ _HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
 
 
 def stand_in_id() -> str:
-    return twin.uuid7()[: -len(_MARK)] + _MARK
+    return current_twin.uuid7()[: -len(_MARK)] + _MARK
 
 
 def given_id(turn: Turn) -> str | None:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from chatcodec._twin import twin
 from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import owner_of_url
@@ -24,9 +23,6 @@ _PROVIDERS = {
     "google-vertex": "gemini",
     "openai": "openai-responses",
 }
-
-# The members that are not known and not blank. Far quicker than a `Node`.
-leftovers = twin.leftovers
 
 
 def text_at(members: Json, key: str, path: Path) -> str:

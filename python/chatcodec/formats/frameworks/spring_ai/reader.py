@@ -3,7 +3,7 @@
 from typing import Any
 
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError
 from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.ids import stand_in_id
@@ -26,7 +26,6 @@ from chatcodec.formats.shared.stored_dicts import (
     text_part,
     thinking_part,
 )
-from chatcodec.vocabulary import PROVIDERS
 
 __all__ = ["NAME", "TYPES", "getters_of", "read_message"]
 
@@ -97,7 +96,7 @@ def _take_id(node: Node) -> str:
     if type(moment) is not int or not 0 <= moment <= _LAST_MILLISECOND:
         return stand_in_id()
     node.drop("timestamp")
-    return twin.uuid7_at(moment)
+    return current_twin.uuid7_at(moment)
 
 
 def _read_older(node: Node, role: str, form: Json) -> list[Json]:
@@ -168,11 +167,11 @@ def _read_unknown(node: Node) -> Json:
     """A provider's block, which can go back to that provider too."""
     provider = provider_named(node.value.get("provider"))
     try:
-        data = twin.decode_json(text_to_utf8(noted(node.value, "rawJson", str)))
+        data = current_twin.decode_json(text_to_utf8(noted(node.value, "rawJson", str)))
     except DecodeError:
         data = None
     # Spring's name for OpenAI does not say which of its two formats the block is in.
-    if provider not in set(PROVIDERS) - {"openai-responses"} or not isinstance(data, dict):
+    if provider in (None, "openai-responses") or not isinstance(data, dict):
         return raw_part(NAME, node.value)
     node.drop("rawJson")
     return kept(raw_part(provider or NAME, data), NAME, node.rest())

@@ -6,16 +6,13 @@ from typing import Any
 from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Conversation, Json
 from chatcodec.formats.providers.anthropic.reader import NAME, is_reply, read_conversation
 from chatcodec.formats.providers.anthropic.stream import MessagesStream
-from chatcodec.formats.providers.anthropic.writer import write_turns
-from chatcodec.formats.providers.shared.call_ids import IdRules
+from chatcodec.formats.providers.anthropic.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.providers.shared.rules import IdRules
 from chatcodec.formats.shared.marks import Marks
-from chatcodec.formats.shared.media import PDF, essence_of, text_of_document
-from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.media import PDF, essence_of, is_web_url, text_of_document
 from chatcodec.formats.shared.stored_dicts import functions_in, objects_in
-from chatcodec.formats.shared.tool_payloads import is_web_url
 from chatcodec.formats.shared.turns import Piece
-from chatcodec.history import MessageList
 
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 _OWN_BLOCKS = ("tool_use", "redacted_thinking", "server_tool_use", "container_upload")
@@ -25,7 +22,13 @@ _OTHERS_PARTS = ("image_url", "input_audio", "file", "input_text", "output_text"
 
 class Anthropic(Provider):
     name = NAME
+    layout = "alternating"
+    refuses_blank_text = True
+    keeps_thinking_apart = True
+    continues_final_turn = True
+    most_cache_marks = 4
     id_rules = IdRules(illegal=re.compile(r"[^a-zA-Z0-9_-]"))
+    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         if marks.list_key not in (None, "messages") or marks.has_stored_marks:
@@ -50,9 +53,6 @@ class Anthropic(Provider):
 
     def read(self, value: Any) -> Conversation:
         return read_conversation(value)
-
-    def write(self, messages: MessageList, output: Output) -> Json:
-        return write_turns(self.prepare(messages, output), output)
 
     def stream(self) -> MessagesStream:
         return MessagesStream()

@@ -1,73 +1,35 @@
-"""Prepared turns to Anthropic's `system` and `messages`."""
+"""A plan to Anthropic's `system` and `messages`."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.shared.plan import Plan, without_blank_text
 from chatcodec.formats.shared.media import PDF, essence_of, text_of_document
-from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.stored_dicts import objects_in, text_part
+from chatcodec.formats.shared.stored_dicts import text_part
 from chatcodec.formats.shared.tool_payloads import (
     NO_OUTPUT,
     UNNAMED,
-    alternating,
-    hoist_system,
-    object_arguments,
-    opening_turn,
     result_pieces,
-    without_blank_text,
 )
-from chatcodec.formats.shared.turns import Piece, Turn
-
-_MOST_CACHE_MARKS = 4
+from chatcodec.formats.shared.turns import Piece
 
 
-def write_turns(turns: list[Turn], output: Output) -> Json:
-    for turn in turns:
-        turn.pieces = without_blank_text(turn.pieces)
-    prompt, others = hoist_system(turns)
-    spoken = alternating(others, keep_thinking_apart=True)
-    if turns and output.is_whole and not spoken:
-        spoken = [opening_turn()]
-    is_prefill = output.is_whole and bool(spoken) and spoken[-1].role == "assistant"
-    if is_prefill and (last := spoken[-1].pieces[-1]).kind == "text":
-        # The model continues a final assistant message, which must not end in whitespace.
-        last.stored["text"] = last.text.rstrip()
-    request: Json = {"system": _write_content(prompt, output)} if prompt else {}
+def write_request(plan: Plan) -> Json:
+    request: Json = {"system": _write_content(plan.prompt)} if plan.prompt else {}
     request["messages"] = [
-        turn.onto({"role": turn.role, "content": _write_content(turn.pieces, output)})
-        for turn in spoken
+        turn.onto({"role": turn.role, "content": _write_content(turn.pieces)})
+        for turn in plan.turns
     ]
-    if others and others[-1].form.get("prefill") and not is_prefill:
-        request["messages"].append({"role": "assistant", "content": []})
-    _limit_cache_marks(request, output)
     return request
 
 
-def _limit_cache_marks(request: Json, output: Output) -> None:
-    """The last marks stay, since each covers all that precedes it."""
-    contents = [request.get("system"), *(message["content"] for message in request["messages"])]
-    marked = [block for content in contents for block in _marked_blocks(content)]
-    for block in marked[:-_MOST_CACHE_MARKS]:
-        del block["cache_control"]
-        output.lose(f"more than {_MOST_CACHE_MARKS} cache marks", "$")
-
-
-def _marked_blocks(content: Any) -> Iterator[Json]:
-    for block in objects_in(content):
-        if block.get("type") == "tool_result":
-            yield from _marked_blocks(block.get("content"))
-        if block.get("cache_control"):
-            yield block
-
-
-def _write_content(pieces: list[Piece], output: Output) -> str | list[Any]:
+def _write_content(pieces: list[Piece]) -> str | list[Any]:
     if len(pieces) == 1 and pieces[0].is_plain_text:
         return pieces[0].text
-    return [_write_block(piece, output) for piece in pieces]
+    return [_write_block(piece) for piece in pieces]
 
 
-def _write_block(piece: Piece, output: Output) -> Any:
+def _write_block(piece: Piece) -> Any:
     block: Json
     if piece.kind == "raw":
         return piece.stored["data"]
@@ -79,9 +41,9 @@ def _write_block(piece: Piece, output: Output) -> Any:
         block = {"type": "thinking", "thinking": piece.text}
     elif piece.kind == "tool_call":
         block = {"type": "tool_use", "id": piece.id, "name": piece.name or UNNAMED}
-        block["input"] = object_arguments(piece, output)
+        block["input"] = piece.stored["arguments"]
     elif piece.kind == "tool_result":
-        block = _write_result(piece, output)
+        block = _write_result(piece)
     else:
         block = {"type": piece.kind, "source": _write_source(piece)}
         if piece.kind == "document" and piece.stored.get("filename"):
@@ -89,10 +51,10 @@ def _write_block(piece: Piece, output: Output) -> Any:
     return piece.onto(block)
 
 
-def _write_result(result: Piece, output: Output) -> Json:
+def _write_result(result: Piece) -> Json:
     block: Json = {"type": "tool_result", "tool_use_id": result.id}
     if pieces := without_blank_text(result_pieces(result)):
-        block["content"] = _write_content(pieces, output)
+        block["content"] = _write_content(pieces)
     if result.stored.get("is_error"):
         block.setdefault("content", NO_OUTPUT)
         block["is_error"] = True

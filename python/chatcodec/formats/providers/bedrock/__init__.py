@@ -8,14 +8,12 @@ from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
 from chatcodec.formats.providers.bedrock.file_formats import format_of
 from chatcodec.formats.providers.bedrock.reader import NAME, is_reply, read_conversation
 from chatcodec.formats.providers.bedrock.stream import ConverseStream
-from chatcodec.formats.providers.bedrock.writer import write_turns
-from chatcodec.formats.providers.shared.call_ids import IdRules
+from chatcodec.formats.providers.bedrock.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.providers.shared.rules import IdRules, NameRules
 from chatcodec.formats.shared.marks import Marks
-from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import functions_in, objects_in
-from chatcodec.formats.shared.turns import Piece
-from chatcodec.history import MessageList
+from chatcodec.formats.shared.turns import Piece, Turn
 
 __all__ = ["FORMAT", "for_boto3"]
 
@@ -30,7 +28,11 @@ _FREE_JSON = ("input", "json")
 
 class Bedrock(Provider):
     name = NAME
+    layout = "alternating"
+    tool_names = NameRules(64, re.compile(r"[^a-zA-Z0-9_-]"))
+    refuses_blank_text = True
     id_rules = IdRules(longest=64, illegal=re.compile(r"[^a-zA-Z0-9_.:-]"))
+    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         if isinstance(marks.value, dict) and is_reply(marks.value):
@@ -50,11 +52,11 @@ class Bedrock(Provider):
     def read(self, value: Any) -> Conversation:
         return read_conversation(value)
 
-    def write(self, messages: MessageList, output: Output) -> Json:
-        return write_turns(self.prepare(messages, output), output)
-
     def stream(self) -> ConverseStream:
         return ConverseStream()
+
+    def can_open(self, turn: Turn) -> bool:
+        return turn.role == "user" or bool(turn.form.get("opens"))
 
     def refusal_of(self, media: Piece) -> str | None:
         stored = media.stored

@@ -1,4 +1,4 @@
-"""Prepared turns to Converse's `system` and `messages`."""
+"""A plan to Converse's `system` and `messages`."""
 
 import re
 from binascii import a2b_base64
@@ -6,46 +6,31 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.bedrock.file_formats import format_of
-from chatcodec.formats.shared.output import Output
+from chatcodec.formats.providers.shared.plan import Plan, without_blank_text
 from chatcodec.formats.shared.tool_payloads import (
     NO_OUTPUT,
     UNNAMED,
-    alternating,
-    hoist_system,
-    object_arguments,
-    opening_turn,
     result_pieces,
-    without_blank_text,
 )
 from chatcodec.formats.shared.turns import Piece, Turn, merged
 
 _BESIDE_A_DOCUMENT = "(see the attached document)"
-_NOT_IN_TOOL_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 _NOT_IN_DOCUMENT_NAME = re.compile(r"[^a-zA-Z0-9_()\[\]-]+")
-_LONGEST_TOOL_NAME = 64
 _LONGEST_DOCUMENT_NAME = 190
 
 
-def write_turns(turns: list[Turn], output: Output) -> Json:
-    for turn in turns:
-        turn.pieces = without_blank_text(turn.pieces)
-    prompt, others = hoist_system(turns)
-    spoken = alternating(others)
-    can_open = spoken and (spoken[0].role == "user" or spoken[0].form.get("opens"))
-    if turns and output.is_whole and not can_open:
-        spoken.insert(0, opening_turn())
-    writer = _Writer(output)
-    request: Json = {"system": list(writer.blocks(prompt))} if prompt else {}
-    return request | {"messages": [writer.message(turn) for turn in spoken]}
+def write_request(plan: Plan) -> Json:
+    writer = _Writer()
+    request: Json = {"system": list(writer.blocks(plan.prompt))} if plan.prompt else {}
+    return request | {"messages": [writer.message(turn) for turn in plan.turns]}
 
 
 class _Writer:
-    def __init__(self, output: Output) -> None:
-        self._output = output
+    def __init__(self) -> None:
         self._document_names: set[str] = set()
         self._attempts: Counter[str] = Counter()
 
@@ -71,17 +56,11 @@ class _Writer:
         if piece.kind == "thinking":
             return {"reasoningContent": {"reasoningText": piece.onto({"text": piece.text})}}
         if piece.kind == "tool_call":
-            return piece.onto({"toolUse": self._call(piece)})
+            call = {"toolUseId": piece.id, "name": piece.name or UNNAMED}
+            return piece.onto({"toolUse": call | {"input": piece.stored["arguments"]}})
         if piece.kind == "tool_result":
             return piece.onto({"toolResult": self._result(piece)})
         return piece.onto({piece.kind: self._media(piece)})
-
-    def _call(self, call: Piece) -> Json:
-        given = call.name or UNNAMED
-        name = _NOT_IN_TOOL_NAME.sub("_", given)[:_LONGEST_TOOL_NAME]
-        if name != given:
-            self._output.report("bedrock has no place for such a tool name: respelled", call.index)
-        return {"toolUseId": call.id, "name": name, "input": object_arguments(call, self._output)}
 
     def _result(self, result: Piece) -> Json:
         value, value_at = result.stored.get("value"), result.form.get("value_at")
@@ -122,7 +101,7 @@ def _text_block(piece: Piece) -> Json:
         return piece.onto({"guardContent": {"text": {"text": piece.text}}})
     if piece.form.get("json"):
         try:
-            return {"json": twin.decode_json(piece.text.encode())}
+            return {"json": current_twin.decode_json(piece.text.encode())}
         except DecodeError:
             pass  # The text was changed since it was read, and now is only text.
     return piece.onto({"text": piece.text})

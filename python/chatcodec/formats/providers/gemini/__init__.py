@@ -5,24 +5,24 @@ from typing import Any
 from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
 from chatcodec.formats.providers.gemini.reader import NAME, camel_keys, is_reply, read_conversation
 from chatcodec.formats.providers.gemini.stream import ContentStream
-from chatcodec.formats.providers.gemini.writer import write_turns
-from chatcodec.formats.providers.shared.call_ids import IdRules
+from chatcodec.formats.providers.gemini.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.providers.shared.rules import IdRules
 from chatcodec.formats.shared.marks import Marks
-from chatcodec.formats.shared.media import mime_type_of, owner_of_url
+from chatcodec.formats.shared.media import is_web_url, mime_type_of, owner_of_url
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import functions_in, objects_in
-from chatcodec.formats.shared.tool_payloads import is_web_url
-from chatcodec.formats.shared.turns import Piece
-from chatcodec.history import MessageList
+from chatcodec.formats.shared.turns import Piece, Turn
 
 _OTHERS_PART_KEYS = ("type", "part_kind", "kind")
 
 
 class Gemini(Provider):
     name = NAME
+    layout = "alternating"
     id_rules = IdRules(required=False)
     pairs_by_position = True
+    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         if isinstance(marks.value, dict) and is_reply(marks.value):
@@ -39,15 +39,15 @@ class Gemini(Provider):
     def read(self, value: Any) -> Conversation:
         return read_conversation(value)
 
-    def write(self, messages: MessageList, output: Output) -> Json:
-        return write_turns(self.prepare(messages, output), output)
-
     def lines(self, written: Any, output: Output) -> list[Any]:
         system = written.get("systemInstruction")
         return [*([system | {"role": "system"}] if system else []), *written["contents"]]
 
     def stream(self) -> ContentStream:
         return ContentStream()
+
+    def can_open(self, turn: Turn) -> bool:
+        return turn.role == "user" or bool(turn.form.get("opens") and not turn.of_kind("tool_call"))
 
     def refusal_of(self, media: Piece) -> str | None:
         stored = media.stored

@@ -1,47 +1,30 @@
-"""Prepared turns to Gemini's `systemInstruction` and `contents`."""
+"""A plan to Gemini's `systemInstruction` and `contents`."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.gemini.reader import has_reference
+from chatcodec.formats.providers.shared.plan import Plan
 from chatcodec.formats.shared.media import mime_type_of, to_base64
-from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.tool_payloads import (
-    UNNAMED,
-    alternating,
-    hoist_system,
-    object_arguments,
-    opening_turn,
-    result_pieces,
-)
+from chatcodec.formats.shared.tool_payloads import UNNAMED, result_pieces
 from chatcodec.formats.shared.turns import Piece, Turn
 
 # Google documents this for calls that Gemini did not make, which would be refused unsigned.
 _STAND_IN_SIGNATURE = to_base64(b"skip_thought_signature_validator")
 
 
-def write_turns(turns: list[Turn], output: Output) -> Json:
-    for turn in turns:
-        turn.pieces = [p for p in turn.pieces if p.kind != "text" or p.text or p.is_own]
-    prompt, others = hoist_system(turns)
-    spoken = alternating(others)
-    if turns and output.is_whole and not (spoken and _can_open(spoken[0])):
-        spoken.insert(0, opening_turn())
-    request: Json = {"contents": [item for turn in spoken for item in _write_turn(turn, output)]}
-    if prompt:
-        system = {"parts": [_write_part(piece, output) for piece in prompt]}
-        for turn in turns:
-            system = turn.onto(system) if turn.is_system else system
+def write_request(plan: Plan) -> Json:
+    request: Json = {"contents": [item for turn in plan.turns for item in _write_turn(turn)]}
+    if plan.prompt:
+        system = {"parts": [_write_part(piece) for piece in plan.prompt]}
+        for turn in plan.system:
+            system = turn.onto(system)
         request["systemInstruction"] = system
     return request
 
 
-def _can_open(turn: Turn) -> bool:
-    return turn.role == "user" or bool(turn.form.get("opens") and not turn.of_kind("tool_call"))
-
-
-def _write_turn(turn: Turn, output: Output) -> Iterator[Json]:
+def _write_turn(turn: Turn) -> Iterator[Json]:
     """What follows the last result gets a turn of its own."""
     calls = turn.of_kind("tool_call")
     if calls and not calls[0].is_own:
@@ -50,10 +33,10 @@ def _write_turn(turn: Turn, output: Output) -> Iterator[Json]:
     ends = [at + 1 for at, piece in enumerate(turn.pieces) if piece.kind == "tool_result"]
     cut = max(ends, default=0)
     for pieces in filter(None, (turn.pieces[:cut], turn.pieces[cut:])):
-        yield turn.onto({"role": role, "parts": [_write_part(piece, output) for piece in pieces]})
+        yield turn.onto({"role": role, "parts": [_write_part(piece) for piece in pieces]})
 
 
-def _write_part(piece: Piece, output: Output) -> Any:
+def _write_part(piece: Piece) -> Any:
     if piece.kind == "raw":
         return piece.stored["data"]
     if piece.is_media:
@@ -63,10 +46,10 @@ def _write_part(piece: Piece, output: Output) -> Any:
         return piece.onto(part | {"thought": True} if piece.kind == "thinking" else part)
     body: Json = ({"id": piece.id} if piece.id else {}) | {"name": piece.name or UNNAMED}
     if piece.kind == "tool_call":
-        return piece.onto({"functionCall": body | {"args": object_arguments(piece, output)}})
+        return piece.onto({"functionCall": body | {"args": piece.stored["arguments"]}})
     body["response"] = _write_response(piece)
     if attached := [item for item in piece.content if item.kind != "text"]:
-        body["parts"] = [_write_part(item, output) for item in attached]
+        body["parts"] = [_write_part(item) for item in attached]
     return piece.onto({"functionResponse": body})
 
 

@@ -2,19 +2,16 @@
 
 from typing import Any
 
-from chatcodec._twin import twin
 from chatcodec.formats.interface import CERTAIN, LIKELY, NO, POSSIBLE, Conversation, Json
 from chatcodec.formats.providers.openai_chat.reader import AUDIO_TYPES, NAME, read_conversation
 from chatcodec.formats.providers.openai_chat.stream import ChatStream
-from chatcodec.formats.providers.openai_chat.writer import write_turns
-from chatcodec.formats.providers.shared.call_ids import IdRules
+from chatcodec.formats.providers.openai_chat.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.providers.shared.rules import IdRules
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.media import PDF, essence_of
-from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import objects_in
 from chatcodec.formats.shared.turns import Piece
-from chatcodec.history import MessageList
 
 _OWN_PARTS = ("image_url", "input_audio", "file", "document_url", "video_url", "audio_url")
 _OTHERS_KEYS = ("parts", "kind", "lc", "messageType", "toolCalls", "tool-calls", "call_id")
@@ -28,9 +25,12 @@ _SAYING_KEYS = (
 
 class OpenAIChat(Provider):
     name = NAME
+    layout = "calls_last"
+    has_text_arguments = True
     id_rules = IdRules(longest=40, may_recur=True)
     shares_files_with = ("openai-responses",)
     has_speaker_names = True
+    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         if "choices" in marks.keys:
@@ -52,12 +52,6 @@ class OpenAIChat(Provider):
 
     def read(self, value: Any) -> Conversation:
         return read_conversation(value)
-
-    def write(self, messages: MessageList, output: Output) -> Json:
-        if (common := twin.encode_chat(messages)) is not None:
-            written: Json = twin.decode_json(common)
-            return written
-        return {"messages": write_turns(self.prepare(messages, output))}
 
     def stream(self) -> ChatStream:
         return ChatStream()

@@ -1,4 +1,4 @@
-"""Prepared turns to Chat Completions messages.
+"""A plan to Chat Completions messages.
 
 Each message is written by itself, and each of its results as a `tool` message, unless:
 
@@ -19,6 +19,7 @@ from typing import Any
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.openai_chat.reader import AUDIO_TYPES, THINKING_FIELDS, URL_PARTS
+from chatcodec.formats.providers.shared.plan import Plan
 from chatcodec.formats.shared.media import essence_of, url_of
 from chatcodec.formats.shared.stored_dicts import text_part
 from chatcodec.formats.shared.tool_payloads import (
@@ -26,16 +27,17 @@ from chatcodec.formats.shared.tool_payloads import (
     custom_input,
     result_pieces,
     text_arguments,
-    with_calls_last,
 )
 from chatcodec.formats.shared.turns import Piece, Turn
 
 
-def write_turns(turns: list[Turn]) -> list[Json]:
-    return [
-        _write_result(turn) if turn.role == "tool" else _write_message(turn)
-        for turn in with_calls_last(turns)
-    ]
+def write_request(plan: Plan) -> Json:
+    return {
+        "messages": [
+            _write_result(turn) if turn.role == "tool" else _write_message(turn)
+            for turn in plan.turns
+        ]
+    }
 
 
 def _write_message(turn: Turn) -> Json:

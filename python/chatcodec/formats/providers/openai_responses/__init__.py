@@ -10,15 +10,14 @@ from chatcodec.formats.providers.openai_responses.reader import (
     read_conversation,
 )
 from chatcodec.formats.providers.openai_responses.stream import ResponseStream
-from chatcodec.formats.providers.openai_responses.writer import write_turns
-from chatcodec.formats.providers.shared.call_ids import IdRules
+from chatcodec.formats.providers.openai_responses.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.providers.shared.rules import IdRules
 from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.shared.media import is_web_url
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import functions_in, objects_in
-from chatcodec.formats.shared.tool_payloads import is_web_url
 from chatcodec.formats.shared.turns import Piece
-from chatcodec.history import MessageList
 
 _OWN_ITEMS = ("reasoning", "item_reference", "compaction", "mcp_list_tools", "additional_tools")
 _OWN_ENDINGS = ("_call", "_call_output", "_approval_request", "_approval_response")
@@ -27,9 +26,11 @@ _OWN_PARTS = ("input_text", "output_text", "input_image", "input_file")
 
 class OpenAIResponses(Provider):
     name = NAME
+    layout = "items"
+    has_text_arguments = True
     id_rules = IdRules(longest=64)
     shares_files_with = ("openai-chat",)
-    allows_late_results = True
+    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         value = marks.value
@@ -52,9 +53,6 @@ class OpenAIResponses(Provider):
 
     def read(self, value: Any) -> Conversation:
         return read_conversation(value)
-
-    def write(self, messages: MessageList, output: Output) -> Json:
-        return write_turns(self.prepare(messages, output), output)
 
     def lines(self, written: Any, output: Output) -> list[Any]:
         system = written.get("instructions")

@@ -1,4 +1,4 @@
-"""Prepared turns to Responses' `instructions` and `input`."""
+"""A plan to Responses' `instructions` and `input`."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -6,8 +6,8 @@ from mimetypes import guess_extension
 from typing import Any
 
 from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.shared.plan import Plan
 from chatcodec.formats.shared.media import essence_of, url_of
-from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tool_payloads import (
     UNNAMED,
     custom_input,
@@ -17,14 +17,15 @@ from chatcodec.formats.shared.tool_payloads import (
 from chatcodec.formats.shared.turns import Piece, Turn, merged
 
 
-def write_turns(turns: list[Turn], output: Output) -> Json:
+def write_request(plan: Plan) -> Json:
+    turns = plan.turns
     request: Json = {}
     if turns and _is_instructions(turns[0]) and len(turns) > 1:
         request["instructions"], turns = turns[0].pieces[0].text, turns[1:]
     items: list[Any] = []
     for is_assistant, run in groupby(turns, lambda turn: turn.role == "assistant"):
         if is_assistant:
-            items += _write_assistant(list(run), output)
+            items += _write_assistant(list(run))
         else:
             items += [item for turn in run for item in _write_other(turn)]
     return request | {"input": items}
@@ -53,10 +54,8 @@ def _write_other(turn: Turn) -> Iterator[Any]:
             yield turn.onto(typed | {"role": turn.role, "content": _write_content(list(pieces))})
 
 
-def _write_assistant(turns: list[Turn], output: Output) -> Iterator[Any]:
+def _write_assistant(turns: list[Turn]) -> Iterator[Any]:
     groups = [group for turn in turns for group in _item_groups(turn.pieces)]
-    while groups and groups[-1][0].kind == "thinking":
-        output.lose("reasoning that nothing follows", groups.pop()[0].index)
     sent = [group[0].wire.get("id") for group in groups if group[0].kind == "thinking"]
     for group in groups:
         first = group[0]

@@ -1,22 +1,13 @@
 """Call ids that a provider accepts. The same history always gets the same ones."""
 
-import re
 from collections import Counter
 from hashlib import sha256
-from typing import NamedTuple
 
+from chatcodec.formats.providers.shared.rules import IdRules
 from chatcodec.formats.shared.turns import Piece, Turn
 
 # Nine letters and digits also suit the strictest servers that imitate OpenAI's.
 _DIGEST_LENGTH = 9
-
-
-class IdRules(NamedTuple):
-    required: bool = True
-    longest: int | None = None
-    illegal: re.Pattern[str] | None = None
-    # Whether a later turn may use an id again.
-    may_recur: bool = False
 
 
 def assign_ids(turns: list[Turn], rules: IdRules) -> None:

@@ -1,0 +1,50 @@
+"""Python data and an SDK's objects to messages."""
+
+from typing import Any
+
+from chatcodec._twin import current_twin
+from chatcodec.codec.detection import read_document
+from chatcodec.codec.direct import Reading, read_directly
+from chatcodec.codec.sdk_objects import plain_json
+from chatcodec.codec.stored import as_messages
+from chatcodec.errors import DecodeError, FormatError, LimitError
+from chatcodec.history import MessageList
+from chatcodec.message.compose import Attached
+from chatcodec.message.members import MessageMembers
+
+
+def parse(obj: object, format: str = "auto") -> MessageList:
+    """Read Python data or an SDK's objects: a request, a list of messages, one, or a reply."""
+    if isinstance(obj, str | bytes | bytearray | memoryview):
+        error = FormatError(f"expected Python data, found {type(obj).__name__}", "$")
+        raise error._advise("read JSON text with chatcodec.loads()")
+    if isinstance(obj, MessageMembers):
+        obj = [obj]
+    if isinstance(obj, list | tuple) and any(isinstance(item, MessageMembers) for item in obj):
+        return _parse_among_messages(obj, format)
+    data = plain_json(obj)
+    if isinstance(direct := read_directly(data, format), Reading):
+        return direct.messages
+    try:
+        messages, _, is_reply = read_document(current_twin.decode_json(data), format)
+    except (FormatError, LimitError):
+        raise
+    except DecodeError as error:
+        raise FormatError(error.reason, error.path) from None
+    if is_reply:
+        messages[-1] = current_twin.decode_message(messages[-1].to_json(), Attached(response=obj))
+    return messages
+
+
+def _parse_among_messages(items: list[Any] | tuple[Any, ...], format: str) -> MessageList:
+    """Messages stay as they are, and each other item is read by itself."""
+    messages = MessageList((), getattr(items, "metadata", None))
+    for index, item in enumerate(items):
+        if isinstance(item, MessageMembers):
+            messages += as_messages(item)
+        else:
+            try:
+                messages += parse(item, format)
+            except DecodeError as error:
+                raise error._under(f"$[{index}]") from None
+    return messages

@@ -1,0 +1,47 @@
+"""Ollama's lines to one reply."""
+
+from typing import Any
+
+from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.ollama.reader import NAME, read_call, read_reply
+from chatcodec.formats.shared.nodes import Node
+from chatcodec.formats.shared.turns import json_text
+from chatcodec.formats.streaming import Delta, Stream, prose, provider_error
+
+
+class OllamaStream(Stream):
+    def __init__(self) -> None:
+        self._reply: Json = {}
+        self._rest: Json = {}
+        self._text: list[str] = []
+        self._thinking: list[str] = []
+        self._calls: list[Any] = []
+        self._images: list[Any] = []
+
+    def feed(self, event: Node) -> list[Delta]:
+        if event.has("error"):
+            raise provider_error(NAME, event.value["error"])
+        message = event.child("message", required=not event.has("done"))
+        message.drop("role")
+        self._thinking.append(message.optional("thinking", str) or "")
+        self._text.append(message.optional("content", str) or "")
+        self._images += message.optional("images", list) or ()
+        deltas = prose("thinking", self._thinking[-1]) + prose("text", self._text[-1])
+        for value in message.optional("tool_calls", list) or ():
+            call = read_call(value, is_reply=True)
+            arguments = call.get("raw_arguments") or call.get("arguments") or {}
+            text = arguments if isinstance(arguments, str) else json_text(arguments)
+            deltas.append(Delta("tool_call", text, len(self._calls), call["id"], call["name"]))
+            self._calls.append(value)
+        self._rest |= message.rest()
+        self._reply |= event.rest()
+        return deltas
+
+    def message(self) -> Json:
+        message = self._rest | {
+            "content": "".join(self._text) or None,
+            "thinking": "".join(self._thinking),
+            "images": self._images,
+            "tool_calls": self._calls,
+        }
+        return read_reply(Node(self._reply | {"message": message}))

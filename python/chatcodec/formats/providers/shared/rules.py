@@ -1,0 +1,81 @@
+"""What a provider accepts. `plan` fits a history to these rules."""
+
+import re
+from typing import ClassVar, Literal, NamedTuple
+
+from chatcodec.formats.shared.capacity import Capacity
+from chatcodec.formats.shared.media import owner_of_url
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.turns import Piece, Turn
+
+
+class IdRules(NamedTuple):
+    required: bool = True
+    longest: int | None = None
+    illegal: re.Pattern[str] | None = None
+    # Whether a later turn may use an id again.
+    may_recur: bool = False
+
+
+class NameRules(NamedTuple):
+    longest: int
+    illegal: re.Pattern[str]
+
+
+class Rules(Capacity):
+    verb = "sent"
+    # "alternating": the system prompt stands apart, and the user and the model take turns.
+    # "calls_last": results come directly after their calls' message. "items": as they come.
+    layout: ClassVar[Literal["alternating", "calls_last", "items"]]
+    id_rules: ClassVar[IdRules]
+    tool_names: ClassVar[NameRules | None] = None
+    # The formats whose file ids are good here.
+    shares_files_with: ClassVar[tuple[str, ...]] = ()
+    has_speaker_names: ClassVar[bool] = False
+    has_raw_blocks: ClassVar[bool] = True
+    # Whether a call's arguments are text, which need not be valid.
+    has_text_arguments: ClassVar[bool] = False
+    # Whether the receiver may pair by position, so that results must be in their calls' order.
+    pairs_by_position: ClassVar[bool] = False
+    refuses_blank_text: ClassVar[bool] = False
+    # Whether two replies that both have thinking stay two turns.
+    keeps_thinking_apart: ClassVar[bool] = False
+    # Whether the model continues a final assistant turn, which must then not end in whitespace.
+    continues_final_turn: ClassVar[bool] = False
+    most_cache_marks: ClassVar[int | None] = None
+
+    def can_open(self, turn: Turn) -> bool:
+        """Whether alternating turns may begin with this one."""
+        return True
+
+    def accepts_thinking(self, thinking: Piece) -> bool:
+        """Thinking goes only to the provider that it came from."""
+        return thinking.is_own
+
+    def allows_media(self, place: str, media: Piece) -> bool:
+        """Whether media may stay in a turn of this role, or in a `"result"`."""
+        return place == "user"
+
+    def stands_among_results(self, piece: Piece) -> bool:
+        """Whether something else in a tool message keeps its place, and does not follow them."""
+        return bool(piece.form.get("among_results"))
+
+    def is_worth_keeping(self, piece: Piece, output: Output) -> bool:
+        """An empty text may be there only for another provider, as to hold a signature."""
+        return piece.kind != "text" or bool(piece.text) or piece.is_own or not piece.origins
+
+    def refusal_of_raw(self, raw: Piece) -> str | None:
+        is_ours = raw.stored["provider"] == self.name and "data" in raw.stored
+        return None if is_ours and self.has_raw_blocks else "another provider's raw block"
+
+    def refusal_of_thinking(self, thinking: Piece) -> str | None:
+        fits = self.accepts_thinking(thinking)
+        return None if fits else "thinking that is unsigned or another provider's"
+
+    def refusal_of_source(self, media: Piece) -> str | None:
+        if owner_of_url(media.stored.get("url", "")) not in (None, self.name):
+            return "another provider's private URL"
+        origins = media.origins if "file_id" in media.stored and not media.is_own else None
+        if origins and origins.isdisjoint(self.shares_files_with):
+            return "another provider's file id"
+        return None

@@ -1,0 +1,87 @@
+"""Tells from its first bytes whether a file is a data set, and where its conversations are."""
+
+import re
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from itertools import islice
+
+from chatcodec.framing.damage import Report
+from chatcodec.framing.encodings import BOM
+from chatcodec.framing.layout import first_bytes, is_conversation, is_message, layout_of
+from chatcodec.framing.salvage import SalvageWalk
+from chatcodec.framing.scanner import Ending, Piece, Scanner, end_of, value_end
+from chatcodec.framing.splitting import items_to_the_end, start_walk
+from chatcodec.vocabulary import DEFAULT_MAX_BYTES
+
+# Where the first line or item is damaged, one of the next tells.
+_MOST_TRIED = 8
+_OPENS_A_LINE = re.compile(rb"^[\[{]", re.MULTILINE)
+_BETWEEN_ITEMS = re.compile(rb"[\s,]*+")
+
+
+class Holding(Enum):
+    MESSAGES = "its lines are the messages of one conversation"
+    ONE = "it is one conversation, unless more lines follow than were seen"
+    LINES = "each line is a conversation"
+    ITEMS = "each item of its array is a conversation"
+
+    @property
+    def is_data_set(self) -> bool:
+        return self in (Holding.LINES, Holding.ITEMS)
+
+
+def holding_of(head: bytes, named_lines: bool, key: str | None) -> Holding:
+    head = head.removeprefix(BOM).strip()
+    if not head:
+        return Holding.LINES if named_lines else Holding.ONE
+    starts = [match.start() for match in islice(_OPENS_A_LINE.finditer(head), _MOST_TRIED)]
+    is_closed = head.partition(b"\n")[0].rstrip().endswith((b"]", b"}"))
+    is_one_of_many = is_closed + named_lines + (len(starts) > 1) >= 2
+    later = [first_bytes(head, at) for at in starts[1:]] if is_one_of_many else []
+    if later and all(is_message(members) and key not in members for members in later):
+        # Messages behind a header, or appended to a whole document: one history, if damaged.
+        return Holding.MESSAGES
+    for start in starts:
+        if head[start : start + 1] == b"[":
+            if next(_are_items_rows(head, start + 1, key), False):
+                return Holding.ITEMS
+            return Holding.LINES if is_one_of_many else Holding.ONE
+        members = first_bytes(head, start)
+        if _is_row(members, key):
+            has_lines = is_one_of_many or layout_of(Scanner((head,))) == "lines"
+            return Holding.LINES if has_lines else Holding.ONE
+        if is_message(members):
+            return Holding.MESSAGES
+    return Holding.ONE
+
+
+def split_rows(
+    chunks: Iterable[bytes], holding: Holding, named_lines: bool, recover: bool, report: Report
+) -> Iterator[Piece]:
+    """The file's lines, or the items of its array."""
+    walk = start_walk(Scanner(chunks, DEFAULT_MAX_BYTES), named_lines, recover, report)
+    has_lost_its_opening = isinstance(walk, SalvageWalk) and not walk.find_start()
+    if has_lost_its_opening or (holding is Holding.ITEMS and walk.scanner.peek() == b"["):
+        return items_to_the_end(walk)
+    return walk.lines(named_lines)
+
+
+def _are_items_rows(head: bytes, at: int, key: str | None) -> Iterator[bool]:
+    """For each of the array's first items that is either, whether it is a row or a message."""
+    for _ in range(_MOST_TRIED):
+        at = end_of(_BETWEEN_ITEMS, head, at)
+        members = first_bytes(head, at) if head.startswith(b"{", at) else {}
+        if head.startswith(b"[", at) or _is_row(members, key):
+            yield True
+        elif is_message(members):
+            yield False
+        ending, at = value_end(head, at)
+        if ending is not Ending.WHOLE:
+            return
+
+
+def _is_row(members: dict[str, bytes], key: str | None) -> bool:
+    """Whether this object holds a conversation, maybe inside another as a batch request does."""
+    if key in members or is_conversation(members):
+        return True
+    return not is_message(members) and (b"{" in members.values() or "input" in members)
