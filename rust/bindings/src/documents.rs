@@ -1,9 +1,10 @@
 //! Whole documents, in and out. Twin: `_pure/document.py`.
 
-use chatcodec_core::equality::all_equal;
+use chatcodec_core::chat;
 use chatcodec_core::json::Json;
-use chatcodec_core::output::Output;
-use chatcodec_core::{chat, document};
+use chatcodec_core::message::document;
+use chatcodec_core::message::equality::all_equal;
+use chatcodec_core::message::output::Output;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};

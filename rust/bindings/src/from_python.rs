@@ -1,11 +1,11 @@
 //! Python values to JSON in the stored spelling. Twin: `_pure/write.py`.
 
 use chatcodec_core::error::{Error, Kind};
+use chatcodec_core::json::number::push_float;
+use chatcodec_core::json::respell::respell;
+use chatcodec_core::json::simd::{Traits, kernels};
+use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
-use chatcodec_core::number::push_float;
-use chatcodec_core::respell::respell;
-use chatcodec_core::simd::{Traits, kernels};
-use chatcodec_core::text::Points;
 use pyo3::prelude::*;
 use pyo3::types::{
     PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyMemoryView,

@@ -12,8 +12,9 @@ mod scratch;
 mod to_python;
 
 use chatcodec_core::json::Json;
-use chatcodec_core::text::Points;
-use chatcodec_core::{document, equality, respell, simd, uuid7};
+use chatcodec_core::json::text::Points;
+use chatcodec_core::json::{respell, simd};
+use chatcodec_core::message::{document, equality, uuid7};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString, PyType};

@@ -1,10 +1,10 @@
 //! What the members of `Record` do. `ffi::slots` connects them to Python.
 //! Twin: `_pure/record.py`.
 
-use chatcodec_core::equality::message_form;
-use chatcodec_core::record::{Record, Role};
-use chatcodec_core::text::Points;
-use chatcodec_core::views::Piece;
+use chatcodec_core::json::text::Points;
+use chatcodec_core::message::equality::message_form;
+use chatcodec_core::message::record::{Record, Role};
+use chatcodec_core::message::views::Piece;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString, PyTuple};
 

@@ -2,9 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 
-use chatcodec_core::building::Builder;
-use chatcodec_core::output::Output;
-use chatcodec_core::text::Transcoder;
+use chatcodec_core::json::text::Transcoder;
+use chatcodec_core::message::builder::Builder;
+use chatcodec_core::message::output::Output;
 use pyo3::Python;
 
 use crate::ffi::gil::UnderGil;

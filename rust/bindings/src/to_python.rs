@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 
+use chatcodec_core::json::number::parse_float;
+use chatcodec_core::json::simd::Traits;
+use chatcodec_core::json::text::{Points, Stored};
 use chatcodec_core::json::{Json, leading_string};
-use chatcodec_core::number::parse_float;
-use chatcodec_core::simd::Traits;
-use chatcodec_core::text::{Points, Stored};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
 

@@ -1,16 +1,17 @@
 //! Properties that hold for any bytes. The tests run them on generated input, and the fuzz
 //! targets on whatever the fuzzer finds. Each panics if its property fails.
 
-use crate::equality::{all_equal, comparison_form, equal, message_form};
+use crate::chat;
+use crate::json::respell::{Reader, respell};
+use crate::json::simd::{Kernels, Traits};
+use crate::json::text::{Transcoder, unescape};
 use crate::json::{Json, leading_string};
-use crate::output::Output;
-use crate::record::{Layout, Record};
-use crate::respell::{Reader, respell};
-use crate::scan::Scanner;
-use crate::simd::{Kernels, Traits};
-use crate::text::{Transcoder, unescape};
-use crate::views::Piece;
-use crate::{chat, document, schema};
+use crate::message::equality::{all_equal, comparison_form, equal, message_form};
+use crate::message::output::Output;
+use crate::message::record::{Layout, Record};
+use crate::message::scan::Scanner;
+use crate::message::views::Piece;
+use crate::message::{document, schema};
 
 /// Every vector kernel gives what its scalar twin gives.
 pub fn kernels(data: &[u8]) {

@@ -5,11 +5,13 @@ use std::collections::HashSet;
 use chacha20::ChaCha8Rng;
 use chacha20::rand_core::{Rng, SeedableRng};
 
-use crate::building::Builder;
-use crate::record::{Record, Role};
-use crate::text::Points;
-use crate::uuid7::Company;
-use crate::{checks, document, number};
+use crate::checks;
+use crate::json::number;
+use crate::json::text::Points;
+use crate::message::builder::Builder;
+use crate::message::document;
+use crate::message::record::{Record, Role};
+use crate::message::uuid7::Company;
 
 const SEEDS: &str = include_str!("../../fuzz/seeds/messages.jsonl");
 

@@ -2,8 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-use chatcodec_core::output::Output;
-use chatcodec_core::record::Record;
+use chatcodec_core::message::output::Output;
+use chatcodec_core::message::record::Record;
 use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use chatcodec_core::uuid7::Company;
+use chatcodec_core::message::uuid7::Company;
 use pyo3::Python;
 
 /// A static. It is quicker than a thread-local in a shared library. And a thread-local is dropped without the

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
-use chatcodec_core::record::Record;
+use chatcodec_core::message::record::Record;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 

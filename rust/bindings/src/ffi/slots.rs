@@ -5,8 +5,8 @@ use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{null, null_mut};
 
-use chatcodec_core::equality::equal;
-use chatcodec_core::record::Record;
+use chatcodec_core::message::equality::equal;
+use chatcodec_core::message::record::Record;
 use pyo3::exceptions::{PySystemError, PyTypeError};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;

@@ -1,6 +1,6 @@
 //! Python strings as arrays of code points, with no UTF-8 in between.
 
-use chatcodec_core::text::Points;
+use chatcodec_core::json::text::Points;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyString;

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::is_web_url;
+use crate::json::respell::Reader;
 use crate::json::{Json, Type, enclose};
-use crate::parts::push_argument_text;
-use crate::record::{Layout, Packer, Record, Role, offset};
-use crate::respell::Reader;
-use crate::scan::Scanner;
-use crate::uuid7::{OPENING_LENGTH, open_message};
-use crate::vocabulary::is_base64;
+use crate::message::parts::push_argument_text;
+use crate::message::record::{Layout, Packer, Record, Role, offset};
+use crate::message::scan::Scanner;
+use crate::message::uuid7::{OPENING_LENGTH, open_message};
+use crate::message::vocabulary::is_base64;
 
 /// The messages of an array, an envelope with nothing else, or lines.
 pub fn decode(input: &[u8]) -> Option<Vec<Record>> {

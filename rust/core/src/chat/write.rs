@@ -1,11 +1,11 @@
 //! Stored messages to OpenAI chat ones, for a history that needs no rearranging.
 
 use super::is_web_url;
+use crate::json::simd::kernels;
 use crate::json::{Json, Type, leading_string};
-use crate::output::Output;
-use crate::record::{Record, Role, Shape};
-use crate::simd::kernels;
-use crate::views::Calls;
+use crate::message::output::Output;
+use crate::message::record::{Record, Role, Shape};
+use crate::message::views::Calls;
 
 const LONGEST_CALL_ID: usize = 40;
 /// Pairing compares ids one by one, which must not grow quadratic.

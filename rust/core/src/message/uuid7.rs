@@ -11,7 +11,7 @@ use chacha20::ChaCha12Rng;
 use chacha20::rand_core::{Rng, SeedableRng};
 use wide::u8x16;
 
-use crate::clock::Clock;
+use crate::message::clock::Clock;
 
 const COUNTER_BITS: u32 = 20;
 /// The last time that fits beside the counter with room to spare. It is in the year 2248.
@@ -111,6 +111,14 @@ thread_local! {
 #[inline]
 pub(crate) fn open_message(out: &mut Vec<u8>) {
     GENERATOR.with_borrow_mut(|generator| generator.open_message(out, Company::Others));
+}
+
+/// Whether an id of a UUID's length is ASCII with nothing to escape.
+#[inline(always)]
+#[allow(clippy::needless_bitwise_bool, reason = "with no branch, it becomes vector code")]
+pub(crate) fn is_plain_id(id: &Uuid) -> bool {
+    let is_plain = |byte: &u8| u8::from((byte.cast_signed() > 0x22) & (*byte != b'\\'));
+    id.iter().fold(1, |all, byte| all & is_plain(byte)) == 1
 }
 
 /// A new id for a given time, which must fit in 48 bits. Those of one millisecond sort in the

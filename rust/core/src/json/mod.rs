@@ -1,7 +1,13 @@
 //! Walking JSON that is known to be valid and in the stored spelling. Nothing here checks it.
 
-use crate::simd::{Traits, kernels};
-use crate::text::Stored;
+pub(crate) mod keys;
+pub mod number;
+pub mod respell;
+pub mod simd;
+pub mod text;
+
+use crate::json::simd::{Traits, kernels};
+use crate::json::text::Stored;
 
 /// Exactly one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

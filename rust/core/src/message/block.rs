@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::record::offset;
+use crate::message::record::offset;
 
 /// Messages built one by one may have very different lives, so few of them share a block.
 const OPEN_BYTES: usize = 8 * 1024;

@@ -1,10 +1,10 @@
 //! A message as it is held: its stored bytes, in a block that its neighbours share.
 
-use crate::block::Block;
+use crate::json::simd::Traits;
+use crate::json::text::Stored;
 use crate::json::{Json, leading_string};
 use crate::limits::MAX_MESSAGE_BYTES;
-use crate::simd::Traits;
-use crate::text::Stored;
+use crate::message::block::Block;
 
 /// Small enough that a few kept messages pin little, large enough to be copied at full speed.
 const BLOCK_BYTES: usize = 64 * 1024;

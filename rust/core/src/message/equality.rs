@@ -1,9 +1,9 @@
 //! Equality that ignores the id, key order in free JSON, and the spelling of whole numbers.
 //! Twin: `_pure/equality.py`.
 
+use crate::json::number::parse_float;
 use crate::json::{Json, Type, enclose, push_member};
-use crate::number::parse_float;
-use crate::record::{Record, Shape};
+use crate::message::record::{Record, Shape};
 
 #[inline]
 pub fn equal(left: &Record, right: &Record) -> bool {

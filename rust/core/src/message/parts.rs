@@ -1,12 +1,14 @@
 //! Checks the parts of a message and puts them in their one spelling. Twin: `_pure/parts.py`.
 
 use crate::error::{Error, Result};
-use crate::fields::{Fields, mismatch, push_set};
+use crate::json::respell::respell;
+use crate::json::text::unescape;
 use crate::json::{Json, Type, enclose, push_member};
 use crate::limits::MAX_FREE_DEPTH;
-use crate::respell::respell;
-use crate::text::unescape;
-use crate::vocabulary::{FOREIGN_PART_KEYS, FOREIGN_PART_TYPES, MEDIA_KEYS, is_among, is_base64};
+use crate::message::fields::{Fields, mismatch, push_set};
+use crate::message::vocabulary::{
+    FOREIGN_PART_KEYS, FOREIGN_PART_TYPES, MEDIA_KEYS, is_among, is_base64,
+};
 
 pub enum Part<'a> {
     /// Text with nothing else, stored as a bare string.
@@ -205,7 +207,7 @@ fn with_surrogates_escaped(mut text: &[u8]) -> Vec<u8> {
             }
             [0xed, second @ 0xa0..=0xbf, third, rest @ ..] => {
                 let unit = 0xd000 | u16::from(second & 0x3f) << 6 | u16::from(third & 0x3f);
-                crate::simd::scalar::push_unicode_escape(unit, &mut out);
+                crate::json::simd::scalar::push_unicode_escape(unit, &mut out);
                 rest
             }
             [byte, rest @ ..] => {

@@ -4,14 +4,14 @@
 //! it gives up, and `respell` and `schema` decide. So it may refuse what is fine, but must never
 //! accept what they would refuse or change.
 
-use crate::keys::any_repeated;
+use crate::json::keys::any_repeated;
+use crate::json::number;
+use crate::json::simd::{Traits, kernels};
+use crate::json::text::is_stored_unicode_escape;
 use crate::limits::{MAX_COUNT, MAX_DIGITS, MAX_FREE_DEPTH};
-use crate::number;
-use crate::record::{Layout, Role, Shape, offset};
-use crate::simd::{Traits, kernels};
-use crate::text::{is_plain_id, is_stored_unicode_escape};
-use crate::uuid7::Uuid;
-use crate::vocabulary::{USAGE_KEYS, is_base64};
+use crate::message::record::{Layout, Role, Shape, offset};
+use crate::message::uuid7::{Uuid, is_plain_id};
+use crate::message::vocabulary::{USAGE_KEYS, is_base64};
 
 /// Working space for free JSON, kept between messages.
 #[derive(Default)]

@@ -5,13 +5,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::error::{Error, Kind, Result, Step};
+use crate::json::keys::any_repeated;
+use crate::json::number;
+use crate::json::simd::{Traits, kernels, push_first};
+use crate::json::text::respell_unicode_escape;
 use crate::json::{Json, enclose, push_member};
-use crate::keys::any_repeated;
 use crate::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
-use crate::number;
-use crate::simd::{Traits, kernels, push_first};
-use crate::text::{is_plain_id, respell_unicode_escape};
-use crate::uuid7::Uuid;
 
 const FOUND: [(&[u8], &str); 18] = [
     (b"NaN", "NaN"),
@@ -46,7 +45,7 @@ pub(crate) struct Reader<'a> {
     pub input: &'a [u8],
     pub at: usize,
     /// Where the keys of the objects that are open lie in the output.
-    keys: Vec<Range<usize>>,
+    pub keys: Vec<Range<usize>>,
 }
 
 impl<'a> Reader<'a> {
@@ -131,27 +130,6 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// As `value`, but quicker for a message as `json.dumps` spaces it.
-    #[inline]
-    pub fn message(&mut self, out: &mut Vec<u8>) -> Result<()> {
-        let start = out.len();
-        let Some(rest) = push_spaced_opening(self.rest(), out) else { return self.value(0, out) };
-        let opened = out.len();
-        self.at = self.input.len() - rest.len();
-        self.value(1, out).map_err(|error| error.in_key(b"content"))?;
-        if self.take(b'}') {
-            out.push(b'}');
-            return Ok(());
-        }
-        let outer_keys = self.keys.len();
-        // The opening's keys, since a later one may repeat them.
-        let role = br#"{"id":"",""#.len() + size_of::<Uuid>();
-        let content = opened - start - br#"content":"#.len();
-        let keys = [(2, "id"), (role, "role"), (content, "content")];
-        self.keys.extend(keys.map(|(at, key)| start + at..start + at + key.len()));
-        self.members(1, start, outer_keys, out)
-    }
-
     fn array(&mut self, depth: usize, out: &mut Vec<u8>) -> Result<()> {
         let (start, mut index) = (out.len(), 0);
         while self.has_next(b']', index == 0)? {
@@ -169,7 +147,7 @@ impl<'a> Reader<'a> {
 
     /// Read the rest of the object that is being written at `start`.
     #[inline]
-    fn members(
+    pub fn members(
         &mut self,
         depth: usize,
         start: usize,
@@ -348,24 +326,6 @@ impl<'a> Reader<'a> {
         let kind = if is_not_finite { Kind::NotFinite } else { Kind::Invalid };
         self.error(format!("expected {wanted}, found {found}")).of_kind(kind)
     }
-}
-
-/// Append `{"id":"…","role":"…","content":` if `bytes` start with it, spaced, and with a UUID and
-/// a common role. Returns what follows.
-#[inline(always)]
-fn push_spaced_opening<'a>(bytes: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {
-    let (id, rest) = bytes.strip_prefix(br#"{"id": ""#)?.split_first_chunk()?;
-    let rest = rest.strip_prefix(br#"", "role": ""#).filter(|_| is_plain_id(id))?;
-    let roles: [&[u8]; 4] = [b"user", b"assistant", b"tool", b"system"];
-    let role = roles.into_iter().find(|role| rest.starts_with(role))?;
-    let after = rest[role.len()..].strip_prefix(br#"", "content": "#)?;
-    let padded_role = rest.first_chunk::<16>()?;
-    out.extend_from_slice(br#"{"id":""#);
-    out.extend_from_slice(id);
-    out.extend_from_slice(br#"","role":""#);
-    push_first(out, padded_role, role.len());
-    out.extend_from_slice(br#"","content":"#);
-    Some(after)
 }
 
 /// Rewrite the object at `start` as a Python dict would hold it: first place, last value.

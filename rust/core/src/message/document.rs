@@ -2,13 +2,13 @@
 //! Twin: `_pure/document.py`.
 
 use crate::error::{Error, Kind, Result};
-use crate::fields::{check_depth, mismatch};
+use crate::json::respell::Reader;
 use crate::json::{Json, Type};
 use crate::limits::TOO_LARGE;
-use crate::record::{Packer, Record};
-use crate::respell::Reader;
-use crate::scan::Scanner;
-use crate::schema;
+use crate::message::fields::{check_depth, mismatch};
+use crate::message::record::{Packer, Record};
+use crate::message::scan::Scanner;
+use crate::message::schema;
 
 pub struct Document {
     pub records: Vec<Record>,

@@ -1,13 +1,13 @@
 //! Checks a message and puts it in its one spelling. Twin: `_pure/schema.py`.
 
 use crate::error::{Error, Result};
-use crate::fields::{Fields, push_set};
 use crate::json::{Json, Type, enclose, push_member};
 use crate::limits::MAX_COUNT;
-use crate::parts::{Part, push_content, read_call, read_content};
-use crate::record::Role;
-use crate::uuid7;
-use crate::vocabulary::{FOREIGN_MESSAGE_KEYS, MESSAGE_KEYS, USAGE_KEYS};
+use crate::message::fields::{Fields, push_set};
+use crate::message::parts::{Part, push_content, read_call, read_content};
+use crate::message::record::Role;
+use crate::message::uuid7;
+use crate::message::vocabulary::{FOREIGN_MESSAGE_KEYS, MESSAGE_KEYS, USAGE_KEYS};
 
 /// Append the stored form of a message. `claimed` says that the caller named the format.
 pub fn push_message(value: Json<'_>, claimed: bool, out: &mut Vec<u8>) -> Result<()> {

@@ -1,8 +1,7 @@
 //! Strings: between their stored spelling and the code points that Python holds.
 
-use crate::simd::scalar::{push_char, push_escape, push_unicode_escape, unicode_escape};
-use crate::simd::{Traits, kernels};
-use crate::uuid7::Uuid;
+use crate::json::simd::scalar::{push_char, push_escape, push_unicode_escape, unicode_escape};
+use crate::json::simd::{Traits, kernels};
 
 /// A stored string, without its quotes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -191,14 +190,6 @@ pub(crate) fn respell_unicode_escape(bytes: &[u8], out: &mut Vec<u8>) -> Option<
         }
     }
     Some(6)
-}
-
-/// Whether an id of a UUID's length is ASCII with nothing to escape.
-#[inline(always)]
-#[allow(clippy::needless_bitwise_bool, reason = "with no branch, it becomes vector code")]
-pub(crate) fn is_plain_id(id: &Uuid) -> bool {
-    let is_plain = |byte: &u8| u8::from((byte.cast_signed() > 0x22) & (*byte != b'\\'));
-    id.iter().fold(1, |all, byte| all & is_plain(byte)) == 1
 }
 
 /// Whether `bytes` start with a `\u` escape exactly as the stored spelling has it.

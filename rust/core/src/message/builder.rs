@@ -1,10 +1,10 @@
 //! New messages of one plain text, and new ids, made one at a time.
 
-use crate::block::OpenBlock;
-use crate::record::{Layout, Record, Role, Shape, offset};
-use crate::simd::Traits;
-use crate::text::{Points, Transcoder};
-use crate::uuid7::{Company, Generator, OPENING_LENGTH, Uuid};
+use crate::json::simd::Traits;
+use crate::json::text::{Points, Transcoder};
+use crate::message::block::OpenBlock;
+use crate::message::record::{Layout, Record, Role, Shape, offset};
+use crate::message::uuid7::{Company, Generator, OPENING_LENGTH, Uuid};
 
 const MOST_KEPT_BYTES: usize = 256 * 1024;
 

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use crate::error::{Error, Kind, Result};
 use crate::json::{Json, Type, push_member};
 use crate::limits::{MAX_COUNT, MAX_FREE_DEPTH, TOO_DEEP};
-use crate::vocabulary::is_among;
+use crate::message::vocabulary::is_among;
 
 pub fn mismatch(wanted: &str, value: Json<'_>) -> Error {
     Error::invalid(format!("expected {wanted}, found {}", value.kind().name()))

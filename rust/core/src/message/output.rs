@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::block::Block;
-use crate::record::{Record, offset};
+use crate::message::block::Block;
+use crate::message::record::{Record, offset};
 
 /// Below this, copying twice is cheaper than noting where the bytes are.
 const SHORTEST_RUN: usize = 128;

@@ -1,8 +1,8 @@
 //! The hot views of a message: its text and its calls. Twin: `_pure/record.py`.
 
+use crate::json::text::Stored;
 use crate::json::{Json, Type, leading_string};
-use crate::record::{Record, Role, Shape};
-use crate::text::Stored;
+use crate::message::record::{Record, Role, Shape};
 
 /// A piece of a message's text.
 #[derive(Clone, Copy, Debug)]
