@@ -119,3 +119,67 @@ def test_a_forked_child_is_told_to_open_its_own(store):
             os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
     assert store.append("chat", cc.UserMessage("still open")) == 1
+
+
+# A preloading server: the parent opens a store and forks, and the worker opens its own.
+PRELOADED = """
+import ctypes, os, sys
+import chatcodec as cc
+from chatcodec.store import StoreError, open_store
+
+path, how = sys.argv[1:]
+os.chdir(os.path.dirname(path))
+store = open_store(os.path.basename(path))
+store.append("chat", cc.UserMessage("before"))
+os.chdir("/")
+if how == "dropped":
+    del store
+opened, closed = os.pipe(), os.pipe()
+if (worker := ctypes.PyDLL(None).fork() if how == "unannounced" else os.fork()) == 0:
+    try:
+        try:
+            own = open_store(path)
+        finally:
+            os.write(opened[1], b".")
+        os.read(closed[0], 1)
+        own.append("chat", cc.UserMessage("worker"))
+    except StoreError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.read(opened[0], 1)
+if how == "dropped":
+    import gc
+    gc.collect()
+    store = open_store(path)
+store.append("chat", cc.UserMessage("parent"))
+store.close()
+os.write(closed[1], b".")
+os.waitpid(worker, 0)
+"""
+
+
+@pytest.mark.parametrize("how", ["open", "dropped", "unannounced"])
+def test_a_workers_appends_survive_the_parent_closing_its_store(tmp_path, how):
+    path = tmp_path / "chats.db"
+    command = [sys.executable, "-c", PRELOADED, path, how]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
+    with open_store(path) as store:
+        texts = [message.text for message in store.load("chat")]
+    if how == "unannounced":
+        assert "close it before the fork" in done.stdout
+        assert texts == ["before", "parent"]
+    else:
+        assert texts == ["before", "parent", "worker"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("name", ["chats.db", ":memory:"])
+def test_forks_do_not_disturb_a_thread_that_appends(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    with open_store(name) as store, ThreadPoolExecutor(1) as pool:
+        added = pool.map(lambda n: store.append("chat", cc.UserMessage(str(n))), range(100))
+        for _ in range(5):
+            if (child := os.fork()) == 0:
+                os._exit(0)
+            os.waitpid(child, 0)
+        assert sum(added) == len(store.load("chat")) == 100

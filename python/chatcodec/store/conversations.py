@@ -3,10 +3,9 @@
 import json
 import operator
 import os
-import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from hashlib import blake2b
 from typing import Any, NamedTuple, Self
 
@@ -16,7 +15,7 @@ from chatcodec.errors import DecodeError
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.values import freeze
-from chatcodec.store.database import Database
+from chatcodec.store.database import Database, Transaction
 
 # PostgreSQL indexes keys of up to about 2,700 bytes.
 _LONGEST_KEY = 2000
@@ -37,7 +36,6 @@ class Store:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._lock = threading.Lock()
         self._process = os.getpid()
         self._closed = False
 
@@ -48,7 +46,7 @@ class Store:
         with a stored id is a `StoreError`. A `MessageList`'s metadata is merged in, key by key.
         """
         key, batch, metadata = _key(conversation_id), _listed(messages), _metadata_of(messages)
-        with self._transaction(write=True) as database:
+        with self._turn(), self._transaction(write=True) as database:
             if not batch and not metadata:
                 return 0
             conversation = self._claim(key)
@@ -67,7 +65,7 @@ class Store:
         key = _key(conversation_id)
         if last is not None and operator.index(last) < 0:
             raise ValueError(f"expected last to be 0 or more, found {last}")
-        with self._transaction(write=False) as database:
+        with self._turn(), self._transaction(write=False) as database:
             conversation = self._find(key)
             if conversation is None:
                 return MessageList()
@@ -100,7 +98,7 @@ class Store:
         A `MessageList` also replaces the metadata. Any other list leaves it as it is.
         """
         key, batch, metadata = _key(conversation_id), _listed(messages), _metadata_of(messages)
-        with self._transaction(write=True) as database:
+        with self._turn(), self._transaction(write=True) as database:
             number, _, old_metadata = self._claim(key)
             database.run("DELETE FROM chatcodec_messages WHERE conversation = ?", number)
             self._insert(number, 0, batch)
@@ -114,7 +112,7 @@ class Store:
     def delete(self, conversation_id: str) -> bool:
         """Remove the conversation and its metadata, and return whether there was one."""
         key = _key(conversation_id)
-        with self._transaction(write=True) as database:
+        with self._turn(), self._transaction(write=True) as database:
             if self._find(key) is None:
                 return False
             number = self._claim(key).number
@@ -124,14 +122,14 @@ class Store:
 
     def conversations(self) -> list[str]:
         """The conversations' ids, sorted."""
-        with self._transaction(write=False) as database:
+        with self._turn(), self._transaction(write=False) as database:
             rows = database.run("SELECT id FROM chatcodec_conversations")
         return sorted(json.loads(f'"{key}"') for (key,) in rows)
 
     def close(self) -> None:
         """Release the connection. Everything is saved already."""
         if os.getpid() == self._process:
-            with self._lock:
+            with self._turn():
                 self._closed = True
                 self._database.close()
 
@@ -144,15 +142,16 @@ class Store:
     def __repr__(self) -> str:
         return f"<Store {self._database.name}>"
 
-    @contextmanager
-    def _transaction(self, *, write: bool) -> Iterator[Database]:
+    def _turn(self) -> AbstractContextManager[object]:
+        """The bare lock, which no interruption can keep a `with` from releasing."""
         if os.getpid() != self._process:
             raise self._database.error("a store does not survive a fork; open one in each process")
-        with self._lock:
-            if self._closed:
-                raise self._database.error("the store is closed")
-            with self._database.transaction(write=write):
-                yield self._database
+        return self._database.lock
+
+    def _transaction(self, *, write: bool) -> Transaction:
+        if self._closed:
+            raise self._database.error("the store is closed")
+        return self._database.transaction(write=write)
 
     def _find(self, key: str) -> _Conversation | None:
         sql = "SELECT number, length, metadata FROM chatcodec_conversations WHERE id = ?"

@@ -1,8 +1,8 @@
 """What the store needs from a database, and the schema that both databases share."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
 from typing import Any, ClassVar
 
 from chatcodec.errors import ChatCodecError
@@ -42,9 +42,21 @@ class Database(ABC):
     name: str
     column_types: ClassVar[dict[str, str]]
 
+    def __init__(self) -> None:
+        # Held by the thread whose turn it is.
+        self.lock = threading.Lock()
+
     @abstractmethod
-    def transaction(self, *, write: bool) -> AbstractContextManager[None]:
-        """All or nothing. A reader sees one moment. The driver's errors become `StoreError`."""
+    def begin(self, write: bool) -> None:
+        """Start a transaction, connecting again if need be. A reader sees one moment."""
+
+    @abstractmethod
+    def abandon(self) -> None:
+        """Undo the open transaction, if there is one, at whatever point it was left."""
+
+    @abstractmethod
+    def report(self, error: BaseException) -> None:
+        """Raise a `StoreError` if this error is the driver's."""
 
     @abstractmethod
     def run(self, sql: str, *parameters: object) -> list[Row]: ...
@@ -62,6 +74,9 @@ class Database(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def transaction(self, *, write: bool) -> "Transaction":
+        return Transaction(self, write)
 
     def error(self, reason: str) -> StoreError:
         return StoreError(f"{self.name}: {reason}")
@@ -96,3 +111,38 @@ class Database(ABC):
                 return True
             case _:
                 raise self.error("expected a chatcodec store, found only a part of its schema")
+
+
+class Transaction:
+    """All or nothing, also if a signal's handler raises at any point.
+
+    A generator would not do: one that is left suspended runs its clean-up when it is collected,
+    which may be in the middle of a later transaction.
+    """
+
+    def __init__(self, database: Database, write: bool) -> None:
+        self._database, self._write = database, write
+
+    def __enter__(self) -> Database:
+        try:
+            # The last one's clean-up may itself have been interrupted.
+            self._database.abandon()
+            self._database.begin(self._write)
+        except BaseException as error:
+            self._give_up(error)
+            raise
+        return self._database
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None:
+            self._give_up(error)
+            return
+        try:
+            self._database.run("COMMIT")
+        except BaseException as failure:
+            self._give_up(failure)
+            raise
+
+    def _give_up(self, error: BaseException) -> None:
+        self._database.abandon()
+        self._database.report(error)

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from chatcodec._extras import require
 from chatcodec.store.database import TABLE_NAMES, Database, Row, StoreError
 
 _CONNECT_SECONDS = 10
+_CANCEL_SECONDS = 2
 _SCHEMA_LOCK = int.from_bytes(b"chatcode")
 # libpq would take the rest of a password with a raw @ or / for a host or a database, and quote it.
 _STRAY_AT_SIGN = re.compile(r"\w+://(?:[^@/]*@)?+[^?]*@")
@@ -22,6 +23,7 @@ class Postgres(Database):
     }
 
     def __init__(self, url: str) -> None:
+        super().__init__()
         self._psycopg = require("psycopg", "postgres")
         self._settings = self._read_url(url)
         self.name = _describe(self._settings)
@@ -32,19 +34,36 @@ class Postgres(Database):
             self.close()
             raise
 
-    @contextmanager
-    def transaction(self, *, write: bool) -> Iterator[None]:
+    def begin(self, write: bool) -> None:
+        # Writers queue on a conversation's row, and must then see what was done before them.
+        isolation = "READ COMMITTED" if write else "REPEATABLE READ, READ ONLY"
+        begin = f"BEGIN ISOLATION LEVEL {isolation}"
         try:
-            # Writers queue on a conversation's row, and must then see what was done before them.
-            self._begin("READ COMMITTED" if write else "REPEATABLE READ, READ ONLY")
-            yield
-            self.run("COMMIT")
-        except BaseException as error:
-            with suppress(self._psycopg.Error):
-                self._connection.rollback()
-            if isinstance(error, self._psycopg.Error):
-                raise self.error(_first_line(error)) from None
-            raise
+            self.run(begin)
+        except self._psycopg.Error:
+            if not self._connection.closed:
+                raise
+            # The connection was lost or given up before this call, so nothing is in doubt.
+            self._connection = self._connect()
+            self.run(begin)
+
+    def abandon(self) -> None:
+        connection, states = self._connection, self._psycopg.pq.TransactionStatus
+        state = connection.pgconn.transaction_status
+        if state == states.IDLE and not connection.lock.locked():
+            return
+        # Closing rolls back, even if the driver was stopped halfway through an exchange.
+        # Without the cancellation, the server would go on waiting or working, and hold its locks.
+        try:
+            if state == states.ACTIVE:
+                with suppress(self._psycopg.Error):
+                    connection.cancel_safe(timeout=_CANCEL_SECONDS)
+        finally:
+            connection.close()
+
+    def report(self, error: BaseException) -> None:
+        if isinstance(error, self._psycopg.Error):
+            raise self.error(_first_line(error)) from None
 
     def run(self, sql: str, *parameters: object) -> list[Row]:
         cursor = self._connection.execute(sql.replace("?", "%s"), parameters, binary=True)
@@ -68,17 +87,6 @@ class Postgres(Database):
 
     def close(self) -> None:
         self._connection.close()
-
-    def _begin(self, isolation: str) -> None:
-        begin = f"BEGIN ISOLATION LEVEL {isolation}"
-        try:
-            self.run(begin)
-        except self._psycopg.Error:
-            if not self._connection.closed:
-                raise
-            # The connection died while idle, so nothing is in doubt.
-            self._connection = self._connect()
-            self.run(begin)
 
     def _connect(self) -> Any:
         try:

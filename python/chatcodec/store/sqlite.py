@@ -2,10 +2,11 @@
 
 import os
 import sqlite3
+import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import ClassVar
+from collections.abc import Iterable
+from typing import Any, ClassVar
+from weakref import WeakSet
 
 from chatcodec.store.database import Database, Row
 
@@ -18,35 +19,51 @@ class SQLite(Database):
     column_types: ClassVar = {"serial": "INTEGER PRIMARY KEY", "bytes": "BLOB"}
 
     def __init__(self, path: str) -> None:
+        super().__init__()
         self.name = path
+        self._file: str | bytes = path
+        self._process = os.getpid()
+        self._connection: Any = None
         self._check_path()
-        with self._reporting():
-            self._connection = sqlite3.connect(
-                path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
-        try:
-            self.prepare()
-            with self._reporting():
-                self._use_write_ahead_log()
-                self.run("PRAGMA synchronous = FULL")
-        except BaseException:
-            self.close()
-            raise
-
-    @contextmanager
-    def transaction(self, *, write: bool) -> Iterator[None]:
-        with self._reporting():
+        with self.lock:
+            _FORKS.watch(self)
             try:
-                # A writer that began as a reader would fail instead of waiting its turn.
-                self.run("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield
-                self.run("COMMIT")
-            except BaseException:
-                self._connection.rollback()
+                self.prepare()
+                self._use_write_ahead_log()
+                # Whole, since the directory may change. Empty for a database in memory.
+                self._file = self.run("SELECT CAST(file AS BLOB) FROM pragma_database_list")[0][0]
+            except BaseException as error:
+                self.close()
+                self.report(error)
                 raise
 
+    def __del__(self) -> None:
+        # The driver's connection is in a cycle, and would stay open, unwatched, until a collection.
+        if self._process == os.getpid():
+            self.close()
+
+    def begin(self, write: bool) -> None:
+        if self._connection is None:
+            connection = sqlite3.connect(
+                self._file, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            connection.execute("PRAGMA synchronous = FULL")
+            self._connection = connection
+        # A writer that began as a reader would fail instead of waiting its turn.
+        self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def abandon(self) -> None:
+        if self._connection is not None:
+            self._connection.rollback()
+
+    def report(self, error: BaseException) -> None:
+        if isinstance(error, sqlite3.Error):
+            foreign = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB
+            raise self.error(_NOT_SQLITE if foreign else str(error)) from error
+
     def run(self, sql: str, *parameters: object) -> list[Row]:
-        return self._connection.execute(sql, parameters).fetchall()
+        rows: list[Row] = self._connection.execute(sql, parameters).fetchall()
+        return rows
 
     def insert_messages(self, rows: Iterable[Row]) -> None:
         self._connection.executemany("INSERT INTO chatcodec_messages VALUES (?, ?, ?, ?)", rows)
@@ -58,7 +75,20 @@ class SQLite(Database):
         """A write transaction has the whole file already."""
 
     def close(self) -> None:
-        self._connection.close()
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.close()
+
+    def leave_file(self) -> None:
+        """Disconnect until the next transaction."""
+        if self._file and self._process == os.getpid():
+            self.close()
+
+    def is_inherited_at(self, path: str) -> bool:
+        """Whether this is another process's connection to that file."""
+        if self._process == os.getpid() or self._connection is None:
+            return False
+        return os.path.realpath(os.fsdecode(self._file)) == os.path.realpath(path)
 
     def _check_path(self) -> None:
         # SQLite would take an empty name for a database that vanishes when it is closed.
@@ -85,10 +115,43 @@ class SQLite(Database):
                     raise
             time.sleep(0.01)
 
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            foreign = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB
-            raise self.error(_NOT_SQLITE if foreign else str(error)) from error
+
+class _ForkGuard:
+    """Closes every connection before a fork.
+
+    A child inherits SQLite's record of its locks on a file, but not the locks. Even a connection
+    of its own then takes none, so the parent, closing, deletes the log that the child writes to.
+    """
+
+    def __init__(self) -> None:
+        self._databases: WeakSet[SQLite] = WeakSet()
+        self._lock = threading.Lock()
+        self._held: list[SQLite] = []
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=self._close_all, after_in_parent=self._release, after_in_child=self._release
+            )
+
+    def watch(self, database: SQLite) -> None:
+        with self._lock:
+            # A server written in C may fork without telling Python.
+            if any(other.is_inherited_at(database.name) for other in self._databases):
+                raise database.error(
+                    "this process was forked while the store was open; close it before the fork"
+                )
+            self._databases.add(database)
+
+    def _close_all(self) -> None:
+        self._lock.acquire()
+        for database in list(self._databases):
+            if database.lock.acquire(timeout=_WAIT_SECONDS):
+                self._held.append(database)
+                database.leave_file()
+
+    def _release(self) -> None:
+        while self._held:
+            self._held.pop().lock.release()
+        self._lock.release()
+
+
+_FORKS = _ForkGuard()
