@@ -1,5 +1,6 @@
 """The exceptions and warnings. Both twins raise these same classes."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable
@@ -11,6 +12,8 @@ Path: TypeAlias = tuple[Step, ...]
 Kind: TypeAlias = Literal["not_utf8", "not_finite", "extra_input", "data_set", "ambiguous_key"]
 
 _LONGEST_SHOWN_PATH = 160
+# Controls other than tab, line separators, changes of writing direction and lone surrogates.
+_UNSAFE = "[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 class ChatCodecError(Exception):
@@ -125,6 +128,11 @@ def _format_step(step: Step) -> str:
 
     quoted = json.dumps(step, ensure_ascii=False).encode("utf-8", "backslashreplace").decode()
     return f"[{quoted}]"
+
+
+def printable(text: str) -> str:
+    """One line, with what a terminal would act on spelled as Python escapes."""
+    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
 
 
 def _shorten(path: str) -> str:

@@ -45,7 +45,8 @@ async def test_every_recorded_exchange(provider, shared, server):
         emitter = Recorder() if events else None
         server.replies.append(provider.stream(events) if events else json_reply(case["response"]))
         is_queued = case.get("response", {}).get("status") == "queued"
-        if is_queued or any(event.get("error") for event in events or ()):
+        is_blocked = "blockReason" in case.get("response", {}).get("promptFeedback", {})
+        if is_queued or is_blocked or any(event.get("error") for event in events or ()):
             with pytest.raises(BaseInvokerError):
                 await invoker.invoke(history, None, emitter)
             continue

@@ -5,25 +5,19 @@ Everything passes through `printable`, so nothing from a file can steer the term
 
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, TextIO
 
+from chatcodec.errors import printable
+
 # Text, or text and its style.
 Span = str | tuple[str, str]
 
-# Controls other than tab, line separators, changes of writing direction and lone surrogates.
-_UNSAFE = re.compile("[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _BAR_WIDTH = 24
 _NARROWEST = 20
-
-
-def printable(text: str) -> str:
-    """One line, with what a terminal would act on spelled as Python escapes."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def counted(count: int, noun: str) -> str:

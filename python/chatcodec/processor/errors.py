@@ -75,4 +75,4 @@ class SkillOperationError(BaseInvokerError):
 
 
 class PendingToolCallsWarning(UserWarning):
-    """`max_lm_calls` was reached while the model still wanted tools."""
+    """Calls were not run: `max_lm_calls` was reached, or their reply did not finish."""

@@ -53,8 +53,9 @@ class LMOutput:
 
     @property
     def tool_calls(self) -> tuple[ToolCall, ...]:
-        """The calls that were left pending."""
-        return self.message.tool_calls
+        """The calls that were left pending. Those that the processor declined are answered."""
+        is_declined = self.message.is_unfinished and self.messages and self.messages[-1].is_tool
+        return () if is_declined else self.message.tool_calls
 
     @property
     def token_usage(self) -> Usage:

@@ -7,9 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from time import perf_counter
 from typing import Any
 
+from chatcodec.errors import printable
 from chatcodec.history import MessageList
-from chatcodec.message import Message, ToolMessage, Usage
+from chatcodec.message import Message, ToolCall, ToolMessage, Usage
+from chatcodec.message.functions import not_run
 from chatcodec.message.parts import Content
+from chatcodec.message.stop_reasons import ending_of
 from chatcodec.processor.errors import PendingToolCallsWarning
 from chatcodec.processor.events import Event, EventEmitter
 from chatcodec.processor.invokers.base import BaseLMInvoker, as_output
@@ -85,17 +88,27 @@ class LMRequestProcessor:
         asked = _added(prompt, earlier)
         exchange: list[Message] = []
         replies: list[LMOutput] = []
+        calls: list[
+            ToolCall
+        ] = []  # Those of one turn, which pauses may spread over several replies.
         while True:
             reply = await self._invoke(prompt + exchange, hyperparameters, event_emitter)
             replies.append(reply)
             exchange += reply.messages
-            if not (auto_execute_tools and reply.tool_calls):
+            calls += reply.tool_calls
+            if reply.message.is_unfinished:
+                exchange += _declined(calls, reply.message.stop_reason)
+                break
+            is_paused = ending_of(reply.message.stop_reason) == "paused"
+            if not (is_paused or (auto_execute_tools and calls)):
                 break
             if len(replies) >= max_lm_calls:
-                _warn_of_pending(reply, max_lm_calls)
+                _warn_of_pending(calls, max_lm_calls)
                 break
-            results = await run_calls(reply.tool_calls, self.tool_dict, event_emitter)
-            exchange += [ToolMessage(result) for result in results]
+            if not is_paused:
+                results = await run_calls(calls, self.tool_dict, event_emitter)
+                exchange += [ToolMessage(result) for result in results]
+                calls = []
         if self.output_parser is not None:
             parsed = self.output_parser.parse(reply.text)
             return await parsed if inspect.isawaitable(parsed) else parsed
@@ -117,7 +130,7 @@ class LMRequestProcessor:
         started = perf_counter()
         returned = await self.lm_invoker.invoke(messages, hyperparameters, emitter)
         reply = as_output(returned, schema, perf_counter() - started)
-        if emitter is not None:
+        if emitter is not None and not reply.message.is_unfinished:
             for call in reply.tool_calls:
                 await emitter.emit(Event("tool_call", call))
         return reply
@@ -146,10 +159,20 @@ def _added(prompt: Sequence[Message], history: Sequence[Message]) -> list[Messag
     return list(prompt[start:])
 
 
-def _warn_of_pending(reply: LMOutput, max_lm_calls: int) -> None:
-    names = ", ".join(call.name for call in reply.tool_calls)
-    warnings.warn(
-        f"reached max_lm_calls={max_lm_calls} with tool calls pending, which were not run: {names}",
-        PendingToolCallsWarning,
-        stacklevel=3,
-    )
+def _declined(calls: Sequence[ToolCall], stop_reason: str | None) -> list[Message]:
+    """Error results for the calls of an unfinished reply, so that the history can be sent again."""
+    if calls:
+        cause = f"the reply did not finish (stop reason: {stop_reason!r})"
+        text = f"{cause}, so its tool calls were not run: {_names(calls)}"
+        warnings.warn(text, PendingToolCallsWarning, stacklevel=3)
+    return [ToolMessage(not_run(call, stop_reason)) for call in calls]
+
+
+def _warn_of_pending(calls: Sequence[ToolCall], max_lm_calls: int) -> None:
+    pending = f"tool calls pending, which were not run: {_names(calls)}"
+    text = f"reached max_lm_calls={max_lm_calls} with {pending if calls else 'the turn paused'}"
+    warnings.warn(text, PendingToolCallsWarning, stacklevel=3)
+
+
+def _names(calls: Sequence[ToolCall]) -> str:
+    return ", ".join(printable(call.name) for call in calls)

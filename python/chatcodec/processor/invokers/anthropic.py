@@ -1,9 +1,11 @@
 """Anthropic's Messages API."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
+from chatcodec.message import Message
 from chatcodec.processor.invokers.schemas import has_open_object
 from chatcodec.processor.invokers.sdk import (
     Request,
@@ -12,6 +14,7 @@ from chatcodec.processor.invokers.sdk import (
     with_schema,
     with_tools,
 )
+from chatcodec.processor.invokers.turns import start_of_turn
 
 # The API has no default of its own.
 _DEFAULT_MAX_TOKENS = 4096
@@ -46,6 +49,13 @@ class AnthropicInvoker(SDKInvoker):
             request["output_config"] = with_schema(request.get("output_config"), "format", schema)
         return request
 
+    def _going_on(self, messages: Sequence[Message], options: Request) -> Request:
+        """Code that called a tool, or was paused, waits in its container."""
+        given, container_id = options.get("container"), _container_of_turn(messages)
+        if container_id is None or isinstance(given, str):
+            return options
+        return options | {"container": {"id": container_id, **given} if given else container_id}
+
     def _fitted(self, schema: Request) -> Request:
         # The SDK would turn a mapping into an object that must be empty. A refusal is better.
         if not has_open_object(schema):
@@ -55,7 +65,11 @@ class AnthropicInvoker(SDKInvoker):
 
     def _must_stream(self, request: Request) -> bool:
         limit = request["max_tokens"]
-        return isinstance(limit, int) and limit > _MOST_UNSTREAMED_TOKENS
+        # The SDK has a lower limit for some slow models.
+        lower = getattr(self._sdk._constants, "MODEL_NONSTREAMING_TOKENS", {})
+        return isinstance(limit, int) and limit > lower.get(
+            request["model"], _MOST_UNSTREAMED_TOKENS
+        )
 
     async def _send(self, request: Request) -> Any:
         create = self.client.messages.create
@@ -68,3 +82,18 @@ class AnthropicInvoker(SDKInvoker):
 
     def _is_final(self, event: Any) -> bool:
         return bool(event.type == "message_stop")
+
+
+def _container_of_turn(messages: Sequence[Message]) -> str | None:
+    for message in reversed(messages[start_of_turn(messages) :]):
+        match message.extensions:
+            case {"anthropic": {"$reply": {"container": {"id": str(container_id), **rest}}}}:
+                return None if _is_past(rest.get("expires_at")) else container_id
+    return None
+
+
+def _is_past(time: Any) -> bool:
+    try:
+        return datetime.fromisoformat(time) < datetime.now(UTC)
+    except (TypeError, ValueError):
+        return False

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from chatcodec.message import Message
+from chatcodec.message.stop_reasons import ending_of
 from chatcodec.processor.events import EventEmitter
 from chatcodec.processor.output import LMOutput, Reply
 from chatcodec.processor.response_schema import ResponseSchema, SchemaLike
@@ -64,7 +65,8 @@ def as_output(reply: LMOutput | Reply, schema: ResponseSchema | None, duration: 
     """What an invoker returned, with whatever it left out filled in."""
     given = reply if isinstance(reply, LMOutput) else LMOutput(reply)
     structured = given.structured_output
-    if structured is None and schema is not None and not given.tool_calls:
+    goes_on = given.tool_calls or ending_of(given.message.stop_reason) == "paused"
+    if structured is None and schema is not None and not goes_on:
         structured = schema.read(given.message)
     return LMOutput(
         given.message,

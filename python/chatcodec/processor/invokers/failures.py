@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from chatcodec.errors import printable
+from chatcodec.message import Message
+from chatcodec.message.stop_reasons import ending_of
 from chatcodec.processor.errors import (
     APIConnectionError,
     APITimeoutError,
@@ -84,9 +87,24 @@ def translate(error: Exception, place: str, secrets: Iterable[str]) -> BaseInvok
     keys = sorted(secrets, key=len, reverse=True)
     for link in _chain(error):
         _redact_in_place(link, keys)
-    detail = _redact(str(error), keys)[:_LONGEST_DETAIL]
+    detail = printable(_redact(str(error), keys)[:_LONGEST_DETAIL])
     cause = type(error).__name__ if status is None else f"HTTP {status}"
     return kind(f"{place}: {cause}{': ' if detail else ''}{detail}", status_code=status)
+
+
+def raise_if_no_answer(reply: Message, place: str) -> None:
+    """A failure that came with status 200. The processor declines any calls."""
+    if ending_of(reply.stop_reason) == "failed" and not reply.tool_calls:
+        text = f"{place}: the model failed (stop reason: {reply.stop_reason!r})"
+        raise ProviderInternalError(text, partial=reply)
+    match reply.extensions:
+        case {"gemini": {"$reply": {"promptFeedback": feedback}}} if _is_blocked(feedback):
+            text = f"{place}: the prompt was blocked (reason: {reply.stop_reason!r})"
+            raise ProviderInvalidArgsError(text, partial=reply)
+
+
+def _is_blocked(feedback: Mapping[str, Any]) -> bool:
+    return bool(feedback.get("blockReason") or feedback.get("block_reason"))
 
 
 def secrets_of(*holders: object) -> set[str]:
@@ -122,7 +140,7 @@ def _classify(error: Exception, status: int | None) -> type[BaseInvokerError]:
 
 
 def _status_of(error: Exception) -> int | None:
-    body: Any = getattr(error, "body", None)
+    body: Any = getattr(error, "body", None) or getattr(error, "details", None)
     inner = body if isinstance(body, Mapping) else {}
     candidates = [getattr(error, name, None) for name in ("status_code", "code")]
     candidates += [inner.get("status_code"), inner.get("code")]

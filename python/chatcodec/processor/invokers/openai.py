@@ -44,8 +44,8 @@ class OpenAIChatInvoker(_OpenAIInvoker):
     async def _send(self, request: Request) -> Any:
         response = await self._create(request)
         # Gateways report an upstream failure with a 200.
-        if error := getattr(response, "error", None):
-            raise ReportedError(error)
+        for holder in (response, *(getattr(response, "choices", None) or ())[:1]):
+            _raise_if_failed(holder)
         return response
 
     async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
@@ -54,6 +54,8 @@ class OpenAIChatInvoker(_OpenAIInvoker):
             del request["stream_options"]
         async with await self._create(request) as chunks:
             async for chunk in chunks:
+                for choice in chunk.choices or ():
+                    _raise_if_failed(choice)
                 yield chunk
 
     def _is_final(self, event: Any) -> bool:

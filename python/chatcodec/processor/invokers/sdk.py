@@ -1,6 +1,7 @@
 """What the invokers on official SDKs share: render, send, read the reply, translate errors."""
 
 import inspect
+import logging
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing
@@ -13,16 +14,20 @@ from chatcodec.codec.accumulator import Accumulator
 from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.parse import parse
 from chatcodec.codec.render import render
-from chatcodec.errors import ChatCodecError
+from chatcodec.errors import ChatCodecError, LossError
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
-from chatcodec.processor.errors import BaseInvokerError
+from chatcodec.processor.errors import BaseInvokerError, ProviderInvalidArgsError
 from chatcodec.processor.events import Event, EventEmitter
 from chatcodec.processor.invokers.base import BaseLMInvoker, as_output
-from chatcodec.processor.invokers.failures import secrets_of, translate
+from chatcodec.processor.invokers.failures import raise_if_no_answer, secrets_of, translate
+from chatcodec.processor.invokers.turns import is_about_stale_thinking, with_less_thinking
 from chatcodec.processor.output import LMOutput
+from chatcodec.processor.prompt import copy_history
 from chatcodec.processor.response_schema import SchemaLike
 from chatcodec.processor.tools import ToolLike
+
+_log = logging.getLogger("chatcodec.processor")
 
 Request: TypeAlias = dict[str, Any]
 
@@ -76,19 +81,21 @@ class SDKInvoker(BaseLMInvoker):
         event_emitter: EventEmitter | None = None,
     ) -> LMOutput:
         """Call the model once. With an emitter, stream, and emit its text and thinking."""
-        schema = self._schema
-        history = render(messages, self._format, on_loss=self.on_loss, file_root=self.file_root)
-        options = {**self.default_hyperparameters, **(hyperparameters or {})}
-        for key in ("stream", self._history_key, *history):
-            if key in options:
-                source = "an event_emitter" if key == "stream" else "the messages"
-                raise ValueError(f"{key!r} cannot be a hyperparameter: it follows from {source}")
-        request = {"model": options.pop("model", self.model)} | self._request(history, options)
-        started = perf_counter()
-        if event_emitter is None and not self._must_stream(request):
-            reply = await self._whole_reply(request)
-        else:
-            reply = await self._streamed_reply(request, event_emitter or EventEmitter())
+        schema, on_loss, started = self._schema, self.on_loss, perf_counter()
+        sent: Sequence[Message] = copy_history(messages)
+        options = self._going_on(sent, {**self.default_hyperparameters, **(hyperparameters or {})})
+        while True:
+            history = render(sent, self._format, on_loss=on_loss, file_root=self.file_root)
+            try:
+                reply = await self._reply(history, dict(options), event_emitter)
+                break
+            except ProviderInvalidArgsError as error:
+                fewer = self._without_refused_thinking(sent, error)
+                if fewer is None:
+                    raise
+            # The other losses have been reported.
+            sent, on_loss = fewer, "ignore"
+        raise_if_no_answer(reply, self._place)
         return as_output(reply, schema, perf_counter() - started)
 
     async def aclose(self) -> None:
@@ -127,6 +134,10 @@ class SDKInvoker(BaseLMInvoker):
     def _is_final(self, event: Any) -> bool:
         """Whether this event shows that the model finished."""
 
+    def _going_on(self, messages: Sequence[Message], options: Request) -> Request:
+        """The hyperparameters, with what the provider needs to go on with the last turn."""
+        return options
+
     def _must_stream(self, request: Request) -> bool:
         return False
 
@@ -139,6 +150,32 @@ class SDKInvoker(BaseLMInvoker):
     @property
     def _place(self) -> str:
         return f"{type(self).__name__}({self.model!r})"
+
+    def _without_refused_thinking(
+        self, messages: Sequence[Message], error: ProviderInvalidArgsError
+    ) -> list[Message] | None:
+        """What to send in place of these, if the error is about their thinking."""
+        if self.on_loss == "raise" or not is_about_stale_thinking(error):
+            return None
+        fewer = with_less_thinking(messages)
+        if fewer is not None:
+            reason = f"{self._format} refused signed thinking as stale: sent again without it"
+            _log.warning("%s: %s", self._place, reason)
+            if callable(self.on_loss):
+                self.on_loss(LossError(reason, "$"))
+        return fewer
+
+    async def _reply(
+        self, history: Request, options: Request, emitter: EventEmitter | None
+    ) -> Message:
+        for key in ("stream", self._history_key, *history):
+            if key in options:
+                source = "an event_emitter" if key == "stream" else "the messages"
+                raise ValueError(f"{key!r} cannot be a hyperparameter: it follows from {source}")
+        request = {"model": options.pop("model", self.model)} | self._request(history, options)
+        if emitter is None and not self._must_stream(request):
+            return await self._whole_reply(request)
+        return await self._streamed_reply(request, emitter or EventEmitter())
 
     async def _whole_reply(self, request: Request) -> Message:
         try:
