@@ -10,12 +10,10 @@ from chatcodec.errors import FormatError
 from chatcodec.formats.interface import Conversation
 from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.shared.nodes import Node
-from chatcodec.formats.streaming import Delta, StreamError
+from chatcodec.formats.streaming import Delta
 from chatcodec.formats.table import format_named
 from chatcodec.message import AssistantMessage
 from chatcodec.vocabulary import PROVIDERS
-
-__all__ = ["Accumulator", "Delta", "StreamError"]
 
 _LINES_WITHOUT_DATA = (b":", b"event:", b"id:", b"retry:")
 

@@ -4,7 +4,7 @@ import base64
 import contextlib
 
 import chatcodec as cc
-from chatcodec.codec.accumulator import StreamError
+from chatcodec.formats.streaming import StreamError
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(240, 256))
 PDF = b"%PDF-1.4 " + bytes(range(240, 256))

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import chatcodec as cc
-from chatcodec.codec.accumulator import Delta, StreamError
+from chatcodec.formats.streaming import Delta, StreamError
 from tests.formats.providers.building import WAV, accumulate, b64
 from tests.formats.providers.spellings import PROVIDERS
 

@@ -5,18 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chatcodec.errors import Path
-from chatcodec.formats.frameworks.shared.framework import (
-    Framework,
-    joined_thinking,
-    label_calls,
-    lose_name,
-    noted,
-    sections,
-    shown_text,
-    source_role,
-    text_spells_value,
-    with_media_after_results,
-)
+from chatcodec.formats.frameworks.shared.framework import Framework
 from chatcodec.formats.frameworks.shared.ids import given_id, stand_in_id, time_in
 from chatcodec.formats.frameworks.shared.stored_dicts import (
     held_media,
@@ -26,10 +15,20 @@ from chatcodec.formats.frameworks.shared.stored_dicts import (
     stored_role,
     with_signature,
 )
+from chatcodec.formats.frameworks.shared.turns import (
+    joined_thinking,
+    label_calls,
+    lose_name,
+    sections,
+    shown_text,
+    source_role,
+    text_spells_value,
+    with_media_after_results,
+)
 from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Conversation, Json
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.media import kind_of, mime_type_of, source_of_url, url_of
-from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, without_blanks
+from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, noted, without_blanks
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import (
     calls_in,

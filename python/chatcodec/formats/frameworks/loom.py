@@ -3,14 +3,6 @@
 from typing import Any
 
 from chatcodec.errors import Path
-from chatcodec.formats.frameworks.shared.framework import (
-    label_calls,
-    lose_name,
-    noted,
-    plain_role,
-    sections,
-    shown_pieces,
-)
 from chatcodec.formats.frameworks.shared.ids import given_id, stand_in_id
 from chatcodec.formats.frameworks.shared.state import ListFramework
 from chatcodec.formats.frameworks.shared.stored_dicts import (
@@ -19,6 +11,13 @@ from chatcodec.formats.frameworks.shared.stored_dicts import (
     named_call,
     stored_role,
     with_signature,
+)
+from chatcodec.formats.frameworks.shared.turns import (
+    label_calls,
+    lose_name,
+    plain_role,
+    sections,
+    shown_pieces,
 )
 from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Json
 from chatcodec.formats.shared.marks import Marks
@@ -29,7 +28,7 @@ from chatcodec.formats.shared.media import (
     take_base64,
     url_of,
 )
-from chatcodec.formats.shared.nodes import Node, item_path, mismatch, without_blanks
+from chatcodec.formats.shared.nodes import Node, item_path, mismatch, noted, without_blanks
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import (
     add_form,

@@ -3,23 +3,22 @@
 import re
 from typing import Any
 
-from chatcodec.formats.frameworks.shared.framework import (
-    Framework,
+from chatcodec.formats.frameworks.shared.framework import Framework
+from chatcodec.formats.frameworks.shared.ids import given_time, stand_in_id
+from chatcodec.formats.frameworks.shared.stored_dicts import is_unlabelled, named_call, stored_role
+from chatcodec.formats.frameworks.shared.turns import (
     joined_text,
     joined_thinking,
     label_calls,
-    noted,
     sections,
     shown_text,
     source_role,
     with_media_after_results,
 )
-from chatcodec.formats.frameworks.shared.ids import given_time, stand_in_id
-from chatcodec.formats.frameworks.shared.stored_dicts import is_unlabelled, named_call, stored_role
 from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.media import mime_type_of, standard_base64
-from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, without_blanks
+from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, noted, without_blanks
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import calls_in, kept, text_part, uncased
 from chatcodec.formats.shared.timestamps import id_at

@@ -9,17 +9,12 @@ from typing import Any
 from chatcodec._json import text_to_utf8
 from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError
-from chatcodec.formats.frameworks.shared.framework import (
-    Framework,
-    joined_text,
-    noted,
-    sections,
-    shown_text,
-)
+from chatcodec.formats.frameworks.shared.framework import Framework
 from chatcodec.formats.frameworks.shared.stored_dicts import named_call, stored_role
+from chatcodec.formats.frameworks.shared.turns import joined_text, sections, shown_text
 from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
 from chatcodec.formats.shared.marks import Marks
-from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch
+from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import (
     FORM,

@@ -182,3 +182,10 @@ def functions_in(definitions: Any, schema_key: str) -> list[Json]:
 def objects_in(value: Any) -> list[Json]:
     """The objects in an array, for free data that must not stop a load."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def message_of_blocks(node: Node, format: str, role: str, parts: list[Json]) -> Json:
+    message = {"id": id_of(node), "role": role, "content": parts}
+    return kept(
+        message | {"annotations": listed_under(parts, format, "citations")}, format, node.rest()
+    )

@@ -1,6 +1,6 @@
 """Messages as the writers see them: turns of pieces, each call tied to its result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from chatcodec._twin import current_twin
@@ -116,7 +116,13 @@ def new_text(text: str, index: int) -> Piece:
 
 def turns_of(messages: Sequence[Message], format: str) -> list[Turn]:
     """The messages that go to a model, with U+FFFD for each lone surrogate."""
-    turns = list(_unlinked(messages, format))
+    turns = []
+    for index, message in enumerate(as_sent(messages)):
+        if message is not None:
+            stored = message.to_dict()
+            if b"\\ud" in message.to_json():
+                stored = without_lone_surrogates(stored)
+            turns.append(turn_of(stored, index, format))
     link_results(turns, messages)
     return turns
 
@@ -168,16 +174,6 @@ def without_lone_surrogates(value: Any) -> Any:
 
 def json_text(value: Any) -> str:
     return current_twin.encode_json(value).decode()
-
-
-def _unlinked(messages: Sequence[Message], format: str) -> Iterator[Turn]:
-    for index, message in enumerate(as_sent(messages)):
-        if message is None:
-            continue
-        stored = message.to_dict()
-        if b"\\ud" in message.to_json():
-            stored = without_lone_surrogates(stored)
-        yield turn_of(stored, index, format)
 
 
 def _listed(content: str | list[Any] | None) -> list[Any]:

@@ -9,8 +9,8 @@ from chatcodec.errors import Path
 from chatcodec.formats.frameworks.langchain.blocks import NAME
 from chatcodec.formats.frameworks.langchain.reader import ROLES, read_message
 from chatcodec.formats.frameworks.langchain.writer import write_message
-from chatcodec.formats.frameworks.shared.framework import label_calls, sections
 from chatcodec.formats.frameworks.shared.state import ListFramework
+from chatcodec.formats.frameworks.shared.turns import label_calls, sections
 from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Json
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.nodes import item_path

@@ -4,7 +4,6 @@ from copy import deepcopy
 from typing import Any
 
 from chatcodec.errors import Path
-from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.stored_dicts import (
     held_media,
     with_redaction,
@@ -18,7 +17,7 @@ from chatcodec.formats.shared.media import (
     standard_base64,
     url_of,
 )
-from chatcodec.formats.shared.nodes import mismatch, without_blanks
+from chatcodec.formats.shared.nodes import mismatch, noted, without_blanks
 from chatcodec.formats.shared.stored_dicts import kept, raw_part, text_part, texts_of, thinking_part
 from chatcodec.formats.shared.turns import Piece, merged
 

@@ -6,11 +6,10 @@ from chatcodec.errors import FormatError, Path, Step, format_path
 from chatcodec.formats.frameworks.langchain.blocks import NAME, read_block
 from chatcodec.formats.frameworks.langchain.dumpd import TYPE_OF_CLASS, class_path, unescaped
 from chatcodec.formats.frameworks.langchain.usage import older_usage, read_usage
-from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.ids import stand_in_id
 from chatcodec.formats.frameworks.shared.stored_dicts import named_call, role_note, text_at
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import Node, mismatch, nodes, without_blanks
+from chatcodec.formats.shared.nodes import Node, mismatch, nodes, noted, without_blanks
 from chatcodec.formats.shared.stored_dicts import FORM, kept, objects_in, text_part, thinking_part
 from chatcodec.message.values import parse_arguments
 

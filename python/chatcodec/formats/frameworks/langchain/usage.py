@@ -3,10 +3,9 @@
 from typing import Any
 
 from chatcodec.errors import Path
-from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.stored_dicts import count_at
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import mismatch, without_blanks
+from chatcodec.formats.shared.nodes import mismatch, noted, without_blanks
 
 _TOTALS = ("input_tokens", "output_tokens", "total_tokens")
 _DETAILS = {

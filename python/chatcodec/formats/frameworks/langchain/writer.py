@@ -13,9 +13,10 @@ from chatcodec.formats.frameworks.langchain.reader import (
     reply_fields,
 )
 from chatcodec.formats.frameworks.langchain.usage import write_usage
-from chatcodec.formats.frameworks.shared.framework import noted, shown_pieces, source_role
 from chatcodec.formats.frameworks.shared.ids import given_id
+from chatcodec.formats.frameworks.shared.turns import shown_pieces, source_role
 from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.stored_dicts import objects_in
 from chatcodec.formats.shared.tool_payloads import text_arguments
 from chatcodec.formats.shared.turns import Piece, Turn, merged

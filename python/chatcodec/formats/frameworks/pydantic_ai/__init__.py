@@ -10,8 +10,8 @@ from chatcodec.errors import Path
 from chatcodec.formats.frameworks.pydantic_ai.content import NAME
 from chatcodec.formats.frameworks.pydantic_ai.reader import read_messages
 from chatcodec.formats.frameworks.pydantic_ai.writer import write_turns
-from chatcodec.formats.frameworks.shared.framework import label_calls, sections
 from chatcodec.formats.frameworks.shared.state import ListFramework
+from chatcodec.formats.frameworks.shared.turns import label_calls, sections
 from chatcodec.formats.interface import CERTAIN, NO, Json
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.output import Output

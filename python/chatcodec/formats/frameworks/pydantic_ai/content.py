@@ -5,11 +5,10 @@ from hashlib import sha256
 from typing import Any
 
 from chatcodec.errors import Path
-from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.stored_dicts import held_media, provider_named
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import kind_of, mime_type_of, take_base64, url_of
-from chatcodec.formats.shared.nodes import Node, without_blanks
+from chatcodec.formats.shared.nodes import Node, noted, without_blanks
 from chatcodec.formats.shared.stored_dicts import kept, raw_part, text_part
 from chatcodec.formats.shared.turns import Piece, merged
 

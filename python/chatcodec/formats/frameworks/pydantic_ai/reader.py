@@ -20,7 +20,6 @@ from chatcodec.formats.frameworks.pydantic_ai.content import (
     read_item,
 )
 from chatcodec.formats.frameworks.pydantic_ai.usage import read_usage
-from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.ids import stand_in_id
 from chatcodec.formats.frameworks.shared.stored_dicts import (
     provider_named,
@@ -29,7 +28,7 @@ from chatcodec.formats.frameworks.shared.stored_dicts import (
     with_signature,
 )
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import mismatch, without_blanks
+from chatcodec.formats.shared.nodes import mismatch, noted, without_blanks
 from chatcodec.formats.shared.stored_dicts import (
     FORM,
     add_form,

@@ -5,10 +5,9 @@ from operator import itemgetter
 from typing import Any
 
 from chatcodec.errors import EncodeError, Path
-from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.stored_dicts import count_at
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import mismatch
+from chatcodec.formats.shared.nodes import mismatch, noted
 from chatcodec.message import Usage
 
 _COUNTS = {

@@ -8,15 +8,15 @@ from chatcodec.errors import DecodeError
 from chatcodec.formats.frameworks.pydantic_ai.content import DIGESTS, digest_of, write_item
 from chatcodec.formats.frameworks.pydantic_ai.reader import ERROR_OUTCOMES, RETRY_KINDS
 from chatcodec.formats.frameworks.pydantic_ai.usage import write_usage
-from chatcodec.formats.frameworks.shared.framework import (
+from chatcodec.formats.frameworks.shared.ids import given_time
+from chatcodec.formats.frameworks.shared.turns import (
     joined_text,
     lose_name,
-    noted,
     plain_role,
     shown_pieces,
 )
-from chatcodec.formats.frameworks.shared.ids import given_time
 from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tool_payloads import text_arguments
 from chatcodec.formats.shared.turns import Piece, Turn, json_text, merged

@@ -3,10 +3,10 @@
 from typing import Any, ClassVar
 
 from chatcodec.errors import Path
-from chatcodec.formats.frameworks.shared.framework import Framework, noted
+from chatcodec.formats.frameworks.shared.framework import Framework
 from chatcodec.formats.interface import NO, Conversation, Json
 from chatcodec.formats.shared.marks import Marks, list_key_of
-from chatcodec.formats.shared.nodes import split_envelope
+from chatcodec.formats.shared.nodes import noted, split_envelope
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import FORM
 

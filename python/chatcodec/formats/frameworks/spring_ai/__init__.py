@@ -3,13 +3,13 @@
 from typing import Any
 
 from chatcodec.errors import Path
-from chatcodec.formats.frameworks.shared.framework import label_calls, noted
 from chatcodec.formats.frameworks.shared.state import ListFramework
+from chatcodec.formats.frameworks.shared.turns import label_calls
 from chatcodec.formats.frameworks.spring_ai.reader import NAME, TYPES, read_message
 from chatcodec.formats.frameworks.spring_ai.writer import write_turns
 from chatcodec.formats.interface import CERTAIN, NO, Json
 from chatcodec.formats.shared.marks import Marks
-from chatcodec.formats.shared.nodes import Node, item_path
+from chatcodec.formats.shared.nodes import Node, item_path, noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.history import MessageList
 

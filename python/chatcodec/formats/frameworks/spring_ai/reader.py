@@ -5,7 +5,6 @@ from typing import Any
 from chatcodec._json import text_to_utf8
 from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError
-from chatcodec.formats.frameworks.shared.framework import noted
 from chatcodec.formats.frameworks.shared.ids import stand_in_id
 from chatcodec.formats.frameworks.shared.stored_dicts import (
     is_unlabelled,
@@ -16,7 +15,7 @@ from chatcodec.formats.frameworks.shared.stored_dicts import (
 )
 from chatcodec.formats.frameworks.spring_ai.media import JACKSON, NAME, REDIS, read_media
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import Node
+from chatcodec.formats.shared.nodes import Node, noted
 from chatcodec.formats.shared.stored_dicts import (
     any_call,
     calls_in,

@@ -3,20 +3,20 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from chatcodec.formats.frameworks.shared.framework import (
+from chatcodec.formats.frameworks.shared.ids import given_time
+from chatcodec.formats.frameworks.shared.turns import (
     joined_text,
     lose_name,
-    noted,
     plain_role,
     sections,
     shown_pieces,
     shown_text,
     with_media_after_results,
 )
-from chatcodec.formats.frameworks.shared.ids import given_time
 from chatcodec.formats.frameworks.spring_ai.media import JACKSON, NAME, REDIS, write_media
 from chatcodec.formats.frameworks.spring_ai.reader import getters_of
 from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tool_payloads import text_arguments
 from chatcodec.formats.shared.turns import Piece, Turn, json_text, merged

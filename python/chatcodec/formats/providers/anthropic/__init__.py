@@ -1,9 +1,9 @@
 """Anthropic's Messages API."""
 
 import re
-from typing import Any
 
-from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Conversation, Json
+from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Json
+from chatcodec.formats.interface import Conversation as Conversation
 from chatcodec.formats.providers.anthropic.reader import NAME, is_reply, read_conversation
 from chatcodec.formats.providers.anthropic.stream import MessagesStream
 from chatcodec.formats.providers.anthropic.writer import write_request
@@ -22,13 +22,15 @@ _OTHERS_PARTS = ("image_url", "input_audio", "file", "input_text", "output_text"
 
 class Anthropic(Provider):
     name = NAME
+    read = staticmethod(read_conversation)
+    spell = staticmethod(write_request)
+    stream = MessagesStream
     layout = "alternating"
     refuses_blank_text = True
     keeps_thinking_apart = True
     continues_final_turn = True
     most_cache_marks = 4
     id_rules = IdRules(illegal=re.compile(r"[^a-zA-Z0-9_-]"))
-    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         if marks.list_key not in (None, "messages") or marks.has_stored_marks:
@@ -50,12 +52,6 @@ class Anthropic(Provider):
         # Gateways take cache marks in OpenAI's form too, where the system prompt is a message.
         is_marked = marks.has_part_key("cache_control") and marks.roles <= {"user", "assistant"}
         return LIKELY if is_marked or marks.has_part_key("citations") else NO
-
-    def read(self, value: Any) -> Conversation:
-        return read_conversation(value)
-
-    def stream(self) -> MessagesStream:
-        return MessagesStream()
 
     def accepts_thinking(self, thinking: Piece) -> bool:
         return bool(thinking.wire.get("signature") or thinking.wire.get("data"))

@@ -9,10 +9,10 @@ from chatcodec.formats.shared.stored_dicts import (
     add_form,
     as_reply,
     call_part,
-    id_of,
     kept,
     listed_under,
     media_part,
+    message_of_blocks,
     raw_part,
     role_of,
     text_part,
@@ -88,10 +88,7 @@ def _read_message(node: Node) -> Json:
     role, parts = role_of(node), _read_blocks(node, "content")
     if node.value.get("type") == "message":
         node.drop("type")
-    message = {"id": id_of(node), "role": role, "content": parts}
-    return kept(
-        message | {"annotations": listed_under(parts, NAME, "citations")}, NAME, node.rest()
-    )
+    return message_of_blocks(node, NAME, role, parts)
 
 
 def _read_blocks(owner: Node, key: str, in_result: bool = False) -> list[Json]:

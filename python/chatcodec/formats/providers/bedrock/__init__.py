@@ -4,7 +4,7 @@ import re
 from binascii import a2b_base64
 from typing import Any
 
-from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
+from chatcodec.formats.interface import CERTAIN, NO, Json
 from chatcodec.formats.providers.bedrock.file_formats import format_of
 from chatcodec.formats.providers.bedrock.reader import NAME, is_reply, read_conversation
 from chatcodec.formats.providers.bedrock.stream import ConverseStream
@@ -14,8 +14,6 @@ from chatcodec.formats.providers.shared.rules import IdRules, NameRules
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.stored_dicts import functions_in, objects_in
 from chatcodec.formats.shared.turns import Piece, Turn
-
-__all__ = ["FORMAT", "for_boto3"]
 
 _BLOCKS = (
     *("text", "image", "document", "video", "audio", "toolUse", "toolResult"),
@@ -28,11 +26,13 @@ _FREE_JSON = ("input", "json")
 
 class Bedrock(Provider):
     name = NAME
+    read = staticmethod(read_conversation)
+    spell = staticmethod(write_request)
+    stream = ConverseStream
     layout = "alternating"
     tool_names = NameRules(64, re.compile(r"[^a-zA-Z0-9_-]"))
     refuses_blank_text = True
     id_rules = IdRules(longest=64, illegal=re.compile(r"[^a-zA-Z0-9_.:-]"))
-    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         if isinstance(marks.value, dict) and is_reply(marks.value):
@@ -48,12 +48,6 @@ class Bedrock(Provider):
         has_system = any("type" not in block for block in objects_in(marks.value.get("system")))
         is_own = has_system or not marks.keys.isdisjoint(_OWN_REQUEST_KEYS)
         return CERTAIN if is_own else NO
-
-    def read(self, value: Any) -> Conversation:
-        return read_conversation(value)
-
-    def stream(self) -> ConverseStream:
-        return ConverseStream()
 
     def can_open(self, turn: Turn) -> bool:
         return turn.role == "user" or bool(turn.form.get("opens"))

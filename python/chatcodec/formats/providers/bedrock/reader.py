@@ -10,12 +10,12 @@ from chatcodec.formats.shared.stored_dicts import (
     add_form,
     as_reply,
     call_part,
-    id_of,
     keep_order_of_results,
     kept,
     listed_under,
     malformed_call,
     media_part,
+    message_of_blocks,
     raw_part,
     role_of,
     text_part,
@@ -79,11 +79,7 @@ def _read_usage(usage: Node) -> Json | None:
 
 def _read_message(node: Node) -> Json:
     role = role_of(node)
-    parts = _read_blocks(node, "content", role)
-    message = {"id": id_of(node), "role": role, "content": parts}
-    return kept(
-        message | {"annotations": listed_under(parts, NAME, "citations")}, NAME, node.rest()
-    )
+    return message_of_blocks(node, NAME, role, _read_blocks(node, "content", role))
 
 
 def _read_blocks(owner: Node, key: str, role: str) -> list[Json]:

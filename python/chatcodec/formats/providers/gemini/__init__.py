@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
+from chatcodec.formats.interface import CERTAIN, NO, Json
+from chatcodec.formats.interface import Conversation as Conversation
 from chatcodec.formats.providers.gemini.reader import NAME, camel_keys, is_reply, read_conversation
 from chatcodec.formats.providers.gemini.stream import ContentStream
 from chatcodec.formats.providers.gemini.writer import write_request
@@ -19,10 +20,12 @@ _OTHERS_PART_KEYS = ("type", "part_kind", "kind")
 
 class Gemini(Provider):
     name = NAME
+    read = staticmethod(read_conversation)
+    spell = staticmethod(write_request)
+    stream = ContentStream
     layout = "alternating"
     id_rules = IdRules(required=False)
     pairs_by_position = True
-    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         if isinstance(marks.value, dict) and is_reply(marks.value):
@@ -36,15 +39,9 @@ class Gemini(Provider):
         parts = [part for message in marks.messages for part in objects_in(message.get("parts"))]
         return CERTAIN if all(part.keys().isdisjoint(_OTHERS_PART_KEYS) for part in parts) else NO
 
-    def read(self, value: Any) -> Conversation:
-        return read_conversation(value)
-
     def lines(self, written: Any, output: Output) -> list[Any]:
         system = written.get("systemInstruction")
         return [*([system | {"role": "system"}] if system else []), *written["contents"]]
-
-    def stream(self) -> ContentStream:
-        return ContentStream()
 
     def can_open(self, turn: Turn) -> bool:
         return turn.role == "user" or bool(turn.form.get("opens") and not turn.of_kind("tool_call"))

@@ -1,8 +1,7 @@
 """Ollama's `/api/chat`."""
 
-from typing import Any
-
-from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Conversation, Json
+from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Json
+from chatcodec.formats.interface import Conversation as Conversation
 from chatcodec.formats.providers.ollama.reader import NAME, is_reply, read_conversation
 from chatcodec.formats.providers.ollama.stream import OllamaStream
 from chatcodec.formats.providers.ollama.writer import write_request
@@ -32,7 +31,7 @@ from chatcodec.formats.shared.turns import Piece
 from chatcodec.formats.shared.turns import Turn as Turn
 from chatcodec.formats.shared.turns import json_text as json_text
 from chatcodec.formats.streaming import Delta as Delta
-from chatcodec.formats.streaming import Stream
+from chatcodec.formats.streaming import Stream as Stream
 from chatcodec.formats.streaming import prose as prose
 from chatcodec.formats.streaming import provider_error as provider_error
 from chatcodec.history import MessageList as MessageList
@@ -43,11 +42,13 @@ _OTHERS_KEYS = ("reasoning_content", "reasoning", "function_call", "parts", "typ
 
 class Ollama(Provider):
     name = NAME
+    read = staticmethod(read_conversation)
+    spell = staticmethod(write_request)
+    stream = OllamaStream
     id_rules = IdRules(required=False, may_recur=True)
     pairs_by_position = True
     has_raw_blocks = False
     layout = "calls_last"
-    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         if isinstance(marks.value, dict) and is_reply(marks.value):
@@ -70,12 +71,6 @@ class Ollama(Provider):
         # With ids, object arguments are as likely to be a chat template's input.
         has_index = any("index" in function for function in functions)
         return LIKELY if has_index or (functions and not marks.has("tool_call_id")) else NO
-
-    def read(self, value: Any) -> Conversation:
-        return read_conversation(value)
-
-    def stream(self) -> Stream:
-        return OllamaStream()
 
     def accepts_thinking(self, thinking: Piece) -> bool:
         return thinking.is_own or not thinking.origins

@@ -1,8 +1,7 @@
 """OpenAI's Chat Completions, and the dialects of the servers that imitate it."""
 
-from typing import Any
-
-from chatcodec.formats.interface import CERTAIN, LIKELY, NO, POSSIBLE, Conversation, Json
+from chatcodec.formats.interface import CERTAIN, LIKELY, NO, POSSIBLE, Json
+from chatcodec.formats.interface import Conversation as Conversation
 from chatcodec.formats.providers.openai_chat.reader import AUDIO_TYPES, NAME, read_conversation
 from chatcodec.formats.providers.openai_chat.stream import ChatStream
 from chatcodec.formats.providers.openai_chat.writer import write_request
@@ -25,12 +24,14 @@ _SAYING_KEYS = (
 
 class OpenAIChat(Provider):
     name = NAME
+    read = staticmethod(read_conversation)
+    spell = staticmethod(write_request)
+    stream = ChatStream
     layout = "calls_last"
     has_text_arguments = True
     id_rules = IdRules(longest=40, may_recur=True)
     shares_files_with = ("openai-responses",)
     has_speaker_names = True
-    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         if "choices" in marks.keys:
@@ -49,12 +50,6 @@ class OpenAIChat(Provider):
         if any(isinstance(function.get("arguments"), str) for function in marks.functions):
             return LIKELY
         return POSSIBLE
-
-    def read(self, value: Any) -> Conversation:
-        return read_conversation(value)
-
-    def stream(self) -> ChatStream:
-        return ChatStream()
 
     def accepts_thinking(self, thinking: Piece) -> bool:
         return thinking.is_own or not thinking.origins

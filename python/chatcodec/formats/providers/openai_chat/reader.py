@@ -15,7 +15,7 @@ from chatcodec.formats.shared.media import (
     standard_base64,
     take_base64,
 )
-from chatcodec.formats.shared.nodes import Node, item_path, mismatch, nodes, split_envelope
+from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes
 from chatcodec.formats.shared.stored_dicts import (
     as_reply,
     call_part,
@@ -58,12 +58,8 @@ def read_conversation(value: Any) -> Conversation:
         return Conversation([read_reply(Node(value))], is_reply=True)
     if isinstance(value, dict) and value.get("error") and not value.keys() & {"messages", "role"}:
         raise provider_error(NAME, value["error"])
-    items, path, beside = split_envelope(value, "messages")
-    messages = [
-        _read_message(Node(item, item_path(path, index), "a message"))
-        for index, item in enumerate(items)
-    ]
-    return Conversation(messages, beside)
+    listed, beside = message_nodes(value, "messages")
+    return Conversation([_read_message(node) for node in listed], beside)
 
 
 def read_reply(reply: Node) -> Json:

@@ -1,19 +1,4 @@
-"""A plan to Chat Completions messages.
-
-Each message is written by itself, and each of its results as a `tool` message, unless:
-
-- a message has a display role (which is left out, or becomes the answer);
-- a call or a result has no id, or one of over 40 characters, or adjacent assistant messages
-  have an id twice (ids are then assigned);
-- an assistant message follows one that has calls (the two are merged);
-- a result's call is not in the assistant message before its run of tool messages (it is moved);
-- a tool message has anything but results, or an assistant message has a result;
-- there is media outside a user message (it moves to one after the results).
-
-Keys come in the order `role`, `content`, `reasoning_content`, `tool_calls`, `name`; for a result,
-`role`, `tool_call_id`, `content`, `name`. With no content, `content` is null beside calls and
-else `""`. A call is `id`, `type`, `function`, and its arguments are compact JSON.
-"""
+"""A plan to Chat Completions messages."""
 
 from typing import Any
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Conversation, Json
+from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Json
+from chatcodec.formats.interface import Conversation as Conversation
 from chatcodec.formats.providers.openai_responses.reader import (
     NAME,
     is_logged_reply,
@@ -26,11 +27,13 @@ _OWN_PARTS = ("input_text", "output_text", "input_image", "input_file")
 
 class OpenAIResponses(Provider):
     name = NAME
+    read = staticmethod(read_conversation)
+    spell = staticmethod(write_request)
+    stream = ResponseStream
     layout = "items"
     has_text_arguments = True
     id_rules = IdRules(longest=64)
     shares_files_with = ("openai-chat",)
-    spell = staticmethod(write_request)
 
     def score(self, marks: Marks) -> int:
         value = marks.value
@@ -51,15 +54,9 @@ class OpenAIResponses(Provider):
         is_typed = marks.message_types == {"message"} and marks.has("role") and not marks.parts
         return LIKELY if is_typed else NO
 
-    def read(self, value: Any) -> Conversation:
-        return read_conversation(value)
-
     def lines(self, written: Any, output: Output) -> list[Any]:
         system = written.get("instructions")
         return [*([{"role": "system", "content": system}] if system else []), *written["input"]]
-
-    def stream(self) -> ResponseStream:
-        return ResponseStream()
 
     def refusal_of(self, media: Piece) -> str | None:
         if media.kind == "video" and not media.form:

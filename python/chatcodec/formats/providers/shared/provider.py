@@ -1,6 +1,6 @@
 """The base of the providers' formats."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from chatcodec.formats.interface import Format, Json
 from chatcodec.formats.providers.shared.plan import Plan, make_plan
@@ -14,12 +14,10 @@ from chatcodec.history import MessageList
 class Provider(Format, Rules):
     """A format that is sent to a model: its rules, and how it spells a plan that keeps them."""
 
+    stream: ClassVar[type[Stream]]
+
     def spell(self, plan: Plan) -> Json:
         """The history keys of a request. Nothing is decided or lost here."""
-        raise NotImplementedError
-
-    def stream(self) -> Stream:
-        """The state for one streamed reply."""
         raise NotImplementedError
 
     def write(self, messages: MessageList, output: Output) -> Json:
