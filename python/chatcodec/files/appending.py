@@ -1,18 +1,21 @@
 """Adds lines to a file that other processes may be adding to, and that a crash may have torn."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from typing import IO
 
-from chatcodec.codec.batches import read_pieces
-from chatcodec.codec.losses import OnLoss, check_on_loss
+from chatcodec.codec.batches import batched, read_pieces
+from chatcodec.codec.detection import read_document
+from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
 from chatcodec.codec.render import dump_lines
 from chatcodec.codec.stored import as_messages
-from chatcodec.errors import DecodeError, FormatError
+from chatcodec.errors import DecodeError, FormatError, LossError
 from chatcodec.files.compression import compressor_for
-from chatcodec.files.inspection import Contents, format_of, inspect, reads_as_stored
+from chatcodec.files.continuation import Continuation
+from chatcodec.files.inspection import Contents, inspect
+from chatcodec.files.line_formats import LINES, could_have_written, lines_in, reads_as_stored
 from chatcodec.files.locking import locked
 from chatcodec.files.names import (
     Compression,
@@ -24,9 +27,8 @@ from chatcodec.files.names import (
 )
 from chatcodec.files.sinks import BINARY, is_system_file, sync_file, sync_folder, write_all
 from chatcodec.files.sources import Source, checked_stream, is_seekable
-from chatcodec.formats.providers.shared.plan import OPENING
 from chatcodec.formats.table import check_format
-from chatcodec.framing import Frame, Piece
+from chatcodec.framing import Piece
 from chatcodec.framing.damage import warn
 from chatcodec.history import MessageList
 from chatcodec.message import Message
@@ -101,7 +103,10 @@ def _append_to_stream(stream: IO[bytes], lines_for: LinesFor) -> None:
         reason = "expected a whole last line, found a torn one"
         error = DecodeError(reason, None, contents.torn.offset)
         raise error._advise("only append to a path can set it aside")
-    write_all(stream, _compressed(lines_for(contents), contents.compression))
+    data = _compressed(lines_for(contents), contents.compression)
+    if contents.sample:
+        stream.seek(0, os.SEEK_END)
+    write_all(stream, data)
     if hasattr(stream, "flush"):
         stream.flush()
 
@@ -113,35 +118,63 @@ def _lines_for(
     file_root: StrPath | None,
     contents: Contents,
 ) -> bytes:
-    sample = contents.sample
-    found = STORED if contents.is_ours or reads_as_stored(sample) else format_of(sample)
-    chosen = found if format == "auto" else format
-    data = dump_lines(history, chosen, on_loss=on_loss, file_root=file_root)
-    if chosen != STORED:
-        data = _without_opening_turn(data, history)
-    is_sure = not sample or chosen == found == STORED
-    if not is_sure and (contents.is_ours or chosen == STORED or not _fits(sample, data, chosen)):
-        error = FormatError(f"expected lines that {chosen} lines can follow, found {found}", "$")
-        raise error._advise("the file would no longer load, so convert it or use another")
+    if not contents.sample:
+        chosen = STORED if format == "auto" else format
+        return dump_lines(history, chosen, on_loss=on_loss, file_root=file_root)
+    telling = cache(contents.telling_lines)
+    chosen = _format_of(telling()) if format == "auto" else format
+    losses: list[LossError] = []
+    if chosen == STORED:
+        data = dump_lines(history, on_loss=losses.append)
+    else:
+        # The list's metadata is a loss of its own.
+        dump_lines(MessageList((), history.metadata), chosen, on_loss=losses.append)
+        continuation = Continuation(contents.backward, chosen, file_root)
+        try:
+            data = continuation.lines_for(history)
+        except DecodeError:
+            if _format_of(telling()) != chosen:
+                raise _mismatch(chosen, telling()) from None
+            raise
+        losses += continuation.losses
+    if format != "auto" and not _may_follow(contents, telling, lines_in(data), chosen):
+        raise _mismatch(chosen, telling())
+    report_losses(losses, on_loss)
     return b"\n" + data if contents.needs_new_line and data else data
 
 
-def _without_opening_turn(data: bytes, history: MessageList) -> bytes:
-    """Some providers' writers make up a first user turn, as if these messages stood alone."""
-    opening = OPENING.encode()
-    if opening not in data or any(opening in message.to_json() for message in history):
-        return data
-    return b"".join(line for line in data.splitlines(keepends=True) if opening not in line)
+def _format_of(lines: Sequence[Piece]) -> str:
+    return STORED if reads_as_stored(lines) else read_document(LINES.value(lines), "auto").format
 
 
-def _fits(sample: Iterable[Piece], data: bytes, format: str) -> bool:
+def _mismatch(format: str, lines: Sequence[Piece]) -> FormatError:
+    reason = f"expected lines that {format} lines can follow, found {_format_of(lines)}"
+    advice = "the file would no longer load, so convert it or use another"
+    return FormatError(reason, "$")._advise(advice)
+
+
+def _may_follow(
+    contents: Contents, telling: Callable[[], Sequence[Piece]], new: list[Piece], format: str
+) -> bool:
+    if format == STORED:
+        return _format_of(telling()) == STORED
+    if contents.is_ours:
+        # A format can spell some messages just as ours does.
+        return all(could_have_written(format, batch) for batch, _ in batched(contents.forward()))
+    if could_have_written(format, contents.sample):
+        # Lines that show no more than the ends do cannot change how the rest is read.
+        with suppress(DecodeError):
+            if _format_of([*contents.sample, *new]) == _format_of(contents.sample):
+                return True
+    return _fits(telling(), new, format) or could_have_written(format, telling())
+
+
+def _fits(old: Sequence[Piece], new: list[Piece], format: str) -> bool:
     """Whether the old lines and the new, loaded with no format given, keep their meaning."""
-    frame, old = Frame("lines"), list(sample)
-    both = old + [Piece(line, None, 0) for line in data.split(b"\n")[:-1]]
     try:
-        before = read_pieces(frame, old, "auto").messages
-        after = read_pieces(frame, both, "auto").messages
-        meant = read_pieces(frame, both, format).messages
+        before = read_pieces(LINES, old, "auto").messages
+        after = read_pieces(LINES, [*old, *new], "auto").messages
+        meant = read_pieces(LINES, [*old, *new], format).messages
     except DecodeError:
         return False
     # The last message may rightly go on in the new lines.

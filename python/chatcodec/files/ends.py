@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from chatcodec.errors import LimitError
 from chatcodec.files.sources import Source
 from chatcodec.framing import MAX_PIECE_BYTES, Piece, Scanner, layout_of
+from chatcodec.framing.damage import stay_silent
 from chatcodec.framing.encodings import BOM
+from chatcodec.framing.strict import StrictWalk
+
+SAMPLE_BYTES = 4 * 1024
 
 _FIRST_BLOCK = 8 * 1024
 _LARGEST_BLOCK = 1024 * 1024
@@ -16,6 +20,16 @@ def blocks_forward(source: Source, size: int) -> Iterator[bytes]:
     while offset < size:
         yield source.read_at(offset, min(block, size - offset))
         offset, block = offset + block, min(2 * block, _LARGEST_BLOCK)
+
+
+def lines_forward(source: Source, size: int) -> Iterator[Piece]:
+    return StrictWalk(Scanner(blocks_forward(source, size)), stay_silent).lines(True)
+
+
+def first_lines(head: bytes, end: int) -> list[Piece]:
+    """The whole lines of a file's first bytes, before the offset `end`."""
+    lines = head[:end].removeprefix(BOM).split(b"\n")[:-1]
+    return [Piece(line, None, 0) for line in lines if line.strip()]
 
 
 def starts_as_lines(source: Source, size: int) -> bool:

@@ -1,45 +1,65 @@
 """What `append` must know about a file before it adds to it: how it ends, and its format."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
 from typing import NamedTuple
 
-from chatcodec._twin import twin
-from chatcodec.codec.batches import batched, read_pieces
-from chatcodec.codec.detection import read_document
+from chatcodec.codec.batches import read_pieces
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.files.compression import MAGIC_BYTES, compression_of
-from chatcodec.files.ends import blocks_forward, lines_backward
+from chatcodec.files.ends import SAMPLE_BYTES, first_lines, lines_backward, lines_forward
+from chatcodec.files.line_formats import LINES, are_ours, has_rival, reads_as_stored, telling_batch
 from chatcodec.files.names import Compression
 from chatcodec.files.sources import Source
-from chatcodec.framing import Frame, Piece, Scanner
-from chatcodec.framing.damage import refuse_other_kinds, stay_silent
+from chatcodec.framing import Piece, Scanner
+from chatcodec.framing.damage import refuse_other_kinds
 from chatcodec.framing.encodings import BOM, wide_encoding
 from chatcodec.framing.layout import first_bytes, is_conversation
 from chatcodec.framing.strict import StrictWalk, without_torn_end
-from chatcodec.message import Message
-
-_SAMPLE_BYTES = 4 * 1024
-_LINES = Frame("lines")
 
 
 class Contents(NamedTuple):
-    """`sample` has lines that show the format; `is_ours` says that chatcodec wrote the last."""
+    """`sample` has lines from the ends, and `is_ours` says that chatcodec wrote the last.
+
+    `forward()` and `backward()` give all the whole lines.
+    """
 
     sample: Sequence[Piece] = ()
     is_ours: bool = False
     needs_new_line: bool = False
     torn: Piece | None = None
     compression: Compression | None = None
+    forward: Callable[[], Iterator[Piece]] = ().__iter__
+    backward: Callable[[], Iterator[Piece]] = ().__iter__
+
+    def telling_lines(self) -> Sequence[Piece]:
+        """Lines that show the format. Where the ends prove nothing, that takes a search."""
+        if self.is_ours or self.compression:
+            return self.sample
+        if not reads_as_stored(self.sample):
+            # After an error, the pass from the start settles it or names the line.
+            with suppress(DecodeError):
+                if not has_rival(read_pieces(LINES, self.sample, "auto"), self.sample):
+                    return self.sample
+        with _advising():
+            return telling_batch(self.forward())
 
 
 def inspect(source: Source, size: int) -> Contents:
     """Look at a file that is not empty. Raises if it is not JSON Lines of messages."""
-    head = source.read_at(0, min(size, _SAMPLE_BYTES))
-    try:
+    head = source.read_at(0, min(size, SAMPLE_BYTES))
+    with _advising():
         if compression := compression_of(head[:MAGIC_BYTES]):
             return _inspect_compressed(source)._replace(compression=compression)
         return _inspect_plain(source, size, head)
+
+
+@contextmanager
+def _advising() -> Iterator[None]:
+    try:
+        yield
     except DecodeError as error:
         if not error._advice:
             error._advise(
@@ -47,14 +67,6 @@ def inspect(source: Source, size: int) -> Contents:
                 "is damaged, and save it as .jsonl"
             )
         raise
-
-
-def reads_as_stored(lines: Sequence[Piece]) -> bool:
-    return _stored_messages(lines) is not None
-
-
-def format_of(lines: Sequence[Piece]) -> str:
-    return read_document(_LINES.value(lines), "auto").format
 
 
 def _inspect_plain(source: Source, size: int, head: bytes) -> Contents:
@@ -65,13 +77,15 @@ def _inspect_plain(source: Source, size: int, head: bytes) -> Contents:
     sample = _sample(last, backward)
     if torn is not None and not sample and not source.named_lines:
         raise DecodeError("expected a whole line, found the end of the file", "$", size, 1)
-    first_lines = (
-        head.removeprefix(BOM).split(b"\n")[:-1] if sample and sample[0].offset > len(head) else ()
+    sample = [*first_lines(head, sample[0].offset if sample else 0), *sample]
+    return Contents(
+        sample,
+        are_ours(sample),
+        bool(last.data),
+        torn,
+        forward=lambda: lines_forward(source, end),
+        backward=lambda: (line for line in lines_backward(source, end) if line.data.strip()),
     )
-    sample = [*(Piece(line, None, 0) for line in first_lines if line.strip()), *sample]
-    is_ours = _are_ours(sample)
-    telling = sample if is_ours else _telling_lines(source, end, sample)
-    return Contents(telling, is_ours, bool(last.data), torn)
 
 
 def _inspect_compressed(source: Source) -> Contents:
@@ -87,11 +101,20 @@ def _inspect_compressed(source: Source) -> Contents:
         reason = "expected a whole last line in a compressed file, found a torn one"
         raise DecodeError(reason, None, cause.offset, cause.line)
 
-    _refuse_other_layouts(Scanner(source.decompressed_chunks()).look(_SAMPLE_BYTES))
-    sample = _telling_batch(
-        StrictWalk(Scanner(watched()), refuse_torn).lines(True), to_the_end=True
+    def forward() -> Iterator[Piece]:
+        return StrictWalk(Scanner(watched()), refuse_torn).lines(True)
+
+    _refuse_other_layouts(Scanner(source.decompressed_chunks()).look(SAMPLE_BYTES))
+    sample = telling_batch(lines := forward())
+    deque(lines, maxlen=0)
+    held = cache(lambda: list(forward()))
+    return Contents(
+        sample,
+        are_ours(sample),
+        last_byte[0] != b"\n",
+        forward=forward,
+        backward=lambda: reversed(held()),
     )
-    return Contents(sample, _are_ours(sample), last_byte[0] != b"\n")
 
 
 def _refuse_other_layouts(head: bytes) -> None:
@@ -114,47 +137,8 @@ def _sample(last: Piece, backward: Iterator[Piece]) -> list[Piece]:
     """The last whole line, and those before it that are near."""
     lines = [last] if last.data.strip() else []
     for line in backward:
-        if lines and lines[0].offset - line.offset > _SAMPLE_BYTES:
+        if lines and lines[0].offset - line.offset > SAMPLE_BYTES:
             break
         if line.data.strip():
             lines.append(line)
     return lines[::-1]
-
-
-def _are_ours(lines: Sequence[Piece]) -> bool:
-    messages = _stored_messages(lines)
-    return bool(messages and messages[-1].to_json() == lines[-1].data.strip())
-
-
-def _stored_messages(lines: Sequence[Piece]) -> list[Message] | None:
-    try:
-        messages: list[Message] = twin.decode(_LINES.document(lines), list, False)[0]
-    except DecodeError:
-        return None
-    return messages if len(messages) == len(lines) else None
-
-
-def _telling_lines(source: Source, end: int, sample: list[Piece]) -> Sequence[Piece]:
-    """Plain text messages look the same in many formats, so then the ends prove nothing."""
-    if not reads_as_stored(sample):
-        try:
-            read_pieces(_LINES, sample, "auto")
-            return sample
-        except DecodeError:
-            pass  # The pass from the start settles it, or names the line.
-    lines = StrictWalk(Scanner(blocks_forward(source, end)), stay_silent).lines(True)
-    return _telling_batch(lines, to_the_end=False)
-
-
-def _telling_batch(lines: Iterable[Piece], to_the_end: bool) -> Sequence[Piece]:
-    """The first batch that is not in the stored format, or else the last."""
-    index = 0
-    batches = batched(lines)
-    for batch, _ in batches:
-        if not reads_as_stored(batch):
-            read_pieces(_LINES, batch, "auto", first_index=index)
-            if to_the_end:
-                deque(batches, maxlen=0)
-            break
-        index += len(batch)
-    return batch

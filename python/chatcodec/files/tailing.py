@@ -7,12 +7,19 @@ from operator import index
 
 from chatcodec.codec.batches import read_pieces
 from chatcodec.errors import DecodeError
-from chatcodec.files.ends import lines_backward, starts_as_lines
+from chatcodec.files.ends import (
+    SAMPLE_BYTES,
+    first_lines,
+    lines_backward,
+    lines_forward,
+    starts_as_lines,
+)
 from chatcodec.files.iterating import messages_of
+from chatcodec.files.line_formats import LINES, has_rival, telling_batch
 from chatcodec.files.names import File
 from chatcodec.files.sources import Source, open_source
 from chatcodec.formats.table import check_format
-from chatcodec.framing import Frame, Piece
+from chatcodec.framing import Piece
 from chatcodec.framing.damage import warn
 from chatcodec.framing.strict import report_torn, without_torn_end
 from chatcodec.history import MessageList
@@ -48,7 +55,7 @@ def _read_from_the_end(source: Source, size: int, n: int, format: str) -> Messag
     backward = lines_backward(source, size)
     last, torn = without_torn_end(next(backward))
     lines = (line for line in chain((last,), backward) if line.data.strip())
-    messages = _last_messages(lines, max(n, 1), format)
+    messages = _last_messages(source, size, lines, max(n, 1), format)
     if not messages:
         raise DecodeError("whether a file with no whole line is empty depends on its start")
     if torn is not None:
@@ -56,17 +63,32 @@ def _read_from_the_end(source: Source, size: int, n: int, format: str) -> Messag
     return messages if n else MessageList()
 
 
-def _last_messages(lines: Iterator[Piece], n: int, format: str) -> MessageList:
-    frame = Frame("lines")
+def _last_messages(
+    source: Source, size: int, lines: Iterator[Piece], n: int, format: str
+) -> MessageList:
     taken = list(islice(lines, n))
     if all(line.data.startswith(b'{"id":"') for line in taken):
-        reading = read_pieces(frame, taken[::-1], format)
-        if reading.format == STORED:
+        reading = read_pieces(LINES, taken[::-1], format)
+        spelled = (message.to_json() for message in reversed(reading.messages))
+        if reading.format == STORED and list(spelled) == [line.data.strip() for line in taken]:
             return reading.messages
     while True:
         wanted = max(len(taken), _CONTEXT_LINES)
         more = list(islice(lines, wanted))
         taken += more
-        messages = read_pieces(frame, taken[::-1], format).messages
-        if len(more) < wanted or len(messages) > n + 1:
+        is_all = len(more) < wanted
+        chosen = format if is_all or format != "auto" else _format_of(source, size, taken[::-1])
+        messages = read_pieces(LINES, taken[::-1], chosen).messages
+        if is_all or len(messages) > n + 1:
             return MessageList(messages[-n:], {})
+
+
+def _format_of(source: Source, size: int, last_lines: list[Piece]) -> str:
+    """The format that the ends show, or if they leave a doubt, the first lines that do not."""
+    head = source.read_at(0, min(size, SAMPLE_BYTES))
+    lines = [*first_lines(head, last_lines[0].offset), *last_lines]
+    reading = read_pieces(LINES, lines, "auto")
+    if has_rival(reading, lines):
+        lines = [*telling_batch(lines_forward(source, size)), *last_lines]
+        reading = read_pieces(LINES, lines, "auto")
+    return "auto" if reading.format == STORED else reading.format

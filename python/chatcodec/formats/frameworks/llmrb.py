@@ -100,6 +100,10 @@ class LlmRb(Framework):
         ]
         return envelope | {"messages": written}
 
+    def lines(self, written: Any, output: Output) -> list[Any]:
+        """With the role first, since a plain line could else be taken for one of ours."""
+        return [{"role": message["role"]} | message for message in written["messages"]]
+
     def refusal_of(self, media: Piece) -> str | None:
         stored = media.stored
         if "path" in stored or "file_id" in stored or media.kind == "image" or media.is_own:

@@ -50,7 +50,7 @@ def make_plan(messages: MessageList, rules: Rules, output: Output) -> Plan:
     for piece in plan.pieces:
         if piece.kind == "tool_call":
             _settle_call(piece, rules, output)
-    if rules.most_cache_marks is not None:
+    if rules.most_cache_marks is not None and output.is_whole:
         _limit_cache_marks(plan, rules.most_cache_marks, output)
     return plan
 
