@@ -235,3 +235,13 @@ def test_samples_are_seeded_and_of_their_stated_size(style, size):
     data = json.dumps(history, ensure_ascii=False, separators=(",", ":")).encode()
     assert len(data) / 2000 == pytest.approx(size, rel=0.1)
     assert len(cc.parse(history[:50])) == 50
+
+
+def test_json_for_a_terminal_has_escapes_for_what_it_would_act_on(run, monkeypatch):
+    history = [cc.UserMessage("é \x1b \x9b \x7f \u202e")]
+    cc.save("in.json", history)
+    assert "\x9b" in run("convert", "in.json", "-o", "-").out
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    shown = run("convert", "in.json", "-o", "-").out
+    assert not set(shown) & set("\x1b\x9b\x7f\u202e")
+    assert cc.loads(shown) == history

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from chatcodec.cli.errors import in_options
 from chatcodec.cli.options import add_reading_options, at_least, input_files
-from chatcodec.cli.terminal import Terminal, counted, progress_bar
+from chatcodec.cli.terminal import Terminal, counted, json_output, progress_bar
 from chatcodec.cli.workers import open_executor
 from chatcodec.conversion.convert import convert
 from chatcodec.errors import LossError
@@ -63,7 +63,7 @@ def run(arguments: Namespace) -> int:
     ):
         result = convert(
             input_files(arguments.inputs),
-            sys.stdout.buffer if to_stdout else arguments.output,
+            json_output() if to_stdout else arguments.output,
             to=arguments.to,
             format=arguments.format,
             key=arguments.key,

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import zip_longest
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
+from chatcodec.cli.alignment import alignment
 from chatcodec.errors import Path, format_path
 from chatcodec.history import MessageList
 from chatcodec.message import Message
@@ -14,8 +14,6 @@ from chatcodec.message import Message
 _ABSENT: Any = object()
 _LEAD = 30
 _LONGEST_SHOWN = 160
-# Aligning is quadratic at worst. Past this, messages that occur often are not used as anchors.
-_EXACTLY_ALIGNED = 2000
 
 
 class Change(NamedTuple):
@@ -50,23 +48,13 @@ def differences(old: MessageList, new: MessageList) -> Iterator[Difference]:
 
 
 def _unequal_spans(old: Sequence[Message], new: Sequence[Message]) -> Iterator[tuple[range, range]]:
-    start, old_end, new_end = 0, len(old), len(new)
-    while start < min(old_end, new_end) and old[start] == new[start]:
-        start += 1
-    while start < min(old_end, new_end) and old[old_end - 1] == new[new_end - 1]:
-        old_end, new_end = old_end - 1, new_end - 1
     numbers: dict[Message, int] = {}
-    left, right = (
-        [numbers.setdefault(message, len(numbers)) for message in side]
-        for side in (old[start:old_end], new[start:new_end])
-    )
-    matcher = SequenceMatcher(None, left, right, autojunk=len(right) > _EXACTLY_ALIGNED)
-    for tag, left_from, left_to, right_from, right_to in matcher.get_opcodes():
-        if tag != "equal":
-            yield (
-                range(start + left_from, start + left_to),
-                range(start + right_from, start + right_to),
-            )
+    sides = ([numbers.setdefault(message, len(numbers)) for message in side] for side in (old, new))
+    left = right = 0
+    for left_end, right_end in (*alignment(*sides), (len(old), len(new))):
+        if left < left_end or right < right_end:
+            yield range(left, left_end), range(right, right_end)
+        left, right = left_end + 1, right_end + 1
 
 
 def _paired(

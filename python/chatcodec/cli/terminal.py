@@ -3,19 +3,23 @@
 Everything passes through `printable`, so nothing from a file can steer the terminal.
 """
 
+import codecs
+import io
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import Any, TextIO
+from typing import IO, Any, TextIO, cast
 
 from chatcodec.errors import printable
 
 # Text, or text and its style.
 Span = str | tuple[str, str]
 
+_BEYOND_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _BAR_WIDTH = 24
 _NARROWEST = 20
 
@@ -27,6 +31,27 @@ def counted(count: int, noun: str) -> str:
 def print_json(value: object) -> None:
     # All ASCII, so that it is safe on a terminal and the same in every locale.
     print(json.dumps(value, indent=2).replace("\x7f", "\\u007f"))
+
+
+def json_output() -> IO[bytes]:
+    """Standard output, for JSON in UTF-8."""
+    return (
+        cast(IO[bytes], _EscapedJson(sys.stdout.buffer))
+        if sys.stdout.isatty()
+        else sys.stdout.buffer
+    )
+
+
+class _EscapedJson(io.RawIOBase):
+    """JSON need not escape all that a terminal acts on. With these escapes it means the same."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._decoder = stream, codecs.getincrementaldecoder("utf-8")()
+
+    def write(self, data: Any) -> int:
+        text = _BEYOND_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", self._decoder.decode(data))
+        self._stream.write(text.encode())
+        return len(data)
 
 
 class Terminal:
