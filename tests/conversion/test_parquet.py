@@ -79,3 +79,18 @@ def test_a_damaged_file_is_refused(conversations, tmp_path, damage):
     with pytest.raises(cc.DecodeError, match="damaged or cut-off"):
         cc.convert(path, tmp_path / "out.parquet")
     assert names_in(tmp_path) == ["chats.parquet", "in.jsonl"]
+
+
+@pytest.mark.parametrize("column", ["conversation", "conversation_metadata"])
+@pytest.mark.parametrize("mark", [{}, {b"chatcodec.holds": b"history"}])
+def test_a_string_that_is_not_utf8_names_its_column_and_row(tmp_path, column, mark):
+    table = to_table({name: [cc.UserMessage("hi")] for name in "ab"})
+    if column != "conversation":
+        table = to_table([[cc.UserMessage("hi"), cc.UserMessage("ho")]])
+    strings = pa.array([b"{}", b"\xff"]).view(pa.string())
+    table = table.set_column(table.schema.get_field_index(column), column, strings)
+    pq.write_table(table.replace_schema_metadata(mark), tmp_path / "in.parquet")
+    with pytest.raises(cc.DecodeError, match=f"UTF-8 in the column {column}, .* row 1"):
+        from_table(table)
+    with pytest.raises(cc.DecodeError, match=f"UTF-8 in the column {column}, .* row 1"):
+        cc.convert(tmp_path / "in.parquet", tmp_path / "out.jsonl")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from chatcodec._extras import require
@@ -121,7 +122,7 @@ def stored_rows(batches: Iterable[Any], first_number: int = 0) -> Iterator[Store
     """The rows of batches that hold just `stored_columns`."""
     number = first_number
     for batch in batches:
-        columns = [column.to_pylist() for column in batch.columns]
+        columns = [values_of(batch, name, number) for name in batch.schema.names]
         if _METADATA not in batch.schema.names:
             columns.append([None] * len(batch))
         for key, position, stored, metadata in zip(*columns, strict=True):
@@ -130,6 +131,19 @@ def stored_rows(batches: Iterable[Any], first_number: int = 0) -> Iterator[Store
                 raise DecodeError(f"{reason} in row {number}")
             yield StoredRow(number, key, position, stored, metadata)
             number += 1
+
+
+def values_of(batch: Any, name: str, first_number: int) -> list[Any]:
+    """A column's values. Arrow does not check that what a file calls a string is UTF-8."""
+    values = []
+    try:
+        return list(batch[name].to_pylist())
+    except UnicodeDecodeError:
+        with suppress(UnicodeDecodeError):
+            for value in batch[name]:
+                values.append(value.as_py())
+    row = first_number + len(values)
+    raise DecodeError(f"expected UTF-8 in the column {name}, found other bytes in row {row}")
 
 
 def conversation_of(rows: Iterable[StoredRow]) -> MessageList:

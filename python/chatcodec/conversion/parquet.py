@@ -13,6 +13,7 @@ from chatcodec.conversion.columns import (
     stored_columns,
     stored_rows,
     table_schema,
+    values_of,
 )
 from chatcodec.errors import DecodeError, FormatError
 
@@ -42,7 +43,7 @@ class ParquetReader:
         # The mark outlives a sort, or a join with other tables.
         count = 0
         for batch in self._batches(["conversation", "position"], 64 * 1024):
-            keys, positions = (column.to_pylist() for column in batch.columns)
+            keys, positions = (values_of(batch, name, count) for name in batch.schema.names)
             wanted = list(range(count, count + len(batch)))
             if any(keys) or (positions != wanted and positions != [None]):
                 return False
