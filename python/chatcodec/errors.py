@@ -106,12 +106,20 @@ class LossWarning(UserWarning):
     """The target format has no place for something."""
 
 
-def warn_caller(warning: Warning) -> None:
-    """Warn at the first line outside this package."""
+def warn_caller(warning: Warning, *, remember: bool = True) -> None:
+    """Warn at the first line outside this package.
+
+    To show a warning only once, Python keeps its text for good. `remember=False` is for those of
+    which input can cause any number.
+    """
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "chatcodec":
         frame, level = frame.f_back, level + 1
-    warnings.warn(warning, stacklevel=level)
+    if remember:
+        warnings.warn(warning, stacklevel=level)
+    else:
+        place = frame.f_code.co_filename, frame.f_lineno, frame.f_globals.get("__name__", "")
+        warnings.warn_explicit(warning, type(warning), *place)
 
 
 def format_path(steps: Iterable[Step]) -> str:

@@ -11,6 +11,8 @@ from chatcodec.framing import Frame, Piece
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import STORED
 
+_LONGEST_RUN = 4096
+
 
 class Recovered(NamedTuple):
     """What was read, and the frame and pieces that it was read from."""
@@ -67,7 +69,9 @@ def _attempt(
     try:
         return read_pieces(frame, pieces, format, key, first_index)
     except DecodeError as error:
-        return error
+        # It may be held to the end, and its frames hold all that was decoded.
+        error.__context__ = None
+        return error.with_traceback(None)
 
 
 def _is_a_question(error: DecodeError) -> bool:
@@ -86,14 +90,18 @@ def _member_at_fault(frame: Frame, error: DecodeError) -> str | None:
 def _runs(
     frame: Frame, pieces: Sequence[Piece], format: str, key: str | None, first_index: int
 ) -> Iterator[_Run]:
-    """Halve until each run reads, or is one piece that does not."""
-    outcome = _attempt(frame, pieces, format, key, first_index)
-    if isinstance(outcome, Reading) or len(pieces) <= 1:
-        yield _Run(pieces, first_index, outcome)
-        return
-    half = len(pieces) // 2
-    yield from _runs(frame, pieces[:half], format, key, first_index)
-    yield from _runs(frame, pieces[half:], format, key, first_index + half)
+    """Runs that read, and single pieces that do not. A run doubles, and after a failure halves."""
+    start, size = 0, min(len(pieces), _LONGEST_RUN)
+    while True:
+        run = pieces[start : start + size]
+        outcome = _attempt(frame, run, format, key, first_index + start)
+        if isinstance(outcome, DecodeError) and len(run) > 1:
+            size = len(run) // 2
+            continue
+        yield _Run(run, first_index + start, outcome)
+        if (start := start + len(run)) >= len(pieces):
+            return
+        size = min(2 * size, _LONGEST_RUN) if isinstance(outcome, Reading) else 1
 
 
 def _with_doubts_settled(frame: Frame, runs: list[_Run], key: str | None) -> list[_Run]:

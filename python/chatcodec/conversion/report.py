@@ -6,7 +6,7 @@ from collections import Counter
 from chatcodec.codec.losses import OnLoss
 from chatcodec.conversion.inputs import naming
 from chatcodec.conversion.outputs import Tally
-from chatcodec.errors import LossError, LossWarning
+from chatcodec.errors import LossError, LossWarning, printable
 from chatcodec.files.conversion_report import Conversion
 from chatcodec.framing.damage import warn
 
@@ -62,4 +62,4 @@ class Report:
         elif self._on_loss == "raise":
             raise loss
         elif self._on_loss == "warn" and loss.reason not in self._first_losses:
-            self._first_losses[loss.reason] = f"{name}: {loss}"
+            self._first_losses[loss.reason] = printable(f"{name}: {loss}")

@@ -73,6 +73,7 @@ def convert_shard(shard: Shard) -> tuple[Tally, bytes]:
             except DecodeError as error:
                 if not shard.reading.recover or isinstance(item, Document):
                     raise
+                error.__context__ = None
                 tally.skipped.append(error.with_traceback(None))
                 continue
             try:

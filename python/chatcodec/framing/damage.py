@@ -5,7 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from chatcodec._twin import current_twin
-from chatcodec.errors import DecodeError, FormatError, LimitError, RecoveryWarning, warn_caller
+from chatcodec.errors import (
+    DecodeError,
+    FormatError,
+    LimitError,
+    RecoveryWarning,
+    printable,
+    warn_caller,
+)
 from chatcodec.framing.encodings import BOM
 
 Report = Callable[[DecodeError, str], None]
@@ -124,9 +131,9 @@ def invalid_utf8(data: bytes) -> int | None:
 def warn(cause: DecodeError, action: str) -> None:
     """Tell the caller, at their own line, what was wrong and what was done."""
     placed = DecodeError(cause.reason, cause.path, cause.offset, cause.line)
-    warning = RecoveryWarning(f"{action}: {placed}")
+    warning = RecoveryWarning(printable(f"{action}: {placed}"))
     warning.__cause__ = placed
-    warn_caller(warning)
+    warn_caller(warning, remember=False)
 
 
 class DamageLog:

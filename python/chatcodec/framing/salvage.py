@@ -13,6 +13,7 @@ from chatcodec.framing.layout import first_bytes, is_conversation, is_message
 from chatcodec.framing.mending import mended
 from chatcodec.framing.scanner import (
     COMMENT,
+    LONGEST_COMMENT,
     SPACE,
     STRING,
     Ending,
@@ -46,6 +47,8 @@ class SalvageWalk:
         self.report = report
         self._lost_its_opening = False
         self._reported_the_end = False
+        self._is_in_lines = False
+        self._too_deep_until = 0
 
     def find_start(self) -> bool:
         """Move past a title or the like. False if the document's opening bracket is lost."""
@@ -64,6 +67,7 @@ class SalvageWalk:
 
     def lines(self, named_lines: bool = True) -> Iterator[Piece]:
         scanner = self.scanner
+        self._is_in_lines = True
         while first := self._peek():
             if first in b",]\x1e":
                 self._skip(1, scanner.error("expected a message, found a separator"))
@@ -143,7 +147,7 @@ class SalvageWalk:
     def _peek(self) -> bytes:
         """The next byte that is neither white space nor in a comment."""
         while (first := self.scanner.peek()) in (b"/", b"#"):
-            self.scanner.look(_LOOKAHEAD)
+            self.scanner.look(1, LONGEST_COMMENT)
             size = self.scanner.span(_COMMENT)
             if not size:
                 break
@@ -154,9 +158,19 @@ class SalvageWalk:
         ahead = self.scanner.span(_GAP, ahead)
         return self.scanner.look(1, ahead), ahead
 
+    def _measure(self) -> tuple[Ending, int]:
+        """Among lines that were left open until they nested too deep, each is measured alone."""
+        scanner = self.scanner
+        if scanner.offset < self._too_deep_until:
+            return value_end(scanner.look(scanner.line_size()), 0)
+        ending, size = scanner.measure()
+        if ending is Ending.DEEP and self._is_in_lines and size > scanner.line_size():
+            self._too_deep_until = scanner.offset + size
+        return ending, size
+
     def _take_whole(self, may_end: Callable[[int], bool]) -> Piece | None:
         scanner = self.scanner
-        ending, size = scanner.measure()
+        ending, size = self._measure()
         if ending is not Ending.WHOLE or not may_end(size):
             return None
         piece = mended(Piece(scanner.look(size), scanner.line, scanner.offset), self.report)
@@ -289,7 +303,7 @@ class SalvageWalk:
 
     def _cause(self) -> DecodeError:
         scanner = self.scanner
-        size = scanner.measure()[1]
+        size = self._measure()[1]
         piece = Piece(scanner.look(size + 16), scanner.line, scanner.offset)
         error = syntax_error(piece.data)
         return piece.placed(error) if error else scanner.error("expected a message")

@@ -16,7 +16,11 @@ MAX_PIECE_BYTES = MAX_MESSAGE_BYTES + 1024 * 1024
 
 _BODY = rb'[^"\\\n]*+(?:\\.[^"\\\n]*+)*+'
 STRING = rb'"%b"' % _BODY
-COMMENT = rb"//[^\n]*+|/\*(?s:.*?)\*/"
+# A comment may hold only a few openings, or each unclosed one would be followed to the input's end.
+_UP_TO_A_MARK = rb"(?:[^*/]++|\*(?!/)|/(?!\*))*+"
+_OPEN_COMMENT = rb"/\*%b(?:/%b){0,8}+" % (_UP_TO_A_MARK, _UP_TO_A_MARK)
+COMMENT = rb"//[^\n]*+|%b\*/" % _OPEN_COMMENT
+LONGEST_COMMENT = 256 * 1024
 SPACE = re.compile(rb"[ \t\r\n]*+")
 
 # A string that runs straight into other text means that a quote went missing.
@@ -25,7 +29,7 @@ _STRING_BODY = re.compile(_BODY)
 _STRING_END = re.compile(b'"' + _NO_OTHER_TEXT)
 _FLAT = rb'[^"\[\]{}/]++|%b%b' % (STRING, _NO_OTHER_TEXT)
 _UP_TO_A_BRACKET = re.compile(rb"(?:%b|%b|/(?![*/]))*+" % (_FLAT, COMMENT))
-_UNFINISHED = re.compile(rb'(?:"%b\\?|/\*(?s:.*+))?\Z' % _BODY)
+_UNFINISHED = re.compile(rb'(?:"%b\\?|%b)?\Z' % (_BODY, _OPEN_COMMENT))
 _SCALAR = re.compile(rb'%b|[^\s,:"\[\]{}/]++' % STRING)
 _CLOSERS = {ord("{"): ord("}"), ord("["): ord("]")}
 _CLOSING_BRACE = ord("}")
@@ -129,7 +133,9 @@ def end_of(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:
 
 
 def _stopped(data: bytes, at: int) -> tuple[Ending, int]:
-    return (Ending.CUT, len(data)) if _UNFINISHED.match(data, at) else (Ending.BROKEN, at)
+    is_endless = data.startswith(b"/*", at) and len(data) - at > LONGEST_COMMENT
+    is_cut = not is_endless and _UNFINISHED.match(data, at)
+    return (Ending.CUT, len(data)) if is_cut else (Ending.BROKEN, at)
 
 
 def _misplaced(data: bytes, at: int, closer: int) -> bool:

@@ -1,0 +1,105 @@
+"""Recovery's time and memory grow no faster than its input."""
+
+import gc
+import io
+import subprocess
+import sys
+import time
+import warnings
+from collections import deque
+
+import pytest
+
+import chatcodec as cc
+from tests.files.support import recovery_warnings
+
+WHOLE = b'{"id":"a","role":"user","content":"hi"}'
+DAMAGE = {
+    "unclosed comments": WHOLE + b",/* x\n",
+    "unclosed comments in messages": b'{"role":"user",/* "a":1}\n',
+    "unclosed lists": b'{"role":"user","content":[\n',
+    "invalid messages": WHOLE + b'\n{"role":5}\n',
+    "cut messages": WHOLE[:-4] + b"\n",
+}
+LAYOUTS = {
+    "array": b"[" + WHOLE + b",%b]",
+    "lines": WHOLE + b"\n%b",
+    "envelope": b'{"messages":[' + WHOLE + b",%b]}",
+    "beside the list": b'{"messages":[' + WHOLE + b"],%b",
+}
+READERS = {
+    "loads": lambda data: cc.loads(data, recover=True),
+    "iter_messages": lambda data: deque(cc.iter_messages(io.BytesIO(data), recover=True), 0),
+}
+
+
+def seconds(read, data):
+    """The processor's time, which other work on the machine does not add to."""
+    gc.disable()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            start = time.process_time()
+            read(data)
+            return time.process_time() - start
+    finally:
+        gc.enable()
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_much_damage_costs_no_more_for_each_piece(damage, layout):
+    small, large = (LAYOUTS[layout] % (DAMAGE[damage] * count) for count in (100, 1600))
+    read = READERS["iter_messages" if layout == "envelope" else "loads"]
+    # Sixteen times the input. Quadratic work would take 256 times as long.
+    assert seconds(read, large) < 64 * seconds(read, small) + 0.1
+
+
+def test_every_message_among_unclosed_comments_is_kept():
+    with recovery_warnings() as warned:
+        loaded = cc.loads((WHOLE + b"\n/* x\n") * 50, recover=True)
+    assert len(loaded) == len(warned) == 50
+
+
+def test_a_comment_may_hold_an_opening():
+    with recovery_warnings() as warned:
+        loaded = cc.loads(b'[{"role":"user", /* a/*.py, b/*/ "content":"hi"}]', recover=True)
+    assert (loaded.text, len(warned)) == ("user: hi", 1)
+
+
+STREAMED = """
+import io, resource, sys, warnings
+import chatcodec as cc
+
+resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+shown = 0
+
+def show(*_):
+    global shown
+    shown += 1
+
+warnings.showwarning = show
+data = b'{"id":"a","role":"user","content":"hi"}\\nx\\n' * 3000
+list(cc.iter_messages(io.BytesIO(data[:420]), recover=True))
+before = sys.getallocatedblocks()
+for _ in cc.iter_messages(io.BytesIO(data), recover=True):
+    pass
+print(shown, sys.getallocatedblocks() - before)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps its memory as Linux does")
+def test_each_warning_is_shown_and_none_is_kept():
+    done = subprocess.run([sys.executable, "-c", STREAMED], capture_output=True, check=True)
+    shown, blocks = map(int, done.stdout.split())
+    assert shown == 3010
+    assert blocks < 2500
+
+
+def test_a_warning_shows_control_characters_as_escapes():
+    data = b'[%b,{"role":"user","content":"a","metadata":{"\\u009b\\u202e":%b}}]'
+    with recovery_warnings() as warned:
+        cc.loads(data % (WHOLE, b"[" * 257 + b"]" * 257), recover=True)
+    assert warned
+    assert not set("".join(warned)) & set("\x9b\u202e")
