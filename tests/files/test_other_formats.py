@@ -124,3 +124,20 @@ def test_a_result_that_would_answer_another_call_is_a_loss():
     with pytest.raises(cc.LossError, match="order"):
         cc.append(file, cc.ToolMessage(cc.ToolResult("c2", "tool1", 4)), on_loss="raise")
     assert len(loaded(file)) == 3
+
+
+@pytest.mark.parametrize(
+    ("format", "lines"),
+    [
+        (
+            "anthropic",
+            [{"role": "user", "content": "Q", "x": 1}, *[{"role": "system", "content": "S"}] * 2],
+        ),
+        ("ollama", [{"role": "tool", "content": "ok", "tool_call_id": "z"}] * 2),
+    ],
+)
+def test_lines_that_are_detected_as_chat_can_be_added_to_in_their_own_format(format, lines):
+    file, history = saved([], format), cc.parse(lines, format)
+    for message in (*history, *history):
+        cc.append(file, message, format=format)
+    assert cc.loads(file.getvalue(), format=format) == history + history

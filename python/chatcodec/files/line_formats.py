@@ -1,5 +1,6 @@
 """What some of a file's lines say of its format. Plain messages look the same in many formats."""
 
+import json
 from collections.abc import Iterable, Sequence
 
 from chatcodec._twin import current_twin
@@ -61,9 +62,26 @@ def could_have_written(format: str, lines: Sequence[Piece]) -> bool:
         return False
     if detected.format == format:
         return True
-    again = lines_in(dump_lines(messages, format, on_loss="ignore"))
-    is_better = detected.format in (STORED, CHAT) and _is_rival(format, detected, lines)
-    return (is_better or messages == detected.messages) and LINES.value(again) == LINES.value(lines)
+    if detected.format not in (STORED, CHAT):
+        return False
+    if _said(messages) != _said(detected.messages) and not _is_rival(format, detected, lines):
+        return False
+    # One by one as well, since the writer merges and moves some messages.
+    runs = (messages, *([message] for message in messages))
+    again = b"".join(dump_lines(run, format, on_loss="ignore") for run in runs)
+    spellings = set(map(_spelling, LINES.value(lines_in(again))))
+    return spellings.issuperset(map(_spelling, LINES.value(lines)))
+
+
+def _said(messages: Iterable[Message]) -> list[object]:
+    """What two readings must agree on. They may keep what has no field under different names."""
+    return [
+        (message.role, message.text, [type(part) for part in message.parts]) for message in messages
+    ]
+
+
+def _spelling(line: object) -> str:
+    return json.dumps(line, sort_keys=True)
 
 
 def _is_rival(format: str, reading: Reading, lines: Sequence[Piece]) -> bool:
