@@ -56,6 +56,19 @@ def test_much_damage_costs_no_more_for_each_piece(damage, layout):
     assert seconds(read, large) < 64 * seconds(read, small) + 0.1
 
 
+@pytest.mark.one_backend
+def test_what_stands_beside_the_list_is_not_read_again_for_each_invalid_message():
+    def document(count):
+        items = b",".join([WHOLE, b'{"role":5}'] * count)
+        return b'{"messages":[%b],"metadata":{"a":"%b"}}' % (items, b"x" * 2000 * count)
+
+    read = READERS["loads"]
+    assert seconds(read, document(800)) < 64 * seconds(read, document(50)) + 0.1
+    with recovery_warnings() as warned:
+        loaded = read(document(50))
+    assert (len(loaded), len(warned), len(loaded.metadata["a"])) == (50, 50, 100_000)
+
+
 def test_every_message_among_unclosed_comments_is_kept():
     with recovery_warnings() as warned:
         loaded = cc.loads((WHOLE + b"\n/* x\n") * 50, recover=True)

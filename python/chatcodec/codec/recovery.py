@@ -43,7 +43,8 @@ def recover_pieces(
         frame = Frame(frame.layout, frame.damage, members, frame.key)
         return recover_pieces(frame, pieces, format, key, first_index)
 
-    runs = _with_doubts_settled(frame, list(_runs(frame, pieces, format, key, first_index)), key)
+    light = frame.light()
+    runs = _with_doubts_settled(light, list(_runs(light, pieces, format, key, first_index)), key)
     good = [(run.pieces, run.outcome) for run in runs if isinstance(run.outcome, Reading)]
     # Sound JSON with no message in it is not a damaged history.
     has_objects = any(piece.data.startswith(b"{") for piece in pieces)
@@ -59,7 +60,13 @@ def recover_pieces(
     outcome = _attempt(frame, kept, format, key, first_index)
     if isinstance(outcome, DecodeError):
         frame.damage(outcome, "read each run of messages in its own format")
-        outcome = _joined([reading for _, reading in good], _attempt(frame, (), format, key, 0))
+        readings = [reading for _, reading in good]
+        first = _attempt(frame, good[0][0], format, key, first_index)
+        if isinstance(first, Reading):
+            readings[0] = first
+        else:
+            frame.damage(first, "skipped the larger keys beside the messages")
+        outcome = _joined(readings, _attempt(light, (), format, key, 0))
     return Recovered(outcome, frame, kept)
 
 

@@ -10,6 +10,8 @@ from chatcodec.framing.damage import DamageLog
 from chatcodec.framing.layout import Layout
 from chatcodec.framing.scanner import Piece
 
+_LIGHT_BYTES = 1024
+
 
 class Frame:
     """For an object, `members` has its other members, and `key` names the list, if it has one."""
@@ -34,6 +36,17 @@ class Frame:
             else:
                 self._opening = b"{%b:[" % current_twin.encode_json(key)
                 self._closing = b"]}" if others == b"{}" else b"]," + others[1:]
+
+    def light(self) -> "Frame":
+        """This frame with only a few small members, for trying many runs of pieces."""
+        if self.key is None or len(self._closing) <= _LIGHT_BYTES:
+            return self
+        members: dict[str, Any] = {self.key: []}
+        room = _LIGHT_BYTES
+        for name, value in self.members.items():
+            if (size := len(current_twin.encode_json({name: value}))) <= room:
+                members[name], room = value, room - size
+        return Frame(self.layout, self.damage, members, self.key)
 
     def document(self, pieces: Sequence[Piece]) -> bytes:
         """The document as it would be with only these pieces."""
