@@ -11,7 +11,7 @@ CUT_OFF = cc.Message.with_tools([cc.ToolCall("a", "f", '{"x": ')])
 
 
 def answers(*messages):
-    return [pair.result and pair.result.text for pair in pair_up(messages).pairs]
+    return [pair.results[0].part.text if pair.results else None for pair in pair_up(messages).pairs]
 
 
 def test_results_find_their_calls_by_id():
@@ -60,8 +60,8 @@ def test_position_never_reaches_past_the_latest_calls():
 def test_pairs_line_up_with_the_messages():
     pairing = pair_up([user(), calls("a"), result("x"), result("a"), SERVER_SIDE])
     first, second = pairing.pairs
-    assert pairing.calls == {1: [first], 4: [second]}
-    assert pairing.results == {2: [None], 3: [first], 4: [second]}
+    paired = {index: [link.pair for link in links] for index, links in pairing.links.items()}
+    assert paired == {1: [first], 2: [None], 3: [first], 4: [second, second]}
     assert (first.is_server_side, second.is_server_side) == (False, True)
 
 

@@ -92,9 +92,16 @@ def test_repair_is_complete_and_idempotent(messages):
 
 @given(tangled)
 def test_each_call_keeps_its_result_and_no_text_is_lost(messages):
+    def serial(result):
+        return result.data["serial"] if isinstance(result, cc.Raw) else result.value
+
     def answers(messages):
         pairs = pair_up(messages).pairs
-        return [(pair.call.arguments, pair.result and pair.result.value) for pair in pairs]
+        return [
+            (pair.call.part.arguments, [n for link in pair.results if (n := serial(link.part))])
+            for pair in pairs
+            if isinstance(pair.call.part, cc.ToolCall)
+        ]
 
     def texts(messages):
         return sum(isinstance(part, cc.Text) for message in messages for part in message.parts)

@@ -75,4 +75,37 @@ def test_sending_is_idempotent_and_keeps_every_other_message(messages):
     assert not any(message.is_hidden for message in sent)
     assert stored(sent.for_model()) == stored(sent)
     originals = [m for m in sent if any(m is original for original in messages)]
-    assert stored(originals) == stored(m for m in messages if not m.is_hidden)
+    others = stored(m for m in messages if not m.is_hidden and not m.is_instructions)
+    assert stored(m for m in originals if not m.is_instructions) == others
+
+
+def instructed(*prompts):
+    """Turns that each bring the agent's instructions, as when they are stored one by one."""
+    history = cc.MessageList()
+    for turn, prompt in enumerate(prompts):
+        history.append(cc.SystemMessage(prompt, instructions=True, metadata={"turn": turn}))
+        history += [cc.UserMessage("Well?"), cc.AssistantMessage("Yes.")]
+    return history
+
+
+@pytest.mark.parametrize(
+    "format", ["openai-chat", "openai-responses", "anthropic", "gemini", "bedrock", "ollama"]
+)
+def test_repeated_instructions_are_sent_once(format):
+    assert cc.dumps(instructed(*["Be brief."] * 3), format=format).count(b"Be brief.") == 1
+
+
+def test_instructions_that_change_back_are_no_repeat():
+    history = instructed("a", "a", "b", "a", "a")
+    for kept in (history.for_model(), history.trim(max_messages=5)):
+        assert [m.metadata["turn"] for m in kept if m.is_system] == [0, 2, 3]
+    assert len(history.trim(max_messages=5)) == 5
+
+
+def test_a_plain_system_message_may_repeat():
+    assert len(cc.MessageList([cc.SystemMessage("a")] * 2).for_model()) == 2
+
+
+def test_a_framework_keeps_each_turns_instructions():
+    stored = cc.dumps(instructed("a", "a"), format="llmrb", on_loss="ignore")
+    assert sum(message.is_instructions for message in cc.loads(stored)) == 2

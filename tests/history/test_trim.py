@@ -75,13 +75,13 @@ def test_a_tail_is_kept_and_no_pair_is_parted(messages, limit):
     kept = {id(message) for message in trimmed}
     others = [id(m) in kept for m in messages if m.role not in ("system", "developer")]
     assert others == sorted(others)
-    assert len(trimmed) - sum(others) == len(messages) - len(others)
+    rules = cc.MessageList(m for m in messages if m.role in ("system", "developer"))
+    assert len(trimmed) - sum(others) == len(rules.for_model())
     assert len(trimmed) <= limit or not any(others)
     assert trimmed.metadata == messages.metadata
     for pair in pair_up(messages).pairs:
-        if pair.result is not None:
-            ends = messages[pair.call_index], messages[pair.result_index]
-            assert (id(ends[0]) in kept) == (id(ends[1]) in kept)
+        ends = [id(messages[link.index]) in kept for link in (pair.call, *pair.results)]
+        assert all(ends) or not any(ends)
 
 
 @given(histories(paired=True), st.integers(0, 8))

@@ -1,4 +1,4 @@
-"""Which result answers which call.
+"""Which result answers which call. Twin: `history/pairing.rs`.
 
 A result with an id answers the nearest earlier call with that id, since some servers number
 calls afresh in every reply. Where either has no id (or an empty one), the result answers the
@@ -7,11 +7,12 @@ one turn, and messages that are not sent to a model are passed over. Linear time
 """
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from chatcodec.history.sending import as_sent
-from chatcodec.message import Message, ToolCall, ToolResult
+from chatcodec.history.built_in import built_in_of
+from chatcodec.history.sending import SYSTEM_ROLES, as_sent
+from chatcodec.message import Message, Part, Raw, ToolCall, ToolResult
 
 
 class Turn:
@@ -25,36 +26,57 @@ class Turn:
         self.pairs: list[Pair] = []  # One for each call, in order.
 
 
+class Link:
+    """A call or a result: the part at `position` in the message at `index`."""
+
+    __slots__ = ("built_in", "id", "index", "is_call", "name", "pair", "part", "position")
+
+    def __init__(self, part: ToolCall | ToolResult | Raw, index: int, position: int) -> None:
+        self.part, self.index, self.position = part, index, position
+        self.pair: Pair | None = None  # A result that answers nothing has none.
+        self.built_in = built_in_of(part) if isinstance(part, Raw) else None
+        self.is_call = self.built_in.is_call if self.built_in else isinstance(part, ToolCall)
+        self.id: str | None = None
+        self.name: str | None = None
+        if not isinstance(part, Raw):
+            self.id, self.name = part.id, part.name
+        elif self.built_in:
+            self.id, self.name = self.built_in.id_in(part.data), self.built_in.family
+
+    @property
+    def is_misplaced(self) -> bool:
+        return self.pair is not None and self.pair.is_misplaced and self.pair.results[0] is self
+
+    @property
+    def follows_up(self) -> bool:
+        """Whether this is a later result of a call that was still running."""
+        return not self.is_call and self.pair is not None and self.pair.results[0] is not self
+
+
 class Pair:
-    """A call, and its result if it has one. The indexes are those of their messages."""
+    """A call and its results. There are several only if the earlier ones say `running`."""
 
-    __slots__ = (
-        "call",
-        "call_index",
-        "is_misplaced",
-        "is_server_side",
-        "result",
-        "result_index",
-        "turn",
-    )
+    __slots__ = ("call", "is_misplaced", "is_pending", "is_server_side", "results", "turn")
 
-    def __init__(self, call: ToolCall, call_index: int, turn: Turn) -> None:
-        self.call, self.call_index, self.turn = call, call_index, turn
-        self.result: ToolResult | None = None
-        self.result_index: int | None = None
-        self.is_server_side = False  # The result is inside an assistant message.
-        self.is_misplaced = False  # Another message stands between the turn and the result.
+    def __init__(self, call: Link, turn: Turn) -> None:
+        self.call, self.turn = call, turn
+        self.results: list[Link] = []
+        self.is_server_side = False  # The first result is not in a tool message.
+        self.is_misplaced = False  # Another message stands between the turn and the first result.
+        self.is_pending = False  # The provider runs it, and the user has not spoken since.
+
+    @property
+    def is_unanswered(self) -> bool:
+        return not self.results and not self.is_pending
 
 
 class Pairing(NamedTuple):
-    """`calls[i]` lines up with `messages[i].tool_calls`, and `results[i]` with its `tool_results`.
+    """The calls and results of each message that has any, and the turns that make calls.
 
-    A result that answers nothing has `None`. A message with no calls or no results has no entry,
-    nor have calls outside an assistant's messages. `turns` has only the turns that make calls.
+    Calls outside an assistant's messages do not count.
     """
 
-    calls: dict[int, list[Pair]]
-    results: dict[int, list[Pair | None]]
+    links: dict[int, list[Link]]
     turns: list[Turn]
 
     @property
@@ -62,12 +84,17 @@ class Pairing(NamedTuple):
         """One for each call, in order."""
         return [pair for turn in self.turns for pair in turn.pairs]
 
+    def of_class(self, index: int, kind: type[Part]) -> list[Link]:
+        """The links that line up with a message's `tool_calls`, or with its `tool_results`."""
+        return [link for link in self.links.get(index, ()) if isinstance(link.part, kind)]
+
 
 def pair_up(messages: Sequence[Message]) -> Pairing:
     """Match the calls and results of a history."""
     matcher = _Matcher()
     turn: Turn | None = None  # The turn whose results may stand here.
     previous_role = None
+    last_spoken = -1
     for index, message in enumerate(as_sent(messages)):
         if message is None:
             # What only displays a reply stays with it, until the user speaks.
@@ -75,29 +102,47 @@ def pair_up(messages: Sequence[Message]) -> Pairing:
             if turn is not None and turn.end == index and trails_reply:
                 turn.end += 1
             continue
-        role = message.role
+        role, parts = message.role, message.parts
+        links = list(_links(parts, index))
+        results = [link for link in links if not link.is_call]
         if role == "assistant":
             if turn is None or previous_role != "assistant":
                 turn = Turn(index)
             turn.end = index + 1
-            matcher.read_reply(message, index, turn)
-        elif role == "tool" and (results := message.tool_results):
-            matcher.read_results(results, index, turn)
+            matcher.read_reply(links, turn)
+        elif role == "tool" and results:
+            matcher.read_results(results, turn)
         else:
+            matcher.read_quoted(results)
             turn = None
+        only_answers = role == "tool" and len(results) == len(parts)
+        if role != "assistant" and role not in SYSTEM_ROLES and not only_answers:
+            last_spoken = index
         previous_role = role
-    matcher.settle()
+    matcher.settle(last_spoken)
     return matcher.pairing
 
 
-# A turn's calls, by (only those with no id, name or any name).
-_Queues = dict[tuple[bool, str | None], deque[Pair]]
+def _links(parts: Sequence[Part], index: int) -> Iterator[Link]:
+    for position, part in enumerate(parts):
+        if isinstance(part, ToolCall | ToolResult | Raw):
+            link = Link(part, index, position)
+            if link.built_in or not isinstance(part, Raw):
+                yield link
+
+
+def _is_running(result: Link) -> bool:
+    """Anthropic's mark of a result that more will follow (`types/tool_result_block_param.py`)."""
+    own = result.part.extensions.get("anthropic")
+    return isinstance(own, dict) and own.get("status") == "running"
+
+
+# A turn's calls, by (built in, only those with no id, name or any name).
+_Queues = dict[tuple[bool, bool, str | None], deque[Pair]]
 
 
 class _Arrival(NamedTuple):
-    result: ToolResult
-    message_index: int
-    ordinal: int
+    result: Link
     after: Turn | None
     is_server_side: bool
     latest_calls: _Queues
@@ -105,77 +150,95 @@ class _Arrival(NamedTuple):
 
 class _Matcher:
     def __init__(self) -> None:
-        self.pairing = Pairing({}, {}, [])
+        self.pairing = Pairing({}, [])
         self._by_id: dict[str, deque[Pair]] = {}
+        self._running: dict[str, Pair] = {}
         self._latest_calls: _Queues = {}
         self._unsettled: list[_Arrival] = []
 
-    def read_reply(self, message: Message, index: int, turn: Turn) -> None:
-        for part in message.parts if message.is_tool_return else message.tool_calls:
-            if isinstance(part, ToolCall):
-                self._open(Pair(part, index, turn))
-            elif isinstance(part, ToolResult):
-                arrival = self._arrive(part, index, turn, is_server_side=True)
-                if not self._try_id(arrival) and turn.pairs:
+    def read_reply(self, links: list[Link], turn: Turn) -> None:
+        for link in links:
+            self._note(link)
+            if link.is_call:
+                self._open(link, turn)
+            else:
+                arrival = _Arrival(link, turn, True, self._latest_calls)
+                if not self._try_id(arrival) and (turn.pairs or link.built_in):
                     self._match_by_position(arrival)
 
-    def read_results(self, results: Sequence[ToolResult], index: int, after: Turn | None) -> None:
+    def read_results(self, results: list[Link], after: Turn | None) -> None:
         for result in results:
-            arrival = self._arrive(result, index, after, is_server_side=False)
+            self._note(result)
+            arrival = _Arrival(result, after, False, self._latest_calls)
             if not self._try_id(arrival):
                 self._unsettled.append(arrival)
 
-    def settle(self) -> None:
+    def read_quoted(self, results: list[Link]) -> None:
+        """A built-in result in a user's message may answer a call, and is else only content."""
+        for result in results:
+            arrival = _Arrival(result, None, True, self._latest_calls)
+            if not self._try_id(arrival):
+                self._match_by_position(arrival)
+            if result.pair:
+                self._note(result)
+
+    def settle(self, last_spoken: int) -> None:
         """Match by position, now that every result with an id has claimed its call."""
         for arrival in self._unsettled:
             self._match_by_position(arrival)
+        for pair in self.pairing.pairs:
+            by_server = pair.call.built_in is not None and pair.call.built_in.is_run_by_server
+            pair.is_pending = by_server and not pair.results and pair.call.index > last_spoken
 
-    def _open(self, pair: Pair) -> None:
-        call, turn = pair.call, pair.turn
+    def _note(self, link: Link) -> None:
+        self.pairing.links.setdefault(link.index, []).append(link)
+
+    def _open(self, call: Link, turn: Turn) -> None:
+        pair = call.pair = Pair(call, turn)
         if not turn.pairs:
             self.pairing.turns.append(turn)
             self._latest_calls = defaultdict(deque)
         turn.pairs.append(pair)
-        self.pairing.calls.setdefault(pair.call_index, []).append(pair)
         if call.id:
             same_id = self._by_id.get(call.id)
             if not same_id or same_id[0].turn is not turn:
                 same_id = self._by_id[call.id] = deque()
             same_id.append(pair)
+            self._running.pop(call.id, None)
         for lacks_id in {False, not call.id}:
-            self._latest_calls[lacks_id, call.name].append(pair)
-            self._latest_calls[lacks_id, None].append(pair)
-
-    def _arrive(
-        self, result: ToolResult, index: int, after: Turn | None, is_server_side: bool
-    ) -> _Arrival:
-        answered = self.pairing.results.setdefault(index, [])
-        answered.append(None)
-        return _Arrival(result, index, len(answered) - 1, after, is_server_side, self._latest_calls)
+            self._latest_calls[bool(call.built_in), lacks_id, call.name].append(pair)
+            self._latest_calls[bool(call.built_in), lacks_id, None].append(pair)
 
     def _try_id(self, arrival: _Arrival) -> bool:
         """Whether the id is a known call's. If that is answered, the result stays an orphan."""
-        same_id = self._by_id.get(arrival.result.id or "")
-        self._answer(same_id, arrival)
-        return same_id is not None
+        result, id = arrival.result, arrival.result.id or ""
+        if id not in self._by_id:
+            return False
+        if not self._answer(self._by_id[id], arrival) and id in self._running:
+            self._attach(self._running.pop(id), arrival)
+        if result.pair and _is_running(result):
+            self._running[id] = result.pair
+        return True
 
     def _match_by_position(self, arrival: _Arrival) -> None:
-        has_id = bool(arrival.result.id)
-        if not self._answer(arrival.latest_calls.get((has_id, arrival.result.name)), arrival):
-            self._answer(arrival.latest_calls.get((has_id, None)), arrival)
+        result, calls = arrival.result, arrival.latest_calls
+        kind = bool(result.built_in), bool(result.id)
+        if not self._answer(calls.get((*kind, result.name)), arrival) and not result.built_in:
+            self._answer(calls.get((*kind, None)), arrival)
 
     def _answer(self, candidates: deque[Pair] | None, arrival: _Arrival) -> bool:
-        while candidates and candidates[0].result is not None:
+        while candidates and candidates[0].results:
             candidates.popleft()
         if not candidates:
             return False
         pair = candidates.popleft()
-        pair.result, pair.result_index = arrival.result, arrival.message_index
-        self.pairing.results[arrival.message_index][arrival.ordinal] = pair
-        if arrival.is_server_side:
-            pair.is_server_side = True
-        elif arrival.after is pair.turn:
-            pair.turn.end = max(pair.turn.end, arrival.message_index + 1)
-        else:
-            pair.is_misplaced = True
+        pair.is_server_side = arrival.is_server_side
+        pair.is_misplaced = not arrival.is_server_side and arrival.after is not pair.turn
+        self._attach(pair, arrival)
         return True
+
+    def _attach(self, pair: Pair, arrival: _Arrival) -> None:
+        pair.results.append(arrival.result)
+        arrival.result.pair = pair
+        if not arrival.is_server_side and arrival.after is pair.turn:
+            pair.turn.end = max(pair.turn.end, arrival.result.index + 1)

@@ -1,10 +1,10 @@
-"""What in a history would get a request refused."""
+"""What in a history would get a request refused. Twin: `history/problems.rs`."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from chatcodec.history.pairing import pair_up
-from chatcodec.message import Message
+from chatcodec.message import Message, ToolCall
 
 Kind: TypeAlias = Literal[
     "unanswered_call", "orphaned_result", "misplaced_result", "repeated_id", "invalid_arguments"
@@ -21,24 +21,20 @@ class Problem(NamedTuple):
 
 def check(messages: Sequence[Message]) -> list[Problem]:
     """The problems, in the order of their messages."""
-    pairing = pair_up(messages)
     problems: list[Problem] = []
     used_ids: set[str | None] = set()
-    for index, message in enumerate(messages):
-        for pair in pairing.calls.get(index, ()):
-            call = pair.call
+    for index, links in pair_up(messages).links.items():
+        for call in (link for link in links if link.is_call):
             if call.id and call.id in used_ids:
                 problems.append(Problem(index, call.id, "repeated_id"))
             used_ids.add(call.id)
-            if not call.is_valid:
+            if isinstance(call.part, ToolCall) and not call.part.is_valid:
                 problems.append(Problem(index, call.id, "invalid_arguments"))
-            if pair.result is None:
+            if call.pair and call.pair.is_unanswered:
                 problems.append(Problem(index, call.id, "unanswered_call"))
-        answered = pairing.results.get(index, ())
-        if any(match is None or match.is_misplaced for match in answered):
-            for result, match in zip(message.tool_results, answered, strict=True):
-                if match is None:
-                    problems.append(Problem(index, result.id, "orphaned_result"))
-                elif match.is_misplaced:
-                    problems.append(Problem(index, result.id, "misplaced_result"))
+        for result in links:
+            if result.pair is None:
+                problems.append(Problem(index, result.id, "orphaned_result"))
+            elif result.is_misplaced:
+                problems.append(Problem(index, result.id, "misplaced_result"))
     return problems

@@ -1,17 +1,23 @@
-"""Makes the calls and results of a history pair up. Messages that are fine stay as they are."""
+"""Makes the calls and results of a history pair up. Messages that are fine stay as they are.
+
+Twin: `history/repairing.rs`.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from chatcodec.history.pairing import Pair, Pairing, Turn, pair_up
-from chatcodec.message import Message, Part, ToolCall, ToolResult
+from chatcodec.history.pairing import Link, Pair, Pairing, Turn, pair_up
+from chatcodec.message import Message, Part, ToolCall
 from chatcodec.message.parts import part_from_stored
 
 _NO_RESULT = "No result was recorded for this tool call."
 
 
 def repair(messages: Sequence[Message]) -> list[Message]:
-    """Add error results, remove orphans, move late results and rename repeated ids."""
+    """Add error results, remove orphans, move late results and rename repeated ids.
+
+    Only its provider could make up the result of a built-in call, so that call is removed.
+    """
     pairing = pair_up(messages)
     new_ids = _new_ids(pairing)
     # What goes in before the message at an index: results first, then what had to make way.
@@ -23,7 +29,7 @@ def repair(messages: Sequence[Message]) -> list[Message]:
     for index, message in enumerate(messages):
         if index in turn_starts:
             turn_end = turn_starts[index].end
-        stays, moved = _mend(message, index, pairing, new_ids)
+        stays, moved = _mend(message, pairing.links.get(index, []), new_ids)
         for turn, piece in moved.items():
             results[turn.end].append(piece)
         if stays is not None and stays.role != message.role and index < turn_end:
@@ -32,9 +38,9 @@ def repair(messages: Sequence[Message]) -> list[Message]:
         staying.append(stays)
 
     for pair in pairing.pairs:
-        if pair.result is None:
-            call = ToolCall(new_ids.get(pair, pair.call.id), pair.call.name)
-            error = messages[pair.call_index].tool_call_invalid(call, _NO_RESULT)
+        if pair.is_unanswered and isinstance(pair.call.part, ToolCall):
+            call = ToolCall(new_ids.get(pair, pair.call.id), pair.call.part.name)
+            error = messages[pair.call.index].tool_call_invalid(call, _NO_RESULT)
             results[pair.turn.end].append(error)
 
     repaired: list[Message] = []
@@ -49,12 +55,12 @@ def repair(messages: Sequence[Message]) -> list[Message]:
 def _new_ids(pairing: Pairing) -> dict[Pair, str]:
     """An unused id for each call that repeats an earlier one's. The same on every run."""
     pairs = pairing.pairs
-    taken = {part.id for pair in pairs for part in (pair.call, pair.result) if part is not None}
+    taken = {link.id for pair in pairs for link in (pair.call, *pair.results)}
     last_number: dict[str, int] = {}
     new_ids = {}
     for pair in pairs:
         old = pair.call.id
-        if not old:
+        if not old or _is_removed(pair.call):
             continue
         number = last_number.get(old, 0) + 1
         if number > 1:
@@ -65,32 +71,33 @@ def _new_ids(pairing: Pairing) -> dict[Pair, str]:
     return new_ids
 
 
+def _is_removed(link: Link) -> bool:
+    return link.pair is None or (link.built_in is not None and link.pair.is_unanswered)
+
+
 def _mend(
-    message: Message, index: int, pairing: Pairing, new_ids: dict[Pair, str]
+    message: Message, links: list[Link], new_ids: dict[Pair, str]
 ) -> tuple[Message | None, dict[Turn, Message]]:
     """What stays of a message, and the results that move, by the turn that they answer."""
-    calls, answered = pairing.calls.get(index, ()), pairing.results.get(index, ())
-    if not any(pair in new_ids for pair in calls) and not any(
-        pair is None or pair.is_misplaced or pair in new_ids for pair in answered
-    ):
+    if not any(_is_removed(link) or link.is_misplaced or link.pair in new_ids for link in links):
         return message, {}
 
-    next_call, next_answered = iter(calls), iter(answered)
+    by_position = {link.position: link for link in links}
     kept: list[Part] = []
     moving: defaultdict[Turn, list[Part]] = defaultdict(list)
-    for part in message.parts:
-        if isinstance(part, ToolCall) and calls:
-            kept.append(_renamed(part, new_ids.get(next(next_call))))
-        elif not isinstance(part, ToolResult):
+    for position, part in enumerate(message.parts):
+        link = by_position.get(position)
+        if link is None:
             kept.append(part)
-        elif (pair := next(next_answered)) is not None:
-            result = _renamed(part, new_ids.get(pair) if part.id else None)
-            (moving[pair.turn] if pair.is_misplaced else kept).append(result)
+        elif link.pair and not _is_removed(link):
+            renamed = _renamed(link, new_ids.get(link.pair))
+            (moving[link.pair.turn] if link.is_misplaced else kept).append(renamed)
 
     stays = None
     if kept or message.usage is not None:
-        # What stood beside the results of a tool message was the user's. A result undoes this.
-        stays = message.replace(parts=kept, role="user" if message.is_tool else message.role)
+        # What stood beside the results of a tool message was the user's.
+        is_users = message.is_tool and all(link.pair is None or link.is_misplaced for link in links)
+        stays = message.replace(parts=kept, role="user" if is_users else message.role)
     moved: dict[Turn, Message] = {}
     # Parts are dropped first, or each piece would cost as much as the whole message.
     shell = message.replace(parts=()) if moving else message
@@ -100,7 +107,12 @@ def _mend(
     return stays, moved
 
 
-def _renamed(part: ToolCall | ToolResult, new_id: str | None) -> Part:
-    if new_id is None:
-        return part
-    return part_from_stored(part._stored_object() | {"id": new_id})
+def _renamed(link: Link, new_id: str | None) -> Part:
+    if new_id is None or not link.id:
+        return link.part
+    owner = stored = link.part._stored_object()
+    *outer, key = ("data", *link.built_in.id_path) if link.built_in else ("id",)
+    for step in outer:
+        owner = owner[step]
+    owner[key] = new_id
+    return part_from_stored(stored)

@@ -1,14 +1,17 @@
-"""Which messages of a history go to a model."""
+"""Which messages of a history go to a model. Twin: `history/sending.rs`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from chatcodec.message import Message
+from chatcodec.message import Message, Text
 from chatcodec.message.roles import CONTENT_ROLES, HIDDEN_ROLES
 from chatcodec.message.values import wrong_type
 
+# `developer` is OpenAI's newer name for the system role.
+SYSTEM_ROLES = ("system", "developer")
+
 
 def for_model(messages: Iterable[Message]) -> list[Message]:
-    """The messages without display roles. An answer saved only for display becomes a reply."""
+    """No display roles or repeated instructions. An answer saved for display becomes a reply."""
     return [message for message in as_sent(list(messages)) if message is not None]
 
 
@@ -25,14 +28,13 @@ def as_sent(messages: Sequence[Message]) -> list[Message | None]:
             displayed.clear()
         replies.clear()
 
+    repeats = repeated_instructions(messages)
     for index, message in enumerate(messages):
-        try:
-            role = message.role
-        except AttributeError:
-            error = wrong_type("a Message", message, f"$[{index}]")
-            raise error._advise("read a provider's data with chatcodec.parse()") from None
+        role = message.role
         is_hidden = role in HIDDEN_ROLES
-        sent.append(None if is_hidden else message)
+        sent.append(None if is_hidden or index in repeats else message)
+        if index in repeats:
+            continue
         if role == "assistant":
             replies.append(message)
         elif role in CONTENT_ROLES:
@@ -41,6 +43,26 @@ def as_sent(messages: Sequence[Message]) -> list[Message | None]:
             end_reply()
     end_reply()
     return sent
+
+
+def repeated_instructions(messages: Sequence[Message]) -> set[int]:
+    """Where an `is_instructions` message has the role and the texts of the last one before it."""
+    repeats = set()
+    standing: tuple[str, ...] | None = None
+    for index, message in enumerate(messages):
+        try:
+            if not message.is_instructions or message.role in HIDDEN_ROLES:
+                continue
+        except AttributeError:
+            error = wrong_type("a Message", message, f"$[{index}]")
+            raise error._advise("read a provider's data with chatcodec.parse()") from None
+        parts = message.parts
+        texts = [part.text for part in parts if isinstance(part, Text)]
+        said = (message.role, *texts) if len(texts) == len(parts) else None
+        if said is not None and said == standing:
+            repeats.add(index)
+        standing = said
+    return repeats
 
 
 def _unrepeated(

@@ -1,13 +1,13 @@
-"""Cuts a history down to its newest messages."""
+"""Cuts a history down to its newest messages. Twin: `history/trimming.rs`."""
 
 from collections.abc import Callable, Sequence
 from math import inf
 
+from chatcodec._twin import current_twin
 from chatcodec.history.pairing import pair_up
+from chatcodec.history.sending import SYSTEM_ROLES, repeated_instructions
 from chatcodec.message import Media, Message, Part, Text, Thinking, ToolResult
 
-# `developer` is OpenAI's newer name for the system role.
-_ALWAYS_KEPT = ("system", "developer")
 _BYTES_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4
 _TOKENS_PER_MEDIA = 1000
@@ -23,23 +23,41 @@ def trim(
     messages_left = _limit(max_messages, "max_messages")
     tokens_left = _limit(max_tokens, "max_tokens")
     count = (lambda _: 0) if max_tokens is None else count_tokens or estimate_tokens
-    needs = _earliest_needed(messages)
-    for message in messages:
-        if message.role in _ALWAYS_KEPT:
+    return tail_from(messages, oldest_fitting(messages, messages_left, tokens_left, count))
+
+
+def oldest_fitting(
+    messages: Sequence[Message],
+    messages_left: float,
+    tokens_left: float,
+    count: Callable[[Message], int],
+) -> int:
+    """Where the longest tail starts that fits beside the system messages."""
+    repeats = repeated_instructions(messages)
+    for index, message in enumerate(messages):
+        if message.role in SYSTEM_ROLES and index not in repeats:
             messages_left -= 1
             tokens_left -= count(message)
-
-    cut = needed = len(messages)
     for index in reversed(range(len(messages))):
-        if messages[index].role not in _ALWAYS_KEPT:
+        if messages[index].role not in SYSTEM_ROLES:
             messages_left -= 1
             tokens_left -= count(messages[index])
             if messages_left < 0 or tokens_left < 0:
-                break
+                return index + 1
+    return 0
+
+
+def tail_from(messages: Sequence[Message], start: int) -> list[Message]:
+    """The system messages, and the longest tail from `start` or later that parts no pair."""
+    needs = _earliest_needed(messages)
+    cut = needed = len(messages)
+    for index in reversed(range(start, len(messages))):
         needed = min(needed, needs.get(index, index))
         if needed == index:
             cut = index
-    return [m for index, m in enumerate(messages) if index >= cut or m.role in _ALWAYS_KEPT]
+    kept = [m for index, m in enumerate(messages) if index >= cut or m.role in SYSTEM_ROLES]
+    repeats = repeated_instructions(kept)
+    return [message for index, message in enumerate(kept) if index not in repeats]
 
 
 def estimate_tokens(message: Message) -> int:
@@ -56,7 +74,7 @@ def _estimate_part(part: Part) -> int:
     if isinstance(part, Text | Thinking):
         size = len(part.text.encode("utf-8", "replace"))
     else:
-        size = len(part._compared())
+        size = len(current_twin.encode_json(part._stored()))
     return -(-size // _BYTES_PER_TOKEN)
 
 
@@ -64,7 +82,7 @@ def _earliest_needed(messages: Sequence[Message]) -> dict[int, int]:
     """For the index of each message that needs an earlier one, the index of that."""
     needs: dict[int, int] = {}
     for turn in pair_up(messages).turns:
-        first_call = turn.pairs[0].call_index
+        first_call = turn.pairs[0].call.index
         # Providers refuse a call that comes without the thinking that led to it.
         thinking = (
             index
@@ -73,7 +91,7 @@ def _earliest_needed(messages: Sequence[Message]) -> dict[int, int]:
         )
         start = next(thinking, first_call)
         for pair in turn.pairs:
-            last = pair.call_index if pair.result_index is None else pair.result_index
+            last = max(link.index for link in (pair.call, *pair.results))
             needs[last] = min(start, needs.get(last, start))
     return needs
 

@@ -93,7 +93,7 @@ def story(history):
     """What was said, called and answered, however a format divides it into messages."""
     said = [(m.role, m.text) for m in history if m.text and not m.is_tool]
     pairs = [
-        (pair.call.name, pair.call.arguments, _without_error_mark(pair.result.text))
+        (pair.call.name, pair.call.part.arguments, _without_error_mark(pair.results[0].part.text))
         for pair in _pairs(history)
     ]
     return said, pairs
@@ -102,7 +102,7 @@ def story(history):
 def _pairs(history):
     from chatcodec.history.pairing import pair_up
 
-    return pair_up(history).pairs
+    return [pair for pair in pair_up(history).pairs if not pair.call.built_in]
 
 
 def _without_error_mark(text):

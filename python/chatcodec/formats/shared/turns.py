@@ -9,7 +9,7 @@ from chatcodec.formats.shared.media import LONE_SURROGATE, MEDIA_TYPES, source_o
 from chatcodec.formats.shared.stored_dicts import FORM, REPLY, text_part
 from chatcodec.history.pairing import Pair, pair_up
 from chatcodec.history.sending import as_sent
-from chatcodec.message import Message
+from chatcodec.message import Message, ToolCall, ToolResult
 from chatcodec.vocabulary import PROVIDERS
 
 
@@ -37,7 +37,7 @@ class _Extended:
 class Piece(_Extended):
     """A part on its way out."""
 
-    __slots__ = ("call", "content", "id", "in_result", "is_misplaced", "kind")
+    __slots__ = ("call", "content", "follows_up", "id", "in_result", "is_misplaced", "kind")
 
     def __init__(self, part: Json | str, index: int, format: str, in_result: bool = False) -> None:
         stored = text_part(part) if isinstance(part, str) else part
@@ -52,6 +52,7 @@ class Piece(_Extended):
         self.content: list[Piece] = []
         self.call: Piece | None = None
         self.is_misplaced = False
+        self.follows_up = False  # It is a later result of a call that was still running.
         if self.kind == "tool_result":
             self.content = [
                 Piece(item, index, format, True) for item in _listed(stored.get("content"))
@@ -140,15 +141,15 @@ def link_results(turns: list[Turn], messages: Sequence[Message]) -> None:
     if not any(turn.of_kind("tool_result") for turn in turns):
         return
     pairing = pair_up(messages)
-    calls: dict[Pair, Piece] = {}
+    calls: dict[Pair | None, Piece] = {}
     for turn in turns:
-        calls.update(
-            zip(pairing.calls.get(turn.index, ()), turn.of_kind("tool_call"), strict=False)
-        )
-        answered = pairing.results.get(turn.index, ())
-        for pair, result in zip(answered, turn.of_kind("tool_result"), strict=False):
-            if pair is not None:
-                result.call, result.is_misplaced = calls.get(pair), pair.is_misplaced
+        made = pairing.of_class(turn.index, ToolCall)
+        calls.update(zip((link.pair for link in made), turn.of_kind("tool_call"), strict=False))
+        answers = pairing.of_class(turn.index, ToolResult)
+        for link, result in zip(answers, turn.of_kind("tool_result"), strict=False):
+            if link.pair is not None:
+                result.call, result.is_misplaced = calls.get(link.pair), link.is_misplaced
+                result.follows_up = link.follows_up
 
 
 def merged(block: Json, rest: Json) -> Json:

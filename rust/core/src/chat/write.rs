@@ -239,6 +239,7 @@ fn members(record: &Record) -> Option<Members<'_>> {
         match key {
             b"content" if value.kind() != Type::Null => found.content = Some(value),
             b"reasoning_content" => found.reasoning = Some(value),
+            b"instructions" => return None,
             b"name" => found.name = Some(value),
             b"extensions" => is_never_sent(value.get("openai-chat")).then_some(())?,
             _ => {}

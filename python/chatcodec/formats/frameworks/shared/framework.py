@@ -31,7 +31,8 @@ class Framework(Format, Capacity):
         turns = [
             turn_of(kept.to_dict(), index, self.name)
             for index, (message, sent) in enumerate(zip(messages, as_sent(messages), strict=True))
-            if (kept := message if self._keeps_role(message) else sent) is not None
+            if (kept := message if not message.is_hidden or self._keeps_role(message) else sent)
+            is not None
         ]
         link_results(turns, messages)
         return list(self.fitted(turns, output))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chatcodec.formats.providers.shared.rules import Rules
+from chatcodec.formats.shared.tool_payloads import result_pieces
 from chatcodec.formats.shared.turns import Piece, Turn, new_text, new_turn
 
 _SEE_ATTACHMENT = "(see the attachment that follows)"
@@ -26,7 +27,7 @@ def placed(rules: Rules, turns: list[Turn]) -> list[Turn]:
         current = exchanges[-1]
         if turn.role == "tool":
             result = turn.pieces[0]
-            stays = rules.layout == "items" and result.is_misplaced
+            stays = result.follows_up or (rules.layout == "items" and result.is_misplaced)
             exchange = current if stays else exchange_of.get(result.call, current)
             exchange.results.append(turn)
             result.content = _staying(rules, result.content, "result", exchange)
@@ -46,7 +47,11 @@ def _sections(rules: Rules, turn: Turn) -> Iterator[Turn]:
     if turn.role == "tool":
         others = []
         for piece in turn.pieces:
-            if piece.kind == "tool_result" or rules.stands_among_results(piece):
+            if piece.follows_up and rules.name != "anthropic":
+                # The others take one result for each call.
+                others += [new_text(f"A later result of {piece.name}:", piece.index)]
+                others += result_pieces(piece, show_error=True)
+            elif piece.kind == "tool_result" or rules.stands_among_results(piece):
                 yield turn.holding([piece])
             else:
                 others.append(piece)
