@@ -118,9 +118,21 @@ def _lines_for(
     file_root: StrPath | None,
     contents: Contents,
 ) -> bytes:
-    if not contents.sample:
+    if not contents.sample or (contents.is_ours and format in ("auto", STORED)):
         chosen = STORED if format == "auto" else format
-        return dump_lines(history, chosen, on_loss=on_loss, file_root=file_root)
+        data = dump_lines(history, chosen, on_loss=on_loss, file_root=file_root)
+    else:
+        data = _lines_that_go_on(history, format, on_loss, file_root, contents)
+    return b"\n" + data if contents.needs_new_line and data else data
+
+
+def _lines_that_go_on(
+    history: MessageList,
+    format: str,
+    on_loss: OnLoss,
+    file_root: StrPath | None,
+    contents: Contents,
+) -> bytes:
     telling = cache(contents.telling_lines)
     chosen = _format_of(telling()) if format == "auto" else format
     losses: list[LossError] = []
@@ -140,7 +152,7 @@ def _lines_for(
     if format != "auto" and not _may_follow(contents, telling, lines_in(data), chosen):
         raise _mismatch(chosen, telling())
     report_losses(losses, on_loss)
-    return b"\n" + data if contents.needs_new_line and data else data
+    return data
 
 
 def _format_of(lines: Sequence[Piece]) -> str:

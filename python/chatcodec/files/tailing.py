@@ -6,6 +6,7 @@ from itertools import chain, islice
 from operator import index
 
 from chatcodec.codec.batches import read_pieces
+from chatcodec.codec.direct import CHAT
 from chatcodec.errors import DecodeError
 from chatcodec.files.ends import (
     SAMPLE_BYTES,
@@ -77,10 +78,13 @@ def _last_messages(
         more = list(islice(lines, wanted))
         taken += more
         is_all = len(more) < wanted
-        chosen = format if is_all or format != "auto" else _format_of(source, size, taken[::-1])
-        messages = read_pieces(LINES, taken[::-1], chosen).messages
-        if is_all or len(messages) > n + 1:
-            return MessageList(messages[-n:], {})
+        reading = read_pieces(LINES, taken[::-1], format)
+        if format == "auto" and not is_all and reading.format in (STORED, CHAT):
+            shown = _format_of(source, size, taken[::-1])
+            if shown not in (STORED, reading.format):
+                reading = read_pieces(LINES, taken[::-1], format := shown)
+        if is_all or len(reading.messages) > n + 1:
+            return MessageList(reading.messages[-n:], {})
 
 
 def _format_of(source: Source, size: int, last_lines: list[Piece]) -> str:
@@ -91,4 +95,4 @@ def _format_of(source: Source, size: int, last_lines: list[Piece]) -> str:
     if has_rival(reading, lines):
         lines = [*telling_batch(lines_forward(source, size)), *last_lines]
         reading = read_pieces(LINES, lines, "auto")
-    return "auto" if reading.format == STORED else reading.format
+    return reading.format
