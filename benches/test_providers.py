@@ -2,6 +2,8 @@
 
 import json
 
+import httpx2
+import openai
 import pytest
 from langchain_core.messages import convert_to_messages
 
@@ -59,3 +61,33 @@ def test_accumulating_is_linear(race, figure, format):
     seconds = race(lambda: accumulate(20_000), short, rounds=3)
     ratio = 10 * seconds["chatcodec"] / seconds["short"]
     figure(f"20,000 chunks over 2,000, {format}", ratio, "x", at_most=12)
+
+
+def test_feed_bytes_against_the_openai_sdk(race, figure):
+    head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
+    event = b"data: %b\n\n" % json.dumps(head | STREAMS["openai-chat"][1]).encode()
+    body = event * 2_000 + b"data: [DONE]\n\n"
+    chunks = [body[at : at + 1400] for at in range(0, len(body), 1400)]
+    transport = httpx2.MockTransport(lambda request: httpx2.Response(200, content=iter(chunks)))
+    client = openai.OpenAI(
+        api_key="k", base_url="http://mock.test", http_client=httpx2.Client(transport=transport)
+    )
+
+    def with_the_sdk():
+        stream = client.chat.completions.create(model="m", messages=[], stream=True)
+        return "".join(chunk.choices[0].delta.content for chunk in stream)
+
+    def with_chatcodec():
+        accumulator = cc.Accumulator("openai-chat")
+        for chunk in (*chunks, b""):
+            accumulator.feed_bytes(chunk)
+        return accumulator.message().text
+
+    assert with_chatcodec() == with_the_sdk() == WORD * 2_000
+    seconds = race(with_chatcodec, {"openai": with_the_sdk})
+    figure(
+        "The OpenAI SDK's stream over `feed_bytes`",
+        seconds["openai"] / seconds["chatcodec"],
+        "x",
+        at_least=3,
+    )

@@ -50,7 +50,7 @@ class _PlacedError(ChatCodecError, ValueError):
         ]
         if position:
             text += f" ({', '.join(position)})"
-        return f"{text}; {self._advice}" if self._advice else text
+        return printable(f"{text}; {self._advice}" if self._advice else text)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.reason,), self.__dict__

@@ -73,10 +73,18 @@ def loads(
     key: str | None = None,
     recover: bool = False,
     max_bytes: int = DEFAULT_MAX_BYTES,
+    think_tags: bool = False,
 ) -> MessageList:
     """`chatcodec.loads`, giving this module's messages."""
     return call_on(
-        _pure, _loads, data, format=format, key=key, recover=recover, max_bytes=max_bytes
+        _pure,
+        _loads,
+        data,
+        format=format,
+        key=key,
+        recover=recover,
+        max_bytes=max_bytes,
+        think_tags=think_tags,
     )
 
 
@@ -87,8 +95,16 @@ def dumps(
     indent: int | None = None,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
+    server: str | None = None,
 ) -> bytes:
     """`chatcodec.dumps`, in pure Python."""
     return call_on(
-        _pure, _dumps, messages, format=format, indent=indent, on_loss=on_loss, file_root=file_root
+        _pure,
+        _dumps,
+        messages,
+        format=format,
+        indent=indent,
+        on_loss=on_loss,
+        file_root=file_root,
+        server=server,
     )

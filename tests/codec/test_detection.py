@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import chatcodec as cc
+from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import foreign_formats, format_named
 from chatcodec.vocabulary import FORMATS
 from tests.codec.support import detect
@@ -114,7 +115,7 @@ def test_a_bare_string_may_stand_beside_an_openai_image():
 
 @pytest.mark.parametrize("name", PROVIDERS)
 def test_tool_definitions_are_read_as_they_are_written(name):
-    functions = [{"name": "f", "description": "Does.", "parameters": {"type": "object"}}]
+    functions = [Tool("f", "Does.", {"type": "object"})]
     format = format_named(name)
     assert format.read_tools(format.write_tools(functions)) == functions
 
@@ -183,3 +184,42 @@ assert len(cc.parse({"model": "m", "messages": [{"role": "user", "content": "a"}
 assert not {"openai", "anthropic", "google", "ollama", "botocore", "pydantic"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_an_anthropic_request_is_known_by_its_server_tool():
+    """Back to the same format nothing is lost, with no format given (design, section 5)."""
+    tools = [{"type": "web_search_20250305", "name": "web_search"}]
+    request = {"model": "m", "max_tokens": 9, "messages": PLAIN, "tools": tools}
+    assert json.loads(cc.dumps(cc.loads(json.dumps(request)), format="anthropic")) == request
+
+
+def test_a_chat_request_with_a_cache_mark_is_not_taken_for_anthropic():
+    """`prompt_cache_breakpoint` is OpenAI's (openai,
+    types/chat/chat_completion_content_part_text_param.py).
+    """
+    marks = {
+        "cache_control": {"type": "ephemeral"},
+        "prompt_cache_breakpoint": {"mode": "explicit"},
+    }
+    content = [{"type": "text", "text": "A long text."} | marks]
+    history = cc.parse({"model": "m", "messages": [{"role": "user", "content": content}]})
+    assert "prompt_cache_breakpoint" in json.dumps(cc.render(history, "openai-chat"))
+    assert "prompt_cache_breakpoint" not in json.dumps(cc.render(history, "anthropic"))
+
+
+@pytest.mark.parametrize(
+    ("format", "request_"),
+    [
+        ("anthropic", {"messages": PLAIN, "thinking": {"type": "enabled", "budget_tokens": 9}}),
+        ("anthropic", {"messages": PLAIN, "tool_choice": {"type": "any"}}),
+        ("anthropic", {"messages": PLAIN, "mcp_servers": []}),
+        ("openai-chat", {"messages": PLAIN, "thinking": {"type": "enabled"}}),
+        ("openai-chat", {"messages": PLAIN, "stop_sequences": ["."], "max_completion_tokens": 9}),
+        ("ollama", {"messages": PLAIN, "model": "m", "format": "json"}),
+        ("bedrock", {"messages": [], "toolConfig": {"tools": []}}),
+        ("gemini", {"contents": "Hello", "generationConfig": {"temperature": 0}}),
+        ("openai-responses", {"input": "Hello", "previous_response_id": "resp_1"}),
+    ],
+)
+def test_a_request_is_known_by_the_keys_beside_its_messages(format, request_):
+    assert list(loads(request_).metadata) == list(cc.parse(request_).metadata) == [format]

@@ -140,3 +140,20 @@ def test_a_loss_is_an_encode_error_with_a_place(twin):
     assert type(error) is cc.LossError
     assert error.path.startswith("$[1]")
     assert "secret" not in everything_said(error)
+
+
+def test_an_error_shows_a_files_control_characters_as_escapes():
+    for data in (
+        '[{"id":"a","role":"user","content":"a","metadata":{"\\u001b[2J\\u009b\\u202e":NaN}}]',
+        '{"error":{"message":"\\u001b[2J\\u009b\\u202e"}}',
+    ):
+        with pytest.raises(cc.DecodeError, match="2J") as caught:
+            cc.loads(data)
+        assert str(caught.value).isprintable()
+
+
+def test_the_collector_is_the_applications_to_switch(monkeypatch):
+    switched = []
+    monkeypatch.setattr("gc.disable", lambda: switched.append(True))
+    cc.loads(cc.dumps([cc.UserMessage("word " * 20_000)], format="gemini"))
+    assert switched == []

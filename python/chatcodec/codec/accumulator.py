@@ -1,62 +1,101 @@
 """Builds a reply from the events of a stream."""
 
+from collections.abc import Iterable
 from typing import Any, cast
 
 from chatcodec._json import text_to_utf8
 from chatcodec._twin import current_twin
 from chatcodec.codec.detection import build
 from chatcodec.codec.sdk_objects import plain_data
+from chatcodec.codec.think_tags import ThinkTags, with_think_tags_read
 from chatcodec.errors import FormatError
-from chatcodec.formats.interface import Conversation
+from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.shared.nodes import Node
-from chatcodec.formats.streaming import Delta
+from chatcodec.formats.streaming import Delta, prose
 from chatcodec.formats.table import format_named
-from chatcodec.message import AssistantMessage
+from chatcodec.framing.events import EventBody
+from chatcodec.message import AssistantMessage, Message, Text, Thinking, ToolCall
 from chatcodec.vocabulary import PROVIDERS
-
-_LINES_WITHOUT_DATA = (b":", b"event:", b"id:", b"retry:")
 
 
 class Accumulator:
-    """Collects one streamed reply from a provider, in time linear in its length."""
+    """Collects one streamed reply from a provider, in time linear in its length.
 
-    def __init__(self, format: str) -> None:
+    With `think_tags`, a `<think>` block that opens the reply's text is read as thinking.
+    """
+
+    def __init__(self, format: str, *, think_tags: bool = False) -> None:
         provider = format_named(format) if format in PROVIDERS else None
         if not isinstance(provider, Provider):
             names = ", ".join(sorted(PROVIDERS))
             raise FormatError(f"expected a format with streams ({names}), found {format!r}")
-        self._format = format
+        self._provider = provider
         self._stream = provider.stream()
+        self._body = EventBody()
+        self._tags = ThinkTags() if think_tags else None
+        self._whole_reply: Json | None = None
         self._id = current_twin.uuid7()
 
     def feed(self, event: object) -> tuple[Delta, ...]:
-        """Take a dict, an SDK's event or a line of the HTTP body, and return what it adds.
+        """Take a dict, an SDK's event or whole lines of the HTTP body, and return what it adds.
 
         An error event raises `StreamError`, after which `message` still works.
         """
-        if isinstance(event, str | bytes | bytearray):
-            values = _events_in(text_to_utf8(event) if isinstance(event, str) else bytes(event))
-        else:
-            values = [plain_data(event)]
-        return tuple(
-            delta for value in values for delta in self._stream.feed(Node(value, (), "an event"))
-        )
+        if not isinstance(event, str | bytes | bytearray):
+            return self._take([plain_data(event)])
+        body = EventBody()
+        data = text_to_utf8(event) if isinstance(event, str) else bytes(event)
+        return self._take(body.feed(data)) + self._take(body.feed(b""))
+
+    def feed_bytes(self, chunk: bytes | bytearray | memoryview) -> tuple[Delta, ...]:
+        """Take the next bytes of the HTTP body, cut anywhere, and return what they add.
+
+        `b""` ends the body. The errors are those of `feed`.
+        """
+        if not isinstance(chunk, bytes | bytearray | memoryview):
+            raise TypeError(f"feed_bytes() takes bytes, not {type(chunk).__name__}")
+        data = bytes(chunk)
+        deltas = self._take(self._body.feed(data))
+        return deltas if data or self._tags is None else (*deltas, *self._tags.end())
 
     def message(self) -> AssistantMessage:
         """The reply so far, with the same id each time. A call that is cut off is invalid."""
-        stored = self._stream.message() | {"id": self._id}
-        return cast(AssistantMessage, build(Conversation([stored]), self._format)[0])
+        return cast(AssistantMessage, self._built(self._tags is not None))
+
+    def _built(self, think_tags: bool) -> Message:
+        stored = (self._whole_reply or self._stream.message()) | {"id": self._id}
+        messages = build(Conversation([stored]), self._provider.name)
+        return (with_think_tags_read(messages) if think_tags else messages)[0]
+
+    def _take(self, events: Iterable[Any]) -> tuple[Delta, ...]:
+        deltas: list[Delta] = []
+        for value in events:
+            event = Node(value, (), "an event")
+            if self._stream.is_whole_reply(value):
+                self._whole_reply = self._provider.read(value).messages[-1]
+                deltas += _deltas_of(self._built(False))
+            else:
+                deltas += self._stream.feed(event)
+        if self._tags is None:
+            return tuple(deltas)
+        parted = [
+            each
+            for delta in deltas
+            for each in (self._tags.feed(delta.text) if delta.kind == "text" else (delta,))
+        ]
+        has_ended = self._whole_reply is not None or self._stream.has_ended
+        return (*parted, *(self._tags.end() if has_ended else ()))
 
 
-def _events_in(data: bytes) -> list[Any]:
-    """The events in whole lines of server-sent events or of JSON Lines."""
-    lines = [line.strip() for line in data.split(b"\n")]
-    payloads = [
-        line.removeprefix(b"data:").lstrip()
-        for line in lines
-        if not line.startswith(_LINES_WITHOUT_DATA)
-    ]
-    return [
-        current_twin.decode_json(payload) for payload in payloads if payload not in (b"", b"[DONE]")
-    ]
+def _deltas_of(reply: Message) -> list[Delta]:
+    deltas: list[Delta] = []
+    calls = 0
+    for part in reply.parts:
+        if isinstance(part, Text | Thinking):
+            deltas += prose("text" if isinstance(part, Text) else "thinking", part.text)
+        elif isinstance(part, ToolCall):
+            text = part.raw_arguments or current_twin.encode_json(part.arguments).decode()
+            deltas.append(Delta("tool_call", text, calls, part.id, part.name))
+            calls += 1
+    return deltas

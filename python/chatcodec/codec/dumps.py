@@ -17,15 +17,18 @@ def dumps(
     indent: int | None = None,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
+    server: str | None = None,
 ) -> bytes:
-    """Write a conversation as JSON. `on_loss` and `file_root` are as for `render`."""
+    """Write a conversation as JSON. `on_loss`, `file_root` and `server` are as for `render`."""
     check_on_loss(on_loss)
-    data = write_directly(messages, format)
+    data = write_directly(messages, format) if server is None else None
     if data is None:
         # Imported late, since it brings the formats.
         from chatcodec.codec.render import render_document
 
-        data = current_twin.encode_json(render_document(messages, format, on_loss, file_root))
+        data = current_twin.encode_json(
+            render_document(messages, format, on_loss, file_root, server)
+        )
     if indent is None:
         return data
     import json

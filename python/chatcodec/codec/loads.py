@@ -14,15 +14,22 @@ def loads(
     key: str | None = None,
     recover: bool = False,
     max_bytes: int = DEFAULT_MAX_BYTES,
+    think_tags: bool = False,
 ) -> MessageList:
     """Read a conversation in any format: an array, an envelope, one message or JSON Lines.
 
     `key` picks the list out of an application's state. With `recover`, damaged input gives
     every whole message, and a `RecoveryWarning` for each thing skipped or changed.
+    `think_tags` reads the `<think>` block that opens a reply as thinking.
     """
     if type(data) is not bytes or len(data) > max_bytes:
         data = _as_bytes(data, max_bytes)
-    return read_bytes(data, format, key, recover)
+    messages = read_bytes(data, format, key, recover)
+    if not think_tags:
+        return messages
+    from chatcodec.codec.think_tags import with_think_tags_read
+
+    return with_think_tags_read(messages)
 
 
 def read_bytes(

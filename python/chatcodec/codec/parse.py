@@ -7,14 +7,20 @@ from chatcodec.codec.detection import read_document
 from chatcodec.codec.direct import Reading, read_directly
 from chatcodec.codec.sdk_objects import plain_json
 from chatcodec.codec.stored import as_messages
+from chatcodec.codec.think_tags import with_think_tags_read
 from chatcodec.errors import DecodeError, FormatError, LimitError
 from chatcodec.history import MessageList
 from chatcodec.message.compose import Attached
 from chatcodec.message.members import MessageMembers
 
 
-def parse(obj: object, format: str = "auto") -> MessageList:
-    """Read Python data or an SDK's objects: a request, a list of messages, one, or a reply."""
+def parse(obj: object, format: str = "auto", *, think_tags: bool = False) -> MessageList:
+    """Read Python data or an SDK's objects: a request, a list of messages, one, or a reply.
+
+    `think_tags` reads the `<think>` block that opens a reply as thinking.
+    """
+    if think_tags:
+        return with_think_tags_read(parse(obj, format))
     if isinstance(obj, str | bytes | bytearray | memoryview):
         error = FormatError(f"expected Python data, found {type(obj).__name__}", "$")
         raise error._advise("read JSON text with chatcodec.loads()")

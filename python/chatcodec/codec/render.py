@@ -21,31 +21,37 @@ def render(
     *,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
+    server: str | None = None,
 ) -> Any:
     """A conversation as plain Python data. For a provider: the history keys of a request body.
 
     `on_loss` says what to do when content is left out: `"warn"`, `"raise"`, `"ignore"`, or a
     callable that is given each `LossError`. A `path` part is read only inside `file_root`.
+    `server` adds one server's own rules, such as `"mistral"` for `openai-chat`.
     """
     check_on_loss(on_loss)
-    if (data := write_directly(messages, format)) is not None:
+    if server is None and (data := write_directly(messages, format)) is not None:
         return current_twin.decode_json(data)
-    output = Output(format, file_root)
+    output = Output(format, file_root, server)
     written = format_named(format).write(_as_list(messages), output)
     report_losses(output.losses, on_loss)
     return written
 
 
 def render_document(
-    messages: Iterable[Message], format: str, on_loss: OnLoss, file_root: StrPath | None
+    messages: Iterable[Message],
+    format: str,
+    on_loss: OnLoss,
+    file_root: StrPath | None,
+    server: str | None,
 ) -> Any:
     """What `dumps` writes: `render`'s data, and the keys that stood beside it in this format."""
-    writer, history, output = format_named(format), _as_list(messages), Output(format, file_root)
-    beside = history.metadata.get(format)
-    beside = (
-        current_twin.decode_json(freeze(beside, "$.metadata")) if isinstance(beside, dict) else {}
-    )
-    document = writer.document(writer.write(history, output), beside, output)
+    output = Output(format, file_root, server)
+    writer, history = format_named(format), _as_list(messages)
+    if isinstance(beside := history.metadata.get(format), dict):
+        output.beside = current_twin.decode_json(freeze(beside, "$.metadata"))
+    written = writer.write(history, output)
+    document = writer.document(written, output.beside, output)
     report_losses(output.losses, on_loss)
     return document
 
@@ -56,13 +62,14 @@ def dump_lines(
     *,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
+    server: str | None = None,
 ) -> bytes:
     """One message per line."""
     check_on_loss(on_loss)
-    history, output = _as_list(messages), Output(format, file_root, is_whole=False)
+    history, output = _as_list(messages), Output(format, file_root, server, is_whole=False)
     if history.metadata:
         output.report("one message per line has no place for the list's metadata", "$.metadata")
-    data = write_directly(history, format, as_lines=True)
+    data = write_directly(history, format, as_lines=True) if server is None else None
     if data is None:
         writer = format_named(format)
         lines = writer.lines(writer.write(history, output), output)

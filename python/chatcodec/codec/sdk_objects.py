@@ -14,7 +14,10 @@ from chatcodec.message.members import MessageMembers
 
 # Where SDKs hold as bytes or a datetime what JSON holds as text. Anywhere else these are refused.
 _BINARY_KEYS = frozenset(
-    ("bytes", "data", "images", "redactedContent", "thoughtSignature", "thought_signature")
+    (
+        *("bytes", "data", "images", "redactedContent", "thoughtSignature", "thought_signature"),
+        *("sdkBlob", "sdk_blob", "continuationToken", "continuation_token"),
+    )
 )
 _TIME_KEYS = frozenset(("timestamp", "createTime", "create_time", "created_at", "expires_at"))
 # What the SDKs' helpers add to a reply. They repeat it, or hold the caller's own objects.
@@ -52,7 +55,7 @@ def _converted(value: Any, key: object, in_object: bool, parents: tuple[int, ...
         return value
     parents = (*parents, id(value))
     if isinstance(value, bytes | bytearray | memoryview):
-        return to_base64(bytes(value)) if key in _BINARY_KEYS else value
+        return to_base64(bytes(value)) if in_object or key in _BINARY_KEYS else value
     if isinstance(value, datetime):
         return value.isoformat() if in_object or key in _TIME_KEYS else value
     if isinstance(value, timedelta):

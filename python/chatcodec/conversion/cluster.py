@@ -130,7 +130,12 @@ def _is_full(pending: deque[_Pending]) -> bool:
 
 def _collect(pending: _Pending) -> Done:
     with naming(pending.name):
-        result = pending.future.result() if pending.future else None
+        try:
+            result = pending.future.result() if pending.future else None
+        except TypeError:
+            # Dask fails so for a task whose worker died just after finishing it.
+            if (result := _load(pending.result_path or "")) is None:
+                raise
     result = result or _load(pending.result_path or "")
     if result is None:
         reason = "a finished shard is missing or damaged; is the output on shared storage?"

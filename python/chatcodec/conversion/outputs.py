@@ -15,8 +15,7 @@ from chatcodec.errors import DecodeError, LossError
 from chatcodec.files.names import File, is_path
 from chatcodec.files.sinks import Write, open_sink, replacing, write_all
 from chatcodec.files.sources import checked_stream
-from chatcodec.formats.table import format_named
-from chatcodec.formats.tool_definitions import translate_tool_definitions
+from chatcodec.formats.tool_definitions import owner_of_keys, translate_tool_definitions
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import FORMATS, STORED
 
@@ -82,7 +81,9 @@ def prepared(conversation: MessageList, options: WriteOptions, tally: Tally) -> 
         tally.repaired += repaired != conversation
         conversation = repaired
     if options.to != STORED and conversation.metadata:
-        conversation.metadata = translate_tool_definitions(conversation.metadata, options.to)
+        conversation.metadata = translate_tool_definitions(
+            conversation.metadata, options.to, tally.losses.append
+        )
         _note_what_stays_behind(conversation.metadata, options.to, tally)
     tally.conversations += 1
     tally.messages += len(conversation)
@@ -156,18 +157,10 @@ def open_data_set(output: File, options: WriteOptions) -> Iterator[Callable[[byt
 
 def _note_what_stays_behind(metadata: dict[str, Any], to: str, tally: Tally) -> None:
     """Another format gets only its own keys beside the messages, and the tools' definitions."""
-    own = metadata.get(to)
-    has_tools = isinstance(own, dict) and format_named(to).read_tools(own)
     for name, beside in metadata.items():
         if name not in FORMATS or not isinstance(beside, dict):
             tally.keys_left_out[name] += 1
         elif name != to:
-            origin = format_named("openai-chat" if name == STORED else name)
             for key, value in beside.items():
-                if value in _NOTHING:
-                    continue
-                if not origin.read_tools({key: value}):
+                if value not in _NOTHING and not owner_of_keys(name).read_tools({key: value}):
                     tally.keys_left_out[key] += 1
-                elif not has_tools:
-                    reason = f"{to} has no place for the tools' definitions"
-                    tally.losses.append(LossError(reason, f"$.{key}"))

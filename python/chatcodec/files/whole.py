@@ -6,6 +6,7 @@ from chatcodec.codec.dumps import dumps
 from chatcodec.codec.loads import read_bytes
 from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.render import dump_lines
+from chatcodec.codec.think_tags import with_think_tags_read
 from chatcodec.files.names import File, names_lines
 from chatcodec.files.sinks import open_sink
 from chatcodec.files.sources import open_source
@@ -22,11 +23,13 @@ def load(
     key: str | None = None,
     recover: bool = False,
     max_bytes: int = DEFAULT_MAX_BYTES,
+    think_tags: bool = False,
 ) -> MessageList:
     """`loads` for a path or a binary file, which may be compressed with gzip or Zstandard."""
     with open_source(path, recover=recover, max_bytes=max_bytes) as source:
         data = source.read()
-    return read_bytes(data, format, key, recover, source.named_lines)
+    messages = read_bytes(data, format, key, recover, source.named_lines)
+    return with_think_tags_read(messages) if think_tags else messages
 
 
 def save(
@@ -37,15 +40,23 @@ def save(
     indent: int | None = None,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
+    server: str | None = None,
 ) -> None:
     """`dumps` to a path or a binary file. The name chooses `.jsonl`, `.gz` and `.zst`.
 
     A path is replaced atomically and synced: after any failure it has the old content or the new.
     """
     if not names_lines(path):
-        data = dumps(messages, format=format, indent=indent, on_loss=on_loss, file_root=file_root)
+        data = dumps(
+            messages,
+            format=format,
+            indent=indent,
+            on_loss=on_loss,
+            file_root=file_root,
+            server=server,
+        )
     elif indent is None:
-        data = dump_lines(messages, format, on_loss=on_loss, file_root=file_root)
+        data = dump_lines(messages, format, on_loss=on_loss, file_root=file_root, server=server)
     else:
         raise ValueError("JSON Lines cannot be indented; save to a .json file, or leave indent out")
     with open_sink(path) as write:

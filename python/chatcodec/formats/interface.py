@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.tools import Tool
 from chatcodec.history import MessageList
 
 Json: TypeAlias = dict[str, Any]
@@ -71,10 +72,10 @@ class Format:
         system = [{"role": "system", "content": written["system"]}] if "system" in written else []
         return [*system, *written["messages"]]
 
-    def read_tools(self, beside: Json) -> list[Json]:
-        """The functions defined beside the messages: `name`, `description` and `parameters`."""
+    def read_tools(self, beside: Json) -> list[Tool | None]:
+        """The tools defined beside the messages, with `None` for each that is built in."""
         return []
 
-    def write_tools(self, functions: list[Json]) -> Json | None:
-        """The keys that define these functions, or `None` if the format has no place for them."""
+    def write_tools(self, tools: list[Tool]) -> Json | None:
+        """The keys that define these tools, or `None` if the format has no place for them."""
         return None

@@ -1,12 +1,13 @@
 """What the providers' streams have in common. Pickles name this module's public classes."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from chatcodec.errors import DecodeError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import Node
+from chatcodec.formats.shared.stored_dicts import json_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,15 @@ class StreamError(DecodeError):
 class Stream:
     """The state of one streamed reply. Text is kept in pieces, so that time stays linear."""
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether the reply has said why it stops, so that no more text will come."""
+        raise NotImplementedError
+
+    def is_whole_reply(self, value: Json) -> bool:
+        """Whether the server ignored the wish for a stream, and this is no event."""
+        return False
+
     def feed(self, event: Node) -> list[Delta]:
         """Take one event. Raises `StreamError` for an error event."""
         raise NotImplementedError
@@ -49,12 +59,16 @@ class Block:
         raise NotImplementedError
 
 
-def whole_blocks(blocks: Mapping[int, Block], is_cut: bool) -> list[Json]:
-    """`is_cut`: the reply stopped early, so its last block is unfinished even if it was closed."""
-    last = max(blocks, default=None)
+def whole_blocks(blocks: Sequence[Block], is_cut: bool, has_stray_input: bool) -> list[Json]:
+    """`is_cut`: the reply stopped early, so its last block is unfinished even if it was closed.
+
+    `has_stray_input`: some arguments belonged to no call, so one without any may lack its own.
+    """
     wholes = (
-        block.whole(block.is_closed and not (is_cut and index == last))
-        for index, block in sorted(blocks.items())
+        block.whole(
+            block.is_closed and not has_stray_input and not (is_cut and block is blocks[-1])
+        )
+        for block in blocks
     )
     return [block for block in wholes if block is not None]
 
@@ -76,3 +90,34 @@ def joined_arguments(pieces: list[str], is_whole: bool) -> str:
     """A call's argument text. Empty text would read as `{}`, so a cut-off call gets `{`."""
     text = "".join(pieces)
     return text if is_whole or text.strip() else "{"
+
+
+class CustomInput:
+    """The free text of one of OpenAI's custom calls, given out as its arguments' JSON."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._has_ended = False
+
+    @property
+    def text(self) -> str:
+        return "".join(self._pieces)
+
+    def add(self, piece: str) -> str:
+        opening = "" if self._pieces else '{"input":"'
+        self._pieces.append(piece)
+        return opening + json_text(piece)[1:-1]
+
+    def end(self) -> str:
+        closing = "" if self._has_ended else self.add("") + '"}'
+        self._has_ended = True
+        return closing
+
+
+def with_counts(usage: Json, later: Json) -> Json:
+    """A later event's counts, except that a zero does not erase what is known."""
+    return usage | {
+        key: value
+        for key, value in later.items()
+        if value or (value is not None and key not in usage)
+    }

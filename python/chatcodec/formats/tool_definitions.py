@@ -1,30 +1,54 @@
 """A data set's tool definitions, translated between formats when it is converted."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from chatcodec.errors import LossError
+from chatcodec.formats.interface import Format, Json
+from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import format_named
 from chatcodec.vocabulary import FORMATS, STORED
 
 
-def translate_tool_definitions(metadata: Mapping[str, Any], target_format: str) -> dict[str, Any]:
+def translate_tool_definitions(
+    metadata: Mapping[str, Any], target_format: str, lose: Callable[[LossError], object]
+) -> dict[str, Any]:
     """A copy of a list's metadata that also defines its tools the way `target_format` does.
 
-    Nothing is added if the target has definitions of its own, or has no place for any.
+    Nothing is added if the target has definitions of its own.
     """
-    translated = dict(metadata)
     if target_format == STORED:
-        return translated
-    target = format_named(target_format)
-    own = metadata.get(target_format)
+        return dict(metadata)
+    target, own = format_named(target_format), metadata.get(target_format)
     own = own if isinstance(own, dict) else {}
-    if target.read_tools(own):
-        return translated
-    for name, beside in metadata.items():
-        if name in FORMATS and name != target_format and isinstance(beside, dict):
-            # An envelope with no mark of any format keeps its keys under the stored one's name.
-            functions = format_named("openai-chat" if name == STORED else name).read_tools(beside)
-            if functions and (keys := target.write_tools(functions)):
-                translated[target_format] = own | keys
-                break
-    return translated
+    found = (
+        owner_of_keys(name).read_tools(beside)
+        for name, beside in metadata.items()
+        if name in FORMATS and name != target_format and isinstance(beside, dict)
+    )
+    defined = [] if target.read_tools(own) else next(filter(None, found), [])
+    tools = [tool for tool in defined if tool is not None]
+    keys = target.write_tools(tools) if tools else {}
+    for what in _left_out(defined, target, keys):
+        lose(LossError(f"{target_format} has no place for {what}", "$.tools"))
+    return {**metadata, target_format: own | keys} if keys else dict(metadata)
+
+
+def owner_of_keys(name: str) -> Format:
+    """An envelope with no mark of any format keeps its keys under the stored one's name."""
+    return format_named("openai-chat" if name == STORED else name)
+
+
+def _left_out(defined: list[Tool | None], target: Format, keys: Json | None) -> Iterator[str]:
+    """What the target makes of the definitions shows what it could not hold."""
+    if keys is None:
+        yield "the tools' definitions"
+        return
+    written = iter(target.read_tools(keys))
+    for tool in defined:
+        if tool is None or (again := next(written)) is None:
+            yield "another provider's built-in tool"
+        elif tool.strict and not again.strict:
+            yield "a tool's strictness"
+        elif tool.has_more or (again.custom is None and len(tool.custom or ()) > 1):
+            yield "some of a tool's settings"

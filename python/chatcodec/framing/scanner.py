@@ -127,7 +127,7 @@ def _bracket_by_bracket(data: bytes, start: int, bookmark: _Bookmark) -> tuple[E
         at += in_string
 
 
-def end_of(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:
+def end_of(pattern: re.Pattern[bytes], data: bytes | bytearray, start: int) -> int:
     match = pattern.match(data, start)
     return match.end() if match else start
 

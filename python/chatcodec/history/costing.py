@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from chatcodec._extras import require
+from chatcodec.history.billing import billing_of
 from chatcodec.message import Message, Usage
 
 # Ollama runs models on the user's machine, under the names of hosted ones: `deepseek-r1:8b`.
@@ -53,11 +54,16 @@ def _list_price(message: Message, usage: Usage) -> Decimal | None:
         "input_image_tokens": usage.input_image_tokens,
         "output_reasoning_tokens": usage.reasoning_tokens,
     }
-    used = prices.Usage(**{name: count for name, count in counts.items() if count})
+    units, context = billing_of(message.extensions)
+    used = prices.Usage(**{name: count for name, count in (counts | units).items() if count})
     for provider, name in _readings(model):
         try:
             price: Decimal = prices.calc_price(
-                used, name, provider_id=provider, genai_request_timestamp=message.created_at
+                used,
+                name,
+                provider_id=provider,
+                genai_request_timestamp=message.created_at,
+                price_context=context,
             ).total_price
         except LookupError:
             continue

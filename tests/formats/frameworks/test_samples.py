@@ -90,11 +90,11 @@ def test_fine_tuning_data_sets_keep_tools_and_weight(shared, tmp_path, name):
 def test_tool_definitions_go_from_sharegpt_to_openai_and_back(shared):
     history = next(iter(cc.iter_conversations(shared / "samples/datasets" / SHAREGPT[2])))
     text = history.metadata["sharegpt"]["tools"]
-    history.metadata = translate_tool_definitions(history.metadata, "openai-chat")
+    history.metadata = translate_tool_definitions(history.metadata, "openai-chat", pytest.fail)
     record = written(history, "openai-chat")
     assert record["tools"] == [{"type": "function", "function": f} for f in json.loads(text)]
 
-    back = translate_tool_definitions(cc.parse(record).metadata, "sharegpt")
+    back = translate_tool_definitions(cc.parse(record).metadata, "sharegpt", pytest.fail)
     assert back["sharegpt"] == {"tools": text}
 
 
@@ -105,7 +105,7 @@ def test_tool_definitions_are_left_alone_where_there_is_nothing_to_add(target):
         "openai-chat": {"tools": [{"type": "function", "function": {"name": "other"}}]},
         "title": "Trip",
     }
-    assert translate_tool_definitions(metadata, target) == metadata
+    assert translate_tool_definitions(metadata, target, [].append) == metadata
 
 
 def test_llmrb_counts_are_converted(shared):

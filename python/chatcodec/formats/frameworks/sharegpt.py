@@ -24,6 +24,7 @@ from chatcodec.formats.shared.stored_dicts import (
     text_part,
     uncased,
 )
+from chatcodec.formats.shared.tools import Tool, tool_in
 from chatcodec.formats.shared.turns import Piece, Turn
 from chatcodec.history import MessageList
 from chatcodec.message.roles import HIDDEN_ROLES
@@ -96,14 +97,13 @@ class ShareGpt(Framework):
     def refusal_of(self, media: Piece) -> str:
         return "media"
 
-    def read_tools(self, beside: Json) -> list[Json]:
+    def read_tools(self, beside: Json) -> list[Tool | None]:
         tools = beside.get("tools")
         tools = _parsed(tools) if isinstance(tools, str) else tools
-        functions = [tool.get("function", tool) for tool in objects_in(tools)]
-        return [function for function in objects_in(functions) if "name" in function]
+        return [tool_in(tool.get("function", tool), "parameters") for tool in objects_in(tools)]
 
-    def write_tools(self, functions: list[Json]) -> Json:
-        return {"tools": _spelled(functions)}
+    def write_tools(self, tools: list[Tool]) -> Json:
+        return {"tools": _spelled([tool.spelled() for tool in tools])}
 
 
 def _parsed(text: str) -> Any:

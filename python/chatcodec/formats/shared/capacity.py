@@ -36,6 +36,9 @@ class Capacity:
         """Whether anything is left of a piece without what only another format can use."""
         raise NotImplementedError
 
+    def settle_type(self, media: Piece) -> None:
+        """Correct the media's type, where the receiver checks it."""
+
     def fitted(self, turns: Iterable[Turn], output: Output) -> Iterator[Turn]:
         """The turns with only what fits, less those that this leaves empty."""
         for turn in turns:
@@ -48,6 +51,14 @@ class Capacity:
         for piece in pieces:
             if piece.is_media:
                 yield from self._carried_media(piece, output)
+            elif (
+                piece.kind == "thinking"
+                and piece.stored.get("text") == ""
+                and "extensions" not in piece.stored
+            ):
+                # Empty thinking says nothing, so leaving it out is no loss.
+                if self._misfit(piece, role) is None:
+                    yield piece
             elif (lost := self._misfit(piece, role)) is not None:
                 output.lose(lost, piece.index)
             elif self.is_worth_keeping(piece, output):
@@ -75,6 +86,7 @@ class Capacity:
             stored["data"] = to_base64(data)
             stored["mime_type"] = mime_type_of(stored)
             del stored["path"]
+        self.settle_type(media)
         refusal = self.refusal_of_source(media) or self.refusal_of(media)
         if refusal is None:
             yield media

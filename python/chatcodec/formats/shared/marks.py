@@ -5,6 +5,11 @@ from typing import Any
 # Where the formats keep their messages. The first of these that an object has is its list.
 LIST_KEYS = ("messages", "contents", "conversations", "input")
 
+_CHAT_KEYS = (
+    *("max_completion_tokens", "response_format", "stream_options", "reasoning_effort", "n"),
+    *("frequency_penalty", "presence_penalty", "logit_bias", "parallel_tool_calls", "functions"),
+    *("modalities", "prediction", "web_search_options", "prompt_cache_key", "safety_identifier"),
+)
 _STORED_PART_TYPES = frozenset(("tool_call", "raw", "audio", "video"))
 
 
@@ -58,6 +63,18 @@ class Marks:
             for call in calls
             if type(call) is dict and type(call.get("function")) is dict
         ]
+
+    def has_beside(self, *keys: str) -> bool:
+        """Whether the document is a request with any of these keys."""
+        return "role" not in self.keys and not self.keys.isdisjoint(keys)
+
+    def beside(self, key: str) -> Any:
+        return self.value[key] if self.has_beside(key) else None
+
+    @property
+    def has_chat_marks(self) -> bool:
+        """Whether something is OpenAI chat's alone, which outweighs what gateways borrow."""
+        return self.has_beside(*_CHAT_KEYS) or self.has_part_key("prompt_cache_breakpoint")
 
     @property
     def has_stored_marks(self) -> bool:

@@ -10,7 +10,9 @@ from chatcodec.message.media_files import guess_mime_type
 MEDIA_TYPES = frozenset(("image", "audio", "video", "document"))
 PDF = "application/pdf"
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+WEB_IMAGES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 
+_OTHER_IMAGES = {b"BM": "image/bmp", b"II": "image/tiff", b"MM": "image/tiff"}
 _DATA_URL = re.compile(r"data:([^,]+);base64,")
 _TO_STANDARD = str.maketrans("-_", "+/", "\r\n ")
 _TEXT_TYPES = ("application/json", "application/xml", "application/yaml", "application/x-yaml")
@@ -76,6 +78,19 @@ def essence_of(part: Json) -> str:
     return "image/jpeg" if essence == "image/jpg" else essence
 
 
+def true_type_of(part: Json) -> str | None:
+    """The type that an image's or a PDF's first bytes show, else the given one's usual name."""
+    head = a2b_base64(part.get("data", "")[:32])
+    shown = guess_mime_type(head) or ""
+    if part["type"] == "image":
+        # Too short a mark to tell any file by, but enough among images.
+        shown = shown or _OTHER_IMAGES.get(head[:2], "")
+    if shown == PDF or shown.startswith("image/"):
+        return shown
+    given = part.get("mime_type")
+    return essence_of(part) if given and part["type"] == "image" else given
+
+
 def kind_of(mime_type: str | None) -> str:
     """The part type for a media type."""
     family = (mime_type or "").partition("/")[0].lower()
@@ -92,6 +107,13 @@ def text_of_document(part: Json) -> str | None:
         return a2b_base64(part["data"]).decode()
     except UnicodeDecodeError:
         return None
+
+
+def refusal_of_image(image: Json) -> str | None:
+    """For providers that take only the web's four types. A link is judged only if it has a type."""
+    is_known = "data" in image or "mime_type" in image
+    fits = not is_known or essence_of(image) in WEB_IMAGES
+    return None if fits else "an image that is not JPEG, PNG, GIF or WebP"
 
 
 def owner_of_url(url: str) -> str | None:

@@ -1,17 +1,27 @@
 """One write: its options, and what it had no place for."""
 
+from typing import Any
+
 from chatcodec.errors import LossError
+from chatcodec.formats.servers import server_named
 from chatcodec.message.media_files import StrPath, read_inside
 
 
 class Output:
     def __init__(
-        self, format: str, file_root: StrPath | None = None, is_whole: bool = True
+        self,
+        format: str,
+        file_root: StrPath | None = None,
+        server: str | None = None,
+        is_whole: bool = True,
     ) -> None:
+        self.server = server_named(server, format)
         self.format = format
         self.file_root = file_root
         # False for lines, which may continue a file, and so get no opening turn.
         self.is_whole = is_whole
+        # The keys beside the messages, whose tools and cache marks a provider's plan must heed.
+        self.beside: dict[str, Any] = {}
         # In the order in which they were met.
         self.losses: list[LossError] = []
 

@@ -14,7 +14,6 @@ from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import owner_of_url
 from chatcodec.formats.shared.nodes import Node, mismatch, without_blanks
 from chatcodec.formats.shared.timestamps import id_at
-from chatcodec.message import Usage
 from chatcodec.message.values import parse_arguments
 from chatcodec.vocabulary import ROLES
 
@@ -23,7 +22,6 @@ REPLY = "$reply"
 # Where a provider wants an object, arguments that are none travel under this key.
 INVALID_ARGUMENTS = "INVALID_JSON"
 
-_MAX_USD = 9 * 10**9
 _TIME_KEYS = ("timestamp", "created_at", "createdAt")
 
 
@@ -41,13 +39,6 @@ def add_to_extension(stored: Json, format: str, key: str, value: Any) -> None:
 
 def add_form(stored: Json, format: str, **form: Any) -> None:
     stored.setdefault("extensions", {}).setdefault(format, {}).setdefault(FORM, {}).update(form)
-
-
-def as_reply(message: Json, format: str, details: Json, **fields: Any) -> Json:
-    """Add what only a reply has: stored `fields`, and `details` that have no field."""
-    if details := without_blanks(details):
-        add_to_extension(message, format, REPLY, details)
-    return message | {key: value for key, value in fields.items() if value not in (None, "", [])}
 
 
 def text_part(text: str) -> Json:
@@ -115,16 +106,6 @@ def texts_of(content: Any) -> list[str]:
     return [b["text"] for b in blocks if isinstance(b, dict) and isinstance(b.get("text"), str)]
 
 
-def with_cost(counts: Json, usage: Node) -> Json | None:
-    """Stored usage, with the price that some gateways add. `None` if the reply gave no usage."""
-    if not usage.value:
-        return None
-    cost: Any = usage.value.get("cost")
-    if type(cost) in (int, float) and 0 <= cost < _MAX_USD:
-        return counts | Usage(cost=cost)._stored()
-    return counts
-
-
 def listed_under(parts: list[Json], format: str, key: str) -> list[Any]:
     """The items of an array, such as citations, that the parts keep in their extensions."""
     arrays = (part.get("extensions", {}).get(format, {}).get(key) for part in parts)
@@ -169,16 +150,6 @@ def id_of(message: Node) -> str | None:
     return next((id_at(members[key]) for key in _TIME_KEYS if key in members), None)
 
 
-def functions_in(definitions: Any, schema_key: str) -> list[Json]:
-    """Neutral function definitions, from a provider's objects that have a name and a schema."""
-    return [
-        without_blanks({"name": item["name"], "description": item.get("description")})
-        | ({"parameters": item[schema_key]} if item.get(schema_key) is not None else {})
-        for item in objects_in(definitions)
-        if isinstance(item.get("name"), str)
-    ]
-
-
 def objects_in(value: Any) -> list[Json]:
     """The objects in an array, for free data that must not stop a load."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
@@ -189,3 +160,7 @@ def message_of_blocks(node: Node, format: str, role: str, parts: list[Json]) -> 
     return kept(
         message | {"annotations": listed_under(parts, format, "citations")}, format, node.rest()
     )
+
+
+def json_text(value: Any) -> str:
+    return current_twin.encode_json(value).decode()

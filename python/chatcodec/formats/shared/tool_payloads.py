@@ -2,8 +2,8 @@
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.stored_dicts import INVALID_ARGUMENTS
-from chatcodec.formats.shared.turns import Piece, json_text, new_text
+from chatcodec.formats.shared.stored_dicts import INVALID_ARGUMENTS, json_text
+from chatcodec.formats.shared.turns import Piece, new_text
 
 NO_OUTPUT = "(no output)"
 UNNAMED = "unnamed"

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from chatcodec._twin import current_twin
 from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.crossing import crossed, listed_parts
 from chatcodec.formats.shared.media import LONE_SURROGATE, MEDIA_TYPES, source_of_url
 from chatcodec.formats.shared.stored_dicts import FORM, REPLY, text_part
 from chatcodec.history.pairing import Pair, pair_up
@@ -37,10 +37,18 @@ class _Extended:
 class Piece(_Extended):
     """A part on its way out."""
 
-    __slots__ = ("call", "content", "follows_up", "id", "in_result", "is_misplaced", "kind")
+    __slots__ = (
+        "cache_mark",
+        "call",
+        "content",
+        "follows_up",
+        "id",
+        "in_result",
+        "is_misplaced",
+        "kind",
+    )
 
-    def __init__(self, part: Json | str, index: int, format: str, in_result: bool = False) -> None:
-        stored = text_part(part) if isinstance(part, str) else part
+    def __init__(self, stored: Json, index: int, format: str, in_result: bool = False) -> None:
         self.kind: str = stored["type"]
         if self.kind in MEDIA_TYPES and stored.get("url", "").startswith("data:"):
             source = source_of_url(stored.pop("url"))
@@ -48,6 +56,7 @@ class Piece(_Extended):
         super().__init__(stored, index, format)
         self.in_result = in_result
         self.id: str | None = stored.get("id") or None
+        self.cache_mark: Json | None = None
         # For a result: its parts, the call that it answers, and whether it stands apart from it.
         self.content: list[Piece] = []
         self.call: Piece | None = None
@@ -55,8 +64,12 @@ class Piece(_Extended):
         self.follows_up = False  # It is a later result of a call that was still running.
         if self.kind == "tool_result":
             self.content = [
-                Piece(item, index, format, True) for item in _listed(stored.get("content"))
+                Piece(item, index, format, True) for item in listed_parts(stored.get("content"))
             ]
+
+    def marked(self, block: Any) -> Any:
+        """`block` with this piece's cache mark in it."""
+        return block | {"cache_control": self.cache_mark} if self.cache_mark else block
 
     @property
     def text(self) -> str:
@@ -74,7 +87,7 @@ class Piece(_Extended):
 
     @property
     def is_plain_text(self) -> bool:
-        return self.kind == "text" and not self.wire and not self.form
+        return self.kind == "text" and not (self.wire or self.form or self.cache_mark)
 
     @property
     def origins(self) -> frozenset[str]:
@@ -112,7 +125,7 @@ def new_turn(role: str, pieces: list[Piece], index: int) -> Turn:
 
 
 def new_text(text: str, index: int) -> Piece:
-    return Piece(text, index, "")
+    return Piece(text_part(text), index, "")
 
 
 def turns_of(messages: Sequence[Message], format: str) -> list[Turn]:
@@ -129,11 +142,16 @@ def turns_of(messages: Sequence[Message], format: str) -> list[Turn]:
 
 
 def turn_of(stored: Json, index: int, format: str) -> Turn:
-    parts = _listed(stored["content"])
+    parts = listed_parts(stored["content"])
     if "reasoning_content" in stored:
         parts.insert(0, {"type": "thinking", "text": stored["reasoning_content"]})
     parts += [{"type": "tool_call"} | call for call in stored.get("tools", ())]
-    return Turn(stored, index, format, [Piece(part, index, format) for part in parts])
+    return Turn(
+        stored,
+        index,
+        format,
+        [Piece(part, index, format) for part in crossed(stored, parts, format)],
+    )
 
 
 def link_results(turns: list[Turn], messages: Sequence[Message]) -> None:
@@ -171,11 +189,3 @@ def without_lone_surrogates(value: Any) -> Any:
     if isinstance(value, dict):
         return {without_lone_surrogates(k): without_lone_surrogates(v) for k, v in value.items()}
     return value
-
-
-def json_text(value: Any) -> str:
-    return current_twin.encode_json(value).decode()
-
-
-def _listed(content: str | list[Any] | None) -> list[Any]:
-    return [content] if isinstance(content, str) else list(content or ())

@@ -54,7 +54,9 @@ impl<'a> Writer<'a, '_> {
             Role::Other if record.role_name().content != b"developer" => return None,
             _ => self.open_calls.clear(),
         }
-        if record.layout.shape != Shape::Plain {
+        let is_empty_reply =
+            role == Role::Assistant && record.body().ends_with(br#""content":""}"#);
+        if record.layout.shape != Shape::Plain || is_empty_reply {
             return self.other_message(record);
         }
         self.out.glue.push(b'{');
@@ -68,6 +70,9 @@ impl<'a> Writer<'a, '_> {
         let Members { content, reasoning, name } = members(record)?;
         (record.layout.role == Role::Assistant || !(has_calls || reasoning.is_some()))
             .then_some(())?;
+        let has_words = [content, reasoning].iter().flatten().any(|text| text.0 != b"\"\"");
+        let is_empty_reply = record.layout.role == Role::Assistant && !has_calls && !has_words;
+        (!is_empty_reply && reasoning.is_none_or(|text| text.0 != b"\"\"")).then_some(())?;
         self.put(b"{\"role\":\"");
         self.put(record.role_name().content);
         self.put(b"\",\"content\":");
@@ -90,6 +95,7 @@ impl<'a> Writer<'a, '_> {
         for (index, part) in parts.items().enumerate() {
             self.put(if index == 0 { b"[" } else { b"," });
             if part.kind() == Type::String {
+                (part.0 != b"\"\"").then_some(())?;
                 self.put(br#"{"type":"text","text":"#);
                 self.out.push_slice(record, part.0);
                 self.put(b"}");
@@ -112,7 +118,9 @@ impl<'a> Writer<'a, '_> {
         self.put(br#"{"type":"image_url","image_url":{"url":""#);
         match (source, second) {
             ((b"url", url), None) if is_web_url(url.inside()) => self.put(url.inside()),
-            ((b"data", data), Some((b"mime_type", mime_type))) if mime_type.0 != b"\"\"" => {
+            ((b"data", data), Some((b"mime_type", mime_type)))
+                if is_true_type(mime_type.inside(), data.inside()) =>
+            {
                 self.put(b"data:");
                 self.put(mime_type.inside());
                 self.put(b";base64,");
@@ -127,7 +135,7 @@ impl<'a> Writer<'a, '_> {
     fn calls(&mut self, calls: Calls<'a>) -> Option<()> {
         for call in calls {
             let (id, name) = (call.id?.content, call.name.content);
-            let is_legal = (1..=LONGEST_CALL_ID).contains(&id.len()) && !name.is_empty();
+            let is_legal = (1..=LONGEST_CALL_ID).contains(&id.len()) && is_legal_name(name);
             let is_new = self.open_calls.len() < MOST_CALLS && !self.open_calls.contains(&id);
             (is_legal && is_new).then_some(())?;
             self.put(if self.open_calls.is_empty() { b",\"tool_calls\":[" } else { b"," });
@@ -172,7 +180,7 @@ impl<'a> Writer<'a, '_> {
         for (key, value) in part.members().skip(1) {
             match key {
                 b"id" => id = Some(value.inside()),
-                b"name" => name = Some(value),
+                b"name" if is_legal_name(value.inside()) => name = Some(value),
                 b"value" => answer = Some(value),
                 b"content" if answer.is_none() && value.kind() == Type::String => {
                     answer = Some(value);
@@ -239,18 +247,32 @@ fn members(record: &Record) -> Option<Members<'_>> {
         match key {
             b"content" if value.kind() != Type::Null => found.content = Some(value),
             b"reasoning_content" => found.reasoning = Some(value),
+            b"name" => found.name = Some(is_legal_name(value.inside()).then_some(value)?),
             b"instructions" => return None,
-            b"name" => found.name = Some(value),
-            b"extensions" => is_never_sent(value.get("openai-chat")).then_some(())?,
+            b"extensions" => is_never_sent(value).then_some(())?,
             _ => {}
         }
     }
     Some(found)
 }
 
-/// What came with a reply, such as its id, stays behind.
-fn is_never_sent(extension: Option<Json<'_>>) -> bool {
-    extension.is_none_or(|own| {
-        own.kind() == Type::Object && own.members().all(|(key, _)| key == b"$reply")
-    })
+/// What came with a reply, such as its id, stays behind. A framework's extension may hold content.
+fn is_never_sent(extensions: Json<'_>) -> bool {
+    extensions.get("langchain").is_none()
+        && extensions.get("openai-chat").is_none_or(|own| {
+            own.kind() == Type::Object && own.members().all(|(key, _)| key == b"$reply")
+        })
+}
+
+fn is_legal_name(name: &[u8]) -> bool {
+    let is_legal = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    (1..=64).contains(&name.len()) && name.iter().all(is_legal)
+}
+
+fn is_true_type(mime_type: &[u8], base64: &[u8]) -> bool {
+    match mime_type {
+        b"image/png" => base64.starts_with(b"iVBORw0KGg"),
+        b"image/jpeg" => base64.starts_with(b"/9j/"),
+        _ => false,
+    }
 }

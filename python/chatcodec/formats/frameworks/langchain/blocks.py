@@ -79,11 +79,31 @@ def read_block(block: Any, path: Path, may_think: bool) -> Json:
     part = None
     if kind == "text" and type(block.get("text")) is str:
         part = kept(text_part(block["text"]), NAME, without_blanks(block, _TEXT_KEYS))
+    elif kind == "refusal" and type(block.get(kind)) is str:
+        part = kept(
+            text_part(block[kind]), NAME, without_blanks(block, ("type", kind)), refusal=True
+        )
     elif kind in _KINDS:
         part = _read_media(block, kind)
     elif may_think:
         part = _read_thinking(block, kind)
     return part or raw_part(NAME, block)
+
+
+def read_result_block(block: Json, path: Path) -> Json | None:
+    """Anthropic's spelling of a result, which a human message may hold."""
+    content = block.get("content")
+    if block.get("type") != "tool_result" or not noted(block, "tool_use_id", str):
+        return None
+    if type(content) is list:
+        content = [
+            read_block(item, (*path, "content", at), False) for at, item in enumerate(content)
+        ]
+    elif not isinstance(content, str | None):
+        return None
+    result = {"type": "tool_result", "id": block["tool_use_id"], "content": content}
+    result["is_error"] = block.get("is_error") is True
+    return kept(result, NAME, without_blanks(block, ("type", "tool_use_id", "content")), block=True)
 
 
 def _read_thinking(block: Json, kind: str) -> Json | None:
@@ -97,7 +117,7 @@ def _read_thinking(block: Json, kind: str) -> Json | None:
         return None
     rest = without_blanks(block, ("type", kind))
     part = kept(thinking_part(block.get(kind)), NAME, rest, thinking=kind == "thinking")
-    # Gemini's integration spells its thinking the same way, but signs it in `extras` or not at all.
+    # Others spell it the same way. When it is written, the message's `model_provider` decides.
     return with_signature(part, "anthropic", block.get("signature") if kind == "thinking" else None)
 
 
@@ -159,13 +179,25 @@ def write_block(piece: Piece) -> Json:
     if piece.kind == "raw":
         return dict(piece.stored["data"])
     if piece.kind == "text":
-        return piece.onto({"type": "text", "text": piece.text})
+        key = "refusal" if piece.form.get("refusal") else "text"
+        return piece.onto({"type": key, key: piece.text})
+    if piece.kind == "tool_result":
+        return _write_result(piece)
     if piece.is_media:
         return _write_media(piece)
     if piece.form.get("derived"):
         return piece.wire
     kind = "thinking" if piece.form.get("thinking") else "reasoning"
     return piece.onto({"type": kind, kind: piece.text})
+
+
+def _write_result(result: Piece) -> Json:
+    block: Json = {"type": "tool_result", "tool_use_id": result.id}
+    if len(result.content) == 1 and result.content[0].is_plain_text:
+        block["content"] = result.content[0].text
+    elif result.content:
+        block["content"] = [write_block(piece) for piece in result.content]
+    return result.onto(block)
 
 
 def _write_media(media: Piece) -> Json:

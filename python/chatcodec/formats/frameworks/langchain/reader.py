@@ -3,7 +3,7 @@
 from typing import Any
 
 from chatcodec.errors import FormatError, Path, Step, format_path
-from chatcodec.formats.frameworks.langchain.blocks import NAME, read_block
+from chatcodec.formats.frameworks.langchain.blocks import NAME, read_block, read_result_block
 from chatcodec.formats.frameworks.langchain.dumpd import TYPE_OF_CLASS, class_path, unescaped
 from chatcodec.formats.frameworks.langchain.usage import older_usage, read_usage
 from chatcodec.formats.frameworks.shared.ids import stand_in_id
@@ -90,6 +90,12 @@ def read_message(item: Any, path: Path) -> Json:
         _read_reply(data, message, own, form, path)
     elif role == "chat":
         _read_chat_role(data, message, form, path)
+    elif role == "user" and type(content) is list:
+        for at, part in enumerate(content):
+            if part["type"] == "raw" and (
+                result := read_result_block(part["data"], (*path, "content", at))
+            ):
+                content[at], form["result_blocks"] = result, True
     if TYPES.get(message["role"], "chat") != kind:
         form["type"] = kind
     if own and type(own.get("metadata")) is dict:

@@ -32,6 +32,7 @@ from chatcodec.formats.shared.nodes import mismatch, noted, without_blanks
 from chatcodec.formats.shared.stored_dicts import (
     FORM,
     add_form,
+    json_text,
     kept,
     objects_in,
     raw_part,
@@ -39,7 +40,6 @@ from chatcodec.formats.shared.stored_dicts import (
     thinking_part,
 )
 from chatcodec.formats.shared.timestamps import id_at
-from chatcodec.formats.shared.turns import json_text
 
 ERROR_OUTCOMES = ("failed", "retried", "denied", "interrupted")
 RETRY_KINDS = ("retry-prompt", "retry-feedback")

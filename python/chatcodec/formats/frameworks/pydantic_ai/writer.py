@@ -18,8 +18,9 @@ from chatcodec.formats.frameworks.shared.turns import (
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.stored_dicts import json_text
 from chatcodec.formats.shared.tool_payloads import text_arguments
-from chatcodec.formats.shared.turns import Piece, Turn, json_text, merged
+from chatcodec.formats.shared.turns import Piece, Turn, merged
 
 # pydantic's parser stops at 200 levels, some of which the messages themselves take.
 _DEEPEST = 190

@@ -31,6 +31,9 @@ def sections(turns: list[Turn], *, results_together: bool = False) -> Iterator[T
     """
     for turn in turns:
         runs: list[tuple[str, list[Piece]]] = []
+        if turn.form.get("result_blocks"):  # Its source had them in the user's message.
+            yield turn.holding(turn.pieces, "user")
+            continue
         pieces, role = turn.pieces, turn.role
         if role == "tool":
             pieces, role = sorted(pieces, key=lambda piece: piece.kind != "tool_result"), "user"

@@ -18,8 +18,9 @@ from chatcodec.formats.frameworks.spring_ai.reader import getters_of
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.stored_dicts import json_text
 from chatcodec.formats.shared.tool_payloads import text_arguments
-from chatcodec.formats.shared.turns import Piece, Turn, json_text, merged
+from chatcodec.formats.shared.turns import Piece, Turn, merged, new_text
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -74,7 +75,7 @@ def _write_parts(turn: Turn, output: Output) -> Json:
     message_type, metadata = _head(turn, output)
     parts = [_write_part(piece) for piece in turn.pieces]
     if not parts and message_type in ("SYSTEM", "USER"):
-        parts = [_write_part(Piece("", turn.index, NAME))]
+        parts = [_write_part(new_text("", turn.index))]
     message = {"messageType": message_type, "metadata": metadata, "parts": parts}
     if repeats := noted(turn.form, "repeats", list):
         message |= {key: item for key, item in getters_of(parts).items() if key in repeats}

@@ -3,11 +3,16 @@
 from typing import Any
 
 from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.providers.shared.replies import (
+    as_reply,
+    billed,
+    count_each_reply_once,
+    with_cost,
+)
 from chatcodec.formats.shared.media import take_base64, text_as_base64
 from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes
 from chatcodec.formats.shared.stored_dicts import (
     add_form,
-    as_reply,
     call_part,
     kept,
     listed_under,
@@ -18,12 +23,18 @@ from chatcodec.formats.shared.stored_dicts import (
     text_part,
     texts_of,
     thinking_part,
-    with_cost,
 )
 from chatcodec.formats.streaming import provider_error
 
 NAME = "anthropic"
 
+_COUNTS = (
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+    "input_tokens",
+    "output_tokens",
+)
+_BILLED = ("cache_creation", "server_tool_use", "service_tier", "speed")
 _REPLY_DETAILS = ("id", "stop_sequence", "stop_details", "container", "context_management")
 
 
@@ -50,28 +61,33 @@ def read_conversation(value: Any) -> Conversation:
     ends_in_prefill = listed and messages[-1]["role"] == "assistant" and not messages[-1]["content"]
     if ends_in_prefill and not is_reply(listed[-1].value):
         add_form(messages[-1], NAME, prefill=True)
+    count_each_reply_once(messages, NAME, "id")
     return Conversation(messages, beside)
 
 
 def read_reply(reply: Node) -> Json:
-    parts = _read_blocks(reply, "content")
+    parts, usage = _read_blocks(reply, "content"), reply.child("usage")
     return as_reply(
         {"role": "assistant", "content": parts},
         NAME,
-        {key: reply.take(key) for key in _REPLY_DETAILS},
+        {key: reply.take(key) for key in _REPLY_DETAILS} | {"usage": billed(usage, *_BILLED)},
         model=reply.optional("model", str),
         stop_reason=reply.optional("stop_reason", str),
-        usage=_read_usage(reply.child("usage")),
+        usage=_read_usage(usage),
         annotations=listed_under(parts, NAME, "citations"),
     )
 
 
 def _read_usage(usage: Node) -> Json | None:
-    read = usage.count("cache_read_input_tokens")
-    written = usage.count("cache_creation_input_tokens")
+    # The counts at the top leave out a compaction, which is billed all the same.
+    steps = [
+        usage,
+        *(step for step in usage.items("iterations") if step.take("type") == "compaction"),
+    ]
+    read, written, given, made = (sum(step.count(key) for step in steps) for key in _COUNTS)
     counts = {
-        "input_tokens": usage.count("input_tokens") + read + written,
-        "output_tokens": usage.count("output_tokens"),
+        "input_tokens": given + read + written,
+        "output_tokens": made,
         "reasoning_tokens": usage.child("output_tokens_details").count("thinking_tokens"),
         "cache_read_tokens": read,
         "cache_write_tokens": written,
@@ -123,7 +139,7 @@ def _read_block(block: Node, in_result: bool) -> Json:
             "type": "tool_result",
             "id": block.identifier("tool_use_id"),
             "content": _read_blocks(block, "content", in_result=True),
-            "is_error": block.optional("is_error", bool),
+            "is_error": block.optional("is_error", bool) or block.value.get("status") == "failed",
         }
         return kept(result, NAME, block.rest())
     return raw_part(NAME, block.value)

@@ -5,7 +5,8 @@ from typing import Any
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.anthropic.reader import NAME, read_reply
-from chatcodec.formats.shared.nodes import Node
+from chatcodec.formats.shared.nodes import Node, noted
+from chatcodec.formats.shared.stored_dicts import FORM, json_text
 from chatcodec.formats.streaming import (
     Block,
     Delta,
@@ -14,6 +15,7 @@ from chatcodec.formats.streaming import (
     prose,
     provider_error,
     whole_blocks,
+    with_counts,
 )
 from chatcodec.message.values import parse_arguments
 
@@ -27,12 +29,22 @@ class _Block(Block):
         self.texts: defaultdict[str, list[str]] = defaultdict(list)
         self.arguments: list[str] = []
         self.citations: list[Any] = []
+        self.is_incomplete = False
 
     def call_delta(self, text: str) -> list[Delta]:
         if self.call_position is None:
             return []
         call_id, name = self.start.get("id"), self.start.get("name")
         return [Delta("tool_call", text, self.call_position, call_id, name)]
+
+    @property
+    def takes_input(self) -> bool:
+        return "input" in self.start or self.call_position is not None
+
+    def given_input(self) -> list[Delta]:
+        """The arguments of a call that came whole in its opening event."""
+        given = self.start.get("input")
+        return self.call_delta(json_text(given)) if given and not any(self.arguments) else []
 
     def whole(self, is_whole: bool) -> Json | None:
         block = dict(self.start)
@@ -41,8 +53,11 @@ class _Block(Block):
         if self.citations:
             earlier = block.get("citations")
             block["citations"] = (earlier if isinstance(earlier, list) else []) + self.citations
-        takes_input = "input" in block or self.call_position is not None
-        if takes_input and (any(self.arguments) or not block.get("input")):
+        if self.is_incomplete:
+            # The server leaves it out of the reply. Words that were shown stay, but never go back.
+            is_prose = block["type"] in ("text", "thinking")
+            return block | {FORM: {"incomplete": True}} if is_prose else None
+        if self.takes_input and (any(self.arguments) or not block.get("input")):
             text = joined_arguments(self.arguments, is_whole)
             block["input"] = text if self.call_position is not None else parse_arguments(text)
             if block["input"] is None:
@@ -54,8 +69,18 @@ class MessagesStream(Stream):
     def __init__(self) -> None:
         self._reply: Json = {}
         self._usage: Json = {}
-        self._blocks: dict[int, _Block] = {}
+        self._blocks: list[_Block] = []
+        # A fallback model's block takes the index of the one that it cut short.
+        self._block_at: dict[int, _Block] = {}
         self._calls = 0
+        self._has_stray_input = False
+
+    def is_whole_reply(self, value: Json) -> bool:
+        return value.get("type") == "message"
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self._reply.get("stop_reason"))
 
     def feed(self, event: Node) -> list[Delta]:
         kind = event.required("type", str)
@@ -79,28 +104,36 @@ class MessagesStream(Stream):
             index = event.required("index", int)
             return self._open(index, event.child("content_block", required=True))
         elif kind == "content_block_delta":
-            return self._grow(self._block_of(event), event.child("delta", required=True))
+            delta = event.child("delta", required=True)
+            block = self._block_at.get(noted(event.value, "index", int))
+            takes_input = block is not None and block.takes_input
+            self._has_stray_input |= bool(delta.value.get("partial_json")) and not takes_input
+            return self._grow(self._block_of(event), delta)
         elif kind == "content_block_stop":
-            self._block_of(event).is_closed = True
+            block = self._block_of(event)
+            block.is_closed, block.is_incomplete = True, event.value.get("incomplete") is True
+            return block.given_input()
         return []
 
     def _add_usage(self, owner: Node) -> None:
         usage = owner.optional("usage", dict) or {}
-        self._usage |= {key: value for key, value in usage.items() if value is not None}
+        self._usage = with_counts(self._usage, usage)
 
     def _block_of(self, event: Node) -> _Block:
-        block = self._blocks.get(event.required("index", int))
+        block = self._block_at.get(event.required("index", int))
         if block is None:
             raise event.error("expected the index of a block that has started", "index")
         return block
 
     def _open(self, index: int, start: Node, is_closed: bool = False) -> list[Delta]:
         is_call = start.required("type", str) == "tool_use"
-        block = self._blocks[index] = _Block(start.value, self._calls if is_call else None)
+        block = self._block_at[index] = _Block(start.value, self._calls if is_call else None)
+        self._blocks.append(block)
         block.is_closed = is_closed
         self._calls += is_call
         thinking, text = start.optional("thinking", str), start.optional("text", str)
-        return block.call_delta("") + prose("thinking", thinking) + prose("text", text)
+        given = block.given_input() if is_closed else []
+        return block.call_delta("") + given + prose("thinking", thinking) + prose("text", text)
 
     def _grow(self, block: _Block, delta: Node) -> list[Delta]:
         kind = delta.required("type", str)
@@ -120,5 +153,5 @@ class MessagesStream(Stream):
 
     def message(self) -> Json:
         is_cut = self._reply.get("stop_reason") in _CUT_SHORT
-        content = whole_blocks(self._blocks, is_cut)
+        content = whole_blocks(self._blocks, is_cut, self._has_stray_input)
         return read_reply(Node(self._reply | {"content": content, "usage": self._usage}))

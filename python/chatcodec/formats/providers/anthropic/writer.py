@@ -3,7 +3,8 @@
 from typing import Any
 
 from chatcodec.formats.interface import Json
-from chatcodec.formats.providers.shared.plan import Plan, without_blank_text
+from chatcodec.formats.providers.shared.layouts import without_blank_text
+from chatcodec.formats.providers.shared.plan import Plan
 from chatcodec.formats.shared.media import PDF, essence_of, text_of_document
 from chatcodec.formats.shared.stored_dicts import text_part
 from chatcodec.formats.shared.tool_payloads import (
@@ -26,7 +27,7 @@ def write_request(plan: Plan) -> Json:
 def _write_content(pieces: list[Piece]) -> str | list[Any]:
     if len(pieces) == 1 and pieces[0].is_plain_text:
         return pieces[0].text
-    return [_write_block(piece) for piece in pieces]
+    return [piece.marked(_write_block(piece)) for piece in pieces]
 
 
 def _write_block(piece: Piece) -> Any:
@@ -57,7 +58,8 @@ def _write_result(result: Piece) -> Json:
         block["content"] = _write_content(pieces)
     if result.stored.get("is_error"):
         block.setdefault("content", NO_OUTPUT)
-        block["is_error"] = True
+        # `status` says the same, and the two may not be sent together.
+        block |= {"status": "failed"} if "status" in result.wire else {"is_error": True}
     return block
 
 

@@ -12,14 +12,19 @@ from chatcodec.formats.providers.bedrock.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.providers.shared.rules import IdRules, NameRules
 from chatcodec.formats.shared.marks import Marks
-from chatcodec.formats.shared.stored_dicts import functions_in, objects_in
+from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.stored_dicts import objects_in
+from chatcodec.formats.shared.tools import Tool, tool_in
 from chatcodec.formats.shared.turns import Piece, Turn
 
 _BLOCKS = (
     *("text", "image", "document", "video", "audio", "toolUse", "toolResult"),
     *("reasoningContent", "citationsContent", "guardContent", "cachePoint"),
 )
-_OWN_REQUEST_KEYS = ("modelId", "inferenceConfig", "additionalModelRequestFields")
+_OWN_REQUEST_KEYS = (
+    *("modelId", "inferenceConfig", "additionalModelRequestFields", "toolConfig"),
+    *("guardrailConfig", "promptVariables", "requestMetadata", "performanceConfig"),
+)
 # These hold a tool's own JSON, where a key named `bytes` means nothing to boto3.
 _FREE_JSON = ("input", "json")
 
@@ -30,7 +35,9 @@ class Bedrock(Provider):
     spell = staticmethod(write_request)
     stream = ConverseStream
     layout = "alternating"
-    tool_names = NameRules(64, re.compile(r"[^a-zA-Z0-9_-]"))
+    tool_names = NameRules(64)
+    cache_key = "cachePoint"
+    continues_final_turn = True
     refuses_blank_text = True
     id_rules = IdRules(longest=64, illegal=re.compile(r"[^a-zA-Z0-9_.:-]"))
 
@@ -61,20 +68,21 @@ class Bedrock(Provider):
     def allows_media(self, place: str, media: Piece) -> bool:
         return place == "user" or (place == "result" and media.kind != "audio")
 
-    def read_tools(self, beside: Json) -> list[Json]:
-        config = beside.get("toolConfig")
-        tools = objects_in(config.get("tools") if isinstance(config, dict) else None)
-        functions = functions_in([tool.get("toolSpec") for tool in tools], "inputSchema")
-        for function in functions:
-            if isinstance(function.get("parameters"), dict):
-                function["parameters"] = function["parameters"].get("json", {})
-        return functions
+    def read_tools(self, beside: Json) -> list[Tool | None]:
+        listed = objects_in(noted(beside, "toolConfig", dict).get("tools"))
+        specs = [noted(item, "toolSpec", dict) for item in listed if not item.get("cachePoint")]
+        return [
+            tool_in(
+                spec | {"inputSchema": noted(spec, "inputSchema", dict).get("json")}, "inputSchema"
+            )
+            for spec in specs
+        ]
 
-    def write_tools(self, functions: list[Json]) -> Json:
+    def write_tools(self, tools: list[Tool]) -> Json:
         specs = [
-            {key: function[key] for key in ("name", "description") if function.get(key)}
-            | {"inputSchema": {"json": function.get("parameters") or {"type": "object"}}}
-            for function in functions
+            tool.spelled("inputSchema")
+            | {"inputSchema": {"json": tool.parameters or {"type": "object"}}}
+            for tool in tools
         ]
         return {"toolConfig": {"tools": [{"toolSpec": spec} for spec in specs]}}
 

@@ -4,12 +4,13 @@ from typing import Any
 
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.providers.bedrock.file_formats import MIME_TYPES, name_for
+from chatcodec.formats.providers.shared.replies import as_reply, billed, with_cost
 from chatcodec.formats.shared.media import take_base64, text_as_base64
 from chatcodec.formats.shared.nodes import Node, message_nodes
 from chatcodec.formats.shared.stored_dicts import (
     add_form,
-    as_reply,
     call_part,
+    json_text,
     keep_order_of_results,
     kept,
     listed_under,
@@ -21,9 +22,7 @@ from chatcodec.formats.shared.stored_dicts import (
     text_part,
     texts_of,
     thinking_part,
-    with_cost,
 )
-from chatcodec.formats.shared.turns import json_text
 
 NAME = "bedrock"
 
@@ -54,13 +53,13 @@ def read_conversation(value: Any) -> Conversation:
 
 def read_reply(reply: Node) -> Json:
     body = reply.child("output").child("message", required=True)
-    parts = _read_blocks(body, "content", "assistant")
+    parts, usage = _read_blocks(body, "content", "assistant"), reply.child("usage")
     return as_reply(
         {"role": "assistant", "content": parts},
         NAME,
-        {key: reply.take(key) for key in _REPLY_DETAILS},
+        {key: reply.take(key) for key in _REPLY_DETAILS} | {"usage": billed(usage, "cacheDetails")},
         stop_reason=reply.optional("stopReason", str),
-        usage=_read_usage(reply.child("usage")),
+        usage=_read_usage(usage),
         annotations=listed_under(parts, NAME, "citations"),
     )
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from typing import Any
 
 from chatcodec.formats.interface import Json
-from chatcodec.formats.providers.bedrock.reader import NAME, read_reply
+from chatcodec.formats.providers.bedrock.reader import NAME, is_reply, read_reply
 from chatcodec.formats.shared.media import take_base64, to_base64
-from chatcodec.formats.shared.nodes import Node
+from chatcodec.formats.shared.nodes import Node, noted
 from chatcodec.formats.shared.turns import merged
 from chatcodec.formats.streaming import (
     Block,
@@ -75,6 +75,16 @@ class ConverseStream(Stream):
         self._reply: Json = {}
         self._blocks: defaultdict[int, _Block] = defaultdict(_Block)
         self._calls = 0
+        self._has_stray_input = False
+        # Blocks whose index a later one took.
+        self._earlier: list[_Block] = []
+
+    def is_whole_reply(self, value: Json) -> bool:
+        return is_reply(value)
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self._reply.get("stopReason"))
 
     def feed(self, event: Node) -> list[Delta]:
         deltas = []
@@ -85,6 +95,9 @@ class ConverseStream(Stream):
             if kind in ("messageStop", "metadata"):
                 self._reply |= body.value
             elif kind == "contentBlockStart":
+                index = noted(body.value, "contentBlockIndex", int)
+                if index in self._blocks:
+                    self._earlier.append(self._blocks.pop(index))
                 deltas += self._open(self._block_of(body), body.child("start"))
             elif kind == "contentBlockDelta":
                 deltas += self._grow(self._block_of(body), body.child("delta", required=True))
@@ -104,6 +117,7 @@ class ConverseStream(Stream):
 
     def _grow(self, block: _Block, delta: Node) -> list[Delta]:
         if delta.has("toolUse") and "toolUse" not in block.start:
+            self._has_stray_input = True
             raise delta.error("expected a piece of a call that has started", "toolUse")
         reasoning, image = delta.child("reasoningContent"), delta.child("image").child("source")
         block.add("signature", reasoning.optional("signature", str))
@@ -123,5 +137,6 @@ class ConverseStream(Stream):
 
     def message(self) -> Json:
         is_cut = self._reply.get("stopReason") in _CUT_SHORT
-        message = {"content": whole_blocks(self._blocks, is_cut)}
+        blocks = [*self._earlier, *(block for _, block in sorted(self._blocks.items()))]
+        message = {"content": whole_blocks(blocks, is_cut, self._has_stray_input)}
         return read_reply(Node(self._reply | {"output": {"message": message}}))

@@ -10,7 +10,8 @@ from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.bedrock.file_formats import format_of
-from chatcodec.formats.providers.shared.plan import Plan, without_blank_text
+from chatcodec.formats.providers.shared.layouts import without_blank_text
+from chatcodec.formats.providers.shared.plan import Plan
 from chatcodec.formats.shared.tool_payloads import (
     NO_OUTPUT,
     UNNAMED,
@@ -43,8 +44,8 @@ class _Writer:
     def blocks(self, pieces: list[Piece]) -> Iterator[Any]:
         for piece in pieces:
             yield self._block(piece)
-            if "cache_point" in piece.form:
-                yield {"cachePoint": piece.form["cache_point"]}
+            if piece.cache_mark:
+                yield {"cachePoint": piece.cache_mark}
 
     def _block(self, piece: Piece) -> Any:
         if piece.kind == "raw":
@@ -79,7 +80,7 @@ class _Writer:
         return body | {"source": _source(media)}
 
     def _document_name(self, document: Piece) -> str:
-        """A name that is legal, and unique in the request."""
+        """A name that is legal, and unique in the request whatever its case."""
         filename = document.stored.get("filename") or ""
         stem = filename.rpartition(".")[0] or filename
         if not document.form.get("underscores"):
@@ -87,10 +88,10 @@ class _Writer:
             stem = stem.replace("_", " ")
         stem = _NOT_IN_DOCUMENT_NAME.sub(" ", stem)[:_LONGEST_DOCUMENT_NAME].strip()
         name = stem = stem or "document"
-        while name in self._document_names:
-            self._attempts[stem] += 1
-            name = f"{stem} ({self._attempts[stem] + 1})"
-        self._document_names.add(name)
+        while name.lower() in self._document_names:
+            self._attempts[stem.lower()] += 1
+            name = f"{stem} ({self._attempts[stem.lower()] + 1})"
+        self._document_names.add(name.lower())
         return name
 
 

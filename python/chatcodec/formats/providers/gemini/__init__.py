@@ -1,20 +1,41 @@
 """Google's `generateContent`, on the Gemini API and on Vertex AI."""
 
+import re
 from typing import Any
 
 from chatcodec.formats.interface import CERTAIN, NO, Json
 from chatcodec.formats.interface import Conversation as Conversation
 from chatcodec.formats.providers.gemini.reader import NAME, camel_keys, is_reply, read_conversation
+from chatcodec.formats.providers.gemini.schemas import json_schema_of
 from chatcodec.formats.providers.gemini.stream import ContentStream
 from chatcodec.formats.providers.gemini.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.providers.shared.rules import IdRules
+from chatcodec.formats.providers.shared.rules import IdRules, NameRules
 from chatcodec.formats.shared.marks import Marks
-from chatcodec.formats.shared.media import is_web_url, mime_type_of, owner_of_url
+from chatcodec.formats.shared.media import (
+    PDF,
+    essence_of,
+    is_web_url,
+    kind_of,
+    mime_type_of,
+    owner_of_url,
+    text_of_document,
+)
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.stored_dicts import functions_in, objects_in
+from chatcodec.formats.shared.stored_dicts import objects_in
+from chatcodec.formats.shared.tools import Tool, tool_in
 from chatcodec.formats.shared.turns import Piece, Turn
 
+_OWN_REQUEST_KEYS = (
+    *("systemInstruction", "generationConfig", "safetySettings", "toolConfig", "cachedContent"),
+    *(
+        "system_instruction",
+        "generation_config",
+        "safety_settings",
+        "tool_config",
+        "cached_content",
+    ),
+)
 _OTHERS_PART_KEYS = ("type", "part_kind", "kind")
 
 
@@ -26,6 +47,7 @@ class Gemini(Provider):
     layout = "alternating"
     id_rules = IdRules(required=False)
     pairs_by_position = True
+    tool_names = NameRules(128, re.compile(r"[^a-zA-Z0-9_.:-]"))
 
     def score(self, marks: Marks) -> int:
         if isinstance(marks.value, dict) and is_reply(marks.value):
@@ -33,7 +55,11 @@ class Gemini(Provider):
         if marks.has("kind", "messageType", "content"):
             return NO
         if marks.list_key is None and isinstance(marks.value, dict) and "contents" in marks.keys:
-            return CERTAIN if "model" in marks.keys or len(marks.keys) == 1 else NO
+            return (
+                CERTAIN
+                if marks.has_beside("model", *_OWN_REQUEST_KEYS) or len(marks.keys) == 1
+                else NO
+            )
         if not marks.has("parts"):
             return CERTAIN if marks.list_key == "contents" and not marks.messages else NO
         parts = [part for message in marks.messages for part in objects_in(message.get("parts"))]
@@ -55,7 +81,24 @@ class Gemini(Provider):
         if "url" in stored:
             can_open = is_web_url(stored["url"]) or owner_of_url(stored["url"]) == NAME
             return None if can_open else "a URL that is not on the web"
-        return None if mime_type_of(stored) else "media of unknown type"
+        if not mime_type_of(stored):
+            return "media of unknown type"
+        essence = essence_of(stored)
+        is_other = media.kind == "document" and essence != PDF and kind_of(essence) == "document"
+        return (
+            "a document that is neither a PDF nor text"
+            if is_other and not essence.startswith("text/")
+            else None
+        )
+
+    def settle_type(self, media: Piece) -> None:
+        """Vertex AI refuses JSON, XML and the like under their own types."""
+        super().settle_type(media)
+        if (
+            not essence_of(media.stored).startswith("text/")
+            and text_of_document(media.stored) is not None
+        ):
+            media.stored["mime_type"] = "text/plain"
 
     def allows_media(self, place: str, media: Piece) -> bool:
         if place == "result":
@@ -63,39 +106,20 @@ class Gemini(Provider):
             return is_usual or media.is_own
         return place in ("user", "assistant") or media.is_own
 
-    def read_tools(self, beside: Json) -> list[Json]:
-        tools = beside.get("tools")
-        declarations = [
-            camel_keys(declaration)
-            for tool in objects_in([tools] if isinstance(tools, dict) else tools)
-            for declaration in objects_in(camel_keys(tool).get("functionDeclarations"))
-        ]
-        with_schema = [
-            item
-            | {"schema": item.get("parametersJsonSchema") or _json_schema(item.get("parameters"))}
-            for item in declarations
-        ]
-        return functions_in(with_schema, "schema")
+    def read_tools(self, beside: Json) -> list[Tool | None]:
+        listed = beside.get("tools")
+        tools: list[Tool | None] = []
+        for group in map(camel_keys, objects_in([listed] if isinstance(listed, dict) else listed)):
+            for declaration in map(camel_keys, objects_in(group.pop("functionDeclarations", None))):
+                if "parameters" in declaration:
+                    declaration["parameters"] = json_schema_of(declaration["parameters"])
+                tools.append(tool_in(declaration, "parametersJsonSchema", "parameters"))
+            tools += [None] * len(group)
+        return tools
 
-    def write_tools(self, functions: list[Json]) -> Json:
-        names = {"name": "name", "description": "description", "parameters": "parametersJsonSchema"}
-        declarations = [
-            {names[key]: function[key] for key in names if key in function}
-            for function in functions
-        ]
+    def write_tools(self, tools: list[Tool]) -> Json:
+        declarations = [tool.spelled("parametersJsonSchema", strict=False) for tool in tools]
         return {"tools": [{"functionDeclarations": declarations}]}
-
-
-def _json_schema(schema: Any) -> Any:
-    """Gemini's own kind of schema may name its types in capitals."""
-    if isinstance(schema, list):
-        return [_json_schema(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    return {
-        key: value.lower() if key == "type" and isinstance(value, str) else _json_schema(value)
-        for key, value in schema.items()
-    }
 
 
 FORMAT = Gemini()

@@ -5,11 +5,11 @@ from typing import Any
 
 from chatcodec.errors import Path
 from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.providers.shared.replies import as_reply, billed, count_each_reply_once
 from chatcodec.formats.shared.media import kind_of, mime_type_of, owner_of_url, take_base64
 from chatcodec.formats.shared.nodes import Node, item_path, mismatch, split_envelope
 from chatcodec.formats.shared.stored_dicts import (
     add_form,
-    as_reply,
     call_part,
     id_of,
     keep_order_of_results,
@@ -25,6 +25,10 @@ from chatcodec.formats.streaming import provider_error
 
 NAME = "gemini"
 
+_BILLED = (
+    *("promptTokensDetails", "candidatesTokensDetails", "cacheTokensDetails"),
+    *("toolUsePromptTokensDetails", "serviceTier", "trafficType"),
+)
 _KNOWN_KEYS = (
     *("systemInstruction", "inlineData", "fileData", "mimeType", "fileUri", "functionCall"),
     *("functionResponse", "thoughtSignature", "videoMetadata", "partialArgs", "willContinue"),
@@ -33,7 +37,8 @@ _KNOWN_KEYS = (
     *("responseId", "createTime", "groundingMetadata", "citationMetadata", "urlContextMetadata"),
     *("safetyRatings", "usageMetadata", "promptTokenCount", "candidatesTokenCount", "tokenCount"),
     *("thoughtsTokenCount", "toolUsePromptTokenCount", "cachedContentTokenCount"),
-    *("totalTokenCount", "promptTokensDetails", "candidatesTokensDetails"),
+    "totalTokenCount",
+    *_BILLED,
     *("functionDeclarations", "parametersJsonSchema"),
 )
 _CAMEL = {re.sub("[A-Z]", r"_\g<0>", key).lower(): key for key in _KNOWN_KEYS}
@@ -75,6 +80,7 @@ def read_conversation(value: Any) -> Conversation:
             messages.append(_read_system(system, (key,)))
     for index, item in enumerate(items):
         messages.append(_read_content(item, item_path(path, index)))
+    count_each_reply_once(messages, NAME, "responseId")
     spoken = [message for message in messages if message["role"] != "system"]
     if len(spoken) > 1 and spoken[0]["role"] == "assistant":
         add_form(spoken[0], NAME, opens=True)
@@ -83,13 +89,14 @@ def read_conversation(value: Any) -> Conversation:
 
 def read_reply(reply: Node) -> Json:
     first, *others = list(reply.items("candidates")) or [CamelNode({})]
-    feedback = reply.child("promptFeedback")
+    feedback, usage = reply.child("promptFeedback"), reply.child("usageMetadata")
     is_blocked = first.value.get("finishReason") not in ("STOP", "MAX_TOKENS")
     details = {
         "responseId": reply.take("responseId"),
         "finishMessage": first.take("finishMessage"),
         "promptFeedback": feedback.value,
         "safetyRatings": first.take("safetyRatings") if is_blocked else None,
+        "usage": billed(usage, *_BILLED),
         "other_candidates": [other.value for other in others],
     }
     return as_reply(
@@ -99,7 +106,7 @@ def read_reply(reply: Node) -> Json:
         id=id_at(reply.take("createTime")),
         model=reply.optional("modelVersion", str),
         stop_reason=first.optional("finishReason", str) or feedback.optional("blockReason", str),
-        usage=_read_usage(reply.child("usageMetadata")),
+        usage=_read_usage(usage),
         annotations=[{key: first.value[key]} for key in _CITATIONS if first.value.get(key)],
     )
 

@@ -12,8 +12,8 @@ from chatcodec.formats.providers.gemini.reader import (
     read_reply,
 )
 from chatcodec.formats.shared.nodes import Node, mismatch, without_blanks
-from chatcodec.formats.shared.turns import json_text
-from chatcodec.formats.streaming import Delta, Stream, prose, provider_error
+from chatcodec.formats.shared.stored_dicts import json_text
+from chatcodec.formats.streaming import Delta, Stream, prose, provider_error, with_counts
 from chatcodec.vocabulary import MAX_FREE_DEPTH
 
 _STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[["'](.*?)["']\]""")
@@ -67,6 +67,10 @@ class _Call:
             arguments = _with_value(arguments, steps, value)
         return self.body.get("args", {}) if arguments is None else arguments
 
+    @property
+    def has_arguments(self) -> bool:
+        return bool(self._values or self.body.get("args"))
+
     def whole(self) -> Json:
         # Without its closing brace, the text of an unfinished call stays invalid.
         arguments = json_text(self._arguments())[:-1] if self.is_open else self._arguments()
@@ -95,7 +99,12 @@ class ContentStream(Stream):
         self._candidate: Json = {}
         self._parts: list[_Prose | _Call | Json] = []
         self._calls = 0
+        self._last_call: _Call | None = None
         self._citations: dict[str, list[Any]] = {}
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self._candidate.get("finishReason"))
 
     def feed(self, event: Node) -> list[Delta]:
         if event.has("error"):
@@ -114,16 +123,22 @@ class ContentStream(Stream):
             self._candidate |= candidate.rest()
         usage = camel_keys(event.optional("usageMetadata", dict) or {})
         self._reply |= event.rest()
-        self._reply["usageMetadata"] = self._reply.get("usageMetadata", {}) | usage
+        self._reply["usageMetadata"] = with_counts(self._reply.get("usageMetadata", {}), usage)
         return deltas
 
     def _feed_part(self, part: Node) -> list[Delta]:
         last = self._parts[-1] if self._parts else None
         if isinstance(part.value.get("functionCall"), dict):
-            if not isinstance(last, _Call) or not last.is_open:
-                self._parts.append(last := _Call(self._calls))
-                self._calls += 1
-            return last.feed(part)
+            call = self._last_call
+            is_named = bool(part.value["functionCall"].get("name"))
+            if (
+                call is None
+                or not call.is_open
+                or (is_named and call.body.get("name") and call.has_arguments)
+            ):
+                self._parts.append(call := _Call(self._calls))
+                self._calls, self._last_call = self._calls + 1, call
+            return call.feed(part)
         text, is_thought = part.optional("text", str), part.value.get("thought") is True
         if not without_blanks(part.value).keys() <= _PLAIN_KEYS:
             self._parts.append(part.value)
@@ -134,6 +149,11 @@ class ContentStream(Stream):
         return prose("thinking" if is_thought else "text", text)
 
     def message(self) -> Json:
+        calls = [part for part in self._parts if isinstance(part, _Call)]
+        # Arguments under no name may be those of any call that has none.
+        if any(call.has_arguments and not call.body.get("name") for call in calls):
+            for call in calls:
+                call.is_open |= not call.has_arguments
         parts = [part if isinstance(part, dict) else part.whole() for part in self._parts]
         whole = {"content": {"parts": parts}, "citationMetadata": self._citations}
         return read_reply(CamelNode(self._reply | {"candidates": [self._candidate | whole]}))

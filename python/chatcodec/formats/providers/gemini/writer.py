@@ -66,7 +66,7 @@ def _write_response(result: Piece) -> Json:
 
 def _write_media(media: Piece) -> Json:
     stored = media.stored
-    mime_type = stored.get("mime_type") if media.form.get("untyped") else mime_type_of(stored)
+    mime_type = None if media.form.get("untyped") else mime_type_of(stored)
     typed = {"mimeType": mime_type} if mime_type else {}
     if "data" in stored:
         return {"inlineData": typed | {"data": stored["data"]}}

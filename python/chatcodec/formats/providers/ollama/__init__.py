@@ -7,6 +7,7 @@ from chatcodec.formats.providers.ollama.stream import OllamaStream
 from chatcodec.formats.providers.ollama.writer import write_request
 from chatcodec.formats.providers.shared.plan import Plan as Plan
 from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.providers.shared.replies import as_reply as as_reply
 from chatcodec.formats.providers.shared.rules import IdRules
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.media import standard_base64 as standard_base64
@@ -14,9 +15,9 @@ from chatcodec.formats.shared.nodes import Node as Node
 from chatcodec.formats.shared.nodes import message_nodes as message_nodes
 from chatcodec.formats.shared.nodes import mismatch as mismatch
 from chatcodec.formats.shared.output import Output as Output
-from chatcodec.formats.shared.stored_dicts import as_reply as as_reply
 from chatcodec.formats.shared.stored_dicts import call_part as call_part
 from chatcodec.formats.shared.stored_dicts import id_of as id_of
+from chatcodec.formats.shared.stored_dicts import json_text as json_text
 from chatcodec.formats.shared.stored_dicts import kept as kept
 from chatcodec.formats.shared.stored_dicts import malformed_call as malformed_call
 from chatcodec.formats.shared.stored_dicts import objects_in
@@ -27,9 +28,9 @@ from chatcodec.formats.shared.timestamps import id_at as id_at
 from chatcodec.formats.shared.tool_payloads import UNNAMED as UNNAMED
 from chatcodec.formats.shared.tool_payloads import object_arguments as object_arguments
 from chatcodec.formats.shared.tool_payloads import result_pieces as result_pieces
+from chatcodec.formats.shared.tools import Tool, tool_in
 from chatcodec.formats.shared.turns import Piece
 from chatcodec.formats.shared.turns import Turn as Turn
-from chatcodec.formats.shared.turns import json_text as json_text
 from chatcodec.formats.streaming import Delta as Delta
 from chatcodec.formats.streaming import Stream as Stream
 from chatcodec.formats.streaming import prose as prose
@@ -66,6 +67,11 @@ class Ollama(Provider):
             return NO
         if marks.has("thinking", "tool_name") or not marks.keys.isdisjoint(_OWN_REQUEST_KEYS):
             return LIKELY
+        if marks.has_chat_marks:
+            return NO
+        format = marks.beside("format")
+        if marks.has_beside("model") and (format == "json" or isinstance(format, dict)):
+            return LIKELY
         if marks.has("images") and not any(objects_in(m.get("images")) for m in marks.messages):
             return LIKELY
         # With ids, object arguments are as likely to be a chat template's input.
@@ -83,11 +89,17 @@ class Ollama(Provider):
     def allows_media(self, place: str, media: Piece) -> bool:
         return place == "user" or media.is_own
 
-    def read_tools(self, beside: Json) -> list[Json]:
-        return objects_in([tool.get("function") for tool in objects_in(beside.get("tools"))])
+    def read_tools(self, beside: Json) -> list[Tool | None]:
+        return [
+            tool_in(tool.get("function"), "parameters") for tool in objects_in(beside.get("tools"))
+        ]
 
-    def write_tools(self, functions: list[Json]) -> Json:
-        return {"tools": [{"type": "function", "function": function} for function in functions]}
+    def write_tools(self, tools: list[Tool]) -> Json:
+        return {
+            "tools": [
+                {"type": "function", "function": tool.spelled(strict=False)} for tool in tools
+            ]
+        }
 
 
 FORMAT = Ollama()

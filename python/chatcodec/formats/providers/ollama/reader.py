@@ -3,10 +3,10 @@
 from typing import Any
 
 from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.providers.shared.replies import as_reply
 from chatcodec.formats.shared.media import standard_base64
 from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch
 from chatcodec.formats.shared.stored_dicts import (
-    as_reply,
     call_part,
     id_of,
     kept,
@@ -34,7 +34,7 @@ def is_reply(value: Json) -> bool:
 
 
 def read_reply(reply: Node) -> Json:
-    body = Node({"role": "assistant"} | reply.required("message", dict), (*reply.path, "message"))
+    body = Node(reply.required("message", dict) | {"role": "assistant"}, (*reply.path, "message"))
     has_usage = reply.has("prompt_eval_count") or reply.has("eval_count")
     counts = {
         "input_tokens": reply.count("prompt_eval_count"),
@@ -48,7 +48,7 @@ def read_reply(reply: Node) -> Json:
         id=id_at(reply.take("created_at")),
         model=reply.optional("model", str),
         stop_reason=reply.optional("done_reason", str),
-        usage=counts if has_usage and message["role"] == "assistant" else None,
+        usage=counts if has_usage else None,
     )
 
 

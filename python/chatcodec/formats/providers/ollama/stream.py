@@ -5,7 +5,7 @@ from typing import Any
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.ollama.reader import NAME, read_call, read_reply
 from chatcodec.formats.shared.nodes import Node
-from chatcodec.formats.shared.turns import json_text
+from chatcodec.formats.shared.stored_dicts import json_text
 from chatcodec.formats.streaming import Delta, Stream, prose, provider_error
 
 
@@ -17,6 +17,10 @@ class OllamaStream(Stream):
         self._thinking: list[str] = []
         self._calls: list[Any] = []
         self._images: list[Any] = []
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self._reply.get("done"))
 
     def feed(self, event: Node) -> list[Delta]:
         if event.has("error"):

@@ -6,10 +6,11 @@ from chatcodec.formats.providers.openai_chat.reader import AUDIO_TYPES, NAME, re
 from chatcodec.formats.providers.openai_chat.stream import ChatStream
 from chatcodec.formats.providers.openai_chat.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.providers.shared.rules import IdRules
+from chatcodec.formats.providers.shared.rules import IdRules, NameRules
 from chatcodec.formats.shared.marks import Marks
-from chatcodec.formats.shared.media import PDF, essence_of
+from chatcodec.formats.shared.media import PDF, essence_of, refusal_of_image
 from chatcodec.formats.shared.stored_dicts import objects_in
+from chatcodec.formats.shared.tools import Tool, custom_tool_in, tool_in
 from chatcodec.formats.shared.turns import Piece
 
 _OWN_PARTS = ("image_url", "input_audio", "file", "document_url", "video_url", "audio_url")
@@ -31,7 +32,9 @@ class OpenAIChat(Provider):
     has_text_arguments = True
     id_rules = IdRules(longest=40, may_recur=True)
     shares_files_with = ("openai-responses",)
-    has_speaker_names = True
+    tool_names = speaker_names = NameRules(64)
+    cache_key = "cache_control"
+    refuses_empty_replies = True
 
     def score(self, marks: Marks) -> int:
         if "choices" in marks.keys:
@@ -59,7 +62,7 @@ class OpenAIChat(Provider):
         if media.form:
             return None
         if media.kind == "image":
-            return "an image given by file id" if "file_id" in stored else None
+            return "an image given by file id" if "file_id" in stored else refusal_of_image(stored)
         if media.kind == "audio":
             fits = "data" in stored and essence_of(stored) in AUDIO_TYPES
             return None if fits else "audio that is not WAV or MP3 data"
@@ -73,12 +76,28 @@ class OpenAIChat(Provider):
     def allows_media(self, place: str, media: Piece) -> bool:
         return place == "user" or (place == "assistant" and "field" in media.form)
 
-    def read_tools(self, beside: Json) -> list[Json]:
-        nested = [tool.get("function") for tool in objects_in(beside.get("tools"))]
-        return objects_in(nested) + objects_in(beside.get("functions"))
+    def read_tools(self, beside: Json) -> list[Tool | None]:
+        # Data sets also list bare functions under `tools`.
+        listed = objects_in(beside.get("tools")) + objects_in(beside.get("functions"))
+        return [
+            custom_tool_in(tool.get("custom"))
+            if tool.get("type") == "custom"
+            else tool_in(tool.get("function") or tool, "parameters")
+            if tool.get("type") in ("function", None)
+            else None
+            for tool in listed
+        ]
 
-    def write_tools(self, functions: list[Json]) -> Json:
-        return {"tools": [{"type": "function", "function": function} for function in functions]}
+    def write_tools(self, tools: list[Tool]) -> Json:
+        return {"tools": [_write_tool(tool) for tool in tools]}
+
+
+def _write_tool(tool: Tool) -> Json:
+    if tool.custom is None:
+        return {"type": "function", "function": tool.spelled()}
+    grammar = {key: value for key, value in tool.custom.items() if key != "type"}
+    format = {"type": "grammar", "grammar": grammar} if grammar else tool.custom or None
+    return {"type": "custom", "custom": tool._replace(parameters=format).spelled("format")}
 
 
 FORMAT = OpenAIChat()

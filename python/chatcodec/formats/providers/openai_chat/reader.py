@@ -1,12 +1,18 @@
 """Chat Completions messages and replies to stored dicts. Each message is read by itself.
 
 Text, calls, results, `reasoning_content` and `image_url` parts leave no trace in extensions.
-Empty text is kept only in a message that has nothing else, and empty thinking never.
+Empty text is kept only in a message that has nothing else.
 """
 
 from typing import Any
 
 from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.providers.shared.replies import (
+    as_reply,
+    billed,
+    count_each_reply_once,
+    with_cost,
+)
 from chatcodec.formats.shared.media import (
     PDF,
     kind_of,
@@ -17,7 +23,6 @@ from chatcodec.formats.shared.media import (
 )
 from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes
 from chatcodec.formats.shared.stored_dicts import (
-    as_reply,
     call_part,
     id_of,
     kept,
@@ -29,7 +34,6 @@ from chatcodec.formats.shared.stored_dicts import (
     text_part,
     texts_of,
     thinking_part,
-    with_cost,
 )
 from chatcodec.formats.shared.timestamps import id_at
 from chatcodec.formats.streaming import provider_error
@@ -54,12 +58,18 @@ _REPLY_ONLY_IN_MESSAGE = ("executed_tools",)
 
 
 def read_conversation(value: Any) -> Conversation:
-    if isinstance(value, dict) and "choices" in value:
+    if (
+        isinstance(value, dict)
+        and "choices" in value
+        and (value["choices"] or not value.get("error"))
+    ):
         return Conversation([read_reply(Node(value))], is_reply=True)
     if isinstance(value, dict) and value.get("error") and not value.keys() & {"messages", "role"}:
         raise provider_error(NAME, value["error"])
     listed, beside = message_nodes(value, "messages")
-    return Conversation([_read_message(node) for node in listed], beside)
+    messages = [_read_message(node) for node in listed]
+    count_each_reply_once(messages, NAME, "id")
+    return Conversation(messages, beside)
 
 
 def read_reply(reply: Node) -> Json:
@@ -67,14 +77,18 @@ def read_reply(reply: Node) -> Json:
     if not choices:
         raise reply.error("expected a choice, found none", "choices")
     choice = choices[0]
+    if choice.value.get("error"):
+        raise provider_error(NAME, choice.value["error"])
     if choice.has("delta") and not choice.has("message"):
         error = choice.error("expected a reply, found a piece of a stream", "delta")
         raise error._advise("feed it to a chatcodec.Accumulator")
     body = Node(choice.required("message", dict), (*choice.path, "message"))
+    usage = reply.child("usage")
     details = {
         "id": reply.take("id"),
         "citations": reply.take("citations"),
         "logprobs": choice.take("logprobs"),
+        "usage": billed(reply, "service_tier") | billed(usage, "cache_creation", "server_tool_use"),
         "other_choices": [other.value for other in choices[1:]],
     } | {key: body.take(key) for key in _REPLY_ONLY_IN_MESSAGE}
     return as_reply(
@@ -84,13 +98,25 @@ def read_reply(reply: Node) -> Json:
         id=id_at(reply.take("created")),
         model=reply.optional("model", str),
         stop_reason=choice.optional("finish_reason", str),
-        usage=_read_usage(reply.child("usage")),
+        usage=_read_usage(usage),
     )
 
 
 def _read_usage(usage: Node) -> Json | None:
     given, made = usage.child("prompt_tokens_details"), usage.child("completion_tokens_details")
-    cached = [usage.count(key) for key in ("prompt_cache_hit_tokens", "num_cached_tokens")]
+    cached = [
+        usage.count(key)
+        for key in (
+            "cached_tokens",
+            "prompt_cache_hit_tokens",
+            "num_cached_tokens",
+            "cache_read_input_tokens",
+        )
+    ]
+    written = [
+        given.count(key)
+        for key in ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
+    ]
     counts = {
         "input_tokens": usage.count("prompt_tokens"),
         "output_tokens": usage.count("completion_tokens"),
@@ -98,12 +124,15 @@ def _read_usage(usage: Node) -> Json | None:
         "input_audio_tokens": given.count("audio_tokens"),
         "output_audio_tokens": made.count("audio_tokens"),
         "input_image_tokens": given.count("image_tokens"),
-        "cache_read_tokens": max(
-            given.count("cached_tokens"), usage.count("cached_tokens"), *cached
-        ),
-        "cache_write_tokens": given.count("cache_write_tokens"),
+        "cache_read_tokens": max(given.count("cached_tokens"), *cached),
+        "cache_write_tokens": max(*written, usage.count("cache_creation_input_tokens")),
         "total_tokens": usage.count("total_tokens"),
     }
+    # Gateways that spell the cache as Anthropic does may also count it beside the prompt.
+    in_cache = counts["cache_read_tokens"] + counts["cache_write_tokens"]
+    if in_cache > counts["input_tokens"] and usage.has("cache_creation_input_tokens"):
+        counts["input_tokens"] += in_cache
+        counts["total_tokens"] = 0
     # Some servers count reasoning beside the completion, which their total gives away.
     beside = counts["total_tokens"] - counts["input_tokens"] - counts["output_tokens"]
     if beside == counts["reasoning_tokens"]:
@@ -114,16 +143,18 @@ def _read_usage(usage: Node) -> Json | None:
 def _read_message(node: Node, is_reply: bool = False) -> Json:
     if node.has("choices") and not node.has("role"):
         return read_reply(node)
-    if is_reply:
+    # Some servers leave out the role of a reply's message.
+    is_assistant = is_reply or bool(node.value.get("tool_calls") and not node.value.get("role"))
+    if is_assistant:
         node.drop("role")
-    role = "assistant" if is_reply else role_of(node)
+    role = "assistant" if is_assistant else role_of(node)
     message: Json = {"id": id_of(node), "role": role}
     if role in ("tool", "function"):
         return message | {"role": "tool", "content": [_read_result(node, role == "function")]}
 
     # What an SDK's `parse` helper adds repeats the content.
     node.drop("parsed")
-    before, content = _read_thinking(node), _read_content(node)
+    before, content = _read_thinking(node, role == "assistant"), _read_content(node)
     after = [*_read_refusal(node), *_read_audio(node), *_read_calls(node, is_reply)]
     if (before or after) and content == [text_part("")]:
         content = []
@@ -150,14 +181,17 @@ def _read_result(node: Node, is_legacy: bool) -> Json:
 
 
 def _is_part(item: object) -> bool:
-    return isinstance(item, dict) and isinstance(item.get("type"), str)
+    if not isinstance(item, dict) or not isinstance(item.get("type"), str):
+        return False
+    return item["type"] not in ("text", "refusal", *URL_PARTS) or item["type"] in item
 
 
-def _read_thinking(node: Node) -> list[Json]:
+def _read_thinking(node: Node, is_assistant: bool) -> list[Json]:
     fields = {key: node.take(key) for key in THINKING_FIELDS if _has_text(node, key)}
-    if node.has("reasoning_content") and "reasoning_content" not in fields:
-        node.optional("reasoning_content", str)
+    is_empty = node.optional("reasoning_content", str) == ""
     details = node.optional("reasoning_details", list)
+    if is_empty and not (fields or details) and is_assistant:
+        return [thinking_part("")]
     rest = {"reasoning_details": details} if details else {}
     if list(fields) == ["reasoning_content"] and not details:
         return [thinking_part(fields["reasoning_content"])]
@@ -205,6 +239,9 @@ def _read_part(node: Node, in_result: bool) -> Json:
         if node.value.get("thinking") == [text_part(text)]:
             node.drop("thinking")
         return kept(thinking_part(text), NAME, node.rest(), part=True)
+    if kind == "reasoning" and not in_result and node.has("summary"):
+        text = "".join(texts_of(node.value["summary"]))
+        return kept(thinking_part(text), NAME, node.rest(), part=kind)
     return raw_part(NAME, node.value)
 
 

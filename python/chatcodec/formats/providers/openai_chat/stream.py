@@ -6,49 +6,46 @@ from typing import Any
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.openai_chat.reader import NAME, THINKING_FIELDS, read_reply
+from chatcodec.formats.providers.openai_chat.stream_calls import Call, Calls
 from chatcodec.formats.shared.media import take_base64, to_base64
 from chatcodec.formats.shared.nodes import Node, mismatch, nodes
-from chatcodec.formats.shared.stored_dicts import text_part, texts_of
-from chatcodec.formats.shared.turns import json_text, merged
+from chatcodec.formats.shared.stored_dicts import objects_in, text_part, texts_of
 from chatcodec.formats.streaming import (
     Delta,
     Stream,
-    joined_arguments,
     prose,
     provider_error,
+    with_counts,
 )
 
 _HELPER_EVENTS = ("chunk", "content.", "refusal.", "tool_calls.", "logprobs.")
+_NEWS = ("id", "model", "service_tier", "citations", "usage", "x_groq", "error")
 _PROSE_IN_DETAILS = ("text", "summary")
 
 
-class _Call:
-    def __init__(self, position: int) -> None:
-        self.position = position
-        self.id: str | None = None
-        self.name = ""
-        self.is_custom = False
-        self.pieces: list[str] = []
-        self.rest: Json = {}
+class _Detail:
+    """An item of `reasoning_details`, or of a `reasoning` part's summary."""
 
-    def feed_function(self, function: Node) -> Delta:
-        name = function.take("name")
-        if isinstance(name, str) and name != self.name:
-            self.name += name
-        piece = function.take("input" if self.is_custom else "arguments") or ""
-        self.pieces.append(piece if isinstance(piece, str) else json_text(piece))
-        return Delta("tool_call", self.pieces[-1], self.position, self.id, self.name or None)
+    def __init__(self) -> None:
+        self._members: Json = {}
+        self._pieces: defaultdict[str, list[str]] = defaultdict(list)
 
-    def function(self, is_whole: bool) -> Json:
-        return {"name": self.name, "arguments": joined_arguments(self.pieces, is_whole)}
+    def is_over(self, following: Node) -> bool:
+        signature = self._members.get("signature")
+        has_more = any(following.value.get(key) for key in _PROSE_IN_DETAILS)
+        is_signed_anew = following.value.get("signature") not in (None, "", signature)
+        return following.has("data") or bool(signature and (has_more or is_signed_anew))
 
-    def whole(self, is_whole: bool) -> Json:
-        if not self.is_custom:
-            return merged({"id": self.id, "function": self.function(is_whole)}, self.rest)
-        text = "".join(self.pieces)
-        # Only a string is valid input, and free text cannot show that it was cut off.
-        custom = {"name": self.name, "input": text if is_whole else [text]}
-        return merged({"id": self.id, "type": "custom", "custom": custom}, self.rest)
+    def feed(self, detail: Node) -> str:
+        text = ""
+        for key in _PROSE_IN_DETAILS:
+            if (piece := detail.optional(key, str)) is not None:
+                self._pieces[key].append(text := piece)
+        self._members |= detail.rest()
+        return text
+
+    def whole(self) -> Json:
+        return self._members | {key: "".join(texts) for key, texts in self._pieces.items()}
 
 
 class ChatStream(Stream):
@@ -58,15 +55,27 @@ class ChatStream(Stream):
         self._fields: defaultdict[str, list[str]] = defaultdict(list)
         # Runs of ("text" or "thinking", pieces), and any other part as (None, [part]).
         self._content: list[tuple[str | None, list[Any]]] = []
-        self._calls: list[_Call] = []
-        self._call_at: dict[int | None, _Call] = {}
-        self._legacy_call: _Call | None = None
-        self._details: list[tuple[Json, defaultdict[str, list[str]]]] = []
+        self._calls = Calls()
+        self._legacy_call: Call | None = None
+        self._details: list[_Detail] = []
+        self._open_details: dict[tuple[str, str], _Detail] = {}
         self._audio: Json = {}
         self._audio_data = bytearray()
         self._rest: Json = {}
 
+    def is_whole_reply(self, value: Json) -> bool:
+        choices = value.get("choices")
+        first = choices[0] if choices and type(choices) is list else None
+        return type(first) is dict and "delta" not in first and bool(first.get("message"))
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self._finish_reason)
+
     def feed(self, event: Node) -> list[Delta]:
+        if (text := self._only_text(event.value)) is not None:
+            self._add_prose("text", text)
+            return [Delta("text", text)]
         if str(event.value.get("type")).startswith(_HELPER_EVENTS):
             # The SDK's helper wraps each chunk, and adds events that repeat it.
             return self.feed(event.child("chunk")) if event.has("chunk") else []
@@ -77,29 +86,53 @@ class ChatStream(Stream):
             "id": event.take("id"),
             "model": event.optional("model", str),
             "citations": event.take("citations"),
-            "usage": usage,
+            "service_tier": event.take("service_tier"),
+            "usage": usage and with_counts(self._reply.get("usage", {}), usage),
         }
         self._reply |= {key: value for key, value in given.items() if value}
         deltas = []
         for choice in event.items("choices"):
             if not choice.optional("index", int):
                 deltas += self._feed_delta(choice.child("delta"))
-                self._finish_reason = choice.optional("finish_reason", str) or self._finish_reason
+                if reason := choice.optional("finish_reason", str):
+                    deltas += self._finish(reason)
+                if choice.value.get("error"):
+                    self._finish_reason = self._finish_reason or "error"
+                    raise provider_error(NAME, choice.value["error"])
         if event.value.get("error"):
             raise provider_error(NAME, event.value["error"])
         return deltas
 
+    def _only_text(self, chunk: Json) -> str | None:
+        """The text of a chunk that says nothing else new, as nearly all are."""
+        match chunk.get("choices"):
+            case [{"delta": {"content": str(text)} as delta} as choice] if text and len(delta) == 1:
+                is_known = all(chunk.get(key) in (None, self._reply.get(key)) for key in _NEWS)
+                is_first = not (
+                    choice.get("index") or choice.get("finish_reason") or choice.get("error")
+                )
+                return text if is_known and is_first else None
+        return None
+
+    def _finish(self, reason: str) -> list[Delta]:
+        self._finish_reason = reason
+        ends = map(Call.end, self._calls.all, self._calls.have_ended(reason))
+        legacy = self._legacy_call.end(True) if self._legacy_call else []
+        return [delta for end in ends for delta in end] + legacy
+
     def _feed_delta(self, delta: Node) -> list[Delta]:
         delta.drop("role", "channel")
+        if delta.value.get("reasoning_content") == "":
+            self._fields["reasoning_content"].append("")
         thoughts = [self._feed_field(delta, key) for key in THINKING_FIELDS]
         thoughts += [self._feed_detail(detail) for detail in delta.items("reasoning_details")]
         deltas = prose("thinking", next(filter(None, thoughts), None))
         deltas += self._feed_content(delta)
         deltas += prose("text", self._feed_field(delta, "refusal"))
-        deltas += [self._feed_call(call) for call in delta.items("tool_calls")]
+        deltas += [self._calls.feed(call) for call in delta.items("tool_calls")]
         if any((function := delta.child("function_call")).value.values()):
-            self._legacy_call = self._legacy_call or _Call(0)
-            deltas.append(self._legacy_call.feed_function(function))
+            self._legacy_call = self._legacy_call or Call(0)
+            deltas.append(self._legacy_call.feed(function))
         if delta.has("audio"):
             self._feed_audio(delta.child("audio"))
         for key, value in delta.rest().items():
@@ -129,9 +162,19 @@ class ChatStream(Stream):
             elif part.value.get("type") == "thinking":
                 self._add_prose("thinking", text := "".join(texts_of(part.take("thinking"))))
                 deltas += prose("thinking", text)
+            elif part.value.get("type") == "reasoning" and objects_in(part.value.get("summary")):
+                for item in part.items("summary"):
+                    deltas += prose("thinking", self._feed_summary(item))
             else:
                 self._content.append((None, [part.value]))
         return deltas
+
+    def _feed_summary(self, item: Node) -> str:
+        kind, details = self._content[-1] if self._content else (None, [])
+        if kind != "reasoning" or details[0].is_over(item):
+            self._content.append(("reasoning", details := [_Detail()]))
+        text: str = details[0].feed(item)
+        return text
 
     def _add_prose(self, kind: str, text: str) -> None:
         if text and self._content and self._content[-1][0] == kind:
@@ -140,40 +183,15 @@ class ChatStream(Stream):
             self._content.append((kind, [text]))
 
     def _feed_detail(self, detail: Node) -> str:
-        """A detail continues the one before, if it is prose of the same type and index."""
-        last = self._details[-1][0] if self._details else None
-        continues = last is not None and all(
-            last.get(key) == detail.value.get(key) for key in ("type", "index")
-        )
-        if not continues or detail.has("data"):
-            self._details.append(({}, defaultdict(list)))
-        members, pieces = self._details[-1]
-        text = ""
-        for key in _PROSE_IN_DETAILS:
-            if (piece := detail.optional(key, str)) is not None:
-                pieces[key].append(text := piece)
-        members |= detail.rest()
-        return text
-
-    def _feed_call(self, fragment: Node) -> Delta:
-        index, call_id = fragment.optional("index", int), fragment.identifier("id")
-        call = self._call_at.get(index)
-        kind = fragment.take("type")
-        body = fragment.child(
-            "custom" if kind == "custom" or (call and call.is_custom) else "function"
-        )
-        # Some servers give every call the same index, or none, and some a new id to each piece.
-        is_named = bool(body.value.get("name"))
-        is_another = call is not None and call_id and call.id and call_id != call.id
-        is_unmarked = index is None and call_id is None and call is not None and call.name
-        if call is None or (is_named and (is_another or is_unmarked)):
-            call = self._call_at[index] = _Call(len(self._calls))
-            call.is_custom = kind == "custom"
-            self._calls.append(call)
-        call.id = call.id or call_id
-        delta = call.feed_function(body)
-        call.rest = merged(call.rest, fragment.rest())
-        return delta
+        """A detail continues the last of its type and index, unless that one is signed already."""
+        key = (str(detail.value.get("type")), str(detail.value.get("index")))
+        open_one = self._open_details.get(key)
+        if open_one is not None and not detail.has("index") and open_one is not self._details[-1]:
+            open_one = None
+        if open_one is None or open_one.is_over(detail):
+            self._details.append(open_one := _Detail())
+            self._open_details[key] = open_one
+        return open_one.feed(detail)
 
     def _feed_audio(self, audio: Node) -> None:
         if audio.has("data"):
@@ -182,25 +200,19 @@ class ChatStream(Stream):
         self._audio |= {key: audio.take(key) for key in ("id", "expires_at") if audio.has(key)}
 
     def message(self) -> Json:
-        has_ended = self._finish_reason is not None
-        is_finished = has_ended and self._finish_reason not in ("length", "content_filter", "error")
         fields: Json = {key: "".join(pieces) for key, pieces in self._fields.items()}
         transcript = fields.pop("transcript", None)
         body = self._rest | fields
         body["content"] = [_whole_part(kind, pieces) for kind, pieces in self._content]
-        body["tool_calls"] = [
-            call.whole(is_finished or (has_ended and call is not self._calls[-1]))
-            for call in self._calls
-        ]
-        body["reasoning_details"] = [
-            members | {key: "".join(texts) for key, texts in pieces.items()}
-            for members, pieces in self._details
-        ]
+        ended = self._calls.have_ended(self._finish_reason)
+        body["tool_calls"] = list(map(Call.whole, self._calls.all, ended))
+        body["reasoning_details"] = [detail.whole() for detail in self._details]
         body["audio"] = self._audio | {
             "data": to_base64(bytes(self._audio_data)),
             "transcript": transcript,
         }
         if self._legacy_call is not None:
+            is_finished = self._finish_reason not in (None, "length", "content_filter", "error")
             body["function_call"] = self._legacy_call.function(is_finished)
         choice = {"message": body, "finish_reason": self._finish_reason}
         return read_reply(Node(self._reply | {"choices": [choice]}))
@@ -209,5 +221,7 @@ class ChatStream(Stream):
 def _whole_part(kind: str | None, pieces: list[Any]) -> Any:
     if kind is None:
         return pieces[0]
+    if kind == "reasoning":
+        return {"type": kind, "summary": [pieces[0].whole()]}
     text = text_part("".join(pieces))
     return text if kind == "text" else {"type": "thinking", "thinking": [text]}

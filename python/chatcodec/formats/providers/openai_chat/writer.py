@@ -33,7 +33,7 @@ def _write_message(turn: Turn) -> Json:
         if piece.kind == "tool_call" and piece.form.get("legacy") and "function_call" not in fields:
             fields["function_call"] = piece.onto(_function(piece))
         elif piece.kind == "tool_call":
-            calls.append(_write_call(piece))
+            calls.append(piece.marked(_write_call(piece)))
         elif piece.kind == "thinking" and not piece.form.get("part"):
             _add_thinking(fields, piece)
         elif piece.kind == "text" and piece.form.get("refusal") == "field":
@@ -47,7 +47,7 @@ def _write_message(turn: Turn) -> Json:
     message |= fields
     if calls:
         message["tool_calls"] = calls
-    if turn.stored.get("name") and turn.stored["role"] != "tool":
+    if turn.stored.get("name"):
         message["name"] = turn.stored["name"]
     return turn.onto(message)
 
@@ -55,9 +55,10 @@ def _write_message(turn: Turn) -> Json:
 def _add_thinking(fields: Json, thinking: Piece) -> None:
     named = thinking.form.get("fields")
     keys = [key for key in THINKING_FIELDS if isinstance(named, list) and key in named]
-    if thinking.text and not thinking.form.get("details_only"):
+    # Even empty, it goes back: DeepSeek wants the field on a turn that makes calls.
+    if not thinking.form.get("details_only") and (thinking.text or not thinking.wire):
         for key in keys or ["reasoning_content"]:
-            fields[key] = f"{fields[key]}\n{thinking.text}" if key in fields else thinking.text
+            fields[key] = "\n".join(filter(None, (fields.get(key), thinking.text)))
     for key, value in thinking.wire.items():
         earlier = fields.get(key)
         both_lists = isinstance(earlier, list) and isinstance(value, list)
@@ -87,18 +88,21 @@ def _write_result(turn: Turn) -> Json:
     message = {"role": "tool", "tool_call_id": result.id, "content": content}
     if result.stored.get("name"):
         message["name"] = result.stored["name"]
-    return turn.onto(result.onto(message))
+    written: Json = result.marked(turn.onto(result.onto(message)))
+    return written
 
 
 def _write_content(pieces: list[Piece]) -> str | list[Any]:
     if len(pieces) == 1 and pieces[0].is_plain_text:
         return pieces[0].text
-    return [_write_part(piece) for piece in pieces]
+    return [piece.marked(_write_part(piece)) for piece in pieces]
 
 
 def _write_part(piece: Piece) -> Any:
     if piece.kind == "raw":
         return piece.stored["data"]
+    if piece.kind == "thinking" and piece.form["part"] == "reasoning":
+        return piece.onto({"type": "reasoning"})
     if piece.kind == "thinking":
         chunks = piece.wire.get("thinking", [text_part(piece.text)])
         return piece.onto({"type": "thinking", "thinking": chunks})

@@ -3,6 +3,12 @@
 from typing import Any
 
 from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.providers.shared.replies import (
+    as_reply,
+    billed,
+    count_each_reply_once,
+    with_cost,
+)
 from chatcodec.formats.shared.media import (
     kind_of,
     mime_type_of,
@@ -13,7 +19,6 @@ from chatcodec.formats.shared.media import (
 from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes
 from chatcodec.formats.shared.stored_dicts import (
     add_form,
-    as_reply,
     call_part,
     kept,
     listed_under,
@@ -23,21 +28,21 @@ from chatcodec.formats.shared.stored_dicts import (
     text_part,
     texts_of,
     thinking_part,
-    with_cost,
 )
 from chatcodec.formats.shared.timestamps import id_at
 from chatcodec.formats.streaming import joined_arguments, provider_error
 
 NAME = "openai-responses"
 
-_UNFINISHED = ("in_progress", "incomplete")
+BETWEEN_THOUGHTS = "\n\n"
+UNFINISHED = ("in_progress", "incomplete")
 
 
 def is_reply(value: Json) -> bool:
     has_output = isinstance(value.get("output"), list) and value.keys().isdisjoint(
         ("type", "input")
     )
-    return value.get("object") == "response" or (
+    return value.get("object") in ("response", "response.compaction") or (
         has_output and not value.keys().isdisjoint(("usage", "status", "model"))
     )
 
@@ -48,6 +53,8 @@ def is_logged_reply(item: Json) -> bool:
 
 
 def read_conversation(value: Any) -> Conversation:
+    if isinstance(value, dict) and value.get("object") == "response.compaction":
+        return _read_compacted(Node(value))
     if isinstance(value, dict) and "input" not in value and "type" not in value:
         if value.get("error") and not value.get("output"):
             raise provider_error(NAME, value["error"])
@@ -64,6 +71,22 @@ def read_conversation(value: Any) -> Conversation:
     if instructions := Node(beside).optional("instructions", str):
         messages.append({"role": "system", "content": instructions})
     beside.pop("instructions", None)
+    messages += _read_items(items)
+    count_each_reply_once(messages, NAME, "id")
+    return Conversation(messages, beside)
+
+
+def _read_compacted(reply: Node) -> Conversation:
+    """Its output is a whole history, which ends in the summary."""
+    messages = _read_items(list(reply.items("output", "an item")))
+    is_reply = bool(messages) and messages[-1]["role"] == "assistant"
+    if is_reply:
+        messages[-1] = _as_reply(messages[-1], reply)
+    return Conversation(messages, is_reply=is_reply)
+
+
+def _read_items(items: list[Node]) -> list[Json]:
+    messages: list[Json] = []
     turn = _AssistantTurn()
     for item in items:
         kind = _kind_of(item)
@@ -77,19 +100,24 @@ def read_conversation(value: Any) -> Conversation:
             messages[-1]["content"] += other["content"]
         else:
             messages.append(other)
-    return Conversation([*messages, turn.message()] if turn.parts else messages, beside)
+    return [*messages, turn.message()] if turn.parts else messages
 
 
 def read_reply(reply: Node) -> Json:
     turn = _AssistantTurn()
     for item in reply.items("output", "an item"):
         turn.add(item, _kind_of(item))
+    return _as_reply(turn.message(), reply)
+
+
+def _as_reply(message: Json, reply: Node) -> Json:
     status = reply.optional("status", str)
     reason = reply.child("incomplete_details").optional("reason", str)
     return as_reply(
-        turn.message(),
+        message,
         NAME,
-        {key: reply.take(key) for key in ("id", "conversation", "error")},
+        {key: reply.take(key) for key in ("id", "conversation", "error")}
+        | {"usage": billed(reply, "service_tier")},
         id=id_at(reply.take("created_at")),
         model=reply.optional("model", str),
         stop_reason=reason or (None if status in ("in_progress", "queued") else status),
@@ -187,9 +215,13 @@ def _read_answer(item: Node) -> list[Json]:
     return parts
 
 
+def reasoning_text(item: Json) -> str:
+    return BETWEEN_THOUGHTS.join(texts_of(item.get("content")) or texts_of(item.get("summary")))
+
+
 def _read_reasoning(item: Node) -> Json:
     summary, content = item.optional("summary", list), item.optional("content", list)
-    text = "\n\n".join(texts_of(content) or texts_of(summary))
+    text = reasoning_text(item.value)
     is_content = content == [{"type": "reasoning_text", "text": text}]
     rest = item.rest()
     if content and not is_content:
@@ -201,7 +233,7 @@ def _read_reasoning(item: Node) -> Json:
 
 def _read_call(item: Node, is_custom: bool) -> Json:
     arguments = item.take("input" if is_custom else "arguments")
-    is_whole = item.value.get("status") not in _UNFINISHED
+    is_whole = item.value.get("status") not in UNFINISHED
     if is_custom:
         is_valid = is_whole and isinstance(arguments, str | None)
         arguments = {"input": arguments or ""} if is_valid else [arguments]
@@ -216,12 +248,18 @@ def _read_call(item: Node, is_custom: bool) -> Json:
 def _read_result(item: Node, is_custom: bool) -> Json:
     result: Json = {"type": "tool_result", "id": item.identifier("call_id")}
     output = item.value.get("output")
-    is_parts = isinstance(output, list) and all(type(p) is dict and "type" in p for p in output)
+    is_parts = isinstance(output, list) and all(map(_is_part, output))
     if is_parts or isinstance(output, str | None):
         result["content"] = _read_content(item, "output", "result")
     else:
         result["value"] = item.take("output")
     return kept(result, NAME, item.rest(), custom=is_custom)
+
+
+def _is_part(item: object) -> bool:
+    if not isinstance(item, dict) or not isinstance(item.get("type"), str):
+        return False
+    return item["type"] != "text" or "text" in item
 
 
 def _read_content(owner: Node, key: str, place: str) -> list[Json]:

@@ -1,12 +1,19 @@
 """Responses events to one reply."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from typing import Any
 
 from chatcodec.formats.interface import Json
-from chatcodec.formats.providers.openai_responses.reader import NAME, read_reply
-from chatcodec.formats.shared.nodes import Node
-from chatcodec.formats.streaming import Delta, Stream, prose, provider_error
+from chatcodec.formats.providers.openai_responses.reader import (
+    BETWEEN_THOUGHTS,
+    NAME,
+    UNFINISHED,
+    read_reply,
+    reasoning_text,
+)
+from chatcodec.formats.shared.nodes import Node, noted
+from chatcodec.formats.shared.stored_dicts import objects_in
+from chatcodec.formats.streaming import CustomInput, Delta, Stream, prose, provider_error
 
 # For each event that adds prose: the item's type and array, and the part's type and text key.
 _PROSE = {
@@ -31,6 +38,7 @@ class _Item:
         self.annotations: defaultdict[int, list[Any]] = defaultdict(list)
         self.arguments: list[str] = []
         self.has_all_arguments = False
+        self._custom = CustomInput() if start["type"] == "custom_tool_call" else None
 
     def call_delta(self, text: str) -> list[Delta]:
         if self.call_position is None:
@@ -38,14 +46,49 @@ class _Item:
         call_id, name = self.start.get("call_id"), self.start.get("name")
         return [Delta("tool_call", text, self.call_position, call_id, name)]
 
-    def whole(self) -> Json:
-        if self.done is not None:
-            return self.done
-        item = dict(self.start)
+    def add_arguments(self, piece: str) -> list[Delta]:
+        self.arguments.append(piece)
+        return self.call_delta(piece if self._custom is None else self._custom.add(piece))
+
+    def end_arguments(self, text: str) -> list[Delta]:
+        """`text` is all the arguments, if the event has them."""
+        streamed = "".join(self.arguments)
+        rest = text[len(streamed) :] if text.startswith(streamed) else ""
+        deltas = self.add_arguments(rest) if rest else []
+        self.arguments, self.has_all_arguments = [text or streamed], True
+        closing = "" if self._custom is None else self._custom.end()
+        return deltas + self.call_delta(closing) if closing else deltas
+
+    def finish(self, done: Json) -> list[Delta]:
+        """Take the whole item, and give what no event has given of it."""
+        was_done, self.done = self.done is not None, done
         if self.call_position is not None:
-            key = _CALL_TEXT[item["type"]]
-            item[key] = "".join(self.arguments) or item.get(key)
-            item["status"] = "completed" if self.has_all_arguments else "incomplete"
+            text = noted(done, _CALL_TEXT[self.start["type"]], str)
+            return [] if done.get("status") in UNFINISHED else self.end_arguments(text)
+        if was_done or self.texts:
+            return []
+        if done.get("type") == "reasoning":
+            return prose("thinking", reasoning_text(done))
+        parts = objects_in(done.get("content")) if done.get("type") == "message" else []
+        return prose(
+            "text", "".join(noted(p, "text", str) or noted(p, "refusal", str) for p in parts)
+        )
+
+    def whole(self, has_stray_input: bool) -> Json:
+        item = dict(self.done or self.start)
+        if self.call_position is not None:
+            key = _CALL_TEXT[self.start["type"]]
+            streamed = "".join(self.arguments)
+            item[key] = (item.get(key) or streamed) if self.done else streamed or item.get(key)
+            if self.done is None:
+                item["status"] = "completed" if self.has_all_arguments else "incomplete"
+            if has_stray_input and not item[key]:
+                item["status"] = "incomplete"
+            return item
+        if self.done is not None:
+            return item
+        if item["type"] not in ("message", "reasoning"):
+            return item | {"status": "in_progress"}
         arrays: defaultdict[str, list[Json]] = defaultdict(list)
         for (array, position, kind, key), pieces in sorted(self.texts.items()):
             cited = {"annotations": self.annotations[position]} if kind == "output_text" else {}
@@ -56,9 +99,18 @@ class _Item:
 class ResponseStream(Stream):
     def __init__(self) -> None:
         self._reply: Json = {}
-        self._final_output: list[Any] | None = None
-        self._items: dict[int, _Item] = {}
+        self._items: list[_Item] = []
+        self._at: dict[int, _Item] = {}
+        self._by_id: dict[str, _Item] = {}
         self._calls = 0
+        self._has_stray_input = False
+
+    def is_whole_reply(self, value: Json) -> bool:
+        return value.get("object") == "response" and "type" not in value
+
+    @property
+    def has_ended(self) -> bool:
+        return self._reply.get("status") in ("completed", "incomplete", "failed")
 
     def feed(self, event: Node) -> list[Delta]:
         if event.has("error") and not event.has("type"):
@@ -70,59 +122,103 @@ class ResponseStream(Stream):
             self._reply = event.required("response", dict)
             if kind == "response.failed":
                 raise provider_error(NAME, self._reply.get("error"))
-            if kind in _FINAL:
-                self._final_output = Node(self._reply, ("response",)).optional("output", list)
-            return []
+            return self._feed_output(Node(self._reply, ("response",))) if kind in _FINAL else []
         index = event.optional("output_index", int) or 0
+        item = self._by_id.get(noted(event.value, "item_id", str)) or self._at.get(index)
         if kind in _PROSE:
-            return self._feed_prose(index, event, *_PROSE[kind])
-        if kind in ("response.output_item.added", "response.output_item.done"):
-            return self._feed_item(index, event.child("item", required=True), kind.endswith("done"))
-        if kind == "response.output_text.annotation.added":
-            position = event.optional("content_index", int) or 0
-            self._started(index, event).annotations[position].append(event.take("annotation"))
-        elif kind in _ARGUMENTS:
-            item = self._started(index, event)
-            item.arguments.append(piece := event.required("delta", str))
-            return item.call_delta(piece)
-        elif kind in _ARGUMENTS_DONE:
-            item = self._started(index, event)
-            text = event.optional("arguments", str) or event.optional("input", str) or ""
-            deltas = item.call_delta(text) if text and not any(item.arguments) else []
-            item.arguments, item.has_all_arguments = [text] if text else item.arguments, True
-            return deltas
+            return self._feed_prose(item, index, event, *_PROSE[kind])
+        if kind == "response.output_item.added":
+            return self._open(index, event.child("item", required=True)).call_delta("")
+        if kind == "response.output_item.done":
+            body = event.child("item", required=True)
+            return self._finish(
+                self._known(body.value) or self._fitting(index, body.value), index, body
+            )
+        if kind not in (*_ARGUMENTS, *_ARGUMENTS_DONE, "response.output_text.annotation.added"):
+            return []
+        is_of_a_call = kind in _ARGUMENTS or kind in _ARGUMENTS_DONE
+        self._has_stray_input |= is_of_a_call and (item is None or item.call_position is None)
+        if item is None:
+            raise event.error("expected the index of an item that has started", "output_index")
+        if kind in _ARGUMENTS:
+            return item.add_arguments(event.required("delta", str))
+        if kind in _ARGUMENTS_DONE:
+            return item.end_arguments(
+                event.optional("arguments", str) or event.optional("input", str) or ""
+            )
+        item.annotations[event.optional("content_index", int) or 0].append(event.take("annotation"))
         return []
 
-    def _started(self, index: int, event: Node) -> _Item:
-        if index not in self._items:
-            raise event.error("expected the index of an item that has started", "output_index")
-        return self._items[index]
+    def _open(self, index: int, body: Node) -> _Item:
+        is_call = body.required("type", str) in _CALL_TEXT
+        item = self._at[index] = _Item(body.value, self._calls if is_call else None)
+        self._calls += is_call
+        self._items.append(item)
+        if item_id := noted(body.value, "id", str):
+            self._by_id[item_id] = item
+        return item
 
-    def _feed_item(self, index: int, body: Node, is_done: bool) -> list[Delta]:
-        text_key = _CALL_TEXT.get(body.required("type", str))
+    def _known(self, body: Json) -> _Item | None:
+        """Some servers give several items one id."""
+        item = self._by_id.get(noted(body, "id", str))
+        return item if item is not None and _are_alike(item.start, body) else None
+
+    def _fitting(self, index: int, body: Json) -> _Item | None:
+        item = self._at.get(index)
+        return item if item is not None and _are_alike(item.start, body) else None
+
+    def _finish(self, item: _Item | None, index: int, body: Node) -> list[Delta]:
+        if item is not None:
+            return item.finish(body.value)
+        item = self._open(index, body)
+        return item.call_delta("") + item.finish(body.value)
+
+    def _feed_output(self, reply: Node) -> list[Delta]:
+        """The final event repeats the items. Some servers leave some out, or renumber them."""
+        unmatched: defaultdict[object, deque[_Item]] = defaultdict(deque)
+        for item in self._items:
+            unmatched[item.start["type"], noted(item.start, "call_id", str)].append(item)
         deltas = []
-        if index not in self._items or not is_done:
-            self._items[index] = _Item(body.value, self._calls if text_key else None)
-            self._calls += bool(text_key)
-            deltas += self._items[index].call_delta("")
-        item = self._items[index]
-        if is_done:
-            item.done = body.value
-            text = body.value.get(text_key or "")
-            if text and isinstance(text, str) and not any(item.arguments):
-                deltas += item.call_delta(text)
+        matched: dict[_Item, None] = {}
+        for index, body in enumerate(reply.items("output", "an item")):
+            alike = unmatched[noted(body.value, "type", str), noted(body.value, "call_id", str)]
+            while alike and alike[0] in matched:
+                alike.popleft()
+            known = self._known(body.value)
+            found = known if known and known not in matched else alike[0] if alike else None
+            deltas += self._finish(found, index, body)
+            matched[found or self._items[-1]] = None
+        if len(matched) == len(self._items):
+            self._items = list(matched)
         return deltas
 
     def _feed_prose(
-        self, index: int, event: Node, item_type: str, array: str, kind: str, key: str
+        self,
+        item: _Item | None,
+        index: int,
+        event: Node,
+        item_type: str,
+        array: str,
+        kind: str,
+        key: str,
     ) -> list[Delta]:
-        if index not in self._items:
-            self._items[index] = _Item({"type": item_type}, None)
-        position = event.optional(f"{array}_index", int) or 0
+        if item is None or item.start["type"] != item_type:
+            item = self._open(index, Node({"type": item_type}))
+        place = (array, event.optional(f"{array}_index", int) or 0, kind, key)
         piece = event.required("delta", str)
-        self._items[index].texts[array, position, kind, key].append(piece)
-        return prose("text" if item_type == "message" else "thinking", piece)
+        is_another_thought = (
+            item_type == "reasoning" and bool(item.texts) and place not in item.texts
+        )
+        item.texts[place].append(piece)
+        if item_type == "message":
+            return prose("text", piece)
+        return prose("thinking", BETWEEN_THOUGHTS + piece if is_another_thought else piece)
 
     def message(self) -> Json:
-        output = self._final_output or [item.whole() for _, item in sorted(self._items.items())]
+        output = [item.whole(self._has_stray_input) for item in self._items]
         return read_reply(Node(self._reply | {"output": output}))
+
+
+def _are_alike(start: Json, body: Json) -> bool:
+    call_ids = {item["call_id"] for item in (start, body) if noted(item, "call_id", str)}
+    return start["type"] == body.get("type") and len(call_ids) < 2

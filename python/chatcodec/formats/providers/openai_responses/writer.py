@@ -46,12 +46,16 @@ def _is_item(piece: Piece) -> bool:
 def _write_other(turn: Turn) -> Iterator[Any]:
     if not turn.pieces:
         yield turn.onto({"role": turn.role, "content": ""})
-    for are_items, pieces in groupby(turn.pieces, _is_item):
+    for are_items, group in groupby(turn.pieces, _is_item):
+        pieces = list(group)
         if are_items:
             yield from (_write_item(piece) for piece in pieces)
         else:
             typed = {"type": "message"} if turn.wire else {}
-            yield turn.onto(typed | {"role": turn.role, "content": _write_content(list(pieces))})
+            # An item with an id or a status has only the typed form, whose content is a list.
+            is_typed = not turn.wire.keys().isdisjoint(("id", "status"))
+            content = list(map(_write_part, pieces)) if is_typed else _write_content(pieces)
+            yield turn.onto(typed | {"role": turn.role, "content": content})
 
 
 def _write_assistant(turns: list[Turn]) -> Iterator[Any]:
@@ -139,7 +143,8 @@ def _write_reasoning(thinking: Piece) -> Json:
         item["content"] = [{"type": "reasoning_text", "text": thinking.text}]
     elif thinking.text and "content" not in thinking.wire:
         item["summary"] = [{"type": "summary_text", "text": thinking.text}]
-    return item | thinking.wire
+    # Only a reply may have a status here.
+    return item | {key: value for key, value in thinking.wire.items() if key != "status"}
 
 
 def _write_content(pieces: list[Piece]) -> str | list[Any]:

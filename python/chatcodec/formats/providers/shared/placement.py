@@ -17,9 +17,15 @@ class _Exchange:
     turns: list[Turn] = field(default_factory=list)
     results: list[Turn] = field(default_factory=list)
     moved: list[Piece] = field(default_factory=list)
+    has_calls: bool = False
+
+    def ends_before(self, turn: Turn) -> bool:
+        """Moved media keeps its place in time, unless it must wait for the results of calls."""
+        is_another_role = bool(self.turns) and self.turns[-1].role != turn.role
+        return bool(self.results) or is_another_role or (bool(self.moved) and not self.has_calls)
 
 
-def placed(rules: Rules, turns: list[Turn]) -> list[Turn]:
+def placed(rules: Rules, turns: list[Turn], keeps_ids: bool) -> list[Turn]:
     """Afterwards a `tool` turn has one result, or a piece that stands among them."""
     exchanges = [_Exchange()]
     exchange_of: dict[Piece | None, _Exchange] = {}
@@ -32,14 +38,16 @@ def placed(rules: Rules, turns: list[Turn]) -> list[Turn]:
             exchange.results.append(turn)
             result.content = _staying(rules, result.content, "result", exchange)
             continue
-        if current.results or (current.turns and current.turns[-1].role != turn.role):
+        if current.ends_before(turn):
             exchanges.append(current := _Exchange())
         was_empty = not turn.pieces
         turn.pieces = _staying(rules, turn.pieces, turn.role, current)
         if turn.pieces or was_empty:
             current.turns.append(turn)
-        exchange_of |= dict.fromkeys(turn.of_kind("tool_call"), current)
-    return [turn for exchange in exchanges for turn in _in_order(rules, exchange)]
+        calls = turn.of_kind("tool_call")
+        current.has_calls |= bool(calls)
+        exchange_of |= dict.fromkeys(calls, current)
+    return [turn for exchange in exchanges for turn in _in_order(rules, exchange, keeps_ids)]
 
 
 def _sections(rules: Rules, turn: Turn) -> Iterator[Turn]:
@@ -83,10 +91,10 @@ def _staying(rules: Rules, pieces: list[Piece], place: str, exchange: _Exchange)
     return staying
 
 
-def _in_order(rules: Rules, exchange: _Exchange) -> list[Turn]:
+def _in_order(rules: Rules, exchange: _Exchange, keeps_ids: bool) -> list[Turn]:
     calls = [call for turn in exchange.turns for call in turn.of_kind("tool_call")]
     results = exchange.results
-    if rules.pairs_by_position and calls and not _pairs_as_given(calls, results):
+    if rules.pairs_by_position and calls and not _pairs_as_given(calls, results, keeps_ids):
         rank: dict[Piece | None, int] = {call: rank for rank, call in enumerate(calls)}
         results = sorted(results, key=lambda turn: rank.get(turn.pieces[0].call, len(rank)))
     turns = exchange.turns + results
@@ -95,6 +103,6 @@ def _in_order(rules: Rules, exchange: _Exchange) -> list[Turn]:
     return turns
 
 
-def _pairs_as_given(calls: list[Piece], results: list[Turn]) -> bool:
+def _pairs_as_given(calls: list[Piece], results: list[Turn], keeps_ids: bool) -> bool:
     """Whether the order is the provider's own, or is itself what pairs the results."""
-    return calls[0].is_own or not any(turn.pieces[0].id for turn in results)
+    return (keeps_ids and calls[0].is_own) or not any(turn.pieces[0].id for turn in results)

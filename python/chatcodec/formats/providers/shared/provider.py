@@ -1,6 +1,6 @@
 """The base of the providers' formats."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from chatcodec.formats.interface import Format, Json
 from chatcodec.formats.providers.shared.plan import Plan, make_plan
@@ -21,7 +21,5 @@ class Provider(Format, Rules):
         raise NotImplementedError
 
     def write(self, messages: MessageList, output: Output) -> Json:
+        output.beside = without_lone_surrogates(output.beside)
         return self.spell(make_plan(messages, self, output))
-
-    def document(self, written: Any, beside: Json, output: Output) -> Any:
-        return super().document(written, without_lone_surrogates(beside), output)

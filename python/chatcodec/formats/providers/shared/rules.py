@@ -4,7 +4,7 @@ import re
 from typing import ClassVar, Literal, NamedTuple
 
 from chatcodec.formats.shared.capacity import Capacity
-from chatcodec.formats.shared.media import owner_of_url
+from chatcodec.formats.shared.media import owner_of_url, true_type_of
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.turns import Piece, Turn
 
@@ -19,7 +19,7 @@ class IdRules(NamedTuple):
 
 class NameRules(NamedTuple):
     longest: int
-    illegal: re.Pattern[str]
+    illegal: re.Pattern[str] = re.compile(r"[^a-zA-Z0-9_-]")
 
 
 class Rules(Capacity):
@@ -28,21 +28,25 @@ class Rules(Capacity):
     # "calls_last": results come directly after their calls' message. "items": as they come.
     layout: ClassVar[Literal["alternating", "calls_last", "items"]]
     id_rules: ClassVar[IdRules]
+    # `None` allows any name of a tool, but no name of a speaker.
     tool_names: ClassVar[NameRules | None] = None
+    speaker_names: ClassVar[NameRules | None] = None
     # The formats whose file ids are good here.
     shares_files_with: ClassVar[tuple[str, ...]] = ()
-    has_speaker_names: ClassVar[bool] = False
     has_raw_blocks: ClassVar[bool] = True
     # Whether a call's arguments are text, which need not be valid.
     has_text_arguments: ClassVar[bool] = False
     # Whether the receiver may pair by position, so that results must be in their calls' order.
     pairs_by_position: ClassVar[bool] = False
+    refuses_empty_replies: ClassVar[bool] = False
     refuses_blank_text: ClassVar[bool] = False
     # Whether two replies that both have thinking stay two turns.
     keeps_thinking_apart: ClassVar[bool] = False
-    # Whether the model continues a final assistant turn, which must then not end in whitespace.
+    # Whether the model continues a final assistant turn, so that it must end in neither
+    # whitespace nor thinking.
     continues_final_turn: ClassVar[bool] = False
-    most_cache_marks: ClassVar[int | None] = None
+    # The key of a cache mark, in a block or as a block of its own, if there are any.
+    cache_key: ClassVar[Literal["cache_control", "cachePoint"] | None] = None
 
     def can_open(self, turn: Turn) -> bool:
         """Whether alternating turns may begin with this one."""
@@ -60,12 +64,21 @@ class Rules(Capacity):
         """Whether something else in a tool message keeps its place, and does not follow them."""
         return bool(piece.form.get("among_results"))
 
+    def settle_type(self, media: Piece) -> None:
+        if ("data" in media.stored or "mime_type" in media.stored) and (
+            true := true_type_of(media.stored)
+        ):
+            media.stored["mime_type"] = true
+
     def is_worth_keeping(self, piece: Piece, output: Output) -> bool:
         """An empty text may be there only for another provider, as to hold a signature."""
+        if piece.form.get("incomplete"):
+            output.lose("a block that its reply left unfinished", piece.index)
+            return False
         return piece.kind != "text" or bool(piece.text) or piece.is_own or not piece.origins
 
     def refusal_of_raw(self, raw: Piece) -> str | None:
-        is_ours = raw.stored["provider"] == self.name and "data" in raw.stored
+        is_ours = raw.stored["provider"] == self.name and raw.stored.get("data") is not None
         return None if is_ours and self.has_raw_blocks else "another provider's raw block"
 
     def refusal_of_thinking(self, thinking: Piece) -> str | None:

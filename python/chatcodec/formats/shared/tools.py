@@ -1,0 +1,52 @@
+"""A tool's definition, between the formats that spell one."""
+
+from typing import Any, NamedTuple
+
+from chatcodec.formats.shared.nodes import noted, without_blanks
+
+# A custom tool takes free text, which a call holds under this key.
+_FREE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
+# These change neither what the model reads nor what it may do.
+_NEUTRAL_KEYS = ("type", "name", "description", "strict", "cache_control", "eager_input_streaming")
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str = ""
+    parameters: Any = None  # A JSON Schema.
+    strict: bool = False
+    # For one of OpenAI's custom tools, its `format`, spelled as in Responses.
+    custom: dict[str, Any] | None = None
+    # Whether it has settings that only its own format has a place for.
+    has_more: bool = False
+
+    def spelled(self, schema_key: str = "parameters", *, strict: bool = True) -> dict[str, Any]:
+        """The members that are set. Most formats differ only in the key of the schema."""
+        members = {"name": self.name, "description": self.description}
+        members = without_blanks(members | {"strict": strict and self.strict})
+        return members if self.parameters is None else members | {schema_key: self.parameters}
+
+
+def tool_in(members: Any, *schema_keys: str) -> Tool | None:
+    """`None` for what has no name, as a built-in tool has not."""
+    if not isinstance(members, dict) or not noted(members, "name", str):
+        return None
+    parameters = next((members[key] for key in schema_keys if members.get(key) is not None), None)
+    return Tool(
+        members["name"],
+        noted(members, "description", str),
+        parameters,
+        members.get("strict") is True,
+        has_more=bool(without_blanks(members, (*_NEUTRAL_KEYS, *schema_keys))),
+    )
+
+
+def custom_tool_in(members: Any) -> Tool | None:
+    tool = tool_in(members, "format")
+    if tool is None:
+        return None
+    format = noted(members, "format", dict)
+    grammar = (
+        {"type": "grammar"} | noted(format, "grammar", dict) if "grammar" in format else format
+    )
+    return tool._replace(parameters=_FREE_TEXT, custom=grammar)
