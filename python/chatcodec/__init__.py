@@ -50,6 +50,7 @@ _LAZY = {
     "Delta": "chatcodec.formats.streaming",
     "Problem": "chatcodec.history.problems",
     "StreamError": "chatcodec.formats.streaming",
+    "ToolSpec": "chatcodec.codec.tool_specs",
     "append": "chatcodec.files",
     "convert": "chatcodec.conversion.convert",
     "for_boto3": "chatcodec.formats.providers.bedrock",
@@ -58,6 +59,7 @@ _LAZY = {
     "load": "chatcodec.files",
     "parse": "chatcodec.codec.parse",
     "render": "chatcodec.codec.render",
+    "request": "chatcodec.codec.request",
     "save": "chatcodec.files",
     "tail": "chatcodec.files",
 }
@@ -66,6 +68,8 @@ if _typing.TYPE_CHECKING:
     from chatcodec.codec.accumulator import Accumulator
     from chatcodec.codec.parse import parse
     from chatcodec.codec.render import render
+    from chatcodec.codec.request import request
+    from chatcodec.codec.tool_specs import ToolSpec
     from chatcodec.conversion.convert import convert
     from chatcodec.files import append, iter_conversations, iter_messages, load, save, tail
     from chatcodec.files.conversion_report import Conversion
@@ -116,6 +120,7 @@ __all__ = [
     "ToolMessage",
     "ToolResponse",
     "ToolResult",
+    "ToolSpec",
     "Usage",
     "UserMessage",
     "Video",
@@ -130,6 +135,7 @@ __all__ = [
     "loads",
     "parse",
     "render",
+    "request",
     "save",
     "tail",
     "uuid7",

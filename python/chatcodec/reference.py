@@ -1,7 +1,7 @@
 """The same messages and codec on the pure-Python twin, to read and to test against."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Any, final
 
 from chatcodec import _pure
 from chatcodec._pure import uuid7
@@ -9,6 +9,7 @@ from chatcodec._twin import BACKEND, call_on
 from chatcodec.codec.dumps import dumps as _dumps
 from chatcodec.codec.loads import loads as _loads
 from chatcodec.codec.losses import OnLoss
+from chatcodec.codec.request import request as _request
 from chatcodec.history import MessageList
 from chatcodec.message.media_files import StrPath
 from chatcodec.message.members import MessageMembers, ToolMessageMembers, assemble
@@ -22,6 +23,7 @@ __all__ = [
     "UserMessage",
     "dumps",
     "loads",
+    "request",
     "uuid7",
 ]
 
@@ -86,6 +88,11 @@ def loads(
         max_bytes=max_bytes,
         think_tags=think_tags,
     )
+
+
+def request(messages: Iterable[Message], format: str, **options: Any) -> bytes:
+    """`chatcodec.request`, in pure Python."""
+    return call_on(_pure, _request, messages, format, **options)
 
 
 def dumps(

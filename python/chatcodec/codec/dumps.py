@@ -24,11 +24,9 @@ def dumps(
     data = write_directly(messages, format) if server is None else None
     if data is None:
         # Imported late, since it brings the formats.
-        from chatcodec.codec.render import render_document
+        from chatcodec.codec.render import dump_document
 
-        data = current_twin.encode_json(
-            render_document(messages, format, on_loss, file_root, server)
-        )
+        data = dump_document(messages, format, on_loss, file_root, server)
     if indent is None:
         return data
     import json

@@ -38,22 +38,28 @@ def render(
     return written
 
 
-def render_document(
+def dump_document(
     messages: Iterable[Message],
     format: str,
     on_loss: OnLoss,
     file_root: StrPath | None,
     server: str | None,
-) -> Any:
-    """What `dumps` writes: `render`'s data, and the keys that stood beside it in this format."""
+) -> bytes:
+    """`render`'s data, and the keys that stood beside it in this format."""
     output = Output(format, file_root, server)
-    writer, history = format_named(format), _as_list(messages)
-    if isinstance(beside := history.metadata.get(format), dict):
+    if isinstance(messages, MessageList) and isinstance(
+        beside := messages.metadata.get(format), dict
+    ):
         output.beside = current_twin.decode_json(freeze(beside, "$.metadata"))
-    written = writer.write(history, output)
-    document = writer.document(written, output.beside, output)
+    data = write_document(messages, output)
     report_losses(output.losses, on_loss)
-    return document
+    return data
+
+
+def write_document(messages: Iterable[Message], output: Output) -> bytes:
+    writer = format_named(output.format)
+    written = writer.write(_as_list(messages), output)
+    return current_twin.encode_json(writer.document(written, output.beside, output))
 
 
 def dump_lines(

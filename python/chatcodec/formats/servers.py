@@ -21,6 +21,8 @@ class Server(NamedTuple):
     lets_user_follow_results: bool = True
     # Whether a final assistant message must say `"prefix": true`.
     marks_prefill: bool = False
+    # Whether it takes the older `max_tokens` of OpenAI chat, and not `max_completion_tokens`.
+    has_older_limit: bool = False
 
 
 SERVERS = {
@@ -36,10 +38,11 @@ SERVERS = {
         call_ids="nine",  # https://github.com/karthink/gptel/issues/1203
         lets_user_follow_results=False,  # https://github.com/avante-corp/avante.nvim/pull/2695
         marks_prefill=True,  # https://github.com/0xPlaygrounds/rig/pull/1130
-        # mistralai 3.12, client/models/: the message types have none of these.
+        # mistralai 3.12, client/models/: the request and its messages have none of these.
         thinking="own_parts",
         has_developer_role=False,
         has_speaker_names=False,
+        has_older_limit=True,
         has_cache_marks=False,
     ),
     "groq": Server(
@@ -62,6 +65,8 @@ SERVERS = {
         thinking_stand_in="",
         # Its own error: "unknown variant `developer`".
         has_developer_role=False,
+        # pydantic-ai 2.82, providers/deepseek.py
+        has_older_limit=True,
     ),
     "moonshot": Server(
         "openai-chat",
@@ -73,7 +78,7 @@ SERVERS = {
     "vertex": Server("gemini", call_ids="none"),
     "llama": Server(
         "bedrock",
-        # pydantic-ai 2.82, providers/bedrock.py: Meta's models have no prompt caching.
+        # pydantic-ai 2.82, providers/bedrock.py: the profile of Meta's models has no caching.
         has_cache_marks=False,
         # https://github.com/strands-agents/harness-sdk/issues/1223
         lets_user_follow_results=False,

@@ -29,7 +29,7 @@ def translate_tool_definitions(
     defined = [] if target.read_tools(own) else next(filter(None, found), [])
     tools = [tool for tool in defined if tool is not None]
     keys = target.write_tools(tools) if tools else {}
-    for what in _left_out(defined, target, keys):
+    for what in left_out(defined, target, keys):
         lose(LossError(f"{target_format} has no place for {what}", "$.tools"))
     return {**metadata, target_format: own | keys} if keys else dict(metadata)
 
@@ -39,7 +39,7 @@ def owner_of_keys(name: str) -> Format:
     return format_named("openai-chat" if name == STORED else name)
 
 
-def _left_out(defined: list[Tool | None], target: Format, keys: Json | None) -> Iterator[str]:
+def left_out(defined: list[Tool | None], target: Format, keys: Json | None) -> Iterator[str]:
     """What the target makes of the definitions shows what it could not hold."""
     if keys is None:
         yield "the tools' definitions"

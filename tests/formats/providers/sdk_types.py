@@ -2,14 +2,53 @@
 
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 
 from pydantic import TypeAdapter
 
 from chatcodec.formats.providers.bedrock import for_boto3
 
+_ARGUMENTS = {
+    "openai-chat": (
+        "openai.types.chat.completion_create_params",
+        "CompletionCreateParamsNonStreaming",
+    ),
+    "openai-responses": (
+        "openai.types.responses.response_create_params",
+        "ResponseCreateParamsNonStreaming",
+    ),
+    "anthropic": ("anthropic.types.message_create_params", "MessageCreateParamsNonStreaming"),
+}
+
 
 def check_types(request, format):
     _CHECKS[format](request)
+
+
+def check_body(body, format):
+    """A whole request, against the type of the SDK's arguments."""
+    if format == "gemini":
+        from google.genai import types
+
+        types.GenerationConfig.model_validate(body.get("generationConfig", {}))
+        types.ToolConfig.model_validate(body.get("toolConfig", {}))
+        for tool in body.get("tools", ()):
+            types.Tool.model_validate(tool)
+    elif format == "ollama":
+        from ollama._types import ChatRequest
+
+        assert len(ChatRequest.model_validate(body).tools or ()) == len(body.get("tools", ()))
+    elif format != "bedrock":
+        module, name = _ARGUMENTS[format]
+        accepted = _arguments_adapter(module, name).validate_python(body)
+        _exhaust(accepted)
+        assert accepted.keys() == body.keys()
+    check_types(body, format)
+
+
+@cache
+def _arguments_adapter(module, name):
+    return TypeAdapter(getattr(import_module(module), name))
 
 
 def _exhaust(value):

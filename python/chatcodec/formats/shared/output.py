@@ -22,6 +22,8 @@ class Output:
         self.is_whole = is_whole
         # The keys beside the messages, whose tools and cache marks a provider's plan must heed.
         self.beside: dict[str, Any] = {}
+        # Whether to mark the ends of the tools, the system prompt and the history for the cache.
+        self.adds_cache_marks = False
         # In the order in which they were met.
         self.losses: list[LossError] = []
 

@@ -38,6 +38,8 @@ class Anthropic(Provider):
     read = staticmethod(read_conversation)
     spell = staticmethod(write_request)
     stream = MessagesStream
+    history_keys = ("messages", "system")
+    max_tokens_path = ("max_tokens",)
     layout = "alternating"
     refuses_blank_text = True
     keeps_thinking_apart = True
@@ -89,6 +91,11 @@ class Anthropic(Provider):
 
     def allows_media(self, place: str, media: Piece) -> bool:
         return place in ("user", "result")
+
+    def write_choice(self, choice: str | Tool) -> Json | None:
+        if isinstance(choice, Tool):
+            return {"tool_choice": {"type": "tool", "name": choice.name}}
+        return {"tool_choice": {"type": "any" if choice == "required" else choice}}
 
     def read_tools(self, beside: Json) -> list[Tool | None]:
         tools = objects_in(beside.get("tools"))

@@ -34,6 +34,10 @@ class Bedrock(Provider):
     read = staticmethod(read_conversation)
     spell = staticmethod(write_request)
     stream = ConverseStream
+    history_keys = ("messages", "system")
+    model_path = ()
+    max_tokens_path = ("inferenceConfig", "maxTokens")
+    tools_path = ("toolConfig", "tools")
     layout = "alternating"
     tool_names = NameRules(64)
     cache_key = "cachePoint"
@@ -67,6 +71,12 @@ class Bedrock(Provider):
 
     def allows_media(self, place: str, media: Piece) -> bool:
         return place == "user" or (place == "result" and media.kind != "audio")
+
+    def write_choice(self, choice: str | Tool) -> Json | None:
+        if isinstance(choice, Tool):
+            return {"toolConfig": {"toolChoice": {"tool": {"name": choice.name}}}}
+        mode = {"auto": "auto", "required": "any"}.get(choice)
+        return None if mode is None else {"toolConfig": {"toolChoice": {mode: {}}}}
 
     def read_tools(self, beside: Json) -> list[Tool | None]:
         listed = objects_in(noted(beside, "toolConfig", dict).get("tools"))

@@ -44,6 +44,9 @@ class Gemini(Provider):
     read = staticmethod(read_conversation)
     spell = staticmethod(write_request)
     stream = ContentStream
+    history_keys = ("contents", "systemInstruction", "system_instruction")
+    model_path = ()
+    max_tokens_path = ("generationConfig", "maxOutputTokens")
     layout = "alternating"
     id_rules = IdRules(required=False)
     pairs_by_position = True
@@ -105,6 +108,12 @@ class Gemini(Provider):
             is_usual = media.kind in ("image", "document") and "data" in media.stored
             return is_usual or media.is_own
         return place in ("user", "assistant") or media.is_own
+
+    def write_choice(self, choice: str | Tool) -> Json | None:
+        config: Json = {"mode": str(choice).upper() if choice in ("auto", "none") else "ANY"}
+        if isinstance(choice, Tool):
+            config["allowedFunctionNames"] = [choice.name]
+        return {"toolConfig": {"functionCallingConfig": config}}
 
     def read_tools(self, beside: Json) -> list[Tool | None]:
         listed = beside.get("tools")

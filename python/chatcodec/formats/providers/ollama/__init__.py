@@ -46,6 +46,7 @@ class Ollama(Provider):
     read = staticmethod(read_conversation)
     spell = staticmethod(write_request)
     stream = OllamaStream
+    max_tokens_path = ("options", "num_predict")
     id_rules = IdRules(required=False, may_recur=True)
     pairs_by_position = True
     has_raw_blocks = False
@@ -88,6 +89,9 @@ class Ollama(Provider):
 
     def allows_media(self, place: str, media: Piece) -> bool:
         return place == "user" or media.is_own
+
+    def write_choice(self, choice: str | Tool) -> Json | None:
+        return {} if choice == "auto" else None
 
     def read_tools(self, beside: Json) -> list[Tool | None]:
         return [

@@ -28,6 +28,7 @@ class OpenAIChat(Provider):
     read = staticmethod(read_conversation)
     spell = staticmethod(write_request)
     stream = ChatStream
+    max_tokens_path = ("max_completion_tokens",)
     layout = "calls_last"
     has_text_arguments = True
     id_rules = IdRules(longest=40, may_recur=True)
@@ -75,6 +76,12 @@ class OpenAIChat(Provider):
 
     def allows_media(self, place: str, media: Piece) -> bool:
         return place == "user" or (place == "assistant" and "field" in media.form)
+
+    def write_choice(self, choice: str | Tool) -> Json | None:
+        if not isinstance(choice, Tool):
+            return {"tool_choice": choice}
+        kind = "function" if choice.custom is None else "custom"
+        return {"tool_choice": {"type": kind, kind: {"name": choice.name}}}
 
     def read_tools(self, beside: Json) -> list[Tool | None]:
         # Data sets also list bare functions under `tools`.

@@ -34,6 +34,8 @@ class OpenAIResponses(Provider):
     read = staticmethod(read_conversation)
     spell = staticmethod(write_request)
     stream = ResponseStream
+    history_keys = ("input", "instructions")
+    max_tokens_path = ("max_output_tokens",)
     layout = "items"
     tool_names = NameRules(64)
     has_text_arguments = True
@@ -96,6 +98,12 @@ class OpenAIResponses(Provider):
 
     def stands_among_results(self, piece: Piece) -> bool:
         return piece.kind == "raw" and not piece.form.get("part")
+
+    def write_choice(self, choice: str | Tool) -> Json | None:
+        if not isinstance(choice, Tool):
+            return {"tool_choice": choice}
+        kind = "function" if choice.custom is None else "custom"
+        return {"tool_choice": {"type": kind, "name": choice.name}}
 
     def read_tools(self, beside: Json) -> list[Tool | None]:
         return [

@@ -4,14 +4,13 @@ Anthropic has a mark in a block, and Bedrock as a block after it. Gateways take 
 spelling in OpenAI chat. Both allow four, longer-lived first, and none on thinking or blank text.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 from chatcodec.formats.interface import Json
-from chatcodec.formats.providers.shared.rules import Rules
+from chatcodec.formats.providers.shared.surroundings import Surroundings
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.stored_dicts import FORM, objects_in
+from chatcodec.formats.shared.stored_dicts import FORM
 from chatcodec.formats.shared.turns import Piece, Turn
 
 _MOST = 4
@@ -34,33 +33,45 @@ def lift_cache_marks(turns: list[Turn], format: str) -> None:
         turn.pieces = [piece for piece in turn.pieces if _point_in(piece) is None]
 
 
-def limit_cache_marks(pieces: Iterator[Piece], rules: Rules, output: Output) -> None:
-    """The last marks stay, since each covers all that precedes it."""
-    marked = [item for piece in pieces for item in (*piece.content, piece) if item.cache_mark]
-    if not output.server.has_cache_marks:
-        for piece in marked:
-            piece.cache_mark = None
-        return
-    if not output.is_whole:  # Lines are a log, whose marks are limited when it is sent.
-        return
-    earlier = _marks_of_tools(output.beside, rules.cache_key or "")
-    room = max(_MOST - len(earlier) - bool(output.beside.get("cache_control")), 0)
-    excess = max(len(marked) - room, 0)
-    for piece in marked[:excess]:
+def limit_cache_marks(
+    prompt: list[Piece], pieces: list[Piece], around: Surroundings, output: Output
+) -> None:
+    """`pieces` begins with `prompt`. The last marks stay, since each covers all before it."""
+    format = output.format
+    added: list[Piece] = []
+    for run in (prompt, pieces[len(prompt) :]) if around.adds_cache_marks else ():
+        if end := next((piece for piece in reversed(run) if _can_bear(piece, format)), None):
+            added.append(end)
+    marked = [
+        item
+        for piece in pieces
+        for item in (*piece.content, piece)
+        if item.cache_mark or item in added
+    ]
+    room = max(_MOST - around.cache_marks, 0) if output.is_whole else len(marked)
+    by_worth = [piece for piece in marked if piece not in added] + added
+    excess = len(marked) - room if output.server.has_cache_marks else len(marked)
+    for piece in by_worth[: max(excess, 0)]:
         piece.cache_mark = None
-        output.lose(f"more than {_MOST} cache marks", "$")
-    follows_short = any(mark.get("ttl") != "1h" for mark in earlier)
-    for piece in marked[excess:]:
-        mark = piece.cache_mark or {}
+        if piece in added:
+            added.remove(piece)
+        if output.server.has_cache_marks and not around.adds_cache_marks:
+            output.lose(f"more than {_MOST} cache marks", "$")
+    precedes_long = False
+    for piece in reversed(marked):
+        if piece in added and not piece.cache_mark:
+            is_long = precedes_long and not around.has_short_mark
+            piece.cache_mark = {"type": _TYPES[format]} | ({"ttl": "1h"} if is_long else {})
+        precedes_long |= (piece.cache_mark or {}).get("ttl") == "1h"
+    # Lines are a log, whose marks are put in order when it is sent.
+    follows_short = around.has_short_mark
+    for piece in marked if output.is_whole else ():
+        if (mark := piece.cache_mark) is None:
+            continue
         if follows_short and mark.get("ttl") == "1h":
             del mark["ttl"]
             output.lose("a one-hour cache mark after a shorter one: shortened", piece.index)
         follows_short |= mark.get("ttl") != "1h"
-
-
-def _marks_of_tools(beside: Json, key: str) -> list[Json]:
-    tools = objects_in(beside.get("tools") or noted(beside, "toolConfig", dict).get("tools"))
-    return [mark for tool in tools if (mark := noted(tool, key, dict))]
 
 
 def _point_in(piece: Piece) -> Json | None:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from chatcodec.formats.providers.shared.cache_marks import lift_cache_marks, limit_cache_marks
 from chatcodec.formats.providers.shared.call_ids import assign_ids
 from chatcodec.formats.providers.shared.layouts import laid_out
-from chatcodec.formats.providers.shared.names import legal_name, named_tools, respellings
+from chatcodec.formats.providers.shared.names import legal_name, respellings
 from chatcodec.formats.providers.shared.placement import placed
 from chatcodec.formats.providers.shared.rules import Rules
+from chatcodec.formats.providers.shared.surroundings import Surroundings
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tool_payloads import UNNAMED, object_arguments
 from chatcodec.formats.shared.turns import Piece, Turn, turns_of
@@ -24,6 +25,12 @@ _ROLES = frozenset(("system", "developer", "user", "assistant", "tool"))
 class Plan(NamedTuple):
     system: list[Turn]  # What is hoisted out of the turns, into the system prompt.
     turns: list[Turn]
+    respelled: dict[str, str]  # The tools' names that had to change.
+
+    @property
+    def has_long_mark(self) -> bool:
+        marks = (item.cache_mark for piece in self.pieces for item in (*piece.content, piece))
+        return any(mark and mark.get("ttl") == "1h" for mark in marks)
 
     @property
     def prompt(self) -> list[Piece]:
@@ -34,7 +41,7 @@ class Plan(NamedTuple):
         return (piece for turn in (*self.system, *self.turns) for piece in turn.pieces)
 
 
-def make_plan(messages: MessageList, rules: Rules, output: Output) -> Plan:
+def make_plan(messages: MessageList, rules: Rules, around: Surroundings, output: Output) -> Plan:
     server = output.server
     turns = turns_of(messages, rules.name)
     if rules.cache_key is not None:
@@ -44,10 +51,10 @@ def make_plan(messages: MessageList, rules: Rules, output: Output) -> Plan:
         _settle_thinking(turns, output)
     turns = placed(rules, turns, keeps_ids=server.call_ids != "none")
     assign_ids(turns, rules.id_rules, server)
-    plan = Plan(*laid_out(turns, rules, output))
-    _settle_calls(plan, rules, output)
+    plan = Plan(*laid_out(turns, rules, output), {})
+    _settle_calls(plan, rules, around, output)
     if rules.cache_key is not None:
-        limit_cache_marks(plan.pieces, rules, output)
+        limit_cache_marks(plan.prompt, list(plan.pieces), around, output)
     return plan
 
 
@@ -87,11 +94,11 @@ def _settle_thinking(turns: list[Turn], output: Output) -> None:
         turn.pieces = kept
 
 
-def _settle_calls(plan: Plan, rules: Rules, output: Output) -> None:
+def _settle_calls(plan: Plan, rules: Rules, around: Surroundings, output: Output) -> None:
     pieces = [piece for piece in plan.pieces if piece.kind in ("tool_call", "tool_result")]
-    defined = named_tools(output.beside)
-    names = [*(tool["name"] for tool in defined), *(piece.name or UNNAMED for piece in pieces)]
-    respelled = respellings(names, rules.tool_names) if rules.tool_names else {}
+    names = [*around.tool_names, *(piece.name or UNNAMED for piece in pieces)]
+    respelled = plan.respelled
+    respelled |= respellings(names, rules.tool_names) if rules.tool_names else {}
     for piece in pieces:
         name = piece.stored.get("name")
         if name in respelled:
@@ -104,7 +111,3 @@ def _settle_calls(plan: Plan, rules: Rules, output: Output) -> None:
             output.lose("such a tool name: respelled", piece.index)
         if not rules.has_text_arguments:
             object_arguments(piece, output)
-    for tool in defined:
-        if tool["name"] in respelled:
-            tool["name"] = respelled[tool["name"]]
-            output.lose("such a tool name: respelled", "$.metadata")

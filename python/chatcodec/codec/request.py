@@ -1,0 +1,126 @@
+"""A whole request body, as bytes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
+from chatcodec.codec.render import write_document
+from chatcodec.codec.sdk_objects import plain_data
+from chatcodec.codec.tool_specs import write_tools
+from chatcodec.errors import DecodeError, EncodeError, FormatError, Path, format_path
+from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.tools import Tool
+from chatcodec.formats.table import format_named
+from chatcodec.message import Message
+from chatcodec.message.media_files import StrPath
+from chatcodec.message.values import checked_text, wrong_type
+from chatcodec.vocabulary import PROVIDERS
+
+_MODES = ("auto", "none", "required")
+# Gemini takes either case, but refuses one key in both.
+_GEMINI_KEYS = {
+    "generation_config": "generationConfig",
+    "max_output_tokens": "maxOutputTokens",
+    "tool_config": "toolConfig",
+    "function_calling_config": "functionCallingConfig",
+}
+
+
+def request(
+    messages: Iterable[Message],
+    format: str,
+    *,
+    model: str | None = None,
+    tools: Iterable[object] = (),
+    tool_choice: str | None = None,
+    max_tokens: int | None = None,
+    cache: bool = False,
+    server: str | None = None,
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
+    **parameters: Any,
+) -> bytes:
+    """The body of a request to a provider. The list's metadata is never sent.
+
+    `tools` are `ToolSpec`s, the processor's `Tool`s, MCP tools, or definitions in any provider's
+    spelling. `tool_choice` is `"auto"`, `"none"`, `"required"` or a tool's name. `cache` marks the
+    ends of the tools, the system prompt and the history, where the provider needs marks.
+    `parameters` are other keys of the body, as the provider spells them.
+    """
+    provider = format_named(format) if format in PROVIDERS else None
+    if not isinstance(provider, Provider):
+        raise FormatError(f"expected one of the providers {', '.join(PROVIDERS)}, found {format!r}")
+    check_on_loss(on_loss)
+    output = Output(format, file_root, server)
+    output.adds_cache_marks = (
+        bool(cache) and format in ("anthropic", "bedrock") and output.server.has_cache_marks
+    )
+    body = output.beside
+    if model is not None:
+        _put(body, provider.model_path, checked_text(model, "$.model"))
+    if max_tokens is not None:
+        path = ("max_tokens",) if output.server.has_older_limit else provider.max_tokens_path
+        _put(body, path, _checked_limit(max_tokens))
+    listed, by_name = write_tools(() if tools is None else tools, provider, output)
+    if listed:
+        _put(body, provider.tools_path, listed)
+    if tool_choice is not None:
+        _merge(body, _choice(tool_choice, provider, by_name, bool(listed)), ())
+    _merge(body, _checked_parameters(parameters, provider), (), format == "gemini")
+    data = write_document(messages, output)
+    report_losses(output.losses, on_loss)
+    return data
+
+
+def _checked_limit(max_tokens: object) -> int:
+    if isinstance(max_tokens, bool) or not isinstance(max_tokens, int):
+        raise wrong_type("a whole number", max_tokens, "$.max_tokens")
+    if max_tokens < 0:
+        raise EncodeError("expected zero or more, found less", "$.max_tokens")
+    return max_tokens
+
+
+def _choice(choice: object, provider: Provider, by_name: dict[str, Tool], has_tools: bool) -> Json:
+    name = checked_text(choice, "$.tool_choice")
+    if name in ("auto", "none") and not has_tools:
+        return {}
+    if not has_tools or (name not in _MODES and name not in by_name):
+        wanted = f"one of {', '.join((*_MODES, *by_name))}" if has_tools else "tools to choose from"
+        raise EncodeError(f"expected {wanted}, found {name!r}", "$.tool_choice")
+    keys = provider.write_choice(name if name in _MODES else by_name[name])
+    if keys is None:
+        raise EncodeError(f"{provider.name} cannot express the choice {name!r}", "$.tool_choice")
+    return keys
+
+
+def _checked_parameters(parameters: Json, provider: Provider) -> Json:
+    for key in provider.history_keys:
+        if key in parameters:
+            error = EncodeError("this parameter would overwrite the history", format_path((key,)))
+            raise error._advise("put it among the messages")
+    try:
+        plain: Json = plain_data(parameters)
+    except DecodeError as error:
+        raise EncodeError(error.reason, error.path) from None
+    return plain
+
+
+def _put(body: Json, path: tuple[str, ...], value: object) -> None:
+    for key in path[:-1]:
+        body = body.setdefault(key, {})
+    if path:
+        body[path[-1]] = value
+
+
+def _merge(body: Json, more: Json, path: Path, has_two_cases: bool = False) -> None:
+    for given, value in more.items():
+        key = _GEMINI_KEYS.get(given, given) if has_two_cases else given
+        if key not in body:
+            body[given] = value
+        elif isinstance(body[key], dict) and isinstance(value, dict):
+            _merge(body[key], value, (*path, given), has_two_cases)
+        elif value is not None and body[key] != value:
+            reason = "this parameter would overwrite what another argument says"
+            raise EncodeError(reason, format_path((*path, given)))

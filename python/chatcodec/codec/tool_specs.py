@@ -1,0 +1,151 @@
+"""The tools of a request, from whatever describes one."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, final
+
+from chatcodec.codec.sdk_objects import plain_data
+from chatcodec.errors import DecodeError, EncodeError
+from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.tools import Tool
+from chatcodec.formats.table import format_named
+from chatcodec.formats.tool_definitions import left_out
+from chatcodec.message.values import checked_mapping, checked_text, wrong_type
+
+# The type of one of Anthropic's built-in tools ends in the date of its version.
+_ANTHROPIC_TYPE = re.compile(r"\w+_[0-9]{8}|mcp_toolset")
+
+
+@final
+@dataclass(frozen=True)
+class ToolSpec:
+    """A tool's definition, for any provider. `parameters` is a JSON Schema of its arguments."""
+
+    __module__ = "chatcodec"
+
+    name: str
+    description: str = ""
+    parameters: Mapping[str, Any] | None = None
+    _: KW_ONLY
+    strict: bool = False
+
+    def __post_init__(self) -> None:
+        if not checked_text(self.name, "$.name"):
+            raise EncodeError("expected a name, found an empty string", "$.name")
+        checked_text(self.description, "$.description")
+        checked_mapping(self.parameters, "$.parameters")
+        if not isinstance(self.strict, bool):
+            raise wrong_type("a boolean", self.strict, "$.strict")
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.description, self.strict))
+
+
+def write_tools(
+    given: Iterable[object], provider: Provider, output: Output
+) -> tuple[list[Json], dict[str, Tool]]:
+    """The provider's list of tools, and those that can be chosen, by name.
+
+    A definition in the provider's own spelling stays as it is.
+    """
+    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+        raise wrong_type("a list of tools", given, "$.tools")
+    listed: list[Json] = []
+    by_name: dict[str, Tool] = {}
+    for index, item in enumerate(given):
+        path = f"$.tools[{index}]"
+        defined, source, definition = _read(item, path)
+        tools = [tool for tool in defined if tool is not None]
+        if source == provider.name:
+            listed.append(definition)
+            if not tools and (name := noted(definition, "name", str)):
+                tools = [Tool(name)]
+        else:
+            keys = provider.write_tools(tools) if tools else {}
+            for what in left_out(defined, provider, keys):
+                output.lose(what, path)
+            listed += _at(keys, provider.tools_path) if keys else ()
+        for tool in tools:
+            if by_name.setdefault(tool.name, tool) is not tool:
+                raise EncodeError("expected each tool's name once, found one twice", path)
+    return _joined(listed), by_name
+
+
+def _read(item: Any, path: str) -> tuple[list[Tool | None], str | None, Json]:
+    """The tools that an item defines; the provider whose spelling it has, if any; and itself."""
+    if isinstance(item, ToolSpec):
+        return (
+            [Tool(item.name, item.description, _plain(item.parameters, path), item.strict)],
+            None,
+            {},
+        )
+    if callable(item) and hasattr(item, "parameters"):  # The processor's `Tool`.
+        return [Tool(item.name, item.description, _plain(item.parameters, path))], None, {}
+    if callable(item):
+        raise wrong_type("a tool", item, path)._advise("make one with chatcodec.processor.Tool()")
+    definition = _plain(item, path)
+    if not isinstance(definition, dict) or not definition:
+        raise wrong_type("a tool", item, path)
+    if "inputSchema" in definition and (name := noted(definition, "name", str)):  # MCP's.
+        return (
+            [Tool(name, noted(definition, "description", str), definition["inputSchema"])],
+            None,
+            {},
+        )
+    source = _provider_of(definition)
+    if source is None:  # A bare function, which may have Gemini's kind of schema.
+        is_geminis = noted(noted(definition, "parameters", dict), "type", str).isupper()
+        if is_geminis or not definition.keys().isdisjoint(
+            ("parametersJsonSchema", "parameters_json_schema")
+        ):
+            source, definition = "gemini", {"functionDeclarations": [definition]}
+    keys = (
+        {"toolConfig": {"tools": [definition]}} if source == "bedrock" else {"tools": [definition]}
+    )
+    defined = format_named(source or "openai-chat").read_tools(keys)
+    is_function = source is None or definition.get("type") in ("function", "custom")
+    if is_function and defined == [None]:
+        raise EncodeError("expected a tool with a name, found none", path)
+    return defined, source, definition
+
+
+def _provider_of(definition: Json) -> str | None:
+    kind = noted(definition, "type", str)
+    if "input_schema" in definition or _ANTHROPIC_TYPE.fullmatch(kind):
+        return "anthropic"
+    if kind:
+        return (
+            "openai-chat"
+            if kind in ("function", "custom") and kind in definition
+            else "openai-responses"
+        )
+    if not definition.keys().isdisjoint(("toolSpec", "systemTool", "cachePoint")):
+        return "bedrock"
+    return (
+        None if definition.keys() & {"name", "function", "description", "parameters"} else "gemini"
+    )
+
+
+def _plain(value: object, path: str) -> Any:
+    try:
+        return plain_data(value)
+    except DecodeError as error:
+        raise EncodeError(error.reason, error.path)._under(path) from None
+
+
+def _at(keys: Any, path: tuple[str, ...]) -> Any:
+    return _at(keys[path[0]], path[1:]) if path else keys
+
+
+def _joined(listed: list[Json]) -> list[Json]:
+    """Gemini takes several tools only if all its functions are in one."""
+    key = "functionDeclarations"
+    functions = [item for item in listed if item.keys() == {key} and isinstance(item[key], list)]
+    if len(functions) < 2:
+        return listed
+    others = [item for item in listed if not any(item is each for each in functions)]
+    return [{key: [declared for item in functions for declared in item[key]]}, *others]
