@@ -18,6 +18,15 @@ GOALS = {
     "uuid7": (2, 4),
     "openai-in": (None, 1),
     "openai-out": (None, 1),
+    "check": (None, 4),
+    "repair": (None, 2),
+    "trim": (None, 2),
+    "usage": (None, 4),
+    "parts": (None, 1),
+    "edit": (None, 1),
+    "build-rich": (None, 0.7),
+    "iterate": (None, 1),
+    "pickle": (None, 1),
     "load, 20 messages": (None, 1),
     "save, 20 messages": (None, 1),
     "load, 1 message": (None, 1),
@@ -84,7 +93,7 @@ def _verdict(row, worst):
     if row not in GOALS:
         return ""
     floor, target = GOALS[row]
-    if ratio_of(row) >= target and (target == 1 or worst >= 1):
+    if ratio_of(row) >= target and (target <= 1 or worst >= 1):
         return "target"
     return "floor" if floor and ratio_of(row) >= floor else "MISSED"
 

@@ -30,7 +30,8 @@ def _choose() -> Literal["rust", "python"]:
         if error.name != _NATIVE or wanted == "rust":
             raise
         warnings.warn(
-            "chatcodec's Rust extension is not built; using the much slower Python backend",
+            "chatcodec's Rust extension is not built, or this is not the main interpreter; "
+            "using the much slower Python backend",
             RuntimeWarning,
             stacklevel=2,
         )

@@ -1,6 +1,8 @@
 """The same messages and codec on the pure-Python twin, to read and to test against."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, final
 
 from chatcodec import _pure
@@ -13,6 +15,7 @@ from chatcodec.codec.request import request as _request
 from chatcodec.history import MessageList
 from chatcodec.message.media_files import StrPath
 from chatcodec.message.members import MessageMembers, ToolMessageMembers, assemble
+from chatcodec.message.views import MessageViews
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
 __all__ = [
@@ -27,6 +30,22 @@ __all__ = [
     "uuid7",
 ]
 
+
+def _on_pure(function: Callable[..., Any]) -> Callable[..., Any]:
+    return wraps(function)(lambda *args, **kwargs: call_on(_pure, function, *args, **kwargs))
+
+
+def _keep_off_rust(cls: type[Any], *bases: type[Any]) -> None:
+    """Parts are the package's own, and use the current twin. Make it this one in these members."""
+    for name, member in (item for base in bases for item in vars(base).items()):
+        if isinstance(member, property) and member.fget and name != "__class__":
+            setattr(cls, name, property(_on_pure(member.fget)))
+        elif isinstance(member, classmethod) and not name.startswith("__"):
+            setattr(cls, name, classmethod(_on_pure(member.__func__)))
+        elif isinstance(member, FunctionType):
+            setattr(cls, name, _on_pure(member))
+
+
 if TYPE_CHECKING or BACKEND == "python":
     from chatcodec.message import (
         AssistantMessage,
@@ -40,6 +59,7 @@ else:
     class Message(MessageMembers, _pure.Record):
         __slots__ = ()
         __match_args__ = ("role", "content")
+        __new__ = _on_pure(_pure.Record.__new__)
 
     @final
     class SystemMessage(Message):
@@ -65,6 +85,8 @@ else:
         __match_args__ = ("content",)
         _role = "tool"
 
+    _keep_off_rust(Message, MessageViews, MessageMembers)
+    _keep_off_rust(ToolMessage, ToolMessageMembers)
     assemble(_pure, Message, SystemMessage, UserMessage, AssistantMessage, ToolMessage)
 
 

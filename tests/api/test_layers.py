@@ -29,8 +29,6 @@ LAYERS = [
     {"__main__"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
-# These still import modules that import them.
-IN_A_CIRCLE = {"chatcodec.message.members", "chatcodec.history.message_list"}
 # The standard library also loads two modules that it does not list.
 STANDARD = sys.stdlib_module_names | {"__mp_main__", "_missing_stdlib_info"}
 # Every other optional package goes through `require`, whose error names the extra.
@@ -108,7 +106,6 @@ def test_no_imports_form_a_circle(imports):
     graph = {
         module: {name if name in modules else name.rpartition(".")[0] for name in names}
         for module, names in modules.items()
-        if module not in IN_A_CIRCLE
     }
     TopologicalSorter(graph).prepare()
 

@@ -183,3 +183,21 @@ def test_real_data_sets(shared):
         text = path.read_bytes()
         items = json.loads(text) if path.suffix == ".json" else map(json.loads, text.splitlines())
         assert list(cc.iter_conversations(path)) == [cc.parse(item) for item in items]
+
+
+@pytest.mark.parametrize("name", ["long.json", "long.jsonl"])
+def test_damage_after_megabytes_of_stored_messages_is_placed_as_load_places_it(tmp_path, name):
+    path = tmp_path / name
+    history = [cc.UserMessage("é" * (400_000 if n == 7 else 300)) for n in range(5000)]
+    cc.save(path, history)
+    assert [m.to_json() for m in cc.iter_messages(path)] == [m.to_json() for m in history]
+
+    damaged = history[4900].to_json()
+    path.write_bytes(path.read_bytes().replace(damaged, damaged.replace(b'"user"', b"7")))
+    given, places = [], []
+    for read in (cc.load, lambda path: given.extend(cc.iter_messages(path))):
+        with pytest.raises(cc.DecodeError) as caught:
+            read(path)
+        places.append((caught.value.path, caught.value.offset, caught.value.line))
+    assert places[0] == places[1]
+    assert [m.id for m in given] == [m.id for m in history[: len(given)]] != []

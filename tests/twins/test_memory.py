@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import json
+import mmap
 import operator
 import pickle
 import platform
@@ -73,6 +74,10 @@ def view(messages):
         _ = [call.arguments for call in message.tool_calls], hash(message)
 
 
+def mend(history):
+    return history.check(), history.repair().trim(max_tokens=99).for_model(), history.usage
+
+
 def workloads(twin, free):
     """Each makes what it works on anew, so that a leaked reference is leaked memory."""
     stored = cc.dumps([*sample(), cc.Message("critic", "\ud83d", metadata=free)])
@@ -93,6 +98,14 @@ def workloads(twin, free):
         "build": lambda: twin.AssistantMessage("a", metadata=free, response=[free]).response,
         "replace": lambda: twin.UserMessage("a", response=[free]).with_metadata(k=[free]),
         "pickle": lambda: pickle.loads(pickle.dumps(twin.UserMessage("a"))),
+        "parts": lambda: [(m.parts, m.content, m.usage, m.metadata) for m in loads(stored)],
+        "build rich": lambda: twin.AssistantMessage(
+            [cc.Image(b"a"), cc.ToolResult("c", "f", free, content=["é"], extensions=free)],
+            tool_calls=[cc.ToolCall("c", "f", free)],
+            usage=cc.Usage(1000, 2000),
+        ).replace(content="a"),
+        "history": lambda: mend(loads(stored) + loads(stored)[::-1]),
+        "bad part": failing(lambda: cc.ToolCall("c", "f", [free])),
         "chat in": lambda: view(loads(chat)),
         "chat out": lambda: dumps(loads(chat), format="openai-chat"),
         "recover": lambda: loads(stored[:150], recover=True),
@@ -277,6 +290,36 @@ def test_twenty_messages_kept_from_100_mb_retain_under_5(item):
     assert kept == 20
     assert 10**8 < stored <= by_all <= stored + 200 * 50_000
     assert by_twenty < 5 * 10**6
+
+
+@needs_glibc
+@needs_rust
+@pytest.mark.parametrize("calls", [0, 2, 3, 50])
+def test_a_history_takes_its_stored_size_and_200_bytes_a_message(calls):
+    item = cc.AssistantMessage("a", tool_calls=[cc.ToolCall("c", "f")] * calls).to_json()
+    _, stored, by_all, _ = measured(held_by_a_load, "chatcodec", item, 20_000)
+    assert by_all <= stored + 200 * 20_000
+
+
+def resident_by_twenty():
+    def resident():
+        gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)
+        with open("/proc/self/statm") as sizes:
+            return int(sizes.read().split()[1]) * mmap.PAGESIZE
+
+    data = b"[%b]" % b",".join([cc.UserMessage("word " * 40).to_json()] * 400_000)
+    before = resident()
+    kept = cc.loads(data)[::20_000]
+    return len(kept), resident() - before
+
+
+@needs_glibc
+@needs_rust
+def test_twenty_small_messages_keep_few_of_pythons_arenas_too():
+    kept, resident = in_a_process(resident_by_twenty)
+    assert kept == 20
+    assert resident < 5 * 10**6
 
 
 @needs_glibc

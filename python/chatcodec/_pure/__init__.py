@@ -8,22 +8,41 @@ from chatcodec._pure.equality import comparison_form
 from chatcodec._pure.ids import uuid7, uuid7_at
 from chatcodec._pure.read import decode_json
 from chatcodec._pure.record import Record, register
-from chatcodec._pure.rust_only import decode_chat, encode_chat, lists_equal, with_short_cuts
+from chatcodec._pure.rust_only import (
+    check,
+    decode_chat,
+    decode_run,
+    encode_chat,
+    for_model,
+    lists_equal,
+    oldest_fitting,
+    repair,
+    tail_from,
+    total_usage,
+    with_short_cuts,
+)
 from chatcodec._pure.write import encode_json
 
 __all__ = [
     "Record",
+    "check",
     "comparison_form",
     "decode",
     "decode_chat",
     "decode_json",
     "decode_message",
+    "decode_run",
     "encode",
     "encode_chat",
     "encode_json",
     "encode_lines",
+    "for_model",
     "lists_equal",
+    "oldest_fitting",
     "register",
+    "repair",
+    "tail_from",
+    "total_usage",
     "uuid7",
     "uuid7_at",
     "vector_level",

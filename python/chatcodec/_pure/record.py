@@ -12,7 +12,6 @@ from chatcodec._pure.write import spell
 class _Registered(NamedTuple):
     classes: dict[str | None, type[Any]]
     construct: Callable[..., Any]
-    calls_of: Callable[[Any], tuple[Any, ...]]
     equals_other: Callable[[Any, object], Any]
 
 
@@ -21,18 +20,18 @@ _registered: _Registered
 
 def register(
     classes: dict[str | None, type[Any]],
+    values: dict[str, type[Any]],
     construct: Callable[..., Any],
-    call_class: type[Any],
-    calls_of: Callable[[Any], tuple[Any, ...]],
     equals_other: Callable[[Any, object], Any],
 ) -> None:
     """Learn what the message layer defines.
 
     `classes` gives the class for each role, and under `None` the class for any other.
-    The Rust twin has short cuts past `construct` and `calls_of`, for which it needs `call_class`.
+    `values` has those of the parts and of usage. The Rust twin makes their instances itself, and
+    stands in for the hot members of all these classes.
     """
     global _registered
-    _registered = _Registered(classes, construct, calls_of, equals_other)
+    _registered = _Registered(classes, construct, equals_other)
 
 
 class Record:
@@ -77,10 +76,6 @@ class Record:
                 pieces.append(_text_of(part))
             after_text = kind == "text"
         return "".join(pieces)
-
-    @property
-    def tool_calls(self) -> tuple[Any, ...]:
-        return _registered.calls_of(self)
 
     @property
     def _attached(self) -> Any:

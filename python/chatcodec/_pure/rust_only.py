@@ -22,6 +22,36 @@ def lists_equal(left: list[Any], right: list[Any], /) -> bool | None:
     return None
 
 
+def decode_run(data: bytes, start: int, lines: bool, claimed: bool, /) -> tuple[list[Any], int]:
+    """Some of the stored messages that are the items or lines from `start` on, and their end."""
+    return [], start
+
+
+def check(messages: list[Any], /) -> list[tuple[int, str | None, Any]] | None:
+    """This and the next five give what `chatcodec.history` does, or `None` to leave it to that."""
+    return None
+
+
+def repair(messages: list[Any], /) -> list[Any] | None:
+    return None
+
+
+def for_model(messages: list[Any], /) -> list[Any] | None:
+    return None
+
+
+def oldest_fitting(messages: list[Any], messages_left: float, tokens_left: float, /) -> int | None:
+    return None
+
+
+def tail_from(messages: list[Any], start: int, /) -> list[Any] | None:
+    return None
+
+
+def total_usage(messages: list[Any], /) -> Any:
+    return None
+
+
 def with_short_cuts(
     loading: tuple[_Loads, str], dumping: tuple[_Dumps, str], list_class: type[list[Any]], /
 ) -> tuple[_Loads, _Dumps]:

@@ -3,15 +3,22 @@
 In other formats an item can depend on those before it: a result takes its name from its call,
 and several items can make one message. So each batch is read behind the end of the last one,
 and its final message is held back until the next shows whether it goes on.
+
+Stored messages depend on no others, so the runs of them that a document opens with need no windows.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import chain
 
-from chatcodec.codec.batches import batched, read_pieces
+from chatcodec._twin import current_twin
+from chatcodec.codec.batches import BATCH_BYTES, batched, read_pieces
 from chatcodec.codec.direct import Reading
 from chatcodec.codec.recovery import recover_pieces
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.framing import Frame, Piece
+from chatcodec.framing.scanner import ReadRun, Run
+from chatcodec.framing.splitting import pieces_of
 from chatcodec.message import Message
 from chatcodec.vocabulary import STORED
 
@@ -22,19 +29,30 @@ _MOST_OVERLAP_BYTES = 8 * 1024 * 1024
 _DEFAULTS = (STORED, "openai-chat")
 
 
+def run_reader(format: str, key: str | None) -> ReadRun | None:
+    """What reads stored messages while they are being found, if the document may be ours."""
+    if key is not None or format not in ("auto", STORED):
+        return None
+    return lambda data, start, lines: current_twin.decode_run(data, start, lines, format == STORED)
+
+
 def read_in_windows(
     frame: Frame, pieces: Iterable[Piece], format: str, key: str | None, recover: bool
 ) -> Iterator[Message]:
-    reader = _WindowReader(frame, format, key, recover)
+    return chain.from_iterable(_batches(_WindowReader(frame, format, key, recover), pieces))
+
+
+def _batches(reader: "_WindowReader", pieces: Iterable[Piece]) -> Iterator[list[Message]]:
     overlap: Sequence[Piece] = ()
-    given = index = 0
-    for batch, is_last in batched(pieces):
+    given = 0
+    index, rest = yield from reader.opening_runs(iter(pieces))
+    for batch, is_last in batched(rest) if rest else ():
         window, messages = reader.read([*overlap, *batch], index - len(overlap))
         index += len(batch)
         if is_last:
-            yield from messages[given:]
+            yield messages[given:]
         else:
-            yield from messages[given:-1]
+            yield messages[given:-1]
             overlap, count = reader.overlap(window, messages)
             given = max(count - 1, 0)
 
@@ -46,6 +64,31 @@ class _WindowReader:
         self._frame, self._asked, self._key, self._recover = frame, format, key, recover
         self._shown = STORED
         self._first: tuple[Sequence[Piece], list[Message]] | None = None
+
+    def opening_runs(
+        self, pieces: Iterator[Piece]
+    ) -> Generator[list[Message], None, tuple[int, Iterator[Piece] | None]]:
+        """Give the runs' messages. Returns how many, and the pieces that are left, if any are.
+
+        A batch's worth is held back, since what follows it may show that it is another format's.
+        """
+        held: deque[Run] = deque()
+        first: Run | None = None
+        count = 0
+        for piece in pieces:
+            if not isinstance(piece, Run):
+                if first:
+                    self._first = list(pieces_of(first, self._frame)), first.values
+                return count, chain(*(pieces_of(run, self._frame) for run in held), [piece], pieces)
+            held.append(piece)
+            while piece.offset - held[0].offset - len(held[0].data) > BATCH_BYTES:
+                first = first or held[0]
+                count += len(held[0].values)
+                yield held.popleft().values
+        for run in held:
+            yield run.values
+        # With no piece at all, the frame may still hold messages or a fault.
+        return count, None if held else pieces
 
     def read(
         self, window: Sequence[Piece], first_index: int

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chatcodec.codec.data_sets import read_conversations
-from chatcodec.codec.windows import read_in_windows
+from chatcodec.codec.windows import read_in_windows, run_reader
 from chatcodec.errors import DecodeError
 from chatcodec.files.names import File
 from chatcodec.files.sources import Source, open_source
@@ -49,6 +49,8 @@ def iter_conversations(
 
 def messages_of(source: Source, format: str, key: str | None, recover: bool) -> Iterator[Message]:
     try:
-        yield from read_in_windows(*source.split(key), format, key, recover)
+        yield from read_in_windows(
+            *source.split(key, run_reader(format, key)), format, key, recover
+        )
     except DecodeError as error:
         raise (error if recover else advised(error)) from None

@@ -15,6 +15,7 @@ from chatcodec.files.names import File, is_path, names_lines
 from chatcodec.framing import Frame, Piece, split
 from chatcodec.framing.damage import up_to_damage, warn
 from chatcodec.framing.encodings import as_utf8, peek, wide_encoding
+from chatcodec.framing.scanner import ReadRun
 
 CHUNK_BYTES = 256 * 1024
 
@@ -76,7 +77,9 @@ class Source:
         document.writelines(self.chunks())
         return document.getvalue()
 
-    def split(self, key: str | None = None) -> tuple[Frame, Iterator[Piece]]:
+    def split(
+        self, key: str | None = None, read_run: ReadRun | None = None
+    ) -> tuple[Frame, Iterator[Piece]]:
         """The document's frame, and the bytes and place of each of its lines or items."""
         reopen = None if self._start is None else self.chunks
         return split(
@@ -85,6 +88,7 @@ class Source:
             key=key,
             recover=self._recover,
             reopen=reopen,
+            read_run=read_run,
         )
 
     def plain_size(self) -> int | None:

@@ -21,6 +21,7 @@ HEAD_BYTES = 1024 * 1024
 
 _KEY = re.compile(rb"[\s,]*+(%b)\s*+(?::\s*+)?" % STRING)
 _ADJACENT_LINES = re.compile(rb'\}\r?\n\{ ?"')
+_OPENS_A_LINE = re.compile(rb"\n\s*+\[")
 _ANOTHER_LINE = re.compile(rb'[^\n]*[^\s\[{,][ \t\r]*+\n\s*?(?<=\n)\{ ?"')
 
 
@@ -42,6 +43,14 @@ def layout_of(scanner: Scanner, named_lines: bool = False) -> Layout:
     if is_message(members) or _ANOTHER_LINE.match(head) or _ADJACENT_LINES.search(head):
         return "lines"
     return "lines" if named_lines and not is_conversation(members) else "object"
+
+
+def is_lone_array(scanner: Scanner) -> bool:
+    """Whether an array comes next that no line of another follows. Far quicker than `layout_of`."""
+    if scanner.peek() != b"[":
+        return False
+    head = scanner.look(HEAD_BYTES + 256)
+    return b"\n" not in head or not _OPENS_A_LINE.search(head)
 
 
 def first_bytes(data: bytes, start: int = 0) -> dict[str, bytes]:

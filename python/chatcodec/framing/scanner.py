@@ -1,7 +1,7 @@
 """A window on a stream of JSON that finds where values end, without checking them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -146,6 +146,16 @@ def _misplaced(data: bytes, at: int, closer: int) -> bool:
     return before.endswith((b"}", b"]", b'"')) or (closer == ord("}") and before.endswith(b","))
 
 
+class Run(Piece):
+    """Several lines or items, and the `values` that they were read as while they were found."""
+
+    values: list[Any]
+
+
+# Reads some of the lines, or else items, from an offset on. Gives their values and their end.
+ReadRun = Callable[[bytes, int, bool], tuple[list[Any], int]]
+
+
 class Scanner:
     """Holds the bytes from the cursor on. Positions that callers see count from the cursor."""
 
@@ -167,7 +177,9 @@ class Scanner:
 
     @property
     def line(self) -> int:
-        self._line += self._data.count(b"\n", self._counted, self._at)
+        # A search is far quicker than a count, and a compact document has no new line.
+        if (first := self._data.find(b"\n", self._counted, self._at)) >= 0:
+            self._line += self._data.count(b"\n", first, self._at)
         self._counted = self._at
         return self._line
 
@@ -192,6 +204,18 @@ class Scanner:
         piece = Piece(self._data[self._at : self._at + size], self.line, self.offset)
         self._at += size
         return piece
+
+    def take_run(self, read: ReadRun, lines: bool) -> Run | None:
+        """As many values as `read` makes of what is held, once that has the first one whole."""
+        values, end = read(self._data, self._at, lines)
+        if not values:
+            self.look(2, self.line_size() if lines else self.measure()[1])
+            values, end = read(self._data, self._at, lines)
+        if not values:
+            return None
+        run = Run(*self.take(end - self._at))
+        run.values = values
+        return run
 
     def take_plain_lines(self) -> list[Piece]:
         """Some of the lines that are held already, while each ends in `}` and a new line."""

@@ -10,9 +10,15 @@ from typing import Any
 from chatcodec.errors import format_path
 from chatcodec.framing.damage import DamageLog, Report, refuse_other_kinds, stay_silent
 from chatcodec.framing.frame import Frame
-from chatcodec.framing.layout import CONVERSATION_KEYS, first_bytes, is_message, layout_of
+from chatcodec.framing.layout import (
+    CONVERSATION_KEYS,
+    first_bytes,
+    is_lone_array,
+    is_message,
+    layout_of,
+)
 from chatcodec.framing.salvage import SalvageWalk
-from chatcodec.framing.scanner import MAX_PIECE_BYTES, Piece, Scanner
+from chatcodec.framing.scanner import MAX_PIECE_BYTES, Piece, ReadRun, Run, Scanner
 from chatcodec.framing.strict import StrictWalk
 
 Walk = StrictWalk | SalvageWalk
@@ -30,23 +36,38 @@ def split(
     recover: bool = False,
     reopen: Reopen | None = None,
     limit: int = MAX_PIECE_BYTES,
+    read_run: ReadRun | None = None,
 ) -> tuple[Frame, Iterator[Piece]]:
     """The frame of the UTF-8 document in `chunks`, and its pieces.
 
     An object is read to its end first, since a key after the list can change its meaning. A long
     list is then read again through `reopen`, or without that from a temporary file.
+    With `read_run`, the first pieces of an array or of lines may be `Run`s.
     """
     scanner = Scanner(chunks, limit)
     damage = DamageLog()
     walk = start_walk(scanner, named_lines, recover, damage)
     if isinstance(walk, SalvageWalk) and not walk.find_start():
         return Frame("array", damage), items_to_the_end(walk)
-    layout = layout_of(scanner, named_lines)
+    is_array = read_run is not None and not recover and is_lone_array(scanner)
+    layout = "array" if is_array else layout_of(scanner, named_lines)
+    if layout != "object" and isinstance(walk, StrictWalk):
+        walk.read_run = read_run
     if layout == "lines":
         return Frame(layout, damage), walk.lines(named_lines)
     if layout == "array":
         return Frame(layout, damage), items_to_the_end(walk)
     return _split_object(walk, damage, key, reopen)
+
+
+def pieces_of(run: Run, frame: Frame) -> Iterator[Piece]:
+    """The lines or items of a run, as they would have come one by one."""
+    is_lines = frame.layout == "lines"
+    walk = StrictWalk(
+        Scanner([b" %b\n" % run.data if is_lines else b"[%b]" % run.data]), stay_silent
+    )
+    for data, line, offset in walk.lines(True) if is_lines else walk.items("$"):
+        yield Piece(data, run.line and line and run.line + line - 1, run.offset + offset - 1)
 
 
 def start_walk(scanner: Scanner, named_lines: bool, recover: bool, report: Report) -> Walk:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chatcodec.errors import DecodeError, format_path
 from chatcodec.framing.damage import Report, is_cut_off, syntax_error
 from chatcodec.framing.layout import first_bytes, is_conversation
-from chatcodec.framing.scanner import Ending, Piece, Scanner
+from chatcodec.framing.scanner import Ending, Piece, ReadRun, Run, Scanner
 
 
 def without_torn_end(last_line: Piece) -> tuple[Piece, Piece | None]:
@@ -31,11 +31,17 @@ class StrictWalk:
     def __init__(self, scanner: Scanner, report: Report) -> None:
         self.scanner = scanner
         self.report = report
+        # With this, the first pieces are runs, for as long as it reads any.
+        self.read_run: ReadRun | None = None
 
     def lines(self, named_lines: bool) -> Iterator[Piece]:
         scanner = self.scanner
         is_first = True
         while scanner.peek():
+            if run := self._run(lines=True):
+                yield run
+                is_first = False
+                continue
             if plain_lines := scanner.take_plain_lines():
                 yield from plain_lines
                 is_first = False
@@ -58,8 +64,9 @@ class StrictWalk:
         self.scanner.skip(1)
         index = 0
         while not self._closes(b"]", b"[0", index == 0, path):
-            yield self.value(f"{path}[{index}]")
-            index += 1
+            run = self._run(lines=False)
+            yield run or self.value(f"{path}[{index}]")
+            index += len(run.values) if run else 1
 
     def members(self) -> Iterator[str]:
         """Stop at each value of the object that starts here. The caller takes the value."""
@@ -92,6 +99,14 @@ class StrictWalk:
         if self.scanner.peek():
             raise self._unexpected(b"0", "$")
         return iter(())
+
+    def _run(self, lines: bool) -> Run | None:
+        if self.read_run is None:
+            return None
+        self.scanner.peek()
+        if (run := self.scanner.take_run(self.read_run, lines)) is None:
+            self.read_run = None
+        return run
 
     def _ends_on_its_line(self, size: int) -> bool:
         return self.scanner.look(1, size - 1) == b"}" or (

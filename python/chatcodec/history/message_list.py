@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin, twin
 from chatcodec.message import Message, Text, Usage
 from chatcodec.message.values import freeze
 
@@ -55,7 +55,7 @@ class MessageList(list[Message]):
     @property
     def usage(self) -> Usage:
         """The sum of the messages' usage."""
-        return sum(filter(None, (message.usage for message in self)), Usage())
+        return current_twin.total_usage(self) or total_usage(self)
 
     def append_chunk(self, text: str, role: str = "content-stream") -> Message:
         """Clear waiting placeholders, then grow the last message if it has `role`, or start one."""
@@ -72,19 +72,20 @@ class MessageList(list[Message]):
         """The messages that `render` would send: no display roles, but every answer."""
         from chatcodec.history.sending import for_model
 
-        return self._like(for_model(self))
+        return self._like(current_twin.for_model(self) or for_model(self))
 
     def check(self) -> "list[Problem]":
         """What is wrong with the tool calls and results, in the order of their messages."""
-        from chatcodec.history.problems import check
+        from chatcodec.history.problems import Problem, check
 
-        return check(self)
+        found = current_twin.check(self)
+        return check(self) if found is None else list(map(Problem._make, found))
 
     def repair(self) -> "MessageList":
         """A new list in which each call has an id of its own and one result, in its place."""
         from chatcodec.history.repairing import repair
 
-        return self._like(repair(self))
+        return self._like(current_twin.repair(self) or repair(self))
 
     def trim(
         self,
@@ -176,6 +177,10 @@ class MessageList(list[Message]):
 
     def _like(self, messages: Iterable[Message]) -> "MessageList":
         return MessageList(messages, self.metadata)
+
+
+def total_usage(messages: Iterable[Message]) -> Usage:
+    return sum(filter(None, (message.usage for message in messages)), Usage())
 
 
 def _copied(metadata: dict[str, Any]) -> dict[str, Any]:

@@ -7,17 +7,16 @@ from pydantic_core import PydanticSerializationUnexpectedValue, core_schema
 
 from chatcodec._twin import twin
 from chatcodec.errors import DecodeError, EncodeError
-from chatcodec.history.message_list import MessageList
 from chatcodec.message import Message
 from chatcodec.message.members import MessageMembers
 from chatcodec.message.pydantic_field import Select, serializer, validation_error
 from chatcodec.message.values import checked_mapping, freeze, wrong_type
 
 
-def list_core_schema(cls: type[MessageList], handler: Any) -> core_schema.CoreSchema:
+def list_core_schema(cls: type[Any], handler: Any) -> core_schema.CoreSchema:
     """Takes and gives what the stored format has: an array, or an envelope with metadata."""
 
-    def validate(value: object, validate_items: Callable[[object], list[Message]]) -> MessageList:
+    def validate(value: object, validate_items: Callable[[object], list[Message]]) -> object:
         try:
             items, metadata = _opened(value)
         except (DecodeError, EncodeError) as error:

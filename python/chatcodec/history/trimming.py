@@ -14,7 +14,7 @@ _TOKENS_PER_MEDIA = 1000
 
 
 def trim(
-    messages: Sequence[Message],
+    messages: list[Message],
     max_messages: int | None,
     max_tokens: float | None,
     count_tokens: Callable[[Message], int] | None,
@@ -23,7 +23,13 @@ def trim(
     messages_left = _limit(max_messages, "max_messages")
     tokens_left = _limit(max_tokens, "max_tokens")
     count = (lambda _: 0) if max_tokens is None else count_tokens or estimate_tokens
-    return tail_from(messages, oldest_fitting(messages, messages_left, tokens_left, count))
+    start = None
+    if max_tokens is None or count_tokens is None:
+        start = current_twin.oldest_fitting(messages, messages_left, tokens_left)
+    if start is None:
+        start = oldest_fitting(messages, messages_left, tokens_left, count)
+    kept = current_twin.tail_from(messages, start)
+    return tail_from(messages, start) if kept is None else kept
 
 
 def oldest_fitting(
@@ -104,4 +110,4 @@ def _limit(value: float | None, name: str) -> float:
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     if not value >= 0:
         raise ValueError(f"{name} must be zero or more")
-    return value
+    return float(value) if value < 2**63 else inf

@@ -7,7 +7,7 @@ from chatcodec.errors import BuildTypeError, EncodeError
 from chatcodec.message.extensions import name_of, to_json_data
 from chatcodec.message.parts import Part, Thinking, ToolCall, parts_from_content, parts_of
 from chatcodec.message.usage import checked_usage, usage_from_stored
-from chatcodec.message.values import JsonView, checked_mapping, checked_text, wrong_type
+from chatcodec.message.values import JsonView, checked_mapping, checked_text, make, wrong_type
 
 # Keywords that are stored as they are given.
 PLAIN_FIELDS = ("compaction", "instructions", "name", "model", "stop_reason", "annotations")
@@ -158,7 +158,7 @@ def _call(value: object, path: str) -> ToolCall:
         raise error._advise("read a provider's data with chatcodec.parse()")
     try:
         arguments: dict[str, Any] = {"id": None, **value}
-        return ToolCall(**arguments)
+        return make(ToolCall, **arguments)
     except EncodeError as error:
         raise error._under(path) from None
 
@@ -168,7 +168,9 @@ def _replaced_parts(parts: tuple[Part, ...], fields: Mapping[str, Any]) -> tuple
         parts = parts_of(fields["parts"])
     if "reasoning_content" in fields and fields["reasoning_content"] != reasoning_of(parts):
         text = fields["reasoning_content"]
-        thinking = () if text is None else (Thinking(checked_text(text, "$.reasoning_content")),)
+        thinking = (
+            () if text is None else (make(Thinking, checked_text(text, "$.reasoning_content")),)
+        )
         parts = _swap(parts, [isinstance(part, Thinking) for part in parts], thinking, 0)
     if "tool_calls" in fields:
         calls = tuple(_calls(fields["tool_calls"]))

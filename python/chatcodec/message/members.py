@@ -1,8 +1,11 @@
-"""The members that make messages, written once for both twins, and their wiring to a twin."""
+"""The members that make messages, written once for both twins, and their wiring to a twin.
 
-from collections.abc import Iterable, Mapping
+What gives a message is typed in `classes`, which defines the classes and imports this.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 from chatcodec._json import text_to_utf8
 from chatcodec.errors import BuildLimitError, BuildTypeError, DecodeError, EncodeError, LimitError
@@ -10,18 +13,19 @@ from chatcodec.message.builder import ToolMessageBuilder, response_of
 from chatcodec.message.compose import Attached, compose, recompose
 from chatcodec.message.extensions import name_of
 from chatcodec.message.parts import (
+    PART_CLASSES,
     Content,
     Part,
     Text,
     ToolCall,
     ToolResponse,
     ToolResult,
+    UnknownPart,
     parts_of,
 )
+from chatcodec.message.usage import Usage
+from chatcodec.message.values import make
 from chatcodec.message.views import MessageViews
-
-if TYPE_CHECKING:
-    from chatcodec.message.classes import AssistantMessage, Message, ToolMessage
 
 
 class _Signature:
@@ -39,6 +43,8 @@ class MessageMembers(MessageViews):
     __slots__ = ()
     _twin: ClassVar[ModuleType]
     _classes: ClassVar[dict[str | None, type[Any]]]
+    # `Message.from_json` as one object, which a pickle of many messages names once.
+    _unpickle: ClassVar[Callable[[bytes], Any]]
     _role: ClassVar[str | None] = None
     __signature__ = _Signature()
 
@@ -50,16 +56,17 @@ class MessageMembers(MessageViews):
             )
 
     @classmethod
-    def from_json(cls, data: bytes | bytearray | memoryview | str) -> "Message":
+    def from_json(cls, data: bytes | bytearray | memoryview | str) -> Any:
         """The message that one stored JSON object spells."""
+        if type(data) is bytes:
+            return cls._twin.decode_message(data)
         if not isinstance(data, str | bytes | bytearray | memoryview):
             raise TypeError(f"from_json() takes bytes or a string, not {type(data).__name__}")
         utf8 = text_to_utf8(data) if isinstance(data, str) else bytes(data)
-        message: Message = cls._twin.decode_message(utf8)
-        return message
+        return cls._twin.decode_message(utf8)
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Message":
+    def from_dict(cls, data: Mapping[str, Any]) -> Any:
         """The message that one stored dict spells. `chatcodec.parse` reads other formats."""
         try:
             return cls.from_json(cls._twin.encode_json(data))
@@ -68,36 +75,36 @@ class MessageMembers(MessageViews):
             raise
 
     @classmethod
-    def with_tools(cls, calls: Iterable[ToolCall]) -> "AssistantMessage":
+    def with_tools(cls, calls: Iterable[ToolCall]) -> Any:
         """An assistant message that only calls tools."""
-        message: AssistantMessage = cls._classes["assistant"](tool_calls=calls)
-        return message
+        return cls._classes["assistant"](tool_calls=calls)
 
     @classmethod
-    def tool_reply(cls, id: str | None, name: str | None, content: Any) -> "ToolMessage":
+    def tool_reply(cls, id: str | None, name: str | None, content: Any) -> Any:
         """A tool message with one result. JSON that is not text or parts becomes its `value`."""
         if _is_content(content):
-            return cls._answer(ToolResult(id, name, content=content))
-        return cls._answer(ToolResult(id, name, content))
+            return cls._answer(make(ToolResult, id, name, content=content))
+        return cls._answer(make(ToolResult, id, name, content))
 
     @classmethod
-    def tool_call_fail(cls, call: ToolCall, error: BaseException | str) -> "ToolMessage":
+    def tool_call_fail(cls, call: ToolCall, error: BaseException | str) -> Any:
         """The error result for a call whose tool failed."""
         return cls.tool_call_invalid(call, f"ERROR: {error}")
 
     @classmethod
-    def tool_call_invalid(cls, call: ToolCall, text: str) -> "ToolMessage":
+    def tool_call_invalid(cls, call: ToolCall, text: str) -> Any:
         """The error result for a call that could not be run."""
-        return cls._answer(ToolResult(call.id, call.name, content=Text(text), is_error=True))
+        return cls._answer(
+            make(ToolResult, call.id, call.name, content=make(Text, text), is_error=True)
+        )
 
-    def replace(self, /, **fields: Any) -> "Message":
+    def replace(self, /, **fields: Any) -> Any:
         """A copy with the same id. Takes `role`, `content`, `parts` and `Message`'s keywords."""
         changed = self._build(*recompose(self.to_dict(), self._attached, fields))
         if changed.id != self.id or changed != self:
             return changed
         # An equal value keeps its old spelling.
-        same: Message = self._twin.decode_message(self.to_json(), changed._attached)
-        return same
+        return self._twin.decode_message(self.to_json(), changed._attached)
 
     def with_metadata(self, /, **items: Any) -> Self:
         """A copy with the same id, and these items added to the metadata."""
@@ -116,7 +123,7 @@ class MessageMembers(MessageViews):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._classes[None].from_json, (self.to_json(),)
+        return type(self)._unpickle, (self.to_json(),)
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: object, handler: object) -> Any:
@@ -134,20 +141,18 @@ class MessageMembers(MessageViews):
         return cast(Self, self.replace(**fields))
 
     @classmethod
-    def _answer(cls, result: ToolResult) -> "ToolMessage":
-        message: ToolMessage = cls._classes["tool"](result)
-        return message
+    def _answer(cls, result: ToolResult) -> Any:
+        return cls._classes["tool"](result)
 
     @classmethod
-    def _build(cls, stored: Mapping[str, Any], attached: Attached | None = None) -> "Message":
+    def _build(cls, stored: Mapping[str, Any], attached: Attached | None = None) -> Any:
         """Check and store data as a loader would, so that what can be built can be loaded."""
         data = cls._twin.encode_json(stored)
         try:
-            message: Message = cls._twin.decode_message(data, attached)
+            return cls._twin.decode_message(data, attached)
         except DecodeError as error:
             kind = BuildLimitError if isinstance(error, LimitError) else EncodeError
             raise kind(error.reason, error.path) from None
-        return message
 
 
 class ToolMessageMembers(MessageMembers):
@@ -163,8 +168,8 @@ class ToolMessageMembers(MessageMembers):
     @classmethod
     def builder(cls) -> ToolMessageBuilder[Self]:
         """An empty builder of a new tool message."""
-        make = cls._classes["tool"]
-        return ToolMessageBuilder(lambda parts, metadata: make(parts, metadata=metadata))
+        new = cls._classes["tool"]
+        return ToolMessageBuilder(lambda parts, metadata: new(parts, metadata=metadata))
 
     def mutate(self) -> ToolMessageBuilder[Self]:
         """A builder of a changed copy, which starts from this message's parts and metadata."""
@@ -175,10 +180,12 @@ def assemble(twin: ModuleType, base: type[Any], *role_classes: type[Any]) -> Non
     """Tie `Message` and its role classes to the twin whose `Record` they extend."""
     base._twin = twin
     base._classes = {None: base} | {cls._role: cls for cls in role_classes}
-    twin.register(base._classes, _construct, ToolCall, _calls_of, _equals_other)
+    base._unpickle = staticmethod(base.from_json)
+    values = PART_CLASSES | {"unknown": UnknownPart, "usage": Usage}
+    twin.register(base._classes, values, _construct, _equals_other)
 
 
-def _construct(cls: type[MessageMembers], /, *args: Any, **keywords: Any) -> "Message":
+def _construct(cls: type[MessageMembers], /, *args: Any, **keywords: Any) -> Any:
     if cls._role is None:
         return _construct_any(cls, *args, **keywords)
     message = _construct_any(cls, cls._role, *args, **keywords)
@@ -195,7 +202,7 @@ def _construct_any(
     content: Content = None,
     extra: Mapping[str, Any] | None = None,
     **keywords: Any,
-) -> "Message":
+) -> Any:
     return cls._build(*compose(role, content, extra, keywords))
 
 
@@ -210,10 +217,6 @@ def _is_content(value: object) -> bool:
         return bool(parts_of(value))
     except BuildTypeError:
         return any(isinstance(item, Part) for item in value)
-
-
-def _calls_of(message: MessageMembers) -> tuple[ToolCall, ...]:
-    return tuple(part for part in message.parts if isinstance(part, ToolCall))
 
 
 def _equals_other(message: MessageMembers, other: object) -> Any:

@@ -1,4 +1,7 @@
-"""The parts that a message is made of. Each is immutable and compares by value."""
+"""The parts that a message is made of. Each is immutable and compares by value.
+
+The Rust twin fills and reads their slots by name (`ffi/registry.rs`).
+"""
 
 import os
 from binascii import a2b_base64, b2a_base64
@@ -14,6 +17,7 @@ from chatcodec.message.values import (
     checked_mapping,
     checked_text,
     freeze,
+    make,
     optional_id,
     optional_text,
     parse_arguments,
@@ -35,6 +39,7 @@ class Part(Immutable):
     _rest: bytes | None
     _type: ClassVar[str]
     _keys: ClassVar[tuple[str, ...]]
+    _frozen_key: ClassVar[str] = ""  # The field that is held as JSON, under its name with `_`.
 
     @property
     def extensions(self) -> Mapping[str, Any]:
@@ -50,8 +55,16 @@ class Part(Immutable):
             rest = b'{"extensions":%b}' % freeze(extensions, "$.extensions")
         object.__setattr__(self, "_rest", rest)
 
+    def _fields(self) -> dict[str, Any]:
+        return {
+            key: _thawed(getattr(self, f"_{key}"))
+            if key == self._frozen_key
+            else getattr(self, key)
+            for key in self._keys
+        }
+
     def _stored_fields(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in self._keys}
+        return self._fields()
 
     def _load_fields(self, stored: dict[str, Any]) -> None:
         self._fill(**{key: stored.get(key) for key in self._keys})
@@ -78,7 +91,7 @@ class Part(Immutable):
         return part_from_stored, (self._stored(),)
 
     def __repr__(self) -> str:
-        fields = {key: getattr(self, key) for key in self._keys}
+        fields = self._fields()
         fields["extensions"] = self.extensions or None
         shown = [
             f"{key}={short_repr(value)}"
@@ -223,11 +236,11 @@ class Document(Media):
 class ToolCall(Part):
     """A model's request to run a tool. Text that is no JSON object stays in `raw_arguments`."""
 
-    # The Rust twin fills these slots by name.
     __slots__ = ("_arguments", "id", "name", "raw_arguments")
     __match_args__ = ("id", "name", "arguments")
     _type = "tool_call"
     _keys = ("id", "name", "arguments", "raw_arguments")
+    _frozen_key = "arguments"
     id: str | None
     name: str
     raw_arguments: str | None
@@ -258,8 +271,8 @@ class ToolCall(Part):
     @property
     def arguments(self) -> dict[str, Any] | None:
         """A fresh dict, or `None` if the model's text was no JSON object."""
-        data = self._arguments
-        return None if data is None else current_twin.decode_json(data)
+        arguments: dict[str, Any] | None = _thawed(self._arguments)
+        return arguments
 
     @property
     def is_valid(self) -> bool:
@@ -283,6 +296,7 @@ class ToolResult(Part):
     __match_args__ = ("id", "name", "value")
     _type = "tool_result"
     _keys = ("id", "name", "value", "content", "is_error")
+    _frozen_key = "value"
     id: str | None
     name: str | None
     content: tuple[Part, ...] | None
@@ -317,7 +331,7 @@ class ToolResult(Part):
     @property
     def value(self) -> Any:
         """Fresh JSON data, or `None`."""
-        return None if self._value is None else current_twin.decode_json(self._value)
+        return _thawed(self._value)
 
     @property
     def text(self) -> str:
@@ -325,7 +339,7 @@ class ToolResult(Part):
         texts = [part.text for part in self.content or () if isinstance(part, Text)]
         if texts or self._value is None:
             return "\n".join(texts)
-        return self.value if self._value.startswith(b'"') else self._value.decode()
+        return str(_thawed(self._value)) if self._value.startswith(b'"') else self._value.decode()
 
     def _stored_fields(self) -> dict[str, Any]:
         content = [part._stored() for part in self.content or ()]
@@ -353,7 +367,7 @@ class ToolResponse(NamedTuple):
     response_data: str | None
 
     def _result(self) -> ToolResult:
-        return ToolResult(self.id, self.name, content=self.response_data)
+        return make(ToolResult, self.id, self.name, content=self.response_data)
 
 
 @final
@@ -396,7 +410,7 @@ class UnknownPart(Part):
         return {"type": self.type} | self._others()
 
 
-_CLASSES: dict[str, type[Part]] = {
+PART_CLASSES: dict[str, type[Part]] = {
     cls._type: cls
     for cls in (Text, Thinking, Image, Audio, Video, Document, ToolCall, ToolResult, Raw)
 }
@@ -409,7 +423,7 @@ def part_from_stored(stored: StoredPart) -> Part:
         object.__setattr__(text, "text", stored)
         object.__setattr__(text, "_rest", None)
         return text
-    part = object.__new__(_CLASSES.get(stored["type"], UnknownPart))
+    part = object.__new__(PART_CLASSES.get(stored["type"], UnknownPart))
     part._load_fields(stored)
     rest = {key: value for key, value in stored.items() if key != "type" and key not in part._keys}
     object.__setattr__(part, "_rest", current_twin.encode_json(rest) if rest else None)
@@ -436,7 +450,7 @@ def _flatten(content: object, path: str, parents: tuple[int, ...]) -> Iterator[P
     if isinstance(content, Part):
         yield content
     elif isinstance(content, str):
-        yield Text(content)
+        yield make(Text, content)
     elif isinstance(content, ToolResponse):  # A tuple, but not one of three texts.
         yield content._result()
     elif not isinstance(content, list | tuple):
@@ -453,3 +467,7 @@ def _flatten(content: object, path: str, parents: tuple[int, ...]) -> Iterator[P
 
 def _frozen_member(stored: dict[str, Any], key: str) -> bytes | None:
     return current_twin.encode_json(stored[key]) if key in stored else None
+
+
+def _thawed(data: bytes | None) -> Any:
+    return None if data is None else current_twin.decode_json(data)

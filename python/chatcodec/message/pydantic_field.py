@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from pydantic_core import (
     PydanticCustomError,
@@ -12,25 +12,25 @@ from pydantic_core import (
 )
 
 from chatcodec.errors import DecodeError, EncodeError, FormatError
-from chatcodec.message.members import MessageMembers
 from chatcodec.message.values import wrong_type
+from chatcodec.message.views import MessageViews
 
 Select: TypeAlias = Callable[[Any], Any]
 
 _PATH_STEP = re.compile(r'\[(\d+)\]|\["((?:[^"\\]|\\.)*)"\]|\.([^.\[]+)')
 
 
-def message_core_schema(cls: type[MessageMembers]) -> core_schema.CoreSchema:
+def message_core_schema(cls: type[Any]) -> core_schema.CoreSchema:
     """Takes a message or its stored dict, and gives the stored dict back."""
 
-    def validate(value: object) -> MessageMembers:
+    def validate(value: object) -> MessageViews:
         try:
             return _as_message(cls, value)
         except (DecodeError, EncodeError) as error:
             raise validation_error(error, value) from None
 
     def serialize(value: object, select: Select) -> object:
-        if not isinstance(value, MessageMembers):
+        if not isinstance(value, MessageViews):
             raise PydanticSerializationUnexpectedValue("expected a Message")
         return select(value.to_dict())
 
@@ -53,7 +53,7 @@ def serializer(serialize: Callable[[object, Select], object]) -> core_schema.Ser
     )
 
 
-def message_json_schema(cls: type[MessageMembers]) -> dict[str, Any]:
+def message_json_schema(cls: type[Any]) -> dict[str, Any]:
     """The outline of the stored format. Later versions add keys, so other keys are allowed."""
     text, flag, free = {"type": "string"}, {"type": "boolean"}, {"type": "object"}
     part = {"type": "object", "properties": {"type": text}, "required": ["type"]}
@@ -106,22 +106,22 @@ def _printable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
-def _read_unclaimed(cls: type[MessageMembers], value: Mapping[str, Any]) -> MessageMembers:
+def _read_unclaimed(cls: type[Any], value: Mapping[str, Any]) -> MessageViews:
     """As `loads` reads a message: without an id, an unknown key marks another format."""
     data = cls._twin.encode_json(value)
     try:
-        messages: list[MessageMembers] = cls._twin.decode(b"[%b]" % data, list, False)[0]
+        messages: list[MessageViews] = cls._twin.decode(b"[%b]" % data, list, False)[0]
     except DecodeError as error:
         error.path = "$" + (error.path or "").removeprefix("$[0]")
         raise
     return messages[0]
 
 
-def _as_message(cls: type[MessageMembers], value: object) -> MessageMembers:
-    message: MessageMembers
+def _as_message(cls: type[Any], value: object) -> MessageViews:
+    message: MessageViews
     if isinstance(value, cls._classes[None]):
         message = value
-    elif isinstance(value, MessageMembers):
+    elif isinstance(value, MessageViews):
         message = cls.from_json(value.to_json())
     elif isinstance(value, Mapping):
         message = _read_unclaimed(cls, value)
@@ -129,4 +129,4 @@ def _as_message(cls: type[MessageMembers], value: object) -> MessageMembers:
         raise wrong_type("a message", value, "$")
     if not isinstance(message, cls):
         raise DecodeError(f"expected the role {cls._role}", "$.role")
-    return message
+    return cast(MessageViews, message)

@@ -5,7 +5,7 @@ from decimal import ROUND_HALF_EVEN, Context, Decimal, InvalidOperation
 from typing import Any, final
 
 from chatcodec.errors import EncodeError
-from chatcodec.message.values import Immutable, wrong_type
+from chatcodec.message.values import Immutable, make, wrong_type
 
 COUNTS = (
     "input_tokens",
@@ -76,7 +76,7 @@ class Usage(Immutable):
             return NotImplemented
         costs = [nano for nano in (self._nano_usd, other._nano_usd) if nano is not None]
         counts = {name: getattr(self, name) + getattr(other, name) for name in COUNTS}
-        return Usage(**counts, cost=_to_usd(sum(costs)) if costs else None)
+        return make(Usage, **counts, cost=_to_usd(sum(costs)) if costs else None)
 
     def __radd__(self, other: int) -> "Usage":
         # Lets `sum()` start from its default of 0.
@@ -122,7 +122,7 @@ def checked_usage(value: object) -> Usage:
     for key in arguments:
         if key not in (*COUNTS, "cost"):
             raise EncodeError(f"expected one of {', '.join(COUNTS)} or cost", f"$.usage.{key}")
-    return Usage(**arguments)
+    return make(Usage, **arguments)
 
 
 def _checked(count: object, name: str) -> int:

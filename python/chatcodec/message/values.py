@@ -1,15 +1,24 @@
 """Checking and freezing the values that messages and parts are built from."""
 
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from chatcodec._json import depth_of, text_to_utf8
 from chatcodec._twin import current_twin
 from chatcodec.errors import BuildLimitError, BuildTypeError, DecodeError, EncodeError
 from chatcodec.vocabulary import MAX_FREE_DEPTH, TOO_DEEP
 
+_T = TypeVar("_T")
 
-class Immutable:
+
+class FixedClass:
+    """Hides `object`'s `__class__`, which even `object.__setattr__` could else assign."""
+
+    __slots__ = ()
+    __class__ = property(type)
+
+
+class Immutable(FixedClass):
     """Refuses assignment. Subclasses fill their slots through `_fill`."""
 
     __slots__ = ()
@@ -62,6 +71,14 @@ class JsonView(ReadOnlyDict):
 
     def __ne__(self, other: object) -> bool:
         return not self == other
+
+
+def make(cls: type[_T], /, *args: Any, **keywords: Any) -> _T:
+    """A part or a `Usage`. Calling its class goes to Rust, which `chatcodec.reference` must not."""
+    if not vars(current_twin):
+        return cls(*args, **keywords)
+    made: _T = type.__call__(cls, *args, **keywords)
+    return made
 
 
 def wrong_type(wanted: str, value: object, path: str) -> BuildTypeError:

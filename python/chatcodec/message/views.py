@@ -1,4 +1,7 @@
-"""The read-only members of a message, written once for both twins."""
+"""The read-only members of a message, written once for both twins.
+
+The Rust twin stands in for the hot ones (`ffi/stand_ins.rs`).
+"""
 
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping, MutableMapping
@@ -6,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import twin
+from chatcodec._twin import current_twin
 from chatcodec.message.compose import KEYWORDS, Attached, reasoning_of, stored_parts
 from chatcodec.message.extensions import from_json_data, name_of
 from chatcodec.message.functions import BoundCall, Tools, bind
@@ -24,7 +27,7 @@ from chatcodec.message.parts import (
 from chatcodec.message.roles import RoleFlags
 from chatcodec.message.stop_reasons import is_unfinished
 from chatcodec.message.usage import Usage, usage_from_stored
-from chatcodec.message.values import JsonView, ReadOnlyDict
+from chatcodec.message.values import FixedClass, JsonView, ReadOnlyDict
 
 _T = TypeVar("_T")
 
@@ -33,7 +36,7 @@ _HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
 _FENCE = "```"
 
 
-class MessageViews(RoleFlags):
+class MessageViews(RoleFlags, FixedClass):
     """Everything that can be read from a message, beyond what its twin provides."""
 
     __slots__ = ()
@@ -44,8 +47,6 @@ class MessageViews(RoleFlags):
         def id(self) -> str: ...
         @property
         def text(self) -> str: ...
-        @property
-        def tool_calls(self) -> tuple[ToolCall, ...]: ...
         @property
         def _attached(self) -> Attached | None: ...
         def to_dict(self) -> dict[str, Any]: ...
@@ -128,6 +129,11 @@ class MessageViews(RoleFlags):
         return reasoning_of(self.parts)
 
     @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        """The calls, in order."""
+        return tuple(part for part in self.parts if isinstance(part, ToolCall))
+
+    @property
     def tool_results(self) -> tuple[ToolResult, ...]:
         if b'{"type":"tool_result"' not in self.to_json():
             return ()
@@ -155,12 +161,12 @@ class MessageViews(RoleFlags):
     @property
     def is_compaction(self) -> bool:
         """Whether this summarises earlier messages."""
-        return bool(self._member("compaction"))
+        return "compaction" in self.to_dict()
 
     @property
     def is_instructions(self) -> bool:
         """Whether this carries an agent's standing instructions."""
-        return bool(self._member("instructions"))
+        return b'"instructions"' in self.to_json() and "instructions" in self.to_dict()
 
     @property
     def is_unfinished(self) -> bool:
@@ -210,7 +216,7 @@ class MessageViews(RoleFlags):
 
     def parse_json(self) -> Any:
         """The text, read as JSON. Raises `DecodeError` if it is none."""
-        return twin.decode_json(text_to_utf8(self.text))
+        return current_twin.decode_json(text_to_utf8(self.text))
 
     def extract_last_code(self) -> str | None:
         """The lines between the last two code fences, or `None` if there are not two."""
@@ -239,6 +245,7 @@ class MessageViews(RoleFlags):
         return f"{name}({', '.join(shown)}, id={short_repr(self.id)})"
 
     def _member(self, key: str) -> Any:
+        """One of the stored members from `usage` on."""
         # Most messages lack most keys, and a search is far cheaper than decoding them.
         return self.to_dict().get(key) if f',"{key}":'.encode() in self.to_json() else None
 

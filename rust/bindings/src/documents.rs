@@ -3,18 +3,17 @@
 use chatcodec_core::chat;
 use chatcodec_core::json::Json;
 use chatcodec_core::message::document;
-use chatcodec_core::message::equality::all_equal;
 use chatcodec_core::message::output::Output;
+use chatcodec_core::message::packer::Packed;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
 
-use crate::ffi::bulk::{self, Records};
+use crate::ffi::calls::caught;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::short_cuts;
+use crate::ffi::{Object, bulk, values};
 use crate::{errors, scratch, to_python};
-
-type Object<'py> = Bound<'py, PyAny>;
 
 /// `loads` hands a larger document to its Python, whose cost no longer shows.
 /// Then a failure here is never long work done twice.
@@ -23,6 +22,7 @@ const SMALL_BYTES: usize = 256 * 1024;
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode, module)?)?;
     module.add_function(wrap_pyfunction!(decode_chat, module)?)?;
+    module.add_function(wrap_pyfunction!(decode_run, module)?)?;
     module.add_function(wrap_pyfunction!(encode, module)?)?;
     module.add_function(wrap_pyfunction!(encode_chat, module)?)?;
     module.add_function(wrap_pyfunction!(encode_lines, module)?)?;
@@ -36,20 +36,43 @@ fn decode<'py>(
     data: &[u8],
     list_class: &Bound<'py, PyType>,
     claimed: bool,
-) -> PyResult<(Object<'py>, Option<Object<'py>>)> {
+) -> PyResult<Object<'py>> {
     let py = list_class.py();
-    let document = detach_if_large(py, data.len(), || document::decode(data, claimed))
-        .map_err(|error| errors::decode_error(py, &error, data))?;
-    let metadata = document.metadata.map(|json| to_python::value(py, Json(&json))).transpose()?;
-    Ok((bulk::message_list(list_class, document.records.into_iter())?, metadata))
+    caught(|| {
+        let document = detach_if_large(py, data.len(), || document::decode(data, claimed))
+            .map_err(|error| errors::decode_error(py, &error, data))?;
+        let metadata = document.metadata.map(|json| to_python::value(py, Json(&json)));
+        let metadata = metadata.unwrap_or_else(|| Ok(values::none(py)));
+        values::tuple(py, 2, [listed(list_class, document.messages), metadata])
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, start, lines, claimed, /))]
+fn decode_run<'py>(
+    py: Python<'py>,
+    data: &[u8],
+    start: usize,
+    lines: bool,
+    claimed: bool,
+) -> PyResult<Object<'py>> {
+    caught(|| {
+        let (messages, end) = document::decode_run(data, start, lines, claimed);
+        values::tuple(py, 2, [listed(&py.get_type::<PyList>(), messages), values::int(py, end)])
+    })
 }
 
 #[pyfunction]
 #[pyo3(signature = (data, list_class, /))]
 fn decode_chat<'py>(data: &[u8], list_class: &Bound<'py, PyType>) -> PyResult<Option<Object<'py>>> {
-    detach_if_large(list_class.py(), data.len(), || chat::decode(data))
-        .map(|records| bulk::message_list(list_class, records.into_iter()))
-        .transpose()
+    caught(|| {
+        let messages = detach_if_large(list_class.py(), data.len(), || chat::decode(data));
+        messages.map(|messages| listed(list_class, messages)).transpose()
+    })
+}
+
+fn listed<'py>(list_class: &Bound<'py, PyType>, messages: Packed) -> PyResult<Object<'py>> {
+    bulk::message_list(list_class, messages.into_records().into_iter())
 }
 
 /// What `loads` gives for a small document with no metadata that needs none of its Python.
@@ -68,28 +91,28 @@ pub fn load_small<'py>(
         return Ok(Some(messages));
     }
     let document = document::decode(data, false).ok().filter(|read| read.metadata.is_none());
-    document.map(|read| bulk::message_list(list_class, read.records.into_iter())).transpose()
+    document.map(|read| listed(list_class, read.messages)).transpose()
 }
 
 /// The document that `fill` makes of the messages, unless it gives up.
 #[inline(always)]
 fn written<'py>(
     messages: &Bound<'py, PyList>,
-    fill: impl FnOnce(Records<'_>, &mut Output) -> Option<()>,
+    fill: impl FnOnce(&mut Output) -> Option<()>,
 ) -> PyResult<Option<Bound<'py, PyBytes>>> {
-    scratch::with_output(messages.py(), |output| {
-        bulk::with_records(messages, |records| fill(records, output))
-            .map(|()| bulk::bytes(messages.py(), output))
-            .transpose()
+    caught(|| {
+        scratch::with_output(messages.py(), |output| {
+            fill(output).map(|()| bulk::bytes(messages.py(), output)).transpose()
+        })
     })
 }
 
 /// The messages as an array, or `None` if the list holds anything else.
 #[inline]
 pub fn array<'py>(messages: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyBytes>>> {
-    written(messages, |records, output| {
+    written(messages, |output| {
         output.glue.push(b'[');
-        output.push_messages(records, b',').map(|()| output.glue.push(b']'))
+        bulk::push_messages(messages, b',', output).map(|()| output.glue.push(b']'))
     })
 }
 
@@ -100,10 +123,10 @@ fn encode<'py>(
     metadata: Option<&[u8]>,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let Some(metadata) = metadata else { return array(messages)?.ok_or_else(not_messages) };
-    let envelope = written(messages, |records, output| {
+    let envelope = written(messages, |output| {
         output.glue.extend_from_slice(b"{\"messages\":[");
-        output.push_messages(records, b',')?;
-        output.glue.extend([b"],\"metadata\":", metadata, b"}"].concat());
+        bulk::push_messages(messages, b',', output)?;
+        output.glue.push_all(&[b"],\"metadata\":", metadata, b"}"]);
         Some(())
     });
     envelope?.ok_or_else(not_messages)
@@ -113,8 +136,8 @@ fn encode<'py>(
 #[pyo3(signature = (messages, /))]
 fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyBytes>> {
     let ending = (!messages.is_empty()).then_some(b'\n');
-    let lines = written(messages, |records, output| {
-        output.push_messages(records, b'\n').map(|()| output.glue.extend(ending))
+    let lines = written(messages, |output| {
+        bulk::push_messages(messages, b'\n', output).map(|()| output.glue.extend(ending))
     });
     lines?.ok_or_else(not_messages)
 }
@@ -130,24 +153,17 @@ fn encode_chat<'py>(
         true => (b"", b'\n', b"\n"),
         false => (b"{\"messages\":[", b',', b"]}"),
     };
-    written(messages, |records, output| {
+    written(messages, |output| {
         output.glue.extend_from_slice(opening);
-        chat::encode(records, separator, output).map(|()| output.glue.extend_from_slice(closing))
+        bulk::push_chat(messages, separator, output)
+            .map(|()| output.glue.extend_from_slice(closing))
     })
 }
 
 #[pyfunction]
 #[pyo3(signature = (left, right, /))]
-fn lists_equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> Option<bool> {
-    let count = left.len();
-    if count != right.len() {
-        return Some(false);
-    }
-    bulk::with_records(left, |left| {
-        bulk::with_records(right, |right| {
-            all_equal(count, |index| left.get(index).zip(right.get(index)))
-        })
-    })
+fn lists_equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> PyResult<Option<bool>> {
+    caught(|| Ok(if left.len() == right.len() { bulk::equal(left, right) } else { Some(false) }))
 }
 
 fn not_messages() -> PyErr {

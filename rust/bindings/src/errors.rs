@@ -2,38 +2,47 @@
 
 use chatcodec_core::error::{Error, Kind};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::ffi::calls::{attribute, call, imported};
+use crate::ffi::{Object, values};
+
+const MODULE: &std::ffi::CStr = c"chatcodec.errors";
 
 #[cold]
 pub fn decode_error(py: Python<'_>, error: &Error, input: &[u8]) -> PyErr {
     let (class, kind) = match error.kind() {
-        Kind::Invalid => ("DecodeError", None),
-        Kind::NotUtf8 => ("DecodeError", Some("not_utf8")),
-        Kind::NotFinite => ("DecodeError", Some("not_finite")),
-        Kind::ExtraInput => ("DecodeError", Some("extra_input")),
-        Kind::Limit => ("LimitError", None),
-        Kind::Foreign => ("FormatError", None),
+        Kind::Invalid => (c"DecodeError", None),
+        Kind::NotUtf8 => (c"DecodeError", Some("not_utf8")),
+        Kind::NotFinite => (c"DecodeError", Some("not_finite")),
+        Kind::ExtraInput => (c"DecodeError", Some("extra_input")),
+        Kind::Limit => (c"LimitError", None),
+        Kind::Foreign => (c"FormatError", None),
     };
     let line = input[..error.offset()].split(|byte| *byte == b'\n').count();
-    raised(py, class, |class| {
-        class
-            .call1((error.reason(), error.path(), error.offset(), line))?
-            .call_method1("_of_kind", (kind,))
+    raised(|| {
+        let (offset, line) = (values::int(py, error.offset())?, values::int(py, line)?);
+        let (reason, path) = (text(py, error.reason())?, text(py, &error.path())?);
+        let made = call(&imported(py, MODULE, class)?, [&reason, &path, &offset, &line])?;
+        let kind = kind.map_or_else(|| Ok(values::none(py)), |kind| text(py, kind))?;
+        call(&attribute(&made, c"_of_kind")?, [&kind])
     })
 }
 
 #[cold]
 pub fn encode_error(py: Python<'_>, error: &Error, advice: &str) -> PyErr {
-    let class = if error.kind() == Kind::Limit { "BuildLimitError" } else { "EncodeError" };
-    raised(py, class, |class| {
-        class.call1((error.reason(), error.path()))?.call_method1("_advise", (advice,))
+    let class = if error.kind() == Kind::Limit { c"BuildLimitError" } else { c"EncodeError" };
+    raised(|| {
+        let (reason, path) = (text(py, error.reason())?, text(py, &error.path())?);
+        let made = call(&imported(py, MODULE, class)?, [&reason, &path])?;
+        call(&attribute(&made, c"_advise")?, [&text(py, advice)?])
     })
 }
 
-fn raised<'py>(
-    py: Python<'py>,
-    class: &str,
-    make: impl FnOnce(Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>>,
-) -> PyErr {
-    let class = py.import("chatcodec.errors").and_then(|errors| errors.getattr(class));
-    class.and_then(make).map_or_else(|failure| failure, PyErr::from_value)
+fn text<'py>(py: Python<'py>, text: &str) -> PyResult<Object<'py>> {
+    PyString::from_bytes(py, text.as_bytes()).map(Bound::into_any)
+}
+
+fn raised<'py>(make: impl FnOnce() -> PyResult<Object<'py>>) -> PyErr {
+    make().map_or_else(|failure| failure, PyErr::from_value)
 }

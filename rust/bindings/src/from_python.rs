@@ -6,28 +6,42 @@ use chatcodec_core::json::respell::respell;
 use chatcodec_core::json::simd::{Traits, kernels};
 use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
+use chatcodec_core::memory::Buffer;
 use pyo3::prelude::*;
 use pyo3::types::{
-    PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyMemoryView,
-    PyString, PyTuple,
+    PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMemoryView, PyString, PyTuple,
 };
 
-use crate::ffi::strings;
+use crate::ffi::calls::{attribute, call, imported, is_instance};
+use crate::ffi::gil::dict_items;
+use crate::ffi::{strings, values};
 use crate::{errors, scratch};
 
 /// Write `value` to the empty `out`, or raise `EncodeError` with the path of what is not JSON.
-pub fn encode(value: &Bound<'_, PyAny>, out: &mut Vec<u8>) -> PyResult<()> {
-    let mut writer = Writer { out, parents: Vec::new(), keys_may_repeat: false };
-    let written = writer.value(value).and_then(|()| {
-        if writer.keys_may_repeat {
-            respell(&std::mem::take(writer.out), writer.out)?;
-        }
-        Ok(())
-    });
-    written.map_err(|failure| match *failure.0 {
+pub fn encode(value: &Bound<'_, PyAny>, out: &mut Buffer) -> PyResult<()> {
+    write(value, out).map_err(|failure| match *failure.0 {
         Cause::Raised(error) => error,
         Cause::Refused(error, advice) => errors::encode_error(value.py(), &error, advice),
     })
+}
+
+/// As `encode`, but it only says whether the value is JSON.
+#[inline]
+pub fn try_encode(value: &Bound<'_, PyAny>, out: &mut Buffer) -> PyResult<bool> {
+    match write(value, out).map_err(|failure| *failure.0) {
+        Err(Cause::Raised(error)) => Err(error),
+        written => Ok(written.is_ok()),
+    }
+}
+
+fn write(value: &Bound<'_, PyAny>, out: &mut Buffer) -> Written {
+    let mut writer =
+        Writer { out, outermost: None, parents: Buffer::new(), keys_may_repeat: false };
+    writer.value(value)?;
+    if writer.keys_may_repeat {
+        respell(&std::mem::take(out), out)?;
+    }
+    Ok(())
 }
 
 struct Failure(Box<Cause>);
@@ -61,9 +75,10 @@ impl Failure {
 type Written = Result<(), Failure>;
 
 struct Writer<'a> {
-    out: &'a mut Vec<u8>,
-    /// The addresses of the containers that are open.
-    parents: Vec<usize>,
+    out: &'a mut Buffer,
+    /// The addresses of the containers that are open. A flat one needs no allocation.
+    outermost: Option<usize>,
+    parents: Buffer<usize>,
     /// Keys that differ in Python can be spelled alike: surrogate halves, or an odd mapping's.
     keys_may_repeat: bool,
 }
@@ -80,16 +95,14 @@ impl Writer<'_> {
             self.array(value, list.iter())?;
         } else if let Ok(flag) = value.cast::<PyBool>() {
             self.out.extend_from_slice(if flag.is_true() { b"true" } else { b"false" });
-        } else if value.is_instance_of::<PyInt>() {
-            self.integer(value)?;
+        } else if let Ok(integer) = value.cast::<PyInt>() {
+            self.integer(integer)?;
         } else if let Ok(float) = value.cast::<PyFloat>() {
             self.float(float.value())?;
         } else if let Ok(tuple) = value.cast::<PyTuple>() {
             self.array(value, tuple.iter())?;
-        } else if let Ok(mapping) = value.cast::<PyMapping>() {
-            self.keys_may_repeat = true;
-            let pairs: Vec<(Bound<'_, PyAny>, Bound<'_, PyAny>)> = mapping.items()?.extract()?;
-            self.object(value, pairs.into_iter())?;
+        } else if is_instance(value, &imported(value.py(), c"collections.abc", c"Mapping")?)? {
+            self.mapping(value)?;
         } else {
             return Err(not_json(value)?);
         }
@@ -111,17 +124,17 @@ impl Writer<'_> {
         Ok(traits)
     }
 
-    fn integer(&mut self, value: &Bound<'_, PyAny>) -> Written {
-        if let Ok(small) = value.extract::<i64>() {
+    fn integer(&mut self, value: &Bound<'_, PyInt>) -> Written {
+        if let Some(small) = values::as_i64(value) {
             self.out.extend_from_slice(itoa::Buffer::new().format(small).as_bytes());
             return Ok(());
         }
         let int = value.py().get_type::<PyInt>();
         let first_too_long = PyInt::new(value.py(), 10).pow(MAX_DIGITS, value.py().None())?;
-        if int.call_method1("__abs__", (value,))?.ge(first_too_long)? {
+        if call(&attribute(&int, c"__abs__")?, [value])?.ge(first_too_long)? {
             return Err(Error::new(Kind::Limit, TOO_MANY_DIGITS).into());
         }
-        let digits: String = int.call_method1("__repr__", (value,))?.extract()?;
+        let digits: String = call(&attribute(&int, c"__repr__")?, [value])?.extract()?;
         self.out.extend_from_slice(digits.as_bytes());
         Ok(())
     }
@@ -135,8 +148,16 @@ impl Writer<'_> {
         Ok(())
     }
 
+    fn mapping(&mut self, mapping: &Bound<'_, PyAny>) -> Written {
+        self.keys_may_repeat = true;
+        let items = call(&attribute(mapping, c"items")?, [])?;
+        let items = call(&mapping.py().get_type::<PyTuple>(), [&items])?;
+        let pairs = items.cast::<PyTuple>().map_err(PyErr::from)?.iter().map(|pair| pair.extract());
+        self.object(mapping, pairs.collect::<PyResult<Buffer<_>>>()?.into_iter())
+    }
+
     fn dict(&mut self, dict: &Bound<'_, PyDict>) -> Written {
-        self.object(dict, crate::ffi::bulk::dict_items(dict))
+        self.object(dict, dict_items(dict))
     }
 
     fn array<'py>(
@@ -179,20 +200,25 @@ impl Writer<'_> {
 
     fn open(&mut self, container: &Bound<'_, PyAny>, bracket: u8) -> Written {
         let address = container.as_ptr().addr();
-        if self.parents.contains(&address) {
+        if self.outermost == Some(address) || self.parents.contains(&address) {
             return Err(Error::invalid("expected a JSON value, found a cycle").into());
         }
-        if self.parents.len() == MAX_DEPTH {
+        if self.parents.len() + 1 == MAX_DEPTH {
             return Err(Error::new(Kind::Limit, TOO_DEEP).into());
         }
-        self.parents.push(address);
+        match self.outermost {
+            None => self.outermost = Some(address),
+            Some(_) => self.parents.push(address),
+        }
         self.out.push(bracket);
         Ok(())
     }
 
     fn close(&mut self, bracket: u8) {
         self.parents.pop();
-        self.out.pop_if(|last| *last == b',');
+        if self.out.last() == Some(&b',') {
+            self.out.pop();
+        }
         self.out.push(bracket);
     }
 }

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use chatcodec_core::json::text::Transcoder;
+use chatcodec_core::memory::{Arena, Buffer};
 use chatcodec_core::message::builder::Builder;
 use chatcodec_core::message::output::Output;
 use pyo3::Python;
@@ -12,19 +13,30 @@ use crate::ffi::gil::UnderGil;
 const MOST_KEPT_BYTES: usize = 256 * 1024;
 
 static OUTPUT: UnderGil<Cell<Option<Box<Output>>>> = UnderGil::new(Cell::new(None));
-static BYTES: UnderGil<Cell<Vec<u8>>> = UnderGil::new(Cell::new(Vec::new()));
+static ARENA: UnderGil<Cell<Option<Box<Arena>>>> = UnderGil::new(Cell::new(None));
+static BYTES: UnderGil<Cell<Buffer>> = UnderGil::new(Cell::new(Buffer::new()));
 static TRANSCODER: UnderGil<RefCell<Transcoder>> = UnderGil::new(RefCell::new(Transcoder::new()));
 static BUILDER: UnderGil<RefCell<Builder>> = UnderGil::new(RefCell::new(Builder::new()));
 
 /// Lend an empty buffer. `work` may run Python code, which may come back here.
 #[inline]
-pub fn with_bytes<T>(py: Python<'_>, work: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+pub fn with_bytes<T>(py: Python<'_>, work: impl FnOnce(&mut Buffer) -> T) -> T {
     let mut bytes = BYTES.get(py).take();
     bytes.clear();
     let outcome = work(&mut bytes);
     if bytes.capacity() <= MOST_KEPT_BYTES {
         BYTES.get(py).set(bytes);
     }
+    outcome
+}
+
+/// Lend an empty arena. `work` may run Python code, which may come back here.
+#[inline(always)]
+pub fn with_arena<T>(py: Python<'_>, work: impl FnOnce(&Arena) -> T) -> T {
+    let mut arena = ARENA.get(py).take().unwrap_or_default();
+    let outcome = work(&arena);
+    arena.clear();
+    ARENA.get(py).set(Some(arena));
     outcome
 }
 
@@ -38,7 +50,7 @@ pub fn with_output<T>(py: Python<'_>, work: impl FnOnce(&mut Output) -> T) -> T 
     outcome
 }
 
-/// `work` must not run Python code.
+/// If `work` comes back here, as Python code might, that panics.
 #[inline]
 pub fn with_transcoder<T>(py: Python<'_>, work: impl FnOnce(&mut Transcoder) -> T) -> T {
     let mut transcoder = TRANSCODER.get(py).borrow_mut();
@@ -47,7 +59,7 @@ pub fn with_transcoder<T>(py: Python<'_>, work: impl FnOnce(&mut Transcoder) -> 
     outcome
 }
 
-/// `work` must not run Python code.
+/// If `work` comes back here, as Python code might, that panics.
 #[inline(always)]
 pub fn with_builder<T>(py: Python<'_>, work: impl FnOnce(&mut Builder) -> T) -> T {
     work(&mut BUILDER.get(py).borrow_mut())

@@ -3,25 +3,117 @@
 use std::cell::RefCell;
 
 use chatcodec_core::json::number::parse_float;
-use chatcodec_core::json::simd::Traits;
 use chatcodec_core::json::text::{Points, Stored};
 use chatcodec_core::json::{Json, leading_string};
+use chatcodec_core::message::part::{Arguments, Body, Content, Part, Source};
+use chatcodec_core::message::usage::{COUNTS, Usage};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
+use pyo3::types::PyInt;
 
+use crate::ffi::calls::{call, imported};
 use crate::ffi::gil::UnderGil;
-use crate::ffi::strings;
-use crate::scratch;
+use crate::ffi::registry::Registry;
+use crate::ffi::{Object, strings, values};
+use crate::{scratch, views};
 
 #[inline]
-pub fn string<'py>(py: Python<'py>, stored: Stored<'_>) -> PyResult<Bound<'py, PyString>> {
-    if stored.traits == Traits::default() {
-        return strings::new(py, Points::Ascii(stored.content));
+pub fn string<'py>(py: Python<'py>, stored: Stored<'_>) -> PyResult<Object<'py>> {
+    if let Some(ascii) = stored.as_ascii() {
+        return strings::new(py, ascii);
     }
     scratch::with_transcoder(py, |transcoder| strings::new(py, transcoder.decode(stored)))
 }
 
-pub fn value<'py>(py: Python<'py>, json: Json<'_>) -> PyResult<Bound<'py, PyAny>> {
+#[inline(always)]
+pub fn optional_string<'py>(py: Python<'py>, stored: Option<Stored<'_>>) -> PyResult<Object<'py>> {
+    stored.map_or_else(|| Ok(values::none(py)), |stored| string(py, stored))
+}
+
+/// The part's object, with the slots that `part_from_stored` would give it.
+#[inline(always)]
+pub fn part<'py>(py: Python<'py>, classes: &Registry, part: &Part<'_>) -> PyResult<Object<'py>> {
+    let (none, rest) = (|| values::none(py), rest(py, part.extensions, part.later)?);
+    let frozen =
+        |json: Option<Json>| json.map_or_else(|| Ok(none()), |json| values::bytes(py, json.0));
+    match part.body {
+        Body::Text(text) => classes.text.make(py, [string(py, text)?, rest]),
+        Body::Thinking(text) => classes.thinking.make(py, [string(py, text)?, rest]),
+        Body::Call(call) => {
+            let (arguments, raw) = match call.arguments {
+                Arguments::Object(object) => (values::bytes(py, object.0)?, none()),
+                Arguments::Invalid(text) => (none(), string(py, text)?),
+            };
+            classes.call.make(
+                py,
+                [optional_string(py, call.id)?, key(py, call.name)?, arguments, raw, rest],
+            )
+        }
+        Body::Result(result) => {
+            let name = result.name.map_or_else(|| Ok(none()), |name| key(py, name))?;
+            let (id, content) =
+                (optional_string(py, result.id)?, content(py, classes, result.content)?);
+            let is_error = values::boolean(py, result.is_error);
+            classes.result.make(py, [id, name, frozen(result.value)?, content, is_error, rest])
+        }
+        Body::Media(media) => {
+            let mut sources = Source::ALL.map(|_| none());
+            sources[media.source as usize] = match string(py, media.value)? {
+                digits if media.source == Source::Data => {
+                    call(&imported(py, c"binascii", c"a2b_base64")?, [&digits])?
+                }
+                place => place,
+            };
+            let [data, url, path, file_id] = sources;
+            let [mime_type, filename] =
+                [media.mime_type, media.filename].map(|text| optional_string(py, text));
+            classes.media[media.kind as usize]
+                .make(py, [data, url, path, file_id, mime_type?, filename?, rest])
+        }
+        Body::Raw { provider, data } => {
+            classes.raw.make(py, [key(py, provider)?, frozen(data.or(Some(Json(b"null"))))?, rest])
+        }
+        Body::Unknown(kind) => classes.unknown.make(py, [string(py, kind)?, rest]),
+    }
+}
+
+#[inline(never)]
+fn content<'py>(
+    py: Python<'py>,
+    classes: &Registry,
+    content: Content<'_>,
+) -> PyResult<Object<'py>> {
+    match content {
+        Content::None => Ok(values::none(py)),
+        _ => views::chosen(py, classes, &content.parts(), |_| true),
+    }
+}
+
+/// A part's `_rest`: an object of `extensions` and the members of later versions, or `None`.
+#[inline(always)]
+pub fn rest<'py>(
+    py: Python<'py>,
+    extensions: Option<Json<'_>>,
+    later: &[u8],
+) -> PyResult<Object<'py>> {
+    match (extensions.filter(|extensions| !extensions.is_blank()), later) {
+        (None, []) => Ok(values::none(py)),
+        (None, [_, later @ ..]) => values::joined_bytes(py, &[b"{", later, b"}"]),
+        (Some(extensions), _) => {
+            values::joined_bytes(py, &[br#"{"extensions":"#, extensions.0, later, b"}"])
+        }
+    }
+}
+
+pub fn usage<'py>(py: Python<'py>, classes: &Registry, usage: &Usage<'_>) -> PyResult<Object<'py>> {
+    let mut slots: [_; COUNTS + 1] = std::array::from_fn(|_| values::none(py));
+    for (slot, count) in slots.iter_mut().zip(usage.counts.into_iter().chain(usage.cost_nano_usd)) {
+        *slot = values::int(py, count)?;
+    }
+    classes.usage.make(py, slots)
+}
+
+/// It reads the value just once, as a tape would have to before anything could be built.
+pub fn value<'py>(py: Python<'py>, json: Json<'_>) -> PyResult<Object<'py>> {
     Builder { py, rest: json.0 }.value()
 }
 
@@ -31,12 +123,12 @@ struct Builder<'py, 'a> {
 }
 
 impl<'py, 'a> Builder<'py, 'a> {
-    fn value(&mut self) -> PyResult<Bound<'py, PyAny>> {
+    fn value(&mut self) -> PyResult<Object<'py>> {
         let py = self.py;
         match self.rest[0] {
-            b'"' => Ok(string(py, self.string())?.into_any()),
+            b'"' => string(py, self.string()),
             b'{' => {
-                let dict = PyDict::new(py);
+                let dict = values::dict(py)?;
                 while self.has_next() {
                     let key = key(py, self.string())?;
                     self.rest = &self.rest[1..];
@@ -45,7 +137,7 @@ impl<'py, 'a> Builder<'py, 'a> {
                 Ok(dict.into_any())
             }
             b'[' => {
-                let list = PyList::empty(py);
+                let list = values::list(py, [])?;
                 while self.has_next() {
                     list.append(self.value()?)?;
                 }
@@ -62,7 +154,7 @@ impl<'py, 'a> Builder<'py, 'a> {
 
     fn string(&mut self) -> Stored<'a> {
         let string = leading_string(self.rest);
-        self.rest = &self.rest[string.content.len() + 2..];
+        self.rest = &self.rest[string.bytes().len() + 2..];
         string
     }
 
@@ -78,39 +170,39 @@ impl<'py, 'a> Builder<'py, 'a> {
     }
 }
 
-fn scalar<'py>(py: Python<'py>, token: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+fn scalar<'py>(py: Python<'py>, token: &[u8]) -> PyResult<Object<'py>> {
     Ok(match token[0] {
         b'n' => py.None().into_bound(py),
-        first @ (b't' | b'f') => PyBool::new(py, first == b't').to_owned().into_any(),
+        first @ (b't' | b'f') => values::boolean(py, first == b't'),
         _ if token.iter().any(|byte| matches!(byte, b'.' | b'e')) => {
-            PyFloat::new(py, parse_float(token).expect("a stored float is finite")).into_any()
+            values::float(py, parse_float(token).expect("a stored float is finite"))?
         }
         _ => match std::str::from_utf8(token).ok().and_then(|text| text.parse::<i64>().ok()) {
-            Some(small) => PyInt::new(py, small).into_any(),
-            None => py.get_type::<PyInt>().call1((PyBytes::new(py, token),))?,
+            Some(small) => values::int(py, small)?,
+            None => call(&py.get_type::<PyInt>(), [&values::bytes(py, token)?])?,
         },
     })
 }
 
 /// A short string that is likely to recur, such as a key. Sharing it also saves hashing it.
 #[inline]
-pub fn key<'py>(py: Python<'py>, stored: Stored<'_>) -> PyResult<Bound<'py, PyString>> {
+pub fn key<'py>(py: Python<'py>, stored: Stored<'_>) -> PyResult<Object<'py>> {
     const SLOTS: usize = 512;
-    static RECENT: UnderGil<RefCell<[Option<Py<PyString>>; SLOTS]>> =
+    static RECENT: UnderGil<RefCell<[Option<Py<PyAny>>; SLOTS]>> =
         UnderGil::new(RefCell::new([const { None }; SLOTS]));
-    let text = stored.content;
-    if stored.traits != Traits::default() || text.is_empty() || text.len() > 32 {
+    let text = stored.bytes();
+    let Some(ascii) = stored.as_ascii().filter(|_| (1..=32).contains(&text.len())) else {
         return string(py, stored);
-    }
+    };
     let sample = [text[0], text[text.len() / 2], text[text.len() - 1]];
     let slot = sample.iter().fold(text.len(), |hash, byte| hash * 31 + usize::from(*byte)) % SLOTS;
     let mut recent = RECENT.get(py).borrow_mut();
     if let Some(known) = recent[slot].as_ref().map(|known| known.bind(py))
-        && strings::points(known)? == Points::Ascii(text)
+        && strings::points(known.cast()?)? == Points::Ascii(text)
     {
         return Ok(known.clone());
     }
-    let made = strings::new(py, Points::Ascii(text))?;
+    let made = strings::new(py, ascii)?;
     if let Some(evicted) = recent[slot].replace(made.clone().unbind()) {
         evicted.drop_ref(py);
     }

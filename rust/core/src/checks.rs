@@ -2,16 +2,29 @@
 //! targets on whatever the fuzzer finds. Each panics if its property fails.
 
 use crate::chat;
+use crate::error::Error;
+use crate::history::repairing::{Repaired, repair};
+use crate::history::{problems, trimming};
 use crate::json::respell::{Reader, respell};
 use crate::json::simd::{Kernels, Traits};
+use crate::json::tape::{Tape, Value};
 use crate::json::text::{Transcoder, unescape};
-use crate::json::{Json, leading_string};
+use crate::json::{Json, Type, leading_string};
+use crate::memory::Buffer;
+use crate::message::builder::{Builder, Draft};
 use crate::message::equality::{all_equal, comparison_form, equal, message_form};
 use crate::message::output::Output;
-use crate::message::record::{Layout, Record};
+use crate::message::packer::{Packed, Packer};
+use crate::message::part::{Arguments, Body, Call, Part};
+use crate::message::record::{Marks, Record};
 use crate::message::scan::Scanner;
-use crate::message::views::Piece;
+use crate::message::uuid7::Company;
+use crate::message::views::{Piece, View};
 use crate::message::{document, schema};
+
+pub(crate) fn load(data: &[u8], claimed: bool) -> Option<Buffer<Record>> {
+    Some(document::decode(data, claimed).ok()?.messages.into_records())
+}
 
 /// Every vector kernel gives what its scalar twin gives.
 pub fn kernels(data: &[u8]) {
@@ -23,11 +36,12 @@ pub fn kernels(data: &[u8]) {
         _ => format!("\\u{unit:04x}"),
     };
     let ascii_only: String = utf16.iter().map(spell).collect();
-    let mut stored = Vec::new();
+    let mut stored = Buffer::new();
     Kernels::SCALAR.escape(data, &mut stored);
     let results = |kernels: Kernels| {
-        let [mut escaped, mut unescaped, mut narrowed, mut respelled] = [const { Vec::new() }; 4];
-        let mut widened = Vec::new();
+        let [mut escaped, mut unescaped, mut narrowed, mut respelled] =
+            [const { Buffer::new() }; 4];
+        let mut widened = Buffer::new();
         kernels.escape(data, &mut escaped);
         let read = [
             kernels.unescape(&stored, &mut unescaped),
@@ -46,24 +60,117 @@ pub fn kernels(data: &[u8]) {
     }
 }
 
-/// What the fast path accepts, the slow path accepts too and leaves as it is.
+/// A tape accepts what `respell` does, and refuses the rest with the same error.
+pub fn tape(data: &[u8]) {
+    let mut spelled = Buffer::new();
+    match (Tape::read(data), respell(data, &mut spelled)) {
+        (Ok(tape), Ok(())) => agrees(tape.root(), Json(&spelled), 0),
+        (tape, other) => assert_eq!(format!("{:?}", tape.err()), format!("{:?}", other.err())),
+    }
+}
+
+/// A value on a tape is what a walk through its stored spelling finds.
+fn agrees(value: Value<'_>, json: Json<'_>, depth: usize) {
+    assert_eq!((value.json(), value.kind()), (json, json.kind()));
+    assert_eq!(value.nests_deeper_than(2), json.nests_deeper_than(2));
+    assert_eq!(value.locate(Error::invalid("")).steps().count(), depth);
+    match json.kind() {
+        Type::String => assert_eq!(value.as_string(), Some(json.string())),
+        Type::Array => {
+            assert_eq!(value.items().count(), json.items().count());
+            value.items().zip(json.items()).for_each(|(item, json)| agrees(item, json, depth + 1));
+        }
+        Type::Object => {
+            let mut keys = std::collections::HashSet::new();
+            assert_eq!(value.members().count(), json.members().count());
+            for ((key, member), (name, json)) in value.members().zip(json.members()) {
+                assert!(key == name && keys.insert(key));
+                agrees(member, json, depth + 1);
+                let taken = value.take(std::str::from_utf8(key).expect("a key is UTF-8"));
+                assert_eq!(taken.map(Value::json), (json.kind() != Type::Null).then_some(json));
+            }
+            assert_eq!(value.rest().count(), 0);
+        }
+        _ => {}
+    }
+}
+
+/// A message's own draft builds the same bytes. Its parts, in any order and beside other messages',
+/// build a message that loads again and gives those parts back.
+pub fn builder(data: &[u8]) {
+    let Some(records) = load(data, true) else { return };
+    let (mut builder, mut packer) = (Builder::new(), Packer::new(b""));
+    let (mut built, mut parts) = (Vec::new(), Vec::new());
+    for record in records.iter().take(8) {
+        let own: Vec<_> = record.view().parts().iter().collect();
+        let same = builder.build(&record.view().draft(&own), Company::Others).expect("it is valid");
+        assert_eq!(same.bytes(), record.bytes());
+        parts.extend(own);
+        let turn = record.bytes().len() % parts.len().max(1);
+        parts.rotate_left(turn);
+        let draft = record.view().draft(&parts);
+        let Ok(mixed) = builder.build(&draft, Company::Others) else { continue };
+        assert!(mixed.view().parts().iter().eq(parts.iter().copied()));
+        packer.add(&draft).expect("it was built once");
+        built.push(mixed);
+    }
+    let together = packer.finish().into_records();
+    assert!(together.iter().map(Record::bytes).eq(built.iter().map(Record::bytes)));
+    reloads_unchanged(&built);
+    reloads_unchanged(&together);
+}
+
+/// A repaired history has nothing left to repair, and a trimmed one nothing new.
+pub fn history(data: &[u8]) {
+    let Some(records) = load(data, true) else { return };
+    let mut builder = Builder::new();
+    let mut build = |draft: &Draft<'_>| builder.build(draft, Company::Others);
+    let views: Vec<_> = records.iter().map(Record::view).collect();
+    let repaired = repair(&views, &mut build).expect("its messages are small");
+    let views = repaired.as_ref().map_or_else(
+        || views.clone(),
+        |repaired| {
+            let viewed = repaired.iter().map(|message| match message {
+                Repaired::Kept(index) => views[*index],
+                Repaired::Changed(_, record) | Repaired::Added(record) => record.view(),
+            });
+            viewed.collect()
+        },
+    );
+    assert!(problems::check(&views).iter().all(|problem| problem.kind == "invalid_arguments"));
+    assert!(repair(&views, &mut build).expect("they are small").is_none());
+    let start = trimming::oldest_fitting(&views, f64::INFINITY, 60.0);
+    assert!(trimming::tail_from(&views, start).is_sorted());
+}
+
+/// What the fast path accepts, the slow path accepts too, leaves as it is, and indexes alike.
 pub fn scanner(data: &[u8]) {
-    let Some(layout) = Scanner::default().message(data) else { return };
+    let mut scanner = Scanner::default();
+    let Some(layout) = scanner.message(data) else { return };
     let message = &data[..layout.length as usize];
-    let (mut spelled, mut stored) = (Vec::new(), Vec::new());
-    respell(message, &mut spelled).expect("valid JSON");
-    schema::push_message(Json(&spelled), true, &mut stored).expect("a message");
-    assert_eq!(stored, message);
-    let unscanned = Layout::of_unscanned(message);
-    assert_eq!((layout.body, layout.role), (unscanned.body, unscanned.role));
-    views(&Record::alone(message, layout));
+    let (tape, mut stored, mut entries) = (Tape::of(Json(message)), Buffer::new(), Buffer::new());
+    let built =
+        schema::push_message(tape.root(), true, &mut stored, &mut entries).expect("a message");
+    assert_eq!((&*stored, &entries), (message, &scanner.entries));
+    let [found, built] = [layout, built].map(|layout| Record::alone(message, layout, &entries));
+    assert_eq!(facts(found.view()), facts(built.view()));
+    views(found.view());
+}
+
+/// What is known of a message from its layout and index.
+fn facts(message: View<'_>) -> String {
+    let marks =
+        [Marks::SURROGATE, Marks::COMPACTION, Marks::INSTRUCTIONS].map(|mark| message.has(mark));
+    let parts: Vec<_> = message.parts().iter().collect();
+    let shape = (message.role(), message.is_plain(), message.simple_text());
+    format!("{marks:?} {shape:?} {:?} {:?}", message.draft(&parts), message.usage())
 }
 
 /// What loads can be read and saved, and loads again to the same bytes. An error has a place.
 pub fn round_trip(data: &[u8]) {
     spaced_opening(data);
     match document::decode(data, true) {
-        Ok(first) => reloads_unchanged(&first.records),
+        Ok(first) => reloads_unchanged(&first.messages.into_records()),
         Err(error) => assert!(error.offset() <= data.len() && error.path().starts_with('$')),
     }
 }
@@ -71,7 +178,7 @@ pub fn round_trip(data: &[u8]) {
 /// The short cut for a spaced message gives the general reader's bytes, or its error.
 fn spaced_opening(data: &[u8]) {
     let [quick, general] = [true, false].map(|quick| {
-        let (mut reader, mut out) = (Reader::new(data), b"earlier,".to_vec());
+        let (mut reader, mut out) = (Reader::new(data), Buffer::from(&b"earlier,"[..]));
         let read = if quick { reader.message(&mut out) } else { reader.value(0, &mut out) };
         read.map(|()| (out, reader.at)).map_err(|error| format!("{error:?}"))
     });
@@ -85,35 +192,35 @@ pub fn openai_chat(data: &[u8]) {
         let mut output = Output::default();
         chat::encode(records.iter().map(Some), b'\n', &mut output).map(|()| bytes_of(&output))
     };
-    let records = chat::decode(data).or_else(|| Some(document::decode(data, true).ok()?.records));
+    let records = chat::decode(data).map(Packed::into_records).or_else(|| load(data, true));
     let Some(records) = records else { return };
     reloads_unchanged(&records);
     let Some(lines) = write(&records).filter(|lines| !lines.is_empty()) else { return };
     for line in lines.split(|byte| *byte == b'\n') {
-        let mut spelled = Vec::new();
+        let mut spelled = Buffer::new();
         respell(line, &mut spelled).expect("valid JSON");
-        assert_eq!(spelled, line);
+        assert_eq!(&*spelled, line);
     }
     if let Some(again) = chat::decode(&lines) {
-        reloads_unchanged(&again);
+        reloads_unchanged(&again.into_records());
     }
 }
 
 /// The quick comparison agrees with the one by structure, whatever the order of keys.
 pub fn equality(data: &[u8]) {
-    if let Ok(document) = document::decode(data, true) {
-        let records = &document.records[..document.records.len().min(8)];
+    if let Some(records) = load(data, true) {
+        let records = &records[..records.len().min(8)];
         for (left, right) in records.iter().flat_map(|a| records.iter().map(move |b| (a, b))) {
-            assert_eq!(equal(left, right), message_form(left) == message_form(right));
+            assert_eq!(equal(left, right), message_form(left.view()) == message_form(right.view()));
         }
-        let again = document::decode(data, true).expect("it loaded once").records;
+        let again = load(data, true).expect("it loaded once");
         for shift in 0..records.len() {
             let (count, pair) = (records.len() - shift, |at| (&records[at], &again[at + shift]));
             let expected = (0..count).map(pair).all(|(left, right)| equal(left, right));
             assert_eq!(all_equal(count, |at| Some(pair(at))), Some(expected));
         }
     }
-    let mut spelled = Vec::new();
+    let mut spelled = Buffer::new();
     if respell(data, &mut spelled).is_ok() {
         let form = comparison_form(Json(&spelled));
         assert_eq!(comparison_form(Json(&form)), form);
@@ -131,25 +238,26 @@ pub(crate) fn reloads_unchanged(records: &[Record]) {
     output.glue.push(b'[');
     output.push_messages(records.iter().map(Some), b',').expect("all are messages");
     output.glue.push(b']');
-    let again = document::decode(&bytes_of(&output), false).expect("what was saved loads").records;
+    let again = load(&bytes_of(&output), false).expect("what was saved loads");
     assert_eq!(again.len(), records.len());
     for (first, second) in records.iter().zip(&again) {
-        assert_eq!((first.bytes(), first.layout), (second.bytes(), second.layout));
+        assert_eq!((first.bytes(), facts(first.view())), (second.bytes(), facts(second.view())));
         scanner(first.bytes());
-        views(first);
+        views(first.view());
     }
 }
 
 /// The views that rest on a layout agree with a walk through the message.
-fn views(record: &Record) {
-    let mut walked = Vec::new();
+fn views<'a>(record: View<'a>) {
+    let mut walked = Buffer::new();
     for piece in record.text_pieces() {
         match piece {
             Piece::String(string) => {
                 unescape(string.content, &mut walked);
-                let mut spelled = vec![b'"'];
+                let mut spelled = Buffer::from(&b"\""[..]);
                 let mut decoder = Transcoder::new();
-                let traits = Transcoder::new().encode(decoder.decode(string), &mut spelled);
+                let traits =
+                    Transcoder::new().encode(decoder.decode(string).points(), &mut spelled);
                 assert_eq!(&spelled[1..], string.content);
                 assert_eq!(traits.has(Traits::ESCAPED), string.traits.has(Traits::ESCAPED));
             }
@@ -158,17 +266,18 @@ fn views(record: &Record) {
         }
     }
     if let Some(text) = record.simple_text() {
-        let mut noted = Vec::new();
+        let mut noted = Buffer::new();
         unescape(text.content, &mut noted);
         assert_eq!(noted, walked);
         assert_eq!(text.traits, leading_string(&[b"\"", text.content, b"\""].concat()).traits);
     }
-    if let Some(calls) = record.simple_calls() {
-        let listed = record.json().get("tools").into_iter().flat_map(Json::items);
-        assert!(
-            calls.map(|call| Some(call.arguments)).eq(listed.map(|call| call.get("arguments")))
-        );
-    }
+    let arguments = |part: Part<'a>| match part.body {
+        Body::Call(Call { arguments: Arguments::Object(object), .. }) => Some(object),
+        _ => None,
+    };
+    let calls: Vec<_> = record.parts().iter().filter_map(arguments).collect();
+    let listed = record.json().get("tools").into_iter().flat_map(Json::items);
+    assert!(calls.ends_with(&listed.filter_map(|call| call.get("arguments")).collect::<Vec<_>>()));
 }
 
 fn bytes_of(output: &Output) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! Errors with a cause and a place. The text never quotes a message.
 
+use crate::memory::{Buffer, out_of_memory};
 use std::fmt::Write;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -16,11 +17,11 @@ pub enum Kind {
     Foreign,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Step {
     Index(usize),
     /// A key in its stored spelling, without the quotes.
-    Key(Vec<u8>),
+    Key(Buffer),
 }
 
 /// Boxed, so that a `Result` is no larger than its success.
@@ -33,13 +34,13 @@ struct Details {
     reason: String,
     offset: usize,
     /// Innermost first, because steps are added as the error travels outwards.
-    steps: Vec<Step>,
+    steps: Buffer<Step>,
 }
 
 impl Error {
     #[cold]
     pub fn new(kind: Kind, reason: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, reason: reason.into(), offset: 0, steps: Vec::new() }))
+        Self(Box::new(Details { kind, reason: reason.into(), offset: 0, steps: Buffer::new() }))
     }
 
     #[cold]
@@ -67,7 +68,7 @@ impl Error {
     #[must_use]
     #[cold]
     pub fn in_key(mut self, key: impl AsRef<[u8]>) -> Self {
-        self.0.steps.push(Step::Key(key.as_ref().to_vec()));
+        self.0.steps.push(Step::Key(key.as_ref().into()));
         self
     }
 
@@ -98,6 +99,9 @@ impl Error {
     /// The place, such as `$[3].content[0].text`.
     pub fn path(&self) -> String {
         let mut path = String::from("$");
+        // A key may be of any size. No step takes more than this, however it is escaped.
+        let most = |step: &Step| if let Step::Key(key) = step { 6 * key.len() + 4 } else { 22 };
+        path.try_reserve(self.steps().map(most).sum()).unwrap_or_else(|_| out_of_memory());
         for step in self.steps() {
             // Writing to a `String` cannot fail.
             let _ = match step {

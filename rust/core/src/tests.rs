@@ -8,6 +8,7 @@ use chacha20::rand_core::{Rng, SeedableRng};
 use crate::checks;
 use crate::json::number;
 use crate::json::text::Points;
+use crate::memory::{Arena, Buffer, OutOfMemory};
 use crate::message::builder::Builder;
 use crate::message::document;
 use crate::message::record::{Record, Role};
@@ -22,6 +23,9 @@ fn below(limit: usize, rng: &mut ChaCha8Rng) -> usize {
 fn check_all(data: &[u8]) {
     checks::scanner(data);
     checks::round_trip(data);
+    checks::tape(data);
+    checks::builder(data);
+    checks::history(data);
     checks::equality(data);
     checks::openai_chat(data);
 }
@@ -96,10 +100,10 @@ fn messages_share_small_blocks_in_any_mix_of_spellings() {
             };
             expected.push(stored.into_bytes());
         }
-        let records = document::decode(input.as_bytes(), false).unwrap().records;
+        let records = checks::load(input.as_bytes(), false).unwrap();
         assert!(records.iter().map(Record::bytes).eq(&expected));
         let pins_little =
-            |record: &Record| record.block.size() <= 65_537.max(record.bytes().len() + 1);
+            |record: &Record| record.block.bytes().len() <= 65_537.max(record.bytes().len() + 1);
         assert!(records.iter().all(pins_little));
         let blocks: HashSet<_> = records.iter().map(|record| record.block.address()).collect();
         assert!(blocks.len() < 30, "{} blocks", blocks.len());
@@ -114,9 +118,35 @@ fn built_messages_stay_whole_while_their_block_fills() {
     let build =
         |text| builder.text_message(Role::User, Points::Ascii(text), Company::Others).unwrap();
     let records: Vec<_> = texts.iter().map(Vec::as_slice).map(build).collect();
-    assert!(records.iter().map(|record| record.simple_text().unwrap().content).eq(&texts));
-    assert!(records.iter().all(|record| record.block.size() <= 8 * 1024));
+    assert!(records.iter().map(|record| record.view().simple_text().unwrap().content).eq(&texts));
+    assert!(records.iter().all(|record| record.block.bytes().len() <= 8 * 1024));
     checks::reloads_unchanged(&records);
+}
+
+#[test]
+fn the_index_of_a_load_stays_within_its_allowance() {
+    let calls = vec![r#"{"name":"f","arguments":{}}"#; 40].join(",");
+    let line =
+        format!(r#"{{"id":"m","role":"assistant","content":null,"tools":[{calls}]}}"#) + "\n";
+    let records = checks::load(line.repeat(50).as_bytes(), true).unwrap();
+    assert_eq!(records[0].block.address(), records[49].block.address());
+    assert!((1..=80 * 50).contains(&size_of_val(records[0].block.entries())));
+    assert!(records.iter().all(|record| record.view().parts().len() == 40));
+}
+
+#[test]
+fn a_buffer_that_cannot_grow_unwinds() {
+    let grown = std::panic::catch_unwind(|| Buffer::<u8>::with_capacity(usize::MAX / 2));
+    assert!(grown.unwrap_err().is::<OutOfMemory>());
+}
+
+#[test]
+fn what_an_arena_keeps_stays_whole() {
+    let (arena, mut rng) = (Arena::default(), ChaCha8Rng::seed_from_u64(5));
+    let texts: Vec<_> = (0..=255).map(|byte| vec![byte; below(6000, &mut rng)]).collect();
+    let kept: Vec<_> =
+        texts.iter().map(|text| arena.keep(|out| out.extend_from_slice(text)).0).collect();
+    assert_eq!(kept, texts);
 }
 
 #[test]
@@ -133,8 +163,8 @@ fn floats_are_spelled_as_python_spells_them() {
         "1.2345e+100",
         "1.7976931348623157e+308",
     ] {
-        let mut spelled = Vec::new();
+        let mut spelled = Buffer::new();
         number::push_float(spelling.parse().unwrap(), &mut spelled);
-        assert_eq!(String::from_utf8(spelled).unwrap(), spelling);
+        assert_eq!(&*spelled, spelling.as_bytes());
     }
 }

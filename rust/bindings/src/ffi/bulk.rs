@@ -1,32 +1,36 @@
-//! Work on many messages at once: filling a list, walking one, and writing a `bytes` in place.
+//! Work on many messages at once: filling a list, saving and comparing lists, and writing a `bytes` in place.
 
 use std::mem::MaybeUninit;
 
+use chatcodec_core::chat;
+use chatcodec_core::message::equality::all_equal;
 use chatcodec_core::message::output::Output;
 use chatcodec_core::message::record::Record;
 use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyType};
+use pyo3::types::{PyBytes, PyList, PyType};
 
-use super::gil::detach_if_large;
-use super::object::{self, record_of};
-use super::registry::Registry;
+use super::gil::{Records, detach_if_large, running_python};
+use super::object::Maker;
 
 /// An instance of a `list` subclass that holds the messages. Its `__init__` is not called.
 pub fn message_list<'py>(
     class: &Bound<'py, PyType>,
     records: impl ExactSizeIterator<Item = Record>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, registry, count) = (class.py(), Registry::get()?, records.len());
-    // SAFETY: the class is seen to be a list, and its new instance has no items. It is hidden
-    // from the collector, and so from all Python code, while its array is set and filled.
+    let (py, count) = (class.py(), records.len());
+    let mut maker = Maker::new(py, count)?;
+    // SAFETY: the class is seen to be a list, and its new instance has no items. No Python code
+    // runs while its array is set and filled, and each item is counted once it is written.
     unsafe {
         if ffi::PyType_FastSubclass(class.as_type_ptr(), ffi::Py_TPFLAGS_LIST_SUBCLASS) == 0 {
             return Err(PyTypeError::new_err("expected a list class"));
         }
-        let owner =
-            Bound::from_owned_ptr_or_err(py, ffi::PyType_GenericAlloc(class.as_type_ptr(), 0))?;
+        let owner = running_python!(
+            PyType_GenericAlloc(class.as_type_ptr() => *mut ffi::PyTypeObject, 0 => isize) -> *mut PyObject
+        );
+        let owner = Bound::from_owned_ptr_or_err(py, owner)?;
         let list = owner.as_ptr().cast::<ffi::PyListObject>();
         // An append usually follows a load, and should not have to move the array.
         let room = count + 4;
@@ -34,69 +38,37 @@ pub fn message_list<'py>(
         if items.is_null() {
             return Err(PyMemoryError::new_err(()));
         }
-        ffi::PyObject_GC_UnTrack(list.cast());
         ((*list).ob_item, (*list).allocated) = (items, room.cast_signed());
         let filled = records.take(count).enumerate().try_for_each(|(index, record)| {
-            items.add(index).write(object::new(py, registry, record, None)?.into_ptr());
+            items.add(index).write(maker.make(record)?.into_ptr());
             (*list).ob_base.ob_size += 1;
             Ok(())
         });
-        ffi::PyObject_GC_Track(list.cast());
         filled.map(|()| owner)
     }
 }
 
-/// Lend `work` the record of each item of the list, or `None` for an item that is no message.
-/// `work` must not run Python code.
+/// Add the list's messages to `output`, unless it holds anything else.
 #[inline(always)]
-pub fn with_records<T>(messages: &Bound<'_, PyList>, work: impl FnOnce(Records<'_>) -> T) -> T {
-    // SAFETY: while no Python code runs, the list keeps its array and its items.
-    let items = unsafe {
-        match messages.len() {
-            0 => &[],
-            count => std::slice::from_raw_parts(
-                (*messages.as_ptr().cast::<ffi::PyListObject>()).ob_item,
-                count,
-            ),
-        }
-    };
-    work(Records(items.iter()))
+pub fn push_messages(
+    messages: &Bound<'_, PyList>,
+    separator: u8,
+    output: &mut Output,
+) -> Option<()> {
+    // SAFETY: the core knows nothing of Python, and `output` keeps blocks, not records.
+    output.push_messages(unsafe { Records::of(messages) }, separator)
 }
 
-pub struct Records<'a>(std::slice::Iter<'a, *mut PyObject>);
-
-impl<'a> Records<'a> {
-    #[inline(always)]
-    pub fn get(&self, index: usize) -> Option<&'a Record> {
-        Self(self.0.as_slice().get(index..)?.iter()).next()?
-    }
+pub fn push_chat(messages: &Bound<'_, PyList>, separator: u8, output: &mut Output) -> Option<()> {
+    // SAFETY: as above.
+    chat::encode(unsafe { Records::of(messages) }, separator, output)
 }
 
-impl<'a> Iterator for Records<'a> {
-    type Item = Option<&'a Record>;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Self::Item> {
-        // SAFETY: only `with_records` makes this, over items that outlive it.
-        self.0.next().map(|item| unsafe { record_of(*item) })
-    }
-}
-
-/// A dict's items. Unlike PyO3's iterator, it does not panic if the dict changes meanwhile.
-pub fn dict_items<'py>(
-    dict: &Bound<'py, PyDict>,
-) -> impl Iterator<Item = (Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-    let (mut position, mut key, mut value) = (0, std::ptr::null_mut(), std::ptr::null_mut());
-    // SAFETY: `PyDict_Next` checks the position on every call, and its items are owned at once.
-    std::iter::from_fn(move || unsafe {
-        (ffi::PyDict_Next(dict.as_ptr(), &raw mut position, &raw mut key, &raw mut value) != 0)
-            .then(|| {
-                (
-                    Bound::from_borrowed_ptr(dict.py(), key),
-                    Bound::from_borrowed_ptr(dict.py(), value),
-                )
-            })
-    })
+/// Whether two lists of one length are equal, or `None` if an item is no message.
+pub fn equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> Option<bool> {
+    // SAFETY: the core knows nothing of Python.
+    let (count, left, right) = unsafe { (left.len(), Records::of(left), Records::of(right)) };
+    all_equal(count, |index| left.get(index).zip(right.get(index)))
 }
 
 /// The document, written straight into the result.

@@ -1,15 +1,25 @@
-//! Statics that the GIL guards, and work without it.
+//! Everything that depends on the GIL: statics that it guards, work without it, the end of a thread
+//! that asks for it too late, and what stays put only because no other thread can run.
+//!
+//! One more thing does: a block's and a slab's count of holders are not atomic.
 
 use std::cell::Cell;
 
+use chatcodec_core::message::record::Record;
 use chatcodec_core::message::uuid7::Company;
-use pyo3::Python;
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList};
 
-/// A static. It is quicker than a thread-local in a shared library. And a thread-local is dropped without the
-/// GIL, so it could not hold a Python object or a block.
+use super::Object;
+use super::object::record_of;
+
+/// A static. It is quicker than a thread-local in a shared library. And a thread-local is dropped
+/// without the GIL, so it could not hold a Python object or a block.
 pub struct UnderGil<T>(T);
 
-// SAFETY: the value is reached only with the GIL held, and no build without one is allowed.
+// SAFETY: the value is reached only with the GIL held, and no build without one is allowed. A
+// reference to it leaves the GIL behind only if `T` is `Sync`, since `detach` asks for `Send`.
 unsafe impl<T> Sync for UnderGil<T> {}
 
 impl<T> UnderGil<T> {
@@ -35,20 +45,95 @@ pub fn company(py: Python<'_>) -> Company {
 }
 
 /// Run `work`, letting other threads run meanwhile if it is about `size` bytes or more.
-///
-/// `work` must use no Python object, and must not clone or drop a block that a message shares.
 #[inline(always)]
-pub fn detach_if_large<T>(py: Python<'_>, size: usize, work: impl FnOnce() -> T) -> T {
-    struct StaysOnThisThread<T>(T);
-    // SAFETY: `detach` asks for `Send` only to keep Python objects out. It runs on this thread.
-    unsafe impl<T> Send for StaysOnThisThread<T> {}
+pub fn detach_if_large<T: Send>(py: Python<'_>, size: usize, work: impl Send + FnOnce() -> T) -> T {
+    struct Counted<'py>(&'py Cell<usize>);
+    impl Drop for Counted<'_> {
+        fn drop(&mut self) {
+            self.0.update(|count| count - 1);
+        }
+    }
 
     if size < LARGE_BYTES {
         return work();
     }
-    let work = StaysOnThisThread(work);
-    DETACHED.get(py).update(|count| count + 1);
-    let outcome = py.detach(move || StaysOnThisThread({ work }.0())).0;
-    DETACHED.get(py).update(|count| count - 1);
-    outcome
+    let counted = Counted(DETACHED.get(py));
+    counted.0.update(|count| count + 1);
+    py.detach(work)
+}
+
+/// Call a function of CPython's that may run Python code. Making a container is one, since it can
+/// start the collector.
+///
+/// Before 3.14, a daemon thread that asks for the GIL during the exit is ended by an unwinding, which
+/// aborts the process when it meets Rust. This holds the thread for good instead, as 3.14 does.
+macro_rules! running_python {
+    ($function:ident($($argument:expr => $kind:ty),*) -> $outcome:ty) => {{
+        type Plain = unsafe extern "C" fn($($kind),*) -> $outcome;
+        type Unwinding = unsafe extern "C-unwind" fn($($kind),*) -> $outcome;
+        // Were the function known, the optimiser would take PyO3's word that it never unwinds.
+        let function = std::mem::transmute::<Plain, Unwinding>(pyo3::ffi::$function);
+        let (function, hold) = (std::hint::black_box(function), $crate::ffi::gil::HoldThread);
+        let outcome = function($($argument),*);
+        std::mem::forget(hold);
+        outcome
+    }};
+}
+pub(super) use running_python;
+
+pub struct HoldThread;
+
+impl Drop for HoldThread {
+    #[cold]
+    fn drop(&mut self) {
+        loop {
+            std::thread::sleep(std::time::Duration::MAX);
+        }
+    }
+}
+
+/// The record of each item of a list, or `None` for an item that is no message.
+#[derive(Clone)]
+pub struct Records<'a>(std::slice::Iter<'a, Object<'a>>);
+
+impl<'a> Records<'a> {
+    /// # Safety
+    /// No Python code may run, and the GIL may not be released, while this or a record is in use.
+    #[inline(always)]
+    pub unsafe fn of(list: &'a Bound<'a, PyList>) -> Self {
+        // SAFETY: until Python code runs, the list keeps its array and its items. `Bound` is a
+        // transparent wrapper of the pointer.
+        let items = unsafe {
+            let items = (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item;
+            if list.is_empty() { &[] } else { std::slice::from_raw_parts(items.cast(), list.len()) }
+        };
+        Self(items.iter())
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<&'a Record> {
+        record_of(self.0.as_slice().get(index)?)
+    }
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Option<&'a Record>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next().map(record_of)
+    }
+}
+
+/// A dict's items. Unlike PyO3's iterator, it does not panic if the dict changes meanwhile.
+pub fn dict_items<'py>(
+    dict: &Bound<'py, PyDict>,
+) -> impl Iterator<Item = (Object<'py>, Object<'py>)> {
+    let (mut position, mut key, mut value) = (0, std::ptr::null_mut(), std::ptr::null_mut());
+    // SAFETY: `PyDict_Next` checks the position on every call, and its items are owned at once.
+    std::iter::from_fn(move || unsafe {
+        let owned = |item: *mut PyObject| Bound::from_borrowed_ptr(dict.py(), item);
+        (ffi::PyDict_Next(dict.as_ptr(), &raw mut position, &raw mut key, &raw mut value) != 0)
+            .then(|| (owned(key), owned(value)))
+    })
 }

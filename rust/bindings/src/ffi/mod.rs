@@ -5,10 +5,22 @@
 //! large share of the time that loading or building a message takes.
 #![allow(unsafe_code)]
 
+mod allocator;
 pub mod bulk;
+pub mod calls;
 pub mod gil;
 pub mod object;
 pub mod registry;
 pub mod short_cuts;
 pub mod slots;
+pub mod slotted;
+pub mod stand_ins;
 pub mod strings;
+pub mod values;
+
+pub type Object<'py> = pyo3::Bound<'py, pyo3::PyAny>;
+
+pub fn is_main_interpreter(_: pyo3::Python<'_>) -> bool {
+    // SAFETY: this thread is attached to an interpreter.
+    unsafe { pyo3::ffi::PyInterpreterState_Get() == pyo3::ffi::PyInterpreterState_Main() }
+}

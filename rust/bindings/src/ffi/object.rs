@@ -1,91 +1,253 @@
 //! The memory of a message object, from its making to its end.
+//!
+//! Only what is attached to a message can close a cycle, so only such a message is the collector's.
+//! Those of one load lie side by side in slabs. From Python's allocator, each that outlived the
+//! others would keep a whole arena of a megabyte.
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::{c_int, c_void};
-use std::ptr::null_mut;
+use std::ptr::{NonNull, null_mut};
 
+use chatcodec_core::memory::out_of_memory;
 use chatcodec_core::message::record::Record;
-use pyo3::ffi::{self, PyObject};
+use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
 
+use super::Object;
+use super::gil::running_python;
 use super::registry::Registry;
 use crate::to_python;
 
+const SLAB_OBJECTS: usize = 128;
+
 #[repr(C)]
-pub struct MessageObject {
+pub(super) struct MessageObject {
     head: PyObject,
     pub role: *mut PyObject,
-    /// What belongs to the running program, or null. Only this can close a cycle, so the
-    /// garbage collector tracks only the messages that have it.
-    pub attached: *mut PyObject,
-    /// Its block's count is not atomic: it is cloned and dropped only under the GIL.
-    pub record: Record,
+    /// What belongs to the running program, or null.
+    attached: *mut PyObject,
+    /// Null if it has an allocation of its own.
+    slab: *mut Slab,
+    record: Record,
+}
+
+/// The memory of a message that is not the collector's. From 3.14, CPython may still write to where
+/// the collector's links would be, while it puts off freeing an object.
+#[repr(C)]
+struct Place {
+    links: [usize; 2],
+    object: MessageObject,
+}
+
+/// Its places follow it.
+struct Slab {
+    holders: usize,
+    layout: Layout,
+}
+
+/// Makes the messages of one list.
+pub struct Maker<'py> {
+    py: Python<'py>,
+    registry: &'static Registry,
+    /// The slab that is being filled, which this holds too, and its free places.
+    slab: *mut Slab,
+    free: std::ops::Range<*mut Place>,
+    expected: usize,
+}
+
+impl<'py> Maker<'py> {
+    pub fn new(py: Python<'py>, expected: usize) -> PyResult<Self> {
+        let registry = Registry::get(py)?;
+        Ok(Self { py, registry, slab: null_mut(), free: null_mut()..null_mut(), expected })
+    }
+
+    #[inline(always)]
+    pub fn make(&mut self, record: Record) -> PyResult<Object<'py>> {
+        if self.free.is_empty() {
+            if self.expected < 8 {
+                return new(self.py, record, None);
+            }
+            self.open_slab();
+        }
+        let (class, role) = class_and_role(self.py, self.registry, &record)?;
+        let (place, slab) = (self.free.start, self.slab);
+        // SAFETY: the place is free, and in a slab that this holds.
+        unsafe {
+            self.free.start = place.add(1);
+            (*slab).holders += 1;
+            Ok(filled(opened(place, class), role, None, slab, record))
+        }
+    }
+
+    fn open_slab(&mut self) {
+        let count = self.expected.min(SLAB_OBJECTS);
+        self.expected -= count;
+        let (layout, objects_at) = Layout::array::<Place>(count)
+            .and_then(|objects| Layout::new::<Slab>().extend(objects))
+            .expect("a slab is small");
+        // SAFETY: the layout is not empty, and has the slab first and the objects at that offset.
+        // The last slab is null or held.
+        unsafe {
+            let start = NonNull::new(System.alloc(layout)).unwrap_or_else(|| out_of_memory());
+            start.cast().write(Slab { holders: 1, layout });
+            release(std::mem::replace(&mut self.slab, start.cast().as_ptr()));
+            let first = start.add(objects_at).cast::<Place>().as_ptr();
+            self.free = first..first.add(count);
+        }
+    }
+}
+
+impl Drop for Maker<'_> {
+    fn drop(&mut self) {
+        // SAFETY: it is null or held.
+        unsafe { release(self.slab) }
+    }
+}
+
+/// # Safety
+/// The slab must be null, or held by the caller, who gives it up. The GIL must be held.
+#[inline(always)]
+unsafe fn release(slab: *mut Slab) {
+    // SAFETY: the caller's promise. It is freed with the layout that it was made with.
+    unsafe {
+        if !slab.is_null() {
+            (*slab).holders -= 1;
+            if (*slab).holders == 0 {
+                System.dealloc(slab.cast(), (*slab).layout);
+            }
+        }
+    }
 }
 
 /// A message of the class that its role calls for.
 #[inline(always)]
 pub fn new<'py>(
     py: Python<'py>,
-    registry: &Registry,
     record: Record,
-    attached: Option<Bound<'py, PyAny>>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let (class, role) = &registry.roles[record.layout.role as usize];
-    let role = match role {
-        Some(known) => known.bind(py).clone(),
-        None => to_python::key(py, record.role_name())?,
-    };
-    // SAFETY: the registry holds only classes with this layout. Every field is written before
-    // the object is shown to the collector or anyone else.
+    attached: Option<Object<'py>>,
+) -> PyResult<Object<'py>> {
+    let (class, role) = class_and_role(py, Registry::get(py)?, &record)?;
+    // SAFETY: the registry gives only classes with this layout. The collector's object is hidden
+    // from it until it is filled.
     unsafe {
-        let object = ffi::PyObject_GC_New::<MessageObject>(class.as_ptr().cast());
-        if object.is_null() {
+        if attached.is_none() {
+            let place = ffi::PyObject_Malloc(size_of::<Place>());
+            let place = NonNull::new(place).unwrap_or_else(|| out_of_memory()).as_ptr();
+            return Ok(filled(opened(place.cast(), class), role, None, null_mut(), record));
+        }
+        let place = running_python!(
+            PyType_GenericAlloc(class => *mut PyTypeObject, 0 => isize) -> *mut PyObject
+        );
+        if place.is_null() {
             return Err(PyErr::fetch(py));
         }
-        let attached = attached.map_or(null_mut(), Bound::into_ptr);
-        (&raw mut (*object).role).write(role.into_ptr());
-        (&raw mut (*object).attached).write(attached);
-        (&raw mut (*object).record).write(record);
-        if !attached.is_null() {
-            ffi::PyObject_GC_Track(object.cast());
-        }
-        Ok(Bound::from_owned_ptr(py, object.cast()))
+        ffi::PyObject_GC_UnTrack(place.cast());
+        let message = filled(place.cast(), role, attached, null_mut(), record);
+        ffi::PyObject_GC_Track(place.cast());
+        Ok(message)
     }
+}
+
+#[inline(always)]
+fn class_and_role<'py>(
+    py: Python<'py>,
+    registry: &Registry,
+    record: &Record,
+) -> PyResult<(*mut PyTypeObject, Object<'py>)> {
+    Ok(match registry.class_for(record.role()) {
+        (class, Some(known)) => (class, known.bind(py).clone()),
+        (class, None) => (class, to_python::key(py, record.view().role_name())?),
+    })
+}
+
+/// # Safety
+/// `place` must be unused, and `class` one of the registry's.
+#[inline(always)]
+unsafe fn opened(place: *mut Place, class: *mut PyTypeObject) -> *mut MessageObject {
+    // SAFETY: the caller's promise.
+    unsafe {
+        (&raw mut (*place).links).write([0; _]);
+        ffi::PyObject_Init((&raw mut (*place).object).cast(), class).cast()
+    }
+}
+
+/// # Safety
+/// `place` must be a new object with only its head written. It must be the collector's if there is
+/// something `attached`, and else in a `Place`: one of `slab` or, if that is null, from `PyObject_Malloc`.
+#[inline(always)]
+unsafe fn filled<'py>(
+    place: *mut MessageObject,
+    role: Object<'py>,
+    attached: Option<Object<'py>>,
+    slab: *mut Slab,
+    record: Record,
+) -> Object<'py> {
+    let py = role.py();
+    // SAFETY: the caller's promise.
+    unsafe {
+        (&raw mut (*place).role).write(role.into_ptr());
+        (&raw mut (*place).attached).write(attached.map_or(null_mut(), Bound::into_ptr));
+        (&raw mut (*place).slab).write(slab);
+        (&raw mut (*place).record).write(record);
+        Bound::from_owned_ptr(py, place.cast())
+    }
+}
+
+#[inline(always)]
+fn as_message(object: &Object<'_>) -> Option<*mut MessageObject> {
+    // SAFETY: the object is live, and so is its class.
+    let destructor = unsafe { (*object.get_type_ptr()).tp_dealloc? };
+    // Only this module makes instances of the classes that have this destructor.
+    std::ptr::fn_addr_eq(destructor, dealloc as ffi::destructor).then(|| object.as_ptr().cast())
 }
 
 /// The record of a message object.
-///
-/// # Safety
-/// `object` must be live for `'a`, and the GIL held.
 #[inline(always)]
-pub unsafe fn record_of<'a>(object: *mut PyObject) -> Option<&'a Record> {
-    // SAFETY: instances are only made of registered classes, which are the ones that have
-    // this destructor. A record never changes.
-    unsafe {
-        let destructor = (*ffi::Py_TYPE(object)).tp_dealloc?;
-        std::ptr::fn_addr_eq(destructor, dealloc as ffi::destructor)
-            .then(|| &(*object.cast::<MessageObject>()).record)
-    }
+pub fn record_of<'a>(object: &'a Object<'_>) -> Option<&'a Record> {
+    // SAFETY: the object is live for as long, and its record never changes.
+    as_message(object).map(|message| unsafe { &(*message).record })
+}
+
+/// What a message object carries for the running program.
+#[inline(always)]
+pub fn attached_to<'py>(object: &Object<'py>) -> Option<Object<'py>> {
+    // SAFETY: the object is live, and the field is null or a reference of its own.
+    unsafe { Bound::from_borrowed_ptr_or_opt(object.py(), (*as_message(object)?).attached) }
 }
 
 #[inline(never)]
-pub unsafe extern "C" fn dealloc(object: *mut PyObject) {
-    // SAFETY: Python calls this once, under the GIL, for an object that `new` made.
+pub(super) unsafe extern "C" fn dealloc(object: *mut PyObject) {
+    // SAFETY: Python calls this once, under the GIL, for an object that `filled` describes.
     unsafe {
         let (message, class) = (object.cast::<MessageObject>(), ffi::Py_TYPE(object));
-        let attached = (*message).attached;
+        let (attached, slab) = ((*message).attached, (*message).slab);
         if !attached.is_null() {
             ffi::PyObject_GC_UnTrack(object.cast());
         }
         ffi::Py_DECREF((*message).role);
         (&raw mut (*message).record).drop_in_place();
-        ffi::PyObject_GC_Del(object.cast());
-        ffi::Py_XDECREF(attached);
+        if !slab.is_null() {
+            release(slab);
+        } else if attached.is_null() {
+            ffi::PyObject_Free(object.byte_sub(std::mem::offset_of!(Place, object)).cast());
+        } else {
+            ffi::PyObject_GC_Del(object.cast());
+            running_python!(Py_DecRef(attached => *mut PyObject) -> ());
+        }
         ffi::Py_DECREF(class.cast());
     }
 }
 
+/// Never called. A class with another `tp_free` cannot become an object's `__class__`.
+pub(super) unsafe extern "C" fn free(_: *mut c_void) {}
+
+pub(super) unsafe extern "C" fn is_collected(object: *mut PyObject) -> c_int {
+    // SAFETY: Python calls this for a live message.
+    c_int::from(unsafe { !(*object.cast::<MessageObject>()).attached.is_null() })
+}
+
 /// There is no `tp_clear`: as with a tuple, any cycle also passes through something mutable.
-pub unsafe extern "C" fn traverse(
+pub(super) unsafe extern "C" fn traverse(
     object: *mut PyObject,
     visit: ffi::visitproc,
     argument: *mut c_void,

@@ -1,99 +1,106 @@
-//! What the message layer tells this twin: its classes, and the Python behind the short cuts.
+//! What the message layer tells this twin: its classes, and the Python that defines their members.
 
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::cell::Cell;
 
+use chatcodec_core::message::part::MediaKind;
 use chatcodec_core::message::record::Role;
+use chatcodec_core::message::vocabulary::USAGE_KEYS;
 use pyo3::exceptions::{PyRuntimeError, PyTypeError};
-use pyo3::ffi::{self, PyObject};
+use pyo3::ffi::PyTypeObject;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyString, PyType};
+use pyo3::types::{PyDict, PyString, PyType};
 
+use super::gil::UnderGil;
 use super::object::{self, MessageObject};
-use super::slots;
+use super::slotted::{Slotted, has_size};
+use super::{Object, slots, stand_ins};
 
-static CURRENT: AtomicPtr<Registry> = AtomicPtr::new(std::ptr::null_mut());
-
-const CALL_SLOTS: [&str; 5] = ["id", "name", "_arguments", "raw_arguments", "_rest"];
+static CURRENT: UnderGil<Cell<Option<&'static Registry>>> = UnderGil::new(Cell::new(None));
 
 pub struct Registry {
-    /// By `Role`: the class, and the role's name if it is a known one.
-    pub roles: [(Py<PyType>, Option<Py<PyString>>); Role::ALL.len()],
+    /// By `Role`: the class, and the role's name if it is a known one. `adopt` has checked each.
+    roles: [(Py<PyType>, Option<Py<PyAny>>); Role::ALL.len()],
     pub construct: Py<PyAny>,
-    pub calls_of: Py<PyAny>,
     pub equals_other: Py<PyAny>,
-    call_class: Py<PyType>,
-    call_offsets: [isize; CALL_SLOTS.len()],
+    pub text: Slotted<2>,
+    pub thinking: Slotted<2>,
+    pub media: [Slotted<7>; MediaKind::ALL.len()],
+    pub call: Slotted<5>,
+    pub result: Slotted<6>,
+    pub raw: Slotted<3>,
+    pub unknown: Slotted<2>,
+    pub usage: Slotted<{ USAGE_KEYS.len() }>,
 }
 
 impl Registry {
     #[inline(always)]
-    pub fn get() -> PyResult<&'static Self> {
-        // SAFETY: the pointer is null or from a box that is never freed.
-        unsafe { CURRENT.load(Ordering::Acquire).as_ref() }
-            .ok_or_else(|| PyRuntimeError::new_err("import chatcodec before using its extension"))
+    pub fn get(py: Python<'_>) -> PyResult<&'static Self> {
+        let missing = || PyRuntimeError::new_err("import chatcodec before using its extension");
+        CURRENT.get(py).get().ok_or_else(missing)
     }
 
     pub fn install(
         classes: &Bound<'_, PyDict>,
+        values: &Bound<'_, PyDict>,
         construct: Py<PyAny>,
-        call_class: &Bound<'_, PyType>,
-        calls_of: Py<PyAny>,
         equals_other: Py<PyAny>,
     ) -> PyResult<()> {
+        let py = classes.py();
         let [system, user, assistant, tool, other] = Role::ALL.map(|role| {
             let class = classes.as_any().get_item(role.name())?.cast_into::<PyType>()?;
             adopt(&class)?;
-            let name = role.name().map(|name| PyString::intern(classes.py(), name).unbind());
+            let name = role.name().map(|name| PyString::intern(py, name).into_any().unbind());
             PyResult::Ok((class.unbind(), name))
         });
-        let [id, name, arguments, raw, rest] = CALL_SLOTS.map(|slot| offset_of(call_class, slot));
-        let registry = Self {
+        let class = |name| values.as_any().get_item(name);
+        let [image, audio, video, document] = MediaKind::ALL.map(|kind| {
+            let slots = ["data", "url", "path", "file_id", "mime_type", "filename", "_rest"];
+            Slotted::new(class(kind.name())?, slots)
+        });
+        let usage_slots = std::array::from_fn(|at| match USAGE_KEYS[at] {
+            "cost_nano_usd" => "_nano_usd",
+            count => count,
+        });
+        let registry = Box::leak(Box::new(Self {
             roles: [system?, user?, assistant?, tool?, other?],
             construct,
-            calls_of,
             equals_other,
-            call_class: call_class.clone().unbind(),
-            call_offsets: [id?, name?, arguments?, raw?, rest?],
-        };
-        CURRENT.store(Box::into_raw(Box::new(registry)), Ordering::Release);
-        Ok(())
+            text: Slotted::new(class("text")?, ["text", "_rest"])?,
+            thinking: Slotted::new(class("thinking")?, ["text", "_rest"])?,
+            media: [image?, audio?, video?, document?],
+            call: Slotted::new(
+                class("tool_call")?,
+                ["id", "name", "_arguments", "raw_arguments", "_rest"],
+            )?,
+            result: Slotted::new(
+                class("tool_result")?,
+                ["id", "name", "_value", "content", "is_error", "_rest"],
+            )?,
+            raw: Slotted::new(class("raw")?, ["provider", "_data", "_rest"])?,
+            unknown: Slotted::new(class("unknown")?, ["type", "_rest"])?,
+            usage: Slotted::new(class("usage")?, usage_slots)?,
+        }));
+        CURRENT.get(py).set(Some(registry));
+        stand_ins::install(registry.roles[Role::Other as usize].0.bind(py), registry)
     }
 
     #[inline(always)]
-    pub fn role_of_class(&self, class: *mut PyObject) -> Option<Role> {
-        Role::ALL.into_iter().find(|role| self.roles[*role as usize].0.as_ptr() == class)
+    pub(super) fn class_for(&self, role: Role) -> (*mut PyTypeObject, Option<&Py<PyAny>>) {
+        let (class, name) = &self.roles[role as usize];
+        (class.as_ptr().cast(), name.as_ref())
     }
 
-    /// A `ToolCall` with valid arguments, made by filling its slots.
-    pub fn new_call<'py>(
-        &self,
-        id: Option<Bound<'py, PyString>>,
-        name: Bound<'py, PyString>,
-        arguments: Bound<'py, PyBytes>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let py = name.py();
-        let none = || py.None().into_ptr();
-        // SAFETY: each offset is that of an object slot of this class, which starts out null.
-        unsafe {
-            let call = ffi::PyType_GenericAlloc(self.call_class.as_ptr().cast(), 0);
-            let call = Bound::from_owned_ptr_or_err(py, call)?;
-            let id = id.map_or_else(none, Bound::into_ptr);
-            let values = [id, name.into_ptr(), arguments.into_ptr(), none(), none()];
-            for (offset, value) in self.call_offsets.into_iter().zip(values) {
-                call.as_ptr().byte_offset(offset).cast::<*mut PyObject>().write(value);
-            }
-            Ok(call)
-        }
+    #[inline(always)]
+    pub fn role_of_class(&self, class: &Object<'_>) -> Option<Role> {
+        Role::ALL.into_iter().find(|role| class.is(&self.roles[*role as usize].0))
     }
 }
 
 /// Give a Python subclass of `Record` the constructor and destructor that skip Python's own.
 fn adopt(class: &Bound<'_, PyType>) -> PyResult<()> {
-    let adds_nothing = class.is_subclass(slots::record_class(class.py())?.as_any())?
-        && class.getattr("__basicsize__")?.eq(size_of::<MessageObject>())?
-        && class.getattr("__dictoffset__")?.eq(0)?
-        && class.getattr("__weakrefoffset__")?.eq(0)?;
-    if !adds_nothing {
+    if !class.is_subclass(slots::record_class(class.py())?.as_any())?
+        || !has_size(class, size_of::<MessageObject>())?
+    {
         return Err(PyTypeError::new_err(
             "a message class must extend Record with empty __slots__",
         ));
@@ -102,24 +109,9 @@ fn adopt(class: &Bound<'_, PyType>) -> PyResult<()> {
     unsafe {
         let class = class.as_type_ptr();
         (*class).tp_dealloc = Some(object::dealloc);
-        (*class).tp_vectorcall = Some(slots::vectorcall);
+        (*class).tp_free = Some(object::free);
+        (*class).tp_is_gc = Some(object::is_collected);
+        (*class).tp_vectorcall = Some(stand_ins::construct_message);
     }
     Ok(())
-}
-
-/// Where instances of the class keep an object slot.
-pub(super) fn offset_of(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
-    let descriptor = class.getattr(slot)?;
-    // SAFETY: it is read as a member descriptor only after its type is seen to be that.
-    unsafe {
-        if descriptor.get_type_ptr() == &raw mut ffi::PyMemberDescr_Type {
-            let member = &*descriptor.as_ptr().cast::<ffi::PyMemberDescrObject>();
-            if (*member.d_member).type_code == ffi::Py_T_OBJECT_EX
-                && ffi::PyType_IsSubtype(class.as_type_ptr(), member.d_common.d_type) == 1
-            {
-                return Ok((*member.d_member).offset);
-            }
-        }
-    }
-    Err(PyTypeError::new_err(format!("the class needs a slot named {slot}")))
 }

@@ -9,8 +9,9 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyType};
 
-use super::registry::offset_of;
-use super::slots::{forever, guarded};
+use super::calls::{Arguments, guarded};
+use super::slots::forever;
+use super::slotted::offset_of;
 use crate::documents;
 
 /// Null, or from a box that is never freed. It is set before either function exists.
@@ -48,22 +49,19 @@ macro_rules! function {
             count: isize,
             keywords: *mut PyObject,
         ) -> *mut PyObject {
-            // SAFETY: see `ORIGINALS`.
-            let $originals = unsafe { &*ORIGINALS.load(Ordering::Acquire) };
-            guarded(null_mut(), |py| {
-                if count == 1 && keywords.is_null() {
-                    // SAFETY: there is one argument, which is live for the call.
-                    let $argument = unsafe { Borrowed::from_ptr(py, *arguments) };
-                    if let Some(result) = $short_cut {
+            // SAFETY: Python calls this under the GIL, with a vectorcall's arguments. See `ORIGINALS`.
+            unsafe {
+                let $originals = &*ORIGINALS.load(Ordering::Acquire);
+                guarded(null_mut(), |py| {
+                    let arguments = Arguments::new(py, arguments, count.cast_unsigned(), keywords);
+                    if let ([$argument], false) = (arguments.positional(), arguments.has_keywords())
+                        && let Some(result) = $short_cut
+                    {
                         return Ok(result.into_ptr());
                     }
-                }
-                let original = $originals.$name.as_ptr();
-                // SAFETY: the arguments are passed on just as they came.
-                Ok(unsafe {
-                    ffi::PyObject_Vectorcall(original, arguments, count.cast_unsigned(), keywords)
+                    Ok(arguments.pass_to($originals.$name.bind(py), None)?.into_ptr())
                 })
-            })
+            }
         }
     };
 }
@@ -74,7 +72,7 @@ function!(loads, |originals, data| match data.cast_exact::<PyBytes>() {
 });
 
 function!(dumps, |originals, messages| match messages.cast::<PyList>() {
-    Ok(list) if originals.lacks_metadata(&list) => documents::array(&list)?,
+    Ok(list) if originals.lacks_metadata(list) => documents::array(list)?,
     _ => None,
 });
 

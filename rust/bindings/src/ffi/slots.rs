@@ -2,77 +2,56 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::offset_of;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{null, null_mut};
 
+use chatcodec_core::memory::Buffer;
 use chatcodec_core::message::equality::equal;
-use chatcodec_core::message::record::Record;
-use pyo3::exceptions::{PySystemError, PyTypeError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyInt, PyString, PyTuple, PyType};
+use pyo3::types::{PyTuple, PyType};
 
-use super::gil::company;
-use super::object::{self, MessageObject, record_of};
+use super::calls::{call_with, guarded};
+use super::object::{self, MessageObject, attached_to, record_of};
 use super::registry::Registry;
-use super::strings;
-use crate::{message, scratch, to_python};
+use super::{strings, values};
+use crate::{to_python, views};
 
-/// Run the body of a function that Python called. A failure or panic becomes an exception.
-#[inline(always)]
-pub(super) fn guarded<T>(failed: T, body: impl FnOnce(Python<'_>) -> PyResult<T>) -> T {
-    // SAFETY: only functions that Python calls use this, and it calls them with the GIL held.
-    let py = unsafe { Python::assume_attached() };
-    match catch_unwind(AssertUnwindSafe(|| body(py))) {
-        Ok(Ok(outcome)) => return outcome,
-        Ok(Err(error)) => raise(error),
-        Err(_) => raise(PySystemError::new_err("a bug in chatcodec's extension")),
-    }
-    failed
-}
-
-#[cold]
-fn raise(error: PyErr) {
-    Python::attach(|py| error.restore(py));
-}
-
-/// Define a getter, or a method with no arguments, from a closure over the message and its record.
+/// Define a getter, or a method with no arguments, from an expression of the message and its record.
 macro_rules! member {
-    ($name:ident, $unused:ty, |$message:ident, $record:ident| $body:expr) => {
+    ($name:ident, $unused:ty, |$message:ident, $record:pat_param| $body:expr) => {
         unsafe extern "C" fn $name(object: *mut PyObject, _: $unused) -> *mut PyObject {
-            guarded(null_mut(), |py| {
-                // SAFETY: a descriptor passes only live instances of its own class.
-                let ($message, $record): (Borrowed<'_, '_, PyAny>, &Record) = unsafe {
-                    (Borrowed::from_ptr(py, object), &(*object.cast::<MessageObject>()).record)
-                };
-                Ok($body.into_ptr())
-            })
+            // SAFETY: Python calls this under the GIL, for a live object.
+            unsafe {
+                guarded(null_mut(), |py| {
+                    let $message = Borrowed::from_ptr(py, object);
+                    let $record = record_of(&$message).expect("every instance is a message");
+                    Ok($body.into_ptr())
+                })
+            }
         }
     };
 }
 
-member!(get_id, *mut c_void, |this, record| to_python::string(this.py(), record.id())?);
-member!(get_text, *mut c_void, |this, record| message::text(this.py(), record)?);
-member!(get_tool_calls, *mut c_void, |this, record| message::tool_calls(&this, record)?);
-member!(to_json, *mut PyObject, |this, record| PyBytes::new(this.py(), record.bytes()));
-member!(to_dict, *mut PyObject, |this, record| to_python::value(this.py(), record.json())?);
+member!(get_id, *mut c_void, |this, record| to_python::string(this.py(), record.view().id())?);
+member!(get_text, *mut c_void, |this, record| views::text(this.py(), record.view())?);
+member!(get_attached, *mut c_void, |this, _| attached_to(&this)
+    .unwrap_or_else(|| values::none(this.py())));
+member!(to_json, *mut PyObject, |this, record| values::bytes(this.py(), record.bytes())?);
+member!(to_dict, *mut PyObject, |this, record| to_python::value(this.py(), record.view().json())?);
 member!(size, *mut PyObject, |this, record| {
-    PyInt::new(this.py(), size_of::<MessageObject>() + record.bytes().len())
+    values::int(this.py(), size_of::<MessageObject>() + record.bytes().len())?
 });
 
-unsafe extern "C" fn get_attached(object: *mut PyObject, _: *mut c_void) -> *mut PyObject {
-    // SAFETY: a descriptor passes only live instances of its own class.
-    unsafe {
-        let attached = (*object.cast::<MessageObject>()).attached;
-        ffi::Py_NewRef(if attached.is_null() { ffi::Py_None() } else { attached })
-    }
-}
-
 unsafe extern "C" fn hash(object: *mut PyObject) -> ffi::Py_hash_t {
-    // SAFETY: Python passes a live instance of the class that has this slot.
-    let record = unsafe { &(*object.cast::<MessageObject>()).record };
-    guarded(-1, |py| message::hash(py, record))
+    // SAFETY: Python calls this under the GIL, for a live object.
+    unsafe {
+        guarded(-1, |py| {
+            let message = Borrowed::from_ptr(py, object);
+            views::hash(py, record_of(&message).expect("every instance is a message").view())
+        })
+    }
 }
 
 unsafe extern "C" fn compare(
@@ -80,104 +59,41 @@ unsafe extern "C" fn compare(
     right: *mut PyObject,
     op: c_int,
 ) -> *mut PyObject {
-    guarded(null_mut(), |py| {
-        if op != ffi::Py_EQ && op != ffi::Py_NE {
-            return Ok(py.NotImplemented().into_ptr());
-        }
-        let wants_equal = op == ffi::Py_EQ;
-        // SAFETY: both are live for the call.
-        if let (Some(left), Some(right)) = unsafe { (record_of(left), record_of(right)) } {
-            return Ok(PyBool::new(py, equal(left, right) == wants_equal).to_owned().into_ptr());
-        }
-        // SAFETY: as above.
-        let [left, right] = [left, right].map(|object| unsafe { Borrowed::from_ptr(py, object) });
-        Ok(message::compare_other(&left, &right, wants_equal)?.into_ptr())
-    })
-}
-
-/// Calling a message class. It is how Python passes arguments without a tuple and a dict.
-pub unsafe extern "C" fn vectorcall(
-    class: *mut PyObject,
-    arguments: *const *mut PyObject,
-    count_and_flag: usize,
-    keywords: *mut PyObject,
-) -> *mut PyObject {
-    guarded(null_mut(), |py| {
-        let registry = Registry::get()?;
-        // SAFETY: by the protocol, `arguments` holds the positional values and then one for
-        // each name in `keywords`, which is null or a tuple. All are live for the call.
-        let (values, names) = unsafe {
-            let names = Borrowed::from_ptr_or_opt(py, keywords);
-            let names = names.map(|names| names.cast_unchecked::<PyTuple>());
-            let count = ffi::PyVectorcall_NARGS(count_and_flag).cast_unsigned()
-                + names.map_or(0, |names| names.len());
-            let values: &[Bound<'_, PyAny>] = match count {
-                0 => &[],
-                _ => std::slice::from_raw_parts(arguments.cast(), count),
+    // SAFETY: Python calls this under the GIL, for two live objects.
+    unsafe {
+        guarded(null_mut(), |py| {
+            if op != ffi::Py_EQ && op != ffi::Py_NE {
+                return Ok(py.NotImplemented().into_ptr());
+            }
+            let [left, right] = [left, right].map(|object| Borrowed::from_ptr(py, object));
+            let verdict = match record_of(&left).zip(record_of(&right)) {
+                Some((left, right)) => {
+                    values::boolean(py, equal(left, right) == (op == ffi::Py_EQ))
+                }
+                None => views::compare_other(&left, &right, op == ffi::Py_EQ)?,
             };
-            (values, names)
-        };
-        let names = names.as_deref().map_or(&[][..], PyTupleMethods::as_slice);
-        if let Some(class_role) = registry.role_of_class(class)
-            && let Some((role, content)) = role_and_content(values, names)
-            && let Some(message) = message::construct_text(registry, class_role, role, content)?
-        {
-            return Ok(message.into_ptr());
-        }
-        let all: Vec<_> = std::iter::once(class).chain(values.iter().map(Bound::as_ptr)).collect();
-        let positional = all.len() - names.len();
-        // SAFETY: `all` follows the same protocol, with the class as one more positional value.
-        Ok(unsafe {
-            ffi::PyObject_Vectorcall(
-                registry.construct.as_ptr(),
-                all.as_ptr(),
-                positional,
-                keywords,
-            )
+            Ok(verdict.into_ptr())
         })
-    })
-}
-
-/// The arguments, if they are only `content` or only `role` and `content`, in that order.
-#[inline(always)]
-fn role_and_content<'a, 'py>(
-    values: &'a [Bound<'py, PyAny>],
-    names: &[Bound<'py, PyAny>],
-) -> Option<(Option<&'a Bound<'py, PyAny>>, &'a Bound<'py, PyAny>)> {
-    let is = |name: &Bound<'_, PyAny>, wanted: &str| {
-        name.cast::<PyString>().is_ok_and(|name| name == wanted)
-    };
-    let named_in_order = match names {
-        [] => true,
-        [content] => is(content, "content"),
-        [role, content] => is(role, "role") && is(content, "content"),
-        _ => false,
-    };
-    match values {
-        [content] if named_in_order => Some((None, content)),
-        [role, content] if named_in_order => Some((Some(role), content)),
-        _ => None,
     }
 }
 
+/// Only a call by name comes here. `stand_ins` has the usual way in.
 unsafe extern "C" fn new(
     class: *mut ffi::PyTypeObject,
     arguments: *mut PyObject,
     keywords: *mut PyObject,
 ) -> *mut PyObject {
-    guarded(null_mut(), |py| {
-        // SAFETY: Python passes a class, a tuple, and a dict or null, all live for the call.
-        let (class, arguments, keywords) = unsafe {
-            (
-                Bound::from_borrowed_ptr(py, class.cast()),
-                Bound::from_borrowed_ptr(py, arguments).cast_into_unchecked::<PyTuple>(),
-                Bound::from_borrowed_ptr_or_opt(py, keywords)
-                    .map(|keywords| keywords.cast_into_unchecked::<PyDict>()),
-            )
-        };
-        let all = PyTuple::new(py, std::iter::once(class).chain(arguments).collect::<Vec<_>>())?;
-        Ok(Registry::get()?.construct.bind(py).call(all, keywords.as_ref())?.into_ptr())
-    })
+    // SAFETY: Python calls this under the GIL with a class, a tuple, and a dict or null, all live.
+    unsafe {
+        guarded(null_mut(), |py| {
+            let class = Bound::from_borrowed_ptr(py, class.cast());
+            let arguments =
+                Bound::from_borrowed_ptr(py, arguments).cast_into_unchecked::<PyTuple>();
+            let all: Buffer<_> = std::iter::once(class).chain(arguments).collect();
+            let all = values::tuple(py, all.len(), all.into_iter().map(Ok))?;
+            Ok(call_with(Registry::get(py)?.construct.bind(py), all.cast()?, keywords)?.into_ptr())
+        })
+    }
 }
 
 /// The interpreter has a short cut for calls of this kind, and none for those with no arguments.
@@ -186,15 +102,13 @@ unsafe extern "C" fn new_uuid7(
     _: *mut *mut PyObject,
     count: isize,
 ) -> *mut PyObject {
-    guarded(null_mut(), |py| {
-        if count != 0 {
-            return Err(PyTypeError::new_err("uuid7() takes no arguments"));
-        }
-        let id = strings::ascii(py, |id| {
-            scratch::with_builder(py, |builder| builder.write_id(id, company(py)));
-        });
-        Ok(id?.into_ptr())
-    })
+    // SAFETY: Python calls this under the GIL.
+    unsafe {
+        guarded(null_mut(), |py| match count {
+            0 => Ok(strings::new_id(py)?.into_ptr()),
+            _ => Err(PyTypeError::new_err("uuid7() takes no arguments")),
+        })
+    }
 }
 
 fn method(name: &'static CStr, function: ffi::PyCFunction, doc: &'static CStr) -> ffi::PyMethodDef {
@@ -252,7 +166,6 @@ fn make_record_class(py: Python<'_>) -> PyResult<Py<PyType>> {
     let getters = [
         getter(c"id", get_id, c"A UUIDv7, unless another id was given."),
         getter(c"text", get_text, c"The texts and the results' texts. Never None."),
-        getter(c"tool_calls", get_tool_calls, c"The calls, in order."),
         getter(c"_attached", get_attached, c"What belongs to the running program."),
         ffi::PyGetSetDef::default(),
     ];
@@ -266,6 +179,7 @@ fn make_record_class(py: Python<'_>) -> PyResult<Py<PyType>> {
         (ffi::Py_tp_new, new as *mut c_void),
         (ffi::Py_tp_dealloc, object::dealloc as *mut c_void),
         (ffi::Py_tp_traverse, object::traverse as *mut c_void),
+        (ffi::Py_tp_is_gc, object::is_collected as *mut c_void),
         (ffi::Py_tp_hash, hash as *mut c_void),
         (ffi::Py_tp_richcompare, compare as *mut c_void),
         (ffi::Py_tp_members, forever([role, ffi::PyMemberDef::default()])),

@@ -1,10 +1,15 @@
 //! Python strings as arrays of code points, with no UTF-8 in between.
 
-use chatcodec_core::json::text::Points;
+use chatcodec_core::json::text::{Narrowest, Points};
+use chatcodec_core::message::uuid7::Uuid;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::types::string::PyStringData;
+
+use super::Object;
+use super::gil::company;
+use crate::scratch;
 
 /// The string's own array. Unlike `to_str`, this leaves no UTF-8 copy on it.
 #[inline(always)]
@@ -33,40 +38,45 @@ fn is_ascii(_: &Bound<'_, PyString>, bytes: &[u8]) -> bool {
 }
 
 #[inline(always)]
-pub fn new<'py>(py: Python<'py>, points: Points<'_>) -> PyResult<Bound<'py, PyString>> {
-    match points {
-        Points::Ascii(points) => filled(py, points, 0x7f),
-        Points::Latin1(points) => filled(py, points, 0xff),
-        Points::Ucs2(points) => filled(py, points, 0xffff),
-        Points::Ucs4(points) => filled(py, points, 0x10_ffff),
-    }
-}
-
-/// A string that `write` fills in place, with ASCII only.
-#[inline(always)]
-pub fn ascii<const N: usize>(
-    py: Python<'_>,
-    write: impl FnOnce(&mut [u8; N]),
-) -> PyResult<Bound<'_, PyString>> {
-    // SAFETY: the new string has `N` items of one byte, and nothing else has seen it.
+pub fn new<'py>(py: Python<'py>, text: Narrowest<'_>) -> PyResult<Object<'py>> {
+    // SAFETY: `Narrowest` is the proof of what `filled` asks for.
     unsafe {
-        let text = Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_New(N.cast_signed(), 0x7f))?;
-        let data = ffi::PyUnicode_DATA(text.as_ptr()).cast::<[u8; N]>();
-        data.write([0; N]);
-        write(&mut *data);
-        Ok(text.cast_into_unchecked())
+        match text.points() {
+            Points::Ascii(points) => filled(py, points, 0x7f),
+            Points::Latin1(points) => filled(py, points, 0xff),
+            Points::Ucs2(points) => filled(py, points, 0xffff),
+            Points::Ucs4(points) => filled(py, points, 0x10_ffff),
+        }
     }
 }
 
+/// A new UUIDv7, written straight into its string.
 #[inline(always)]
-fn filled<'py, T>(py: Python<'py>, points: &[T], widest: u32) -> PyResult<Bound<'py, PyString>> {
-    // SAFETY: `widest` makes the new string's items the size of `T`, it has room for them all,
-    // and nothing else has seen it. `Points` promises that no narrower width would do.
+pub fn new_id(py: Python<'_>) -> PyResult<Object<'_>> {
+    // SAFETY: the new string has an item of one byte for each of the id's, and nothing else has
+    // seen it. An id is ASCII.
+    unsafe {
+        let text = ffi::PyUnicode_New(size_of::<Uuid>().cast_signed(), 0x7f);
+        let text = Bound::from_owned_ptr_or_err(py, text)?;
+        let id = ffi::PyUnicode_DATA(text.as_ptr()).cast::<Uuid>();
+        id.write([0; _]);
+        scratch::with_builder(py, |builder| builder.write_id(&mut *id, company(py)));
+        Ok(text)
+    }
+}
+
+/// # Safety
+/// `widest` must be the last code point of the narrowest of Python's four widths that holds
+/// `points`, and `T` must be that width's item.
+#[inline(always)]
+unsafe fn filled<'py, T>(py: Python<'py>, points: &[T], widest: u32) -> PyResult<Object<'py>> {
+    // SAFETY: the new string's items are the size of `T`, it has room for them all, and nothing
+    // else has seen it.
     unsafe {
         let text = ffi::PyUnicode_New(points.len().cast_signed(), widest);
         let text = Bound::from_owned_ptr_or_err(py, text)?;
         let data = ffi::PyUnicode_DATA(text.as_ptr()).cast::<T>();
         data.copy_from_nonoverlapping(points.as_ptr(), points.len());
-        Ok(text.cast_into_unchecked())
+        Ok(text)
     }
 }

@@ -4,22 +4,26 @@ use std::ops::Range;
 
 use super::is_web_url;
 use crate::json::respell::Reader;
+use crate::json::tape::Tape;
 use crate::json::{Json, Type, enclose};
-use crate::message::parts::push_argument_text;
-use crate::message::record::{Layout, Packer, Record, Role, offset};
+use crate::memory::Buffer;
+use crate::message::packer::{Packed, Packer};
+use crate::message::part::push_object_in;
+use crate::message::record::{Layout, Role, offset};
 use crate::message::scan::Scanner;
+use crate::message::schema;
 use crate::message::uuid7::{OPENING_LENGTH, open_message};
 use crate::message::vocabulary::is_base64;
 
 /// The messages of an array, an envelope with nothing else, or lines.
-pub fn decode(input: &[u8]) -> Option<Vec<Record>> {
+pub fn decode(input: &[u8]) -> Option<Packed> {
     let mut decoder = Decoder {
         reader: Reader::new(input),
         scanner: Scanner::default(),
         packer: Packer::new(input),
-        values: Vec::new(),
-        calls: Vec::new(),
-        text: Vec::new(),
+        values: Buffer::new(),
+        calls: Buffer::new(),
+        text: Buffer::new(),
     };
     decoder.document()?;
     decoder.reader.peek().is_none().then(|| decoder.packer.finish())
@@ -30,10 +34,10 @@ struct Decoder<'a> {
     scanner: Scanner,
     packer: Packer<'a>,
     /// The respelled values of the message being read.
-    values: Vec<u8>,
+    values: Buffer,
     /// Its calls in their stored form, each led by a comma.
-    calls: Vec<u8>,
-    text: Vec<u8>,
+    calls: Buffer,
+    text: Buffer,
 }
 
 /// Where a value lies in `values`. An empty one is absent or null.
@@ -144,9 +148,10 @@ impl<'a> Decoder<'a> {
             body: moved(layout.body),
             text_start: moved(layout.text_start),
             text_end: moved(layout.text_end),
+            tail: moved(layout.tail),
             ..layout
         };
-        (!layout.is_too_large()).then(|| self.packer.add_staged(start, layout))
+        (!layout.is_too_large()).then(|| self.packer.add_staged(start, layout, &[]))
     }
 
     fn other_message(&mut self) -> Option<()> {
@@ -191,8 +196,12 @@ impl<'a> Decoder<'a> {
             push_member(b",\"name\":", name, out);
         }
         out.push(b'}');
-        let layout = self.scanner.layout_of(&out[start..]);
-        (!layout.is_too_large()).then(|| self.packer.add_staged(start, layout))
+        let layout = self.scanner.message(&out[start..]).or_else(|| {
+            let (message, entries) = (out.split_off(start), &mut self.scanner.entries);
+            schema::push_message(Tape::read(&message).ok()?.root(), true, out, entries).ok()
+        })?;
+        self.packer.add_staged(start, layout, &self.scanner.entries);
+        Some(())
     }
 
     #[inline(always)]
@@ -240,21 +249,26 @@ impl<'a> Decoder<'a> {
         (is_whole && kind == b"\"function\"").then_some(())?;
         push_member(b",{\"id\":", id, &mut self.calls);
         push_member(b",\"name\":", name, &mut self.calls);
-        push_argument_text(Json(arguments), &mut self.text, &mut self.calls);
+        let member = self.calls.len();
+        self.calls.extend_from_slice(b",\"arguments\":");
+        if !push_object_in(Json(arguments).string(), &mut self.text, &mut self.calls) {
+            self.calls.truncate(member);
+            push_member(b",\"raw_arguments\":", arguments, &mut self.calls);
+        }
         self.calls.push(b'}');
         Some(())
     }
 }
 
 #[inline(always)]
-fn push_member<const N: usize>(opening: &[u8; N], value: &[u8], out: &mut Vec<u8>) {
+fn push_member<const N: usize>(opening: &[u8; N], value: &[u8], out: &mut Buffer) {
     if !value.is_empty() {
         out.extend_from_slice(opening);
         out.extend_from_slice(value);
     }
 }
 
-fn push_parts(parts: Json<'_>, out: &mut Vec<u8>) -> Option<()> {
+fn push_parts(parts: Json<'_>, out: &mut Buffer) -> Option<()> {
     let (start, mut count) = (out.len(), 0);
     for part in parts.items() {
         out.push(b',');
@@ -263,13 +277,13 @@ fn push_parts(parts: Json<'_>, out: &mut Vec<u8>) -> Option<()> {
     }
     match out[start..] {
         [] | [b',', b'"', b'"'] => return None,
-        [b',', b'"', ..] if count == 1 => _ = out.remove(start),
+        [b',', b'"', ..] if count == 1 => _ = out.drain(start..=start),
         _ => enclose(start, *b"[]", out),
     }
     Some(())
 }
 
-fn push_part(part: Json<'_>, out: &mut Vec<u8>) -> Option<()> {
+fn push_part(part: Json<'_>, out: &mut Buffer) -> Option<()> {
     (part.kind() == Type::Object).then_some(())?;
     let mut members = part.members();
     let ([(b"type", kind), (key, value)] | [(key, value), (b"type", kind)], None) =
@@ -290,7 +304,7 @@ fn push_part(part: Json<'_>, out: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
-fn push_image(url: &[u8], out: &mut Vec<u8>) -> Option<()> {
+fn push_image(url: &[u8], out: &mut Buffer) -> Option<()> {
     let pieces: &[&[u8]] = if is_web_url(url) {
         &[br#"{"type":"image","url":""#, url, b"\"}"]
     } else {

@@ -3,9 +3,10 @@
 use super::is_web_url;
 use crate::json::simd::kernels;
 use crate::json::{Json, Type, leading_string};
+use crate::memory::Buffer;
 use crate::message::output::Output;
-use crate::message::record::{Record, Role, Shape};
-use crate::message::views::Calls;
+use crate::message::part::{Arguments, Body};
+use crate::message::record::{Marks, Record, Role, Shape};
 
 const LONGEST_CALL_ID: usize = 40;
 /// Pairing compares ids one by one, which must not grow quadratic.
@@ -17,7 +18,13 @@ pub fn encode<'a>(
     separator: u8,
     out: &mut Output,
 ) -> Option<()> {
-    let mut writer = Writer { out, separator, open_calls: Vec::new(), after_calls: false };
+    let mut writer = Writer {
+        out,
+        separator,
+        open_calls: Buffer::new(),
+        after_calls: false,
+        has_instructions: false,
+    };
     for (index, record) in records.enumerate() {
         if index > 0 {
             writer.out.glue.push(separator);
@@ -31,8 +38,9 @@ struct Writer<'a, 'out> {
     out: &'out mut Output,
     separator: u8,
     /// The ids of the calls that a result may answer here.
-    open_calls: Vec<&'a [u8]>,
+    open_calls: Buffer<&'a [u8]>,
     after_calls: bool,
+    has_instructions: bool,
 }
 
 /// The members of a message that matter to this format.
@@ -41,6 +49,7 @@ struct Members<'a> {
     content: Option<Json<'a>>,
     reasoning: Option<Json<'a>>,
     name: Option<Json<'a>>,
+    has_calls: bool,
 }
 
 impl<'a> Writer<'a, '_> {
@@ -49,14 +58,19 @@ impl<'a> Writer<'a, '_> {
         let role = record.layout.role;
         let follows_calls = std::mem::take(&mut self.after_calls);
         match role {
+            _ if record.layout.marks.has(Marks::SURROGATE) => return None,
+            _ if record.layout.marks.has(Marks::INSTRUCTIONS) && self.has_instructions => {
+                return None;
+            }
             Role::Tool => return self.results(record),
             Role::Assistant if follows_calls => return None,
-            Role::Other if record.role_name().content != b"developer" => return None,
+            Role::Other if record.view().role_name().content != b"developer" => return None,
             _ => self.open_calls.clear(),
         }
         let is_empty_reply =
             role == Role::Assistant && record.body().ends_with(br#""content":""}"#);
         if record.layout.shape != Shape::Plain || is_empty_reply {
+            self.has_instructions |= record.layout.marks.has(Marks::INSTRUCTIONS);
             return self.other_message(record);
         }
         self.out.glue.push(b'{');
@@ -65,16 +79,14 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn other_message(&mut self, record: &'a Record) -> Option<()> {
-        let calls = record.simple_calls()?;
-        let has_calls = record.layout.calls != 0;
-        let Members { content, reasoning, name } = members(record)?;
+        let Members { content, reasoning, name, has_calls } = members(record)?;
         (record.layout.role == Role::Assistant || !(has_calls || reasoning.is_some()))
             .then_some(())?;
         let has_words = [content, reasoning].iter().flatten().any(|text| text.0 != b"\"\"");
         let is_empty_reply = record.layout.role == Role::Assistant && !has_calls && !has_words;
         (!is_empty_reply && reasoning.is_none_or(|text| text.0 != b"\"\"")).then_some(())?;
         self.put(b"{\"role\":\"");
-        self.put(record.role_name().content);
+        self.put(record.view().role_name().content);
         self.put(b"\",\"content\":");
         match content {
             None if has_calls => self.put(b"null"),
@@ -84,7 +96,7 @@ impl<'a> Writer<'a, '_> {
         }
         self.word(record, b",\"reasoning_content\":", reasoning);
         if has_calls {
-            self.calls(calls)?;
+            self.calls(record)?;
         }
         self.word(record, b",\"name\":", name);
         self.put(b"}");
@@ -132,8 +144,12 @@ impl<'a> Writer<'a, '_> {
         Some(())
     }
 
-    fn calls(&mut self, calls: Calls<'a>) -> Option<()> {
-        for call in calls {
+    fn calls(&mut self, record: &'a Record) -> Option<()> {
+        for part in record.view().parts().iter() {
+            let Body::Call(call) = part.body else { continue };
+            let (Arguments::Object(arguments), true) = (call.arguments, part.is_bare()) else {
+                return None;
+            };
             let (id, name) = (call.id?.content, call.name.content);
             let is_legal = (1..=LONGEST_CALL_ID).contains(&id.len()) && is_legal_name(name);
             let is_new = self.open_calls.len() < MOST_CALLS && !self.open_calls.contains(&id);
@@ -145,7 +161,7 @@ impl<'a> Writer<'a, '_> {
             self.put(br#"","type":"function","function":{"name":""#);
             self.put(name);
             self.put(br#"","arguments":""#);
-            kernels().escape(call.arguments.0, &mut self.out.glue);
+            kernels().escape(arguments.0, &mut self.out.glue);
             self.put(b"\"}}");
         }
         self.put(b"]");
@@ -160,8 +176,9 @@ impl<'a> Writer<'a, '_> {
             self.put(b"}");
             return Some(());
         }
-        (record.layout.shape != Shape::Unknown && record.layout.calls == 0).then_some(())?;
-        let Members { content: Some(parts), reasoning: None, .. } = members(record)? else {
+        let Members { content: Some(parts), reasoning: None, has_calls: false, .. } =
+            members(record)?
+        else {
             return None;
         };
         (parts.kind() == Type::Array).then_some(())?;
@@ -205,7 +222,7 @@ impl<'a> Writer<'a, '_> {
     #[inline(always)]
     fn open_result(&mut self, id: &[u8]) -> Option<()> {
         let answered = self.open_calls.iter().position(|open| *open == id)?;
-        self.open_calls.swap_remove(answered);
+        self.open_calls.drain(answered..=answered);
         self.put(br#"{"role":"tool","tool_call_id":""#);
         self.put(id);
         self.put(br#"","content":"#);
@@ -243,13 +260,13 @@ fn lone_text_result(record: &Record) -> Option<(&[u8], &[u8])> {
 
 fn members(record: &Record) -> Option<Members<'_>> {
     let mut found = Members::default();
-    for (key, value) in record.json().members() {
+    for (key, value) in record.view().json().members() {
         match key {
             b"content" if value.kind() != Type::Null => found.content = Some(value),
             b"reasoning_content" => found.reasoning = Some(value),
             b"name" => found.name = Some(is_legal_name(value.inside()).then_some(value)?),
-            b"instructions" => return None,
             b"extensions" => is_never_sent(value).then_some(())?,
+            b"tools" => found.has_calls = true,
             _ => {}
         }
     }

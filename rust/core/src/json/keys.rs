@@ -1,22 +1,16 @@
 //! Finding a repeated key among those of one object.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
+use crate::memory::Buffer;
 
-/// Up to this many, comparing every pair is cheaper than hashing.
+/// Up to this many, comparing every pair is cheaper than sorting.
 const FEW: usize = 32;
 
 #[inline]
 pub fn any_repeated<'a, T>(members: &[T], key: impl Fn(&T) -> &'a [u8]) -> bool {
     if members.len() > FEW {
-        // The standard hasher is keyed, so crafted keys cannot make this quadratic.
-        let mut seen = HashSet::with_hasher(RandomState::new());
-        // A large set misses the cache at every step, and sorting does not.
-        let mut hashes: Vec<_> =
-            members.iter().map(|member| seen.hasher().hash_one(key(member))).collect();
-        hashes.sort_unstable();
-        return hashes.windows(2).any(|pair| pair[0] == pair[1])
-            && !members.iter().all(|member| seen.insert(key(member)));
+        let mut keys: Buffer<_> = members.iter().map(key).collect();
+        keys.sort_unstable();
+        return keys.windows(2).any(|pair| pair[0] == pair[1]);
     }
     (1..members.len()).any(|index| {
         let later = key(&members[index]);
@@ -25,6 +19,7 @@ pub fn any_repeated<'a, T>(members: &[T], key: impl Fn(&T) -> &'a [u8]) -> bool 
 }
 
 #[cfg(test)]
+#[allow(clippy::disallowed_types)]
 mod tests {
     #[test]
     fn a_repeat_is_found_among_few_keys_and_many() {

@@ -1,13 +1,18 @@
-//! Walking JSON that is known to be valid and in the stored spelling. Nothing here checks it.
+//! JSON, with no knowledge of messages. `tape` reads any document, and `respell` rewrites one.
+//!
+//! This module has values that are known to be valid and in the stored spelling.
 
+mod fields;
 pub(crate) mod keys;
 pub mod number;
 pub mod respell;
 pub mod simd;
+pub mod tape;
 pub mod text;
 
 use crate::json::simd::{Traits, kernels};
 use crate::json::text::Stored;
+use crate::memory::Buffer;
 
 /// Exactly one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +54,13 @@ pub fn leading_string(bytes: &[u8]) -> Stored<'_> {
         traits |= Traits::ESCAPED;
         at = stop.at + 2;
     }
+}
+
+/// This becomes vector code, far quicker than any walk.
+#[inline(always)]
+pub(crate) fn count_where(bytes: &[u8], counts: impl Fn(u8) -> bool) -> usize {
+    let count = |chunk: &[u8]| chunk.iter().map(|byte| u8::from(counts(*byte))).sum::<u8>();
+    bytes.chunks(224).map(|chunk| usize::from(count(chunk))).sum()
 }
 
 /// The length of the value that `bytes` start with, and how deep it nests.
@@ -97,7 +109,15 @@ impl<'a> Json<'a> {
     }
 
     pub fn nests_deeper_than(self, limit: usize) -> bool {
-        self.0.len() > 2 * limit && extent(self.0).1 > limit
+        self.0.len() > 2 * limit
+            && count_where(self.0, |byte| matches!(byte, b'[' | b'{')) > limit
+            && extent(self.0).1 > limit
+    }
+
+    /// Whether it is null, or an empty array or object.
+    #[inline(always)]
+    pub fn is_blank(self) -> bool {
+        matches!(self.0, b"null" | b"[]" | b"{}")
     }
 
     pub fn items(self) -> impl Iterator<Item = Self> + use<'a> {
@@ -124,13 +144,16 @@ impl<'a> Json<'a> {
         })
     }
 
+    /// A member, if this is an object. It scans those before it: for more than one, use a tape.
     pub fn get(self, key: &str) -> Option<Self> {
+        (self.kind() == Type::Object).then_some(())?;
         self.members().find(|(name, _)| *name == key.as_bytes()).map(|(_, value)| value)
     }
 }
 
 /// Append `,"key":value`.
-pub(crate) fn push_member(key: impl AsRef<[u8]>, value: &[u8], out: &mut Vec<u8>) {
+#[inline(always)]
+pub fn push_member(key: impl AsRef<[u8]>, value: &[u8], out: &mut Buffer) {
     out.extend_from_slice(b",\"");
     out.extend_from_slice(key.as_ref());
     out.extend_from_slice(b"\":");
@@ -138,7 +161,8 @@ pub(crate) fn push_member(key: impl AsRef<[u8]>, value: &[u8], out: &mut Vec<u8>
 }
 
 /// Turn the comma-led members or items written since `start` into an object or array.
-pub(crate) fn enclose(start: usize, [open, close]: [u8; 2], out: &mut Vec<u8>) {
+#[inline]
+pub fn enclose(start: usize, [open, close]: [u8; 2], out: &mut Buffer) {
     match out.get_mut(start) {
         Some(comma) => *comma = open,
         None => out.push(open),

@@ -1,5 +1,6 @@
 //! Numbers: JSON's grammar, and Python's spelling of floats.
 
+use crate::memory::Buffer;
 /// The extent of a number at the start of some bytes.
 #[derive(Clone, Copy)]
 pub(crate) struct Token {
@@ -38,7 +39,7 @@ pub fn parse_float(token: &[u8]) -> Option<f64> {
 }
 
 /// Append a finite float as Python's `repr` spells it.
-pub fn push_float(value: f64, out: &mut Vec<u8>) {
+pub fn push_float(value: f64, out: &mut Buffer) {
     let mut buffer = zmij::Buffer::new();
     let shortest = buffer.format_finite(value);
     if value == 0.0 || (1e-4..1e16).contains(&value.abs()) {

@@ -1,16 +1,17 @@
 //! Reads any JSON strictly, and writes it in the stored spelling: compact, with the fewest
 //! escapes, Python's floats, and the last value of a repeated key. Twin: `_pure/read.py`.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::error::{Error, Kind, Result, Step};
 use crate::json::keys::any_repeated;
 use crate::json::number;
-use crate::json::simd::{Traits, kernels, push_first};
+use crate::json::simd::{Traits, kernels};
+use crate::json::tape::Tape;
 use crate::json::text::respell_unicode_escape;
-use crate::json::{Json, enclose, push_member};
+use crate::json::{Json, enclose};
 use crate::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
+use crate::memory::Buffer;
 
 const FOUND: [(&[u8], &str); 18] = [
     (b"NaN", "NaN"),
@@ -34,7 +35,7 @@ const FOUND: [(&[u8], &str); 18] = [
 ];
 
 /// Append one whole document in the stored spelling.
-pub fn respell(input: &[u8], out: &mut Vec<u8>) -> Result<()> {
+pub fn respell(input: &[u8], out: &mut Buffer) -> Result<()> {
     let mut reader = Reader::new(input);
     reader.value(0, out)?;
     reader.expect_end()
@@ -45,13 +46,13 @@ pub(crate) struct Reader<'a> {
     pub input: &'a [u8],
     pub at: usize,
     /// Where the keys of the objects that are open lie in the output.
-    pub keys: Vec<Range<usize>>,
+    pub keys: Buffer<Range<usize>>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(input: &'a [u8]) -> Self {
         let at = if input.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
-        Self { input, at, keys: Vec::new() }
+        Self { input, at, keys: Buffer::new() }
     }
 
     #[inline(always)]
@@ -104,7 +105,7 @@ impl<'a> Reader<'a> {
 
     /// Append a key and its colon. Returns where the key lies, without its quotes.
     #[inline]
-    pub fn key(&mut self, out: &mut Vec<u8>) -> Result<Range<usize>> {
+    pub fn key(&mut self, out: &mut Buffer) -> Result<Range<usize>> {
         if self.peek() != Some(b'"') {
             return Err(self.unexpected("a key"));
         }
@@ -118,7 +119,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    pub fn value(&mut self, depth: usize, out: &mut Vec<u8>) -> Result<()> {
+    pub fn value(&mut self, depth: usize, out: &mut Buffer) -> Result<()> {
         match self.peek() {
             Some(b'"') => self.string(out).map(drop),
             Some(b'[' | b'{') if depth == MAX_DEPTH => {
@@ -130,7 +131,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn array(&mut self, depth: usize, out: &mut Vec<u8>) -> Result<()> {
+    fn array(&mut self, depth: usize, out: &mut Buffer) -> Result<()> {
         let (start, mut index) = (out.len(), 0);
         while self.has_next(b']', index == 0)? {
             out.push(b',');
@@ -141,7 +142,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn object(&mut self, depth: usize, out: &mut Vec<u8>) -> Result<()> {
+    fn object(&mut self, depth: usize, out: &mut Buffer) -> Result<()> {
         self.members(depth, out.len(), self.keys.len(), out)
     }
 
@@ -152,7 +153,7 @@ impl<'a> Reader<'a> {
         depth: usize,
         start: usize,
         outer_keys: usize,
-        out: &mut Vec<u8>,
+        out: &mut Buffer,
     ) -> Result<()> {
         while self.has_next(b'}', out.len() == start)? {
             out.push(b',');
@@ -170,7 +171,7 @@ impl<'a> Reader<'a> {
 
     /// Append the string whose opening quote is next.
     #[inline]
-    pub fn string(&mut self, out: &mut Vec<u8>) -> Result<Traits> {
+    pub fn string(&mut self, out: &mut Buffer) -> Result<Traits> {
         let start = self.at;
         let (mut from, mut traits) = (start, Traits::default());
         self.at += 1;
@@ -181,7 +182,7 @@ impl<'a> Reader<'a> {
             let closes = self.input.get(stop.at) == Some(&b'"');
             self.at += usize::from(closes);
             match self.input[from..].first_chunk::<32>() {
-                Some(short) if self.at - from <= 32 => push_first(out, short, self.at - from),
+                Some(short) if self.at - from <= 32 => out.push_first(short, self.at - from),
                 _ => out.extend_from_slice(&self.input[from..self.at]),
             }
             if closes {
@@ -203,7 +204,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Respell the escapes that the scan stopped at.
-    fn other_escapes(&mut self, out: &mut Vec<u8>) -> Result<()> {
+    fn other_escapes(&mut self, out: &mut Buffer) -> Result<()> {
         let mut rest = self.rest();
         loop {
             rest = &rest[kernels().respell(rest, out)..];
@@ -241,7 +242,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn scalar(&mut self, out: &mut Vec<u8>) -> Result<()> {
+    fn scalar(&mut self, out: &mut Buffer) -> Result<()> {
         let rest = self.rest();
         let length = match rest {
             [b'n', b'u', b'l', b'l', ..] | [b't', b'r', b'u', b'e', ..] => 4,
@@ -253,7 +254,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn number(&mut self, out: &mut Vec<u8>) -> Result<()> {
+    fn number(&mut self, out: &mut Buffer) -> Result<()> {
         let token = number::token(self.rest()).ok_or_else(|| self.unexpected("a JSON value"))?;
         let text = &self.rest()[..token.length];
         if token.is_float {
@@ -289,14 +290,14 @@ impl<'a> Reader<'a> {
             Some(b'{') => b'}',
             _ => return Ok(None),
         };
-        let (mut index, mut found, mut skipped) = (0, None, Vec::new());
+        let (mut index, mut found, mut skipped) = (0, None, Buffer::new());
         while self.has_next(bracket, index == 0)? {
             skipped.clear();
             let here = if bracket == b']' {
                 Step::Index(index)
             } else {
                 let key = self.key(&mut skipped)?;
-                Step::Key(skipped[key].to_vec())
+                Step::Key(skipped[key].into())
             };
             if self.peek().is_some() && here == *step {
                 found = Some(self.at);
@@ -330,13 +331,7 @@ impl<'a> Reader<'a> {
 
 /// Rewrite the object at `start` as a Python dict would hold it: first place, last value.
 #[cold]
-fn keep_last_values(start: usize, out: &mut Vec<u8>) {
+fn keep_last_values(start: usize, out: &mut Buffer) {
     let written = out.split_off(start);
-    let mut last: HashMap<_, _> = Json(&written).members().collect();
-    for (key, _) in Json(&written).members() {
-        if let Some(value) = last.remove(key) {
-            push_member(key, value.0, out);
-        }
-    }
-    enclose(start, *b"{}", out);
+    Tape::of(Json(&written)).root().write(out);
 }

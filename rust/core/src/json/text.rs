@@ -1,13 +1,58 @@
 //! Strings: between their stored spelling and the code points that Python holds.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::json::simd::scalar::{push_char, push_escape, push_unicode_escape, unicode_escape};
 use crate::json::simd::{Traits, kernels};
+use crate::memory::Arena;
+use crate::memory::Buffer;
 
-/// A stored string, without its quotes.
-#[derive(Clone, Copy, Debug, Default)]
+/// A stored string, without its quotes. Only this crate makes one, so its traits are true.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stored<'a> {
-    pub content: &'a [u8],
-    pub traits: Traits,
+    pub(crate) content: &'a [u8],
+    pub(crate) traits: Traits,
+}
+
+impl<'a> Stored<'a> {
+    /// The text itself, if it is printable ASCII with nothing to escape.
+    #[inline(always)]
+    pub fn plain(text: &'a [u8]) -> Option<Self> {
+        let is_odd =
+            |byte: &u8| u8::from(!matches!(byte, b' '..=b'~') || matches!(byte, b'"' | b'\\'));
+        let is_plain = text.iter().fold(0, |any, byte| any | is_odd(byte)) == 0;
+        is_plain.then_some(Self { content: text, traits: Traits::default() })
+    }
+
+    /// Text of ours, which must be plain.
+    #[inline(always)]
+    pub fn word(word: &'a str) -> Self {
+        Self::plain(word.as_bytes()).expect("a word is plain")
+    }
+
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        self.content
+    }
+
+    /// The code points, if they are the stored bytes themselves.
+    #[inline(always)]
+    pub fn as_ascii(self) -> Option<Narrowest<'a>> {
+        (self.traits == Traits::default()).then_some(Narrowest(Points::Ascii(self.content)))
+    }
+}
+
+/// Valid code points, in the narrowest width that holds them. Python trusts its strings to be so.
+#[derive(Clone, Copy)]
+pub struct Narrowest<'a>(Points<'a>);
+
+impl<'a> Narrowest<'a> {
+    #[inline(always)]
+    pub fn points(self) -> Points<'a> {
+        self.0
+    }
 }
 
 /// Code points in an array of one width, which is how Python holds a string.
@@ -25,14 +70,14 @@ pub enum Points<'a> {
 /// Working space, kept between calls to spare the allocator.
 #[derive(Default)]
 pub struct Transcoder {
-    bytes: Vec<u8>,
-    ucs2: Vec<u16>,
-    ucs4: Vec<u32>,
+    bytes: Buffer,
+    ucs2: Buffer<u16>,
+    ucs4: Buffer<u32>,
 }
 
 impl Transcoder {
     pub const fn new() -> Self {
-        Self { bytes: Vec::new(), ucs2: Vec::new(), ucs4: Vec::new() }
+        Self { bytes: Buffer::new(), ucs2: Buffer::new(), ucs4: Buffer::new() }
     }
 
     /// Give back the memory that an unusually long string needed.
@@ -43,9 +88,14 @@ impl Transcoder {
         }
     }
 
-    /// The string's code points, in the narrowest width that holds them.
     #[inline]
-    pub fn decode<'a>(&'a mut self, string: Stored<'a>) -> Points<'a> {
+    pub fn decode<'a>(&'a mut self, string: Stored<'a>) -> Narrowest<'a> {
+        Narrowest(self.narrowest(string))
+    }
+
+    /// The width is right for any bytes, even if they are no stored spelling.
+    #[inline]
+    fn narrowest<'a>(&'a mut self, string: Stored<'a>) -> Points<'a> {
         let mut text = string.content;
         let mut non_ascii = string.traits.has(Traits::NON_ASCII);
         if string.traits.has(Traits::ESCAPED) {
@@ -63,7 +113,9 @@ impl Transcoder {
         self.ucs2.clear();
         let read = kernels().widen(text, &mut self.ucs2);
         if read < text.len() {
+            let first_astral = self.ucs2.len();
             widen_astral(&text[read..], &mut self.ucs2, &mut self.ucs4);
+            assert!(self.ucs4.get(first_astral).is_some(), "stored text is UTF-8");
             return Points::Ucs4(&self.ucs4);
         }
         let is_wide = |chunk: &[u16]| chunk.iter().fold(0, |all, point| all | point) > 0xff;
@@ -71,20 +123,28 @@ impl Transcoder {
             return Points::Ucs2(&self.ucs2);
         }
         self.bytes.clear();
-        self.bytes.extend(self.ucs2.iter().map(|point| point.to_le_bytes()[0]));
+        self.bytes.push_mapped(&self.ucs2, |point| point.to_le_bytes()[0]);
+        assert!(!self.bytes.is_ascii(), "stored text is UTF-8");
         Points::Latin1(&self.bytes)
+    }
+
+    /// The stored spelling, kept in `arena`.
+    #[inline]
+    pub fn store<'a>(&mut self, points: Points<'_>, arena: &'a Arena) -> Stored<'a> {
+        let (content, traits) = arena.keep(|out| self.encode(points, out));
+        Stored { content, traits: Traits::from_bits(traits.bits()) }
     }
 
     /// Append the stored spelling, without quotes. Two adjacent surrogate halves become one
     /// character.
     #[inline]
-    pub fn encode(&mut self, points: Points<'_>, out: &mut Vec<u8>) -> Traits {
+    pub fn encode(&mut self, points: Points<'_>, out: &mut Buffer) -> Traits {
         let units = match points {
             Points::Ascii(text) => return escape(text, out),
             Points::Ucs2(text) => text,
             Points::Latin1(text) => {
                 self.ucs2.clear();
-                self.ucs2.extend(text.iter().copied().map(u16::from));
+                self.ucs2.push_mapped(text, u16::from);
                 &self.ucs2
             }
             Points::Ucs4(text) => {
@@ -98,16 +158,16 @@ impl Transcoder {
 }
 
 #[inline(always)]
-fn escape(text: &[u8], out: &mut Vec<u8>) -> Traits {
+fn escape(text: &[u8], out: &mut Buffer) -> Traits {
     let plain_end = out.len() + text.len();
     kernels().escape(text, out);
     Traits::new(out.len() != plain_end, false)
 }
 
 #[allow(clippy::cast_possible_truncation, reason = "each cast is of a value below 0x10000")]
-fn push_utf16(points: &[u32], out: &mut Vec<u16>) {
+fn push_utf16(points: &[u32], out: &mut Buffer<u16>) {
     if points.iter().fold(0, |all, point| all | point) <= 0xffff {
-        return out.extend(points.iter().map(|point| *point as u16));
+        return out.push_mapped(points, |point| point as u16);
     }
     for &point in points {
         match point.checked_sub(0x10000) {
@@ -119,7 +179,7 @@ fn push_utf16(points: &[u32], out: &mut Vec<u16>) {
     }
 }
 
-fn encode_utf16(mut units: &[u16], utf8: &mut Vec<u8>, out: &mut Vec<u8>) -> Traits {
+fn encode_utf16(mut units: &[u16], utf8: &mut Buffer, out: &mut Buffer) -> Traits {
     let mut traits = Traits::NON_ASCII;
     loop {
         utf8.clear();
@@ -139,13 +199,15 @@ fn encode_utf16(mut units: &[u16], utf8: &mut Vec<u8>, out: &mut Vec<u8>) -> Tra
 }
 
 /// Finish decoding text that has a character past U+FFFF at its start.
-fn widen_astral(mut text: &[u8], ucs2: &mut Vec<u16>, ucs4: &mut Vec<u32>) {
+fn widen_astral(mut text: &[u8], ucs2: &mut Buffer<u16>, ucs4: &mut Buffer<u32>) {
     ucs4.clear();
     loop {
-        ucs4.extend(ucs2.drain(..).map(u32::from));
+        ucs4.push_mapped(ucs2, u32::from);
+        ucs2.clear();
         let [lead, second, third, fourth, rest @ ..] = text else { return };
         let tail = [second, third, fourth].map(|byte| u32::from(byte & 0x3f));
-        ucs4.push(tail.iter().fold(u32::from(lead & 7), |point, bits| point << 6 | bits));
+        let point = tail.iter().fold(u32::from(lead & 7), |point, bits| point << 6 | bits);
+        ucs4.push(point.clamp(0x1_0000, 0x10_ffff));
         text = &rest[kernels().widen(rest, ucs2)..];
     }
 }
@@ -153,13 +215,13 @@ fn widen_astral(mut text: &[u8], ucs2: &mut Vec<u16>, ucs4: &mut Vec<u32>) {
 /// Append a stored string's text as UTF-8, where a lone surrogate takes three bytes like its
 /// neighbours. Says whether there was one.
 #[inline]
-pub fn unescape(mut content: &[u8], out: &mut Vec<u8>) -> bool {
+pub fn unescape(mut content: &[u8], out: &mut Buffer) -> bool {
     let mut met_surrogate = false;
     loop {
         content = &content[kernels().unescape(content, out)..];
         let Some(unit) = unicode_escape(content) else { return met_surrogate };
         let [high, low] = unit.to_be_bytes();
-        if high == 0 {
+        if unit < 0x80 {
             out.push(low);
         } else {
             met_surrogate = true;
@@ -169,6 +231,14 @@ pub fn unescape(mut content: &[u8], out: &mut Vec<u8>) -> bool {
     }
 }
 
+/// Whether JSON in the stored spelling has a lone surrogate, the only escape that starts `\ud`.
+pub fn has_lone_surrogate(json: &[u8]) -> bool {
+    static START: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\ud"));
+    let backslashes_before =
+        |at| json[..at].iter().rev().take_while(|byte| **byte == b'\\').count();
+    START.find(json).is_some() && START.find_iter(json).any(|at| backslashes_before(at) % 2 == 0)
+}
+
 pub(crate) fn join_halves(high: u16, low: u16) -> Option<char> {
     char::decode_utf16([high, low]).next()?.ok().filter(|character| character.len_utf16() == 2)
 }
@@ -176,7 +246,7 @@ pub(crate) fn join_halves(high: u16, low: u16) -> Option<char> {
 /// Append the stored spelling of the `\u` escape, or pair of them, that `bytes` start with.
 /// Returns how many bytes that took.
 #[inline(always)]
-pub(crate) fn respell_unicode_escape(bytes: &[u8], out: &mut Vec<u8>) -> Option<usize> {
+pub(crate) fn respell_unicode_escape(bytes: &[u8], out: &mut Buffer) -> Option<usize> {
     let unit = unicode_escape(bytes)?;
     match char::from_u32(unit.into()) {
         Some('\0'..' ' | '"' | '\\') => push_escape(unit.to_le_bytes()[0], out),

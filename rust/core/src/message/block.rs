@@ -1,86 +1,152 @@
-//! The memory that messages share.
+//! The memory that messages share: their bytes, and the index of their parts.
 #![allow(unsafe_code)]
 
-use std::cell::UnsafeCell;
-use std::mem::MaybeUninit;
-use std::ops::Range;
-use std::rc::Rc;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::ptr::NonNull;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::message::record::offset;
+use super::index::Entry;
+use crate::memory::out_of_memory;
 
-/// Messages built one by one may have very different lives, so few of them share a block.
-const OPEN_BYTES: usize = 8 * 1024;
+/// Room for items that is filled from its start. Only the filled ones can be read, and only the
+/// others written.
+struct Region<T> {
+    start: NonNull<T>,
+    room: usize,
+    filled: AtomicUsize,
+}
 
-type Byte = UnsafeCell<MaybeUninit<u8>>;
+impl<T: Copy> Region<T> {
+    #[inline(always)]
+    fn get(&self) -> &[T] {
+        // SAFETY: `add` counts items only once it has written them, and they last as the block does.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.filled.load(Acquire)) }
+    }
 
-/// Bytes that never change once they are written. Its count is not atomic.
-#[derive(Clone, Debug)]
-pub(crate) struct Block(Rc<[Byte]>);
+    #[inline(always)]
+    fn has_room_for(&self, items: &[T]) -> bool {
+        items.len() <= self.room - self.filled.load(Relaxed)
+    }
+
+    /// Returns where the items start.
+    #[inline(always)]
+    fn add(&self, items: &[T]) -> usize {
+        assert!(self.has_room_for(items));
+        let start = self.filled.load(Relaxed);
+        // SAFETY: there is room, and nothing refers to it. A block is used by one thread at a time,
+        // but for `Output`, which only reads.
+        unsafe { self.start.add(start).as_ptr().copy_from(items.as_ptr(), items.len()) };
+        self.filled.store(start + items.len(), Release);
+        start
+    }
+}
+
+/// The entries and then the bytes follow it, in one allocation.
+struct Header {
+    holders: Cell<usize>,
+    layout: Layout,
+    entries: Region<Entry>,
+    bytes: Region<u8>,
+}
+
+/// An `Rc`, but one that can be added to and whose making never aborts. Its count is not atomic,
+/// so it is neither `Send` nor `Sync`. It lasts, so it never takes from an allocator's reserve.
+#[derive(Debug)]
+pub(crate) struct Block(NonNull<Header>);
 
 impl Block {
     #[inline]
-    pub fn copy_of(bytes: &[u8]) -> Self {
-        // SAFETY: `Byte` is a transparent wrapper of `u8`.
-        Self(unsafe { Rc::from_raw(Rc::into_raw(Rc::<[u8]>::from(bytes)) as *const [Byte]) })
+    pub fn with_room(bytes: usize, entries: usize) -> Self {
+        let plan = || {
+            let (layout, entries_at) =
+                Layout::new::<Header>().extend(Layout::array::<Entry>(entries)?)?;
+            layout.extend(Layout::array::<u8>(bytes)?).map(|(all, at)| (all, entries_at, at))
+        };
+        let (layout, entries_at, bytes_at) = plan().unwrap_or_else(|_| out_of_memory());
+        // SAFETY: the layout is not empty, and has the header first and each region at its offset.
+        unsafe {
+            let start = NonNull::new(System.alloc(layout)).unwrap_or_else(|| out_of_memory());
+            let filled = || AtomicUsize::new(0);
+            start.cast().write(Header {
+                holders: Cell::new(1),
+                layout,
+                entries: Region {
+                    start: start.add(entries_at).cast(),
+                    room: entries,
+                    filled: filled(),
+                },
+                bytes: Region { start: start.add(bytes_at), room: bytes, filled: filled() },
+            });
+            Self(start.cast())
+        }
     }
 
-    fn unwritten(length: usize) -> Self {
-        // SAFETY: a `Byte` need not be initialised.
-        Self(unsafe { Rc::new_uninit_slice(length).assume_init() })
+    #[inline]
+    pub fn copy_of(bytes: &[u8], entries: &[Entry]) -> Self {
+        let block = Self::with_room(bytes.len(), entries.len());
+        block.add(bytes, entries);
+        block
     }
 
-    /// `span` must lie within messages of this block, and the separators between them.
     #[inline(always)]
-    pub fn get(&self, span: Range<u32>) -> &[u8] {
-        let bytes = &self.0[span.start as usize..span.end as usize];
-        // SAFETY: a record is made only of bytes that were written, and `OpenBlock`, the only
-        // later writer, writes past them all.
-        unsafe { std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len()) }
+    fn header(&self) -> &Header {
+        // SAFETY: it lasts while it has a holder.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        self.header().bytes.get()
+    }
+
+    #[inline(always)]
+    pub fn entries(&self) -> &[Entry] {
+        self.header().entries.get()
+    }
+
+    #[inline(always)]
+    pub fn has_room_for(&self, bytes: &[u8], entries: &[Entry]) -> bool {
+        self.header().bytes.has_room_for(bytes) && self.header().entries.has_room_for(entries)
+    }
+
+    /// Returns where the bytes and the entries start.
+    #[inline(always)]
+    pub fn add(&self, bytes: &[u8], entries: &[Entry]) -> (usize, usize) {
+        let first_entry = if entries.is_empty() { 0 } else { self.header().entries.add(entries) };
+        (self.header().bytes.add(bytes), first_entry)
     }
 
     #[inline(always)]
     pub fn address(&self) -> usize {
-        self.0.as_ptr().addr()
-    }
-
-    #[cfg(test)]
-    pub fn size(&self) -> usize {
-        self.0.len()
+        self.0.addr().get()
     }
 }
 
-/// The block that new messages are added to. This spares each an allocation, and lets them be
-/// saved in runs.
-#[derive(Default)]
-pub struct OpenBlock {
-    block: Option<Block>,
-    filled: usize,
-}
-
-impl OpenBlock {
-    pub const fn new() -> Self {
-        Self { block: None, filled: 0 }
-    }
-
-    /// Store the bytes, and say where they start.
-    #[inline]
-    pub(crate) fn add(&mut self, bytes: &[u8]) -> (Block, u32) {
-        if bytes.len() > OPEN_BYTES / 4 {
-            return (Block::copy_of(bytes), 0);
-        }
-        if self.filled + bytes.len() > OPEN_BYTES {
-            *self = Self::new();
-        }
-        let block = self.block.get_or_insert_with(|| Block::unwritten(OPEN_BYTES));
-        let start = self.filled;
-        let room = &block.0[start..start + bytes.len()];
-        // SAFETY: the room is as long as `bytes`, and nothing refers to what is past `filled`.
-        unsafe {
-            UnsafeCell::raw_get(room.as_ptr())
-                .cast::<u8>()
-                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        }
-        self.filled += bytes.len();
-        (block.clone(), offset(start))
+impl Clone for Block {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        // Each holder takes memory of its own, so the count cannot overflow.
+        self.header().holders.update(|count| count + 1);
+        Self(self.0)
     }
 }
+
+impl Drop for Block {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.header().holders.update(|count| count - 1);
+        if self.header().holders.get() == 0 {
+            // SAFETY: this was the last holder, and the layout is the one that it was made with.
+            unsafe { System.dealloc(self.0.as_ptr().cast(), self.header().layout) }
+        }
+    }
+}
+
+// SAFETY: it is made only by a `Packer`, of blocks that nothing else holds, and hands its records
+// out only by giving itself up. So all holders of a block change threads together.
+unsafe impl Send for super::packer::Packed {}
+
+// SAFETY: through `&Output`, blocks are only read: none is cloned, dropped or added to.
+unsafe impl Sync for super::output::Output {}

@@ -1,19 +1,20 @@
 //! Whole documents: an array of messages, an envelope, or one message per line.
 //! Twin: `_pure/document.py`.
 
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::json::respell::Reader;
+use crate::json::tape::{Tape, Value};
 use crate::json::{Json, Type};
-use crate::limits::TOO_LARGE;
-use crate::message::fields::{check_depth, mismatch};
-use crate::message::record::{Packer, Record};
+use crate::memory::Buffer;
+use crate::message::packer::{Packed, Packer};
+use crate::message::record::Record;
 use crate::message::scan::Scanner;
 use crate::message::schema;
 
 pub struct Document {
-    pub records: Vec<Record>,
+    pub messages: Packed,
     /// An object in the stored spelling, with at least one member.
-    pub metadata: Option<Vec<u8>>,
+    pub metadata: Option<Buffer>,
 }
 
 /// Read a document. Unless the format is `claimed`, an unknown key on a message with no id
@@ -28,15 +29,17 @@ pub fn decode(input: &[u8], claimed: bool) -> Result<Document> {
         _ => return Err(decoder.reader.unexpected("an array or an object")),
     }
     decoder.reader.expect_end()?;
-    Ok(Document { records: decoder.packer.finish(), metadata })
+    Ok(Document { messages: decoder.packer.finish(), metadata })
 }
 
 /// The message of a document that has just one, in the stored spelling. It needs no packing.
 #[inline]
 pub fn decode_lone(input: &[u8]) -> Option<Record> {
     let ([b'[', message @ .., b']'] | [message @ .., b'\n'] | message) = input;
-    let layout = Scanner::default().message(message)?;
-    (layout.length as usize == message.len()).then(|| Record::alone(message, layout))
+    let mut scanner = Scanner::default();
+    let layout = scanner.message(message)?;
+    (layout.length as usize == message.len())
+        .then(|| Record::alone(message, layout, &scanner.entries))
 }
 
 /// Read one message that the caller says is in the stored format.
@@ -47,7 +50,39 @@ pub fn decode_message(input: &[u8]) -> Result<Record> {
     let mut decoder = Decoder::new(input, true);
     decoder.message()?;
     decoder.reader.expect_end()?;
-    Ok(decoder.packer.finish().swap_remove(0))
+    Ok(decoder.packer.finish().into_records().pop().expect("one was read"))
+}
+
+/// Read the items or lines from `start` on that are messages and are seen to end, with a comma, a
+/// closing bracket or a new line. Returns them, and where the last one ends.
+///
+/// It stops at anything else, which may only be cut off, so it has no errors.
+pub fn decode_run(input: &[u8], start: usize, lines: bool, claimed: bool) -> (Packed, usize) {
+    let mut decoder = Decoder::new(input, claimed);
+    let (mut count, mut end) = (0, start.min(input.len()));
+    decoder.reader.at = end;
+    loop {
+        let from = decoder.reader.at;
+        if decoder.message().is_err() {
+            break;
+        }
+        let message_end = decoder.reader.at;
+        let ends = if lines {
+            let is_one_line = !input[from..message_end].contains(&b'\n');
+            is_one_line && matches!(decoder.reader.rest(), [b'\n', ..] | [b'\r', b'\n', ..])
+        } else {
+            matches!(decoder.reader.peek(), Some(b',' | b']'))
+        };
+        if !ends {
+            break;
+        }
+        (count, end) = (count + 1, message_end);
+        if !lines && !decoder.reader.take(b',') {
+            break;
+        }
+        decoder.reader.peek();
+    }
+    (decoder.packer.finish().first(count), end)
 }
 
 /// Whether `messages` is the first key, or the first after `metadata`.
@@ -57,7 +92,7 @@ fn is_envelope(input: &[u8]) -> bool {
     if reader.rest().starts_with(br#"{"id":"#) {
         return false;
     }
-    let (mut first, mut skipped) = (true, Vec::new());
+    let (mut first, mut skipped) = (true, Buffer::new());
     // On damage, reading it as a message gives the error.
     while let Ok(true) = reader.has_next(b'}', first) {
         match reader.key(&mut skipped).map(|key| &skipped[key]) {
@@ -113,8 +148,8 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn envelope(&mut self) -> Result<Option<Vec<u8>>> {
-        let (mut first, mut metadata, mut spelled_keys) = (true, None, Vec::new());
+    fn envelope(&mut self) -> Result<Option<Buffer>> {
+        let (mut first, mut metadata, mut spelled_keys) = (true, None, Buffer::new());
         while self.reader.has_next(b'}', first)? {
             let key = self.reader.key(&mut spelled_keys)?;
             let key = &spelled_keys[key];
@@ -134,16 +169,15 @@ impl<'a> Decoder<'a> {
         Ok(metadata)
     }
 
-    fn metadata(&mut self) -> Result<Option<Vec<u8>>> {
-        let (start, mut spelled) = (self.reader.at, Vec::new());
+    fn metadata(&mut self) -> Result<Option<Buffer>> {
+        let (start, mut spelled) = (self.reader.at, Buffer::new());
         self.reader.value(0, &mut spelled)?;
-        let value = Json(&spelled);
-        match value.kind() {
-            Type::Null => return Ok(None),
-            Type::Object => check_depth(value).map_err(|error| error.at(start))?,
-            _ => return Err(mismatch("an object", value).at(start)),
-        };
-        Ok((spelled != b"{}").then_some(spelled))
+        let tape = Tape::of(Json(&spelled));
+        if tape.root().kind() == Type::Null {
+            return Ok(None);
+        }
+        tape.root().object("an object").and_then(Value::free).map_err(|error| error.at(start))?;
+        Ok((!tape.root().is_empty()).then_some(spelled))
     }
 
     #[inline(always)]
@@ -151,7 +185,7 @@ impl<'a> Decoder<'a> {
         let Some(layout) = self.scanner.message(self.reader.rest()) else {
             return self.message_in_another_spelling();
         };
-        self.packer.add_from_input(self.reader.at, layout);
+        self.packer.add_from_input(self.reader.at, layout, &self.scanner.entries);
         self.reader.at += layout.length as usize;
         Ok(())
     }
@@ -167,14 +201,11 @@ impl<'a> Decoder<'a> {
             layout
         } else {
             let value = staged.split_off(start);
-            schema::push_message(Json(&value), self.claimed, staged)
-                .map_err(|error| self.reader.place(error, source))?;
-            self.scanner.layout_of(&staged[start..])
+            let (tape, entries) = (Tape::of(Json(&value)), &mut self.scanner.entries);
+            schema::push_message(tape.root(), self.claimed, staged, entries)
+                .map_err(|error| self.reader.place(error, source))?
         };
-        if layout.is_too_large() {
-            return Err(Error::new(Kind::Limit, TOO_LARGE).at(source));
-        }
-        self.packer.add_staged(start, layout);
+        self.packer.add_staged(start, layout, &self.scanner.entries);
         Ok(())
     }
 }

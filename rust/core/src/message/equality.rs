@@ -1,13 +1,18 @@
 //! Equality that ignores the id, key order in free JSON, and the spelling of whole numbers.
 //! Twin: `_pure/equality.py`.
 
+use super::builder::spell_list;
+use super::part::Part;
+use super::views::View;
 use crate::json::number::parse_float;
-use crate::json::{Json, Type, enclose, push_member};
-use crate::message::record::{Record, Shape};
+use crate::json::tape::{Tape, Value};
+use crate::json::{Json, Type, count_where, enclose, push_member};
+use crate::memory::Buffer;
+use crate::message::record::{Marks, Record};
 
 #[inline]
 pub fn equal(left: &Record, right: &Record) -> bool {
-    left.body() == right.body() || (could_be_equal(left, right) && equal_in_structure(left, right))
+    left.body() == right.body() || equal_in_structure(left.view(), right.view())
 }
 
 /// Whether each pair is equal, or `None` if an item is no message.
@@ -30,8 +35,8 @@ pub fn all_equal<'a>(
         {
             (last, end) = (next, end + 1);
         }
-        let left = first.0.block.get(first.0.start..last.0.end());
-        let right = first.1.block.get(first.1.start..last.1.end());
+        let left = &first.0.block.bytes()[first.0.start as usize..last.0.end() as usize];
+        let right = &first.1.block.bytes()[first.1.start as usize..last.1.end() as usize];
         let is_same = std::ptr::eq(left, right) || left == right;
         if !is_same && !(start..end).filter_map(&pair).all(|(left, right)| equal(left, right)) {
             return Some(false);
@@ -40,37 +45,45 @@ pub fn all_equal<'a>(
     Some(true)
 }
 
-fn could_be_equal(left: &Record, right: &Record) -> bool {
-    let text = |record: &'_ Record| {
-        let layout = record.layout;
-        (layout.shape == Shape::Simple).then_some(layout.text_end - layout.text_start)
-    };
-    left.layout.has_free_json
-        && right.layout.has_free_json
-        && left.layout.role == right.layout.role
-        && text(left).zip(text(right)).is_none_or(|(left, right)| left == right)
+fn equal_in_structure(left: View<'_>, right: View<'_>) -> bool {
+    let texts = left.simple_text().zip(right.simple_text());
+    left.has(Marks::FREE_JSON)
+        && right.has(Marks::FREE_JSON)
+        && left.role() == right.role()
+        && texts.is_none_or(|(left, right)| left.content.len() == right.content.len())
+        && quotes_after_id(left) == quotes_after_id(right)
+        && message_form(left) == message_form(right)
 }
 
-#[cold]
-fn equal_in_structure(left: &Record, right: &Record) -> bool {
-    message_form(left) == message_form(right)
+/// Neither key order nor number spelling changes this count, and most edits do.
+fn quotes_after_id(message: View<'_>) -> usize {
+    count_where(&message.bytes[message.layout.body as usize..], |byte| byte == b'"')
+}
+
+pub fn equal_parts(left: &[Part<'_>], right: &[Part<'_>]) -> bool {
+    let form = |parts| {
+        let mut list = Buffer::new();
+        spell_list(parts, &mut list).is_none().then(|| comparison_form(Json(&list)))
+    };
+    left.len() == right.len() && (left == right || form(left) == form(right))
 }
 
 /// The comparison form of a message without its id. Its hash is the message's hash.
-pub fn message_form(record: &Record) -> Vec<u8> {
-    let mut form = Vec::with_capacity(record.bytes().len());
-    push_object(record.json().members().skip(1).collect(), &mut form);
+pub fn message_form(message: View<'_>) -> Buffer {
+    let (tape, mut form) =
+        (Tape::of(message.json()), Buffer::with_capacity(message.json().0.len()));
+    push_object(tape.root().members().skip(1).collect(), &mut form);
     form
 }
 
 /// Bytes that are the same for two stored spellings exactly when their values are equal.
-pub fn comparison_form(value: Json<'_>) -> Vec<u8> {
-    let mut form = Vec::with_capacity(value.0.len());
-    push_form(value, &mut form);
+pub fn comparison_form(value: Json<'_>) -> Buffer {
+    let mut form = Buffer::with_capacity(value.0.len());
+    push_form(Tape::of(value).root(), &mut form);
     form
 }
 
-fn push_form(value: Json<'_>, out: &mut Vec<u8>) {
+fn push_form(value: Value<'_>, out: &mut Buffer) {
     match value.kind() {
         Type::Object => push_object(value.members().collect(), out),
         Type::Array => {
@@ -81,18 +94,18 @@ fn push_form(value: Json<'_>, out: &mut Vec<u8>) {
             }
             enclose(start, *b"[]", out);
         }
-        Type::Number if value.0.iter().any(|byte| matches!(byte, b'.' | b'e')) => {
-            match parse_float(value.0).filter(|float| float.fract() == 0.0) {
+        Type::Number if value.json().0.iter().any(|byte| matches!(byte, b'.' | b'e')) => {
+            match parse_float(value.json().0).filter(|float| float.fract() == 0.0) {
                 // Adding zero turns -0.0 into 0.0. The digits printed are exact.
                 Some(whole) => out.extend_from_slice(format!("{:.0}", whole + 0.0).as_bytes()),
-                None => out.extend_from_slice(value.0),
+                None => value.write(out),
             }
         }
-        _ => out.extend_from_slice(value.0),
+        _ => value.write(out),
     }
 }
 
-fn push_object(mut members: Vec<(&[u8], Json<'_>)>, out: &mut Vec<u8>) {
+fn push_object(mut members: Buffer<(&[u8], Value<'_>)>, out: &mut Buffer) {
     members.sort_unstable_by_key(|(key, _)| *key);
     let start = out.len();
     for (key, value) in members {

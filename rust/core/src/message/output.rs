@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::memory::Buffer;
 use crate::message::block::Block;
 use crate::message::record::{Record, offset};
 
@@ -19,8 +20,8 @@ struct Run {
 #[derive(Default)]
 pub struct Output {
     /// Bytes added here follow everything added before.
-    pub glue: Vec<u8>,
-    runs: Vec<Run>,
+    pub glue: Buffer,
+    runs: Buffer<Run>,
 }
 
 impl Output {
@@ -60,7 +61,7 @@ impl Output {
         if bytes.len() < SHORTEST_RUN {
             return self.glue.extend_from_slice(bytes);
         }
-        let start = bytes.as_ptr().addr() - record.block.address();
+        let start = bytes.as_ptr().addr() - record.block.bytes().as_ptr().addr();
         self.push_run(&record.block, offset(start)..offset(start + bytes.len()));
     }
 
@@ -80,7 +81,7 @@ impl Output {
         let mut glue_start = 0;
         for run in &self.runs {
             put(&self.glue[glue_start..run.glue_end]);
-            put(run.block.get(run.span.clone()));
+            put(&run.block.bytes()[run.span.start as usize..run.span.end as usize]);
             glue_start = run.glue_end;
         }
         put(&self.glue[glue_start..]);

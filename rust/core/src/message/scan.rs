@@ -4,20 +4,25 @@
 //! it gives up, and `respell` and `schema` decide. So it may refuse what is fine, but must never
 //! accept what they would refuse or change.
 
+use super::index::{Entry, PartKind, REST};
+use super::part::{MediaKind, Source};
 use crate::json::keys::any_repeated;
 use crate::json::number;
 use crate::json::simd::{Traits, kernels};
 use crate::json::text::is_stored_unicode_escape;
 use crate::limits::{MAX_COUNT, MAX_DIGITS, MAX_FREE_DEPTH};
-use crate::message::record::{Layout, Role, Shape, offset};
+use crate::memory::Buffer;
+use crate::message::record::{Layout, Marks, Role, Shape, offset};
 use crate::message::uuid7::{Uuid, is_plain_id};
 use crate::message::vocabulary::{USAGE_KEYS, is_base64};
 
-/// Working space for free JSON, kept between messages.
+/// Working space, kept between messages.
 #[derive(Default)]
 pub struct Scanner {
-    keys: Vec<(usize, usize)>,
-    float: Vec<u8>,
+    /// The index of the last message accepted.
+    pub entries: Buffer<Entry>,
+    keys: Buffer<(usize, usize)>,
+    float: Buffer,
 }
 
 impl Scanner {
@@ -40,11 +45,6 @@ impl Scanner {
         scan.expect(br#","content":""#)?;
         scan.plain_content()?.then(|| scan.finish())?
     }
-
-    /// The layout of a message that is known to be in its stored spelling.
-    pub fn layout_of(&mut self, message: &[u8]) -> Layout {
-        self.message(message).unwrap_or_else(|| Layout::of_unscanned(message))
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +52,15 @@ struct Span {
     start: usize,
     end: usize,
     traits: Traits,
+}
+
+impl Span {
+    #[inline(always)]
+    fn entry(self, kind: PartKind) -> Entry {
+        let mut entry = Entry::open(kind, self.start - 1);
+        entry.close(0, self.end + 1, self.traits);
+        entry
+    }
 }
 
 /// What the order rules need to know of a part.
@@ -73,6 +82,7 @@ struct Scan<'a> {
 impl<'a> Scan<'a> {
     #[inline(always)]
     fn new(space: &'a mut Scanner, bytes: &'a [u8]) -> Self {
+        space.entries.clear();
         let layout = Layout { shape: Shape::Simple, ..Layout::default() };
         Self { space, bytes, at: 0, layout, has_text: false }
     }
@@ -99,9 +109,7 @@ impl<'a> Scan<'a> {
         let mut traits = stop.traits;
         while *self.bytes.get(stop.at)? != b'"' {
             is_stored_unicode_escape(&self.bytes[stop.at..]).then_some(())?;
-            if self.bytes[stop.at + 2] == b'd' {
-                self.layout.shape = Shape::Unknown;
-            }
+            self.layout.marks.set(Marks::SURROGATE, self.bytes[stop.at + 2] == b'd');
             stop = kernels().scan(self.bytes, stop.at + 6);
             traits |= stop.traits;
             traits |= Traits::ESCAPED;
@@ -120,6 +128,22 @@ impl<'a> Scan<'a> {
             self.string()?;
         }
         Some(())
+    }
+
+    /// As `optional_string`, for a slot of a part's entry.
+    #[inline(always)]
+    fn string_slot<const N: usize>(
+        &mut self,
+        entry: &mut Entry,
+        slot: usize,
+        opening: &[u8; N],
+    ) -> Option<bool> {
+        let found = self.take(opening);
+        if found {
+            let string = self.string()?;
+            entry.close(slot, self.at, string.traits);
+        }
+        Some(found)
     }
 
     #[inline(always)]
@@ -159,8 +183,10 @@ impl<'a> Scan<'a> {
         let text = self.string()?;
         self.note_text(text);
         let ends = self.take(b"}");
-        if ends && self.layout.shape == Shape::Simple {
-            self.layout.shape = Shape::Plain;
+        if ends {
+            (self.layout.shape, self.layout.tail) = (Shape::Plain, offset(self.at - 1));
+        } else {
+            self.space.entries.push(text.entry(PartKind::Text));
         }
         Some(ends)
     }
@@ -193,7 +219,7 @@ impl<'a> Scan<'a> {
     #[inline(always)]
     fn note_text(&mut self, text: Span) {
         if self.has_text {
-            self.layout.shape = self.layout.shape.max(Shape::Pieced);
+            self.layout.shape = Shape::Pieced;
         }
         self.has_text = true;
         self.layout.text_start = offset(text.start);
@@ -212,19 +238,22 @@ impl<'a> Scan<'a> {
 
     fn after_content(&mut self, needs_reasoning: bool) -> Option<()> {
         if self.take(br#","reasoning_content":""#) {
-            self.string()?;
+            let entry = self.string()?.entry(PartKind::Thinking);
+            self.space.entries.insert(0, entry);
         } else if needs_reasoning {
             return None;
         }
+        self.layout.tail = offset(self.at);
         if self.take(b"}") {
             return Some(());
         }
-        self.take(br#","compaction":true"#);
-        self.take(br#","instructions":true"#);
+        let marks = [self.take(br#","compaction":true"#), self.take(br#","instructions":true"#)];
+        self.layout.marks.set(Marks::COMPACTION, marks[0]);
+        self.layout.marks.set(Marks::INSTRUCTIONS, marks[1]);
         if self.take(br#","tools":["#) {
-            self.layout.calls = offset(self.at - 1);
             self.calls()?;
         }
+        self.layout.tail = offset(self.at);
         if self.take(b"}") {
             return Some(());
         }
@@ -260,95 +289,117 @@ impl<'a> Scan<'a> {
         if self.take(b"\"") {
             let text = self.string()?;
             self.note_text(text);
+            if !in_result {
+                self.space.entries.push(text.entry(PartKind::Text));
+            }
             return Some(Seen::BareText);
         }
         self.expect(br#"{"type":""#)?;
-        if !in_result && self.take(b"tool_result\"") {
-            self.result()?;
+        let mut seen = Seen::Other;
+        let mut entry = if !in_result && self.take(b"tool_result\"") {
+            self.result()?
         } else if !in_result && self.take(br#"thinking","text":""#) {
-            self.string()?;
-            if self.take(b"}") {
-                return Some(Seen::BareThinking);
+            let text = self.string()?;
+            if self.bytes.get(self.at) == Some(&b'}') {
+                seen = Seen::BareThinking;
             }
+            text.entry(PartKind::Thinking)
         } else if self.take(br#"text","text":""#) {
             let text = self.string()?;
             self.note_text(text);
-            (!self.take(b"}")).then_some(())?;
-        } else if self.take(br#"raw","provider":""#) {
-            self.string()?;
-            if self.take(br#","data":"#) {
-                self.set_value()?;
-            }
-        } else if self.take(b"image\"")
-            || self.take(b"document\"")
-            || self.take(b"audio\"")
-            || self.take(b"video\"")
-        {
-            self.media()?;
+            (!self.take(b"}")).then(|| text.entry(PartKind::Text))?
+        } else if self.take(b"raw\"") {
+            self.raw()?
         } else {
-            return None;
-        }
+            self.media()?
+        };
         self.extensions()?;
-        self.expect(b"}").map(|()| Seen::Other)
+        entry.close(REST, self.at, Traits::default());
+        if !in_result {
+            self.space.entries.push(entry);
+        }
+        self.expect(b"}").map(|()| seen)
     }
 
-    fn result(&mut self) -> Option<()> {
+    #[inline(always)]
+    fn result(&mut self) -> Option<Entry> {
         matches!(self.layout.role, Role::Tool | Role::Assistant).then_some(())?;
-        self.optional_string(br#","id":""#)?;
-        self.optional_string(br#","name":""#)?;
-        let mut text = None;
+        let mut entry = Entry::open(PartKind::Result, self.at);
+        self.string_slot(&mut entry, 0, br#","id":""#)?;
+        self.string_slot(&mut entry, 1, br#","name":""#)?;
+        let (mut text, mut traits) = (None, Traits::default());
         if self.take(br#","value":""#) {
             text = Some(self.string()?);
         } else if self.take(br#","value":"#) {
             self.set_value()?;
         }
+        entry.close(2, self.at, Traits::default());
         if self.take(br#","content":""#) {
-            text = Some(self.string()?);
+            let content = self.string()?;
+            (text, traits) = (Some(content), content.traits);
         } else if self.take(br#","content":["#) {
             self.parts(true)?;
             text = None;
         }
+        entry.close(3, self.at, traits);
         match text {
             Some(text) => self.note_text(text),
-            None => self.layout.shape = self.layout.shape.max(Shape::Pieced),
+            None => self.layout.shape = Shape::Pieced,
         }
-        self.take(br#","is_error":true"#);
-        Some(())
+        entry.variant = u8::from(self.take(br#","is_error":true"#));
+        Some(entry)
     }
 
-    fn media(&mut self) -> Option<()> {
-        if self.take(br#","data":""#) {
-            let data = self.string()?;
-            is_base64(&self.bytes[data.start..data.end]).then_some(())?;
-        } else {
-            let is_source = self.take(br#","url":""#)
-                || self.take(br#","path":""#)
-                || self.take(br#","file_id":""#);
-            is_source.then_some(())?;
-            self.string()?;
+    fn raw(&mut self) -> Option<Entry> {
+        let mut entry = Entry::open(PartKind::Raw, self.at);
+        self.string_slot(&mut entry, 0, br#","provider":""#)?.then_some(())?;
+        if self.take(br#","data":"#) {
+            self.set_value()?;
         }
-        self.optional_string(br#","mime_type":""#)?;
-        self.optional_string(br#","filename":""#)
+        entry.close(1, self.at, Traits::default());
+        Some(entry)
+    }
+
+    fn media(&mut self) -> Option<Entry> {
+        let kind = MediaKind::ALL.into_iter().find(|kind| self.take_word(kind.name()))?;
+        let mut entry = Entry::open(PartKind::Media(kind), self.at);
+        self.expect(b",\"")?;
+        let source = Source::ALL.into_iter().find(|source| self.take_word(source.key()))?;
+        self.expect(b":\"")?;
+        let value = self.string()?;
+        (source != Source::Data || is_base64(&self.bytes[value.start..value.end])).then_some(())?;
+        entry.variant = source as u8;
+        entry.close(0, self.at, value.traits);
+        self.string_slot(&mut entry, 1, br#","mime_type":""#)?;
+        self.string_slot(&mut entry, 2, br#","filename":""#)?;
+        Some(entry)
+    }
+
+    /// Step over the rest of a string, if it is `word`.
+    fn take_word(&mut self, word: &str) -> bool {
+        let after = self.bytes[self.at..].strip_prefix(word.as_bytes());
+        let found = after.is_some_and(|after| after.starts_with(b"\""));
+        self.at += usize::from(found) * (word.len() + 1);
+        found
     }
 
     fn calls(&mut self) -> Option<()> {
         loop {
-            self.expect(b"{")?;
-            if self.take(br#""id":""#) {
-                self.string()?;
-                self.expect(b",")?;
-            }
-            self.expect(br#""name":""#)?;
-            self.string()?;
-            self.expect(br#","arguments":"#)?;
+            let mut entry = Entry::open(PartKind::Call, self.at);
+            let has_name = if self.string_slot(&mut entry, 0, br#"{"id":""#)? {
+                self.string_slot(&mut entry, 1, br#","name":""#)?
+            } else {
+                self.string_slot(&mut entry, 1, br#"{"name":""#)?
+            };
+            (has_name && self.take(br#","arguments":"#)).then_some(())?;
             if !self.take(b"{}") {
                 self.collection(b'{')?;
             }
-            if !self.take(b"}") {
-                self.extensions()?;
-                self.expect(b"}")?;
-                self.layout.shape = Shape::Unknown;
-            }
+            entry.close(2, self.at, Traits::default());
+            self.extensions()?;
+            entry.close(REST, self.at, Traits::default());
+            self.space.entries.push(entry);
+            self.expect(b"}")?;
             if !self.take(b",") {
                 return self.expect(b"]");
             }
@@ -390,7 +441,7 @@ impl<'a> Scan<'a> {
     /// Free JSON other than null.
     fn set_value(&mut self) -> Option<()> {
         (!self.take(b"null")).then_some(())?;
-        self.layout.has_free_json = true;
+        self.layout.marks.set(Marks::FREE_JSON, true);
         self.space.keys.clear();
         self.value(0)
     }
@@ -454,6 +505,6 @@ impl<'a> Scan<'a> {
         }
         self.space.float.clear();
         number::push_float(number::parse_float(text)?, &mut self.space.float);
-        (self.space.float == text).then_some(())
+        (*self.space.float == *text).then_some(())
     }
 }

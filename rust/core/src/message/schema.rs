@@ -1,115 +1,200 @@
-//! Checks a message and puts it in its one spelling. Twin: `_pure/schema.py`.
+//! Checks a stored message in any spelling, field by field, and hands it to the builder.
+//! Twins: `_pure/schema.py` and `_pure/parts.py`.
 
+use super::builder::{Draft, checked_usage};
+use super::index::Entry;
+use super::part::{Arguments, Body, Call, Content, Media, MediaKind, Part, Source, ToolResult};
+use super::record::{Layout, Role};
+use super::usage::{COUNTS, Usage};
+use super::uuid7;
+use super::vocabulary::{
+    FOREIGN_MESSAGE_KEYS, FOREIGN_PART_KEYS, FOREIGN_PART_TYPES, MEDIA_KEYS, MESSAGE_KEYS,
+    USAGE_KEYS, is_among, is_base64,
+};
 use crate::error::{Error, Result};
-use crate::json::{Json, Type, enclose, push_member};
-use crate::limits::MAX_COUNT;
-use crate::message::fields::{Fields, push_set};
-use crate::message::parts::{Part, push_content, read_call, read_content};
-use crate::message::record::Role;
-use crate::message::uuid7;
-use crate::message::vocabulary::{FOREIGN_MESSAGE_KEYS, MESSAGE_KEYS, USAGE_KEYS};
+use crate::json::tape::Value;
+use crate::json::text::Stored;
+use crate::json::{Type, push_member};
+use crate::memory::Buffer;
 
 /// Append the stored form of a message. `claimed` says that the caller named the format.
-pub fn push_message(value: Json<'_>, claimed: bool, out: &mut Vec<u8>) -> Result<()> {
-    let fields = Fields::new(value, "a message")?;
-    let ours = claimed || fields.get("id").is_some_and(|id| id.0 != b"\"\"");
-    let unknown = fields.unknown(&[MESSAGE_KEYS], FOREIGN_MESSAGE_KEYS, ours)?;
-    let id = fields.identifier()?;
-    let given_role = fields.required_string("role")?.inside();
-    if given_role.is_empty() {
+pub(crate) fn push_message(
+    value: Value<'_>,
+    claimed: bool,
+    out: &mut Buffer,
+    entries: &mut Buffer<Entry>,
+) -> Result<Layout> {
+    let message = value.object("a message")?;
+    let ours = claimed || message.get("id").is_some_and(|id| id.json().0 != b"\"\"");
+    let later = later_members(message, &[MESSAGE_KEYS], FOREIGN_MESSAGE_KEYS, ours)?;
+    let (id, role) = (message.identifier("id")?, message.required_string("role")?);
+    if role.content.is_empty() {
         return Err(Error::invalid("expected a role, found an empty string").in_key("role"));
     }
-    let parts = read_parts(&fields, ours)?;
-    let mut role = Role::of(given_role);
-    if role != Role::Assistant && parts.iter().any(|part| part.is("tool_result")) {
-        role = Role::Tool;
+    let mut parts = read_content(message, ours, false)?;
+    if let Some(reasoning) = message.string("reasoning_content")? {
+        parts.insert(0, Body::Thinking(reasoning).into());
     }
-
-    match id.filter(|id| id.len() > 2) {
-        Some(id) => out.extend([b"{\"id\":", &*id].concat()),
-        None => uuid7::open_message(out),
+    for call in message.optional("tools", Type::Array)?.into_iter().flat_map(Value::items) {
+        parts.push(read_listed_call(call, ours)?);
     }
-    let role_name = role.name().map_or(given_role, str::as_bytes);
-    push_member("role", &[b"\"", role_name, b"\""].concat(), out);
-    let (reasoning, rest) = match parts.as_slice() {
-        [Part::Thinking(text), rest @ ..] => (Some(*text), rest),
-        all => (None, all),
+    let usage = |usage| read_usage(usage, Role::of(role.content), ours);
+    let draft = Draft {
+        id,
+        role,
+        parts: &parts,
+        compaction: message.flag("compaction")?,
+        instructions: message.flag("instructions")?,
+        usage: message.optional("usage", Type::Object)?.map(usage).transpose()?,
+        name: message.string("name")?,
+        model: message.string("model")?,
+        stop_reason: message.string("stop_reason")?,
+        annotations: message.collection("annotations", Type::Array)?,
+        metadata: message.collection("metadata", Type::Object)?,
+        extensions: message.collection("extensions", Type::Object)?,
+        later,
     };
-    let closing_calls = rest.iter().rev().take_while(|part| part.is("tool_call")).count();
-    let (content, calls) = rest.split_at(rest.len() - closing_calls);
-    push_content(content, out);
-    push_set("reasoning_content", reasoning, out);
-    for key in ["compaction", "instructions"] {
-        push_set(key, fields.flag(key)?, out);
-    }
-    push_calls(calls, out);
-    if let Some(usage) = fields.optional("usage", Type::Object)? {
-        push_usage(usage, role, ours, out).map_err(|error| error.in_key("usage"))?;
-    }
-    for key in ["name", "model", "stop_reason"] {
-        push_set(key, fields.string(key)?, out);
-    }
-    push_set("annotations", fields.collection("annotations", Type::Array)?, out);
-    for key in ["metadata", "extensions"] {
-        push_set(key, fields.collection(key, Type::Object)?, out);
-    }
-    out.extend(unknown);
-    out.push(b'}');
-    Ok(())
+    draft.write(uuid7::open_message, out, entries)
 }
 
-fn read_parts<'a>(fields: &Fields<'a>, ours: bool) -> Result<Vec<Part<'a>>> {
-    let mut parts = read_content(fields, ours, false)?;
-    if let Some(reasoning) = fields.string("reasoning_content")? {
-        parts.insert(0, Part::Thinking(reasoning));
+/// The members that a later version wrote, if nothing marks them as another format's.
+fn later_members<'t>(
+    object: Value<'t>,
+    known: &[&[&str]],
+    foreign: &[&str],
+    ours: bool,
+) -> Result<&'t [u8]> {
+    let is_unknown = |(key, _): &(&[u8], _)| !known.iter().any(|keys| is_among(key, keys));
+    let mut unknown = object.members().filter(is_unknown).peekable();
+    if unknown.peek().is_none() {
+        return Ok(b"");
     }
-    let calls = fields.optional("tools", Type::Array)?.into_iter().flat_map(Json::items);
-    for (index, call) in calls.enumerate() {
-        parts.push(read_call(call, ours).map_err(|error| error.in_item(index).in_key("tools"))?);
-    }
-    Ok(parts)
-}
-
-fn push_calls(calls: &[Part<'_>], out: &mut Vec<u8>) {
-    if calls.is_empty() {
-        return;
-    }
-    push_member("tools", b"", out);
-    let array = out.len();
-    for call in calls {
-        if let Part::Typed { members, .. } = call {
-            out.push(b',');
-            let object = out.len();
-            out.extend_from_slice(members);
-            enclose(object, *b"{}", out);
-        }
-    }
-    enclose(array, *b"[]", out);
-}
-
-fn push_usage(usage: Json<'_>, role: Role, ours: bool, out: &mut Vec<u8>) -> Result<()> {
-    let fields = Fields::new(usage, "an object")?;
-    let unknown = fields.unknown(&[USAGE_KEYS], &[], ours)?;
-    if role != Role::Assistant {
-        return Err(Error::invalid("expected usage on an assistant message only"));
-    }
-    let counts = USAGE_KEYS.iter().map(|key| fields.count(key)).collect::<Result<Vec<_>>>()?;
-    let sum = counts[0].unwrap_or(0) + counts[1].unwrap_or(0);
-    push_member("usage", b"", out);
-    let start = out.len();
-    for (&key, count) in USAGE_KEYS.iter().zip(counts) {
-        let count = match (key, count) {
-            ("total_tokens", None | Some(0)) if sum > MAX_COUNT => {
-                return Err(Error::invalid("expected a total of at most 2**63 - 1 tokens"));
+    let (members, outcome) = object.arena().keep(|out| {
+        unknown.try_for_each(|(key, value)| {
+            if is_among(key, foreign) {
+                return Err(value.locate(Error::foreign("a key of another format")));
             }
-            ("total_tokens", None | Some(0)) if sum > 0 => sum,
-            // A cost of zero is a known price, unlike no cost at all.
-            ("cost_nano_usd", Some(count)) | (_, Some(count @ 1..)) => count,
-            _ => continue,
-        };
-        push_member(key, itoa::Buffer::new().format(count).as_bytes(), out);
+            if !ours {
+                return Err(value.locate(Error::foreign("an unknown key on a message with no id")));
+            }
+            value.free().map(|value| push_member(key, value.0, out))
+        })
+    });
+    outcome.map(|()| members)
+}
+
+fn read_usage(value: Value<'_>, role: Role, ours: bool) -> Result<Usage<'_>> {
+    let later = later_members(value, &[USAGE_KEYS], &[], ours)?;
+    let checked = |usage| checked_usage(usage, role).map_err(|error| value.locate(error));
+    let mut usage = checked(Usage { later, ..Usage::default() })?;
+    for (count, key) in usage.counts.iter_mut().zip(USAGE_KEYS) {
+        *count = value.count(key)?.unwrap_or(0);
     }
-    out.extend(unknown);
-    enclose(start, *b"{}", out);
-    Ok(())
+    checked(Usage { cost_nano_usd: value.count(USAGE_KEYS[COUNTS])?, ..usage })
+}
+
+fn read_content(owner: Value<'_>, ours: bool, in_result: bool) -> Result<Buffer<Part<'_>>> {
+    let Some(content) = owner.take("content") else { return Ok(Buffer::new()) };
+    match (content.as_string(), content.kind()) {
+        (Some(text), _) => Ok(Buffer::from(&[Body::Text(text).into()][..])),
+        (_, Type::Array) => read_list(content, ours, in_result),
+        _ => Err(content.mismatch("a string, an array or null")),
+    }
+}
+
+pub(super) fn read_list(list: Value<'_>, ours: bool, in_result: bool) -> Result<Buffer<Part<'_>>> {
+    list.items().map(|item| read_part(item, ours, in_result)).collect()
+}
+
+/// An item of `tools`, whose type goes without saying.
+fn read_listed_call(value: Value<'_>, ours: bool) -> Result<Part<'_>> {
+    let call = value.object("a tool call")?;
+    if call.string("type")?.is_some_and(|kind| kind.content != b"tool_call") {
+        return Err(call.locate(Error::foreign("a tool call of another format").in_key("type")));
+    }
+    read_typed(Stored::word("tool_call"), call, ours)
+}
+
+fn read_part(value: Value<'_>, ours: bool, in_result: bool) -> Result<Part<'_>> {
+    if let Some(text) = value.as_string() {
+        return Ok(Body::Text(text).into());
+    }
+    let part = value.object("a string or a part")?;
+    let kind =
+        part.string("type")?.ok_or_else(|| part.locate(Error::foreign("a part with no type")))?;
+    if is_among(kind.content, FOREIGN_PART_TYPES) {
+        return Err(part.locate(Error::foreign("a part type of another format").in_key("type")));
+    }
+    if in_result && is_among(kind.content, &["thinking", "tool_call", "tool_result"]) {
+        let reason =
+            format!("expected text or media in a result, found {}", kind.content.escape_ascii());
+        return Err(part.locate(Error::invalid(reason)));
+    }
+    read_typed(kind, part, ours)
+}
+
+fn read_typed<'t>(kind: Stored<'t>, part: Value<'t>, ours: bool) -> Result<Part<'t>> {
+    let media = MediaKind::ALL.into_iter().find(|media| media.name().as_bytes() == kind.content);
+    let keys: &[&str] = match kind.content {
+        b"text" | b"thinking" => &["text"],
+        b"tool_call" => &["id", "name", "arguments", "raw_arguments"],
+        b"tool_result" => &["id", "name", "value", "content", "is_error"],
+        b"raw" => &["provider", "data"],
+        _ if media.is_some() => MEDIA_KEYS,
+        _ if ours => {
+            let later = later_members(part, &[&["type"]], &[], ours)?;
+            return Ok(Part { later, ..Body::Unknown(kind).into() });
+        }
+        _ => {
+            let error = Error::foreign("an unknown part type on a message with no id");
+            return Err(part.locate(error.in_key("type")));
+        }
+    };
+    let later = later_members(part, &[keys, &["type", "extensions"]], FOREIGN_PART_KEYS, ours)?;
+    let body = match (kind.content, media) {
+        (_, Some(kind)) => Body::Media(read_media(kind, part)?),
+        (b"text", _) => Body::Text(part.required_string("text")?),
+        (b"thinking", _) => Body::Thinking(part.required_string("text")?),
+        (b"tool_call", _) => Body::Call(read_call(part)?),
+        (b"tool_result", _) => Body::Result(ToolResult {
+            id: part.identifier("id")?,
+            name: part.string("name")?,
+            value: part.any("value")?,
+            content: Content::of(&read_content(part, ours, true)?, part.arena())?,
+            is_error: part.flag("is_error")?,
+        }),
+        _ => Body::Raw { provider: part.required_string("provider")?, data: part.any("data")? },
+    };
+    Ok(Part { body, extensions: part.collection("extensions", Type::Object)?, later })
+}
+
+fn read_media(kind: MediaKind, part: Value<'_>) -> Result<Media<'_>> {
+    let mut given = Buffer::new();
+    for source in Source::ALL {
+        given.extend(part.string(source.key())?.map(|value| (source, value)));
+    }
+    let (mime_type, filename) = (part.string("mime_type")?, part.string("filename")?);
+    let [(source, value)] = *given else {
+        let error = Error::invalid("expected exactly one of data, url, path and file_id");
+        return Err(part.locate(error));
+    };
+    if source == Source::Data && !is_base64(value.content) {
+        return Err(part.locate(Error::invalid("expected standard padded base64").in_key("data")));
+    }
+    Ok(Media { kind, source, value, mime_type, filename })
+}
+
+fn read_call(call: Value<'_>) -> Result<Call<'_>> {
+    let (id, name) = (call.identifier("id")?, call.required_string("name")?);
+    let (raw, given) = (call.string("raw_arguments")?, call.get("arguments"));
+    if raw.is_some() && given.is_some() {
+        return Err(call.locate(Error::invalid("expected arguments or raw_arguments, found both")));
+    }
+    let arguments = match raw.or(given.and_then(Value::as_string)) {
+        Some(text) => Arguments::from_text(text, call.arena()),
+        None => {
+            call.collection("arguments", Type::Object)?.map_or(Arguments::NONE, Arguments::Object)
+        }
+    };
+    Ok(Call { id, name, arguments })
 }

@@ -3,12 +3,12 @@
 use super::uuid7::{Uuid, is_plain_id};
 use crate::error::Result;
 use crate::json::respell::Reader;
-use crate::json::simd::push_first;
+use crate::memory::Buffer;
 
 impl Reader<'_> {
     /// As `value`, but quicker for a message as `json.dumps` spaces it.
     #[inline]
-    pub fn message(&mut self, out: &mut Vec<u8>) -> Result<()> {
+    pub fn message(&mut self, out: &mut Buffer) -> Result<()> {
         let start = out.len();
         let Some(rest) = push_spaced_opening(self.rest(), out) else { return self.value(0, out) };
         let opened = out.len();
@@ -31,7 +31,7 @@ impl Reader<'_> {
 /// Append `{"id":"…","role":"…","content":` if `bytes` start with it, spaced, and with a UUID and
 /// a common role. Returns what follows.
 #[inline(always)]
-fn push_spaced_opening<'a>(bytes: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {
+fn push_spaced_opening<'a>(bytes: &'a [u8], out: &mut Buffer) -> Option<&'a [u8]> {
     let (id, rest) = bytes.strip_prefix(br#"{"id": ""#)?.split_first_chunk()?;
     let rest = rest.strip_prefix(br#"", "role": ""#).filter(|_| is_plain_id(id))?;
     let roles: [&[u8]; 4] = [b"user", b"assistant", b"tool", b"system"];
@@ -41,7 +41,7 @@ fn push_spaced_opening<'a>(bytes: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8
     out.extend_from_slice(br#"{"id":""#);
     out.extend_from_slice(id);
     out.extend_from_slice(br#"","role":""#);
-    push_first(out, padded_role, role.len());
+    out.push_first(padded_role, role.len());
     out.extend_from_slice(br#"","content":"#);
     Some(after)
 }

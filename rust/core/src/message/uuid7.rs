@@ -11,6 +11,7 @@ use chacha20::ChaCha12Rng;
 use chacha20::rand_core::{Rng, SeedableRng};
 use wide::u8x16;
 
+use crate::memory::Buffer;
 use crate::message::clock::Clock;
 
 const COUNTER_BITS: u32 = 20;
@@ -78,7 +79,7 @@ impl Generator {
 
     /// Append `{"id":"…"` with a new id.
     #[inline(always)]
-    pub fn open_message(&mut self, out: &mut Vec<u8>, company: Company) {
+    pub fn open_message(&mut self, out: &mut Buffer, company: Company) {
         out.extend_from_slice(OPENING);
         let [id @ .., _] = out.last_chunk_mut::<37>().expect("it was just added");
         self.write(id, company);
@@ -109,7 +110,7 @@ thread_local! {
 
 /// Append `{"id":"…"` with a new id.
 #[inline]
-pub(crate) fn open_message(out: &mut Vec<u8>) {
+pub(crate) fn open_message(out: &mut Buffer) {
     GENERATOR.with_borrow_mut(|generator| generator.open_message(out, Company::Others));
 }
 
@@ -175,6 +176,7 @@ fn watch_forks() {
 }
 
 #[cfg(test)]
+#[allow(clippy::disallowed_types)]
 mod tests {
     use super::*;
 

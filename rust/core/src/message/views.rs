@@ -1,8 +1,21 @@
-//! The hot views of a message: its text and its calls. Twin: `_pure/record.py`.
+//! Reading a stored message. Nothing here can fail. Twins: `_pure/record.py`, `message/views.py`.
 
+use super::builder::Draft;
+use super::index::{Entry, PartKind, Parts, members_from};
+use super::part::{Body, Part, ToolResult};
+use super::record::{Layout, Marks, Role, Shape};
+use super::usage::Usage;
 use crate::json::text::Stored;
 use crate::json::{Json, Type, leading_string};
-use crate::message::record::{Record, Role, Shape};
+use crate::memory::Buffer;
+
+/// A borrowed message. Unlike its `Record`, it may go to another thread.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub(super) bytes: &'a [u8],
+    pub(super) entries: Option<&'a [Entry]>,
+    pub(super) layout: &'a Layout,
+}
 
 /// A piece of a message's text.
 #[derive(Clone, Copy, Debug)]
@@ -13,106 +26,133 @@ pub enum Piece<'a> {
     Newline,
 }
 
-/// A call with valid arguments and no extensions.
-#[derive(Clone, Copy, Debug)]
-pub struct Call<'a> {
-    pub id: Option<Stored<'a>>,
-    pub name: Stored<'a>,
-    pub arguments: Json<'a>,
-}
+impl<'a> View<'a> {
+    pub fn json(self) -> Json<'a> {
+        Json(self.bytes)
+    }
 
-impl Record {
+    pub fn id(self) -> Stored<'a> {
+        leading_string(&self.bytes[br#"{"id":"#.len()..])
+    }
+
+    #[inline(always)]
+    pub fn role(self) -> Role {
+        self.layout.role
+    }
+
+    pub fn role_name(self) -> Stored<'a> {
+        leading_string(&self.bytes[self.layout.body as usize + br#""role":"#.len()..])
+    }
+
+    #[inline(always)]
+    pub fn has(self, mark: Marks) -> bool {
+        self.layout.marks.has(mark)
+    }
+
+    /// Whether it has a role and one string of content, and nothing else.
+    #[inline(always)]
+    pub fn is_plain(self) -> bool {
+        self.layout.shape == Shape::Plain
+    }
+
+    #[inline(always)]
+    pub fn parts(self) -> Parts<'a> {
+        match self.entries {
+            _ if self.is_plain() => Parts::lone(self.simple_text()),
+            Some(entries) => Parts::kept(self.bytes, entries),
+            None => Parts::of_message(self.bytes),
+        }
+    }
+
     /// The text, if it is one string whose place is known.
     #[inline(always)]
-    pub fn simple_text(&self) -> Option<Stored<'_>> {
-        let layout = &self.layout;
-        matches!(layout.shape, Shape::Plain | Shape::Simple).then(|| Stored {
-            content: &self.bytes()[layout.text_start as usize..layout.text_end as usize],
-            traits: layout.text_traits,
-        })
+    pub fn simple_text(self) -> Option<Stored<'a>> {
+        self.layout.simple_text(self.bytes)
     }
 
     /// The texts and the results' texts. An assistant's adjacent texts are one run of prose.
-    pub fn text_pieces(&self) -> Vec<Piece<'_>> {
-        let (mut pieces, mut after_text, mut is_first) = (Vec::new(), false, true);
-        for part in parts(self.json()) {
-            let text = text_of(part);
-            if text.is_some() || has_type(part, "tool_result") {
-                let continues = after_text && text.is_some() && self.layout.role == Role::Assistant;
-                if !is_first && !continues {
+    pub fn text_pieces(self) -> Buffer<Piece<'a>> {
+        let (mut pieces, mut after_text, mut is_first) = (Buffer::new(), false, true);
+        for part in self.parts().iter() {
+            let is_text = matches!(part.body, Body::Text(_));
+            if is_text || matches!(part.body, Body::Result(_)) {
+                let continues = after_text && is_text && self.role() == Role::Assistant;
+                if !std::mem::take(&mut is_first) && !continues {
                     pieces.push(Piece::Newline);
                 }
-                is_first = false;
-                match text {
-                    Some(text) => pieces.push(Piece::String(text)),
-                    None => push_result(part, &mut pieces),
-                }
             }
-            after_text = text.is_some();
+            match part.body {
+                Body::Text(text) => pieces.push(Piece::String(text)),
+                Body::Result(result) => push_result(&result, &mut pieces),
+                _ => {}
+            }
+            after_text = is_text;
         }
         pieces
     }
 
-    /// The calls, unless some may be of an unusual kind.
-    #[inline]
-    pub fn simple_calls(&self) -> Option<Calls<'_>> {
-        (self.layout.shape != Shape::Unknown).then(|| match self.layout.calls {
-            0 => Calls(b"]"),
-            start => Calls(&self.bytes()[start as usize..]),
-        })
+    pub fn has_part(self, is_wanted: impl Fn(PartKind) -> bool) -> bool {
+        let parts = self.parts();
+        (0..parts.len()).any(|position| is_wanted(parts.kind(position)))
     }
-}
-
-/// What is left of a scanned `tools` array, from the bracket or comma before the next call.
-#[derive(Clone)]
-pub struct Calls<'a>(&'a [u8]);
-
-impl<'a> Iterator for Calls<'a> {
-    type Item = Call<'a>;
 
     #[inline]
-    fn next(&mut self) -> Option<Call<'a>> {
-        let [b'[' | b',', b'{', rest @ ..] = self.0 else { return None };
-        let id = rest.strip_prefix(b"\"id\":").map(leading_string);
-        let rest = &rest[id.map_or(0, |id| br#""id":"","#.len() + id.content.len())..];
-        let name = leading_string(&rest[br#""name":"#.len()..]);
-        let rest = &rest[br#""name":"","arguments":"#.len() + name.content.len()..];
-        let arguments = Json::leading(rest);
-        self.0 = &rest[arguments.0.len() + 1..];
-        Some(Call { id, name, arguments })
+    pub fn usage(self) -> Option<Usage<'a>> {
+        Some(Usage::leading(self.tail().strip_prefix(br#","usage":"#)?).0)
     }
-}
 
-/// The parts in the `content` of a message or a result.
-pub(crate) fn parts(owner: Json<'_>) -> impl Iterator<Item = Json<'_>> {
-    let content = owner.get("content");
-    let of_kind = |kind| content.filter(|content| content.kind() == kind);
-    of_kind(Type::String).into_iter().chain(of_kind(Type::Array).into_iter().flat_map(Json::items))
-}
-
-fn has_type(part: Json<'_>, kind: &str) -> bool {
-    let typed = part.0.strip_prefix(br#"{"type":"#);
-    typed.is_some_and(|rest| leading_string(rest).content == kind.as_bytes())
-}
-
-fn text_of(part: Json<'_>) -> Option<Stored<'_>> {
-    match part.kind() {
-        Type::String => Some(part.string()),
-        _ if has_type(part, "text") => part.get("text").map(Json::string),
-        _ => None,
+    /// One of the members that follow the parts: from `usage` on.
+    pub fn member(self, key: &[u8]) -> Option<Json<'a>> {
+        members_from(self.tail()).find(|found| found.0 == key).map(|found| found.1)
     }
-}
 
-fn push_result<'a>(result: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
-    let start = pieces.len();
-    for text in parts(result).filter_map(text_of) {
-        if pieces.len() > start {
-            pieces.push(Piece::Newline);
+    /// Every field, with these parts for its own. Building it gives a changed copy.
+    pub fn draft(self, parts: &'a [Part<'a>]) -> Draft<'a> {
+        let mut draft = Draft {
+            id: Some(self.id()),
+            role: if self.role() == Role::Other { self.role_name() } else { self.role().stored() },
+            parts,
+            compaction: self.has(Marks::COMPACTION),
+            instructions: self.has(Marks::INSTRUCTIONS),
+            ..Draft::default()
+        };
+        for (key, value, from_here) in members_from(self.tail()) {
+            match key {
+                b"usage" => {
+                    let (usage, rest) = Usage::leading(value.0);
+                    let later = if rest == b"{}" { b"" } else { &rest[..rest.len() - 1] };
+                    draft.usage = Some(Usage { later, ..usage });
+                }
+                b"name" => draft.name = Some(value.string()),
+                b"model" => draft.model = Some(value.string()),
+                b"stop_reason" => draft.stop_reason = Some(value.string()),
+                b"annotations" => draft.annotations = Some(value),
+                b"metadata" => draft.metadata = Some(value),
+                b"extensions" => draft.extensions = Some(value),
+                _ => return Draft { later: &from_here[..from_here.len() - 1], ..draft },
+            }
         }
-        pieces.push(Piece::String(text));
+        draft
+    }
+
+    #[inline(always)]
+    fn tail(self) -> &'a [u8] {
+        &self.bytes[self.layout.tail as usize..]
+    }
+}
+
+fn push_result<'a>(result: &ToolResult<'a>, pieces: &mut Buffer<Piece<'a>>) {
+    let start = pieces.len();
+    for part in result.content.parts().iter() {
+        if let Body::Text(text) = part.body {
+            if pieces.len() > start {
+                pieces.push(Piece::Newline);
+            }
+            pieces.push(Piece::String(text));
+        }
     }
     if pieces.len() == start {
-        pieces.extend(result.get("value").map(|value| match value.kind() {
+        pieces.extend(result.value.map(|value| match value.kind() {
             Type::String => Piece::String(value.string()),
             _ => Piece::Json(value.0),
         }));

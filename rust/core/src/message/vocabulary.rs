@@ -33,6 +33,26 @@ pub const USAGE_KEYS: &[&str] = &[
 /// The first four are the sources.
 pub const MEDIA_KEYS: &[&str] = &["data", "url", "path", "file_id", "mime_type", "filename"];
 
+/// Roles that are saved and shown, but never sent to a model. Twin: `message/roles.py`.
+pub const HIDDEN_ROLES: &[&str] = &[
+    "content-stream",
+    "content-non-stream",
+    "think-stream",
+    "ui-waiting",
+    "ui-waiting-bg",
+    "user-sent",
+    "ui",
+    "ui-warning",
+    "summary",
+    "end-stream",
+    "done",
+    "project",
+    "agent-stage",
+    "agent-issues",
+];
+/// Those of them that hold a reply's text.
+pub const CONTENT_ROLES: &[&str] = &["content-stream", "content-non-stream"];
+
 // These three lists are part of the format: no later version may write any of them.
 pub const FOREIGN_MESSAGE_KEYS: &[&str] = &[
     "tool_calls",

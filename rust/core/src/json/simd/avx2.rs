@@ -6,7 +6,8 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::blocks::{self, Block, padded};
-use super::{Stop, push_first, scalar};
+use super::{Stop, scalar};
+use crate::memory::Buffer;
 
 pub fn is_available() -> bool {
     is_x86_feature_detected!("avx2")
@@ -86,17 +87,17 @@ pub fn scan(bytes: &[u8], at: usize) -> Stop {
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn escape(text: &[u8], out: &mut Vec<u8>) {
+pub fn escape(text: &[u8], out: &mut Buffer) {
     blocks::escape::<Lanes>(text, out);
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn unescape(content: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn unescape(content: &[u8], out: &mut Buffer) -> usize {
     blocks::unescape::<Lanes>(content, out)
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn respell(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn respell(bytes: &[u8], out: &mut Buffer) -> usize {
     blocks::respell::<Lanes>(bytes, out)
 }
 
@@ -123,7 +124,7 @@ static PACK_WORDS: [[u8; 16]; 256] = packings(2);
 
 /// Decodes as if a character began at every byte, then keeps those that do.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
+pub fn widen(text: &[u8], out: &mut Buffer<u16>) -> usize {
     let mut done = 0;
     while let Some(window) = text[done..].first_chunk::<18>() {
         let [bytes, next, third] = [0, 1, 2].map(|skip| vector(padded(&window[skip..])));
@@ -150,7 +151,7 @@ pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
             let packed = _mm_shuffle_epi8(half, vector(PACK_WORDS[usize::from(chosen)]));
             // SAFETY: any vector is eight valid integers.
             let packed = unsafe { transmute::<__m128i, [u16; 8]>(packed) };
-            push_first(out, &packed, chosen.count_ones() as usize);
+            out.push_first(&packed, chosen.count_ones() as usize);
         }
         done += 16;
     }
@@ -161,14 +162,14 @@ pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
 
 /// Spells every code point in a 32-bit lane, then keeps the bytes that each needs.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn narrow(points: &[u16], out: &mut Vec<u8>) -> usize {
+pub fn narrow(points: &[u16], out: &mut Buffer) -> usize {
     let all = |value: i32| _mm256_set1_epi32(value);
     let mut done = 0;
     while let Some(chunk) = points[done..].first_chunk::<8>() {
         // SAFETY: any eight integers are a valid vector.
         let words = unsafe { transmute::<[u16; 8], __m128i>(*chunk) };
         if _mm_testz_si128(words, _mm_set1_epi16(!0x7f)) == 1 {
-            push_first(out, &_mm_cvtsi128_si64(_mm_packus_epi16(words, words)).to_le_bytes(), 8);
+            out.push_first(&_mm_cvtsi128_si64(_mm_packus_epi16(words, words)).to_le_bytes(), 8);
             done += 8;
             continue;
         }
@@ -194,7 +195,7 @@ pub fn narrow(points: &[u16], out: &mut Vec<u8>) -> usize {
         for (quarter, chosen) in quarters.into_iter().zip(kept) {
             let shuffle = vector(PACK_BYTES[usize::from(chosen)]);
             let packed = _mm_cvtsi128_si64(_mm_shuffle_epi8(_mm_cvtsi64_si128(quarter), shuffle));
-            push_first(out, &packed.to_le_bytes(), chosen.count_ones() as usize);
+            out.push_first(&packed.to_le_bytes(), chosen.count_ones() as usize);
         }
         done += 8;
     }

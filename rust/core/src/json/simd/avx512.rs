@@ -5,9 +5,10 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
+use super::Stop;
 use super::blocks::{self, BLOCK, Block, escape_starts, first};
 use super::scalar::{self, ESCAPE_LETTER, HEX_VALUE, UNESCAPED};
-use super::{Stop, push_first};
+use crate::memory::Buffer;
 
 pub fn is_available() -> bool {
     is_x86_feature_detected!("avx512bw")
@@ -91,8 +92,8 @@ fn bytes(vector: __m512i) -> [u8; 64] {
 /// Append the bytes that `kept` chooses.
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vbmi2,popcnt")]
-fn push_kept(lanes: __m512i, kept: u64, out: &mut Vec<u8>) {
-    push_first(out, &bytes(_mm512_maskz_compress_epi8(kept, lanes)), kept.count_ones() as usize);
+fn push_kept(lanes: __m512i, kept: u64, out: &mut Buffer) {
+    out.push_first(&bytes(_mm512_maskz_compress_epi8(kept, lanes)), kept.count_ones() as usize);
 }
 
 /// Replace each byte that `chosen` marks, all of them ASCII, by its entry in `table`.
@@ -110,13 +111,13 @@ pub fn scan(bytes: &[u8], at: usize) -> Stop {
 
 /// Puts a backslash before every byte, then keeps those that are needed.
 #[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
-pub fn escape(text: &[u8], out: &mut Vec<u8>) {
+pub fn escape(text: &[u8], out: &mut Buffer) {
     const EVEN: u64 = 0x5555_5555_5555_5555;
     for chunk in text.chunks(BLOCK) {
         let (block, present) = (Lanes::load(chunk), first(chunk.len()));
         let special = (block.equal_to(b'"') | block.equal_to(b'\\') | block.control()) & present;
         if special == 0 {
-            push_first(out, &bytes(block.0), chunk.len());
+            out.push_first(&bytes(block.0), chunk.len());
             continue;
         }
         let letters = translate(block.0, special, &ESCAPE_LETTER);
@@ -137,7 +138,7 @@ pub fn escape(text: &[u8], out: &mut Vec<u8>) {
 }
 
 #[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
-pub fn unescape(content: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn unescape(content: &[u8], out: &mut Buffer) -> usize {
     let (mut done, mut carry) = (0, 0);
     for chunk in content.chunks(BLOCK) {
         let block = Lanes::load(chunk);
@@ -157,7 +158,7 @@ pub fn unescape(content: &[u8], out: &mut Vec<u8>) -> usize {
 
 /// Decodes as if a character began at every byte, then keeps those that do.
 #[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
-pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
+pub fn widen(text: &[u8], out: &mut Buffer<u16>) -> usize {
     let all = |value: i16| _mm512_set1_epi16(value);
     let mut done = 0;
     while done < text.len() {
@@ -181,7 +182,7 @@ pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
         let packed = _mm512_maskz_compress_epi16(starts, points);
         // SAFETY: any vector is 32 valid integers.
         let packed = unsafe { transmute::<__m512i, [u16; 32]>(packed) };
-        push_first(out, &packed, starts.count_ones() as usize);
+        out.push_first(&packed, starts.count_ones() as usize);
         if too_wide != 0 {
             return done + length;
         }
@@ -199,7 +200,7 @@ fn shifted<const SKIP: u8>(window: __m512i) -> __m256i {
 }
 
 #[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
-pub fn narrow(points: &[u16], out: &mut Vec<u8>) -> usize {
+pub fn narrow(points: &[u16], out: &mut Buffer) -> usize {
     let mut done = 0;
     for chunk in points.chunks(32) {
         // SAFETY: the mask reads only the chunk's own items.
@@ -207,7 +208,7 @@ pub fn narrow(points: &[u16], out: &mut Vec<u8>) -> usize {
             unsafe { _mm512_maskz_loadu_epi16(first(chunk.len()) as u32, chunk.as_ptr().cast()) };
         if _mm512_cmpgt_epu16_mask(words, _mm512_set1_epi16(0x7f)) == 0 {
             let ascii = _mm512_zextsi256_si512(_mm512_cvtepi16_epi8(words));
-            push_first(out, &bytes(ascii), chunk.len());
+            out.push_first(&bytes(ascii), chunk.len());
         } else if _mm512_cmpeq_epi16_mask(_mm512_srli_epi16::<11>(words), _mm512_set1_epi16(27))
             != 0
         {
@@ -225,7 +226,7 @@ pub fn narrow(points: &[u16], out: &mut Vec<u8>) -> usize {
 
 /// Finds where up to 16 characters begin, and gathers each one's digits into a 32-bit lane.
 #[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
-pub fn respell(text: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn respell(text: &[u8], out: &mut Buffer) -> usize {
     let all = |value: i32| _mm512_set1_epi32(value);
     let positions = vector(std::array::from_fn(|index| index as u8));
     let mut done = 0;
@@ -241,7 +242,7 @@ pub fn respell(text: &[u8], out: &mut Vec<u8>) -> usize {
             return done;
         }
         if plain >= 16 {
-            push_first(out, &bytes(block.0), plain);
+            out.push_first(&bytes(block.0), plain);
             done += plain;
             continue;
         }
@@ -278,7 +279,7 @@ pub fn respell(text: &[u8], out: &mut Vec<u8>) -> usize {
 /// that it needs.
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vbmi2,popcnt")]
-fn push_utf8(lanes: __m512i, count: usize, out: &mut Vec<u8>) {
+fn push_utf8(lanes: __m512i, count: usize, out: &mut Buffer) {
     let all = |value: i32| _mm512_set1_epi32(value);
     let three = _mm512_or_si512(
         _mm512_or_si512(_mm512_srli_epi32::<12>(lanes), all(0x0080_80e0)),

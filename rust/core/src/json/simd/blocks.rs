@@ -1,7 +1,8 @@
 //! Kernels that work on 64 bytes at a time through bit masks, for any instruction set.
 
 use super::scalar::{self, UNESCAPED};
-use super::{Stop, Traits, push_first};
+use super::{Stop, Traits};
+use crate::memory::Buffer;
 
 pub const BLOCK: usize = 64;
 
@@ -74,7 +75,7 @@ pub fn scan<B: Block>(bytes: &[u8], mut at: usize) -> Stop {
 }
 
 #[inline(always)]
-pub fn escape<B: Block>(mut text: &[u8], out: &mut Vec<u8>) {
+pub fn escape<B: Block>(mut text: &[u8], out: &mut Buffer) {
     while !text.is_empty() {
         let (block, length) = (B::load(text), text.len().min(BLOCK));
         let mut special =
@@ -93,7 +94,7 @@ pub fn escape<B: Block>(mut text: &[u8], out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-pub fn unescape<B: Block>(content: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn unescape<B: Block>(content: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;
     while done < content.len() {
         let rest = &content[done..];
@@ -117,7 +118,7 @@ pub fn unescape<B: Block>(content: &[u8], out: &mut Vec<u8>) -> usize {
 }
 
 #[inline(always)]
-pub fn respell<B: Block>(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn respell<B: Block>(bytes: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;
     loop {
         done += scalar::respell_escapes(&bytes[done..], out);
@@ -135,9 +136,9 @@ pub fn respell<B: Block>(bytes: &[u8], out: &mut Vec<u8>) -> usize {
 
 /// Append the first `count` bytes, which are at most a block.
 #[inline(always)]
-fn push_run(bytes: &[u8], count: usize, out: &mut Vec<u8>) {
+fn push_run(bytes: &[u8], count: usize, out: &mut Buffer) {
     match bytes.first_chunk::<BLOCK>() {
-        Some(block) => push_first(out, block, count),
+        Some(block) => out.push_first(block, count),
         None => out.extend_from_slice(&bytes[..count]),
     }
 }

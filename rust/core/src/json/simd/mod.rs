@@ -3,6 +3,7 @@
 //! `scalar` defines what each kernel does. Every other version is tested against it.
 #![allow(unsafe_code)]
 
+use crate::memory::Buffer;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
@@ -33,6 +34,17 @@ impl Traits {
     #[inline(always)]
     pub fn new(escaped: bool, non_ascii: bool) -> Self {
         Self(u8::from(escaped) | u8::from(non_ascii) << 1)
+    }
+
+    /// `ESCAPED` and `NON_ASCII`, in two bits.
+    #[inline(always)]
+    pub(crate) fn bits(self) -> u8 {
+        self.0 & 3
+    }
+
+    #[inline(always)]
+    pub(crate) fn from_bits(bits: u8) -> Self {
+        Self(bits & 3)
     }
 
     #[inline(always)]
@@ -94,7 +106,7 @@ impl Kernels {
     pub const SCALAR: Self = Self(Level::Scalar);
 
     /// The versions that this CPU can run, slowest first.
-    pub fn available() -> Vec<Self> {
+    pub fn available() -> Buffer<Self> {
         let levels = [
             (Level::Scalar, true),
             (Level::Portable, true),
@@ -126,46 +138,34 @@ impl Kernels {
 
     /// Append `text` with its quotes, backslashes and control characters escaped.
     #[inline(always)]
-    pub fn escape(self, text: &[u8], out: &mut Vec<u8>) {
+    pub fn escape(self, text: &[u8], out: &mut Buffer) {
         dispatch!(self, escape(text, out));
     }
 
     /// Append a stored string's content with its escapes undone, up to the first `\u`.
     /// Returns how many bytes were read.
     #[inline(always)]
-    pub fn unescape(self, content: &[u8], out: &mut Vec<u8>) -> usize {
+    pub fn unescape(self, content: &[u8], out: &mut Buffer) -> usize {
         dispatch!(self, unescape(content, out))
     }
 
     /// From inside a string, append plain ASCII, and the UTF-8 of each `\u` escape of a whole
     /// character past U+007F, up to anything else. Returns how many bytes were read.
     #[inline(always)]
-    pub fn respell(self, bytes: &[u8], out: &mut Vec<u8>) -> usize {
+    pub fn respell(self, bytes: &[u8], out: &mut Buffer) -> usize {
         dispatch!(self, respell(bytes, out))
     }
 
     /// Append valid UTF-8 (surrogates allowed) as code points, up to the first one past U+FFFF.
     /// Returns how many bytes were read.
     #[inline(always)]
-    pub fn widen(self, text: &[u8], out: &mut Vec<u16>) -> usize {
+    pub fn widen(self, text: &[u8], out: &mut Buffer<u16>) -> usize {
         dispatch!(self, widen(text, out))
     }
 
     /// Append code points as UTF-8, up to the first surrogate. Returns how many were read.
     #[inline(always)]
-    pub fn narrow(self, points: &[u16], out: &mut Vec<u8>) -> usize {
+    pub fn narrow(self, points: &[u16], out: &mut Buffer) -> usize {
         dispatch!(self, narrow(points, out))
-    }
-}
-
-/// Append the first `count` items. A copy of fixed size is much cheaper than one of `count`.
-#[inline(always)]
-pub(crate) fn push_first<T: Copy, const N: usize>(out: &mut Vec<T>, items: &[T; N], count: usize) {
-    out.reserve(N);
-    let length = out.len();
-    // SAFETY: room for `N` items was reserved, and at most those `N` join the length.
-    unsafe {
-        out.as_mut_ptr().add(length).cast::<[T; N]>().write_unaligned(*items);
-        out.set_len(length + count.min(N));
     }
 }

@@ -3,7 +3,8 @@
 use wide::u8x16;
 
 use super::blocks::{self, Block, padded};
-use super::{Stop, push_first, scalar};
+use super::{Stop, scalar};
+use crate::memory::Buffer;
 
 #[derive(Clone, Copy)]
 struct Lanes([u8x16; 4]);
@@ -52,23 +53,23 @@ pub fn scan(bytes: &[u8], at: usize) -> Stop {
     blocks::scan::<Lanes>(bytes, at)
 }
 
-pub fn escape(text: &[u8], out: &mut Vec<u8>) {
+pub fn escape(text: &[u8], out: &mut Buffer) {
     blocks::escape::<Lanes>(text, out);
 }
 
-pub fn unescape(content: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn unescape(content: &[u8], out: &mut Buffer) -> usize {
     blocks::unescape::<Lanes>(content, out)
 }
 
-pub fn respell(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn respell(bytes: &[u8], out: &mut Buffer) -> usize {
     blocks::respell::<Lanes>(bytes, out)
 }
 
-pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
+pub fn widen(text: &[u8], out: &mut Buffer<u16>) -> usize {
     let mut done = 0;
     while let Some(chunk) = text[done..].first_chunk::<16>() {
         let read = if chunk.is_ascii() {
-            push_first(out, &chunk.map(u16::from), 16);
+            out.push_first(&chunk.map(u16::from), 16);
             16
         } else {
             scalar::widen(chunk, out)
@@ -81,11 +82,11 @@ pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
     done + scalar::widen(&text[done..], out)
 }
 
-pub fn narrow(points: &[u16], out: &mut Vec<u8>) -> usize {
+pub fn narrow(points: &[u16], out: &mut Buffer) -> usize {
     let mut done = 0;
     while let Some(chunk) = points[done..].first_chunk::<16>() {
         if chunk.iter().fold(0, |all, point| all | point) < 0x80 {
-            push_first(out, &chunk.map(|point| point.to_le_bytes()[0]), 16);
+            out.push_first(&chunk.map(|point| point.to_le_bytes()[0]), 16);
         } else if let read @ ..16 = scalar::narrow(chunk, out) {
             return done + read;
         }

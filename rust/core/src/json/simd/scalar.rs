@@ -1,6 +1,7 @@
 //! The kernels one byte at a time. `Kernels` documents them.
 
 use super::{Stop, Traits};
+use crate::memory::Buffer;
 
 /// For each letter that may follow a backslash in the stored spelling, the byte that it means.
 pub const UNESCAPED: [u8; 256] = {
@@ -67,7 +68,7 @@ pub fn scan(bytes: &[u8], mut at: usize) -> Stop {
     }
 }
 
-pub fn escape(text: &[u8], out: &mut Vec<u8>) {
+pub fn escape(text: &[u8], out: &mut Buffer) {
     for &byte in text {
         match byte {
             b'"' | b'\\' | ..0x20 => push_escape(byte, out),
@@ -77,19 +78,19 @@ pub fn escape(text: &[u8], out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-pub fn push_escape(byte: u8, out: &mut Vec<u8>) {
+pub fn push_escape(byte: u8, out: &mut Buffer) {
     match ESCAPE_LETTER[usize::from(byte)] {
         0 => push_unicode_escape(byte.into(), out),
         letter => out.extend_from_slice(&[b'\\', letter]),
     }
 }
 
-pub fn push_unicode_escape(point: u16, out: &mut Vec<u8>) {
+pub fn push_unicode_escape(point: u16, out: &mut Buffer) {
     out.extend_from_slice(b"\\u");
     out.extend([12, 8, 4, 0].map(|shift| b"0123456789abcdef"[usize::from(point >> shift & 15)]));
 }
 
-pub fn unescape(content: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn unescape(content: &[u8], out: &mut Buffer) -> usize {
     let mut rest = content;
     loop {
         rest = match rest {
@@ -106,7 +107,7 @@ pub fn unescape(content: &[u8], out: &mut Vec<u8>) -> usize {
     }
 }
 
-pub fn respell(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn respell(bytes: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;
     loop {
         done += respell_escapes(&bytes[done..], out);
@@ -120,7 +121,7 @@ pub fn respell(bytes: &[u8], out: &mut Vec<u8>) -> usize {
 
 /// `respell`, for just the escapes that `bytes` start with.
 #[inline(always)]
-pub fn respell_escapes(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+pub fn respell_escapes(bytes: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;
     while let Some(unit @ 0x80..) = unicode_escape(&bytes[done..])
         && let Some(character) = char::from_u32(unit.into())
@@ -131,7 +132,7 @@ pub fn respell_escapes(bytes: &[u8], out: &mut Vec<u8>) -> usize {
     done
 }
 
-pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
+pub fn widen(text: &[u8], out: &mut Buffer<u16>) -> usize {
     let bits = |byte: &u8, mask: u8| u16::from(byte & mask);
     let mut rest = text;
     loop {
@@ -150,7 +151,7 @@ pub fn widen(text: &[u8], out: &mut Vec<u16>) -> usize {
     }
 }
 
-pub fn narrow(points: &[u16], out: &mut Vec<u8>) -> usize {
+pub fn narrow(points: &[u16], out: &mut Buffer) -> usize {
     for (index, &point) in points.iter().enumerate() {
         match char::from_u32(point.into()) {
             Some(character) => push_char(character, out),
@@ -161,8 +162,8 @@ pub fn narrow(points: &[u16], out: &mut Vec<u8>) -> usize {
 }
 
 #[inline(always)]
-pub fn push_char(character: char, out: &mut Vec<u8>) {
+pub fn push_char(character: char, out: &mut Buffer) {
     let mut bytes = [0; 4];
     let length = character.encode_utf8(&mut bytes).len();
-    super::push_first(out, &bytes, length);
+    out.push_first(&bytes, length);
 }

@@ -1,0 +1,284 @@
+//! New messages and changed copies. Twins: `message/members.py` and `message/compose.py`.
+
+use chatcodec_core::json::tape::Tape;
+use chatcodec_core::json::text::Points;
+use chatcodec_core::json::{Json, Type};
+use chatcodec_core::memory::Buffer;
+use chatcodec_core::message::builder::Draft;
+use chatcodec_core::message::equality::{equal, equal_parts};
+use chatcodec_core::message::part::{Body, Part};
+use chatcodec_core::message::record::{Record, Role};
+use chatcodec_core::message::usage::Usage;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::arguments::{Taken, Taker, answer, flag, given, usual};
+use crate::ffi::calls::Arguments;
+use crate::ffi::gil::company;
+use crate::ffi::object::{self, attached_to, record_of};
+use crate::ffi::registry::Registry;
+use crate::ffi::stand_ins::Answer;
+use crate::ffi::{Object, strings};
+use crate::scratch;
+
+/// The arguments that the constructor and `replace` share, after the first five.
+const PARAMETERS: [&str; 15] = [
+    "role",
+    "content",
+    "parts",
+    "tool_calls",
+    "reasoning_content",
+    "id",
+    "usage",
+    "name",
+    "model",
+    "stop_reason",
+    "compaction",
+    "instructions",
+    "annotations",
+    "metadata",
+    "extensions",
+];
+type Fields<'a, 'py> = [Option<&'a Object<'py>>; 10];
+
+#[inline(always)]
+pub fn message<'py>(
+    registry: &Registry,
+    class: &Object<'py>,
+    arguments: Arguments<'_, 'py>,
+) -> Answer<'py> {
+    let Some(class_role) = registry.role_of_class(class) else { return Ok(None) };
+    let plain = match (arguments.positional(), class_role) {
+        _ if arguments.has_keywords() => None,
+        ([role, content], Role::Other) => text_message(known_role(role)?, content)?,
+        ([content], _) => text_message(class_role, content)?,
+        _ => None,
+    };
+    plain.map_or_else(
+        || any_message(class.py(), registry, class_role, arguments),
+        |made| Ok(Some(made)),
+    )
+}
+
+#[inline(always)]
+fn known_role(role: &Object<'_>) -> PyResult<Role> {
+    Ok(match role.cast::<PyString>().ok().map(strings::points).transpose()? {
+        Some(Points::Ascii(name)) => Role::of(name),
+        _ => Role::Other,
+    })
+}
+
+#[inline(always)]
+fn text_message<'py>(role: Role, content: &Object<'py>) -> Answer<'py> {
+    let (py, Ok(text)) = (content.py(), content.cast::<PyString>()) else { return Ok(None) };
+    let text = strings::points(text)?;
+    scratch::with_builder(py, |builder| builder.text_message(role, text, company(py)))
+        .map(|record| object::new(py, record, None))
+        .transpose()
+}
+
+#[inline(never)]
+fn any_message<'py>(
+    py: Python<'py>,
+    registry: &Registry,
+    class_role: Role,
+    arguments: Arguments<'_, 'py>,
+) -> Answer<'py> {
+    answer(|| {
+        let takes_role = class_role == Role::Other;
+        let [role, content, None, calls, reasoning, fields @ ..] =
+            usual(arguments.bind(PARAMETERS, usize::from(!takes_role)..2))?
+        else {
+            return usual(None);
+        };
+        usual((role.is_some() == takes_role).then_some(()))?;
+        if let (Some(content), None, None) = (content, calls, reasoning)
+            && fields.iter().all(Option::is_none)
+            && let Some(made) = text_message(role.map_or(Ok(class_role), known_role)?, content)?
+        {
+            return Ok(made);
+        }
+        let record = scratch::with_arena(py, |arena| {
+            let (taker, mut parts) = (Taker { registry, arena }, Buffer::new());
+            if let Some(text) = given(reasoning) {
+                parts.push(Body::Thinking(taker.string(text)?).into());
+            }
+            content.map_or(Ok(()), |content| taker.content(content, &mut parts))?;
+            calls.map_or(Ok(()), |calls| taker.calls(calls, &mut parts))?;
+            let mut draft = Draft::new(class_role, &parts);
+            set_fields(taker, role, &fields, &mut draft)?;
+            build(py, &draft)
+        })?;
+        usual((takes_role || record.role() == class_role).then_some(()))?;
+        Ok(object::new(py, record, None)?)
+    })
+}
+
+pub fn replace<'py>(
+    registry: &Registry,
+    message: &Object<'py>,
+    arguments: Arguments<'_, 'py>,
+) -> Answer<'py> {
+    answer(|| {
+        let [role, content, new_parts, calls, reasoning, fields @ ..] =
+            usual(arguments.bind(PARAMETERS, 0..0))?;
+        let old = usual(record_of(message))?;
+        let record = scratch::with_arena(message.py(), |arena| {
+            let (taker, mut parts) = (Taker { registry, arena }, Buffer::new());
+            match new_parts {
+                Some(given) => taker.content(given, &mut parts)?,
+                None => parts.extend(old.view().parts().iter()),
+            }
+            let is_thinking = |part: &Part| matches!(part.body, Body::Thinking(_));
+            let is_call = |part: &Part| matches!(part.body, Body::Call(_));
+            if let Some(text) = reasoning {
+                let text = taker.optional_string(text)?;
+                let mut thoughts = parts.iter().filter(|part| is_thinking(part));
+                let (first, second) = (thoughts.next().map(|part| part.body), thoughts.next());
+                usual(second.is_none().then_some(()))?;
+                if first != text.map(Body::Thinking) {
+                    swap(
+                        &mut parts,
+                        is_thinking,
+                        text.map(|text| Body::Thinking(text).into()).as_slice(),
+                        0,
+                    );
+                }
+            }
+            if let Some(calls) = calls {
+                let (mut new, end) = (Buffer::new(), parts.len());
+                taker.calls(calls, &mut new)?;
+                swap(&mut parts, is_call, &new, end);
+            }
+            if let Some(content) = content {
+                let (mut new, first_call) = (Buffer::new(), parts.iter().position(is_call));
+                taker.content(content, &mut new)?;
+                let otherwise = first_call.unwrap_or(parts.len());
+                swap(&mut parts, |part| !is_thinking(part) && !is_call(part), &new, otherwise);
+            }
+            let mut draft = old.view().draft(&parts);
+            set_fields(taker, role, &fields, &mut draft)?;
+            build(message.py(), &draft)
+        })?;
+        copy_of(message, old, record)
+    })
+}
+
+pub fn with_metadata<'py>(
+    registry: &Registry,
+    message: &Object<'py>,
+    arguments: Arguments<'_, 'py>,
+) -> Answer<'py> {
+    answer(|| {
+        let old = usual(record_of(message).filter(|_| arguments.positional().is_empty()))?;
+        let record = scratch::with_arena(message.py(), |arena| {
+            let parts: Buffer<_> = old.view().parts().iter().collect();
+            let (taker, mut draft) = (Taker { registry, arena }, old.view().draft(&parts));
+            let (all, outcome) = arena.keep(|out| {
+                out.extend_from_slice(draft.metadata.map_or(b"{}", |metadata| metadata.0));
+                arguments.keywords().try_for_each(|(key, value)| {
+                    let value = taker.free(value, None)?.unwrap_or(Json(b"null"));
+                    out.pop();
+                    let comma: &[u8] = if out.len() > 1 { b"," } else { b"" };
+                    out.push_all(&[
+                        comma,
+                        b"\"",
+                        taker.string(key)?.bytes(),
+                        b"\":",
+                        value.0,
+                        b"}",
+                    ]);
+                    Taken::Ok(())
+                })
+            });
+            outcome?;
+            // A tape keeps the last value of a repeated key, in its first place, as a dict does.
+            let may_repeat = draft.metadata.is_some() || arguments.keywords().count() > 1;
+            let tape = may_repeat.then(|| Tape::of(Json(all)));
+            draft.metadata = Some(tape.as_ref().map_or(Json(all), |tape| tape.root().json()));
+            build(message.py(), &draft)
+        })?;
+        copy_of(message, old, record)
+    })
+}
+
+#[inline(always)]
+fn set_fields<'a>(
+    taker: Taker<'a>,
+    role: Option<&Object<'_>>,
+    fields: &Fields<'_, '_>,
+    draft: &mut Draft<'a>,
+) -> Taken<()> {
+    let [
+        id,
+        usage,
+        name,
+        model,
+        stop_reason,
+        compaction,
+        instructions,
+        annotations,
+        metadata,
+        extensions,
+    ] = *fields;
+    if let Some(role) = role {
+        draft.role = taker.string(role)?;
+    }
+    if let Some(usage) = usage {
+        // An equal one keeps the members of later versions.
+        let usage = taker.usage(usage)?;
+        if usage != draft.usage.map(|old| Usage { later: b"", ..old }) {
+            draft.usage = usage;
+        }
+    }
+    for (place, value) in [
+        (&mut draft.id, id),
+        (&mut draft.name, name),
+        (&mut draft.model, model),
+        (&mut draft.stop_reason, stop_reason),
+    ] {
+        if let Some(value) = value {
+            *place = taker.optional_string(value)?;
+        }
+    }
+    for (place, value) in
+        [(&mut draft.compaction, compaction), (&mut draft.instructions, instructions)]
+    {
+        *place = value.map_or(Ok(*place), flag)?;
+    }
+    for (place, value, kind) in [
+        (&mut draft.annotations, annotations, Type::Array),
+        (&mut draft.metadata, metadata, Type::Object),
+        (&mut draft.extensions, extensions, Type::Object),
+    ] {
+        if let Some(value) = value {
+            *place = taker.free(value, Some(kind))?;
+        }
+    }
+    Ok(())
+}
+
+/// Put `new` where the first old part stood. Equal parts keep their interleaving.
+fn swap<'a>(
+    parts: &mut Buffer<Part<'a>>,
+    is_old: impl Fn(&Part) -> bool,
+    new: &[Part<'a>],
+    otherwise: usize,
+) {
+    let (old, kept): (Buffer<_>, Buffer<_>) = parts.iter().copied().partition(&is_old);
+    if !equal_parts(&old, new) {
+        let (before, after) = kept.split_at(parts.iter().position(is_old).unwrap_or(otherwise));
+        *parts = Buffer::concat(&[before, new, after]);
+    }
+}
+
+#[inline(always)]
+fn build(py: Python<'_>, draft: &Draft<'_>) -> Taken<Record> {
+    Ok(scratch::with_builder(py, |builder| builder.build(draft, company(py)))?)
+}
+
+/// An equal value keeps its old spelling.
+fn copy_of<'py>(message: &Object<'py>, old: &Record, new: Record) -> Taken<Object<'py>> {
+    let is_same = equal(old, &new) && old.view().id() == new.view().id();
+    Ok(object::new(message.py(), if is_same { old.clone() } else { new }, attached_to(message))?)
+}

@@ -1,0 +1,121 @@
+//! Python classes with `__slots__` and nothing else, whose instances are made and read directly.
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::ffi::{self, PyObject, PyTypeObject};
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+use super::Object;
+use super::gil::running_python;
+
+/// A class of `N` slots, for immutable values that can join no cycle.
+pub struct Slotted<const N: usize> {
+    class: Py<PyType>,
+    offsets: [isize; N],
+}
+
+impl<const N: usize> Slotted<N> {
+    /// `slots` must be all that the class has.
+    pub fn new(class: Object<'_>, slots: [&str; N]) -> PyResult<Self> {
+        let (class, mut offsets) = (class.cast_into::<PyType>()?, [0; N]);
+        for (offset, slot) in offsets.iter_mut().zip(slots) {
+            *offset = offset_of(&class, slot)?;
+        }
+        let mut places = (0..N).map(|slot| size_of::<PyObject>() + slot * size_of::<usize>());
+        if !has_size(&class, size_of::<PyObject>() + N * size_of::<usize>())?
+            || !places.all(|place| offsets.contains(&place.cast_signed()))
+        {
+            return Err(PyTypeError::new_err(format!(
+                "{class} must have only the slots {slots:?}"
+            )));
+        }
+        // SAFETY: its instances are the head and `N` slots. Python's own destructor looks for much
+        // that they cannot have, which takes longer than making one.
+        unsafe { (*class.as_type_ptr()).tp_dealloc = Some(dealloc::<N>) };
+        Ok(Self { class: class.unbind(), offsets })
+    }
+
+    #[inline(always)]
+    pub fn class<'py>(&self, py: Python<'py>) -> &Bound<'py, PyType> {
+        self.class.bind(py)
+    }
+
+    #[inline(always)]
+    pub fn make<'py>(&self, py: Python<'py>, values: [Object<'py>; N]) -> PyResult<Object<'py>> {
+        // SAFETY: each offset is that of a slot of this class, which starts out null. A class with
+        // slots is the collector's.
+        unsafe {
+            let class = self.class.as_ptr().cast();
+            let made = running_python!(
+                PyType_GenericAlloc(class => *mut PyTypeObject, 0 => isize) -> *mut PyObject
+            );
+            let made = Bound::from_owned_ptr_or_err(py, made)?;
+            ffi::PyObject_GC_UnTrack(made.as_ptr().cast());
+            for (offset, value) in self.offsets.into_iter().zip(values) {
+                made.as_ptr().byte_offset(offset).cast::<*mut PyObject>().write(value.into_ptr());
+            }
+            Ok(made)
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_class_of(&self, object: &Object<'_>) -> bool {
+        object.get_type_ptr().cast() == self.class.as_ptr()
+    }
+
+    /// One slot of an instance of exactly this class, if it is set.
+    #[inline(always)]
+    pub fn slot<'py>(&self, object: &Object<'py>, slot: usize) -> Option<Object<'py>> {
+        // SAFETY: the offset is that of a slot of the object's class, which is null or live.
+        self.is_class_of(object).then(|| unsafe {
+            let value = *object.as_ptr().byte_offset(self.offsets[slot]).cast::<*mut PyObject>();
+            Bound::from_borrowed_ptr_or_opt(object.py(), value)
+        })?
+    }
+
+    /// Every slot of an instance of exactly this class, if all are set.
+    #[inline(always)]
+    pub fn read<'py>(&self, object: &Object<'py>) -> Option<[Object<'py>; N]> {
+        self.is_class_of(object).then_some(())?;
+        let slots: [_; N] = std::array::from_fn(|slot| self.slot(object, slot));
+        slots.iter().all(Option::is_some).then(|| slots.map(|slot| slot.expect("it is set")))
+    }
+}
+
+unsafe extern "C" fn dealloc<const N: usize>(object: *mut PyObject) {
+    // SAFETY: Python calls this once for an instance, whose `N` slots follow its head. A subclass has
+    // cleared what it adds, and leaves the class's reference to a base that is no static type.
+    unsafe {
+        let class = ffi::Py_TYPE(object);
+        ffi::PyObject_GC_UnTrack(object.cast());
+        for slot in 0..N {
+            ffi::Py_XDECREF(*object.add(1).cast::<*mut PyObject>().add(slot));
+        }
+        ffi::PyObject_GC_Del(object.cast());
+        ffi::Py_DECREF(class.cast());
+    }
+}
+
+/// Whether instances take this many bytes, and have no dict and no weak references.
+pub(super) fn has_size(class: &Bound<'_, PyType>, size: usize) -> PyResult<bool> {
+    Ok(class.getattr("__basicsize__")?.eq(size)?
+        && class.getattr("__dictoffset__")?.eq(0)?
+        && class.getattr("__weakrefoffset__")?.eq(0)?)
+}
+
+/// Where instances of the class keep an object slot.
+pub(super) fn offset_of(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
+    let descriptor = class.getattr(slot)?;
+    // SAFETY: it is read as a member descriptor only after its type is seen to be that.
+    unsafe {
+        if descriptor.get_type_ptr() == &raw mut ffi::PyMemberDescr_Type {
+            let member = &*descriptor.as_ptr().cast::<ffi::PyMemberDescrObject>();
+            if (*member.d_member).type_code == ffi::Py_T_OBJECT_EX
+                && ffi::PyType_IsSubtype(class.as_type_ptr(), member.d_common.d_type) == 1
+            {
+                return Ok((*member.d_member).offset);
+            }
+        }
+    }
+    Err(PyTypeError::new_err(format!("the class needs a slot named {slot}")))
+}

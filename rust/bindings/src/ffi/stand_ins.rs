@@ -1,0 +1,199 @@
+//! Puts Rust in the place of the hot members of the Python classes, which stay their definition.
+//!
+//! A stand-in answers `None` to whatever is wrong or unusual. The Python member then gets the call,
+//! so each error is worded once.
+
+use std::ffi::{CString, c_void};
+use std::ptr::null_mut;
+
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+use super::Object;
+use super::calls::{Arguments, attribute, call, guarded};
+use super::object::record_of;
+use super::registry::Registry;
+use super::slots::forever;
+use crate::{constructors, parts, views};
+
+pub type Answer<'py> = PyResult<Option<Object<'py>>>;
+
+/// Define a class's `tp_vectorcall`, which is how Python passes arguments with no tuple or dict.
+macro_rules! constructor {
+    ($name:ident, $stand_in:expr, $definition:expr) => {
+        pub(super) unsafe extern "C" fn $name(
+            class: *mut PyObject,
+            values: *const *mut PyObject,
+            count: usize,
+            names: *mut PyObject,
+        ) -> *mut PyObject {
+            // SAFETY: Python calls this under the GIL, with a class and a vectorcall's arguments.
+            unsafe {
+                guarded(null_mut(), |py| {
+                    let (class, registry) = (Borrowed::from_ptr(py, class), Registry::get(py)?);
+                    let arguments = Arguments::new(py, values, count, names);
+                    let made = match $stand_in(registry, &class, arguments)? {
+                        Some(made) => made,
+                        None => arguments.pass_to(&$definition(py, registry)?, Some(&class))?,
+                    };
+                    Ok(made.into_ptr())
+                })
+            }
+        }
+    };
+}
+
+#[allow(clippy::unnecessary_wraps, reason = "it has the shape of the next")]
+fn python_construct<'py>(py: Python<'py>, registry: &Registry) -> PyResult<Object<'py>> {
+    Ok(registry.construct.bind(py).clone())
+}
+
+fn python_init<'py>(py: Python<'py>, _: &Registry) -> PyResult<Object<'py>> {
+    attribute(&py.get_type::<PyType>(), c"__call__")
+}
+
+constructor!(construct_message, constructors::message, python_construct);
+constructor!(construct_prose, parts::new_prose, python_init);
+constructor!(construct_call, parts::new_call, python_init);
+constructor!(construct_result, parts::new_result, python_init);
+constructor!(construct_usage, parts::new_usage, python_init);
+
+/// Define a getter. Its closure is the Python getter.
+macro_rules! getter {
+    ($stand_in:expr) => {{
+        unsafe extern "C" fn get(object: *mut PyObject, definition: *mut c_void) -> *mut PyObject {
+            // SAFETY: Python calls this under the GIL for a live object. `put_getter` gives the rest.
+            unsafe {
+                guarded(null_mut(), |py| {
+                    let object = Borrowed::from_ptr(py, object);
+                    let answer: Answer<'_> = $stand_in(Registry::get(py)?, &*object);
+                    let definition = Borrowed::from_ptr(py, definition.cast());
+                    Ok(answer?.map_or_else(|| call(&definition, [&object]), Ok)?.into_ptr())
+                })
+            }
+        }
+        get as ffi::getter
+    }};
+}
+
+/// Define the getter of a view of a message.
+macro_rules! view {
+    ($view:expr) => {{
+        #[inline(always)]
+        fn view<'py>(registry: &Registry, message: &Object<'py>) -> Answer<'py> {
+            record_of(message)
+                .map(|record| $view(message.py(), registry, record.view()))
+                .transpose()
+        }
+        getter!(view)
+    }};
+}
+
+/// Define a method of a message. The Python one is in a base of `Message`.
+macro_rules! method {
+    ($name:literal, $stand_in:expr) => {{
+        unsafe extern "C" fn method(
+            object: *mut PyObject,
+            values: *const *mut PyObject,
+            count: isize,
+            names: *mut PyObject,
+        ) -> *mut PyObject {
+            // SAFETY: Python calls this under the GIL, with a message and a vectorcall's arguments.
+            unsafe {
+                guarded(null_mut(), |py| {
+                    let message = Borrowed::from_ptr(py, object);
+                    let arguments = Arguments::new(py, values, count.cast_unsigned(), names);
+                    let outcome = match $stand_in(Registry::get(py)?, &message, arguments)? {
+                        Some(outcome) => outcome,
+                        None => arguments.pass_to(&inherited(&message, $name)?, None)?,
+                    };
+                    Ok(outcome.into_ptr())
+                })
+            }
+        }
+        ($name, method as ffi::PyCFunctionFastWithKeywords)
+    }};
+}
+
+/// The bound method that `Message`'s own hides.
+fn inherited<'py>(message: &Object<'py>, name: &std::ffi::CStr) -> PyResult<Object<'py>> {
+    let (py, other) = (message.py(), chatcodec_core::message::record::Role::Other);
+    // SAFETY: the registry keeps its classes for good.
+    let base = unsafe { Borrowed::from_ptr(py, Registry::get(py)?.class_for(other).0.cast()) };
+    attribute(&call(&py.get_type::<pyo3::types::PySuper>(), [&base, message])?, name)
+}
+
+pub(super) fn install(message: &Bound<'_, PyType>, registry: &Registry) -> PyResult<()> {
+    let py = message.py();
+    let constructors: [(_, ffi::vectorcallfunc); _] = [
+        (registry.text.class(py), construct_prose),
+        (registry.thinking.class(py), construct_prose),
+        (registry.call.class(py), construct_call),
+        (registry.result.class(py), construct_result),
+        (registry.usage.class(py), construct_usage),
+    ];
+    for (class, construct) in constructors {
+        // SAFETY: any class may have one, and its subclasses do not inherit it.
+        unsafe { (*class.as_type_ptr()).tp_vectorcall = Some(construct) };
+    }
+    for (class, name, get) in [
+        (registry.call.class(py), "arguments", getter!(parts::arguments)),
+        (registry.result.class(py), "value", getter!(parts::value)),
+        (message, "parts", view!(views::parts)),
+        (message, "content", view!(views::content)),
+        (message, "contents", view!(views::contents)),
+        (message, "tool_calls", view!(views::tool_calls)),
+        (message, "tool_results", view!(views::tool_results)),
+        (message, "usage", view!(views::usage)),
+        (message, "is_tool_call", view!(views::is_tool_call)),
+        (message, "is_tool_return", view!(views::is_tool_return)),
+        (message, "is_compaction", view!(views::is_compaction)),
+        (message, "is_instructions", view!(views::is_instructions)),
+    ] {
+        put_getter(class, name, get)?;
+    }
+    for ((name, function), parameters) in [
+        (method!(c"replace", constructors::replace), "/, **fields"),
+        (method!(c"with_metadata", constructors::with_metadata), "/, **items"),
+        (method!(c"_member", views::member), "key"),
+    ] {
+        let text = name.to_string_lossy();
+        let doc =
+            format!("{text}($self, {parameters})\n--\n\n{}", doc_of(&message.getattr(&*text)?)?);
+        let definition = forever(ffi::PyMethodDef {
+            ml_name: name.as_ptr(),
+            ml_meth: ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: function },
+            ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
+            ml_doc: CString::new(doc)?.into_raw(),
+        });
+        // SAFETY: the definition is valid and never freed.
+        let method = unsafe {
+            let method = ffi::PyDescr_NewMethod(message.as_type_ptr(), definition.cast());
+            Bound::from_owned_ptr_or_err(py, method)?
+        };
+        message.setattr(&*text, method)?;
+    }
+    Ok(())
+}
+
+fn put_getter(class: &Bound<'_, PyType>, name: &str, get: ffi::getter) -> PyResult<()> {
+    let property = class.getattr(name)?;
+    let definition = forever(ffi::PyGetSetDef {
+        name: CString::new(name)?.into_raw(),
+        get: Some(get),
+        set: None,
+        doc: CString::new(doc_of(&property)?)?.into_raw(),
+        closure: property.getattr("fget")?.into_ptr().cast(),
+    });
+    // SAFETY: the definition is valid, and neither it nor its closure is ever freed.
+    let getter = unsafe {
+        let getter = ffi::PyDescr_NewGetSet(class.as_type_ptr(), definition.cast());
+        Bound::from_owned_ptr_or_err(class.py(), getter)?
+    };
+    class.setattr(name, getter)
+}
+
+fn doc_of(member: &Object<'_>) -> PyResult<String> {
+    Ok(member.getattr("__doc__")?.extract::<Option<String>>()?.unwrap_or_default())
+}

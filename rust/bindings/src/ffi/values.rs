@@ -1,0 +1,116 @@
+//! New Python values. Where PyO3's constructors panic for want of memory, these raise.
+
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyList, PyTuple};
+
+use super::Object;
+use super::gil::running_python;
+
+#[inline(always)]
+pub fn none(py: Python<'_>) -> Object<'_> {
+    py.None().into_bound(py)
+}
+
+#[inline(always)]
+pub fn boolean(py: Python<'_>, value: bool) -> Object<'_> {
+    PyBool::new(py, value).to_owned().into_any()
+}
+
+#[inline(always)]
+pub fn int(py: Python<'_>, value: impl TryInto<i64>) -> PyResult<Object<'_>> {
+    let value = value.try_into().ok().expect("counts and indexes fit in 63 bits");
+    // SAFETY: each function in this module returns a new reference, or null with an error set.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyLong_FromLongLong(value)) }
+}
+
+#[inline(always)]
+pub fn float(py: Python<'_>, value: f64) -> PyResult<Object<'_>> {
+    // SAFETY: as above.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyFloat_FromDouble(value)) }
+}
+
+#[inline(always)]
+pub fn bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Object<'py>> {
+    let (start, length) = (bytes.as_ptr().cast(), bytes.len().cast_signed());
+    // SAFETY: as above, and it reads just these bytes.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyBytes_FromStringAndSize(start, length)) }
+}
+
+#[inline]
+pub fn joined_bytes<'py>(py: Python<'py>, pieces: &[&[u8]]) -> PyResult<Object<'py>> {
+    let length: usize = pieces.iter().map(|piece| piece.len()).sum();
+    // SAFETY: as above. The new `bytes` has room for all the pieces, and nothing else has seen it.
+    unsafe {
+        let joined = ffi::PyBytes_FromStringAndSize(std::ptr::null(), length.cast_signed());
+        let joined = Bound::from_owned_ptr_or_err(py, joined)?;
+        let mut place = ffi::PyBytes_AsString(joined.as_ptr()).cast::<u8>();
+        for piece in pieces {
+            place.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+            place = place.add(piece.len());
+        }
+        Ok(joined)
+    }
+}
+
+#[inline(always)]
+pub fn dict(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+    // SAFETY: as above, and it is a dict.
+    unsafe {
+        let dict = running_python!(PyDict_New() -> *mut PyObject);
+        Ok(Bound::from_owned_ptr_or_err(py, dict)?.cast_into_unchecked())
+    }
+}
+
+#[inline(always)]
+pub fn list<'py>(
+    py: Python<'py>,
+    items: impl IntoIterator<Item = PyResult<Object<'py>>>,
+) -> PyResult<Bound<'py, PyList>> {
+    // SAFETY: as above, and it is a list.
+    let list: Bound<'py, PyList> = unsafe {
+        let list = running_python!(PyList_New(0 => isize) -> *mut PyObject);
+        Bound::from_owned_ptr_or_err(py, list)?.cast_into_unchecked()
+    };
+    items.into_iter().try_for_each(|item| list.append(item?))?;
+    Ok(list)
+}
+
+/// A tuple of `length` items that can join no cycle, so that the collector need not know of it.
+#[inline(always)]
+pub fn tuple<'py>(
+    py: Python<'py>,
+    length: usize,
+    items: impl IntoIterator<Item = PyResult<Object<'py>>>,
+) -> PyResult<Object<'py>> {
+    // SAFETY: as above. Nothing else sees the tuple before each of its places is filled.
+    unsafe {
+        let tuple = running_python!(PyTuple_New(length.cast_signed() => isize) -> *mut PyObject);
+        let (tuple, mut items) = (Bound::from_owned_ptr_or_err(py, tuple)?, items.into_iter());
+        if length > 0 {
+            ffi::PyObject_GC_UnTrack(tuple.as_ptr().cast());
+        }
+        for place in 0..length.cast_signed() {
+            let item = items.next().expect("there are as many items as was said")?;
+            ffi::PyTuple_SET_ITEM(tuple.as_ptr(), place, item.into_ptr());
+        }
+        Ok(tuple)
+    }
+}
+
+/// The list's items, where no other code can change them.
+pub fn snapshot<'py>(list: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyTuple>> {
+    // Making the tuple may start the collector, whose finalizers may change the list.
+    let length = list.len();
+    let items = (0..length).map(|index| list.get_item(index));
+    Ok(tuple(list.py(), length, items)?.cast_into()?)
+}
+
+/// The value, unless it is too large.
+#[inline(always)]
+pub fn as_i64(value: &Bound<'_, pyo3::types::PyInt>) -> Option<i64> {
+    let mut overflow = 0;
+    // SAFETY: it is a live int, for which this runs no code and sets no error.
+    let value = unsafe { ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), &raw mut overflow) };
+    (overflow == 0).then_some(value)
+}

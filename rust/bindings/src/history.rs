@@ -1,0 +1,141 @@
+//! What is done with a whole list. Each gives `None` unless that holds only this twin's messages.
+//! Twins: the functions of the same names in `chatcodec.history`.
+
+use chatcodec_core::history::repairing::{self, Repaired};
+use chatcodec_core::history::sending::{Sent, as_sent};
+use chatcodec_core::history::{problems, trimming};
+use chatcodec_core::memory::Buffer;
+use chatcodec_core::message::builder::Draft;
+use chatcodec_core::message::record::{Record, Role};
+use chatcodec_core::message::usage::Usage;
+use chatcodec_core::message::views::View;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString};
+
+use crate::arguments::{Taken, answer, usual};
+use crate::ffi::calls::caught;
+use crate::ffi::gil::company;
+use crate::ffi::object::{self, attached_to, record_of};
+use crate::ffi::registry::Registry;
+use crate::ffi::stand_ins::Answer;
+use crate::ffi::{Object, values};
+use crate::{scratch, to_python};
+
+pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(check, module)?)?;
+    module.add_function(wrap_pyfunction!(for_model, module)?)?;
+    module.add_function(wrap_pyfunction!(oldest_fitting, module)?)?;
+    module.add_function(wrap_pyfunction!(repair, module)?)?;
+    module.add_function(wrap_pyfunction!(tail_from, module)?)?;
+    module.add_function(wrap_pyfunction!(total_usage, module)?)
+}
+
+/// Lend `work` the list's items as they are now, and a view of each.
+#[inline(always)]
+fn with_views<'py>(
+    list: &Bound<'py, PyList>,
+    work: impl FnOnce(&[Object<'py>], &[View<'_>]) -> Taken<Object<'py>>,
+) -> Answer<'py> {
+    caught(|| {
+        answer(|| {
+            let items = values::snapshot(list)?;
+            let mut views = Buffer::with_capacity(items.len());
+            for item in items.as_slice() {
+                views.push(usual(record_of(item))?.view());
+            }
+            work(items.as_slice(), &views)
+        })
+    })
+}
+
+fn build(py: Python<'_>, draft: &Draft<'_>) -> chatcodec_core::error::Result<Record> {
+    scratch::with_builder(py, |builder| builder.build(draft, company(py)))
+}
+
+/// Each problem's `index`, `call_id` and `kind`.
+#[pyfunction]
+#[pyo3(signature = (messages, /))]
+fn check<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+    let py = messages.py();
+    with_views(messages, |_, views| {
+        let found = problems::check(views).into_iter().map(|problem| {
+            let kind = PyString::from_bytes(py, problem.kind.as_bytes()).map(Bound::into_any);
+            let call_id = to_python::optional_string(py, problem.call_id);
+            values::tuple(py, 3, [values::int(py, problem.index), call_id, kind])
+        });
+        Ok(values::list(py, found)?.into_any())
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, /))]
+fn repair<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+    let py = messages.py();
+    with_views(messages, |items, views| {
+        let Some(repaired) = repairing::repair(views, |draft| build(py, draft))? else {
+            return Ok(values::list(py, items.iter().cloned().map(Ok))?.into_any());
+        };
+        let objects = repaired.into_iter().map(|message| match message {
+            Repaired::Kept(index) => Ok(items[index].clone()),
+            Repaired::Changed(index, record) => object::new(py, record, attached_to(&items[index])),
+            Repaired::Added(record) => object::new(py, record, None),
+        });
+        Ok(values::list(py, objects)?.into_any())
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, /))]
+fn for_model<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+    let py = messages.py();
+    with_views(messages, |items, views| {
+        let list = values::list(py, [])?;
+        for ((item, view), sent) in items.iter().zip(views).zip(as_sent(views)) {
+            match sent {
+                Sent::No => {}
+                Sent::AsItIs => list.append(item)?,
+                Sent::AsReply => {
+                    let parts: Buffer<_> = view.parts().iter().collect();
+                    let reply = Draft { role: Role::Assistant.stored(), ..view.draft(&parts) };
+                    list.append(object::new(py, build(py, &reply)?, attached_to(item))?)?;
+                }
+            }
+        }
+        Ok(list.into_any())
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, messages_left, tokens_left, /))]
+fn oldest_fitting<'py>(
+    messages: &Bound<'py, PyList>,
+    messages_left: f64,
+    tokens_left: f64,
+) -> Answer<'py> {
+    with_views(messages, |_, views| {
+        Ok(values::int(messages.py(), trimming::oldest_fitting(views, messages_left, tokens_left))?)
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, start, /))]
+fn tail_from<'py>(messages: &Bound<'py, PyList>, start: usize) -> Answer<'py> {
+    with_views(messages, |items, views| {
+        let kept = trimming::tail_from(views, start).into_iter();
+        Ok(values::list(messages.py(), kept.map(|index| Ok(items[index].clone())))?.into_any())
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, /))]
+fn total_usage<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+    let py = messages.py();
+    with_views(messages, |_, views| {
+        let mut each = views
+            .iter()
+            .filter(|view| view.role() == Role::Assistant)
+            .filter_map(|view| view.usage());
+        let total = usual(each.try_fold(Usage::default(), |total, more| total.plus(&more)))?;
+        Ok(to_python::usage(py, Registry::get(py)?, &total)?)
+    })
+}

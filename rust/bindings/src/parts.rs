@@ -1,0 +1,184 @@
+//! The constructors and the hot members of parts and `Usage`.
+//! Twins: `message/parts.py` and `message/usage.py`.
+
+use chatcodec_core::json::text::Points;
+use chatcodec_core::json::{Json, Type};
+use chatcodec_core::limits::MAX_FREE_DEPTH;
+use chatcodec_core::memory::Buffer;
+use chatcodec_core::message::part;
+use chatcodec_core::message::usage::{COUNTS, Usage};
+use chatcodec_core::message::vocabulary::USAGE_KEYS;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
+
+use crate::arguments::{Stop, Taken, Taker, answer, count, flag, given, usual};
+use crate::ffi::calls::Arguments;
+use crate::ffi::registry::Registry;
+use crate::ffi::stand_ins::Answer;
+use crate::ffi::{Object, strings, values};
+use crate::{from_python, scratch, to_python};
+
+pub fn new_prose<'py>(
+    classes: &Registry,
+    class: &Object<'py>,
+    arguments: Arguments<'_, 'py>,
+) -> Answer<'py> {
+    answer(|| {
+        let (py, [text, extensions]) =
+            (class.py(), usual(arguments.bind(["text", "extensions"], 0..1))?);
+        let made = usual(
+            [&classes.text, &classes.thinking].into_iter().find(|made| class.is(made.class(py))),
+        )?;
+        Ok(made.make(py, [checked_text(usual(text)?)?, rest(py, extensions)?])?)
+    })
+}
+
+pub fn new_call<'py>(
+    classes: &Registry,
+    class: &Object<'py>,
+    arguments: Arguments<'_, 'py>,
+) -> Answer<'py> {
+    answer(|| {
+        let (py, parameters) = (class.py(), ["id", "name", "arguments", "extensions"]);
+        let [id, name, arguments, extensions] = usual(arguments.bind(parameters, 0..3))?;
+        usual(class.is(classes.call.class(py)).then_some(()))?;
+        let (id, name) = (optional_text(py, Some(usual(id)?))?, checked_text(usual(name)?)?);
+        let arguments = match given(arguments) {
+            None => values::bytes(py, b"{}")?,
+            Some(text) if text.is_instance_of::<PyString>() => scratch::with_arena(py, |arena| {
+                match part::Arguments::from_text(
+                    Taker { registry: classes, arena }.string(text)?,
+                    arena,
+                ) {
+                    part::Arguments::Object(object) => Ok(values::bytes(py, object.0)?),
+                    part::Arguments::Invalid(_) => Err(Stop::Unusual),
+                }
+            })?,
+            Some(object) => frozen(object, Some(Type::Object), |json| values::bytes(py, json.0))?,
+        };
+        Ok(classes.call.make(py, [id, name, arguments, values::none(py), rest(py, extensions)?])?)
+    })
+}
+
+pub fn new_result<'py>(
+    classes: &Registry,
+    class: &Object<'py>,
+    arguments: Arguments<'_, 'py>,
+) -> Answer<'py> {
+    answer(|| {
+        let (py, parameters) =
+            (class.py(), ["id", "name", "value", "content", "is_error", "extensions"]);
+        let [id, name, value, content, is_error, extensions] =
+            usual(arguments.bind(parameters, 0..3))?;
+        usual(class.is(classes.result.class(py)).then_some(()))?;
+        let value = given(value).map(|value| frozen(value, None, |json| values::bytes(py, json.0)));
+        let slots = [
+            optional_text(py, Some(usual(id)?))?,
+            optional_text(py, name)?,
+            value.unwrap_or_else(|| Ok(values::none(py)))?,
+            given(content)
+                .map_or(Ok(values::none(py)), |content| result_content(classes, content))?,
+            values::boolean(py, is_error.map_or(Ok(false), flag)?),
+            rest(py, extensions)?,
+        ];
+        Ok(classes.result.make(py, slots)?)
+    })
+}
+
+/// A tuple of the parts in a string, a part or a flat list of them, or `None` if there are none.
+fn result_content<'py>(classes: &Registry, content: &Object<'py>) -> Taken<Object<'py>> {
+    let py = content.py();
+    let part = |item: Object<'py>| {
+        if item.is_instance_of::<PyString>() {
+            return Ok(classes.text.make(py, [checked_text(&item)?, values::none(py)])?);
+        }
+        let is_media = classes.media.iter().any(|class| class.is_class_of(&item));
+        usual(
+            (is_media || classes.text.is_class_of(&item) || classes.raw.is_class_of(&item))
+                .then_some(item),
+        )
+    };
+    let parts: Buffer<_> = if let Ok(list) = content.cast_exact::<PyList>() {
+        list.iter().map(part).collect::<Taken<_>>()?
+    } else if let Ok(tuple) = content.cast_exact::<PyTuple>() {
+        tuple.iter().map(part).collect::<Taken<_>>()?
+    } else {
+        return Ok(values::tuple(py, 1, [Ok(part(content.clone())?)])?);
+    };
+    if parts.is_empty() {
+        return Ok(values::none(py));
+    }
+    Ok(values::tuple(py, parts.len(), parts.into_iter().map(Ok))?)
+}
+
+pub fn new_usage<'py>(
+    classes: &Registry,
+    class: &Object<'py>,
+    arguments: Arguments<'_, 'py>,
+) -> Answer<'py> {
+    answer(|| {
+        let parameters =
+            std::array::from_fn(|at| if at == COUNTS { "cost" } else { USAGE_KEYS[at] });
+        let [counts @ .., cost]: [_; COUNTS + 1] = usual(arguments.bind(parameters, 0..2))?;
+        // Rounding a cost is `decimal`'s work.
+        usual((given(cost).is_none() && class.is(classes.usage.class(class.py()))).then_some(()))?;
+        let mut usage = Usage::default();
+        for (place, argument) in usage.counts.iter_mut().zip(counts) {
+            *place = given(argument).map_or(Ok(0), count)?;
+        }
+        Ok(to_python::usage(class.py(), classes, &usage.completed()?)?)
+    })
+}
+
+#[inline]
+pub fn arguments<'py>(classes: &Registry, call: &Object<'py>) -> Answer<'py> {
+    classes.call.slot(call, 2).as_ref().map(thawed).transpose()
+}
+
+pub fn value<'py>(classes: &Registry, result: &Object<'py>) -> Answer<'py> {
+    classes.result.slot(result, 2).as_ref().map(thawed).transpose()
+}
+
+#[inline]
+fn thawed<'py>(slot: &Object<'py>) -> PyResult<Object<'py>> {
+    let Ok(json) = slot.cast::<PyBytes>() else { return Ok(values::none(slot.py())) };
+    to_python::value(slot.py(), Json(json.as_bytes()))
+}
+
+/// The string itself, if it reads back the same once stored.
+#[inline(always)]
+fn checked_text<'py>(text: &Object<'py>) -> Taken<Object<'py>> {
+    let is_half = |point: u32| u8::from(point & !0x7ff == 0xd800);
+    let halves = match strings::points(usual(text.cast_exact::<PyString>().ok())?)? {
+        Points::Ascii(_) | Points::Latin1(_) => 0,
+        Points::Ucs2(points) => points.iter().fold(0, |any, point| any | is_half((*point).into())),
+        Points::Ucs4(points) => points.iter().fold(0, |any, point| any | is_half(*point)),
+    };
+    usual((halves == 0).then(|| text.clone()))
+}
+
+#[inline(always)]
+fn optional_text<'py>(py: Python<'py>, text: Option<&Object<'py>>) -> Taken<Object<'py>> {
+    given(text).map_or_else(|| Ok(values::none(py)), checked_text)
+}
+
+#[inline(always)]
+fn rest<'py>(py: Python<'py>, extensions: Option<&Object<'py>>) -> Taken<Object<'py>> {
+    let Some(extensions) = given(extensions) else { return Ok(values::none(py)) };
+    frozen(extensions, Some(Type::Object), |json| to_python::rest(py, Some(json), b""))
+}
+
+/// What `keep` makes of a value's JSON, which must be of `kind` if one is given.
+#[inline]
+fn frozen<'py>(
+    value: &Object<'py>,
+    kind: Option<Type>,
+    keep: impl FnOnce(Json<'_>) -> PyResult<Object<'py>>,
+) -> Taken<Object<'py>> {
+    scratch::with_bytes(value.py(), |out| {
+        let is_fine = from_python::try_encode(value, out)?
+            && kind.is_none_or(|kind| Json(out).kind() == kind)
+            && !Json(out).nests_deeper_than(MAX_FREE_DEPTH);
+        if is_fine { Ok(keep(Json(out))?) } else { Err(Stop::Unusual) }
+    })
+}

@@ -1,0 +1,141 @@
+//! What can be read from a message. Twins: `_pure/record.py` and `message/views.py`.
+
+use chatcodec_core::json::text::Points;
+use chatcodec_core::message::equality::message_form;
+use chatcodec_core::message::index::{PartKind, Parts};
+use chatcodec_core::message::part::Body;
+use chatcodec_core::message::record::Marks;
+use chatcodec_core::message::views::{Piece, View};
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::ffi::calls::{Arguments, attribute, call};
+use crate::ffi::object::record_of;
+use crate::ffi::registry::Registry;
+use crate::ffi::stand_ins::Answer;
+use crate::ffi::{Object, strings, values};
+use crate::to_python;
+
+type Viewed<'py> = PyResult<Object<'py>>;
+
+#[inline]
+pub fn text<'py>(py: Python<'py>, message: View<'_>) -> Viewed<'py> {
+    match message.simple_text() {
+        Some(text) => to_python::string(py, text),
+        None => pieced_text(py, message),
+    }
+}
+
+fn pieced_text<'py>(py: Python<'py>, message: View<'_>) -> Viewed<'py> {
+    let plain = |text| PyString::from_bytes(py, text).map(Bound::into_any);
+    let string = |piece: &_| match *piece {
+        Piece::String(text) => to_python::string(py, text),
+        Piece::Json(json) => plain(json),
+        Piece::Newline => plain(b"\n"),
+    };
+    match &*message.text_pieces() {
+        [only] => string(only),
+        pieces => {
+            let pieces = values::tuple(py, pieces.len(), pieces.iter().map(string))?;
+            call(&attribute(&plain(b"")?, c"join")?, [&pieces])
+        }
+    }
+}
+
+/// A tuple of the parts of the wanted kinds.
+#[inline(always)]
+pub fn chosen<'py>(
+    py: Python<'py>,
+    registry: &Registry,
+    parts: &Parts<'_>,
+    is_wanted: impl Fn(PartKind) -> bool,
+) -> Viewed<'py> {
+    let positions = || (0..parts.len()).filter(|position| is_wanted(parts.kind(*position)));
+    let objects = positions().map(|position| to_python::part(py, registry, &parts.get(position)));
+    values::tuple(py, positions().count(), objects)
+}
+
+fn is_content(kind: PartKind) -> bool {
+    !matches!(kind, PartKind::Thinking | PartKind::Call)
+}
+
+pub fn parts<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+    chosen(py, registry, &message.parts(), |_| true)
+}
+
+pub fn contents<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+    chosen(py, registry, &message.parts(), is_content)
+}
+
+pub fn content<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+    let parts = message.parts();
+    let mut positions = (0..parts.len()).filter(|position| is_content(parts.kind(*position)));
+    let Some(first) = positions.next().map(|position| parts.get(position)) else {
+        return Ok(values::none(py));
+    };
+    match (first.body, positions.next()) {
+        (Body::Text(text), None) if first.is_bare() => to_python::string(py, text),
+        _ => chosen(py, registry, &parts, is_content),
+    }
+}
+
+#[inline]
+pub fn tool_calls<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+    chosen(py, registry, &message.parts(), |kind| kind == PartKind::Call)
+}
+
+pub fn tool_results<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+    chosen(py, registry, &message.parts(), |kind| kind == PartKind::Result)
+}
+
+pub fn usage<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+    message.usage().map_or(Ok(values::none(py)), |usage| to_python::usage(py, registry, &usage))
+}
+
+macro_rules! flag {
+    ($name:ident, |$message:ident| $test:expr) => {
+        #[allow(clippy::unnecessary_wraps, reason = "every view has one shape")]
+        pub fn $name<'py>(py: Python<'py>, _: &Registry, $message: View<'_>) -> Viewed<'py> {
+            Ok(values::boolean(py, $test))
+        }
+    };
+}
+
+flag!(is_tool_call, |message| message.has_part(|kind| kind == PartKind::Call));
+flag!(is_tool_return, |message| message.has_part(|kind| kind == PartKind::Result));
+flag!(is_compaction, |message| message.has(Marks::COMPACTION));
+flag!(is_instructions, |message| message.has(Marks::INSTRUCTIONS));
+
+/// `_member(key)`, for the keys from `usage` on.
+pub fn member<'py>(
+    _: &Registry,
+    message: &Object<'py>,
+    arguments: Arguments<'_, 'py>,
+) -> Answer<'py> {
+    let (py, Some(record), [key]) = (message.py(), record_of(message), arguments.positional())
+    else {
+        return Ok(None);
+    };
+    let Points::Ascii(key) = strings::points(key.cast()?)? else { return Ok(None) };
+    let found = record.view().member(key);
+    found.map_or(Ok(values::none(py)), |value| to_python::value(py, value)).map(Some)
+}
+
+/// Python's own keyed hash, so that it also agrees with the other twin.
+pub fn hash(py: Python<'_>, message: View<'_>) -> PyResult<isize> {
+    values::bytes(py, &message_form(message))?.hash()
+}
+
+/// Compare with what is not a `Record`.
+pub fn compare_other<'py>(
+    message: &Object<'py>,
+    other: &Object<'py>,
+    wants_equal: bool,
+) -> Viewed<'py> {
+    let py = message.py();
+    let verdict = call(Registry::get(py)?.equals_other.bind(py), [message, other])?;
+    if wants_equal || verdict.is(py.NotImplemented()) {
+        return Ok(verdict);
+    }
+    Ok(values::boolean(py, !verdict.is_truthy()?))
+}

@@ -1,0 +1,10 @@
+//! What is done with a whole history. Each module has a twin of its name in `chatcodec.history`,
+//! which defines it and gives the reasons for its rules.
+
+pub mod built_in;
+pub mod pairing;
+pub mod problems;
+pub mod repairing;
+pub mod sending;
+mod table;
+pub mod trimming;

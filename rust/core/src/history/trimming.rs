@@ -1,0 +1,121 @@
+//! Cuts a history down to its newest messages. Of the older ones it reads only roles and marks.
+
+use super::pairing::pair_up;
+use super::sending::{Instructions, Sent, as_sent, is_system};
+use crate::json::simd::Traits;
+use crate::json::text::{Stored, unescape};
+use crate::memory::Buffer;
+use crate::message::builder::spell_list;
+use crate::message::index::{PartKind, Parts};
+use crate::message::part::Body;
+use crate::message::record::Role;
+use crate::message::views::View;
+
+const BYTES_PER_TOKEN: usize = 4;
+const TOKENS_PER_MESSAGE: usize = 4;
+const TOKENS_PER_MEDIA: usize = 1000;
+
+/// Where the longest tail starts that fits beside the system messages, by the estimate.
+#[allow(clippy::cast_precision_loss, reason = "a count of tokens is far below 2**53")]
+pub fn oldest_fitting(
+    messages: &[View<'_>],
+    mut messages_left: f64,
+    mut tokens_left: f64,
+) -> usize {
+    let mut estimator = Estimator::default();
+    let mut fits = |message| {
+        messages_left -= 1.0;
+        if tokens_left.is_finite() {
+            tokens_left -= estimator.tokens(message) as f64;
+        }
+        messages_left >= 0.0 && tokens_left >= 0.0
+    };
+    let mut instructions = Instructions::default();
+    for &message in messages {
+        if !instructions.repeats(message) && is_system(message) {
+            fits(message);
+        }
+    }
+    let too_many = messages.iter().rposition(|&message| !is_system(message) && !fits(message));
+    too_many.map_or(0, |index| index + 1)
+}
+
+/// The indexes of the system messages, and of the longest tail from `start` or later that parts
+/// no pair.
+pub fn tail_from(messages: &[View<'_>], start: usize) -> Buffer<usize> {
+    let (sent, start) = (as_sent(messages), start.min(messages.len()));
+    // No turn goes on past a user's message, so pairing can start at one, unless a result needs more.
+    let is_question =
+        |index: &usize| messages[*index].role() == Role::User && sent[*index] != Sent::No;
+    let mut first = (0..start).rfind(is_question).unwrap_or(0);
+    let mut pairing = pair_up(&messages[first..], &sent[first..]);
+    if first > 0 && !pairing.is_self_contained {
+        (first, pairing) = (0, pair_up(messages, &sent));
+    }
+    let window = &messages[first..];
+    let mut needs: Buffer<usize> = (0..window.len()).collect();
+    for turn in &pairing.turns {
+        let pairs = &pairing.pairs[turn.pairs.clone()];
+        let first_call = pairing.links[pairs[0].call].index;
+        // Providers refuse a call that comes without the thinking that led to it.
+        let thinks = |index: &usize| window[*index].has_part(|kind| kind == PartKind::Thinking);
+        let earliest = (turn.start..first_call).find(thinks).unwrap_or(first_call);
+        for pair in pairs {
+            let last = pairing.links[pair.last_result.unwrap_or(pair.call)].index;
+            needs[last] = needs[last].min(earliest);
+        }
+    }
+    let (mut cut, mut needed) = (messages.len(), window.len());
+    for index in (start - first..window.len()).rev() {
+        needed = needed.min(needs[index]);
+        if needed == index {
+            cut = first + index;
+        }
+    }
+    let mut instructions = Instructions::default();
+    let is_kept = |&index: &usize| {
+        (index >= cut || is_system(messages[index])) && !instructions.repeats(messages[index])
+    };
+    (0..messages.len()).filter(is_kept).collect()
+}
+
+/// A rough count of tokens, for when no tokenizer is given. It holds its working space.
+#[derive(Default)]
+pub struct Estimator(Buffer);
+
+impl Estimator {
+    pub fn tokens(&mut self, message: View<'_>) -> usize {
+        TOKENS_PER_MESSAGE + self.of_parts(&message.parts())
+    }
+
+    fn of_parts(&mut self, parts: &Parts<'_>) -> usize {
+        let tokens = parts.iter().map(|part| match part.body {
+            Body::Media(_) => TOKENS_PER_MEDIA,
+            Body::Text(text) | Body::Thinking(text) => self.size_of(text).div_ceil(BYTES_PER_TOKEN),
+            Body::Result(result) => {
+                result.value.map_or(0, |value| value.0.len()).div_ceil(BYTES_PER_TOKEN)
+                    + self.of_parts(&result.content.parts())
+            }
+            _ => {
+                self.0.clear();
+                spell_list(&[part], &mut self.0);
+                (self.0.len() - "[]".len()).div_ceil(BYTES_PER_TOKEN)
+            }
+        });
+        tokens.sum()
+    }
+
+    /// In UTF-8, where a lone surrogate counts as one byte.
+    #[inline]
+    fn size_of(&mut self, text: Stored<'_>) -> usize {
+        if !text.traits.has(Traits::ESCAPED) {
+            return text.content.len();
+        }
+        self.0.clear();
+        if !unescape(text.content, &mut self.0) {
+            return self.0.len();
+        }
+        self.0.len()
+            - 2 * self.0.windows(2).filter(|pair| matches!(pair, [0xed, 0xa0..=0xbf])).count()
+    }
+}

@@ -1,0 +1,218 @@
+//! Where a message's parts lie in its bytes, so that reading them parses nothing.
+//!
+//! The scanner and the builder note the entries as they go, and a block keeps them. A plain message
+//! needs none. Those of a message with more than memory allows for are made again at each use.
+
+use super::builder::Pen;
+use super::part::{Arguments, Body, Call, Content, Media, MediaKind, Part, Source, ToolResult};
+use super::record::offset;
+use super::scan::Scanner;
+use super::schema;
+use crate::json::simd::Traits;
+use crate::json::tape::Tape;
+use crate::json::text::Stored;
+use crate::json::{Json, leading_string};
+use crate::memory::Buffer;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PartKind {
+    Text,
+    Thinking,
+    Media(MediaKind),
+    Call,
+    Result,
+    Raw,
+    Unknown,
+}
+
+/// The slot of `extensions` and the members of later versions.
+pub(super) const REST: usize = 4;
+const IS_ERROR: &str = r#","is_error":true"#;
+const EXTENSIONS: &str = r#","extensions":"#;
+
+/// A part's members, as adjacent slots. Each is `,"key":value`, or empty if it is unset.
+///
+/// | Kind | Slots, before `REST` |
+/// | --- | --- |
+/// | text, thinking, unknown | the text or the type, with no key |
+/// | media | the source, `mime_type`, `filename` |
+/// | call | `id`, `name`, `arguments` or `raw_arguments` |
+/// | result | `id`, `name`, `value`, `content` |
+/// | raw | `provider`, `data` |
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Entry {
+    bounds: [u32; REST + 2],
+    pub kind: PartKind,
+    /// Two bits for each slot that holds a string.
+    traits: u8,
+    /// The source of media. 1 for raw arguments, and for an error, whose member starts `REST`.
+    pub(super) variant: u8,
+    pub(super) has_later_members: bool,
+}
+
+impl Entry {
+    #[inline(always)]
+    pub(super) fn open(kind: PartKind, at: usize) -> Self {
+        Self { bounds: [offset(at); _], kind, traits: 0, variant: 0, has_later_members: false }
+    }
+
+    /// End a slot. Those after it are empty until they are ended too.
+    #[inline(always)]
+    pub(super) fn close(&mut self, slot: usize, at: usize, traits: Traits) {
+        self.bounds[slot + 1..].fill(offset(at));
+        if slot < REST {
+            self.traits |= traits.bits() << (2 * slot);
+        }
+    }
+
+    #[inline(always)]
+    fn slot<'a>(&self, slot: usize, bytes: &'a [u8]) -> &'a [u8] {
+        &bytes[self.bounds[slot] as usize..self.bounds[slot + 1] as usize]
+    }
+
+    #[inline(always)]
+    fn part<'a>(&self, bytes: &'a [u8]) -> Part<'a> {
+        let text = |slot: usize, quoted: Json<'a>| Stored {
+            content: quoted.inside(),
+            traits: Traits::from_bits(self.traits >> (2 * slot)),
+        };
+        let value = |slot, key: &str| self.slot(slot, bytes).get(key.len() + 4..).map(Json);
+        let string = |slot, key| value(slot, key).map(|quoted| text(slot, quoted));
+        let set = |slot, key| string(slot, key).unwrap_or_default();
+        let bare = || text(0, Json(self.slot(0, bytes)));
+        let mut rest = self.slot(REST, bytes);
+        let body = match self.kind {
+            PartKind::Text => Body::Text(bare()),
+            PartKind::Thinking => Body::Thinking(bare()),
+            PartKind::Media(kind) => {
+                let source = Source::ALL[usize::from(self.variant)];
+                let (mime_type, filename) = (string(1, "mime_type"), string(2, "filename"));
+                Body::Media(Media {
+                    kind,
+                    source,
+                    value: set(0, source.key()),
+                    mime_type,
+                    filename,
+                })
+            }
+            PartKind::Call => {
+                let arguments = match self.variant {
+                    0 => value(2, "arguments").map_or(Arguments::NONE, Arguments::Object),
+                    _ => Arguments::Invalid(set(2, "raw_arguments")),
+                };
+                Body::Call(Call { id: string(0, "id"), name: set(1, "name"), arguments })
+            }
+            PartKind::Result => {
+                let content = match value(3, "content") {
+                    None => Content::None,
+                    Some(list @ Json([b'[', ..])) => Content::List(list),
+                    Some(quoted) => Content::Text(text(3, quoted)),
+                };
+                let (id, name, is_error) = (string(0, "id"), string(1, "name"), self.variant == 1);
+                rest = &rest[usize::from(is_error) * IS_ERROR.len()..];
+                Body::Result(ToolResult { id, name, value: value(2, "value"), content, is_error })
+            }
+            PartKind::Raw => Body::Raw { provider: set(0, "provider"), data: value(1, "data") },
+            PartKind::Unknown => return Part { later: rest, ..Body::Unknown(bare()).into() },
+        };
+        if self.has_later_members {
+            return with_later_members(body, rest);
+        }
+        Part { extensions: rest.get(EXTENSIONS.len()..).map(Json), ..body.into() }
+    }
+}
+
+#[cold]
+fn with_later_members<'a>(body: Body<'a>, rest: &'a [u8]) -> Part<'a> {
+    let Some(after) = rest.strip_prefix(EXTENSIONS.as_bytes()) else {
+        return Part { body, extensions: None, later: rest };
+    };
+    let extensions = Json::leading(after);
+    Part { body, extensions: Some(extensions), later: &after[extensions.0.len()..] }
+}
+
+/// The parts of a message or of a result, in order.
+pub struct Parts<'a> {
+    bytes: &'a [u8],
+    lone: Option<Stored<'a>>,
+    kept: &'a [Entry],
+    /// Stands in for `kept`.
+    made: Buffer<Entry>,
+}
+
+impl<'a> Parts<'a> {
+    #[inline(always)]
+    pub(super) fn lone(text: Option<Stored<'a>>) -> Self {
+        Self { lone: text, ..Self::kept(b"", &[]) }
+    }
+
+    #[inline(always)]
+    pub(super) fn kept(bytes: &'a [u8], entries: &'a [Entry]) -> Self {
+        Self { bytes, lone: None, kept: entries, made: Buffer::new() }
+    }
+
+    /// Index a stored message anew. What the scanner gives up on is built again, to the same bytes.
+    #[inline(never)]
+    pub(super) fn of_message(bytes: &'a [u8]) -> Self {
+        let mut scanner = Scanner::default();
+        if scanner.message(bytes).is_none() {
+            let (tape, mut out) = (Tape::of(Json(bytes)), Buffer::new());
+            schema::push_message(tape.root(), true, &mut out, &mut scanner.entries)
+                .expect("a stored message is valid");
+        }
+        Self { made: scanner.entries, ..Self::kept(bytes, &[]) }
+    }
+
+    pub(super) fn of_list(list: Json<'a>) -> Self {
+        let (tape, mut out, mut made) = (Tape::of(list), Buffer::new(), Buffer::new());
+        let parts = schema::read_list(tape.root(), true, true).expect("stored parts are valid");
+        Pen::new(&mut out, &mut made).list(&parts);
+        Self { made, ..Self::kept(list.0, &[]) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn entries(&self) -> &[Entry] {
+        if self.made.is_empty() { self.kept } else { &self.made }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.entries().len() + usize::from(self.lone.is_some())
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// A part's kind, which is quicker to get than the part.
+    #[inline(always)]
+    pub fn kind(&self, position: usize) -> PartKind {
+        if self.lone.is_some() { PartKind::Text } else { self.entries()[position].kind }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> Part<'a> {
+        match self.lone {
+            Some(text) => Body::Text(text).into(),
+            None => self.entries()[position].part(self.bytes),
+        }
+    }
+
+    #[inline(always)]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Part<'a>> {
+        (0..self.len()).map(|position| self.get(position))
+    }
+}
+
+/// The members in `rest`, which is a run of `,"key":value` up to a closing brace.
+pub(super) fn members_from(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], Json<'_>, &[u8])> {
+    std::iter::from_fn(move || {
+        let from = rest.strip_prefix(b",")?;
+        let key = leading_string(from).content;
+        let value = Json::leading(&from[key.len() + 3..]);
+        let member = rest;
+        rest = &from[key.len() + 3 + value.0.len()..];
+        Some((key, value, member))
+    })
+}

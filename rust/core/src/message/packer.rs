@@ -1,0 +1,160 @@
+//! Packs the messages of a document into shared blocks as they are read.
+
+use std::ops::Range;
+
+use super::block::Block;
+use super::builder::Draft;
+use super::index::Entry;
+use super::record::{Kept, Layout, Record, offset};
+use super::uuid7;
+use crate::error::Result;
+use crate::memory::Buffer;
+
+/// Small enough that a few kept messages pin little, large enough to be copied at full speed.
+const BLOCK_BYTES: usize = 64 * 1024;
+/// What the index may take for each message, on average. With the message's object, that keeps a
+/// history within its stored size and 200 bytes a message.
+const INDEX_BYTES: usize = 80;
+
+/// A document's messages, in blocks that nothing else holds. So it may change threads.
+pub struct Packed(Buffer<Record>);
+
+impl Packed {
+    pub(super) fn first(mut self, count: usize) -> Self {
+        self.0.truncate(count);
+        self
+    }
+
+    pub fn into_records(self) -> Buffer<Record> {
+        self.0
+    }
+}
+
+/// Messages that lie side by side in the input are copied straight from it, in one go.
+/// Others are written to `staged` first.
+pub struct Packer<'a> {
+    input: &'a [u8],
+    /// The stretch of the input that the waiting messages lie in, if they lie in the input.
+    stretch: Range<usize>,
+    pub(crate) staged: Buffer,
+    waiting: Waiting,
+    /// Working space for a draft's index.
+    drafted: Buffer<Entry>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    messages: Buffer<(u32, Kept, Layout)>,
+    entries: Buffer<Entry>,
+    spare_index_bytes: usize,
+    packed: Buffer<Record>,
+}
+
+impl<'a> Packer<'a> {
+    pub fn new(input: &'a [u8]) -> Self {
+        let (staged, waiting, drafted) = Default::default();
+        Self { input, stretch: 0..0, staged, waiting, drafted }
+    }
+
+    /// Build a message and add it.
+    pub fn add(&mut self, draft: &Draft<'_>) -> Result<()> {
+        let (start, mut entries) = (self.begin_staged(), std::mem::take(&mut self.drafted));
+        let layout = draft.write(uuid7::open_message, &mut self.staged, &mut entries)?;
+        self.add_staged(start, layout, &entries);
+        self.drafted = entries;
+        Ok(())
+    }
+
+    /// Add the stored message that starts at `start` in the input.
+    #[inline(always)]
+    pub(crate) fn add_from_input(&mut self, start: usize, layout: Layout, entries: &[Entry]) {
+        let end = start + layout.length as usize;
+        if end - self.stretch.start > BLOCK_BYTES || start != self.stretch.end + 1 {
+            self.add_apart(start, layout, entries);
+        } else {
+            self.waiting.add(start - self.stretch.start, layout, entries);
+            self.stretch.end = end;
+        }
+    }
+
+    fn add_apart(&mut self, start: usize, layout: Layout, entries: &[Entry]) {
+        let end = start + layout.length as usize;
+        let after_gap = !self.stretch.is_empty() && start != self.stretch.end + 1;
+        let has_room = self.staged.len() + (end - start) <= BLOCK_BYTES;
+        if after_gap || (!self.staged.is_empty() && has_room) {
+            let staged_at = self.begin_staged();
+            self.staged.extend_from_slice(&self.input[start..end]);
+            self.add_staged(staged_at, layout, entries);
+        } else {
+            self.seal();
+            self.stretch = start..end;
+            self.waiting.add(0, layout, entries);
+        }
+    }
+
+    /// Make ready for a message to be written to `staged`, and say where it will start.
+    #[inline]
+    pub(crate) fn begin_staged(&mut self) -> usize {
+        if self.stretch.len() + self.staged.len() > BLOCK_BYTES {
+            self.seal();
+        }
+        if !self.stretch.is_empty() {
+            self.staged.extend_from_slice(&self.input[std::mem::take(&mut self.stretch)]);
+            self.staged.push(b',');
+        }
+        self.staged.len()
+    }
+
+    /// Add the message that was written to `staged` from `start` to its end.
+    #[inline]
+    pub(crate) fn add_staged(&mut self, mut start: usize, layout: Layout, entries: &[Entry]) {
+        if self.staged.len() > BLOCK_BYTES && start > 0 {
+            // It overflows the block, so it opens the next one.
+            self.waiting.share(&self.staged[..start]);
+            self.staged.drain(..start);
+            start = 0;
+        }
+        self.waiting.add(start, layout, entries);
+        self.staged.push(b',');
+    }
+
+    pub fn finish(mut self) -> Packed {
+        self.seal();
+        Packed(self.waiting.packed)
+    }
+
+    fn seal(&mut self) {
+        let stretch = &self.input[std::mem::take(&mut self.stretch)];
+        self.waiting.share(if stretch.is_empty() { &self.staged } else { stretch });
+        self.staged.clear();
+    }
+}
+
+impl Waiting {
+    #[inline(always)]
+    fn add(&mut self, start: usize, layout: Layout, entries: &[Entry]) {
+        self.spare_index_bytes += INDEX_BYTES;
+        let mut kept = None;
+        if let Some(spare) = self.spare_index_bytes.checked_sub(size_of_val(entries)) {
+            kept = Some((offset(self.entries.len()), offset(entries.len())));
+            self.spare_index_bytes = spare;
+            // For so few, a loop is quicker than a call to copy them.
+            for entry in entries {
+                self.entries.push(*entry);
+            }
+        }
+        self.messages.push((offset(start), kept.into(), layout));
+    }
+
+    fn share(&mut self, bytes: &[u8]) {
+        if self.messages.is_empty() {
+            return;
+        }
+        let block = Block::copy_of(bytes, &self.entries);
+        self.entries.clear();
+        self.packed.extend(self.messages.drain(..).map(|(start, entries, layout)| {
+            let followed_by = bytes.get((start + layout.length) as usize).copied().unwrap_or(0);
+            Record { block: block.clone(), start, entries, followed_by, layout }
+        }));
+    }
+}

@@ -1,0 +1,193 @@
+//! A part as borrowed pieces of stored JSON. The index gives these, and the builder takes them.
+
+use super::index::Parts;
+use crate::json::respell::respell;
+use crate::json::text::{Stored, unescape};
+use crate::json::{Json, Type};
+use crate::limits::MAX_FREE_DEPTH;
+use crate::memory::{Arena, Buffer};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Part<'a> {
+    pub body: Body<'a>,
+    /// An object.
+    pub extensions: Option<Json<'a>>,
+    /// The members that a later version wrote, each led by a comma.
+    pub later: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Body<'a> {
+    Text(Stored<'a>),
+    Thinking(Stored<'a>),
+    Media(Media<'a>),
+    Call(Call<'a>),
+    Result(ToolResult<'a>),
+    Raw {
+        provider: Stored<'a>,
+        data: Option<Json<'a>>,
+    },
+    /// A type of a later version. All of its members are in `later`.
+    Unknown(Stored<'a>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Media<'a> {
+    pub kind: MediaKind,
+    pub source: Source,
+    /// The base64, URL, path or file id.
+    pub value: Stored<'a>,
+    pub mime_type: Option<Stored<'a>>,
+    pub filename: Option<Stored<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MediaKind {
+    Image,
+    Audio,
+    Video,
+    Document,
+}
+
+impl MediaKind {
+    pub const ALL: [Self; 4] = [Self::Image, Self::Audio, Self::Video, Self::Document];
+
+    pub fn name(self) -> &'static str {
+        ["image", "audio", "video", "document"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Data,
+    Url,
+    Path,
+    FileId,
+}
+
+impl Source {
+    pub const ALL: [Self; 4] = [Self::Data, Self::Url, Self::Path, Self::FileId];
+
+    pub fn key(self) -> &'static str {
+        ["data", "url", "path", "file_id"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Call<'a> {
+    pub id: Option<Stored<'a>>,
+    pub name: Stored<'a>,
+    pub arguments: Arguments<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arguments<'a> {
+    Object(Json<'a>),
+    /// Text that spells no object. `from_text` decides which is.
+    Invalid(Stored<'a>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ToolResult<'a> {
+    pub id: Option<Stored<'a>>,
+    pub name: Option<Stored<'a>>,
+    pub value: Option<Json<'a>>,
+    pub content: Content<'a>,
+    pub is_error: bool,
+}
+
+/// A result's parts. `Content::of` makes it of any.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Content<'a> {
+    #[default]
+    None,
+    Text(Stored<'a>),
+    /// An array of anything but one plain text.
+    List(Json<'a>),
+}
+
+impl<'a> From<Body<'a>> for Part<'a> {
+    #[inline(always)]
+    fn from(body: Body<'a>) -> Self {
+        Self { body, extensions: None, later: b"" }
+    }
+}
+
+impl<'a> Part<'a> {
+    /// Whether it has no extensions, and nothing of a later version.
+    #[inline(always)]
+    pub fn is_bare(&self) -> bool {
+        self.extensions.is_none_or(Json::is_blank) && self.later.is_empty()
+    }
+
+    /// What it holds for one format, or under one registered name.
+    #[inline]
+    pub fn extension(&self, name: &str) -> Option<Json<'a>> {
+        self.extensions?.get(name)
+    }
+}
+
+impl<'a> Content<'a> {
+    pub fn parts(self) -> Parts<'a> {
+        match self {
+            Self::None => Parts::lone(None),
+            Self::Text(text) => Parts::lone(Some(text)),
+            Self::List(list) => Parts::of_list(list),
+        }
+    }
+}
+
+impl<'a> Arguments<'a> {
+    pub const NONE: Self = Self::Object(Json(b"{}"));
+
+    /// The object that a model's text spells, if it spells one. Blank text is an empty one.
+    pub fn from_text(text: Stored<'a>, arena: &'a Arena) -> Self {
+        let (spelled, is_object) = arena.keep(|out| push_object_in(text, &mut Buffer::new(), out));
+        if is_object { Self::Object(Json(spelled)) } else { Self::Invalid(text) }
+    }
+}
+
+/// Append the object that `text` spells, or say that it spells none. `plain` is working space.
+pub(crate) fn push_object_in(text: Stored<'_>, plain: &mut Buffer, out: &mut Buffer) -> bool {
+    plain.clear();
+    if unescape(text.content, plain) {
+        *plain = with_surrogates_escaped(plain);
+    }
+    if plain.iter().all(|byte| b" \t\r\n".contains(byte)) {
+        out.extend_from_slice(b"{}");
+        return true;
+    }
+    let start = out.len();
+    let is_object = respell(plain, out).is_ok()
+        && Json(&out[start..]).kind() == Type::Object
+        && !Json(&out[start..]).nests_deeper_than(MAX_FREE_DEPTH);
+    if !is_object {
+        out.truncate(start);
+    }
+    is_object
+}
+
+/// UTF-8 cannot hold a lone surrogate, but JSON text can, as an escape.
+#[cold]
+fn with_surrogates_escaped(mut text: &[u8]) -> Buffer {
+    let mut out = Buffer::new();
+    loop {
+        text = match text {
+            // After a backslash it is no valid escape, and must not become one.
+            [b'\\', escaped, rest @ ..] => {
+                out.extend([b'\\', *escaped]);
+                rest
+            }
+            [0xed, second @ 0xa0..=0xbf, third, rest @ ..] => {
+                let unit = 0xd000 | u16::from(second & 0x3f) << 6 | u16::from(third & 0x3f);
+                crate::json::simd::scalar::push_unicode_escape(unit, &mut out);
+                rest
+            }
+            [byte, rest @ ..] => {
+                out.push(*byte);
+                rest
+            }
+            [] => return out,
+        };
+    }
+}
