@@ -4,7 +4,7 @@ import pytest
 
 from tests.packaging.support import THIS_VERSION, VERSIONS, Environment, find_python, run
 
-SUITES = ["api", "files", "golden", "history", "model", "twins"]
+SUITES = ["api", "files", "golden", "history", "message", "twins"]
 NEED_OTHER_PACKAGES = ["langgraph", "test_typing", "type_checker"]
 SLOW_AND_ALIKE_ON_EVERY_PYTHON = [
     "cut_at_any_byte",

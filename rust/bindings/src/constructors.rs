@@ -48,16 +48,20 @@ pub fn message<'py>(
     arguments: Arguments<'_, 'py>,
 ) -> Answer<'py> {
     let Some(class_role) = registry.role_of_class(class) else { return Ok(None) };
-    let plain = match (arguments.positional(), class_role) {
-        _ if arguments.has_keywords() => None,
-        ([role, content], Role::Other) => text_message(known_role(role)?, content)?,
-        ([content], _) => text_message(class_role, content)?,
+    let plain = match (
+        arguments.bind(["role", "content"], usize::from(class_role != Role::Other)..2),
+        class_role,
+    ) {
+        (Some([Some(role), Some(content)]), Role::Other) => Some((known_role(role)?, content)),
+        (Some([None, Some(content)]), _) => Some((class_role, content)),
         _ => None,
     };
-    plain.map_or_else(
-        || any_message(class.py(), registry, class_role, arguments),
-        |made| Ok(Some(made)),
-    )
+    if let Some((role, content)) = plain
+        && let Some(made) = text_message(role, content)?
+    {
+        return Ok(Some(made));
+    }
+    any_message(class.py(), registry, class_role, arguments)
 }
 
 #[inline(always)]
@@ -72,9 +76,10 @@ fn known_role(role: &Object<'_>) -> PyResult<Role> {
 fn text_message<'py>(role: Role, content: &Object<'py>) -> Answer<'py> {
     let (py, Ok(text)) = (content.py(), content.cast::<PyString>()) else { return Ok(None) };
     let text = strings::points(text)?;
-    scratch::with_builder(py, |builder| builder.text_message(role, text, company(py)))
-        .map(|record| object::new(py, record, None))
-        .transpose()
+    let Some(record) = scratch::builder(py).text_message(role, text, company(py)) else {
+        return Ok(None);
+    };
+    object::new(py, record, None).map(Some)
 }
 
 #[inline(never)]
@@ -92,12 +97,6 @@ fn any_message<'py>(
             return usual(None);
         };
         usual((role.is_some() == takes_role).then_some(()))?;
-        if let (Some(content), None, None) = (content, calls, reasoning)
-            && fields.iter().all(Option::is_none)
-            && let Some(made) = text_message(role.map_or(Ok(class_role), known_role)?, content)?
-        {
-            return Ok(made);
-        }
         let record = scratch::with_arena(py, |arena| {
             let (taker, mut parts) = (Taker { registry, arena }, Buffer::new());
             if let Some(text) = given(reasoning) {
@@ -274,7 +273,7 @@ fn swap<'a>(
 
 #[inline(always)]
 fn build(py: Python<'_>, draft: &Draft<'_>) -> Taken<Record> {
-    Ok(scratch::with_builder(py, |builder| builder.build(draft, company(py)))?)
+    Ok(scratch::builder(py).build(draft, company(py))?)
 }
 
 /// An equal value keeps its old spelling.

@@ -49,7 +49,7 @@ fn with_views<'py>(
 }
 
 fn build(py: Python<'_>, draft: &Draft<'_>) -> chatcodec_core::error::Result<Record> {
-    scratch::with_builder(py, |builder| builder.build(draft, company(py)))
+    scratch::builder(py).build(draft, company(py))
 }
 
 /// Each problem's `index`, `call_id` and `kind`.

@@ -1,6 +1,6 @@
 //! Working space that is kept between calls, to spare the allocator.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 
 use chatcodec_core::json::text::Transcoder;
 use chatcodec_core::memory::{Arena, Buffer};
@@ -59,8 +59,8 @@ pub fn with_transcoder<T>(py: Python<'_>, work: impl FnOnce(&mut Transcoder) -> 
     outcome
 }
 
-/// If `work` comes back here, as Python code might, that panics.
+/// Asking again while this is held, as Python code might, panics.
 #[inline(always)]
-pub fn with_builder<T>(py: Python<'_>, work: impl FnOnce(&mut Builder) -> T) -> T {
-    work(&mut BUILDER.get(py).borrow_mut())
+pub fn builder(py: Python<'_>) -> RefMut<'_, Builder> {
+    BUILDER.get(py).borrow_mut()
 }

@@ -60,7 +60,7 @@ pub fn new_id(py: Python<'_>) -> PyResult<Object<'_>> {
         let text = Bound::from_owned_ptr_or_err(py, text)?;
         let id = ffi::PyUnicode_DATA(text.as_ptr()).cast::<Uuid>();
         id.write([0; _]);
-        scratch::with_builder(py, |builder| builder.write_id(&mut *id, company(py)));
+        scratch::builder(py).write_id(&mut *id, company(py));
         Ok(text)
     }
 }

@@ -419,7 +419,7 @@ impl Builder {
 
     /// What `build` gives for one plain text, with no copy of the text in between.
     /// `None` if the message is too large, or the role is not a known one.
-    #[inline]
+    #[inline(always)]
     pub fn text_message(
         &mut self,
         role: Role,
@@ -452,7 +452,7 @@ impl Builder {
             marks: Marks::default(),
         };
         layout.marks.set(Marks::SURROGATE, text_traits.has(Traits::SURROGATE));
-        let record = (!layout.is_too_large()).then(|| self.store(layout));
+        let record = if layout.is_too_large() { None } else { Some(self.store(layout)) };
         self.release_excess();
         record
     }
