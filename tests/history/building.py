@@ -80,7 +80,7 @@ def _tangled(draw):
             ("assistant", ["built-in call", "built-in call", "built-in result", "call"]),
             ("tool", ["result", "text"]),
             ("tool", ["running", "built-in result"]),
-            ("user", ["text", "call", "built-in result"]),
+            ("user", ["text", "call", "built-in call", "built-in result"]),
             ("content-stream", ["text", "call"]),
             *[(role, ["text"]) for role in ("system", "ui", "user-sent", "content-stream")],
         ]

@@ -113,7 +113,9 @@ def pair_up(messages: Sequence[Message]) -> Pairing:
         elif role == "tool" and results:
             matcher.read_results(results, turn)
         else:
-            matcher.read_quoted(results)
+            # A user who shows both code and its output only quotes them.
+            if not any(link.is_call and link.built_in for link in links):
+                matcher.read_in_place(results)
             turn = None
         only_answers = role == "tool" and len(results) == len(parts)
         if role != "assistant" and role not in SYSTEM_ROLES and not only_answers:
@@ -173,14 +175,13 @@ class _Matcher:
             if not self._try_id(arrival):
                 self._unsettled.append(arrival)
 
-    def read_quoted(self, results: list[Link]) -> None:
-        """A built-in result in a user's message may answer a call, and is else only content."""
+    def read_in_place(self, results: list[Link]) -> None:
+        """Built-in results that a provider wants in a user's message."""
         for result in results:
+            self._note(result)
             arrival = _Arrival(result, None, True, self._latest_calls)
             if not self._try_id(arrival):
                 self._match_by_position(arrival)
-            if result.pair:
-                self._note(result)
 
     def settle(self, last_spoken: int) -> None:
         """Match by position, now that every result with an id has claimed its call."""

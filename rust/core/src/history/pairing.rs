@@ -258,8 +258,13 @@ impl<'a> Matcher<'a> {
     #[inline(always)]
     fn read_other(&mut self, message: View<'a>, index: usize) -> bool {
         let (is_tool, mut results) = (message.role() == Role::Tool, 0);
+        // A user who shows both code and its output only quotes them.
+        let mut quotes = false;
+        if !is_tool {
+            Self::each_link(message, index, |link| quotes |= link.is_call && link.is_built_in);
+        }
         let parts = Self::each_link(message, index, |link| {
-            if link.is_call {
+            if link.is_call || quotes {
                 return;
             }
             results += 1;
@@ -268,10 +273,6 @@ impl<'a> Matcher<'a> {
                 false if is_tool => self.unsettled.push(arrival),
                 false => self.match_by_position(arrival),
                 true => {}
-            }
-            // A built-in result in a user's message may answer a call, and is else only content.
-            if !is_tool && self.pairing.links[arrival.result].pair.is_none() {
-                self.pairing.links.pop();
             }
         });
         if !is_tool || results == 0 {
