@@ -48,6 +48,13 @@ def test_text_beside_an_orphan_stays_and_makes_way_for_results():
     assert repaired == [calls("a"), result("a"), user("Go on.")]
 
 
+def test_turns_that_an_orphan_parted_keep_their_results():
+    answers = cc.AssistantMessage([cc.ToolResult(None, "f", 1), cc.ToolResult("a", "f", 2)])
+    repaired = history(calls("a"), result("gone"), calls("b"), answers).repair()
+    assert repaired == [calls("a"), calls("b"), answers]
+    assert repaired.check() == []
+
+
 def test_usage_outlives_an_orphan_in_a_reply():
     messages = history(cc.AssistantMessage(cc.ToolResult("gone"), usage=cc.Usage(1, 2)))
     assert messages.repair() == [cc.AssistantMessage(usage=cc.Usage(1, 2))]

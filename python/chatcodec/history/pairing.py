@@ -44,6 +44,10 @@ class Link:
             self.id, self.name = self.built_in.id_in(part.data), self.built_in.family
 
     @property
+    def place(self) -> tuple[int, int]:
+        return self.index, self.position
+
+    @property
     def is_misplaced(self) -> bool:
         return self.pair is not None and self.pair.is_misplaced and self.pair.results[0] is self
 
@@ -111,11 +115,11 @@ def pair_up(messages: Sequence[Message]) -> Pairing:
             turn.end = index + 1
             matcher.read_reply(links, turn)
         elif role == "tool" and results:
-            matcher.read_results(results, turn)
+            matcher.read_results(results, turn, is_server_side=False)
         else:
             # A user who shows both code and its output only quotes them.
             if not any(link.is_call and link.built_in for link in links):
-                matcher.read_in_place(results)
+                matcher.read_results(results, None, is_server_side=True)
             turn = None
         only_answers = role == "tool" and len(results) == len(parts)
         if role != "assistant" and role not in SYSTEM_ROLES and not only_answers:
@@ -166,22 +170,14 @@ class _Matcher:
             else:
                 arrival = _Arrival(link, turn, True, self._latest_calls)
                 if not self._try_id(arrival) and (turn.pairs or link.built_in):
-                    self._match_by_position(arrival)
+                    self._unsettled.append(arrival)
 
-    def read_results(self, results: list[Link], after: Turn | None) -> None:
+    def read_results(self, results: list[Link], after: Turn | None, is_server_side: bool) -> None:
         for result in results:
             self._note(result)
-            arrival = _Arrival(result, after, False, self._latest_calls)
+            arrival = _Arrival(result, after, is_server_side, self._latest_calls)
             if not self._try_id(arrival):
                 self._unsettled.append(arrival)
-
-    def read_in_place(self, results: list[Link]) -> None:
-        """Built-in results that a provider wants in a user's message."""
-        for result in results:
-            self._note(result)
-            arrival = _Arrival(result, None, True, self._latest_calls)
-            if not self._try_id(arrival):
-                self._match_by_position(arrival)
 
     def settle(self, last_spoken: int) -> None:
         """Match by position, now that every result with an id has claimed its call."""
@@ -230,7 +226,7 @@ class _Matcher:
     def _answer(self, candidates: deque[Pair] | None, arrival: _Arrival) -> bool:
         while candidates and candidates[0].results:
             candidates.popleft()
-        if not candidates:
+        if not candidates or candidates[0].call.place > arrival.result.place:
             return False
         pair = candidates.popleft()
         pair.is_server_side = arrival.is_server_side

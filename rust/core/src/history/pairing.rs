@@ -249,7 +249,7 @@ impl<'a> Matcher<'a> {
             }
             let arrival = self.arrive(link, true);
             if !self.try_id(arrival) && (arrival.after.is_some() || link.is_built_in) {
-                self.match_by_position(arrival);
+                self.unsettled.push(arrival);
             }
         });
     }
@@ -269,10 +269,8 @@ impl<'a> Matcher<'a> {
             }
             results += 1;
             let arrival = self.arrive(link, !is_tool);
-            match self.try_id(arrival) {
-                false if is_tool => self.unsettled.push(arrival),
-                false => self.match_by_position(arrival),
-                true => {}
+            if !self.try_id(arrival) {
+                self.unsettled.push(arrival);
             }
         });
         if !is_tool || results == 0 {
