@@ -26,7 +26,7 @@ COMMAND_LINE = "command line"
 SECTIONS = (*PUBLIC_MODULES, RESULTS, COMMAND_LINE)
 
 _PROTOCOLS = {"__add__", "__aenter__", "__aexit__", "__call__", "__enter__", "__exit__", "__iter__"}
-_MADE_ONLY_BY_US = {"BoundCall", "Store", "ToolMessageBuilder"}
+_MADE_ONLY_BY_US = {"AsyncStore", "BoundCall", "Store", "ToolMessageBuilder"}
 _MISSING = object()
 
 

@@ -23,7 +23,7 @@ def location(request, tmp_path):
     """The path or URL of a database with nothing in it."""
     if request.param == "sqlite":
         return str(tmp_path / "chats.db")
-    return request.getfixturevalue("postgres").new_database()
+    return request.getfixturevalue("postgres").new_schema()
 
 
 @pytest.fixture

@@ -58,6 +58,15 @@ class Server:
             connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
+    def new_schema(self):
+        """As empty as a new database, and much quicker to make."""
+        import psycopg
+
+        name = f"test_{next(self.numbers)}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{self.url()}?options=-csearch_path%3D{name}"
+
     def run(self, program, *arguments):
         command = [self.programs / program, *arguments, "--pgdata=data"]
         done = subprocess.run(

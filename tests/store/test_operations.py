@@ -1,7 +1,31 @@
+import asyncio
+from datetime import UTC, datetime
+
 import pytest
 
 import chatcodec as cc
-from chatcodec.store import StoreError, open_store
+from chatcodec.store import ConflictError, StoreError, open_async_store, open_store
+
+
+class Awaited:
+    """An async store behind the blocking one's methods."""
+
+    def __init__(self, runner, store):
+        self.runner, self.store = runner, store
+
+    def __getattr__(self, name):
+        return lambda *args, **options: self.runner.run(getattr(self.store, name)(*args, **options))
+
+
+@pytest.fixture(params=["blocking", "awaited"])
+def store(request, location):
+    with asyncio.Runner() as runner:
+        if request.param == "blocking":
+            opened = open_store(location)
+        else:
+            opened = Awaited(runner, runner.run(open_async_store(location)))
+        yield opened
+        opened.close()
 
 
 def said(*texts, **metadata):
@@ -140,4 +164,131 @@ def test_one_row_holds_one_message(store, sql):
     store.append("chat", history)
     rows = sql("SELECT position, data FROM chatcodec_messages ORDER BY position")
     assert rows == [(0, history[0].to_json()), (1, history[1].to_json())]
-    assert sql("SELECT version FROM chatcodec_schema") == [(1,)]
+    assert sql("SELECT version FROM chatcodec_schema") == [(2,)]
+
+
+def test_pages_go_back_to_the_beginning(store):
+    history = said(*"abcdefg", title="t")
+    store.append("chat", history)
+    pages = [store.load("chat", 3)]
+    while pages[-1]:
+        pages.append(store.load("chat", 3, before=pages[-1][0].id))
+    expected = [history[4:], history[1:4], history[:1], history[:0]]
+    assert list(map(cc.dumps, pages)) == list(map(cc.dumps, expected))
+    assert cc.dumps(store.load("chat", before=history[5].id)) == cc.dumps(history[:5])
+
+
+def test_before_is_a_message_of_that_conversation_and_the_first_with_its_id(store):
+    [twice], [other] = said("a"), said("b")
+    store.append("chat", [twice, twice])
+    store.append("other", other)
+    assert store.load("chat", before=twice.id) == []
+    for name in ("chat", "nobody"):
+        for call in (
+            store.load,
+            store.truncate,
+            lambda name, **rest: store.fork(name, "x", **rest),
+        ):
+            with pytest.raises(StoreError, match=r"no message with the id|no conversation"):
+                call(name, before=other.id)
+    with pytest.raises(TypeError, match="as before, found NoneType"):
+        store.truncate("chat", before=None)
+    assert (store.conversations(), len(store.load("chat"))) == (["chat", "other"], 2)
+
+
+def test_an_append_that_expects_another_length_is_a_conflict(store):
+    first, second = said("a", "b"), said("c", title="t")
+    with pytest.raises(ConflictError, match="to have 1 messages, found 0"):
+        store.append("chat", first, expect_length=1)
+    assert store.append("chat", [], expect_length=0) == 0
+    assert store.conversations() == []
+    assert store.append("chat", first, expect_length=0) == 2
+    for batch, length in [(second, 0), (second, 3), ([], 1), (first + second, 0), (first[:1], 1)]:
+        with pytest.raises(ConflictError):
+            store.append("chat", batch, expect_length=length)
+    assert cc.dumps(store.load("chat")) == cc.dumps(first)
+    assert store.append("chat", first + second, expect_length=2) == 1
+
+
+def test_a_retry_is_no_conflict_and_undoes_nothing(store):
+    history = said("a", "b", title="old")
+    store.append("chat", history[:1], expect_length=0)
+    store.append("chat", history, expect_length=1)
+    store.append("chat", said("later", title="new"))
+    assert store.append("chat", history[:1], expect_length=0) == 0
+    assert store.append("chat", history, expect_length=1) == 0
+    assert store.load("chat").metadata == {"title": "new"}
+
+
+def test_pop_and_truncate(store):
+    history = said(*"abcde", title="t")
+    store.append("chat", history)
+    store.append("other", history)
+    assert store.pop("chat").to_json() == history[4].to_json()
+    assert store.truncate("chat", before=history[1].id) == 3
+    assert cc.dumps(store.load("chat")) == cc.dumps(history[:1])
+    edited = history[1].replace(content="edited")
+    assert store.append("chat", edited, expect_length=1) == 1
+    assert [store.pop("chat") for _ in range(3)] == [edited, history[0], None]
+    assert store.load("chat").metadata == {"title": "t"}
+    assert store.pop("nobody") is None
+    assert store.conversations() == ["chat", "other"]
+    assert cc.dumps(store.load("other")) == cc.dumps(history)
+
+
+def test_a_fork_goes_its_own_way(store):
+    history = said(*"abc", title="t")
+    store.append("chat", history)
+    assert store.fork("chat", "a copy") == 3
+    assert store.fork("chat", "edit", before=history[2].id) == 2
+    assert cc.dumps(store.load("edit")) == cc.dumps(history[:2])
+    assert store.append("edit", history[:2] + said("x")) == 1
+    assert store.truncate("a copy", before=history[1].id) == 2
+    for taken in ("edit", "chat", "a copy"):
+        with pytest.raises(ConflictError, match="exists already"):
+            store.fork("chat", taken)
+    with pytest.raises(StoreError, match='no conversation "nobody"'):
+        store.fork("nobody", "new")
+    assert store.conversations() == ["a copy", "chat", "edit"]
+    assert cc.dumps(store.load("chat")) == cc.dumps(history)
+
+
+def test_a_prefix_is_text_and_ids_come_in_pythons_order(store):
+    ids = ["", "a", "A", "a%", "a_b", "ab", "a\0", "a\\", "a\\u00e9", "aé", "a~", 'a"', "a*", "b"]
+    ids += ["a\ud83d", "a😀", "a\uffff", "\U0010ffff"]
+    for each in ids:
+        store.append(each, said("x"))
+    for prefix in ids:
+        wanted = [each for each in ids if each.startswith(prefix)]
+        assert store.conversations(prefix=prefix) == sorted(wanted)
+        assert [entry.id for entry in store.recent(prefix=prefix)] == wanted[::-1]
+    found = store.conversations(limit=4)
+    while page := store.conversations(after=found[-1], limit=4):
+        found += page
+    assert found == sorted(ids)
+    assert store.conversations(prefix="a", after="a_", limit=2) == ["a_b", "ab"]
+    assert store.conversations(limit=0) == store.conversations(prefix="a", after="b") == []
+    with pytest.raises(ValueError, match="limit to be 0 or more"):
+        store.recent(limit=-1)
+
+
+def test_recent_follows_every_change_and_nothing_else(store):
+    def order():
+        return "".join(entry.id for entry in store.recent())
+
+    start, history = datetime.now(UTC), said(*"xyz", title="t")
+    for name in "abc":
+        store.append(name, history)
+    store.append("a", history)
+    store.load("b")
+    assert order() == "cba"
+    store.pop("a")
+    store.truncate("b", before=history[1].id)
+    assert order() == "bac"
+    store.replace("c", said())
+    store.fork("a", "d")
+    store.append("a", said(title="new"))
+    assert order() == "adcb"
+    first, second = store.recent(limit=2)
+    assert (first.id, first.length, first.metadata) == ("a", 2, {"title": "new"})
+    assert start <= second.updated_at <= first.updated_at <= datetime.now(UTC)

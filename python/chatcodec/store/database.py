@@ -1,37 +1,43 @@
-"""What the store needs from a database, and the schema that both databases share."""
+"""What the store needs from a database."""
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Generator, Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 from chatcodec.errors import ChatCodecError
 
-SCHEMA_VERSION = 1
-
+T = TypeVar("T")
 Row = tuple[Any, ...]
 
-# Messages are bytes: PostgreSQL's `text` and `jsonb` refuse NUL and lone surrogates.
-_TABLES = {
-    "chatcodec_schema": "version INTEGER NOT NULL",
-    "chatcodec_conversations": """
-        number {serial},
-        id TEXT NOT NULL UNIQUE,
-        length BIGINT NOT NULL,
-        metadata {bytes}""",
-    "chatcodec_messages": """
-        conversation BIGINT NOT NULL,
-        position BIGINT NOT NULL,
-        id_hash BIGINT NOT NULL,
-        data {bytes} NOT NULL,
-        PRIMARY KEY (conversation, position)""",
-}
-_INDEX = "CREATE INDEX chatcodec_messages_by_id ON chatcodec_messages (id_hash)"
-TABLE_NAMES = tuple(_TABLES)
+
+class Query(NamedTuple):
+    sql: str
+    parameters: Sequence[object] = ()
+
+
+class Insert(NamedTuple):
+    """New rows of the messages' table."""
+
+    rows: Iterable[Row]
+
+
+# An operation: `READ` or `WRITE`, and then its statements, each answered with its rows.
+Steps: TypeAlias = Generator[bool | Query | Insert, list[Row], T]
+READ, WRITE = False, True
 
 
 class StoreError(ChatCodecError):
     """A store cannot be opened or used. The text never holds a password or a message."""
+
+    __module__ = "chatcodec.store"
+
+    # The database refused for want of a right to write.
+    _is_denial = False
+
+
+class ConflictError(StoreError):
+    """A conversation is not as the call expected it, as when another writer came first."""
 
     __module__ = "chatcodec.store"
 
@@ -41,6 +47,9 @@ class Database(ABC):
 
     name: str
     column_types: ClassVar[dict[str, str]]
+    # What a SELECT ends in, to make the row's other writers wait.
+    row_lock: ClassVar[str] = ""
+    version = 0
 
     def __init__(self) -> None:
         # Held by the thread whose turn it is.
@@ -62,15 +71,18 @@ class Database(ABC):
     def run(self, sql: str, *parameters: object) -> list[Row]: ...
 
     @abstractmethod
+    def run_many(self, sql: str, rows: Iterable[Row]) -> None: ...
+
+    @abstractmethod
     def insert_messages(self, rows: Iterable[Row]) -> None: ...
 
     @abstractmethod
-    def tables(self) -> Sequence[str]:
+    def tables(self, ours: Sequence[str]) -> Sequence[str]:
         """The tables that are ours, or that stand in the way of ours."""
 
     @abstractmethod
     def lock_schema(self) -> None:
-        """Keep others from creating the tables until this write transaction ends."""
+        """Keep others from changing the tables until this write transaction ends."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -78,39 +90,12 @@ class Database(ABC):
     def transaction(self, *, write: bool) -> "Transaction":
         return Transaction(self, write)
 
-    def error(self, reason: str) -> StoreError:
-        return StoreError(f"{self.name}: {reason}")
-
-    def prepare(self) -> None:
-        """Check the schema, or create it if there is none."""
-        # Looking first lets a user who may only read open a store.
-        with self.transaction(write=False):
-            if self._has_schema():
-                return
-        with self.transaction(write=True):
-            self.lock_schema()
-            if not self._has_schema():
-                for table, columns in _TABLES.items():
-                    self.run(f"CREATE TABLE {table} ({columns.format(**self.column_types)})")
-                self.run(_INDEX)
-                self.run("INSERT INTO chatcodec_schema VALUES (?)", SCHEMA_VERSION)
-
-    def _has_schema(self) -> bool:
-        tables = self.tables()
-        if not tables:
-            return False
-        if "chatcodec_schema" not in tables:
-            raise self.error("expected a chatcodec store, found a database with other tables")
-        match self.run("SELECT * FROM chatcodec_schema"):
-            case [(int(version), *_)] if version > SCHEMA_VERSION:
-                raise self.error(
-                    f"expected schema version {SCHEMA_VERSION}, found the newer version {version}; "
-                    "upgrade chatcodec"
-                )
-            case [(version,)] if version == SCHEMA_VERSION and set(TABLE_NAMES) <= set(tables):
-                return True
-            case _:
-                raise self.error("expected a chatcodec store, found only a part of its schema")
+    def error(
+        self, reason: str, kind: type[StoreError] = StoreError, *, is_denial: bool = False
+    ) -> StoreError:
+        error = kind(f"{self.name}: {reason}")
+        error._is_denial = is_denial
+        return error
 
 
 class Transaction:

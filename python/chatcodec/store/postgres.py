@@ -2,14 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
 from chatcodec._extras import require
-from chatcodec.store.database import TABLE_NAMES, Database, Row, StoreError
+from chatcodec.store.database import Database, Row, StoreError
+from chatcodec.store.schema import prepare
 
-_CONNECT_SECONDS = 10
+CONNECT_SECONDS = 10
+COPY = "COPY chatcodec_messages FROM STDIN (FORMAT BINARY)"
+COPY_TYPES = ("int8", "int8", "int8", "bytea")
+# No such right, and a transaction that may only read, as on a replica.
+_DENIALS = ("42501", "25006")
 _CANCEL_SECONDS = 2
 _SCHEMA_LOCK = int.from_bytes(b"chatcode")
 # libpq would take the rest of a password with a raw @ or / for a host or a database, and quote it.
@@ -21,23 +26,24 @@ class Postgres(Database):
         "serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
         "bytes": "BYTEA",
     }
+    row_lock = "FOR UPDATE"
 
     def __init__(self, url: str) -> None:
         super().__init__()
         self._psycopg = require("psycopg", "postgres")
-        self._settings = self._read_url(url)
-        self.name = _describe(self._settings)
+        settings = self._read_url(url)
+        self.name = _describe(settings)
+        # Prepared statements break behind a pooler, and keep plans made for an empty table.
+        self.connection_arguments = settings | {"autocommit": True, "prepare_threshold": None}
         self._connection = self._connect()
         try:
-            self.prepare()
+            prepare(self)
         except BaseException:
             self.close()
             raise
 
     def begin(self, write: bool) -> None:
-        # Writers queue on a conversation's row, and must then see what was done before them.
-        isolation = "READ COMMITTED" if write else "REPEATABLE READ, READ ONLY"
-        begin = f"BEGIN ISOLATION LEVEL {isolation}"
+        begin = begin_statement(write)
         try:
             self.run(begin)
         except self._psycopg.Error:
@@ -63,24 +69,27 @@ class Postgres(Database):
 
     def report(self, error: BaseException) -> None:
         if isinstance(error, self._psycopg.Error):
-            raise self.error(_first_line(error)) from None
+            raise self.error(_first_line(error), is_denial=error.sqlstate in _DENIALS) from None
 
     def run(self, sql: str, *parameters: object) -> list[Row]:
         cursor = self._connection.execute(sql.replace("?", "%s"), parameters, binary=True)
         rows: list[Row] = cursor.fetchall() if cursor.description else []
         return rows
 
+    def run_many(self, sql: str, rows: Iterable[Row]) -> None:
+        with self._connection.cursor() as cursor:
+            cursor.executemany(sql.replace("?", "%s"), rows)
+
     def insert_messages(self, rows: Iterable[Row]) -> None:
-        sql = "COPY chatcodec_messages FROM STDIN (FORMAT BINARY)"
-        with self._connection.cursor() as cursor, cursor.copy(sql) as copy:
-            copy.set_types(["int8", "int8", "int8", "bytea"])
+        with self._connection.cursor() as cursor, cursor.copy(COPY) as copy:
+            copy.set_types(COPY_TYPES)
             for row in rows:
                 copy.write_row(row)
 
-    def tables(self) -> list[str]:
+    def tables(self, ours: Sequence[str]) -> list[str]:
         sql = """SELECT relname::text FROM pg_class
                  WHERE relname = ANY(?) AND pg_table_is_visible(oid)"""
-        return [name for (name,) in self.run(sql, list(TABLE_NAMES))]
+        return [name for (name,) in self.run(sql, list(ours))]
 
     def lock_schema(self) -> None:
         self.run("SELECT pg_advisory_xact_lock(?)", _SCHEMA_LOCK)
@@ -90,8 +99,7 @@ class Postgres(Database):
 
     def _connect(self) -> Any:
         try:
-            # Prepared statements break behind a pooler, and keep plans made for an empty table.
-            return self._psycopg.connect(**self._settings, autocommit=True, prepare_threshold=None)
+            return self._psycopg.connect(**self.connection_arguments)
         except (self._psycopg.Error, UnicodeError) as error:
             reason = _first_line(error)
         # Raised out here, it has no link to the driver's error, which holds the password.
@@ -109,8 +117,13 @@ class Postgres(Database):
                 "with any @, /, % or space in its parts percent-encoded"
             )
         if "PGCONNECT_TIMEOUT" not in os.environ:
-            settings.setdefault("connect_timeout", _CONNECT_SECONDS)
+            settings.setdefault("connect_timeout", CONNECT_SECONDS)
         return settings | {"client_encoding": "UTF8"}
+
+
+def begin_statement(write: bool) -> str:
+    # Writers queue on a conversation's row, and must then see what was done before them.
+    return f"BEGIN ISOLATION LEVEL {'READ COMMITTED' if write else 'REPEATABLE READ, READ ONLY'}"
 
 
 def _is_misread(settings: dict[str, Any]) -> bool:

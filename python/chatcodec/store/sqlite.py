@@ -4,11 +4,12 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 from weakref import WeakSet
 
 from chatcodec.store.database import Database, Row
+from chatcodec.store.schema import prepare
 
 _WAIT_SECONDS = 60
 _SMALLEST_DATABASE = 512
@@ -28,7 +29,7 @@ class SQLite(Database):
         with self.lock:
             _FORKS.watch(self)
             try:
-                self.prepare()
+                prepare(self)
                 self._use_write_ahead_log()
                 # Whole, since the directory may change. Empty for a database in memory.
                 self._file = self.run("SELECT CAST(file AS BLOB) FROM pragma_database_list")[0][0]
@@ -58,17 +59,21 @@ class SQLite(Database):
 
     def report(self, error: BaseException) -> None:
         if isinstance(error, sqlite3.Error):
-            foreign = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB
-            raise self.error(_NOT_SQLITE if foreign else str(error)) from error
+            name = getattr(error, "sqlite_errorname", "")
+            reason = _NOT_SQLITE if name == "SQLITE_NOTADB" else str(error)
+            raise self.error(reason, is_denial=name.startswith("SQLITE_READONLY")) from error
 
     def run(self, sql: str, *parameters: object) -> list[Row]:
         rows: list[Row] = self._connection.execute(sql, parameters).fetchall()
         return rows
 
-    def insert_messages(self, rows: Iterable[Row]) -> None:
-        self._connection.executemany("INSERT INTO chatcodec_messages VALUES (?, ?, ?, ?)", rows)
+    def run_many(self, sql: str, rows: Iterable[Row]) -> None:
+        self._connection.executemany(sql, rows)
 
-    def tables(self) -> list[str]:
+    def insert_messages(self, rows: Iterable[Row]) -> None:
+        self.run_many("INSERT INTO chatcodec_messages VALUES (?, ?, ?, ?)", rows)
+
+    def tables(self, ours: Sequence[str]) -> list[str]:
         return [name for (name,) in self.run("SELECT name FROM sqlite_master")]
 
     def lock_schema(self) -> None:
