@@ -19,7 +19,6 @@ __all__ = [
     "decode_message",
     "decode_run",
     "encode",
-    "encode_chat",
     "encode_json",
     "encode_lines",
     "for_model",
@@ -33,6 +32,7 @@ __all__ = [
     "uuid7_at",
     "vector_level",
     "with_short_cuts",
+    "write_request",
 ]
 
 @disjoint_base
@@ -69,7 +69,17 @@ def decode(
 def encode(messages: list[Any], metadata: bytes | None = None, /) -> bytes: ...
 def encode_lines(messages: list[Any], /) -> bytes: ...
 def decode_chat(data: bytes, list_class: type[_List], /) -> _List | None: ...
-def encode_chat(messages: list[Any], lines: bool = False, /) -> bytes | None: ...
+def write_request(
+    messages: object,
+    format: str,
+    shape: str,
+    beside: dict[str, Any] | None,
+    server: str | None,
+    cache: bool,
+    notes_losses: bool,
+    files: bytes,
+    /,
+) -> Any: ...
 def lists_equal(left: list[Any], right: list[Any], /) -> bool | None: ...
 def decode_run(data: bytes, start: int, lines: bool, claimed: bool, /) -> tuple[list[Any], int]: ...
 def check(messages: list[Any], /) -> list[tuple[int, str | None, Any]] | None: ...

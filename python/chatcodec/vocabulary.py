@@ -1,5 +1,10 @@
 """The names of the formats, and the stored format's limits, keys, roles and part types."""
 
+from typing import Literal, TypeAlias
+
+# How a history is written: as a document, one message to a line, or plain Python data.
+Shape: TypeAlias = Literal["bytes", "lines", "data"]
+
 STORED = "chatcodec"
 # When two formats read a document alike, the earlier one names it.
 PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "bedrock")

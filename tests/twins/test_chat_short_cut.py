@@ -27,7 +27,7 @@ CHAT = "openai-chat"
 @contextmanager
 def long_way_only():
     with mock.patch.multiple(
-        current_twin, decode_chat=_pure.decode_chat, encode_chat=_pure.encode_chat
+        current_twin, decode_chat=_pure.decode_chat, write_request=_pure.write_request
     ):
         yield
 
@@ -174,7 +174,6 @@ def assert_takes_the_short_cut(listed):
     data = json.dumps(listed).encode()
     history = current_twin.decode_chat(data, cc.MessageList)
     assert len(history) == len(listed)
-    assert current_twin.encode_chat(history) is not None
     assert_same_reading(data)
     assert_same_writing(history)
 

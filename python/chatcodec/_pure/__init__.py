@@ -12,7 +12,6 @@ from chatcodec._pure.rust_only import (
     check,
     decode_chat,
     decode_run,
-    encode_chat,
     for_model,
     lists_equal,
     oldest_fitting,
@@ -20,6 +19,7 @@ from chatcodec._pure.rust_only import (
     tail_from,
     total_usage,
     with_short_cuts,
+    write_request,
 )
 from chatcodec._pure.write import encode_json
 
@@ -33,7 +33,6 @@ __all__ = [
     "decode_message",
     "decode_run",
     "encode",
-    "encode_chat",
     "encode_json",
     "encode_lines",
     "for_model",
@@ -47,6 +46,7 @@ __all__ = [
     "uuid7_at",
     "vector_level",
     "with_short_cuts",
+    "write_request",
 ]
 
 

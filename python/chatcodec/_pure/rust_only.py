@@ -12,8 +12,18 @@ def decode_chat(data: bytes, list_class: type[_List], /) -> _List | None:
     return None
 
 
-def encode_chat(messages: list[Any], lines: bool = False, /) -> bytes | None:
-    """A common history as OpenAI chat, or `None` to leave it to its writer."""
+def write_request(
+    messages: object,
+    format: str,
+    shape: str,
+    beside: dict[str, Any] | None,
+    server: str | None,
+    cache: bool,
+    notes_losses: bool,
+    files: bytes,
+    /,
+) -> Any:
+    """A provider's request, or `None` to leave it to the provider's Python module."""
     return None
 
 

@@ -1,13 +1,11 @@
-"""The one choice of who reads and writes a document: the twin, on its bytes, or a format."""
+"""The one choice of who reads a document: the twin, straight from its bytes, or a format."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from chatcodec._twin import current_twin
-from chatcodec.codec.stored import as_messages, read_stored, write_stored
+from chatcodec.codec.stored import read_stored
 from chatcodec.errors import DecodeError
 from chatcodec.history import MessageList
-from chatcodec.message import Message
 from chatcodec.vocabulary import STORED
 
 CHAT = "openai-chat"
@@ -41,22 +39,3 @@ def read_directly(
             # Without its traceback, the error makes no cycle that keeps `data` alive.
             error = refusal.with_traceback(None)
     return error
-
-
-def write_directly(
-    messages: Iterable[Message], format: str, as_lines: bool = False
-) -> bytes | None:
-    """The stored format or common OpenAI chat, or `None` to leave the work to the format."""
-    data: bytes | None = None
-    if format == STORED:
-        data = (
-            current_twin.encode_lines(as_messages(messages)) if as_lines else write_stored(messages)
-        )
-    # Keys to write beside the messages are the format's work.
-    elif (
-        format == CHAT
-        and isinstance(messages, list)
-        and CHAT not in getattr(messages, "_metadata", ())
-    ):
-        data = current_twin.encode_chat(messages, as_lines)
-    return data

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from chatcodec._json import text_to_utf8
 from chatcodec._twin import current_twin
-from chatcodec.codec.direct import write_directly
-from chatcodec.codec.losses import OnLoss, check_on_loss
+from chatcodec.codec.losses import OnLoss
+from chatcodec.codec.writers import write
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
 
@@ -20,13 +20,17 @@ def dumps(
     server: str | None = None,
 ) -> bytes:
     """Write a conversation as JSON. `on_loss`, `file_root` and `server` are as for `render`."""
-    check_on_loss(on_loss)
-    data = write_directly(messages, format) if server is None else None
-    if data is None:
-        # Imported late, since it brings the formats.
-        from chatcodec.codec.render import dump_document
-
-        data = dump_document(messages, format, on_loss, file_root, server)
+    metadata = getattr(messages, "_metadata", None)
+    beside = metadata.get(format) if metadata else None
+    data: bytes = write(
+        messages,
+        format,
+        "bytes",
+        on_loss,
+        file_root,
+        server,
+        beside if isinstance(beside, dict) else None,
+    )
     if indent is None:
         return data
     import json

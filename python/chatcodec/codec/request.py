@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
-from chatcodec.codec.render import write_document
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.codec.tool_specs import write_tools
+from chatcodec.codec.writers import write
 from chatcodec.errors import DecodeError, EncodeError, FormatError, Path, format_path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.shared.provider import Provider
@@ -54,10 +54,7 @@ def request(
         raise FormatError(f"expected one of the providers {', '.join(PROVIDERS)}, found {format!r}")
     check_on_loss(on_loss)
     output = Output(format, file_root, server)
-    output.adds_cache_marks = (
-        bool(cache) and format in ("anthropic", "bedrock") and output.server.has_cache_marks
-    )
-    body = output.beside
+    body: Json = {}
     if model is not None:
         _put(body, provider.model_path, checked_text(model, "$.model"))
     if max_tokens is not None:
@@ -69,7 +66,11 @@ def request(
     if tool_choice is not None:
         _merge(body, _choice(tool_choice, provider, by_name, bool(listed)), ())
     _merge(body, _checked_parameters(parameters, provider), (), format == "gemini")
-    data = write_document(messages, output)
+    adds_marks = (
+        bool(cache) and format in ("anthropic", "bedrock") and output.server.has_cache_marks
+    )
+    note: OnLoss = on_loss if on_loss == "ignore" else output.losses.append
+    data: bytes = write(messages, format, "bytes", note, file_root, server, body, adds_marks)
     report_losses(output.losses, on_loss)
     return data
 

@@ -24,7 +24,6 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode_chat, module)?)?;
     module.add_function(wrap_pyfunction!(decode_run, module)?)?;
     module.add_function(wrap_pyfunction!(encode, module)?)?;
-    module.add_function(wrap_pyfunction!(encode_chat, module)?)?;
     module.add_function(wrap_pyfunction!(encode_lines, module)?)?;
     module.add_function(wrap_pyfunction!(lists_equal, module)?)?;
     module.add_function(wrap_pyfunction!(short_cuts::with_short_cuts, module)?)
@@ -140,24 +139,6 @@ fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyByt
         bulk::push_messages(messages, b'\n', output).map(|()| output.glue.extend(ending))
     });
     lines?.ok_or_else(not_messages)
-}
-
-#[pyfunction]
-#[pyo3(signature = (messages, lines = false, /))]
-fn encode_chat<'py>(
-    messages: &Bound<'py, PyList>,
-    lines: bool,
-) -> PyResult<Option<Bound<'py, PyBytes>>> {
-    let (opening, separator, closing): (&[u8], u8, &[u8]) = match lines {
-        true if messages.is_empty() => (b"", b'\n', b""),
-        true => (b"", b'\n', b"\n"),
-        false => (b"{\"messages\":[", b',', b"]}"),
-    };
-    written(messages, |output| {
-        output.glue.extend_from_slice(opening);
-        bulk::push_chat(messages, separator, output)
-            .map(|()| output.glue.extend_from_slice(closing))
-    })
 }
 
 #[pyfunction]

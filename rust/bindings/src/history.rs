@@ -32,7 +32,7 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 /// Lend `work` the list's items as they are now, and a view of each.
 #[inline(always)]
-fn with_views<'py>(
+pub fn with_views<'py>(
     list: &Bound<'py, PyList>,
     work: impl FnOnce(&[Object<'py>], &[View<'_>]) -> Taken<Object<'py>>,
 ) -> Answer<'py> {

@@ -11,6 +11,7 @@ mod ffi;
 mod from_python;
 mod history;
 mod parts;
+mod providers;
 mod scratch;
 mod to_python;
 mod views;
@@ -118,6 +119,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(comparison_form, module)?)?;
     documents::add_to(module)?;
     history::add_to(module)?;
+    providers::add_to(module)?;
     module.add_function(wrap_pyfunction!(decode_json, module)?)?;
     module.add_function(wrap_pyfunction!(decode_message, module)?)?;
     module.add_function(wrap_pyfunction!(encode_json, module)?)?;

@@ -10,7 +10,8 @@ use crate::json::simd::{Kernels, Traits};
 use crate::json::tape::{Tape, Value};
 use crate::json::text::{Transcoder, unescape};
 use crate::json::{Json, Type, leading_string};
-use crate::memory::Buffer;
+use crate::limits::MAX_FREE_DEPTH;
+use crate::memory::{Arena, Buffer};
 use crate::message::builder::{Builder, Draft};
 use crate::message::equality::{all_equal, comparison_form, equal, message_form};
 use crate::message::output::Output;
@@ -21,6 +22,10 @@ use crate::message::scan::Scanner;
 use crate::message::uuid7::Company;
 use crate::message::views::{Piece, View};
 use crate::message::{document, schema};
+use crate::providers::shared::output::Options;
+use crate::providers::shared::servers;
+use crate::providers::shared::values::Free;
+use crate::providers::{self, PROVIDERS};
 
 pub(crate) fn load(data: &[u8], claimed: bool) -> Option<Buffer<Record>> {
     Some(document::decode(data, claimed).ok()?.messages.into_records())
@@ -185,24 +190,38 @@ fn spaced_opening(data: &[u8]) {
     assert_eq!(quick, general);
 }
 
-/// What the OpenAI chat short cut reads is a valid stored message, and what it writes is JSON
-/// that it reads back to the same document.
+/// What the OpenAI chat short cut reads is a valid stored message, and every provider takes it.
 pub fn openai_chat(data: &[u8]) {
-    let write = |records: &[Record]| {
-        let mut output = Output::default();
-        chat::encode(records.iter().map(Some), b'\n', &mut output).map(|()| bytes_of(&output))
-    };
     let records = chat::decode(data).map(Packed::into_records).or_else(|| load(data, true));
     let Some(records) = records else { return };
     reloads_unchanged(&records);
-    let Some(lines) = write(&records).filter(|lines| !lines.is_empty()) else { return };
-    for line in lines.split(|byte| *byte == b'\n') {
-        let mut spelled = Buffer::new();
-        respell(line, &mut spelled).expect("valid JSON");
-        assert_eq!(&*spelled, line);
-    }
-    if let Some(again) = chat::decode(&lines) {
-        reloads_unchanged(&again.into_records());
+    every_request_is_json(&records);
+}
+
+/// Every writer gives JSON in the stored spelling, as one document and as lines.
+fn every_request_is_json(records: &[Record]) {
+    let views: Buffer<_> = records.iter().map(Record::view).collect();
+    for (rules, is_whole) in PROVIDERS.into_iter().flat_map(|rules| [(rules, true), (rules, false)])
+    {
+        let options = Options {
+            rules,
+            server: &servers::ANY,
+            is_whole,
+            beside: Free(None),
+            adds_cache_marks: is_whole,
+            notes_losses: true,
+            files: &[],
+        };
+        let (arena, mut written) = (Arena::default(), Buffer::new());
+        providers::write(&views, &options, &arena, &mut written);
+        for line in written.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
+            let mut spelled = Buffer::new();
+            if respell(line, &mut spelled).is_ok() {
+                assert_eq!(&*spelled, line, "{}", rules.name);
+            } else {
+                assert!(Json(line).nests_deeper_than(MAX_FREE_DEPTH), "{}", rules.name);
+            }
+        }
     }
 }
 

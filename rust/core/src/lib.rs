@@ -13,6 +13,7 @@ pub mod json;
 pub mod limits;
 pub mod memory;
 pub mod message;
+pub mod providers;
 #[cfg(test)]
 #[allow(clippy::disallowed_types)]
 mod tests;

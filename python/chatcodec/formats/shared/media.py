@@ -5,6 +5,7 @@ from binascii import a2b_base64, b2a_base64
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import Node
+from chatcodec.formats.shared.suffixes import BY_SUFFIX
 from chatcodec.message.media_files import guess_mime_type
 
 MEDIA_TYPES = frozenset(("image", "audio", "video", "document"))
@@ -69,7 +70,8 @@ def mime_type_of(part: Json) -> str | None:
     if part.get("mime_type"):
         return str(part["mime_type"])
     name = part.get("filename") or part.get("path") or re.split("[?#]", part.get("url", ""))[0]
-    return guess_mime_type(a2b_base64(part.get("data", "")[:32]), name)
+    by_name = BY_SUFFIX.get(name.rpartition(".")[2].lower()) if "." in name else None
+    return guess_mime_type(a2b_base64(part.get("data", "")[:32])) or by_name
 
 
 def essence_of(part: Json) -> str:
@@ -89,6 +91,10 @@ def true_type_of(part: Json) -> str | None:
         return shown
     given = part.get("mime_type")
     return essence_of(part) if given and part["type"] == "image" else given
+
+
+def suffix_of(mime_type: str) -> str:
+    return next((f".{suffix}" for suffix, known in BY_SUFFIX.items() if known == mime_type), "")
 
 
 def kind_of(mime_type: str | None) -> str:

@@ -69,7 +69,7 @@ class Piece(_Extended):
 
     def marked(self, block: Any) -> Any:
         """`block` with this piece's cache mark in it."""
-        return block | {"cache_control": self.cache_mark} if self.cache_mark else block
+        return merged(block, {"cache_control": self.cache_mark}) if self.cache_mark else block
 
     @property
     def text(self) -> str:

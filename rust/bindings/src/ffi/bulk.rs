@@ -2,7 +2,6 @@
 
 use std::mem::MaybeUninit;
 
-use chatcodec_core::chat;
 use chatcodec_core::message::equality::all_equal;
 use chatcodec_core::message::output::Output;
 use chatcodec_core::message::record::Record;
@@ -57,11 +56,6 @@ pub fn push_messages(
 ) -> Option<()> {
     // SAFETY: the core knows nothing of Python, and `output` keeps blocks, not records.
     output.push_messages(unsafe { Records::of(messages) }, separator)
-}
-
-pub fn push_chat(messages: &Bound<'_, PyList>, separator: u8, output: &mut Output) -> Option<()> {
-    // SAFETY: as above.
-    chat::encode(unsafe { Records::of(messages) }, separator, output)
 }
 
 /// Whether two lists of one length are equal, or `None` if an item is no message.

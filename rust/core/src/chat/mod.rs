@@ -4,10 +4,8 @@
 //! give up on anything unusual, and must otherwise give exactly its result.
 
 mod read;
-mod write;
 
 pub use read::decode;
-pub use write::encode;
 
 /// Whether a stored URL surely has no special meaning: not data, and not one provider's own.
 fn is_web_url(url: &[u8]) -> bool {

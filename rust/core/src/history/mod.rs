@@ -6,5 +6,5 @@ pub mod pairing;
 pub mod problems;
 pub mod repairing;
 pub mod sending;
-mod table;
+pub(crate) mod table;
 pub mod trimming;

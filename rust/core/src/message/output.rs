@@ -4,10 +4,7 @@ use std::ops::Range;
 
 use crate::memory::Buffer;
 use crate::message::block::Block;
-use crate::message::record::{Record, offset};
-
-/// Below this, copying twice is cheaper than noting where the bytes are.
-const SHORTEST_RUN: usize = 128;
+use crate::message::record::Record;
 
 struct Run {
     /// How much of the glue comes before it.
@@ -47,22 +44,6 @@ impl Output {
         }
         self.push_run(&last.block, start..last.end());
         Some(())
-    }
-
-    /// Add some of a message's bytes, counted from its first.
-    #[inline(always)]
-    pub(crate) fn push_span(&mut self, record: &Record, span: Range<u32>) {
-        self.push_run(&record.block, record.start + span.start..record.start + span.end);
-    }
-
-    /// Add `bytes`, which must be a slice of the message.
-    #[inline(always)]
-    pub(crate) fn push_slice(&mut self, record: &Record, bytes: &[u8]) {
-        if bytes.len() < SHORTEST_RUN {
-            return self.glue.extend_from_slice(bytes);
-        }
-        let start = bytes.as_ptr().addr() - record.block.bytes().as_ptr().addr();
-        self.push_run(&record.block, offset(start)..offset(start + bytes.len()));
     }
 
     #[inline(always)]

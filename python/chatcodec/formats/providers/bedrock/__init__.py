@@ -39,6 +39,7 @@ class Bedrock(Provider):
     max_tokens_path = ("inferenceConfig", "maxTokens")
     tools_path = ("toolConfig", "tools")
     layout = "alternating"
+    keeps_order_of_results = True
     tool_names = NameRules(64)
     cache_key = "cachePoint"
     continues_final_turn = True

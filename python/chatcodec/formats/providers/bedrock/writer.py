@@ -65,11 +65,12 @@ class _Writer:
 
     def _result(self, result: Piece) -> Json:
         value, value_at = result.stored.get("value"), result.form.get("value_at")
-        is_json = isinstance(value, dict) or (value is not None and type(value_at) is int)
+        value_at = value_at if type(value_at) is int and 0 <= value_at < 2**63 else None
+        is_json = isinstance(value, dict) or (value is not None and value_at is not None)
         pieces = without_blank_text(result.content if is_json else result_pieces(result))
         content = list(self.blocks(pieces))
         if is_json:
-            content.insert(value_at if type(value_at) is int else len(content), {"json": value})
+            content.insert(len(content) if value_at is None else value_at, {"json": value})
         body = {"toolUseId": result.id, "content": content or [{"text": NO_OUTPUT}]}
         return body | {"status": "error"} if result.stored.get("is_error") else body
 

@@ -48,6 +48,7 @@ class Gemini(Provider):
     model_path = ()
     max_tokens_path = ("generationConfig", "maxOutputTokens")
     layout = "alternating"
+    keeps_order_of_results = True
     id_rules = IdRules(required=False)
     pairs_by_position = True
     tool_names = NameRules(128, re.compile(r"[^a-zA-Z0-9_.:-]"))

@@ -6,6 +6,7 @@ from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.openai_chat.reader import AUDIO_TYPES, THINKING_FIELDS, URL_PARTS
 from chatcodec.formats.providers.shared.plan import Plan
 from chatcodec.formats.shared.media import essence_of, url_of
+from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.stored_dicts import text_part
 from chatcodec.formats.shared.tool_payloads import (
     UNNAMED,
@@ -37,7 +38,7 @@ def _write_message(turn: Turn) -> Json:
         elif piece.kind == "thinking" and not piece.form.get("part"):
             _add_thinking(fields, piece)
         elif piece.kind == "text" and piece.form.get("refusal") == "field":
-            fields["refusal"] = fields.get("refusal", "") + piece.text
+            fields["refusal"] = noted(fields, "refusal", str) + piece.text
         elif piece.form.get("field") == "audio" and "id" in piece.wire:
             fields["audio"] = {"id": piece.wire["id"]}
         else:
@@ -58,7 +59,7 @@ def _add_thinking(fields: Json, thinking: Piece) -> None:
     # Even empty, it goes back: DeepSeek wants the field on a turn that makes calls.
     if not thinking.form.get("details_only") and (thinking.text or not thinking.wire):
         for key in keys or ["reasoning_content"]:
-            fields[key] = "\n".join(filter(None, (fields.get(key), thinking.text)))
+            fields[key] = "\n".join(filter(None, (noted(fields, key, str), thinking.text)))
     for key, value in thinking.wire.items():
         earlier = fields.get(key)
         both_lists = isinstance(earlier, list) and isinstance(value, list)
@@ -74,7 +75,7 @@ def _write_call(call: Piece) -> Json:
     if text is None:
         return call.onto({"id": call.id, "type": "function", "function": _function(call)})
     return call.onto(
-        {"id": call.id, "type": "custom", "custom": {"name": call.name, "input": text}}
+        {"id": call.id, "type": "custom", "custom": {"name": call.name or UNNAMED, "input": text}}
     )
 
 
@@ -114,7 +115,7 @@ def _write_part(piece: Piece) -> Any:
 def _write_media(media: Piece) -> Json:
     stored, form = media.stored, media.form
     usual = {"image": "image_url", "audio": "input_audio"}.get(media.kind, "file")
-    kind = "file" if "file_id" in stored else str(form.get("type", usual))
+    kind = "file" if "file_id" in stored else noted(form, "type", str) or usual
     if kind in URL_PARTS:
         url = url_of(stored)
         return {"type": kind, kind: url if form.get("bare") else {"url": url}}

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from mimetypes import guess_extension
 from typing import Any
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.shared.plan import Plan
-from chatcodec.formats.shared.media import essence_of, url_of
+from chatcodec.formats.shared.media import essence_of, suffix_of, url_of
 from chatcodec.formats.shared.tool_payloads import (
     UNNAMED,
     custom_input,
@@ -186,5 +185,5 @@ def _write_file(media: Piece) -> Json:
     if stored.get("filename"):
         part["filename"] = stored["filename"]
     elif "data" in stored and not media.form.get("unnamed"):
-        part["filename"] = f"document{guess_extension(essence_of(stored)) or ''}"
+        part["filename"] = f"document{suffix_of(essence_of(stored))}"
     return part

@@ -94,7 +94,8 @@ def _taken(piece: Piece, format: str) -> Json | None:
     """A piece's mark, which leaves the place where its reader kept it."""
     extensions = noted(piece.stored, "extensions", dict)
     block = noted(piece.stored, "data", dict) if piece.kind == "raw" else piece.wire
-    own: Any = piece.form.pop("cache_point", None) or block.pop("cache_control", None)
+    point, control = piece.form.pop("cache_point", None), block.pop("cache_control", None)
+    own: Any = point or control
     if format == "anthropic":
         other = noted(noted(noted(extensions, "bedrock", dict), FORM, dict), "cache_point", dict)
         other = other or _point_in(piece) or {}

@@ -37,7 +37,7 @@ def _taking_turns(turns: list[Turn], rules: Rules, output: Output) -> tuple[list
     if turns and output.is_whole and not (spoken and rules.can_open(spoken[0])):
         spoken.insert(0, new_turn("user", [new_text(_OPENING, 0)], 0))
     is_prefill = output.is_whole and spoken and spoken[-1].role == "assistant"
-    if others and others[-1].form.get("prefill") and not is_prefill:
+    if rules.continues_final_turn and others and others[-1].form.get("prefill") and not is_prefill:
         spoken.append(new_turn("assistant", [], others[-1].index))
     return system, spoken
 

@@ -38,6 +38,7 @@ class Rules(Capacity):
     has_text_arguments: ClassVar[bool] = False
     # Whether the receiver may pair by position, so that results must be in their calls' order.
     pairs_by_position: ClassVar[bool] = False
+    keeps_order_of_results: ClassVar[bool] = False
     refuses_empty_replies: ClassVar[bool] = False
     refuses_blank_text: ClassVar[bool] = False
     # Whether two replies that both have thinking stay two turns.
@@ -62,7 +63,7 @@ class Rules(Capacity):
 
     def stands_among_results(self, piece: Piece) -> bool:
         """Whether something else in a tool message keeps its place, and does not follow them."""
-        return bool(piece.form.get("among_results"))
+        return self.keeps_order_of_results and bool(piece.form.get("among_results"))
 
     def settle_type(self, media: Piece) -> None:
         if ("data" in media.stored or "mime_type" in media.stored) and (

@@ -1,5 +1,6 @@
 """The keys beside the messages, as far as a plan must heed them and they the plan."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from chatcodec.formats.interface import Json
@@ -68,13 +69,12 @@ def _tools(beside: Json) -> list[Json]:
     return objects_in(beside.get("tools") or noted(beside, "toolConfig", dict).get("tools"))
 
 
-def _named_tools(beside: Any) -> list[dict[str, Any]]:
+def _named_tools(value: Any, is_held: bool = False) -> Iterator[Json]:
     """The objects beside the messages that define or choose a tool by its name."""
-    if isinstance(beside, list):
-        return [named for item in beside for named in _named_tools(item)]
-    if not isinstance(beside, dict):
-        return []
-    inner = [beside[key] for key in beside if key in _HOLDERS]
-    own = [item for held in inner for item in (held if isinstance(held, list) else [held])]
-    named = [item for item in own if isinstance(item, dict) and isinstance(item.get("name"), str)]
-    return named + _named_tools(inner)
+    for item in value if isinstance(value, list) else ():
+        yield from _named_tools(item, is_held)
+    for key, member in value.items() if isinstance(value, dict) else ():
+        if is_held and key == "name" and isinstance(member, str):
+            yield value
+        elif key in _HOLDERS:
+            yield from _named_tools(member, True)

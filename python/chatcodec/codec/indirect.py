@@ -1,0 +1,62 @@
+"""Writes a history that needs Python: to read files, check a server, or spell a format."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from chatcodec._twin import current_twin
+from chatcodec.codec.stored import as_messages
+from chatcodec.errors import LossError
+from chatcodec.formats.shared.media import to_base64
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.table import format_named
+from chatcodec.history import MessageList
+from chatcodec.message import Message
+from chatcodec.message.media_files import StrPath
+from chatcodec.message.values import freeze
+from chatcodec.vocabulary import Shape
+
+
+def write_indirectly(
+    messages: Iterable[Message],
+    format: str,
+    shape: Shape,
+    file_root: StrPath | None,
+    server: str | None,
+    beside: dict[str, Any] | None,
+    cache: bool,
+) -> tuple[Any, list[LossError]]:
+    output = Output(format, file_root, server, is_whole=shape != "lines")
+    writer, history = format_named(format), MessageList(as_messages(messages))
+    if isinstance(messages, MessageList):
+        history.metadata = messages.metadata
+    output.beside = current_twin.decode_json(freeze(beside or {}, "$.metadata"))
+    output.adds_cache_marks = cache
+    files: dict[str, object] = {}
+    while (
+        written := current_twin.write_request(
+            history,
+            format,
+            shape,
+            output.beside,
+            server,
+            cache,
+            True,
+            current_twin.encode_json(files),
+        )
+    ) is not None:
+        written, (losses, unread_paths) = written if type(written) is tuple else (written, ([], []))
+        if not unread_paths:
+            return written, [LossError(*loss) for loss in losses]
+        files |= {path: _file(path, output) for path in set(unread_paths)}
+    written = writer.write(history, output)
+    if shape == "lines":
+        lines = writer.lines(written, output)
+        written = b"".join(current_twin.encode_json(line) + b"\n" for line in lines)
+    elif shape == "bytes":
+        written = current_twin.encode_json(writer.document(written, output.beside, output))
+    return written, output.losses
+
+
+def _file(path: str, output: Output) -> object:
+    data = output.read_file(path, 0)
+    return {"reason": output.losses.pop().reason} if data is None else to_base64(data)

@@ -1,0 +1,50 @@
+//! The six providers' formats. Each module has a twin of the same name in `formats/providers/`,
+//! which defines it: both give the same bytes, and the same losses in the same order.
+
+mod anthropic;
+mod bedrock;
+mod gemini;
+mod ollama;
+mod openai_chat;
+mod openai_responses;
+pub mod shared;
+
+use crate::memory::{Arena, Buffer};
+use crate::message::views::View;
+use shared::output::{Options, Report};
+use shared::pen::Pen;
+use shared::plan::make_plan;
+use shared::rules::Rules;
+use shared::surroundings::Surroundings;
+
+pub const PROVIDERS: [&Rules; 6] = [
+    &openai_chat::RULES,
+    &openai_responses::RULES,
+    &anthropic::RULES,
+    &gemini::RULES,
+    &ollama::RULES,
+    &bedrock::RULES,
+];
+
+pub fn provider_named(name: &[u8]) -> Option<&'static Rules> {
+    PROVIDERS.into_iter().find(|rules| rules.name.as_bytes() == name)
+}
+
+/// Put a request, or its lines, in `out`, which is empty.
+pub fn write<'a>(
+    messages: &[View<'a>],
+    options: &Options<'a>,
+    arena: &'a Arena,
+    out: &mut Buffer,
+) -> Report<'a> {
+    let around = Surroundings::of(options, arena);
+    let mut plan = make_plan(messages, options, &around, arena);
+    let beside = around.following(&mut plan);
+    let mut pen = Pen { out, plan: &plan };
+    if options.is_whole {
+        pen.document(beside);
+    } else {
+        pen.lines();
+    }
+    plan.report
+}

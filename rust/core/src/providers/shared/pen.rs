@@ -1,0 +1,247 @@
+//! What the writers spell a plan with.
+
+use super::media::Media;
+use super::plan::Plan;
+use super::turns::{Call, Piece, Role};
+use super::values::{Free, Text, push_merged, respelled};
+use crate::json::simd::kernels;
+use crate::json::{Json, push_member};
+use crate::memory::Buffer;
+use crate::message::part::Source;
+
+pub struct Pen<'p, 'a> {
+    pub out: &'p mut Buffer,
+    pub plan: &'p Plan<'a>,
+}
+
+impl<'a> Pen<'_, 'a> {
+    #[inline(always)]
+    pub fn at(&self) -> usize {
+        self.out.len()
+    }
+
+    #[inline(always)]
+    pub fn put(&mut self, json: &str) -> &mut Self {
+        self.bytes(json.as_bytes())
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self, json: &[u8]) -> &mut Self {
+        self.out.extend_from_slice(json);
+        self
+    }
+
+    /// A text between two stretches of JSON, which hold its quotes.
+    #[inline(always)]
+    pub fn between(&mut self, before: &str, text: Text<'_>, after: &str) -> &mut Self {
+        self.put(before).bytes(text).put(after)
+    }
+
+    #[inline(always)]
+    pub fn string(&mut self, text: Text<'_>) -> &mut Self {
+        self.between("\"", text, "\"")
+    }
+
+    /// The opening of a message, up to its content.
+    #[inline(always)]
+    pub fn role(&mut self, role: Role) -> &mut Self {
+        match role {
+            Role::User | Role::Other => self.put(r#"{"role":"user","content":"#),
+            Role::Assistant => self.put(r#"{"role":"assistant","content":"#),
+            Role::System => self.put(r#"{"role":"system","content":"#),
+            Role::Developer => self.put(r#"{"role":"developer","content":"#),
+            Role::Tool => self.put(r#"{"role":"tool","content":"#),
+        }
+    }
+
+    /// `,"key":"text"`, unless the text is empty.
+    #[inline(always)]
+    pub fn word(&mut self, key: &str, text: Text<'_>) -> &mut Self {
+        if text.is_empty() { self } else { self.between(",\"", key.as_bytes(), "\":").string(text) }
+    }
+
+    pub fn free(&mut self, data: Free<'_>) -> &mut Self {
+        self.bytes(data.0.map_or(b"null", |json| json.0))
+    }
+
+    /// Texts with a separator between them, as one string.
+    pub fn joined<'t>(
+        &mut self,
+        texts: impl Iterator<Item = Text<'t>>,
+        separator: &str,
+    ) -> &mut Self {
+        self.put("\"");
+        for (at, text) in texts.enumerate() {
+            self.put(if at == 0 { "" } else { separator }).bytes(text);
+        }
+        self.put("\"")
+    }
+
+    /// An array. `write` puts a comma after each item that it writes.
+    #[inline(always)]
+    pub fn array<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) -> &mut Self {
+        self.put("[");
+        for item in items {
+            write(self, item);
+        }
+        self.close(b']')
+    }
+
+    #[inline(always)]
+    pub fn comma(&mut self) {
+        self.out.push(b',');
+    }
+
+    /// End an array or object, in place of the comma after its last item.
+    #[inline(always)]
+    pub fn close(&mut self, bracket: u8) -> &mut Self {
+        match self.out.last_mut() {
+            Some(last @ b',') => *last = bracket,
+            _ => self.out.push(bracket),
+        }
+        self
+    }
+
+    /// A string if the pieces are one plain text, else an array of what `write` makes of each.
+    #[inline(always)]
+    pub fn content<'i>(
+        &mut self,
+        pieces: impl Iterator<Item = &'i Piece<'a>> + Clone,
+        write: impl Fn(&mut Self, &Piece<'a>),
+    ) -> &mut Self
+    where
+        'a: 'i,
+    {
+        let mut first_two = pieces.clone();
+        match (first_two.next().and_then(Piece::plain_text), first_two.next()) {
+            (Some(text), None) => self.string(text),
+            _ => self.array(pieces, |pen, piece| {
+                write(pen, piece);
+                pen.comma();
+            }),
+        }
+    }
+
+    /// The arguments of a provider that takes only an object, as the plan has seen to.
+    pub fn object_arguments(&mut self, call: &Call<'_>) -> &mut Self {
+        self.bytes(call.arguments.map_or(b"{}", |object| object.0))
+    }
+
+    pub fn text_arguments(&mut self, call: &Call<'_>) -> &mut Self {
+        self.put("\"");
+        match call.arguments {
+            Ok(object) => kernels().escape(object.0, self.out),
+            Err(text) => self.out.extend_from_slice(text),
+        }
+        self.put("\"")
+    }
+
+    /// The URL of media that has one, or data.
+    pub fn url(&mut self, media: &Media<'_>) -> &mut Self {
+        if media.source == Source::Url {
+            return self.string(media.value);
+        }
+        let mime_type = media.any_type().unwrap_or(b"application/octet-stream");
+        self.between("\"data:", mime_type, ";base64,").bytes(media.value).put("\"")
+    }
+
+    /// Give the object written since `start` what it lacks of `rest`, at any depth.
+    #[inline(always)]
+    pub fn onto(&mut self, start: usize, rest: Free<'_>) -> &mut Self {
+        if let Some(rest) = rest.0 {
+            self.add_members(start, rest, false);
+        }
+        self
+    }
+
+    /// The same, but a member of `rest` replaces the object's own.
+    #[inline(always)]
+    pub fn update(&mut self, start: usize, rest: Free<'_>) -> &mut Self {
+        if let Some(rest) = rest.object().0 {
+            self.add_members(start, rest, true);
+        }
+        self
+    }
+
+    fn add_members(&mut self, start: usize, rest: Json<'_>, replaces: bool) {
+        // One bit for each key, so that most objects are seen to share none at little cost.
+        let bits = |object: Json| {
+            let bit = |key: &[u8]| {
+                (key.len()
+                    + 7 * usize::from(*key.first().unwrap_or(&0))
+                    + usize::from(*key.last().unwrap_or(&0)))
+                    % 128
+            };
+            object.members().fold(0_u128, |all, (key, _)| all | 1 << bit(key))
+        };
+        let own = bits(Json(&self.out[start..]));
+        let may_share = own & bits(rest) != 0;
+        if may_share && !replaces {
+            let block = self.out.split_off(start);
+            return push_merged(Json(&block), rest, self.out);
+        }
+        self.out.pop();
+        self.put(if own == 0 { "" } else { "," }).bytes(&rest.0[1..]);
+        if may_share {
+            self.keep_last_values(start);
+        }
+    }
+
+    /// Leave the object written since `start` as a Python dict would hold it.
+    pub fn keep_last_values(&mut self, start: usize) {
+        if let Some(json) = respelled(&self.out[start..], self.plan.arena) {
+            self.out.truncate(start);
+            self.bytes(json.0);
+        }
+    }
+
+    /// Put a piece's cache mark in the block written since `start`.
+    #[inline(always)]
+    pub fn mark(&mut self, start: usize, piece: &Piece<'_>) -> &mut Self {
+        let Some(mark) = piece.cache_mark.0 else { return self };
+        let member = Free(None).with("cache_control", mark, self.plan.arena);
+        self.onto(start, member)
+    }
+
+    /// The request: the keys beside the messages, and then those of the history.
+    pub fn document(&mut self, beside: Free<'_>) {
+        match beside.0 {
+            Some(json) => self.between("{", json.inside(), ","),
+            None => self.put("{"),
+        };
+        (self.plan.rules.spell)(self);
+        self.put("}");
+        let may_have =
+            |key: &&str| beside.0.is_some_and(|json| has_key(json.0, key)) && beside.has(key);
+        if self.plan.rules.history_keys.iter().any(may_have) {
+            self.keep_last_values(0);
+        }
+    }
+
+    /// One message to a line, with the system prompt as the first.
+    pub fn lines(&mut self) {
+        self.document(Free(None));
+        let request = self.out.split_off(0);
+        let [system, list] =
+            self.plan.rules.history_keys.map(|key| Free::from(Json(&request)).get(key));
+        if let Some(prompt) = system.object().0 {
+            self.bytes(prompt.0).update(0, Json(br#"{"role":"system"}"#).into()).put("\n");
+        } else if let Some(prompt) = system.0 {
+            self.put(r#"{"role":"system""#);
+            push_member("content", prompt.0, self.out);
+            self.put("}\n");
+        }
+        for item in list.items() {
+            self.bytes(item.0).put("\n");
+        }
+    }
+}
+
+/// Whether an object at any depth may have this key.
+fn has_key(json: &[u8], key: &str) -> bool {
+    memchr::memmem::find_iter(json, key).any(|at| json[at + key.len()..].starts_with(b"\":"))
+}

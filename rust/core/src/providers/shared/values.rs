@@ -1,0 +1,234 @@
+//! Stored text and JSON, read as the Python twins read `str` and free data.
+
+use crate::json::respell::respell;
+use crate::json::simd::kernels;
+use crate::json::text::{has_lone_surrogate, unescape};
+use crate::json::{Json, Type, enclose, push_member};
+use crate::memory::{Arena, Buffer};
+
+/// A string in its stored spelling, without the quotes.
+pub type Text<'a> = &'a [u8];
+
+/// Free data, which anyone may have written. What is absent or of another type is empty.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Free<'a>(pub Option<Json<'a>>);
+
+impl<'a> From<Json<'a>> for Free<'a> {
+    fn from(json: Json<'a>) -> Self {
+        Self(Some(json))
+    }
+}
+
+impl<'a> Free<'a> {
+    #[inline]
+    #[must_use]
+    pub fn get(self, key: &str) -> Self {
+        Self(self.0.and_then(|json| json.get(key)))
+    }
+
+    /// Whether the key is there, even with null.
+    #[inline]
+    pub fn has(self, key: &str) -> bool {
+        self.get(key).0.is_some()
+    }
+
+    /// Whether the member is truthy.
+    #[inline]
+    pub fn says(self, key: &str) -> bool {
+        self.get(key).is_truthy()
+    }
+
+    #[inline]
+    pub fn is_truthy(self) -> bool {
+        self.0.is_some_and(|json| {
+            !matches!(
+                json.0,
+                b"null" | b"false" | b"0" | b"0.0" | b"-0.0" | b"\"\"" | b"[]" | b"{}"
+            )
+        })
+    }
+
+    #[inline]
+    pub fn is(self, json: &str) -> bool {
+        self.0.is_some_and(|own| own.0 == json.as_bytes())
+    }
+
+    #[inline]
+    pub fn of_type(self, kind: Type) -> Option<Json<'a>> {
+        self.0.filter(|json| json.kind() == kind)
+    }
+
+    pub fn string(self) -> Option<Text<'a>> {
+        self.of_type(Type::String).map(Json::inside)
+    }
+
+    /// A member that is a string and not empty.
+    pub fn word(self, key: &str) -> Option<Text<'a>> {
+        self.get(key).string().filter(|text| !text.is_empty())
+    }
+
+    /// This, if it is an object and not empty.
+    #[inline]
+    #[must_use]
+    pub fn object(self) -> Self {
+        Self(self.of_type(Type::Object).filter(|json| json.0.len() > 2))
+    }
+
+    pub fn members(self) -> impl Iterator<Item = (Text<'a>, Json<'a>)> + use<'a> {
+        self.of_type(Type::Object).into_iter().flat_map(Json::members)
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Json<'a>> + use<'a> {
+        self.of_type(Type::Array).into_iter().flat_map(Json::items)
+    }
+
+    /// The objects in an array.
+    pub fn objects(self) -> impl Iterator<Item = Self> + use<'a> {
+        self.items().filter(|item| item.kind() == Type::Object).map(Self::from)
+    }
+
+    /// An object without some of its members.
+    #[must_use]
+    pub fn without(self, keys: &[&str], arena: &'a Arena) -> Self {
+        let is_gone = |key: &[u8]| keys.iter().any(|gone| gone.as_bytes() == key);
+        if !self.members().any(|(key, _)| is_gone(key)) {
+            return self;
+        }
+        object(self.members().filter(|(key, _)| !is_gone(key)), arena).into()
+    }
+
+    /// This object with what it lacks of `rest`, at any depth.
+    #[must_use]
+    #[inline]
+    pub fn merged(self, rest: Self, arena: &'a Arena) -> Self {
+        match (self.0, rest.0) {
+            (Some(block), Some(rest)) => made(arena, |out| push_merged(block, rest, out)).into(),
+            (one, other) => Self(one.or(other)),
+        }
+    }
+
+    /// This object with one member set.
+    #[must_use]
+    pub fn with(self, key: &'a str, value: Json<'a>, arena: &'a Arena) -> Self {
+        let key = key.as_bytes();
+        let changed = self.members().map(|(own, old)| (own, if own == key { value } else { old }));
+        let added = (!self.members().any(|(own, _)| own == key)).then_some((key, value));
+        object(changed.chain(added), arena).into()
+    }
+}
+
+pub fn push_merged(block: Json<'_>, rest: Json<'_>, out: &mut Buffer) {
+    let mut others: Buffer<_> =
+        rest.members().enumerate().map(|(at, (key, value))| (key, at, Some(value))).collect();
+    others.sort_unstable_by_key(|(key, ..)| *key);
+    let start = out.len();
+    for (key, value) in block.members() {
+        let found = others.binary_search_by_key(&key, |(key, ..)| *key);
+        match found.ok().and_then(|at| others[at].2.take()) {
+            Some(other) if (value.kind(), other.kind()) == (Type::Object, Type::Object) => {
+                push_member(key, b"", out);
+                push_merged(value, other, out);
+            }
+            _ => push_member(key, value.0, out),
+        }
+    }
+    others.sort_unstable_by_key(|(_, at, _)| *at);
+    for (key, _, value) in others {
+        value.inspect(|value| push_member(key, value.0, out));
+    }
+    enclose(start, *b"{}", out);
+}
+
+pub fn made(arena: &Arena, write: impl FnOnce(&mut Buffer)) -> Json<'_> {
+    Json(arena.keep(write).0)
+}
+
+pub fn object<'a, 'm>(
+    members: impl Iterator<Item = (Text<'m>, Json<'m>)>,
+    arena: &'a Arena,
+) -> Json<'a> {
+    made(arena, |out| {
+        members.for_each(|(key, value)| push_member(key, value.0, out));
+        enclose(0, *b"{}", out);
+    })
+}
+
+pub fn joined<'a>(pieces: &[&[u8]], arena: &'a Arena) -> Text<'a> {
+    arena.keep(|out| out.push_all(pieces)).0
+}
+
+pub fn quoted<'a>(text: Text<'_>, arena: &'a Arena) -> Json<'a> {
+    Json(joined(&[b"\"", text, b"\""], arena))
+}
+
+/// UTF-8, such as JSON, as the text of a string.
+pub fn escaped<'a>(plain: &[u8], arena: &'a Arena) -> Text<'a> {
+    arena.keep(|out| kernels().escape(plain, out)).0
+}
+
+/// A text's own characters. It must have no lone surrogate.
+pub fn unescaped<'a>(text: Text<'a>, arena: &'a Arena) -> &'a str {
+    let plain = if text.contains(&b'\\') { arena.keep(|out| unescape(text, out)).0 } else { text };
+    std::str::from_utf8(plain).unwrap_or_default()
+}
+
+/// As Python's `str.isspace` has it.
+pub fn is_space(letter: char) -> bool {
+    letter.is_whitespace() || matches!(letter, '\x1c'..='\x1f')
+}
+
+#[inline]
+pub fn is_blank(text: Text<'_>, arena: &Arena) -> bool {
+    match text.first() {
+        Some(b'!'..=b'[' | b']'..=b'~' | 0xe4..) => false,
+        _ => is_all_space(text, arena),
+    }
+}
+
+fn is_all_space(text: Text<'_>, arena: &Arena) -> bool {
+    let mut rest = text;
+    while let [b' ', after @ ..] | [b'\\', b'n' | b't' | b'r', after @ ..] = rest {
+        rest = after;
+    }
+    !matches!(rest.first(), Some(b'!'..=b'[' | b']'..=b'~'))
+        && unescaped(rest, arena).chars().all(is_space)
+}
+
+pub fn without_trailing_space<'a>(text: Text<'a>, arena: &'a Arena) -> Text<'a> {
+    escaped(unescaped(text, arena).trim_end_matches(is_space).as_bytes(), arena)
+}
+
+/// Stored text or JSON with U+FFFD for each lone surrogate.
+pub fn without_lone_surrogates<'a>(stored: &'a [u8], arena: &'a Arena) -> &'a [u8] {
+    if !has_lone_surrogate(stored) {
+        return stored;
+    }
+    let replace = |out: &mut Buffer| {
+        let mut rest = stored;
+        while let Some(&first) = rest.first() {
+            let (spelled, size) = match first {
+                b'\\' if rest.starts_with(b"\\ud") => ("\u{fffd}".as_bytes(), 6),
+                b'\\' => (&rest[..2], 2),
+                _ => (&rest[..1], 1),
+            };
+            out.extend_from_slice(spelled);
+            rest = &rest[size..];
+        }
+    };
+    arena.keep(replace).0
+}
+
+/// The same for JSON, two of whose keys may so become one.
+pub fn json_without_lone_surrogates<'a>(json: Json<'a>, arena: &'a Arena) -> Json<'a> {
+    if has_lone_surrogate(json.0) {
+        respelled(without_lone_surrogates(json.0, arena), arena).unwrap_or(json)
+    } else {
+        json
+    }
+}
+
+/// JSON in the stored spelling, where the last of a repeated key stands in the first one's place.
+pub fn respelled<'a>(json: &[u8], arena: &'a Arena) -> Option<Json<'a>> {
+    let (spelled, outcome) = arena.keep(|out| respell(json, out));
+    outcome.ok().map(|()| Json(spelled))
+}
