@@ -24,6 +24,7 @@ def write_indirectly(
     server: str | None,
     beside: dict[str, Any] | None,
     cache: bool,
+    notes_losses: bool,
 ) -> tuple[Any, list[LossError]]:
     output = Output(format, file_root, server, is_whole=shape != "lines")
     writer, history = format_named(format), MessageList(as_messages(messages))
@@ -31,30 +32,25 @@ def write_indirectly(
         history.metadata = messages.metadata
     output.beside = current_twin.decode_json(freeze(beside or {}, "$.metadata"))
     output.adds_cache_marks = cache
+    arguments = (history, format, shape, output.beside, server, cache, notes_losses)
     files: dict[str, object] = {}
-    while (
-        written := current_twin.write_request(
-            history,
-            format,
-            shape,
-            output.beside,
-            server,
-            cache,
-            True,
-            current_twin.encode_json(files),
-        )
-    ) is not None:
-        written, (losses, unread_paths) = written if type(written) is tuple else (written, ([], []))
+    while (written := current_twin.write_request(*arguments, _json(files))) is not None:
+        if type(written) is not tuple:
+            return written, []
+        written, (losses, unread_paths) = written
         if not unread_paths:
             return written, [LossError(*loss) for loss in losses]
         files |= {path: _file(path, output) for path in set(unread_paths)}
     written = writer.write(history, output)
     if shape == "lines":
-        lines = writer.lines(written, output)
-        written = b"".join(current_twin.encode_json(line) + b"\n" for line in lines)
+        written = b"".join(_json(line) + b"\n" for line in writer.lines(written, output))
     elif shape == "bytes":
-        written = current_twin.encode_json(writer.document(written, output.beside, output))
+        written = _json(writer.document(written, output.beside, output))
     return written, output.losses
+
+
+def _json(value: object) -> bytes:
+    return current_twin.encode_json(value)
 
 
 def _file(path: str, output: Output) -> object:

@@ -42,7 +42,7 @@ def write(
         from chatcodec.codec.indirect import write_indirectly
 
         written, losses = write_indirectly(
-            messages, format, shape, file_root, server, beside, cache
+            messages, format, shape, file_root, server, beside, cache, on_loss != "ignore"
         )
     report_losses(losses, on_loss)
     return written

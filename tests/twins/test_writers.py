@@ -1,0 +1,179 @@
+"""Rust's writers give the bytes and the losses of the providers' Python modules."""
+
+import base64
+import io
+import sys
+from unittest import mock
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import chatcodec as cc
+from chatcodec import _pure
+from chatcodec._twin import current_twin
+from chatcodec.formats.servers import SERVERS
+from chatcodec.formats.shared.suffixes import BY_SUFFIX
+from chatcodec.testing import histories
+from chatcodec.vocabulary import PROVIDERS
+from tests.formats.providers.test_generated import TANGLED
+from tests.golden.providers import inputs
+from tests.golden.providers.histories import HISTORIES
+from tests.golden.providers.results import HERE
+from tests.twins import documents as docs
+
+pytestmark = pytest.mark.skipif(cc.BACKEND != "rust", reason="compares Rust with Python")
+
+TARGETS = [(name, None) for name in PROVIDERS] + [(s.format, name) for name, s in SERVERS.items()]
+TOOLS = [cc.ToolSpec(name, "Looks.", {"type": "object"}) for name in ("f", "g.h")]
+
+
+def golden_histories():
+    yield from map(cc.MessageList, HISTORIES.values())
+    for format, cases in inputs.INPUTS.items():
+        for case in cases.values():
+            try:
+                yield cc.parse(case, format)
+            except cc.ChatCodecError:
+                continue
+
+
+GOLDEN = list(golden_histories())
+MESSAGES = [message for history in GOLDEN for message in history]
+PARTS = [part for message in MESSAGES for part in message.parts]
+# What providers have said of their parts, to be put on any other.
+EXTENSIONS = [part.extensions for part in PARTS if part.extensions]
+
+
+def everything_written(history, format, server):
+    losses = []
+    options = {"on_loss": losses.append, "file_root": HERE, "server": server}
+    written = [
+        cc.dumps(history, format=format, **options),
+        repr(cc.render(history, format, **options)),
+        cc.request(history, format, tools=TOOLS, cache=True, **options),
+    ]
+    if server is None:
+        lines = io.BytesIO()
+        lines.name = "history.jsonl"
+        cc.save(lines, history, format=format, on_loss=losses.append, file_root=HERE)
+        written += [lines.getvalue(), cc.dumps(history, format=format, on_loss="ignore")]
+    return written, list(map(str, losses))
+
+
+def assert_written_alike(history, targets=TARGETS):
+    for format, server in targets:
+        declined = AssertionError("Rust left the history to Python")
+        with mock.patch("chatcodec.formats.providers.shared.provider.make_plan", side_effect=declined):
+            in_rust = everything_written(history, format, server)
+        with mock.patch.object(current_twin, "write_request", _pure.write_request):
+            assert in_rust == everything_written(history, format, server), (format, server)
+
+
+def test_the_golden_histories():
+    for history in GOLDEN:
+        assert_written_alike(history)
+        assert_written_alike(history.repair())
+
+
+@pytest.mark.parametrize("format", PROVIDERS)
+def test_recorded_exchanges(recorded, format):
+    for case in recorded(format):
+        history = cc.parse(case["request"], format)
+        if case.get("response"):
+            history += cc.parse(case["response"], format)
+        assert_written_alike(history, [t for t in TARGETS if t[1] is None or t[0] == format])
+
+
+some_targets = st.lists(st.sampled_from(TARGETS), min_size=3, max_size=3)
+
+
+@given(histories() | histories(paired=True) | TANGLED, some_targets)
+def test_any_history(history, targets):
+    assert_written_alike(history, targets)
+
+
+@given(docs.spelled(docs.message_dicts()), some_targets)
+def test_any_stored_document(data, targets):
+    try:
+        history = cc.loads(data, format="chatcodec")
+    except cc.DecodeError:
+        return
+    assert_written_alike(history, targets)
+
+
+@st.composite
+def altered(draw, extensions):
+    """A provider's own words about a part, with one value made arbitrary."""
+    format, said = draw(st.sampled_from(sorted(extensions.items())))
+    if isinstance(said, dict) and said and draw(st.booleans()):
+        said = draw(altered(said)) if draw(st.booleans()) else said
+    elif draw(st.booleans()):
+        said = draw(docs.free_json)
+    return extensions | {format: said}
+
+
+@st.composite
+def shuffled_messages(draw):
+    message = draw(st.sampled_from(MESSAGES))
+    parts = [*message.parts, *draw(st.lists(st.sampled_from(PARTS), max_size=2))]
+    if parts and draw(st.booleans()):
+        at = draw(st.integers(0, len(parts) - 1))
+        extensions = parts[at].extensions or draw(st.sampled_from(EXTENSIONS))
+        parts[at] = parts[at].replace(extensions=draw(altered(extensions)))
+    extensions = message.extensions
+    if extensions and draw(st.booleans()):
+        extensions = draw(altered(extensions))
+    return cc.Message(message.role, parts, name=message.name, extensions=extensions)
+
+
+@given(st.lists(shuffled_messages(), max_size=6), some_targets)
+def test_the_providers_own_parts_in_any_order_and_state(history, targets):
+    assert_written_alike(history, targets)
+
+
+def test_every_known_media_type_and_suffix():
+    kinds = {"image": cc.Image, "audio": cc.Audio, "video": cc.Video}
+    for suffix, mime_type in BY_SUFFIX.items():
+        kind = kinds.get(mime_type.partition("/")[0], cc.Document)
+        parts = [
+            kind(b"words", mime_type=mime_type),
+            kind(url=f"https://example.com/a.{suffix.upper()}?b=c.png#d"),
+            kind(url=f"s3://bucket/a.{suffix}"),
+            cc.Document(b"words", filename=f"a.{suffix}"),
+            cc.Document(b"\xff", mime_type=mime_type),
+        ]
+        assert_written_alike([cc.UserMessage(parts)], TARGETS[: len(PROVIDERS)])
+
+
+HEADS = [
+    *map(base64.b64decode, (inputs.PNG, inputs.PDF, inputs.WAV, inputs.MP4)),
+    *(b"\xff\xd8\xff\xe0", b"GIF89a", b"RIFF\0\0\0\0WEBP", b"RIFF\0\0\0\0AVI ", b"BM", b"II*\0"),
+    *(b"MM\0*", b"ID3", b"\xff\xfb", b"OggS", b"fLaC", b"\x1aE\xdf\xa3", b"PK\3\4", b"\0\0\0\x18ftyp"),
+]
+
+
+@given(
+    st.sampled_from([cc.Image, cc.Audio, cc.Video, cc.Document]),
+    st.sampled_from(HEADS),
+    st.sampled_from([b"", b"heic", b"avif", b"M4A ", b"qt  "]) | st.binary(max_size=12),
+    st.sampled_from([None, "application/octet-stream", "IMAGE/JPG", "audio/x-wav; rate=1"]),
+)
+def test_media_is_known_by_the_same_first_bytes(kind, head, rest, mime_type):
+    part = kind(head + rest, mime_type=mime_type)
+    assert_written_alike([cc.UserMessage(part)], TARGETS[: len(PROVIDERS)])
+
+
+@pytest.mark.parametrize("format", PROVIDERS)
+def test_python_does_no_more_for_more_messages(format):
+    def calls(history):
+        events = []
+        sys.setprofile(lambda *event: events.append(event[1]))
+        try:
+            cc.dumps(history, format=format, on_loss="ignore")
+        finally:
+            sys.setprofile(None)
+        return len(events)
+
+    calls(MESSAGES)
+    assert calls(MESSAGES * 5) == calls(MESSAGES)
