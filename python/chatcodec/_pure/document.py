@@ -24,8 +24,8 @@ def decode_message(data: bytes, attached: object = None, /) -> Any:
 
 def decode(
     data: bytes, list_class: type[_List], claimed: bool = False, /
-) -> tuple[_List, dict[str, Any] | None]:
-    """Read a document: its messages, and its metadata if it has any.
+) -> tuple[_List, bytes | None]:
+    """Read a document: its messages, and the JSON of its metadata if it has any.
 
     Unless the format is `claimed`, an unknown key on a message with no id is a `FormatError`.
     """
@@ -40,7 +40,7 @@ def decode(
     else:
         messages = _lines(reader, claimed)
     reader.expect_end()
-    return list_class(messages), metadata
+    return list_class(messages), spell(metadata) if metadata else None
 
 
 def encode(messages: list[Any], metadata: bytes | None = None, /) -> bytes:

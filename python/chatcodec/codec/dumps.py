@@ -8,6 +8,8 @@ from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.writers import write
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
+from chatcodec.vocabulary import STORED
+from chatcodec.history import MessageList
 
 
 def dumps(
@@ -20,8 +22,9 @@ def dumps(
     server: str | None = None,
 ) -> bytes:
     """Write a conversation as JSON. `on_loss`, `file_root` and `server` are as for `render`."""
-    metadata = getattr(messages, "_metadata", None)
-    beside = metadata.get(format) if metadata else None
+    beside = None
+    if format != STORED and isinstance(messages, MessageList):
+        beside = messages.metadata.get(format)
     data: bytes = write(
         messages,
         format,

@@ -22,7 +22,9 @@ def read_stored(data: bytes, claimed: bool) -> MessageList:
 def write_stored(messages: Any) -> bytes:
     """An array, or an envelope if the list has metadata."""
     metadata = getattr(messages, "_metadata", None)
-    frozen = freeze(metadata, "$.metadata") if metadata else None
+    frozen = None
+    if metadata:
+        frozen = metadata if isinstance(metadata, bytes) else freeze(metadata, "$.metadata")
     try:
         return current_twin.encode(messages, frozen)
     except TypeError:

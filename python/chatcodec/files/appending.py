@@ -54,7 +54,8 @@ def append(
     """
     check_format(format)
     check_on_loss(on_loss)
-    history = MessageList(as_messages(messages), getattr(messages, "_metadata", None))
+    metadata = messages.metadata if isinstance(messages, MessageList) else None
+    history = MessageList(as_messages(messages), metadata)
     lines_for = partial(_lines_for, history, format, on_loss, file_root)
     if is_path(path):
         if os.path.isfile(path) or not os.path.exists(path):

@@ -20,7 +20,8 @@ class MessageList(list[Message]):
     # A twin makes instances without `__init__`, so `_metadata` may be unset.
     __slots__ = ("_metadata",)
     __module__ = "chatcodec"
-    _metadata: dict[str, Any]
+    # What was loaded stays JSON until it is asked for. That is never an empty object.
+    _metadata: dict[str, Any] | bytes
 
     def __init__(
         self, messages: Iterable[Message] = (), metadata: Mapping[str, Any] | None = None
@@ -33,11 +34,12 @@ class MessageList(list[Message]):
     @property
     def metadata(self) -> dict[str, Any]:
         """Free JSON about the whole conversation, which is saved with it."""
-        try:
-            return self._metadata
-        except AttributeError:
-            self._metadata = {}
-            return self._metadata
+        while not isinstance(held := getattr(self, "_metadata", None), dict):
+            made = current_twin.decode_json(held) if held else {}
+            # Another thread may have been quicker.
+            if getattr(self, "_metadata", None) is held:
+                self._metadata = made
+        return held
 
     @metadata.setter
     def metadata(self, metadata: Mapping[str, Any]) -> None:

@@ -1,6 +1,7 @@
 //! The providers' formats. Twins: their modules in `chatcodec.formats.providers`.
 
 use chatcodec_core::json::Json;
+use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::MAX_FREE_DEPTH;
 use chatcodec_core::memory::{Arena, Buffer};
 use chatcodec_core::message::views::View;
@@ -9,14 +10,17 @@ use chatcodec_core::providers::shared::servers::{self, server_named};
 use chatcodec_core::providers::shared::values::Free;
 use chatcodec_core::providers::{self, provider_named};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 
-use crate::arguments::usual;
+use crate::arguments::{Taken, usual};
+use crate::ffi::calls::Arguments;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::stand_ins::Answer;
-use crate::ffi::{Object, values};
+use crate::ffi::{Object, strings, values};
 use crate::history::with_views;
 use crate::{from_python, scratch, to_python};
+
+const FEW_MESSAGES: usize = 64;
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(write_request, module)?)
@@ -50,13 +54,8 @@ fn write_request<'py>(
         let server =
             usual(server.map_or(Some(&servers::ANY), |name| server_named(name.as_bytes())))?;
         let mut keys = Buffer::new();
-        if let Some(beside) = beside {
-            keys.reserve(1024);
-            let is_json = from_python::try_encode(beside, &mut keys)?;
-            usual((is_json && !Json(&keys).nests_deeper_than(MAX_FREE_DEPTH)).then_some(()))?;
-        }
+        let beside = spelled_keys(beside.map(Bound::as_any), &mut keys)?;
         let files = files_in(files);
-        let beside = Free(beside.map(|_| Json(&keys)));
         let options = Options {
             rules,
             server,
@@ -68,6 +67,64 @@ fn write_request<'py>(
         };
         Ok(written(py, views, &options, shape == "data")?)
     })
+}
+
+/// What `dumps` gives for a short history with only `format` and `on_loss`, if it has nothing to
+/// report. For a longer one, Python's cost no longer shows.
+pub fn dump_small<'py>(
+    messages: &Bound<'py, PyList>,
+    metadata: &Object<'py>,
+    call: &Arguments<'_, 'py>,
+) -> Answer<'py> {
+    let (mut format, mut notes_losses) = (None, true);
+    for (name, value) in call.keywords() {
+        match (ascii(name), ascii(value)) {
+            (b"format", word) => format = provider_named(word).map(|rules| (rules, value)),
+            (b"on_loss", word @ (b"warn" | b"ignore")) => notes_losses = word == b"warn",
+            _ => return Ok(None),
+        }
+    }
+    let Some((rules, name)) = format.filter(|_| messages.len() <= FEW_MESSAGES) else {
+        return Ok(None);
+    };
+    with_views(messages, |_, views| {
+        let mut keys = Buffer::new();
+        let beside = if let Ok(frozen) = metadata.cast_exact::<PyBytes>() {
+            Free::from(Json(frozen.as_bytes())).get_whole(rules.name)
+        } else if metadata.is_none() {
+            Free(None)
+        } else {
+            let beside = usual(metadata.cast_exact::<PyDict>().ok())?.get_item(name)?;
+            spelled_keys(beside.as_ref(), &mut keys)?
+        };
+        let options = Options {
+            rules,
+            server: &servers::ANY,
+            is_whole: true,
+            beside,
+            adds_cache_marks: false,
+            notes_losses,
+            files: &[],
+        };
+        let request = written(messages.py(), views, &options, false)?;
+        usual(request.is_exact_instance_of::<PyBytes>().then_some(request))
+    })
+}
+
+/// A string's bytes, or none if it is not ASCII or no string.
+#[inline(always)]
+fn ascii<'a>(word: &'a Object<'_>) -> &'a [u8] {
+    match word.cast_exact::<PyString>().ok().map(strings::points) {
+        Some(Ok(Points::Ascii(bytes))) => bytes,
+        _ => b"",
+    }
+}
+
+fn spelled_keys<'a>(beside: Option<&Object<'_>>, out: &'a mut Buffer) -> Taken<Free<'a>> {
+    let Some(beside) = beside else { return Ok(Free(None)) };
+    out.reserve(1024);
+    let is_json = from_python::try_encode(beside, out)?;
+    usual((is_json && !Json(out).nests_deeper_than(MAX_FREE_DEPTH)).then_some(Json(out).into()))
 }
 
 /// Each file's path, and its base64 or else the reason why it was not read, from stored JSON.

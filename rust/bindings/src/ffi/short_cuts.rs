@@ -12,7 +12,9 @@ use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyType};
 use super::calls::{Arguments, guarded};
 use super::slots::forever;
 use super::slotted::offset_of;
-use crate::documents;
+use super::stand_ins::Answer;
+use super::{Object, values};
+use crate::{documents, providers};
 
 /// Null, or from a box that is never freed. It is set before either function exists.
 static ORIGINALS: AtomicPtr<Originals> = AtomicPtr::new(null_mut());
@@ -25,24 +27,38 @@ struct Originals {
 }
 
 impl Originals {
-    /// Whether the list is a plain one, or one of ours whose metadata is unset or empty.
+    /// What a list of ours holds as its metadata, or Python's `None`. Nothing for another's subclass.
     #[inline(always)]
-    fn lacks_metadata(&self, list: &Bound<'_, PyList>) -> bool {
+    fn metadata<'py>(&self, list: &Bound<'py, PyList>) -> Option<Object<'py>> {
+        let none = || values::none(list.py());
         if list.get_type_ptr().cast() != self.list_class.as_ptr() {
-            return list.is_exact_instance_of::<PyList>();
+            return list.is_exact_instance_of::<PyList>().then(none);
         }
         // SAFETY: the offset is that of an object slot of this class, which is null or live.
         let metadata = unsafe {
             let slot = list.as_ptr().byte_offset(self.metadata_offset).cast::<*mut PyObject>();
-            Borrowed::from_ptr_or_opt(list.py(), *slot)
+            Bound::from_borrowed_ptr_or_opt(list.py(), *slot)
         };
-        metadata.is_none_or(|metadata| metadata.cast::<PyDict>().is_ok_and(|dict| dict.is_empty()))
+        let is_empty = |held: &Object| held.cast::<PyDict>().is_ok_and(PyDictMethods::is_empty);
+        Some(metadata.filter(|held| !is_empty(held)).unwrap_or_else(none))
+    }
+
+    #[inline(always)]
+    fn dump<'py>(&self, messages: &Object<'py>, call: &Arguments<'_, 'py>) -> Answer<'py> {
+        let Ok(list) = messages.cast::<PyList>() else { return Ok(None) };
+        match self.metadata(list) {
+            Some(metadata) if call.has_keywords() => providers::dump_small(list, &metadata, call),
+            Some(metadata) if metadata.is_none() => {
+                Ok(documents::array(list)?.map(Bound::into_any))
+            }
+            _ => Ok(None),
+        }
     }
 }
 
 /// Define a function that tries `$short_cut` on a lone positional argument.
 macro_rules! function {
-    ($name:ident, |$originals:ident, $argument:ident| $short_cut:expr) => {
+    ($name:ident, |$originals:ident, $argument:ident, $call:ident| $short_cut:expr) => {
         unsafe extern "C" fn $name(
             _: *mut PyObject,
             arguments: *const *mut PyObject,
@@ -53,28 +69,26 @@ macro_rules! function {
             unsafe {
                 let $originals = &*ORIGINALS.load(Ordering::Acquire);
                 guarded(null_mut(), |py| {
-                    let arguments = Arguments::new(py, arguments, count.cast_unsigned(), keywords);
-                    if let ([$argument], false) = (arguments.positional(), arguments.has_keywords())
+                    let $call = Arguments::new(py, arguments, count.cast_unsigned(), keywords);
+                    if let [$argument] = $call.positional()
                         && let Some(result) = $short_cut
                     {
                         return Ok(result.into_ptr());
                     }
-                    Ok(arguments.pass_to($originals.$name.bind(py), None)?.into_ptr())
+                    Ok($call.pass_to($originals.$name.bind(py), None)?.into_ptr())
                 })
             }
         }
     };
 }
 
-function!(loads, |originals, data| match data.cast_exact::<PyBytes>() {
-    Ok(data) => documents::load_small(data.as_bytes(), originals.list_class.bind(data.py()))?,
-    Err(_) => None,
-});
-
-function!(dumps, |originals, messages| match messages.cast::<PyList>() {
-    Ok(list) if originals.lacks_metadata(list) => documents::array(list)?,
+function!(loads, |originals, data, call| match data.cast_exact::<PyBytes>() {
+    Ok(data) if !call.has_keywords() =>
+        documents::load_small(data.as_bytes(), originals.list_class.bind(data.py()))?,
     _ => None,
 });
+
+function!(dumps, |originals, messages, call| originals.dump(messages, &call)?);
 
 /// Each function comes with its docstring, led by its signature as built-in functions have it.
 #[pyfunction]

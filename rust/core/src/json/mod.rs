@@ -10,6 +10,8 @@ pub mod simd;
 pub mod tape;
 pub mod text;
 
+use wide::u8x16;
+
 use crate::json::simd::{Traits, kernels};
 use crate::json::text::Stored;
 use crate::memory::Buffer;
@@ -56,6 +58,25 @@ pub fn leading_string(bytes: &[u8]) -> Stored<'_> {
     }
 }
 
+/// Where the same string ends, for those who need not know its traits.
+#[inline(always)]
+fn closing_quote(bytes: &[u8]) -> usize {
+    let mut at = 1;
+    loop {
+        let near = bytes[at..].first_chunk().map_or(0, |chunk: &[u8; 16]| {
+            u8x16::from(*chunk).simd_eq(u8x16::splat(b'"')).to_bitmask()
+        });
+        at += match near {
+            0 => memchr::memchr(b'"', &bytes[at..]).expect("a stored string ends"),
+            _ => near.trailing_zeros() as usize,
+        };
+        if bytes[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0 {
+            return at;
+        }
+        at += 1;
+    }
+}
+
 /// This becomes vector code, far quicker than any walk.
 #[inline(always)]
 pub(crate) fn count_where(bytes: &[u8], counts: impl Fn(u8) -> bool) -> usize {
@@ -69,7 +90,7 @@ fn extent(bytes: &[u8]) -> (usize, usize) {
     loop {
         match bytes.get(at) {
             None | Some(b',' | b']' | b'}') if depth == 0 => return (at, deepest),
-            Some(b'"') => at += leading_string(&bytes[at..]).content.len() + 1,
+            Some(b'"') => at += closing_quote(&bytes[at..]),
             Some(b'[' | b'{') => {
                 depth += 1;
                 deepest = deepest.max(depth);
@@ -84,8 +105,10 @@ fn extent(bytes: &[u8]) -> (usize, usize) {
 
 impl<'a> Json<'a> {
     /// The value that `bytes` start with.
+    #[inline(always)]
     pub fn leading(bytes: &'a [u8]) -> Self {
-        Self(&bytes[..extent(bytes).0])
+        let is_string = bytes.first() == Some(&b'"');
+        Self(&bytes[..if is_string { closing_quote(bytes) + 1 } else { extent(bytes).0 }])
     }
 
     pub fn kind(self) -> Type {
@@ -136,7 +159,7 @@ impl<'a> Json<'a> {
         let mut rest = &self.0[1..];
         std::iter::from_fn(move || {
             (rest.len() > 1).then(|| {
-                let key = leading_string(rest).content;
+                let key = &rest[1..closing_quote(rest)];
                 let value = Self::leading(&rest[key.len() + 3..]);
                 rest = &rest[key.len() + value.0.len() + 4..];
                 (key, value)

@@ -106,6 +106,18 @@ impl<'a> View<'a> {
         members_from(self.tail()).find(|found| found.0 == key).map(|found| found.1)
     }
 
+    /// Several of those, in one pass.
+    #[inline(always)]
+    pub fn members<const N: usize>(self, keys: [&[u8]; N]) -> [Option<Json<'a>>; N] {
+        let mut found = [None; N];
+        for (key, value, _) in members_from(self.tail()) {
+            if let Some(at) = keys.iter().position(|wanted| *wanted == key) {
+                found[at] = Some(value);
+            }
+        }
+        found
+    }
+
     /// Every field, with these parts for its own. Building it gives a changed copy.
     pub fn draft(self, parts: &'a [Part<'a>]) -> Draft<'a> {
         let mut draft = Draft {

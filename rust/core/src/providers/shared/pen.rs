@@ -215,9 +215,8 @@ impl<'a> Pen<'_, 'a> {
         };
         (self.plan.rules.spell)(self);
         self.put("}");
-        let may_have =
-            |key: &&str| beside.0.is_some_and(|json| has_key(json.0, key)) && beside.has(key);
-        if self.plan.rules.history_keys.iter().any(may_have) {
+        let is_history = |key| self.plan.rules.history_keys.iter().any(|own| own.as_bytes() == key);
+        if beside.members().any(|(key, _)| is_history(key)) {
             self.keep_last_values(0);
         }
     }
@@ -239,9 +238,4 @@ impl<'a> Pen<'_, 'a> {
             self.bytes(item.0).put("\n");
         }
     }
-}
-
-/// Whether an object at any depth may have this key.
-fn has_key(json: &[u8], key: &str) -> bool {
-    memchr::memmem::find_iter(json, key).any(|at| json[at + key.len()..].starts_with(b"\":"))
 }

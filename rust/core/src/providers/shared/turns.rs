@@ -8,7 +8,7 @@ use std::ops::{Index, IndexMut};
 use super::crossing;
 use super::media::Media;
 use super::plan::Plan;
-use super::values::{Free, Text, json_without_lone_surrogates, without_lone_surrogates};
+use super::values::{Free, Text, json_without_lone_surrogates, object, without_lone_surrogates};
 use crate::history::pairing::pair_up;
 use crate::history::sending::{Sent, as_sent};
 use crate::json::{Json, Type};
@@ -155,13 +155,18 @@ fn own_extension<'a>(
     format: &str,
     arena: &'a Arena,
 ) -> (bool, Free<'a>, Free<'a>) {
-    let own = extensions.get(format);
-    let is_own = own.0.is_some_and(|own| own.kind() != Type::Null);
-    let has_notes = own.0.is_some_and(|own| memchr::memchr(b'$', own.0).is_some());
-    if !has_notes {
-        return (is_own, own.object(), Free(None));
+    let Some(own) = extensions.get_whole(format).0 else { return Default::default() };
+    if own.kind() != Type::Object || memchr::memchr(b'$', own.0).is_none() {
+        return (own.kind() != Type::Null, Free::from(own).object(), Free(None));
     }
-    (is_own, own.without(&["$form", "$reply"], arena).object(), own.get("$form").object())
+    let mut form = Free(None);
+    let sent = own.members().filter(|(key, value)| {
+        if *key == b"$form" {
+            form = Free::from(*value).object();
+        }
+        !matches!(*key, b"$form" | b"$reply")
+    });
+    (true, Free::from(object(sent, arena)).object(), form)
 }
 
 /// A message on its way out.
@@ -447,7 +452,8 @@ impl<'a> Maker<'_, 'a> {
         tools: &mut Buffer<((usize, usize), PieceId)>,
     ) -> Turn<'a> {
         let mut turn = Turn::new(role, List::EMPTY, self.index);
-        let extensions = self.free(message.member(b"extensions"));
+        let [name, extensions] =
+            message.members([b"name", b"extensions"]).map(|json| self.free(json));
         let langchain =
             Free(extensions.get("langchain").object().0.filter(|_| role == Role::Assistant));
         for (position, part) in message.parts().iter().enumerate() {
@@ -456,7 +462,7 @@ impl<'a> Maker<'_, 'a> {
                 tools.push(((self.index as usize, position), turn.pieces.last));
             }
         }
-        turn.name = self.free(message.member(b"name")).string();
+        turn.name = name.string();
         if extensions.0.is_some() {
             (_, turn.wire, turn.form) = own_extension(extensions, self.format, self.arena);
             turn.pieces = crossing::with_content_beside(self, extensions, turn.pieces);

@@ -26,6 +26,20 @@ impl<'a> Free<'a> {
         Self(self.0.and_then(|json| json.get(key)))
     }
 
+    /// As `get`, but with no walk if the member is the only one and a flat object.
+    #[inline]
+    #[must_use]
+    pub fn get_whole(self, key: &str) -> Self {
+        let after =
+            self.0.and_then(|json| json.0.strip_prefix(b"{\"")?.strip_prefix(key.as_bytes()));
+        match after.and_then(|after| after.strip_prefix(b"\":")) {
+            Some(rest @ [b'{', ..]) if memchr::memchr(b'}', rest) == Some(rest.len() - 2) => {
+                Json(&rest[..rest.len() - 1]).into()
+            }
+            _ => self.get(key),
+        }
+    }
+
     /// Whether the key is there, even with null.
     #[inline]
     pub fn has(self, key: &str) -> bool {
@@ -180,7 +194,8 @@ pub fn is_space(letter: char) -> bool {
 #[inline]
 pub fn is_blank(text: Text<'_>, arena: &Arena) -> bool {
     match text.first() {
-        Some(b'!'..=b'[' | b']'..=b'~' | 0xe4..) => false,
+        // Beyond ASCII, every space starts with one of four bytes.
+        Some(b'!'..=b'[' | b']'..=b'~' | 0xc3..=0xe0 | 0xe4..) => false,
         _ => is_all_space(text, arena),
     }
 }
@@ -190,7 +205,9 @@ fn is_all_space(text: Text<'_>, arena: &Arena) -> bool {
     while let [b' ', after @ ..] | [b'\\', b'n' | b't' | b'r', after @ ..] = rest {
         rest = after;
     }
-    !matches!(rest.first(), Some(b'!'..=b'[' | b']'..=b'~'))
+    let first = rest[..rest.len().min(4)].utf8_chunks().next();
+    let first = first.and_then(|chunk| chunk.valid().chars().next());
+    first.is_none_or(|first| first == '\\' || is_space(first))
         && unescaped(rest, arena).chars().all(is_space)
 }
 
