@@ -33,7 +33,7 @@ def calls_into_rust():
 
 def test_a_call_into_rust_is_seen():
     with calls_into_rust() as calls:
-        cc.dumps([cc.UserMessage("Hello")], format="anthropic")
+        cc.render([cc.UserMessage("Hello")], "anthropic")
     assert calls
 
 

@@ -64,7 +64,9 @@ def everything_written(history, format, server):
 def assert_written_alike(history, targets=TARGETS):
     for format, server in targets:
         declined = AssertionError("Rust left the history to Python")
-        with mock.patch("chatcodec.formats.providers.shared.provider.make_plan", side_effect=declined):
+        with mock.patch(
+            "chatcodec.formats.providers.shared.provider.make_plan", side_effect=declined
+        ):
             in_rust = everything_written(history, format, server)
         with mock.patch.object(current_twin, "write_request", _pure.write_request):
             assert in_rust == everything_written(history, format, server), (format, server)
@@ -149,7 +151,16 @@ def test_every_known_media_type_and_suffix():
 HEADS = [
     *map(base64.b64decode, (inputs.PNG, inputs.PDF, inputs.WAV, inputs.MP4)),
     *(b"\xff\xd8\xff\xe0", b"GIF89a", b"RIFF\0\0\0\0WEBP", b"RIFF\0\0\0\0AVI ", b"BM", b"II*\0"),
-    *(b"MM\0*", b"ID3", b"\xff\xfb", b"OggS", b"fLaC", b"\x1aE\xdf\xa3", b"PK\3\4", b"\0\0\0\x18ftyp"),
+    *(
+        b"MM\0*",
+        b"ID3",
+        b"\xff\xfb",
+        b"OggS",
+        b"fLaC",
+        b"\x1aE\xdf\xa3",
+        b"PK\3\4",
+        b"\0\0\0\x18ftyp",
+    ),
 ]
 
 

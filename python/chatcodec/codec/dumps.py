@@ -6,10 +6,10 @@ from chatcodec._json import text_to_utf8
 from chatcodec._twin import current_twin
 from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.writers import write
+from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
 from chatcodec.vocabulary import STORED
-from chatcodec.history import MessageList
 
 
 def dumps(

@@ -1,6 +1,7 @@
 """The stored format, on the current twin."""
 
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from typing import Any
 
 from chatcodec._twin import current_twin
@@ -38,6 +39,8 @@ def as_messages(messages: object) -> list[Message]:
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
         raise wrong_type("a list of messages", messages, "$")
     ours: Any = current_twin.Record
+    if isinstance(messages, list) and all(map(isinstance, messages, repeat(ours))):
+        return list(messages)
     return [
         item if isinstance(item, ours) else _as_message(item, f"$[{index}]")
         for index, item in enumerate(messages)

@@ -7,6 +7,7 @@ use chatcodec_core::memory::{Arena, Buffer};
 use chatcodec_core::message::views::View;
 use chatcodec_core::providers::shared::output::{Options, Place, Report};
 use chatcodec_core::providers::shared::servers::{self, server_named};
+use chatcodec_core::providers::shared::sheet::Sheet;
 use chatcodec_core::providers::shared::values::Free;
 use chatcodec_core::providers::{self, provider_named};
 use pyo3::prelude::*;
@@ -16,7 +17,7 @@ use crate::arguments::{Taken, usual};
 use crate::ffi::calls::Arguments;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::stand_ins::Answer;
-use crate::ffi::{Object, strings, values};
+use crate::ffi::{Object, bulk, strings, values};
 use crate::history::with_views;
 use crate::{from_python, scratch, to_python};
 
@@ -149,14 +150,20 @@ fn written<'py>(
     as_data: bool,
 ) -> PyResult<Object<'py>> {
     let size = views.iter().map(|view| view.json().0.len()).sum::<usize>();
+    let mut arena = Arena::default();
     scratch::with_bytes(py, |out| {
-        out.reserve(size + size / 8);
-        let report = detach_if_large(py, size, || {
-            let arena = Arena::default();
-            spelled(&providers::write(views, options, &arena, out))
+        out.reserve(if as_data { size + size / 8 } else { size.min(views.len() * 256) });
+        let (mut sheet, arena) = (Sheet::new(std::mem::take(out), !as_data), &mut arena);
+        let (sheet, report) = detach_if_large(py, size, move || {
+            let report = spelled(&providers::write(views, options, arena, &mut sheet));
+            (sheet, report)
         });
-        let request =
-            if as_data { to_python::value(py, Json(out))? } else { values::bytes(py, out)? };
+        let request = if as_data {
+            to_python::value(py, Json(&sheet.json))?
+        } else {
+            bulk::bytes(py, &sheet)?.into_any()
+        };
+        *out = sheet.json;
         if report.is_empty() {
             return Ok(request);
         }

@@ -14,7 +14,7 @@ use crate::limits::MAX_FREE_DEPTH;
 use crate::memory::{Arena, Buffer};
 use crate::message::builder::{Builder, Draft};
 use crate::message::equality::{all_equal, comparison_form, equal, message_form};
-use crate::message::output::Output;
+use crate::message::output::{Output, Pieces};
 use crate::message::packer::{Packed, Packer};
 use crate::message::part::{Arguments, Body, Call, Part};
 use crate::message::record::{Marks, Record};
@@ -24,6 +24,7 @@ use crate::message::views::{Piece, View};
 use crate::message::{document, schema};
 use crate::providers::shared::output::Options;
 use crate::providers::shared::servers;
+use crate::providers::shared::sheet::Sheet;
 use crate::providers::shared::values::Free;
 use crate::providers::{self, PROVIDERS};
 
@@ -212,8 +213,10 @@ fn every_request_is_json(records: &[Record]) {
             notes_losses: true,
             files: &[],
         };
-        let (arena, mut written) = (Arena::default(), Buffer::new());
-        providers::write(&views, &options, &arena, &mut written);
+        let arena = Arena::default();
+        let mut sheet = Sheet::new(Buffer::new(), true);
+        providers::write(&views, &options, &arena, &mut sheet);
+        let written = bytes_of(&sheet);
         for line in written.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
             let mut spelled = Buffer::new();
             if respell(line, &mut spelled).is_ok() {
@@ -299,7 +302,7 @@ fn views<'a>(record: View<'a>) {
     assert!(calls.ends_with(&listed.filter_map(|call| call.get("arguments")).collect::<Vec<_>>()));
 }
 
-fn bytes_of(output: &Output) -> Vec<u8> {
+fn bytes_of(output: &impl Pieces) -> Vec<u8> {
     let mut bytes = Vec::new();
     output.write(|piece| bytes.extend_from_slice(piece));
     assert_eq!(bytes.len(), output.length());

@@ -6,6 +6,13 @@ use crate::memory::Buffer;
 use crate::message::block::Block;
 use crate::message::record::Record;
 
+/// A document whose bytes lie in several places.
+pub trait Pieces: Sync {
+    /// Of all that `write` gives.
+    fn length(&self) -> usize;
+    fn write(&self, put: impl FnMut(&[u8]));
+}
+
 struct Run {
     /// How much of the glue comes before it.
     glue_end: usize,
@@ -51,23 +58,6 @@ impl Output {
         self.runs.push(Run { glue_end: self.glue.len(), block: block.clone(), span });
     }
 
-    /// The length of all that `write` gives.
-    #[inline]
-    pub fn length(&self) -> usize {
-        self.glue.len() + self.runs.iter().map(|run| run.span.len()).sum::<usize>()
-    }
-
-    #[inline(always)]
-    pub fn write(&self, mut put: impl FnMut(&[u8])) {
-        let mut glue_start = 0;
-        for run in &self.runs {
-            put(&self.glue[glue_start..run.glue_end]);
-            put(&run.block.bytes()[run.span.start as usize..run.span.end as usize]);
-            glue_start = run.glue_end;
-        }
-        put(&self.glue[glue_start..]);
-    }
-
     /// Let go of the blocks. Small buffers are kept for the next document.
     #[inline]
     pub fn clear(&mut self) {
@@ -76,5 +66,23 @@ impl Output {
         }
         self.glue.clear();
         self.runs.clear();
+    }
+}
+
+impl Pieces for Output {
+    #[inline]
+    fn length(&self) -> usize {
+        self.glue.len() + self.runs.iter().map(|run| run.span.len()).sum::<usize>()
+    }
+
+    #[inline(always)]
+    fn write(&self, mut put: impl FnMut(&[u8])) {
+        let mut glue_start = 0;
+        for run in &self.runs {
+            put(&self.glue[glue_start..run.glue_end]);
+            put(&run.block.bytes()[run.span.start as usize..run.span.end as usize]);
+            glue_start = run.glue_end;
+        }
+        put(&self.glue[glue_start..]);
     }
 }

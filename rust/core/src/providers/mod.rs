@@ -9,12 +9,13 @@ mod openai_chat;
 mod openai_responses;
 pub mod shared;
 
-use crate::memory::{Arena, Buffer};
+use crate::memory::Arena;
 use crate::message::views::View;
 use shared::output::{Options, Report};
 use shared::pen::Pen;
 use shared::plan::make_plan;
 use shared::rules::Rules;
+use shared::sheet::Sheet;
 use shared::surroundings::Surroundings;
 
 pub const PROVIDERS: [&Rules; 6] = [
@@ -30,17 +31,17 @@ pub fn provider_named(name: &[u8]) -> Option<&'static Rules> {
     PROVIDERS.into_iter().find(|rules| rules.name.as_bytes() == name)
 }
 
-/// Put a request, or its lines, in `out`, which is empty.
+/// Write a request, or its lines, on an empty sheet.
 pub fn write<'a>(
     messages: &[View<'a>],
     options: &Options<'a>,
     arena: &'a Arena,
-    out: &mut Buffer,
+    sheet: &mut Sheet<'a>,
 ) -> Report<'a> {
     let around = Surroundings::of(options, arena);
     let mut plan = make_plan(messages, options, &around, arena);
     let beside = around.following(&mut plan);
-    let mut pen = Pen { out, plan: &plan };
+    let mut pen = Pen { sheet, plan: &plan };
     if options.is_whole {
         pen.document(beside);
     } else {

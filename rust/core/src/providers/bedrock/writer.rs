@@ -80,7 +80,7 @@ fn write_block<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>, names: &mut Names<'
     }
     pen.comma();
     if let Some(mark) = piece.cache_mark.0 {
-        pen.between(r#"{"cachePoint":"#, mark.0, "},");
+        pen.put(r#"{"cachePoint":"#).bytes(mark.0).put("},");
     }
 }
 
@@ -95,7 +95,7 @@ fn write_text<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>, text: Text<'a>) {
     } else if let Some(json) =
         form.says("json").then(|| respelled(unescaped(text, arena).as_bytes(), arena)).flatten()
     {
-        pen.between(r#"{"json":"#, json.0, "}");
+        pen.put(r#"{"json":"#).bytes(json.0).put("}");
     } else {
         pen.between(r#"{"text":""#, text, "\"}").onto(start, piece.wire);
     }
@@ -126,12 +126,12 @@ fn write_result<'a>(
     };
     for (at, piece) in without_blank_text(pieces, plan.arena).iter().enumerate() {
         if let Some(value) = json.take_if(|_| value_at == Some(at)) {
-            pen.between(r#"{"json":"#, value.0, "},");
+            pen.put(r#"{"json":"#).bytes(value.0).put("},");
         }
         write_block(pen, piece, names);
     }
     if let Some(value) = json {
-        pen.between(r#"{"json":"#, value.0, "}");
+        pen.put(r#"{"json":"#).bytes(value.0).put("}");
     } else if pen.at() == start {
         pen.between(r#"{"text":""#, NO_OUTPUT, "\"}");
     }

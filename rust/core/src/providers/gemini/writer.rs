@@ -45,7 +45,8 @@ fn write_turn<'a>(pen: &mut Pen<'_, 'a>, turn: &Turn<'a>) {
         let piece = &pieces[id];
         if piece.is_call() && std::mem::take(&mut is_first_call) && !piece.is_own {
             write_part(pen, piece);
-            pen.out.truncate(pen.at() - "},".len());
+            let end = pen.at() - "},".len();
+            pen.sheet.json.truncate(end);
             pen.put(STAND_IN_SIGNATURE).comma();
         } else {
             write_part(pen, piece);
@@ -87,7 +88,7 @@ fn write_part<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>) {
 }
 
 #[inline(always)]
-fn open_function(pen: &mut Pen<'_, '_>, opening: &str, id: Text<'_>, name: Text<'_>) {
+fn open_function<'a>(pen: &mut Pen<'_, 'a>, opening: &str, id: Text<'a>, name: Text<'a>) {
     pen.put(opening);
     if !id.is_empty() {
         pen.between(r#""id":""#, id, "\",");
@@ -114,7 +115,7 @@ fn write_result<'a>(pen: &mut Pen<'_, 'a>, result: &Piece<'a>, answer: &Answer<'
         Some(value) if value.kind() == Type::Object && (!answer.is_error || is_an_error(value)) => {
             pen.bytes(value.0)
         }
-        Some(value) => pen.between(key, value.0, "}"),
+        Some(value) => pen.put(key).bytes(value.0).put("}"),
     };
     let attached = plan.pieces.iter(answer.content).filter(|piece| piece.text().is_none());
     if attached.clone().next().is_some() {

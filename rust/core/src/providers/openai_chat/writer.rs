@@ -134,7 +134,7 @@ fn write_message<'a>(pen: &mut Pen<'_, 'a>, turn: &Turn<'a>, sorted: &Sorted<'_,
         pen.content(sorted.content.iter().copied(), write_part);
     }
     for (key, field) in &*sorted.fields {
-        let value = pen.between(",\"", key, "\":").at();
+        let value = pen.put(",\"").bytes(key).put("\":").at();
         match field {
             Field::Text(text) => pen.string(text),
             Field::Json(json) => pen.bytes(json.0),

@@ -118,7 +118,7 @@ fn write_assistant<'p, 'a>(
 /// Take the id off the item written since `start`.
 fn drop_id<'a>(pen: &mut Pen<'_, 'a>, start: usize, group: &[&Piece<'a>]) {
     let arena = pen.plan.arena;
-    let item = Free::from(Json(arena.copy(&pen.out.split_off(start))));
+    let item = Free::from(Json(arena.copy(&pen.sheet.take_from(start))));
     if !item.get("type").is("\"message\"") {
         pen.free(item.without(&["id"], arena));
         return;

@@ -13,6 +13,7 @@ pub mod placement;
 pub mod plan;
 pub mod rules;
 pub mod servers;
+pub mod sheet;
 pub mod surroundings;
 pub mod tool_payloads;
 pub mod turns;

@@ -2,22 +2,22 @@
 
 use super::media::Media;
 use super::plan::Plan;
+use super::sheet::Sheet;
 use super::turns::{Call, Piece, Role};
 use super::values::{Free, Text, push_merged, respelled};
 use crate::json::simd::kernels;
 use crate::json::{Json, push_member};
-use crate::memory::Buffer;
 use crate::message::part::Source;
 
 pub struct Pen<'p, 'a> {
-    pub out: &'p mut Buffer,
+    pub sheet: &'p mut Sheet<'a>,
     pub plan: &'p Plan<'a>,
 }
 
 impl<'a> Pen<'_, 'a> {
     #[inline(always)]
     pub fn at(&self) -> usize {
-        self.out.len()
+        self.sheet.json.len()
     }
 
     #[inline(always)]
@@ -27,18 +27,25 @@ impl<'a> Pen<'_, 'a> {
 
     #[inline(always)]
     pub fn bytes(&mut self, json: &[u8]) -> &mut Self {
-        self.out.extend_from_slice(json);
+        self.sheet.json.extend_from_slice(json);
+        self
+    }
+
+    /// Some of a string that is a value.
+    #[inline(always)]
+    pub fn text(&mut self, text: Text<'a>) -> &mut Self {
+        self.sheet.push_text(text);
         self
     }
 
     /// A text between two stretches of JSON, which hold its quotes.
     #[inline(always)]
-    pub fn between(&mut self, before: &str, text: Text<'_>, after: &str) -> &mut Self {
-        self.put(before).bytes(text).put(after)
+    pub fn between(&mut self, before: &str, text: Text<'a>, after: &str) -> &mut Self {
+        self.put(before).text(text).put(after)
     }
 
     #[inline(always)]
-    pub fn string(&mut self, text: Text<'_>) -> &mut Self {
+    pub fn string(&mut self, text: Text<'a>) -> &mut Self {
         self.between("\"", text, "\"")
     }
 
@@ -56,8 +63,8 @@ impl<'a> Pen<'_, 'a> {
 
     /// `,"key":"text"`, unless the text is empty.
     #[inline(always)]
-    pub fn word(&mut self, key: &str, text: Text<'_>) -> &mut Self {
-        if text.is_empty() { self } else { self.between(",\"", key.as_bytes(), "\":").string(text) }
+    pub fn word(&mut self, key: &str, text: Text<'a>) -> &mut Self {
+        if text.is_empty() { self } else { self.put(",\"").put(key).put("\":").string(text) }
     }
 
     pub fn free(&mut self, data: Free<'_>) -> &mut Self {
@@ -65,14 +72,10 @@ impl<'a> Pen<'_, 'a> {
     }
 
     /// Texts with a separator between them, as one string.
-    pub fn joined<'t>(
-        &mut self,
-        texts: impl Iterator<Item = Text<'t>>,
-        separator: &str,
-    ) -> &mut Self {
+    pub fn joined(&mut self, texts: impl Iterator<Item = Text<'a>>, separator: &str) -> &mut Self {
         self.put("\"");
         for (at, text) in texts.enumerate() {
-            self.put(if at == 0 { "" } else { separator }).bytes(text);
+            self.put(if at == 0 { "" } else { separator }).text(text);
         }
         self.put("\"")
     }
@@ -93,15 +96,15 @@ impl<'a> Pen<'_, 'a> {
 
     #[inline(always)]
     pub fn comma(&mut self) {
-        self.out.push(b',');
+        self.sheet.json.push(b',');
     }
 
     /// End an array or object, in place of the comma after its last item.
     #[inline(always)]
     pub fn close(&mut self, bracket: u8) -> &mut Self {
-        match self.out.last_mut() {
+        match self.sheet.json.last_mut() {
             Some(last @ b',') => *last = bracket,
-            _ => self.out.push(bracket),
+            _ => self.sheet.json.push(bracket),
         }
         self
     }
@@ -134,19 +137,19 @@ impl<'a> Pen<'_, 'a> {
     pub fn text_arguments(&mut self, call: &Call<'_>) -> &mut Self {
         self.put("\"");
         match call.arguments {
-            Ok(object) => kernels().escape(object.0, self.out),
-            Err(text) => self.out.extend_from_slice(text),
+            Ok(object) => kernels().escape(object.0, &mut self.sheet.json),
+            Err(text) => self.sheet.json.extend_from_slice(text),
         }
         self.put("\"")
     }
 
     /// The URL of media that has one, or data.
-    pub fn url(&mut self, media: &Media<'_>) -> &mut Self {
+    pub fn url(&mut self, media: &Media<'a>) -> &mut Self {
         if media.source == Source::Url {
             return self.string(media.value);
         }
         let mime_type = media.any_type().unwrap_or(b"application/octet-stream");
-        self.between("\"data:", mime_type, ";base64,").bytes(media.value).put("\"")
+        self.between("\"data:", mime_type, ";base64,").text(media.value).put("\"")
     }
 
     /// Give the object written since `start` what it lacks of `rest`, at any depth.
@@ -178,13 +181,13 @@ impl<'a> Pen<'_, 'a> {
             };
             object.members().fold(0_u128, |all, (key, _)| all | 1 << bit(key))
         };
-        let own = bits(Json(&self.out[start..]));
+        let own = bits(Json(&self.sheet.json[start..]));
         let may_share = own & bits(rest) != 0;
         if may_share && !replaces {
-            let block = self.out.split_off(start);
-            return push_merged(Json(&block), rest, self.out);
+            let block = self.sheet.take_from(start);
+            return push_merged(Json(&block), rest, &mut self.sheet.json);
         }
-        self.out.pop();
+        self.sheet.json.pop();
         self.put(if own == 0 { "" } else { "," }).bytes(&rest.0[1..]);
         if may_share {
             self.keep_last_values(start);
@@ -193,10 +196,8 @@ impl<'a> Pen<'_, 'a> {
 
     /// Leave the object written since `start` as a Python dict would hold it.
     pub fn keep_last_values(&mut self, start: usize) {
-        if let Some(json) = respelled(&self.out[start..], self.plan.arena) {
-            self.out.truncate(start);
-            self.bytes(json.0);
-        }
+        let written = self.sheet.take_from(start);
+        self.bytes(respelled(&written, self.plan.arena).map_or(&written, |json| json.0));
     }
 
     /// Put a piece's cache mark in the block written since `start`.
@@ -210,7 +211,7 @@ impl<'a> Pen<'_, 'a> {
     /// The request: the keys beside the messages, and then those of the history.
     pub fn document(&mut self, beside: Free<'_>) {
         match beside.0 {
-            Some(json) => self.between("{", json.inside(), ","),
+            Some(json) => self.put("{").bytes(json.inside()).put(","),
             None => self.put("{"),
         };
         (self.plan.rules.spell)(self);
@@ -224,14 +225,14 @@ impl<'a> Pen<'_, 'a> {
     /// One message to a line, with the system prompt as the first.
     pub fn lines(&mut self) {
         self.document(Free(None));
-        let request = self.out.split_off(0);
+        let request = self.sheet.take_from(0);
         let [system, list] =
             self.plan.rules.history_keys.map(|key| Free::from(Json(&request)).get(key));
         if let Some(prompt) = system.object().0 {
             self.bytes(prompt.0).update(0, Json(br#"{"role":"system"}"#).into()).put("\n");
         } else if let Some(prompt) = system.0 {
             self.put(r#"{"role":"system""#);
-            push_member("content", prompt.0, self.out);
+            push_member("content", prompt.0, &mut self.sheet.json);
             self.put("}\n");
         }
         for item in list.items() {
