@@ -17,7 +17,7 @@ def draw(path):
     worst = [min(case.ratio for case in report.rows[row]) for row in rows]
     colours = ["#5b9bd5" if r >= t else "#e8a04c" for r, t in zip(ratios, targets, strict=True)]
 
-    figure, axes = pyplot.subplots(figsize=(8, 5), layout="constrained")
+    figure, axes = pyplot.subplots(figsize=(8, 1 + 0.28 * len(rows)), layout="constrained")
     axes.barh(rows, ratios, color=colours)
     axes.scatter(targets, rows, marker="|", s=220, color="black", label="target")
     axes.scatter(worst, rows, s=22, color="white", edgecolor="black", label="worst case")

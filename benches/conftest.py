@@ -11,6 +11,7 @@ from benches import chart, report
 
 def pytest_addoption(parser):
     parser.addoption("--corpus", help="a folder of *.jsonl.gz OpenAI chat conversations")
+    parser.addoption("--recorded", help="a folder of PROVIDER.jsonl, with a `request` on each line")
     parser.addoption("--chart", help="draw the ratios in this .svg or .png file")
 
 

@@ -18,6 +18,11 @@ GOALS = {
     "uuid7": (2, 4),
     "openai-in": (None, 1),
     "openai-out": (None, 1),
+    "in": (None, 1),
+    "out": (None, 0.8),
+    "render": (None, 0.6),
+    "translate": (None, 1),
+    "agent-turn": (None, 1),
     "check": (None, 4),
     "repair": (None, 2),
     "trim": (None, 2),
@@ -40,16 +45,18 @@ class Case(NamedTuple):
     peer: str
     ratio: float
     copies: float | None
+    provider: str | None
 
 
 rows = {}
 _figures = []
 
 
-def add_case(row, label, seconds):
+def add_case(row, label, seconds, provider=None):
     peer = min(seconds.keys() - {OURS, COPY}, key=seconds.get)
     copies = seconds[OURS] / seconds[COPY] if COPY in seconds else None
-    case = Case(label, seconds[OURS], peer, seconds[peer] / seconds[OURS], copies)
+    label = f"{provider}, {label}" if provider else label
+    case = Case(label, seconds[OURS], peer, seconds[peer] / seconds[OURS], copies, provider)
     rows.setdefault(row, []).append(case)
 
 
@@ -85,8 +92,23 @@ def lines():
             goals = (f"{goal:g}" if goal else "" for goal in GOALS.get(row, (None, None)))
             figures = (f"{ratio_of(row):.2f}", f"{worst:.2f}", _copies(rows[row]))
             yield _line(row, *figures, *goals, _verdict(row, worst))
+    yield from _by_provider()
     if _figures:
         yield from (*_table("Measure", "Figure", "Bound"), *_figures)
+
+
+def _by_provider():
+    """Each provider's mean in each row, with its worst case."""
+    found = {}
+    for row in ordered_rows():
+        for case in rows[row]:
+            if case.provider:
+                found.setdefault(case.provider, {}).setdefault(row, []).append(case.ratio)
+    if found:
+        yield from _table("Provider", *next(iter(found.values())))
+    for provider, ratios in found.items():
+        cells = (f"{geometric_mean(each):.2f} ({min(each):.2f})" for each in ratios.values())
+        yield _line(provider, *cells)
 
 
 def _verdict(row, worst):
