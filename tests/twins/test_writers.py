@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import sys
 from unittest import mock
 
@@ -25,6 +26,7 @@ from tests.twins import documents as docs
 pytestmark = pytest.mark.skipif(cc.BACKEND != "rust", reason="compares Rust with Python")
 
 TARGETS = [(name, None) for name in PROVIDERS] + [(s.format, name) for name, s in SERVERS.items()]
+LONG = ("text", "content", "value", "name", "url", "filename", "file_id", "signature")
 TOOLS = [cc.ToolSpec(name, "Looks.", {"type": "object"}) for name in ("f", "g.h")]
 
 
@@ -107,7 +109,7 @@ def test_any_stored_document(data, targets):
 @st.composite
 def altered(draw, extensions):
     """A provider's own words about a part, with one value made arbitrary."""
-    format, said = draw(st.sampled_from(sorted(extensions.items())))
+    format, said = draw(st.sampled_from(list(extensions.items())))
     if isinstance(said, dict) and said and draw(st.booleans()):
         said = draw(altered(said)) if draw(st.booleans()) else said
     elif draw(st.booleans()):
@@ -119,19 +121,33 @@ def altered(draw, extensions):
 def shuffled_messages(draw):
     message = draw(st.sampled_from(MESSAGES))
     parts = [*message.parts, *draw(st.lists(st.sampled_from(PARTS), max_size=2))]
-    if parts and draw(st.booleans()):
-        at = draw(st.integers(0, len(parts) - 1))
-        extensions = parts[at].extensions or draw(st.sampled_from(EXTENSIONS))
-        parts[at] = parts[at].replace(extensions=draw(altered(extensions)))
-    extensions = message.extensions
-    if extensions and draw(st.booleans()):
-        extensions = draw(altered(extensions))
-    return cc.Message(message.role, parts, name=message.name, extensions=extensions)
+    stored = cc.Message(message.role, parts, name=message.name).to_dict()
+    listed = [*stored.get("tools", ()), *(stored["content"] or ())]
+    for part in (part for part in listed if isinstance(part, dict) and draw(st.booleans())):
+        extensions = part.get("extensions") or draw(st.sampled_from(EXTENSIONS))
+        part["extensions"] = draw(altered(extensions))
+    if extensions := message.extensions:
+        stored["extensions"] = draw(st.just(extensions) | altered(extensions))
+    return cc.loads(json.dumps([stored]), format="chatcodec")[0]
 
 
 @given(st.lists(shuffled_messages(), max_size=6), some_targets)
 def test_the_providers_own_parts_in_any_order_and_state(history, targets):
     assert_written_alike(history, targets)
+
+
+def test_long_texts_stay_in_their_places():
+    def lengthened(value):
+        if isinstance(value, dict):
+            return {
+                k: v * 200 if k in LONG and isinstance(v, str) else lengthened(v)
+                for k, v in value.items()
+            }
+        return list(map(lengthened, value)) if isinstance(value, list) else value
+
+    for history in GOLDEN:
+        data = json.dumps(lengthened(json.loads(cc.dumps(history))))
+        assert_written_alike(cc.loads(data, format="chatcodec"))
 
 
 def test_every_known_media_type_and_suffix():
