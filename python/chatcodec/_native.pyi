@@ -14,7 +14,6 @@ __all__ = [
     "check",
     "comparison_form",
     "decode",
-    "decode_chat",
     "decode_json",
     "decode_message",
     "decode_run",
@@ -24,6 +23,7 @@ __all__ = [
     "for_model",
     "lists_equal",
     "oldest_fitting",
+    "read_provider",
     "register",
     "repair",
     "tail_from",
@@ -68,7 +68,14 @@ def decode(
 ) -> tuple[_List, bytes | None]: ...
 def encode(messages: list[Any], metadata: bytes | None = None, /) -> bytes: ...
 def encode_lines(messages: list[Any], /) -> bytes: ...
-def decode_chat(data: bytes, list_class: type[_List], /) -> _List | None: ...
+def read_provider(
+    data: bytes,
+    list_class: type[_List],
+    format: str,
+    unless_stored: bool = False,
+    items: int | None = None,
+    /,
+) -> tuple[_List, str, bool, bytes | None] | None: ...
 def write_request(
     messages: object,
     format: str,

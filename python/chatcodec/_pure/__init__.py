@@ -10,11 +10,11 @@ from chatcodec._pure.read import decode_json
 from chatcodec._pure.record import Record, register
 from chatcodec._pure.rust_only import (
     check,
-    decode_chat,
     decode_run,
     for_model,
     lists_equal,
     oldest_fitting,
+    read_provider,
     repair,
     tail_from,
     total_usage,
@@ -28,7 +28,6 @@ __all__ = [
     "check",
     "comparison_form",
     "decode",
-    "decode_chat",
     "decode_json",
     "decode_message",
     "decode_run",
@@ -38,6 +37,7 @@ __all__ = [
     "for_model",
     "lists_equal",
     "oldest_fitting",
+    "read_provider",
     "register",
     "repair",
     "tail_from",

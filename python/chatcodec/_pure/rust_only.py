@@ -7,8 +7,19 @@ _Loads = TypeVar("_Loads")
 _Dumps = TypeVar("_Dumps")
 
 
-def decode_chat(data: bytes, list_class: type[_List], /) -> _List | None:
-    """The messages of a document of common OpenAI chat, or `None` to leave it to its reader."""
+def read_provider(
+    data: bytes,
+    list_class: type[_List],
+    format: str,
+    unless_stored: bool = False,
+    items: int | None = None,
+    /,
+) -> tuple[_List, str, bool, bytes | None] | None:
+    """A provider's messages, its name, whether they are a reply, and their metadata as JSON.
+
+    `None` leaves the document to `detection`. That is also the answer `unless_stored` if it opens
+    as a stored one might, and if it is not an array of as many `items` as were asked for.
+    """
     return None
 
 

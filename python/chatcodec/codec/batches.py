@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from chatcodec.codec.detection import read_document
-from chatcodec.codec.direct import CHAT, Reading, read_directly
+from chatcodec.codec.direct import Reading, read_stored_first
 from chatcodec.errors import DecodeError
 from chatcodec.framing import Frame, Piece
-from chatcodec.vocabulary import STORED
 
 BATCH_BYTES = 1024 * 1024
 
@@ -19,11 +18,10 @@ def read_pieces(
     first_index: int = 0,
 ) -> Reading:
     """Read the document as it would be with only these pieces. Errors name the true place."""
-    direct = read_directly(frame.document(pieces), format, key, (STORED, CHAT))
     # Joined by commas, a line that holds two messages would pass for two lines.
-    if isinstance(direct, Reading) and (
-        frame.layout != "lines" or len(direct.messages) == len(pieces)
-    ):
+    items = len(pieces) if frame.layout == "lines" else None
+    direct = read_stored_first(frame.document(pieces), format, items) if key is None else None
+    if isinstance(direct, Reading):
         return direct
     stored_error = direct if isinstance(direct, DecodeError) else None
     value = frame.value(pieces, first_index)

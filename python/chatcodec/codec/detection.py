@@ -1,10 +1,11 @@
 """Decoded JSON to messages: finds the list, detects its format, reads it."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
-from chatcodec._twin import current_twin
-from chatcodec.codec.direct import CHAT, Reading, read_directly
+from chatcodec._twin import BACKEND, current_twin
+from chatcodec.codec.direct import CHAT, Reading, read_provider
 from chatcodec.codec.stored import read_stored
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
 from chatcodec.formats.interface import NO, POSSIBLE, Conversation, Format, Json
@@ -13,7 +14,7 @@ from chatcodec.formats.shared.nodes import mismatch
 from chatcodec.formats.streaming import provider_error
 from chatcodec.formats.table import check_format, foreign_formats, format_named
 from chatcodec.history import MessageList
-from chatcodec.vocabulary import FORMATS, STORED
+from chatcodec.vocabulary import FORMATS, PROVIDERS, STORED
 
 # An empty array could be anything, so only its key can show that it is the conversation.
 _NAMES_A_LIST = re.compile("history|messages|conversation", re.IGNORECASE)
@@ -162,21 +163,12 @@ def _best(marks: Marks) -> tuple[int, list[Format]]:
 
 
 def _read_as(format: Format, value: Any) -> Reading:
-    if format.name == CHAT and isinstance(value, dict) and (reading := _read_chat_request(value)):
-        return reading
+    if format.name in PROVIDERS and BACKEND == "rust":
+        with suppress(EncodeError):
+            if reading := read_provider(current_twin.encode_json(value), format.name):
+                return reading
     conversation = format.read(value)
     return Reading(build(conversation, format.name), format.name, conversation.is_reply)
-
-
-def _read_chat_request(request: Json) -> Reading | None:
-    """Common messages take the short cut even with `model` or `tools` beside them."""
-    if "choices" in request or not isinstance(request.get("messages"), list):
-        return None
-    reading = read_directly(current_twin.encode_json(request["messages"]), CHAT)
-    if not isinstance(reading, Reading):
-        return None
-    _keep_beside(reading, {key: item for key, item in request.items() if key != "messages"})
-    return reading
 
 
 def _read_tied(formats: list[Format], value: Any) -> Reading:

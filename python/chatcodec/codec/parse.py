@@ -9,6 +9,7 @@ from chatcodec.codec.sdk_objects import plain_json
 from chatcodec.codec.stored import as_messages
 from chatcodec.codec.think_tags import with_think_tags_read
 from chatcodec.errors import DecodeError, FormatError, LimitError
+from chatcodec.formats.streaming import StreamError
 from chatcodec.history import MessageList
 from chatcodec.message.compose import Attached
 from chatcodec.message.members import MessageMembers
@@ -29,14 +30,14 @@ def parse(obj: object, format: str = "auto", *, think_tags: bool = False) -> Mes
     if isinstance(obj, list | tuple) and any(isinstance(item, MessageMembers) for item in obj):
         return _parse_among_messages(obj, format)
     data = plain_json(obj)
-    if isinstance(direct := read_directly(data, format), Reading):
-        return direct.messages
-    try:
-        messages, _, is_reply = read_document(current_twin.decode_json(data), format)
-    except (FormatError, LimitError):
-        raise
-    except DecodeError as error:
-        raise FormatError(error.reason, error.path) from None
+    if not isinstance(reading := read_directly(data, format), Reading):
+        try:
+            reading = read_document(current_twin.decode_json(data), format)
+        except (FormatError, LimitError, StreamError):
+            raise
+        except DecodeError as error:
+            raise FormatError(error.reason, error.path) from None
+    messages, _, is_reply = reading
     if is_reply:
         messages[-1] = current_twin.decode_message(messages[-1].to_json(), Attached(response=obj))
     return messages

@@ -1,10 +1,10 @@
 //! Whole documents, in and out. Twin: `_pure/document.py`.
 
-use chatcodec_core::chat;
 use chatcodec_core::json::Json;
 use chatcodec_core::message::document;
 use chatcodec_core::message::output::Output;
 use chatcodec_core::message::packer::Packed;
+use chatcodec_core::providers::reading;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
@@ -21,7 +21,6 @@ const SMALL_BYTES: usize = 256 * 1024;
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode, module)?)?;
-    module.add_function(wrap_pyfunction!(decode_chat, module)?)?;
     module.add_function(wrap_pyfunction!(decode_run, module)?)?;
     module.add_function(wrap_pyfunction!(encode, module)?)?;
     module.add_function(wrap_pyfunction!(encode_lines, module)?)?;
@@ -64,16 +63,7 @@ fn decode_run<'py>(
     })
 }
 
-#[pyfunction]
-#[pyo3(signature = (data, list_class, /))]
-fn decode_chat<'py>(data: &[u8], list_class: &Bound<'py, PyType>) -> PyResult<Option<Object<'py>>> {
-    caught(|| {
-        let messages = detach_if_large(list_class.py(), data.len(), || chat::decode(data));
-        messages.map(|messages| listed(list_class, messages)).transpose()
-    })
-}
-
-fn listed<'py>(list_class: &Bound<'py, PyType>, messages: Packed) -> PyResult<Object<'py>> {
+pub fn listed<'py>(list_class: &Bound<'py, PyType>, messages: Packed) -> PyResult<Object<'py>> {
     bulk::message_list(list_class, messages.into_records().into_iter())
 }
 
@@ -89,8 +79,11 @@ pub fn load_small<'py>(
     if let Some(record) = document::decode_lone(data) {
         return bulk::message_list(list_class, std::iter::once(record)).map(Some);
     }
-    if let Some(messages) = decode_chat(data, list_class)? {
-        return Ok(Some(messages));
+    if !reading::may_be_stored(data) {
+        // An object may have keys beside its messages.
+        let read = || reading::read(data, b"auto", None).ok();
+        let found = data.starts_with(b"[").then(read).flatten();
+        return found.map(|found| listed(list_class, found.messages)).transpose();
     }
     let document = document::decode(data, false).ok().filter(|read| read.metadata.is_none());
     document.map(|read| listed(list_class, read.messages)).transpose()

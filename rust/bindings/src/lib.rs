@@ -12,6 +12,7 @@ mod from_python;
 mod history;
 mod parts;
 mod providers;
+mod readers;
 mod scratch;
 mod to_python;
 mod views;
@@ -119,6 +120,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(comparison_form, module)?)?;
     documents::add_to(module)?;
     history::add_to(module)?;
+    readers::add_to(module)?;
     providers::add_to(module)?;
     module.add_function(wrap_pyfunction!(decode_json, module)?)?;
     module.add_function(wrap_pyfunction!(decode_message, module)?)?;

@@ -1,7 +1,6 @@
 //! Properties that hold for any bytes. The tests run them on generated input, and the fuzz
 //! targets on whatever the fuzzer finds. Each panics if its property fails.
 
-use crate::chat;
 use crate::error::Error;
 use crate::history::repairing::{Repaired, repair};
 use crate::history::{problems, trimming};
@@ -15,7 +14,7 @@ use crate::memory::{Arena, Buffer};
 use crate::message::builder::{Builder, Draft};
 use crate::message::equality::{all_equal, comparison_form, equal, message_form};
 use crate::message::output::{Output, Pieces};
-use crate::message::packer::{Packed, Packer};
+use crate::message::packer::Packer;
 use crate::message::part::{Arguments, Body, Call, Part};
 use crate::message::record::{Marks, Record};
 use crate::message::scan::Scanner;
@@ -26,7 +25,7 @@ use crate::providers::shared::output::Options;
 use crate::providers::shared::servers;
 use crate::providers::shared::sheet::Sheet;
 use crate::providers::shared::values::Free;
-use crate::providers::{self, PROVIDERS};
+use crate::providers::{self, PROVIDERS, reading};
 
 pub(crate) fn load(data: &[u8], claimed: bool) -> Option<Buffer<Record>> {
     Some(document::decode(data, claimed).ok()?.messages.into_records())
@@ -191,12 +190,14 @@ fn spaced_opening(data: &[u8]) {
     assert_eq!(quick, general);
 }
 
-/// What the OpenAI chat short cut reads is a valid stored message, and every provider takes it.
-pub fn openai_chat(data: &[u8]) {
-    let records = chat::decode(data).map(Packed::into_records).or_else(|| load(data, true));
-    let Some(records) = records else { return };
-    reloads_unchanged(&records);
-    every_request_is_json(&records);
+/// What each provider's reader takes is a valid stored message, and every writer takes that.
+pub fn providers(data: &[u8]) {
+    let formats = PROVIDERS.into_iter().map(|rules| rules.name).chain(["auto"]);
+    let readings = formats.filter_map(|name| reading::read(data, name.as_bytes(), None).ok());
+    for records in readings.map(|found| found.messages.into_records()).chain(load(data, true)) {
+        reloads_unchanged(&records);
+        every_request_is_json(&records);
+    }
 }
 
 /// Every writer gives JSON in the stored spelling, as one document and as lines.

@@ -3,7 +3,6 @@
 //!
 //! `chatcodec._pure` is the readable twin of this crate.
 
-pub mod chat;
 #[cfg(any(test, feature = "checks"))]
 #[allow(clippy::disallowed_types)]
 pub mod checks;

@@ -27,7 +27,7 @@ fn check_all(data: &[u8]) {
     checks::builder(data);
     checks::history(data);
     checks::equality(data);
-    checks::openai_chat(data);
+    checks::providers(data);
 }
 
 #[test]
@@ -70,7 +70,10 @@ fn the_properties_hold_for_damaged_seeds() {
     let seeds: Vec<&[u8]> = SEEDS.lines().map(str::as_bytes).collect();
     let mut rng = ChaCha8Rng::seed_from_u64(2);
     for seed in &seeds {
-        assert!(document::decode(seed, true).is_ok() || crate::chat::decode(seed).is_some());
+        assert!(
+            document::decode(seed, true).is_ok()
+                || crate::providers::reading::read(seed, b"auto", None).is_ok()
+        );
         (0..=seed.len()).for_each(|cut| check_all(&seed[..cut]));
         for _ in 0..3000 {
             let donor = seeds[below(seeds.len(), &mut rng)];

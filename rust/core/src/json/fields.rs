@@ -3,7 +3,7 @@
 //! Null and absent are the same. All but `get` mark the member as taken, and `rest` gives those
 //! that are not. Twin: `_pure/fields.py`.
 
-use super::tape::Value;
+use super::tape::{Use, Value};
 use super::text::Stored;
 use super::{Json, Type};
 use crate::error::{Error, Kind, Result};
@@ -38,13 +38,13 @@ impl<'t> Value<'t> {
     #[inline(always)]
     pub fn take(self, key: &str) -> Option<Self> {
         let value = self.member(key)?;
-        value.is_taken().set(true);
+        value.used().set(Use::Taken);
         (value.kind() != Type::Null).then_some(value)
     }
 
     /// The members that have not been taken.
     pub fn rest(self) -> impl Iterator<Item = (&'t [u8], Self)> + use<'t> {
-        self.members().filter(|(_, value)| !value.is_taken().get())
+        self.members().filter(|(_, value)| value.used().get() == Use::Untouched)
     }
 
     #[inline(always)]

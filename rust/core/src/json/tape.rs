@@ -24,6 +24,15 @@ enum Place {
     Scattered,
 }
 
+/// What use a reader has made of a member.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Use {
+    Untouched,
+    Taken,
+    /// It is an object, whose own members say what is left of it.
+    Entered,
+}
+
 /// A value or a key. What a value holds follows it, each key before its value.
 #[derive(Clone)]
 struct Node {
@@ -34,7 +43,7 @@ struct Node {
     kind: Type,
     traits: Traits,
     place: Place,
-    is_taken: Cell<bool>,
+    used: Cell<Use>,
 }
 
 pub struct Tape<'a> {
@@ -46,11 +55,27 @@ pub struct Tape<'a> {
 
 impl<'a> Tape<'a> {
     pub fn read(input: &'a [u8]) -> Result<Self> {
-        let nodes = Buffer::with_capacity(input.len() / 64 + 16);
-        let tape = Self { input, nodes, respelled: Buffer::new(), arena: Arena::default() };
-        let mut recorder = Recorder { reader: Reader::new(input), tape, changes: 0 };
+        let mut recorder = Recorder::new(input);
         recorder.value(0)?;
         recorder.reader.expect_end()?;
+        Ok(recorder.tape)
+    }
+
+    /// Objects that each begin on a new line, as the array of them.
+    pub fn read_lines(input: &'a [u8]) -> Result<Self> {
+        let mut recorder = Recorder::new(input);
+        let (array, changes) = recorder.open(Type::Array)?;
+        recorder.changes += 1;
+        let mut end = None;
+        while let Some(next) = recorder.reader.peek() {
+            let is_joined = end.is_some_and(|end| !input[end..recorder.reader.at].contains(&b'\n'));
+            if next != b'{' || is_joined {
+                return Err(recorder.reader.unexpected("an object on a new line"));
+            }
+            recorder.value(1)?;
+            end = Some(recorder.reader.at);
+        }
+        recorder.close(array, changes)?;
         Ok(recorder.tape)
     }
 
@@ -148,7 +173,7 @@ impl<'t> Value<'t> {
 
     /// The member `key`, null or not.
     #[inline(always)]
-    pub(super) fn member(self, key: &str) -> Option<Self> {
+    pub(crate) fn member(self, key: &str) -> Option<Self> {
         let mut children = self.children_of(Type::Object);
         loop {
             let (name, value) = (children.next()?.node(), children.next()?);
@@ -160,10 +185,9 @@ impl<'t> Value<'t> {
         }
     }
 
-    /// Whether a reader has made use of this member.
     #[inline(always)]
-    pub(super) fn is_taken(self) -> &'t Cell<bool> {
-        &self.node().is_taken
+    pub(crate) fn used(self) -> &'t Cell<Use> {
+        &self.node().used
     }
 
     pub fn nests_deeper_than(self, limit: usize) -> bool {
@@ -217,7 +241,13 @@ struct Recorder<'a> {
     changes: usize,
 }
 
-impl Recorder<'_> {
+impl<'a> Recorder<'a> {
+    fn new(input: &'a [u8]) -> Self {
+        let nodes = Buffer::with_capacity(input.len() / 64 + 16);
+        let tape = Tape { input, nodes, respelled: Buffer::new(), arena: Arena::default() };
+        Self { reader: Reader::new(input), tape, changes: 0 }
+    }
+
     #[inline(always)]
     fn value(&mut self, depth: usize) -> Result<()> {
         match self.reader.peek() {
@@ -324,8 +354,8 @@ impl Recorder<'_> {
         place: Place,
     ) -> Result<()> {
         let (start, end) = (self.narrow(span.start)?, self.narrow(span.end)?);
-        let is_taken = Cell::new(false);
-        self.tape.nodes.push(Node { start, end, size: 1, kind, traits, place, is_taken });
+        let used = Cell::new(Use::Untouched);
+        self.tape.nodes.push(Node { start, end, size: 1, kind, traits, place, used });
         Ok(())
     }
 

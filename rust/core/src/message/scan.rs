@@ -35,16 +35,6 @@ impl Scanner {
         scan.expect(b",")?;
         scan.body()
     }
-
-    /// As `message`, for one that has no id, and only a role and a string of content.
-    #[inline(always)]
-    pub fn plain_message_without_id(&mut self, bytes: &[u8]) -> Option<Layout> {
-        let mut scan = Scan::new(self, bytes);
-        scan.expect(b"{")?;
-        scan.role_member()?;
-        scan.expect(br#","content":""#)?;
-        scan.plain_content()?.then(|| scan.finish())?
-    }
 }
 
 #[derive(Clone, Copy)]

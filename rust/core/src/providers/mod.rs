@@ -3,10 +3,12 @@
 
 mod anthropic;
 mod bedrock;
+mod detection;
 mod gemini;
 mod ollama;
 mod openai_chat;
 mod openai_responses;
+pub mod reading;
 pub mod shared;
 
 use crate::memory::Arena;

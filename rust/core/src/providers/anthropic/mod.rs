@@ -1,5 +1,6 @@
 //! Anthropic's Messages API.
 
+pub(super) mod reader;
 mod writer;
 
 use super::shared::media::{Media, PDF};

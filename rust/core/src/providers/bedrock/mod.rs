@@ -1,6 +1,7 @@
 //! Amazon Bedrock's Converse API.
 
 mod file_formats;
+pub(super) mod reader;
 mod writer;
 
 use super::shared::media::Media;

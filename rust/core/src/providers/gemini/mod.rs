@@ -1,5 +1,6 @@
 //! Google's `generateContent`, on the Gemini API and on Vertex AI.
 
+pub(super) mod reader;
 mod writer;
 
 use super::shared::media::{Media, PDF, kind_of};

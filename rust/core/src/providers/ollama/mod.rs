@@ -1,5 +1,6 @@
 //! Ollama's `/api/chat`.
 
+pub(super) mod reader;
 mod writer;
 
 use super::shared::rules::{IdRules, Layout, Place, Rules, Spelling};

@@ -1,5 +1,6 @@
 //! Chat Completions, and the dialects of the servers that imitate it.
 
+pub(super) mod reader;
 mod writer;
 
 use super::shared::media::{Media, PDF};

@@ -1,5 +1,6 @@
 //! The Responses API.
 
+pub(super) mod reader;
 mod writer;
 
 use super::shared::media::Media;

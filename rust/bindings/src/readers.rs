@@ -1,0 +1,42 @@
+//! Providers' documents to messages. Twins: the readers in `chatcodec.formats.providers`.
+
+use chatcodec_core::json::text::Stored;
+use chatcodec_core::providers::reading;
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+use crate::documents::listed;
+use crate::ffi::calls::caught;
+use crate::ffi::gil::detach_if_large;
+use crate::ffi::{Object, values};
+use crate::to_python;
+
+pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(read_provider, module)?)
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, list_class, format, unless_stored = false, items = None, /))]
+fn read_provider<'py>(
+    data: &[u8],
+    list_class: &Bound<'py, PyType>,
+    format: &str,
+    unless_stored: bool,
+    items: Option<usize>,
+) -> PyResult<Option<Object<'py>>> {
+    let py = list_class.py();
+    caught(|| {
+        if unless_stored && reading::may_be_stored(data) {
+            return Ok(None);
+        }
+        let read = || reading::read(data, format.as_bytes(), items);
+        let Ok(found) = detach_if_large(py, data.len(), read) else { return Ok(None) };
+        let members = [
+            listed(list_class, found.messages),
+            to_python::string(py, Stored::word(found.format)),
+            Ok(values::boolean(py, found.is_reply)),
+            found.metadata.map_or_else(|| Ok(values::none(py)), |json| values::bytes(py, &json)),
+        ];
+        values::tuple(py, members.len(), members).map(Some)
+    })
+}
