@@ -216,8 +216,8 @@ impl<'a> Pen<'_, 'a> {
         };
         (self.plan.rules.spell)(self);
         self.put("}");
-        let is_history = |key| self.plan.rules.history_keys.iter().any(|own| own.as_bytes() == key);
-        if beside.members().any(|(key, _)| is_history(key)) {
+        let is_repeated = |key: &&str| beside.may_have(key) && beside.has(key);
+        if self.plan.rules.history_keys.iter().any(is_repeated) {
             self.keep_last_values(0);
         }
     }

@@ -1,7 +1,7 @@
 //! Puts each result after its call, and moves media to where it is allowed.
 
 use super::plan::Plan;
-use super::rules::{Layout, Place};
+use super::rules::{Layout, Place, Rules};
 use super::servers::CallIds;
 use super::turns::{Body, List, NONE, Piece, PieceId, Role, Turn};
 use super::values::joined;
@@ -58,12 +58,7 @@ struct Placer<'p, 'a> {
 impl<'a> Plan<'a> {
     /// Afterwards a `tool` turn has one result, or a piece that stands among them.
     pub(super) fn placed(&mut self, turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
-        let is_media = |piece: &Piece| matches!(piece.body, Body::Media(_));
-        if !self.has_tools
-            && !turns
-                .iter()
-                .any(|turn| turn.role == Role::Tool || self.pieces.any(turn.pieces, is_media))
-        {
+        if self.is_in_place(&turns) {
             return turns;
         }
         let (size, mut exchanges) =
@@ -80,6 +75,43 @@ impl<'a> Plan<'a> {
             if turn.role == Role::Tool { placer.cut_tool_turn(turn) } else { placer.cut_turn(turn) }
         }
         placer.in_order()
+    }
+
+    /// Whether no media must move, and each result is a turn that answers the next call waiting.
+    fn is_in_place(&self, turns: &[Turn<'a>]) -> bool {
+        let (mut calls, mut answered, mut role) = (Buffer::new(), 0, Role::Other);
+        let moves = |piece: &Piece<'a>, place| must_move(self.rules, piece, place);
+        for turn in turns {
+            if turn.role == Role::Tool {
+                let only = self
+                    .pieces
+                    .get(turn.pieces.first)
+                    .filter(|_| turn.pieces.first == turn.pieces.last);
+                let Some(Body::Result(answer)) = only.map(|piece| &piece.body) else {
+                    return false;
+                };
+                let is_next = calls.get(answered) == Some(&answer.call) && !answer.follows_up;
+                if !is_next || self.pieces.any(answer.content, |piece| moves(piece, Place::Result))
+                {
+                    return false;
+                }
+                answered += 1;
+                continue;
+            }
+            if std::mem::take(&mut answered) > 0 || role != turn.role {
+                calls.clear();
+            }
+            role = turn.role;
+            for id in self.pieces.ids(turn.pieces) {
+                let piece = &self.pieces[id];
+                if piece.is_call() {
+                    calls.push(id);
+                } else if piece.is_result() || moves(piece, Place::Turn(role)) {
+                    return false;
+                }
+            }
+        }
+        true
     }
 }
 
@@ -192,7 +224,7 @@ impl<'a> Placer<'_, 'a> {
     #[inline(always)]
     fn staying(&mut self, mut list: List, place: Place, exchange: usize) -> List {
         let Plan { pieces, rules, .. } = &mut *self.plan;
-        let moves = |piece: &Piece| matches!(&piece.body, Body::Media(media) if !(rules.allows_media)(place, piece, media));
+        let moves = |piece: &Piece<'a>| must_move(rules, piece, place);
         if !pieces.any(list, moves) {
             return list;
         }
@@ -233,4 +265,9 @@ impl<'a> Placer<'_, 'a> {
         order.sort_unstable();
         order.iter().map(|&(_, at): &(_, usize)| self.turns[at]).collect()
     }
+}
+
+#[inline(always)]
+fn must_move(rules: &Rules, piece: &Piece<'_>, place: Place) -> bool {
+    matches!(&piece.body, Body::Media(media) if !(rules.allows_media)(place, piece, media))
 }

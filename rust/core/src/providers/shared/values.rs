@@ -46,6 +46,12 @@ impl<'a> Free<'a> {
         self.get(key).0.is_some()
     }
 
+    /// False if no object at any depth has the key. That is far quicker to see than `has`.
+    pub fn may_have(self, key: &str) -> bool {
+        let json = self.0.map_or(&b""[..], |json| json.0);
+        memchr::memmem::find_iter(json, key).any(|at| json[at + key.len()..].starts_with(b"\":"))
+    }
+
     /// Whether the member is truthy.
     #[inline]
     pub fn says(self, key: &str) -> bool {
