@@ -20,7 +20,7 @@ from chatcodec.formats.frameworks.pydantic_ai.content import (
     read_item,
 )
 from chatcodec.formats.frameworks.pydantic_ai.usage import read_usage
-from chatcodec.formats.frameworks.shared.ids import stand_in_id
+from chatcodec.formats.frameworks.shared.ids import make_id_lasting, stand_in_id
 from chatcodec.formats.frameworks.shared.stored_dicts import (
     provider_named,
     text_at,
@@ -61,7 +61,9 @@ def read_messages(items: list[Any], path: Path | None) -> list[Json]:
     messages: list[Json] = []
     instructions = None
     follows_request = False
+    lasting_ids: set[str] = set()
     for index, item in enumerate(items):
+        start = len(messages)
         here = () if path is None else (*path, index)
         if type(item) is not dict:
             raise mismatch("a message", item, here)
@@ -89,6 +91,10 @@ def read_messages(items: list[Any], path: Path | None) -> list[Json]:
             if type(metadata) is not dict:
                 raise mismatch("an object", metadata, (*here, "metadata"))
             first["metadata"] = metadata
+        if item.get("run_id"):
+            # A store then knows a run that is saved twice.
+            for message in messages[start:]:
+                make_id_lasting(message, lasting_ids)
         follows_request = kind == "request"
     return messages
 

@@ -5,6 +5,8 @@ Such an id ends in eight zeros, so a writer can leave the field as empty as it w
 """
 
 from datetime import UTC, datetime, timedelta
+from hashlib import blake2b
+from typing import Any
 
 from chatcodec._twin import current_twin
 from chatcodec.formats.shared.turns import Turn
@@ -17,6 +19,22 @@ _HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
 
 def stand_in_id() -> str:
     return current_twin.uuid7()[: -len(_MARK)] + _MARK
+
+
+def make_id_lasting(message: dict[str, Any], taken: set[str]) -> None:
+    """Make the random digits of an id with a source's time follow from what the message says."""
+    given = message["id"]
+    if given is None or given.endswith(_MARK):
+        return
+    message["id"] = given[: len("00000000-0000-7")]
+    data = current_twin.encode_json(message)
+    while True:
+        x = blake2b(data, digest_size=9).hexdigest()
+        if (lasting := f"{message['id']}{x[:3]}-8{x[3:6]}-{x[6:]}") not in taken:
+            break
+        data = lasting.encode()
+    taken.add(lasting)
+    message["id"] = lasting
 
 
 def given_id(turn: Turn) -> str | None:
