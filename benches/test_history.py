@@ -67,6 +67,17 @@ def test_trim(race, case):
     report.add_case("trim", label, race(trim, parsers(data), ROUNDS))
 
 
+@pytest.mark.parametrize("share", [0.125, 10], ids=["cut", "whole"])
+def test_fit(race, case, figure, share):
+    label, data = case
+    fit = on_fresh_loads(lambda history: history.fit(len(data) * share), data)
+    times = race(fit, parsers(data), ROUNDS)
+    ratio = min(times[name] for name in PARSERS) / times["chatcodec"]
+    figure(
+        f"One parse over `fit` that {'cuts' if share < 1 else 'keeps all'} ({label})", ratio, "x"
+    )
+
+
 def test_iterate(race, case, tmp_path):
     label, data = case
     (path := tmp_path / "history.json").write_bytes(data)

@@ -53,6 +53,7 @@ _LAZY = {
     "ToolSpec": "chatcodec.codec.tool_specs",
     "append": "chatcodec.files",
     "convert": "chatcodec.conversion.convert",
+    "count_tokens": "chatcodec.history.trimming",
     "for_boto3": "chatcodec.formats.providers.bedrock",
     "iter_conversations": "chatcodec.files",
     "iter_messages": "chatcodec.files",
@@ -77,6 +78,7 @@ if _typing.TYPE_CHECKING:
     from chatcodec.formats.streaming import Delta, StreamError
     from chatcodec.history.costing import Cost
     from chatcodec.history.problems import Problem
+    from chatcodec.history.trimming import count_tokens
 else:
 
     def __getattr__(name: str) -> object:
@@ -126,6 +128,7 @@ __all__ = [
     "Video",
     "append",
     "convert",
+    "count_tokens",
     "dumps",
     "extension",
     "for_boto3",

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import chatcodec as cc
 from chatcodec import reference
-from chatcodec.history import message_list, problems, repairing, sending, trimming
+from chatcodec.history import fitting, message_list, problems, repairing, sending, trimming
 from chatcodec.message.roles import HIDDEN_ROLES
 from chatcodec.testing import histories
 from tests.history.building import any_history
@@ -164,6 +164,12 @@ def test_history_operations(history, reload, max_messages, max_tokens):
     for start in range(len(history) + 1):
         ours, theirs = native.tail_from(history, start), trimming.tail_from(history, start)
         assert list(map(id, ours)) == list(map(id, theirs))
+    assert native.outline(history) == fitting.outline(history)
+    assert native.estimates(history) == list(map(trimming.estimate_tokens, history))
+    # A counter of one's own keeps `fit` from its short cut.
+    for limit in (max_tokens, max(sum(native.estimates(history)) - 1, 0), 10**6):
+        slowly = history.fit(limit, count_tokens=trimming.estimate_tokens)
+        assert stored(history.fit(limit), ids) == stored(slowly, ids)
     assert outcome(lambda: history.usage) == outcome(message_list.total_usage, history)
 
 

@@ -49,7 +49,7 @@ def decode_run(data: bytes, start: int, lines: bool, claimed: bool, /) -> tuple[
 
 
 def check(messages: list[Any], /) -> list[tuple[int, str | None, Any]] | None:
-    """This and the next five give what `chatcodec.history` does, or `None` to leave it to that."""
+    """This and the next seven give what `chatcodec.history` does, or `None` to leave it to that."""
     return None
 
 
@@ -69,7 +69,20 @@ def tail_from(messages: list[Any], start: int, /) -> list[Any] | None:
     return None
 
 
+def outline(messages: list[Any], /) -> list[int] | None:
+    return None
+
+
+def estimates(messages: list[Any], /) -> list[int] | None:
+    return None
+
+
 def total_usage(messages: list[Any], /) -> Any:
+    return None
+
+
+def fits_whole(messages: list[Any], max_tokens: float, /) -> bool | None:
+    """True only if `fit` has nothing to change."""
     return None
 
 

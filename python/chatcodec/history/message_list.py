@@ -105,6 +105,34 @@ class MessageList(list[Message]):
 
         return self._like(trim(self, max_messages, max_tokens, count_tokens))
 
+    def fit(
+        self,
+        max_tokens: float,
+        *,
+        count_tokens: Callable[[Message], int] | None = None,
+        low: float = 0.6,
+    ) -> "MessageList":
+        """What to send within `max_tokens`, with a start that stays put as the history grows.
+
+        It starts at the last summary or on a user's message, keeps the system messages and the
+        question being answered, and parts no call from its result. Over the limit, it cuts down to
+        `low` of it. What must be kept is returned even if it alone exceeds the limit.
+        """
+        from chatcodec.history.fitting import fit
+
+        return self._like(fit(self, max_tokens, count_tokens, low))
+
+    def clear_results(
+        self, keep: int = 3, *, step: int = 20, notice: str = "[cleared]"
+    ) -> "MessageList":
+        """A new list in which old tool results say only `notice`, and the newest `keep` stay.
+
+        They are cleared `step` at a time, so that the prefix changes seldom. All ids stay.
+        """
+        from chatcodec.history.fitting import clear_results
+
+        return self._like(clear_results(self, keep, step, notice))
+
     def cost(self) -> "Cost":
         """The `.total` in US dollars, and the `.unpriced` messages that have usage but no price.
 

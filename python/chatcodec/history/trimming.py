@@ -1,12 +1,13 @@
 """Cuts a history down to its newest messages. Twin: `history/trimming.rs`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from math import inf
 
 from chatcodec._twin import current_twin
 from chatcodec.history.pairing import pair_up
 from chatcodec.history.sending import SYSTEM_ROLES, repeated_instructions
-from chatcodec.message import Media, Message, Part, Text, Thinking, ToolResult
+from chatcodec.message import Media, Message, Part, Raw, Text, Thinking, ToolCall, ToolResult
+from chatcodec.message.values import wrong_type
 
 _BYTES_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4
@@ -20,8 +21,8 @@ def trim(
     count_tokens: Callable[[Message], int] | None,
 ) -> list[Message]:
     """The system messages, and the longest tail that fits beside them and parts no pair."""
-    messages_left = _limit(max_messages, "max_messages")
-    tokens_left = _limit(max_tokens, "max_tokens")
+    messages_left = checked_limit(max_messages, "max_messages")
+    tokens_left = checked_limit(max_tokens, "max_tokens")
     count = (lambda _: 0) if max_tokens is None else count_tokens or estimate_tokens
     start = None
     if max_tokens is None or count_tokens is None:
@@ -55,7 +56,7 @@ def oldest_fitting(
 
 def tail_from(messages: Sequence[Message], start: int) -> list[Message]:
     """The system messages, and the longest tail from `start` or later that parts no pair."""
-    needs = _earliest_needed(messages)
+    needs = earliest_needed(messages)
     cut = needed = len(messages)
     for index in reversed(range(start, len(messages))):
         needed = min(needed, needs.get(index, index))
@@ -64,6 +65,43 @@ def tail_from(messages: Sequence[Message], start: int) -> list[Message]:
     kept = [m for index, m in enumerate(messages) if index >= cut or m.role in SYSTEM_ROLES]
     repeats = repeated_instructions(kept)
     return [message for index, message in enumerate(kept) if index not in repeats]
+
+
+def count_tokens(message: Message, encode: Callable[[str], Sized] | None = None) -> int:
+    """The tokens of all that a message sends: its text, thinking, calls and results.
+
+    `encode` is a tokenizer's function from text to tokens. Without it they are estimated, as by
+    `trim` and `fit`. Either way a message adds 4, and each image, recording or document 1,000.
+    """
+    if not isinstance(message, Message):
+        raise wrong_type("a Message", message, "$")
+    if encode is None:
+        estimates = current_twin.estimates([message])
+        return estimate_tokens(message) if estimates is None else estimates[0]
+    return _TOKENS_PER_MESSAGE + sum(_count_part(part, encode) for part in message.parts)
+
+
+def _count_part(part: Part, encode: Callable[[str], Sized]) -> int:
+    inner = 0
+    match part:
+        case Media():
+            return _TOKENS_PER_MEDIA
+        case Text(text) | Thinking(text):
+            texts = [text]
+        case ToolCall():
+            texts = [part.name, part.raw_arguments or (part._arguments or b"").decode()]
+        case ToolResult(value=value):
+            texts = [value if isinstance(value, str) else (part._value or b"").decode()]
+            inner = sum(_count_part(each, encode) for each in part.content or ())
+        case _:
+            texts = [
+                current_twin.encode_json(
+                    part.data if isinstance(part, Raw) else part._stored()
+                ).decode()
+            ]
+    # Tokenizers refuse a lone surrogate, and providers get U+FFFD for it.
+    sent = (text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in texts)
+    return inner + sum(len(encode(text)) for text in sent if text)
 
 
 def estimate_tokens(message: Message) -> int:
@@ -84,7 +122,7 @@ def _estimate_part(part: Part) -> int:
     return -(-size // _BYTES_PER_TOKEN)
 
 
-def _earliest_needed(messages: Sequence[Message]) -> dict[int, int]:
+def earliest_needed(messages: Sequence[Message]) -> dict[int, int]:
     """For the index of each message that needs an earlier one, the index of that."""
     needs: dict[int, int] = {}
     for turn in pair_up(messages).turns:
@@ -102,7 +140,7 @@ def _earliest_needed(messages: Sequence[Message]) -> dict[int, int]:
     return needs
 
 
-def _limit(value: float | None, name: str) -> float:
+def checked_limit(value: float | None, name: str) -> float:
     if value is None:
         return inf
     # A budget is often a share of a window, such as `0.8 * 8192`.

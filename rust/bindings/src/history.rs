@@ -3,14 +3,14 @@
 
 use chatcodec_core::history::repairing::{self, Repaired};
 use chatcodec_core::history::sending::{Sent, as_sent};
-use chatcodec_core::history::{problems, trimming};
+use chatcodec_core::history::{fitting, problems, trimming};
 use chatcodec_core::memory::Buffer;
 use chatcodec_core::message::builder::Draft;
 use chatcodec_core::message::record::{Record, Role};
 use chatcodec_core::message::usage::Usage;
 use chatcodec_core::message::views::View;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyBool, PyList, PyString};
 
 use crate::arguments::{Taken, answer, usual};
 use crate::ffi::calls::caught;
@@ -23,6 +23,9 @@ use crate::{scratch, to_python};
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check, module)?)?;
+    module.add_function(wrap_pyfunction!(estimates, module)?)?;
+    module.add_function(wrap_pyfunction!(fits_whole, module)?)?;
+    module.add_function(wrap_pyfunction!(outline, module)?)?;
     module.add_function(wrap_pyfunction!(for_model, module)?)?;
     module.add_function(wrap_pyfunction!(oldest_fitting, module)?)?;
     module.add_function(wrap_pyfunction!(repair, module)?)?;
@@ -114,6 +117,35 @@ fn oldest_fitting<'py>(
 ) -> Answer<'py> {
     with_views(messages, |_, views| {
         Ok(values::int(messages.py(), trimming::oldest_fitting(views, messages_left, tokens_left))?)
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, max_tokens, /))]
+fn fits_whole<'py>(messages: &Bound<'py, PyList>, max_tokens: f64) -> Answer<'py> {
+    with_views(messages, |_, views| {
+        let fits = fitting::fits_whole(views, max_tokens);
+        Ok(PyBool::new(messages.py(), fits).to_owned().into_any())
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, /))]
+fn outline<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+    let py = messages.py();
+    with_views(messages, |_, views| {
+        let flags = fitting::outline(views).into_iter().map(|flag| values::int(py, flag));
+        Ok(values::list(py, flags)?.into_any())
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, /))]
+fn estimates<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+    let (py, mut estimator) = (messages.py(), trimming::Estimator::default());
+    with_views(messages, |_, views| {
+        let tokens = views.iter().map(|view| values::int(py, estimator.tokens(*view)));
+        Ok(values::list(py, tokens)?.into_any())
     })
 }
 

@@ -3,7 +3,7 @@
 
 use crate::error::Error;
 use crate::history::repairing::{Repaired, repair};
-use crate::history::{problems, trimming};
+use crate::history::{fitting, problems, trimming};
 use crate::json::respell::{Reader, respell};
 use crate::json::simd::{Kernels, Traits};
 use crate::json::tape::{Tape, Value};
@@ -144,6 +144,9 @@ pub fn history(data: &[u8]) {
     );
     assert!(problems::check(&views).iter().all(|problem| problem.kind == "invalid_arguments"));
     assert!(repair(&views, &mut build).expect("they are small").is_none());
+    let mut estimator = trimming::Estimator::default();
+    assert!(views.iter().all(|view| estimator.tokens(*view) <= trimming::most_tokens(*view)));
+    assert_eq!(fitting::outline(&views).len(), views.len());
     let start = trimming::oldest_fitting(&views, f64::INFINITY, 60.0);
     assert!(trimming::tail_from(&views, start).is_sorted());
 }

@@ -2,6 +2,7 @@
 //! which defines it and gives the reasons for its rules.
 
 pub mod built_in;
+pub mod fitting;
 pub mod pairing;
 pub mod problems;
 pub mod repairing;

@@ -1,6 +1,6 @@
 //! Cuts a history down to its newest messages. Of the older ones it reads only roles and marks.
 
-use super::pairing::pair_up;
+use super::pairing::{Pairing, pair_up};
 use super::sending::{Instructions, Sent, as_sent, is_system};
 use crate::json::simd::Traits;
 use crate::json::text::{Stored, unescape};
@@ -53,18 +53,7 @@ pub fn tail_from(messages: &[View<'_>], start: usize) -> Buffer<usize> {
         (first, pairing) = (0, pair_up(messages, &sent));
     }
     let window = &messages[first..];
-    let mut needs: Buffer<usize> = (0..window.len()).collect();
-    for turn in &pairing.turns {
-        let pairs = &pairing.pairs[turn.pairs.clone()];
-        let first_call = pairing.links[pairs[0].call].index;
-        // Providers refuse a call that comes without the thinking that led to it.
-        let thinks = |index: &usize| window[*index].has_part(|kind| kind == PartKind::Thinking);
-        let earliest = (turn.start..first_call).find(thinks).unwrap_or(first_call);
-        for pair in pairs {
-            let last = pairing.links[pair.last_result.unwrap_or(pair.call)].index;
-            needs[last] = needs[last].min(earliest);
-        }
-    }
+    let needs = needs(window, &pairing);
     let (mut cut, mut needed) = (messages.len(), window.len());
     for index in (start - first..window.len()).rev() {
         needed = needed.min(needs[index]);
@@ -77,6 +66,42 @@ pub fn tail_from(messages: &[View<'_>], start: usize) -> Buffer<usize> {
         (index >= cut || is_system(messages[index])) && !instructions.repeats(messages[index])
     };
     (0..messages.len()).filter(is_kept).collect()
+}
+
+/// For each message, the index of the earliest that it needs, which may be its own.
+pub(super) fn needs(messages: &[View<'_>], pairing: &Pairing<'_>) -> Buffer<usize> {
+    let mut needs: Buffer<usize> = (0..messages.len()).collect();
+    for turn in &pairing.turns {
+        let pairs = &pairing.pairs[turn.pairs.clone()];
+        let first_call = pairing.links[pairs[0].call].index;
+        // Providers refuse a call that comes without the thinking that led to it.
+        let thinks = |index: &usize| messages[*index].has_part(|kind| kind == PartKind::Thinking);
+        let earliest = (turn.start..first_call).find(thinks).unwrap_or(first_call);
+        for pair in pairs {
+            let last = pairing.links[pair.last_result.unwrap_or(pair.call)].index;
+            needs[last] = needs[last].min(earliest);
+        }
+    }
+    needs
+}
+
+/// No less than the estimate, from the stored size and the kinds of the parts.
+#[inline(always)]
+pub fn most_tokens(message: View<'_>) -> usize {
+    fn beyond_size(parts: &Parts<'_>) -> usize {
+        let tokens = (0..parts.len()).map(|position| match parts.kind(position) {
+            PartKind::Media(_) => TOKENS_PER_MEDIA,
+            PartKind::Result => match parts.get(position).body {
+                Body::Result(result) => beyond_size(&result.content.parts()),
+                _ => 0,
+            },
+            // For the rounding, and for the `type` that a call is not always stored with.
+            _ => 6,
+        });
+        tokens.sum()
+    }
+    let more = if message.is_plain() { 0 } else { beyond_size(&message.parts()) };
+    TOKENS_PER_MESSAGE + message.json().0.len() / BYTES_PER_TOKEN + more
 }
 
 /// A rough count of tokens, for when no tokenizer is given. It holds its working space.

@@ -1,0 +1,179 @@
+import gzip
+import json
+from os.path import commonprefix
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import chatcodec as cc
+from tests.history.building import any_history, calls, history, reply, result, user
+
+
+def scripted(script):
+    """A message for each letter: system, user, reply, call, result; summaries in capitals."""
+    messages = cc.MessageList(metadata={"title": "t"})
+    for index, letter in enumerate(script):
+        match letter:
+            case "c":
+                message = calls(f"c{index}")
+            case "r":
+                message = result(f"c{script.rindex('c', 0, index)}")
+            case _:
+                role = {"s": "system", "u": "user", "a": "assistant", "w": "ui-waiting"}
+                message = cc.Message(role[letter.lower()], "text", compaction=letter.isupper())
+        messages.append(message)
+    return messages
+
+
+def fitted(script, limit, **options):
+    """The script with a dot for each message that is left out, where each counts one token."""
+    messages = scripted(script)
+    kept = [m.id for m in messages.fit(limit, count_tokens=lambda _: 1, **options)]
+    assert kept == [m.id for m in messages if m.id in kept]
+    return "".join(x if m.id in kept else "." for x, m in zip(script, messages, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("script", "limit", "expected"),
+    [
+        ("", 5, ""),
+        ("suauauauau", 10, "suauauauau"),
+        ("suauauauaua", 10, "s......uaua"),
+        ("suauauauauauaua", 10, "s......uauauaua"),
+        ("suauauauauauauau", 10, "s......uauauauau"),
+        ("suauauauauauauaua", 10, "s............uaua"),
+        # It opens on a user's message, if there is one, and has only what is sent.
+        ("scrauaw", 99, "s...ua."),
+        ("crcrcrcr", 5, "....crcr"),
+        # A turn above `low` is whole while it fits, and then loses its oldest steps.
+        ("suaucrcrcrcr", 10, "s..ucrcrcrcr"),
+        ("suaucrcrcrcrcr", 10, "s..u......crcr"),
+        ("suaucrcrcrcrcrau", 10, "s..u......crcrau"),
+        ("suaucrcrcrcrcrauaua", 10, "s..............uaua"),
+        # What must be kept is, whatever the limit.
+        ("suaucrcr", 0, "s..u..cr"),
+        ("suasu", 0, "s..su"),
+        ("ucura", 0, "..u.a"),
+        # Summaries.
+        ("suaSuaSua", 99, "s.....Sua"),
+        ("suaU", 99, "s..U"),
+        ("suaucrUcr", 99, "s..u..Ucr"),
+        ("suaucrUcrau", 99, "s.....Ucrau"),
+        ("suauAu", 99, "s...Au"),
+        ("ucSru", 99, ".cSru"),
+        ("ucSrauau", 0, ".cSr...u"),
+        ("suaUuauaua", 7, "s..U....ua"),
+    ],
+)
+def test_what_is_kept(script, limit, expected):
+    assert fitted(script, limit) == expected
+
+
+def test_low_says_how_far_to_cut():
+    assert fitted("uauauauau", 8, low=1) == "..uauauau"
+    assert fitted("uauauauau", 8, low=0) == "........u"
+
+
+def test_it_gives_a_new_list_with_the_metadata():
+    messages = scripted("sua")
+    assert cc.dumps(messages.fit(10**7)) == cc.dumps(messages)
+    assert messages.fit(10**7) is not messages
+    assert messages.fit(0).metadata == {"title": "t"}
+
+
+def test_media_count_also_inside_a_result():
+    shown = cc.ToolMessage(cc.ToolResult("c", content=cc.Image(url="u")))
+    messages = history(user(), calls("c"), shown, user("again"))
+    assert messages.fit(900) == messages[3:]
+
+
+@pytest.mark.parametrize(
+    "options", [{"max_tokens": -1}, {"max_tokens": "9"}, {"low": 1.5}, {"low": float("nan")}]
+)
+def test_bad_limits(options):
+    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+        scripted("ua").fit(**{"max_tokens": 5} | options)
+
+
+@given(any_history, st.integers(0, 120))
+def test_any_repaired_history_stays_paired_and_keeps_its_question(messages, limit):
+    messages = messages.repair()
+    kept = messages.fit(limit)
+    assert {problem.kind for problem in kept.check()} <= {"invalid_arguments"}
+    sent = messages.for_model()
+    if not any(m.is_compaction for m in sent):
+        must = [m for m in sent if m.role == "system"] + [m for m in sent if m.role == "user"][-1:]
+        assert {m.id for m in must} <= {m.id for m in kept}
+
+
+@given(st.lists(st.sampled_from(["u", "a", "cr", "cr"]), max_size=40), st.integers(5, 20))
+def test_it_fits_and_moves_only_when_it_must(steps, limit):
+    messages, before = scripted("su" + "".join(steps)), []
+    for end in range(2, len(messages) + 1):
+        kept = [m.id for m in messages[:end].fit(limit, count_tokens=lambda _: 1)]
+        assert len(kept) <= limit or messages[end - 1].is_assistant
+        assert next(m for m in messages if m.id == kept[1]).is_user
+        if before and len(before) < limit:
+            assert kept == [*before, messages[end - 1].id]
+        before = kept
+
+
+def test_nine_tenths_of_an_agents_bytes_repeat_the_request_before(shared):
+    messages = cc.MessageList([cc.SystemMessage("Be brief.")])
+    with gzip.open(shared / "corpus" / "agent.jsonl.gz") as lines:
+        while len(messages) < 600:
+            messages += [m for m in cc.parse(json.loads(next(lines))) if not m.is_system]
+    messages, bodies = messages[:600].repair(), [b""]
+    tokens = {message.id: cc.count_tokens(message) for message in messages}
+    for end in (index for index, message in enumerate(messages) if message.is_assistant):
+        kept = messages[:end].fit(16_000)
+        assert sum(tokens[message.id] for message in kept) <= 16_000
+        bodies.append(cc.dumps(kept))
+    assert sum(tokens.values()) > 2 * 16_000
+    repeated = sum(len(commonprefix(bodies[n : n + 2])) for n in range(len(bodies) - 1))  # noqa: RUF071
+    assert repeated >= 0.9 * sum(map(len, bodies))
+
+
+def test_results_are_cleared_in_steps():
+    messages = scripted("u" + "cr" * 12)
+    for count, cleared in [(2, 0), (6, 0), (7, 5), (11, 5), (12, 10)]:
+        given = messages[: 1 + 2 * count]
+        after = given.clear_results(2, step=5)
+        texts = [message.text for message in after if message.is_tool]
+        assert texts == ["[cleared]"] * cleared + ["ok"] * (count - cleared)
+        assert [m.id for m in after] == [m.id for m in given]
+        assert (after.check(), after.metadata) == ([], {"title": "t"})
+        assert cc.dumps(after.clear_results(2, step=5)) == cc.dumps(after)
+    with pytest.raises(ValueError, match="step one or more"):
+        messages.clear_results(step=0)
+
+
+def test_a_cleared_result_keeps_only_what_pairs_and_marks_it():
+    old = cc.ToolResult(
+        "a", "f", [1], content=cc.Image(url="u"), is_error=True, extensions={"k": 1}
+    )
+    new = cc.ToolResult("b", "f", 2)
+    messages = history(calls("a", "b"), cc.ToolMessage([old, new]), reply())
+    assert messages.clear_results(1, step=1, notice="gone")[1].parts == (
+        cc.ToolResult("a", "f", content="gone", is_error=True, extensions={"k": 1}),
+        new,
+    )
+
+
+def test_count_tokens_counts_all_that_is_sent():
+    seen = []
+
+    def encode(text):
+        seen.append(text)
+        return text.split()
+
+    made = [cc.ToolCall("c", "f", {"q": "é x"}), cc.ToolCall("d", "g", "{cut")]
+    asking = cc.AssistantMessage([cc.Thinking("a b"), "c \ud83d", cc.Raw("p", [1]), *made])
+    answer = cc.ToolMessage(cc.ToolResult("c", "f", {"n": 1}, content=["d", cc.Image(url="u")]))
+    assert [cc.count_tokens(message, encode) for message in (asking, answer)] == [14, 1006]
+    assert seen == ["a b", "c \ufffd", "[1]", "f", '{"q":"é x"}', "g", "{cut", "d", '{"n":1}']
+    estimate = cc.count_tokens(asking)
+    assert [len(history(asking).trim(max_tokens=n)) for n in (estimate - 1, estimate)] == [0, 1]
+    with pytest.raises(TypeError, match="expected a Message"):
+        cc.count_tokens("text")
