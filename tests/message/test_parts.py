@@ -144,3 +144,40 @@ def test_bytes_in_a_result_point_to_document():
 def test_a_bad_part_cannot_be_built(make):
     with pytest.raises(cc.EncodeError):
         make()
+
+
+@pytest.mark.parametrize(
+    ("part", "fields", "expected"),
+    [
+        (cc.Text("a", extensions={"k": 1}), {"text": "b"}, cc.Text("b", extensions={"k": 1})),
+        (cc.Thinking("a", extensions={"k": 1}), {"extensions": None}, cc.Thinking("a")),
+        (cc.Image(b"1", mime_type="m"), {"url": "u"}, cc.Image(url="u", mime_type="m")),
+        (cc.Document(b"1"), {"filename": "f"}, cc.Document(b"1", filename="f")),
+        (cc.ToolCall("c", "f", "{cut"), {"name": "g"}, cc.ToolCall("c", "g", "{cut")),
+        (cc.ToolCall("c", "f", "{cut"), {"arguments": {"a": 1}}, cc.ToolCall("c", "f", {"a": 1})),
+        (cc.ToolCall("c", "f", {"a": 1}), {"raw_arguments": "{"}, cc.ToolCall("c", "f", "{")),
+        (
+            cc.ToolResult("c", "f", 1, content="a"),
+            {"value": None},
+            cc.ToolResult("c", "f", content="a"),
+        ),
+        (cc.Raw("p", [1]), {"provider": "q"}, cc.Raw("q", [1])),
+    ],
+)
+def test_replace(part, fields, expected):
+    assert part.replace(**fields) == expected != part
+    assert part.replace() == part
+    with pytest.raises(TypeError, match="no field 'colour'"):
+        part.replace(colour=1)
+
+
+def test_replace_checks_values_and_keeps_a_later_versions_keys():
+    data = (
+        b'{"id":"m","role":"user","content":[{"type":"text","text":"a","later":1},{"type":"new"}]}'
+    )
+    [message] = cc.loads(data)
+    text, unknown = message.parts
+    changed = message.replace(parts=[text.replace(text="b"), unknown.replace()])
+    assert changed.to_json() == data.replace(b'"a"', b'"b"')
+    with pytest.raises(cc.EncodeError, match=r"\$\.text"):
+        text.replace(text=7)

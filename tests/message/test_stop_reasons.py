@@ -51,3 +51,41 @@ def test_a_bound_call_of_an_unfinished_reply_is_not_run():
     assert "length" in result.text
     reply.replace(stop_reason=None).functions(tools)[0]()
     assert written == [("a", "")]
+
+
+def langchain_reply(**response_metadata):
+    calls = [{"id": "c", "name": "f", "args": {}}]
+    return {
+        "type": "ai",
+        "content": "",
+        "tool_calls": calls,
+        "response_metadata": response_metadata,
+    }
+
+
+def pydantic_ai_reply(state):
+    call = {"part_kind": "tool-call", "tool_call_id": "c", "tool_name": "f", "args": {}}
+    return {"kind": "response", "parts": [call], "state": state}
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (langchain_reply(status="incomplete"), True),
+        (langchain_reply(status="failed"), True),
+        (langchain_reply(incomplete_details={"reason": "max_output_tokens"}), True),
+        (langchain_reply(incomplete_details={"reason": "a new one"}), True),
+        (langchain_reply(status="completed", incomplete_details=None), False),
+        (langchain_reply(status="completed", finish_reason="length"), True),
+        (pydantic_ai_reply("incomplete"), True),
+        (pydantic_ai_reply("interrupted"), True),
+        (pydantic_ai_reply("suspended"), False),
+        (pydantic_ai_reply("complete"), False),
+    ],
+)
+def test_frameworks_say_it_in_fields_of_their_own(reply, expected):
+    [message] = cc.loads(
+        cc.dumps(cc.parse([reply], "langchain" if "type" in reply else "pydantic-ai"))
+    )
+    assert message.is_unfinished is expected
+    assert message.functions({"f": lambda: 1})[0]().is_error is expected

@@ -40,11 +40,32 @@ class Part(Immutable):
     _type: ClassVar[str]
     _keys: ClassVar[tuple[str, ...]]
     _frozen_key: ClassVar[str] = ""  # The field that is held as JSON, under its name with `_`.
+    _alternatives: ClassVar[tuple[str, ...]] = ()  # The fields of which only one is set.
 
     @property
     def extensions(self) -> Mapping[str, Any]:
         """What has no neutral field, under the name of the provider that it belongs to."""
         return ReadOnlyDict(self._others().get("extensions", ()))
+
+    def replace(self, **fields: Any) -> Self:
+        """A copy with these fields changed. A new source, or new arguments, oust the old."""
+        if not fields:
+            return self
+        old = (
+            {}
+            if isinstance(self, UnknownPart)
+            else self._fields() | {"extensions": self.extensions}
+        )
+        if unknown := fields.keys() - old.keys():
+            raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r} to replace")
+        if any(fields.get(key) is not None for key in self._alternatives):
+            old |= dict.fromkeys(self._alternatives)
+        changed = make(type(self), **old | fields)
+        if later := {key: item for key, item in self._others().items() if key != "extensions"}:
+            changed._fill(_rest=current_twin.encode_json(changed._others() | later))
+        return changed
+
+    __replace__ = replace
 
     def _others(self) -> dict[str, Any]:
         return {} if self._rest is None else current_twin.decode_json(self._rest)
@@ -137,6 +158,7 @@ class Media(Part):
     __slots__ = ("data", "file_id", "filename", "mime_type", "path", "url")
     __match_args__ = ("data",)
     _keys = ("data", "url", "path", "file_id", "mime_type", "filename")
+    _alternatives = ("data", "url", "path", "file_id")
     data: bytes | None
     url: str | None
     path: str | None
@@ -241,6 +263,7 @@ class ToolCall(Part):
     _type = "tool_call"
     _keys = ("id", "name", "arguments", "raw_arguments")
     _frozen_key = "arguments"
+    _alternatives = ("arguments", "raw_arguments")
     id: str | None
     name: str
     raw_arguments: str | None
@@ -327,6 +350,14 @@ class ToolResult(Part):
             is_error=bool(is_error),
         )
         self._set_extensions(extensions)
+
+    @staticmethod
+    def from_mcp(call: ToolCall, result: object) -> "ToolResult":
+        """The answer to `call` in an MCP result, which is an object of its SDK or a dict."""
+        from chatcodec.message.mcp_results import read_result
+
+        parts, fields = read_result(result)
+        return ToolResult(call.id, call.name, content=list(map(part_from_stored, parts)), **fields)
 
     @property
     def value(self) -> Any:

@@ -3,7 +3,8 @@
 A reason that is not listed here counts as a finished reply.
 """
 
-from typing import Literal, TypeAlias
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias
 
 Ending: TypeAlias = Literal["cut off", "refused", "failed", "paused"]
 
@@ -40,6 +41,19 @@ _ENDINGS = {reason: ending for ending, reasons in _REASONS.items() for reason in
 def ending_of(stop_reason: str | None) -> Ending | None:
     """How a reply ended, or `None` if it finished. Frameworks change the case and the dashes."""
     return _ENDINGS.get(stop_reason.lower().replace("-", "_")) if stop_reason else None
+
+
+def reason_of(stop_reason: str | None, extensions: Mapping[str, Any]) -> str | None:
+    """The stop reason, unless a framework says elsewhere that the reply was cut short."""
+    said = None
+    match extensions:
+        case {"langchain": {"response_metadata": {"incomplete_details": {"reason": str(why)}}}}:
+            said = why if is_unfinished(why) else "incomplete"
+        case {"langchain": {"response_metadata": {"status": str(status)}}}:
+            said = status
+        case {"pydantic-ai": {"state": str(state)}}:
+            said = state
+    return said if is_unfinished(said) and not is_unfinished(stop_reason) else stop_reason
 
 
 def is_unfinished(stop_reason: str | None) -> bool:

@@ -25,7 +25,7 @@ from chatcodec.message.parts import (
     short_repr,
 )
 from chatcodec.message.roles import RoleFlags
-from chatcodec.message.stop_reasons import is_unfinished
+from chatcodec.message.stop_reasons import is_unfinished, reason_of
 from chatcodec.message.usage import Usage, usage_from_stored
 from chatcodec.message.values import FixedClass, JsonView, ReadOnlyDict
 
@@ -171,7 +171,7 @@ class MessageViews(RoleFlags, FixedClass):
     @property
     def is_unfinished(self) -> bool:
         """Whether the stop reason says that this reply was cut off, refused or filtered."""
-        return is_unfinished(self.stop_reason)
+        return is_unfinished(reason_of(self.stop_reason, self.extensions))
 
     @property
     def has_image_url(self) -> bool:
@@ -206,7 +206,7 @@ class MessageViews(RoleFlags, FixedClass):
     def functions(self, tools: Tools | None = None) -> tuple[BoundCall, ...]:
         """Each call, bound to the tool of its name among `tools` or `available_tools`."""
         tools = self.available_tools if tools is None else tools
-        return bind(self.tool_calls, tools, self.stop_reason)
+        return bind(self.tool_calls, tools, reason_of(self.stop_reason, self.extensions))
 
     def extension(self, cls: type[_T]) -> _T | None:
         """The registered extension `cls`, or `None` if the message has none."""
