@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Literal
 
+import httpx2
 import pytest
 
 import chatcodec as cc
@@ -12,6 +13,7 @@ from chatcodec.processor import (
     FallbackLMRequestProcessor,
     LMRequestProcessor,
     PromptBuilder,
+    Tool,
 )
 from tests.processor.scripted import Recorder, roles
 
@@ -113,3 +115,39 @@ def test_the_example(url, tmp_path):
     assert "-> get_weather({'city': 'Paris'})\n<- {\"celsius\":12}\n" in printed
     subprocess.check_output([*command, "Call get_weather for Oslo."])
     assert roles(cc.load(tmp_path / "a.json")) == ["user", "assistant", "tool", "assistant"] * 2
+
+
+@pytest.mark.parametrize(
+    ("format", "path"),
+    [
+        ("openai-chat", "chat/completions"),
+        ("openai-responses", "responses"),
+        ("anthropic", "messages"),
+    ],
+)
+def test_a_turn_with_the_bodies_of_request(url, format, path):
+    history = cc.MessageList(
+        [cc.SystemMessage("You are a helpful assistant."), cc.UserMessage(WEATHER)]
+    )
+
+    def answer(**options):
+        body = cc.request(
+            history,
+            format,
+            model="smollm2",
+            tools=[Tool(get_weather)],
+            temperature=0,
+            cache=True,
+            **options,
+        )
+        headers = {"content-type": "application/json"}
+        with httpx2.Client(trust_env=False, timeout=120) as client:
+            response = client.post(f"{url}/v1/{path}", content=body, headers=headers)
+        [reply] = cc.loads(response.raise_for_status().content)
+        return reply
+
+    assert answer(max_tokens=2).usage.output_tokens == 2
+    history.append(answer(max_tokens=48, tool_choice="auto"))
+    assert history.last.tool_calls[0].arguments == {"city": "Paris"}
+    history += [cc.ToolMessage(call()) for call in history.last.functions([get_weather])]
+    assert "37" in answer(max_tokens=48).text

@@ -28,6 +28,7 @@ from chatcodec.processor.invokers.base import BaseLMInvoker
 from chatcodec.processor.invokers.gemini import GeminiInvoker
 from chatcodec.processor.invokers.ollama import OllamaInvoker
 from chatcodec.processor.invokers.openai import OpenAIChatInvoker, OpenAIResponsesInvoker
+from chatcodec.processor.mcp import mcp_tools
 from chatcodec.processor.output import LMOutput
 from chatcodec.processor.parsers import BaseOutputParser, JSONOutputParser
 from chatcodec.processor.prompt import PromptBuilder
@@ -66,4 +67,5 @@ __all__ = [
     "SkillOperationError",
     "StructuredOutputError",
     "Tool",
+    "mcp_tools",
 ]

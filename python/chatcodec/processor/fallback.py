@@ -1,15 +1,16 @@
 """Tries other processors when a model cannot be used."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from chatcodec.message import Message
 from chatcodec.processor.errors import BaseInvokerError
 from chatcodec.processor.events import Event
 from chatcodec.processor.invokers.base import BaseLMInvoker
 from chatcodec.processor.parsers import BaseOutputParser
 from chatcodec.processor.prompt import PromptBuilder
-from chatcodec.processor.request import LMRequestProcessor
+from chatcodec.processor.request import LMRequestProcessor, hand_over
 
 _log = logging.getLogger("chatcodec.processor")
 
@@ -53,13 +54,27 @@ class FallbackLMRequestProcessor(LMRequestProcessor):
         attempt = super().process
         for index, fallback in enumerate(self.fallback_lmrp):
             try:
-                return await attempt(*args, **kwargs)
+                return await attempt(*args, **_holding_back_the_question(kwargs))
             except (BaseInvokerError, TimeoutError) as error:
                 _log.warning("fallback %d takes over after %r", index, error)
                 if emitter is not None:
                     await emitter.emit(Event("fallback", error))
             attempt = fallback.process
         return await attempt(*args, **kwargs)
+
+
+def _holding_back_the_question(kwargs: dict[str, Any]) -> dict[str, Any]:
+    """An attempt that gets no reply hands over nothing, since the next one asks again."""
+    on_message: Callable[[Message], object] | None = kwargs.get("on_message")
+    held: list[Message] = []
+
+    async def hold(message: Message) -> None:
+        held.append(message)
+        if not message.is_user:
+            await hand_over(held, on_message)
+            held.clear()
+
+    return kwargs | {"on_message": hold} if callable(on_message) else kwargs
 
 
 def _reusable(history: object) -> object:

@@ -3,7 +3,7 @@
 import inspect
 import logging
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -12,7 +12,7 @@ from chatcodec.history import MessageList
 from chatcodec.message import Message, ToolCall, ToolMessage, Usage
 from chatcodec.message.functions import not_run
 from chatcodec.message.parts import Content
-from chatcodec.message.stop_reasons import ending_of
+from chatcodec.message.stop_reasons import ending_of, reason_of
 from chatcodec.processor.errors import PendingToolCallsWarning
 from chatcodec.processor.events import Event, EventEmitter
 from chatcodec.processor.invokers.base import BaseLMInvoker, as_output
@@ -76,28 +76,42 @@ class LMRequestProcessor:
         event_emitter: EventEmitter | None = None,
         auto_execute_tools: bool = True,
         max_lm_calls: int = 5,
+        *,
+        on_message: Callable[[Message], object] | None = None,
         **kwargs: Any,
     ) -> Any:
         """An `LMOutput`, or the parser's value if there is a parser. `kwargs` fill the templates.
 
         `history` is never changed. `prompt_kwargs` is deprecated: give the values as keywords.
+        `on_message`, sync or async, is given each of the output's `messages` once it is finished.
         """
         earlier = copy_history(history)
+        if on_message is not None and not callable(on_message):
+            if "on_message" not in self.prompt_builder.prompt_key_set:
+                found = type(on_message).__name__
+                raise TypeError(f"expected a function as on_message, found {found}")
+            kwargs["on_message"], on_message = on_message, None
         values = _template_values(prompt_kwargs, kwargs)
         prompt = MessageList(self.prompt_builder.format(earlier, extra_contents, **values))
         asked = _added(prompt, earlier)
         exchange: list[Message] = []
         replies: list[LMOutput] = []
-        calls: list[
-            ToolCall
-        ] = []  # Those of one turn, which pauses may spread over several replies.
+        # Those of one turn, which pauses may spread over several replies.
+        calls: list[ToolCall] = []
+
+        async def add(messages: Sequence[Message]) -> None:
+            exchange.extend(messages)
+            await hand_over(messages, on_message)
+
+        await hand_over(asked, on_message)
         while True:
             reply = await self._invoke(prompt + exchange, hyperparameters, event_emitter)
             replies.append(reply)
-            exchange += reply.messages
+            await add(reply.messages)
             calls += reply.tool_calls
             if reply.message.is_unfinished:
-                exchange += _declined(calls, reply.message.stop_reason)
+                reason = reason_of(reply.message.stop_reason, reply.message.extensions)
+                await add(_declined(calls, reason))
                 break
             is_paused = ending_of(reply.message.stop_reason) == "paused"
             if not (is_paused or (auto_execute_tools and calls)):
@@ -106,8 +120,9 @@ class LMRequestProcessor:
                 _warn_of_pending(calls, max_lm_calls)
                 break
             if not is_paused:
-                results = await run_calls(calls, self.tool_dict, event_emitter)
-                exchange += [ToolMessage(result) for result in results]
+                await run_calls(
+                    calls, self.tool_dict, event_emitter, lambda result: add([ToolMessage(result)])
+                )
                 calls = []
         if self.output_parser is not None:
             parsed = self.output_parser.parse(reply.text)
@@ -134,6 +149,14 @@ class LMRequestProcessor:
             for call in reply.tool_calls:
                 await emitter.emit(Event("tool_call", call))
         return reply
+
+
+async def hand_over(
+    messages: Iterable[Message], on_message: Callable[[Message], object] | None
+) -> None:
+    for message in messages:
+        if on_message is not None and inspect.isawaitable(outcome := on_message(message)):
+            await outcome
 
 
 def _template_values(

@@ -5,7 +5,7 @@ import contextvars
 import inspect
 import logging
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeAlias
@@ -25,6 +25,7 @@ class Tool:
     """A sync or async function that a model may call. Works as a decorator too.
 
     `parameters`, a JSON schema, and `description` come from its type hints and docstring.
+    With ready `parameters`, the function gets the model's arguments as they are, by keyword.
     """
 
     def __init__(
@@ -33,18 +34,23 @@ class Tool:
         *,
         name: str | None = None,
         description: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
     ) -> None:
         require("pydantic", "processor")
-        from chatcodec.processor.validation import Signature
+        from chatcodec.processor.validation import ReadySignature, Signature
 
         if not callable(function):
             raise TypeError(f"expected a function as a tool, found {type(function).__name__}")
         if isinstance(function, Tool):
             name = function.name if name is None else name
             description = function.description if description is None else description
+            if parameters is None and isinstance(function._signature, ReadySignature):
+                parameters = function.parameters
             function = function.function
         try:
-            self._signature = Signature(function)
+            self._signature: Signature | ReadySignature = (
+                Signature(function) if parameters is None else ReadySignature(function, parameters)
+            )
         except TypeError as error:
             shown = name or getattr(function, "__name__", type(function).__name__)
             raise TypeError(f"cannot make a tool of {shown}: {error}") from error
@@ -104,18 +110,23 @@ def as_tools(tools: Iterable[ToolLike] | None) -> list[Tool]:
 
 
 async def run_calls(
-    calls: Sequence[ToolCall], tools: Mapping[str, Tool], emitter: EventEmitter | None
-) -> list[ToolResult]:
-    """Run the calls at once. Results are emitted as they come, and returned in call order."""
+    calls: Sequence[ToolCall],
+    tools: Mapping[str, Tool],
+    emitter: EventEmitter | None,
+    take: Callable[[ToolResult], Awaitable[None]],
+) -> None:
+    """Run the calls at once. Results are emitted as they come, and taken in call order."""
     tasks = [asyncio.create_task(_answer(call, tools)) for call in calls]
     try:
-        pending = set(tasks)
+        pending, taken = set(tasks), 0
         while pending:
             done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
             for result in [task.result() for task in tasks if task in done]:
                 if emitter is not None:
                     await emitter.emit(Event("tool_result", result))
-        return [task.result() for task in tasks]
+            while taken < len(tasks) and tasks[taken] not in pending:
+                await take(tasks[taken].result())
+                taken += 1
     finally:
         # After a cancellation or a handler's error, no async tool outlives the request.
         for task in tasks:

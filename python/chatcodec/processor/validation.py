@@ -17,6 +17,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from chatcodec._twin import twin
 from chatcodec.message import Message
+from chatcodec.message.values import freeze
 from chatcodec.processor.docstrings import read_docstring
 
 _MOST_PROBLEMS_SHOWN = 10
@@ -87,6 +88,32 @@ class Signature:
             raise MismatchError(f"$.{taken[0]}: Unexpected keyword argument")
         keywords = self._validator.validate(arguments)
         return [keywords.pop(name) for name in self._positional], keywords
+
+
+class ReadySignature:
+    """A function whose parameters' schema is given. Only the arguments' names are checked."""
+
+    def __init__(self, function: Callable[..., Any], schema: Mapping[str, Any]) -> None:
+        if not isinstance(schema, Mapping):
+            raise TypeError(f"expected a JSON schema as parameters, found {type(schema).__name__}")
+        source, self._fixed = _unwrap(function)
+        self._signature = inspect.signature(function)
+        names = list(self._signature.parameters)
+        self.name: str = getattr(source, "__name__", type(source).__name__)
+        self.description = read_docstring(_documentation(source), names).description
+        self.json_schema: dict[str, Any] = twin.decode_json(freeze(schema, "$.parameters"))
+
+    def bind(self, arguments: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        if taken := sorted(self._fixed & arguments.keys()):
+            raise MismatchError(f"$.{taken[0]}: Unexpected keyword argument")
+        for name in self.json_schema.get("required") or ():
+            if name not in arguments:
+                raise MismatchError(f"$.{name}: Missing required keyword argument")
+        try:
+            self._signature.bind(**arguments)
+        except TypeError as error:
+            raise MismatchError(f"$: {error}") from None
+        return [], dict(arguments)
 
 
 def to_json_data(value: object) -> Any:

@@ -6,14 +6,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from chatcodec.message import Message
+from chatcodec.processor.invokers.ready_body import ReadyBodyInvoker
 from chatcodec.processor.invokers.schemas import has_open_object
-from chatcodec.processor.invokers.sdk import (
-    Request,
-    SDKInvoker,
-    as_arguments,
-    with_schema,
-    with_tools,
-)
+from chatcodec.processor.invokers.sdk import Request, with_schema, with_tools
 from chatcodec.processor.invokers.turns import start_of_turn
 
 # The API has no default of its own.
@@ -22,10 +17,15 @@ _DEFAULT_MAX_TOKENS = 4096
 _MOST_UNSTREAMED_TOKENS = 21_333
 
 
-class AnthropicInvoker(SDKInvoker):
+class AnthropicInvoker(ReadyBodyInvoker):
     """The Messages API, through `anthropic.AsyncAnthropic`."""
 
     _format = _module = _extra = "anthropic"
+    _plain_client = "AsyncAnthropic"
+
+    @property
+    def _resource(self) -> Any:
+        return self.client.messages
 
     def _new_client(self) -> Any:
         return self._sdk.AsyncAnthropic()
@@ -36,11 +36,7 @@ class AnthropicInvoker(SDKInvoker):
         return hasattr(client, "messages") and "SyncAPIClient" not in bases
 
     def _request(self, history: Request, options: Request) -> Request:
-        tools = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-            for tool in self.tools
-        ]
-        request = history | with_tools(options, tools)
+        request = history | with_tools(options, self._definitions())
         # Thinking counts towards the limit, which must be above its budget.
         budget = (request.get("thinking") or {}).get("budget_tokens", 0)
         request.setdefault("max_tokens", _DEFAULT_MAX_TOKENS + budget)
@@ -71,12 +67,14 @@ class AnthropicInvoker(SDKInvoker):
             request["model"], _MOST_UNSTREAMED_TOKENS
         )
 
+    def _for_mode(self, request: Request, is_streamed: bool) -> Request:
+        return request | {"stream": True} if is_streamed else request
+
     async def _send(self, request: Request) -> Any:
-        create = self.client.messages.create
-        return await create(**as_arguments(create, request))
+        return await self._create(request)
 
     async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
-        async with await self._send(request | {"stream": True}) as events:
+        async with await self._create(request) as events:
             async for event in events:
                 yield event
 

@@ -27,17 +27,7 @@ class GeminiInvoker(SDKInvoker):
         return hasattr(getattr(client, "models", None), "generate_content_stream")
 
     def _request(self, history: Request, options: Request) -> Request:
-        declarations = [
-            {
-                "name": tool.name,
-                "description": tool.description,
-                "parameters_json_schema": tool.parameters,
-            }
-            for tool in self.tools
-        ]
-        config = with_tools(
-            options, [{"function_declarations": declarations}] if self.tools else []
-        )
+        config = with_tools(options, self._definitions())
         # The processor runs the tools, not the SDK.
         config["automatic_function_calling"] = {"disable": True}
         if "systemInstruction" in history:

@@ -24,17 +24,9 @@ class OllamaInvoker(SDKInvoker):
         return callable(getattr(client, "chat", None)) and not isinstance(client, self._sdk.Client)
 
     def _request(self, history: Request, options: Request) -> Request:
-        tools = [
-            {
-                "type": "function",
-                "function": {
-                    "name": tool.name,
-                    "description": tool.description,
-                    "parameters": flattened(tool.parameters),
-                },
-            }
-            for tool in self.tools
-        ]
+        tools = self._definitions()
+        for function in (tool["function"] for tool in tools):
+            function["parameters"] = flattened(function["parameters"])
         rest = with_tools(options, tools)
         request = {key: rest.pop(key) for key in _CHAT_ARGUMENTS if key in rest}
         given = dict(rest.pop("options", None) or {})

@@ -4,19 +4,14 @@ from collections.abc import AsyncGenerator
 from typing import Any
 
 from chatcodec.processor.invokers.failures import ReportedError
+from chatcodec.processor.invokers.ready_body import ReadyBodyInvoker
 from chatcodec.processor.invokers.schemas import closed, is_strict
-from chatcodec.processor.invokers.sdk import (
-    Request,
-    SDKInvoker,
-    as_arguments,
-    with_schema,
-    with_tools,
-)
+from chatcodec.processor.invokers.sdk import Request, with_schema, with_tools
 from chatcodec.processor.response_schema import ResponseSchema
-from chatcodec.processor.tools import Tool
 
 
-class _OpenAIInvoker(SDKInvoker):
+class _OpenAIInvoker(ReadyBodyInvoker):
+    _plain_client = "AsyncOpenAI"
     _module = _extra = "openai"
 
     def _new_client(self) -> Any:
@@ -31,11 +26,14 @@ class OpenAIChatInvoker(_OpenAIInvoker):
 
     _format = "openai-chat"
 
+    @property
+    def _resource(self) -> Any:
+        return self.client.chat.completions
+
     def _request(self, history: Request, options: Request) -> Request:
         if options.get("n") not in (None, 1):
             raise ValueError("the hyperparameter 'n' must be 1: an invoker returns one reply")
-        tools = [{"type": "function", "function": _function(tool)} for tool in self.tools]
-        request = history | with_tools(options, tools)
+        request = history | with_tools(options, self._definitions())
         if self._schema is not None:
             schema = {"type": "json_schema", "json_schema": _json_schema(self._schema)}
             request = with_schema(request, "response_format", schema)
@@ -49,9 +47,6 @@ class OpenAIChatInvoker(_OpenAIInvoker):
         return response
 
     async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
-        request = {"stream_options": {"include_usage": True}, **request, "stream": True}
-        if request["stream_options"] is None:
-            del request["stream_options"]
         async with await self._create(request) as chunks:
             async for chunk in chunks:
                 for choice in chunk.choices or ():
@@ -61,11 +56,11 @@ class OpenAIChatInvoker(_OpenAIInvoker):
     def _is_final(self, event: Any) -> bool:
         return any(choice.finish_reason for choice in event.choices or ())
 
-    async def _create(self, request: Request) -> Any:
-        create = self.client.chat.completions.create
-        if not request.get("stream"):
-            request = {key: value for key, value in request.items() if key != "stream_options"}
-        return await create(**as_arguments(create, request))
+    def _for_mode(self, request: Request, is_streamed: bool) -> Request:
+        options = request.pop("stream_options", {"include_usage": True})
+        if not is_streamed:
+            return request
+        return request | {"stream": True} | ({} if options is None else {"stream_options": options})
 
 
 class OpenAIResponsesInvoker(_OpenAIInvoker):
@@ -74,12 +69,14 @@ class OpenAIResponsesInvoker(_OpenAIInvoker):
     _format = "openai-responses"
     _history_key = "input"
 
+    @property
+    def _resource(self) -> Any:
+        return self.client.responses
+
     def _request(self, history: Request, options: Request) -> Request:
         if options.get("background"):
             raise ValueError("'background' cannot be a hyperparameter: an invoker awaits its reply")
-        # Strict mode is this API's default, and would make optional parameters required.
-        tools = [{"type": "function", **_function(tool), "strict": False} for tool in self.tools]
-        request = history | with_tools(options, tools)
+        request = history | with_tools(options, self._definitions())
         if self._schema is not None:
             schema = {"type": "json_schema", **_json_schema(self._schema)}
             request["text"] = with_schema(request.get("text"), "format", schema)
@@ -94,7 +91,7 @@ class OpenAIResponsesInvoker(_OpenAIInvoker):
         return response
 
     async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
-        async with await self._create(request | {"stream": True}) as events:
+        async with await self._create(request) as events:
             async for event in events:
                 if event.type == "error":
                     raise ReportedError({"code": event.code, "message": event.message})
@@ -104,13 +101,8 @@ class OpenAIResponsesInvoker(_OpenAIInvoker):
     def _is_final(self, event: Any) -> bool:
         return event.type in ("response.completed", "response.incomplete")
 
-    async def _create(self, request: Request) -> Any:
-        create = self.client.responses.create
-        return await create(**as_arguments(create, request))
-
-
-def _function(tool: Tool) -> Request:
-    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    def _for_mode(self, request: Request, is_streamed: bool) -> Request:
+        return request | {"stream": True} if is_streamed else request
 
 
 def _json_schema(schema: ResponseSchema) -> Request:

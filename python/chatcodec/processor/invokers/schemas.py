@@ -101,9 +101,13 @@ def _inlined(value: Any, definitions: Mapping[str, Schema], parents: tuple[str, 
     return _inlined(definitions[name], definitions, (*parents, name)) | node
 
 
-def _flat(node: Schema) -> Schema:
+def _flat(node: Schema | bool) -> Schema:
+    if isinstance(node, bool):  # The schema of anything, or of nothing.
+        return {}
     choices = node.get("anyOf", ())
-    if choices and all(isinstance(choice.get("type"), str) for choice in choices):
+    if choices and all(
+        isinstance(choice, dict) and isinstance(choice.get("type"), str) for choice in choices
+    ):
         node = {**node, "type": list(dict.fromkeys(choice["type"] for choice in choices))}
         if all(len(choice) == 1 for choice in choices):
             del node["anyOf"]

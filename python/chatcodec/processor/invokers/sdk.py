@@ -1,20 +1,24 @@
 """What the invokers on official SDKs share: render, send, read the reply, translate errors."""
 
-import inspect
 import logging
 from abc import abstractmethod
-from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from time import perf_counter
 from types import SimpleNamespace
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias, cast
 
 from chatcodec._extras import require
 from chatcodec.codec.accumulator import Accumulator
 from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.parse import parse
 from chatcodec.codec.render import render
+from chatcodec.codec.tool_specs import write_tools
 from chatcodec.errors import ChatCodecError, LossError
+from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.servers import server_named
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.table import format_named
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
 from chatcodec.processor.errors import BaseInvokerError, ProviderInvalidArgsError
@@ -39,6 +43,7 @@ class SDKInvoker(BaseLMInvoker):
     _module: ClassVar[str]
     _extra: ClassVar[str]
     _history_key: ClassVar[str] = "messages"
+    server: str | None = None
 
     def __init__(
         self,
@@ -50,19 +55,22 @@ class SDKInvoker(BaseLMInvoker):
         default_hyperparameters: Mapping[str, Any] | None = None,
         on_loss: OnLoss = "warn",
         file_root: StrPath | None = None,
+        server: str | None = None,
     ) -> None:
         """Without `client`, the SDK makes one from its environment variables.
 
-        `on_loss` and `file_root` are those of `chatcodec.render`.
+        `on_loss`, `file_root` and `server` are those of `chatcodec.render`.
         """
         self._sdk = require(self._module, self._extra)
         if not isinstance(model, str):
             raise TypeError(f"expected a model's name, found {type(model).__name__}")
+        server_named(server, self._format)
         super().__init__(tools=tools, response_schema=response_schema)
         self.model = model
         self.default_hyperparameters = dict(default_hyperparameters or {})
         self.on_loss = on_loss
         self.file_root = file_root
+        self.server = server
         self._owns_client = client is None
         try:
             self.client = self._new_client() if client is None else client
@@ -85,9 +93,12 @@ class SDKInvoker(BaseLMInvoker):
         sent: Sequence[Message] = copy_history(messages)
         options = self._going_on(sent, {**self.default_hyperparameters, **(hyperparameters or {})})
         while True:
-            history = render(sent, self._format, on_loss=on_loss, file_root=self.file_root)
+            request = self._prepared(sent, options, on_loss, event_emitter is not None)
             try:
-                reply = await self._reply(history, dict(options), event_emitter)
+                if event_emitter is None and not self._must_stream(request):
+                    reply = await self._whole_reply(request)
+                else:
+                    reply = await self._streamed_reply(request, event_emitter or EventEmitter())
                 break
             except ProviderInvalidArgsError as error:
                 fewer = self._without_refused_thinking(sent, error)
@@ -141,6 +152,10 @@ class SDKInvoker(BaseLMInvoker):
     def _must_stream(self, request: Request) -> bool:
         return False
 
+    def _for_mode(self, request: Request, is_streamed: bool) -> Request:
+        """The request, with the keys that say whether to stream."""
+        return request
+
     def _secrets(self) -> set[str]:
         return secrets_of(self.client)
 
@@ -150,6 +165,15 @@ class SDKInvoker(BaseLMInvoker):
     @property
     def _place(self) -> str:
         return f"{type(self).__name__}({self.model!r})"
+
+    @property
+    def _provider(self) -> Provider:
+        return cast(Provider, format_named(self._format))
+
+    def _definitions(self) -> list[Any]:
+        """The tools, as `chatcodec.request` spells them."""
+        output = Output(self._format, server=self.server)
+        return write_tools(self.tools, self._provider, output)[0]
 
     def _without_refused_thinking(
         self, messages: Sequence[Message], error: ProviderInvalidArgsError
@@ -165,17 +189,21 @@ class SDKInvoker(BaseLMInvoker):
                 self.on_loss(LossError(reason, "$"))
         return fewer
 
-    async def _reply(
-        self, history: Request, options: Request, emitter: EventEmitter | None
-    ) -> Message:
+    def _prepared(
+        self, messages: Sequence[Message], options: Request, on_loss: OnLoss, is_streamed: bool
+    ) -> Request:
+        history = render(
+            messages, self._format, on_loss=on_loss, file_root=self.file_root, server=self.server
+        )
+        return self._around(history, dict(options), is_streamed)
+
+    def _around(self, history: Request, options: Request, is_streamed: bool) -> Request:
         for key in ("stream", self._history_key, *history):
             if key in options:
                 source = "an event_emitter" if key == "stream" else "the messages"
                 raise ValueError(f"{key!r} cannot be a hyperparameter: it follows from {source}")
         request = {"model": options.pop("model", self.model)} | self._request(history, options)
-        if emitter is None and not self._must_stream(request):
-            return await self._whole_reply(request)
-        return await self._streamed_reply(request, emitter or EventEmitter())
+        return self._for_mode(request, is_streamed or self._must_stream(request))
 
     async def _whole_reply(self, request: Request) -> Message:
         try:
@@ -233,17 +261,6 @@ def with_schema(options: Request | None, key: str, schema: object) -> Request:
     if options and options.get(key):
         raise ValueError(f"{key!r} cannot be a hyperparameter: it follows from the response schema")
     return {**(options or {}), key: schema}
-
-
-def as_arguments(method: Callable[..., Any], request: Request) -> Request:
-    """What the SDK has no argument for goes in `extra_body`, and so reaches the server."""
-    parameters = inspect.signature(method).parameters
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        return request
-    known = {key: value for key, value in request.items() if key in parameters}
-    if others := {key: value for key, value in request.items() if key not in parameters}:
-        known["extra_body"] = others | dict(known.get("extra_body") or {})
-    return known
 
 
 def _partial_reply(accumulator: Accumulator) -> Message | None:

@@ -1,0 +1,49 @@
+"""An MCP server's tools, as the processor's."""
+
+import inspect
+from typing import Any
+
+from chatcodec._extras import require
+from chatcodec.codec.sdk_objects import plain_data
+from chatcodec.formats.providers.shared.names import respellings
+from chatcodec.formats.providers.shared.rules import NameRules
+from chatcodec.message import ToolCall, ToolResult
+from chatcodec.processor.tools import Tool
+
+
+async def mcp_tools(client: Any) -> list[Tool]:
+    """The tools of a connected `mcp.Client` or `ClientSession`, which must stay connected.
+
+    A name that providers refuse is respelled for the model, and the server is called by its own.
+    """
+    listed = await _listed(client)
+    names = respellings([each["name"] for each in listed], NameRules(64))
+    return [_tool(client, each, names.get(each["name"], each["name"])) for each in listed]
+
+
+async def _listed(client: Any) -> list[dict[str, Any]]:
+    page = await client.list_tools()
+    listed, seen = [], set()
+    while True:
+        data = plain_data(page)
+        listed += data["tools"]
+        if not (cursor := data.get("nextCursor")):
+            return listed
+        if cursor in seen:
+            raise ValueError("the MCP server's pages of tools go round in a circle")
+        seen.add(cursor)
+        if "cursor" in inspect.signature(client.list_tools).parameters:
+            page = await client.list_tools(cursor=cursor)
+        else:
+            params = require("mcp.types", "mcp").PaginatedRequestParams(cursor=cursor)
+            page = await client.list_tools(params=params)
+
+
+def _tool(client: Any, definition: dict[str, Any], name: str) -> Tool:
+    async def call(**arguments: Any) -> ToolResult:
+        result = await client.call_tool(definition["name"], arguments)
+        # `Tool.run` fills in the call's id.
+        return ToolResult.from_mcp(ToolCall(None, name), result)
+
+    description = definition.get("description") or definition.get("title") or ""
+    return Tool(call, name=name, description=description, parameters=definition["inputSchema"])
