@@ -41,21 +41,23 @@ def test_last_twenty_cost_the_same_at_any_length(database, race, figure):
     figure(f"{name}: `load(last=20)` of 100,000 messages", times["chatcodec"] * 1e6, "µs")
 
 
-def test_a_page_and_a_pop_cost_the_same_at_any_length(database, race, figure):
+@pytest.mark.parametrize("label", ["a page of 20 from the middle", "`pop` and `append`"])
+def test_a_page_and_a_pop_cost_the_same_at_any_length(database, race, figure, label):
     name, location = database
     with open_store(location) as store:
         middle = {}
         for key, count in (("long", 100_000), ("short", 100)):
             store.append(key, messages := history(count))
             middle[key] = messages[count // 2].id
-        works = {
-            "a page of 20 from the middle": lambda key: store.load(key, 20, before=middle[key]),
-            "`pop` and `append`": lambda key: store.append(key, store.pop(key)),
-        }
-        for label, work in works.items():
-            times = race(partial(work, "long"), {"short": partial(work, "short")}, calls=20)
-            ratio = times["chatcodec"] / times["short"]
-            figure(f"{name}: {label}, of 100,000 messages over 100", ratio, "x", at_most=2)
+
+        def work(key):
+            if "page" in label:
+                return store.load(key, 20, before=middle[key])
+            return store.append(key, store.pop(key))
+
+        times = race(partial(work, "long"), {"short": partial(work, "short")}, calls=20)
+    ratio = times["chatcodec"] / times["short"]
+    figure(f"{name}: {label}, of 100,000 messages over 100", ratio, "x", at_most=2)
 
 
 def test_whole_conversation_beside_langchain(tmp_path, race, figure):

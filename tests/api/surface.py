@@ -14,7 +14,9 @@ from chatcodec.cli.program import _parser
 
 PUBLIC_MODULES = (
     "chatcodec",
+    "chatcodec.agents",
     "chatcodec.arrow",
+    "chatcodec.langchain",
     "chatcodec.langgraph",
     "chatcodec.processor",
     "chatcodec.reference",
@@ -61,7 +63,8 @@ def _class(name, cls, visible):
     ancestors = [
         base
         for base in cls.__mro__[1:-1]
-        if base in visible or base.__module__.partition(".")[0] in ("builtins", "langgraph")
+        if base in visible
+        or base.__module__.partition(".")[0] in ("builtins", "langchain_core", "langgraph")
     ]
     bases = [
         base for base in ancestors if not any(base in other.__mro__[1:] for other in ancestors)

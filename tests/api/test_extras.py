@@ -28,11 +28,13 @@ cc.save("in.json", history)
 """
 # The extra, the distribution that it must bring, and a use of it.
 USES = [
+    ("agents", "openai-agents", "from chatcodec.agents import Session; Session('id', None)"),
     ("anthropic", "anthropic", "processor.AnthropicInvoker('m')"),
     ("arrow", "pyarrow", "arrow.to_table([history])"),
     ("arrow", "pyarrow", "cc.convert('in.json', 'out.parquet')"),
     ("dask", "distributed", "cli.main('convert in.json -o o.jsonl --dask 127.0.0.1:0'.split())"),
     ("gemini", "google-genai", "processor.GeminiInvoker('m')"),
+    ("langchain", "langchain-core", "import chatcodec.langchain"),
     ("langgraph", "langgraph", "import chatcodec.langgraph"),
     ("ollama", "ollama", "processor.OllamaInvoker('m')"),
     ("openai", "openai", "processor.OpenAIChatInvoker('m')"),
@@ -65,8 +67,8 @@ def test_a_missing_package_names_its_extra(extra, distribution, use, tmp_path):
 
 
 def test_every_extra_is_tried():
-    # Without `cli` the command's output is plain, which is no error.
-    assert {extra for extra, _, _ in USES} == EXTRAS.keys() - {"all", "cli"}
+    # Without `cli` the command's output is plain, which is no error. `mcp_tools` is given a client.
+    assert {extra for extra, _, _ in USES} == EXTRAS.keys() - {"all", "cli", "mcp"}
 
 
 def test_all_has_every_runtime_extra():

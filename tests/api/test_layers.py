@@ -25,6 +25,7 @@ LAYERS = [
     {"conversion"},
     {"__init__", "reference"},
     {"arrow", "langgraph", "processor", "store", "testing"},
+    {"agents", "langchain"},
     {"cli"},
     {"__main__"},
 ]
@@ -36,6 +37,7 @@ THIRD_PARTY = {
     "_native.pyi": {"typing_extensions"},
     "cli/terminal.py": {"rich"},
     "history/pydantic_field.py": {"pydantic_core"},
+    "langchain.py": {"langchain_core"},
     "langgraph.py": {"langgraph"},
     "message/pydantic_field.py": {"pydantic_core"},
     "processor/validation.py": {"pydantic", "pydantic_core"},

@@ -14,6 +14,8 @@ from tests.conftest import skip_outside_ci
 def need_its_extra(section):
     if section == "chatcodec.langgraph" and not find_spec("langgraph"):
         skip_outside_ci("needs langgraph")
+    if section == "chatcodec.langchain" and not find_spec("langchain_core"):
+        skip_outside_ci("needs langchain-core")
 
 
 @pytest.mark.parametrize("section", SECTIONS)

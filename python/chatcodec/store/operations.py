@@ -78,6 +78,14 @@ class Operations:
             yield from self._end_with(conversation._replace(metadata=merged), length, new)
         return len(new)
 
+    def extend(self, conversation_id: str, messages: object) -> Steps[None]:
+        """Add every message, as a framework's own history would, even one with a stored id."""
+        key, batch = _key(conversation_id), as_messages(messages)
+        yield WRITE
+        if batch:
+            conversation = yield from self._claim(key)
+            yield from self._end_with(conversation, conversation.length, batch)
+
     def load(
         self, conversation_id: str, last: int | None, before: str | None
     ) -> Steps[MessageList]:

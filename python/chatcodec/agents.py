@@ -1,0 +1,106 @@
+"""A session of the OpenAI Agents SDK, kept in a store as ordinary messages."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from chatcodec._extras import require
+from chatcodec.codec.losses import OnLoss, report_losses
+from chatcodec.codec.parse import parse
+from chatcodec.formats.providers.openai_responses import OpenAIResponses
+from chatcodec.formats.providers.shared.call_ids import assign_ids
+from chatcodec.formats.providers.shared.placement import placed
+from chatcodec.formats.providers.shared.plan import Plan
+from chatcodec.formats.providers.shared.rules import IdRules
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.turns import Piece, turns_of
+from chatcodec.message import Message, Text
+from chatcodec.store import AsyncStore, Store
+from chatcodec.store.asynchronous import checked_store, run_awaited
+
+__all__ = ["Session"]
+
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+class Session:
+    """For `Runner.run(..., session=)`. Its id is the conversation's, in either kind of store."""
+
+    def __init__(
+        self, session_id: str, store: Store | AsyncStore, *, session_settings: Any = None
+    ) -> None:
+        settings = require("agents", "agents").SessionSettings
+        if isinstance(session_settings, dict):
+            session_settings = settings(**session_settings)
+        self.session_id = session_id
+        self.store = checked_store(store)
+        self.session_settings = session_settings
+
+    async def get_items(self, limit: int | None = None) -> list[Any]:
+        """The items, or the last `limit` of them, which costs what they cost."""
+        if limit is None:
+            limit = getattr(self.session_settings, "limit", None)
+        if limit is not None and limit <= 0:
+            return []
+        last = limit
+        while True:
+            steps = self.store._operations.load(self.session_id, last, None)
+            messages = await run_awaited(self.store, steps)
+            # A message may be no item at all, as a placeholder is.
+            if not (limit and last) or len(messages) < last or len(_items(messages)) >= limit:
+                return _items(messages, "warn")[-(limit or 0) :]
+            last *= 2
+
+    async def add_items(self, items: Iterable[Any]) -> None:
+        """Add all of them or none. The items of one reply become one message."""
+        if listed := list(items):
+            messages = parse({"input": listed}, _FORMAT.name)
+            await run_awaited(self.store, self.store._operations.extend(self.session_id, messages))
+
+    async def pop_item(self) -> Any:
+        """Remove the last item and return it, or `None`. The rest of its message stays."""
+        while True:
+            steps = self.store._operations.pop(self.session_id, _without_last_item)
+            if (message := await run_awaited(self.store, steps)) is None:
+                return None
+            if items := _items([message]):
+                return items[-1]
+
+    async def clear_session(self) -> None:
+        """Delete the conversation."""
+        await run_awaited(self.store, self.store._operations.delete(self.session_id))
+
+
+class _Items(OpenAIResponses):
+    """A session is no request: the runner decides what to send, and to which provider."""
+
+    id_rules = IdRules(may_recur=True)
+
+    def refusal_of_raw(self, raw: Piece) -> str | None:
+        """An item that is still running is kept."""
+        return super(OpenAIResponses, self).refusal_of_raw(raw)
+
+
+_FORMAT = _Items()
+
+
+def _items(messages: Sequence[Message], on_loss: OnLoss = "ignore") -> list[Any]:
+    output = Output(_FORMAT.name, is_whole=False)
+    turns = list(_FORMAT.fitted(turns_of(messages, _FORMAT.name), output))
+    for turn in turns:
+        turn.role = turn.role if turn.role in _ROLES else "user"
+    turns = placed(_FORMAT, turns, keeps_ids=True)
+    assign_ids(turns, _FORMAT.id_rules, output.server)
+    items = _FORMAT.lines(_FORMAT.spell(Plan([], turns, {})), output)
+    report_losses(output.losses, on_loss)
+    return items
+
+
+def _without_last_item(message: Message) -> list[Message]:
+    parts, count = message.parts, len(_items([message]))
+    for end in reversed(range(1, len(parts))):
+        # Citations belong to the text.
+        has_text = any(isinstance(part, Text) for part in parts[:end])
+        rest = message.replace(parts=parts[:end], **({} if has_text else {"annotations": None}))
+        if len(_items([rest])) < count:
+            return [rest]
+    return []
