@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import sys
+from itertools import islice, product
 from unittest import mock
 
 import pytest
@@ -134,6 +135,32 @@ def shuffled_messages(draw):
 @given(st.lists(shuffled_messages(), max_size=6), some_targets)
 def test_the_providers_own_parts_in_any_order_and_state(history, targets):
     assert_written_alike(history, targets)
+
+
+@st.composite
+def dialogues(draw):
+    roles = draw(st.permutations([cc.UserMessage, cc.AssistantMessage]))
+    return [roles[n % 2](f"Turn {n} ") for n in range(draw(st.integers(0, 8)))]
+
+
+@given(
+    st.lists(st.tuples(dialogues(), st.integers(0, 3)), max_size=4),
+    st.sampled_from(GOLDEN) | TANGLED,
+    some_targets,
+)
+def test_plain_dialogue_amid_anything(stretches, others, targets):
+    history, rest = [], iter(others)
+    for dialogue, count in stretches:
+        history += [*islice(rest, count), *dialogue]
+    assert_written_alike([*history, *rest], targets)
+
+
+def test_plain_dialogue_at_each_place_of_the_golden_histories():
+    dialogue = [role("Words") for role in (cc.UserMessage, cc.AssistantMessage) * 4]
+    for history in GOLDEN:
+        for at, start in product(range(1, len(history)), (0, 1)):
+            mixed = [*history[:at], *dialogue[start:], *history[at:]]
+            assert_written_alike(mixed, [TARGETS[(at + start + len(history)) % len(TARGETS)]])
 
 
 def test_long_texts_stay_in_their_places():

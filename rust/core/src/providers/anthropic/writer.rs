@@ -1,6 +1,7 @@
 //! A plan to Anthropic's `system` and `messages`.
 
 use crate::message::part::{MediaKind, Source};
+use crate::providers::shared::dialogue::PlainTurn;
 use crate::providers::shared::layouts::without_blank_text;
 use crate::providers::shared::media::{Media, PDF};
 use crate::providers::shared::pen::Pen;
@@ -18,6 +19,7 @@ pub fn write_request(pen: &mut Pen<'_, '_>) {
         let start = pen.at();
         pen.role(turn.role).content(plan.pieces.iter(turn.pieces), write_block);
         pen.put("}").onto(start, turn.wire).comma();
+        pen.carried(turn, &PlainTurn::USUAL);
     });
 }
 

@@ -5,6 +5,7 @@ use crate::history::table::Table;
 use crate::json::Type;
 use crate::memory::Buffer;
 use crate::message::part::{MediaKind, Source};
+use crate::providers::shared::dialogue::PlainTurn;
 use crate::providers::shared::layouts::without_blank_text;
 use crate::providers::shared::media::{Media, from_base64};
 use crate::providers::shared::pen::Pen;
@@ -20,13 +21,22 @@ const LONGEST_DOCUMENT_NAME: usize = 190;
 /// For each name of a document, in lower case: whether it is taken, and how often it was tried.
 type Names<'a> = Table<Text<'a>, (bool, usize)>;
 
+const PLAIN: PlainTurn = PlainTurn {
+    before_user: r#"{"role":"user","content":[{"text":""#,
+    before_assistant: r#"{"role":"assistant","content":[{"text":""#,
+    after: "\"}]}",
+};
+
 pub fn write_request(pen: &mut Pen<'_, '_>) {
     let (plan, names) = (pen.plan, &mut Names::with_capacity(0));
     let prompt = plan.system.iter().flat_map(|turn| plan.pieces.iter(turn.pieces));
     if prompt.clone().next().is_some() {
         pen.put(r#""system":"#).array(prompt, |pen, piece| write_block(pen, piece, names)).comma();
     }
-    pen.put(r#""messages":"#).array(&*plan.turns, |pen, turn| write_message(pen, turn, names));
+    pen.put(r#""messages":"#).array(&*plan.turns, |pen, turn| {
+        write_message(pen, turn, names);
+        pen.carried(turn, &PLAIN);
+    });
 }
 
 #[inline(always)]

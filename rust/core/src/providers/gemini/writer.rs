@@ -2,6 +2,7 @@
 
 use crate::json::{Json, Type};
 use crate::message::part::Source;
+use crate::providers::shared::dialogue::PlainTurn;
 use crate::providers::shared::media::Media;
 use crate::providers::shared::pen::Pen;
 use crate::providers::shared::tool_payloads::or_unnamed;
@@ -12,9 +13,18 @@ use crate::providers::shared::values::{Free, Text};
 const STAND_IN_SIGNATURE: &str =
     r#","thoughtSignature":"c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="}"#;
 
+const PLAIN: PlainTurn = PlainTurn {
+    before_user: r#"{"role":"user","parts":[{"text":""#,
+    before_assistant: r#"{"role":"model","parts":[{"text":""#,
+    after: "\"}]}",
+};
+
 pub fn write_request(pen: &mut Pen<'_, '_>) {
     let plan = pen.plan;
-    pen.put(r#""contents":"#).array(&*plan.turns, write_turn);
+    pen.put(r#""contents":"#).array(&*plan.turns, |pen, turn| {
+        write_turn(pen, turn);
+        pen.carried(turn, &PLAIN);
+    });
     let prompt = plan.system.iter().flat_map(|turn| plan.pieces.iter(turn.pieces));
     if prompt.clone().next().is_some() {
         let start = pen.put(r#","systemInstruction":"#).at();

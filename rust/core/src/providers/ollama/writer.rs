@@ -1,5 +1,6 @@
 //! A plan to Ollama's `messages`.
 
+use crate::providers::shared::dialogue::PlainTurn;
 use crate::providers::shared::pen::Pen;
 use crate::providers::shared::tool_payloads::or_unnamed;
 use crate::providers::shared::turns::{Body, Piece, Role, Turn};
@@ -14,6 +15,7 @@ pub fn write_request(pen: &mut Pen<'_, '_>) {
             write_message(pen, turn);
         }
         pen.onto(start, turn.wire).comma();
+        pen.carried(turn, &PlainTurn::USUAL);
     });
 }
 

@@ -4,6 +4,7 @@ use super::audio_format;
 use crate::json::{Json, Type};
 use crate::memory::{Arena, Buffer};
 use crate::message::part::{MediaKind, Source};
+use crate::providers::shared::dialogue::PlainTurn;
 use crate::providers::shared::media::Media;
 use crate::providers::shared::pen::Pen;
 use crate::providers::shared::tool_payloads::{custom_input, or_unnamed};
@@ -42,6 +43,7 @@ pub fn write_request(pen: &mut Pen<'_, '_>) {
             write_message(pen, turn, &sorted);
         }
         pen.comma();
+        pen.carried(turn, &PlainTurn::USUAL);
     });
 }
 

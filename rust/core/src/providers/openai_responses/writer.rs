@@ -3,6 +3,7 @@
 use crate::json::{Json, Type};
 use crate::memory::Buffer;
 use crate::message::part::{MediaKind, Source};
+use crate::providers::shared::dialogue::PlainTurn;
 use crate::providers::shared::media::{Media, suffix_of};
 use crate::providers::shared::pen::Pen;
 use crate::providers::shared::tool_payloads::{custom_input, or_unnamed};
@@ -26,6 +27,7 @@ pub fn write_request(pen: &mut Pen<'_, '_>) {
             match plan.pieces.plain_text(turn.pieces) {
                 Some(text) if turn.wire.0.is_none() => {
                     pen.role(turn.role).between("\"", text, "\"},");
+                    pen.carried(turn, &PlainTurn::USUAL);
                 }
                 _ if turn.role == Role::Assistant => write_assistant(pen, turn, run, &mut group),
                 _ => write_other(pen, turn, &mut group),

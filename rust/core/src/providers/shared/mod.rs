@@ -5,6 +5,7 @@ pub mod call_ids;
 pub mod capacity;
 pub(super) mod conversation;
 pub mod crossing;
+pub mod dialogue;
 pub mod layouts;
 pub mod media;
 pub mod names;

@@ -2,6 +2,7 @@
 //!
 //! `make_plan` is the whole of it, step by step. What a step leaves out or changes is reported.
 
+use super::dialogue::Dialogue;
 use super::names::{Respellings, legal_name};
 use super::output::{File, Options, Place, Report};
 use super::rules::Rules;
@@ -19,6 +20,7 @@ pub struct Plan<'a> {
     /// What is hoisted out of the turns, into the system prompt.
     pub system: Buffer<Turn<'a>>,
     pub turns: Buffer<Turn<'a>>,
+    pub dialogue: Dialogue<'a>,
     /// The tools' names that had to change.
     pub respelled: Respellings<'a>,
     pub has_long_mark: bool,
@@ -43,6 +45,7 @@ pub fn make_plan<'a>(
         pieces: Pieces::default(),
         system: Buffer::new(),
         turns: Buffer::new(),
+        dialogue: Dialogue::default(),
         respelled: Respellings::default(),
         has_long_mark: false,
         report: Report::new(options),

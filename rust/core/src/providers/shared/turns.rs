@@ -6,6 +6,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::crossing;
+use super::dialogue::Carried;
 use super::media::Media;
 use super::plan::Plan;
 use super::values::{Free, Text, json_without_lone_surrogates, object, without_lone_surrogates};
@@ -173,6 +174,7 @@ fn own_extension<'a>(
 #[derive(Clone, Copy)]
 pub struct Turn<'a> {
     pub pieces: List,
+    pub carried: Carried,
     pub name: Option<Text<'a>>,
     pub wire: Free<'a>,
     pub form: Free<'a>,
@@ -183,7 +185,15 @@ pub struct Turn<'a> {
 impl Turn<'_> {
     #[inline(always)]
     pub fn new(role: Role, pieces: List, index: u32) -> Self {
-        Self { pieces, name: None, wire: Free(None), form: Free(None), index, role }
+        Self {
+            pieces,
+            carried: Carried::default(),
+            name: None,
+            wire: Free(None),
+            form: Free(None),
+            index,
+            role,
+        }
     }
 }
 
@@ -484,8 +494,11 @@ impl<'a> Plan<'a> {
             index: 0,
             has_surrogates: false,
         };
-        for (index, (&message, &how)) in messages.iter().zip(&*sent).enumerate() {
-            let role = match (how, message.role()) {
+        let mut next = 0;
+        while let Some(&message) = messages.get(next) {
+            let (index, carried) = (next, self.dialogue.after(next, messages, &sent, self.arena));
+            next += 1 + carried.count();
+            let role = match (sent[index], message.role()) {
                 (Sent::No, _) => continue,
                 (Sent::AsReply, _) | (_, record::Role::Assistant) => Role::Assistant,
                 (_, record::Role::System) => Role::System,
@@ -500,7 +513,7 @@ impl<'a> Plan<'a> {
             {
                 let mut pieces = List::EMPTY;
                 maker.add(Body::Text(maker.text(text)), Free(None), &mut pieces);
-                turns.push(Turn::new(role, pieces, maker.index));
+                turns.push(Turn { carried, ..Turn::new(role, pieces, maker.index) });
             } else {
                 turns.push(maker.turn(message, role, &mut tools));
             }
