@@ -228,6 +228,17 @@ def test_bench_times_a_file_beside_the_peers_that_keep_it(run, monkeypatch):
     )
 
 
+@pytest.mark.parametrize("format", ["gemini", "langchain", "chatcodec"])
+def test_bench_also_times_a_file_in_its_own_format(run, monkeypatch, format):
+    monkeypatch.setattr("chatcodec.cli.bench._ROUNDS", 1)
+    cc.save("chat.json", conversation(0), format=format, on_loss="ignore")
+    lines = run("bench", "chat.json").out.splitlines()
+    [heading] = [line.split() for line in lines if line.endswith("memory")]
+    own = [] if format == "chatcodec" else ["in", "out"]
+    assert heading == ["load", "read", "save", "turn", *own, "memory"]
+    assert (f"out: each conversation, back to {format}" in lines) == bool(own)
+
+
 @pytest.mark.parametrize(("style", "size"), [("chat", 290), ("agent", 950), ("multilingual", 200)])
 def test_samples_are_seeded_and_of_their_stated_size(style, size):
     history = sample_history(2000, style=style)

@@ -18,6 +18,7 @@ from chatcodec.cli.options import add_reading_options, at_least, input_files, re
 from chatcodec.cli.sample import STYLES, sample_history
 from chatcodec.cli.terminal import Terminal, counted
 from chatcodec.conversion.inputs import open_input
+from chatcodec.vocabulary import STORED
 
 EXAMPLES = """\
 examples:
@@ -36,13 +37,25 @@ _ROWS = {
     "read": "load, then every role, text and call's arguments",
     "save": "the loaded history, back to bytes",
     "turn": "load, append a message, save",
+    "in": "each conversation as {format}; peers build plain dicts and convert nothing",
+    "out": "each conversation, back to {format}",
 }
+_OWN_FORMAT_ROWS = ("in", "out")
 
 
 class _Codec(NamedTuple):
     load: Callable[[bytes], Any]
     save: Callable[[Any], bytes]
     read: Callable[[Any], None]
+
+
+class _History(NamedTuple):
+    name: str
+    count_of_messages: int
+    stored: bytes
+    format: str
+    # Each conversation in that format, unless it is the stored one.
+    documents: list[bytes]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -55,18 +68,28 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     terminal = Terminal(sys.stdout)
-    name, data, count = _history(arguments)
+    name, count, data, format, documents = _history(arguments)
     terminal.line((f"{name}: {counted(count, 'message')}, {_size(len(data))} stored", "bold"))
     if BACKEND != "rust":
         terminal.line(("This is the pure-Python backend, not the Rust extension.", "yellow"))
     codecs = {_OURS: _Codec(loads, dumps, _read_messages)}
     for peer, codec in _peers().items():
-        if _keeps_everything(codec, data):
+        if all(_keeps_everything(codec, each) for each in (data, *documents)):
             codecs[peer] = codec
         else:
             terminal.line((f"{peer} is left out: it refuses or changes this history.", "yellow"))
 
-    columns = {row: _race({n: _work(row, c, data) for n, c in codecs.items()}) for row in _ROWS}
+    columns = {
+        row: _race({name: _work(row, codec, data) for name, codec in codecs.items()})
+        for row in _ROWS
+        if row not in _OWN_FORMAT_ROWS
+    }
+    own = codecs[_OURS]._replace(
+        load=partial(loads, format=format), save=partial(dumps, format=format, on_loss="ignore")
+    )
+    for row in _OWN_FORMAT_ROWS if documents else ():
+        contenders = (codecs | {_OURS: own}).items()
+        columns[row] = _race({n: _work_on_each(row, c, documents) for n, c in contenders})
     memory = {name: _memory(codec, data) for name, codec in codecs.items()}
     rows = [
         [name, *(_duration(times[name]) for times in columns.values()), _size(memory[name])]
@@ -75,27 +98,32 @@ def run(arguments: Namespace) -> int:
     if len(codecs) > 1:
         rows.append(["best peer / ours", *map(_ratio, (*columns.values(), memory))])
     terminal.line()
-    terminal.table(["", *_ROWS, "memory"], rows)
+    terminal.table(["", *columns, "memory"], rows)
     terminal.line()
-    for row, meaning in _ROWS.items():
-        terminal.line((f"{row}: {meaning}", "dim"))
+    for row in columns:
+        terminal.line((f"{row}: {_ROWS[row].format(format=format)}", "dim"))
     terminal.line(("Times are medians of interleaved rounds. Above 1x, chatcodec is ahead.", "dim"))
     return 0
 
 
-def _history(arguments: Namespace) -> tuple[str, bytes, int]:
-    """A name, the stored bytes that every library is given, and how many messages they hold."""
+def _history(arguments: Namespace) -> _History:
     if arguments.file is None:
         name = f"generated {arguments.style} history"
-        messages = loads(json.dumps(sample_history(arguments.messages, style=arguments.style)))
+        sample = json.dumps(sample_history(arguments.messages, style=arguments.style))
+        conversations, format = [loads(sample)], STORED
     else:
         [file] = input_files([arguments.file])
         with open_input(file, reading_options(arguments)) as source:
-            name = source.name
-            messages = MessageList(message for each in source.conversations() for message in each)
-        if not messages:
-            raise ValueError(f"{name}: expected messages to time, found none")
-    return name, dumps(list(messages)), len(messages)
+            readings = list(source.readings())
+        name, conversations = source.name, [reading.messages for reading in readings]
+        format = next((r.format for r in readings if r.format != STORED), STORED)
+    messages = [message for conversation in conversations for message in conversation]
+    if not messages:
+        raise ValueError(f"{name}: expected messages to time, found none")
+    documents = [
+        dumps(each, format=format, on_loss="ignore") for each in conversations if format != STORED
+    ]
+    return _History(name, len(messages), dumps(messages), format, documents)
 
 
 def _peers() -> dict[str, _Codec]:
@@ -147,6 +175,13 @@ def _work(row: str, codec: _Codec, data: bytes) -> Callable[[], object]:
     if row == "read":
         return lambda: codec.read(codec.load(data))
     return turn if row == "turn" else partial(codec.load, data)
+
+
+def _work_on_each(row: str, codec: _Codec, documents: list[bytes]) -> Callable[[], object]:
+    if row == "in":
+        return lambda: list(map(codec.load, documents))
+    loaded = list(map(codec.load, documents))
+    return lambda: list(map(codec.save, loaded))
 
 
 def _race(contenders: dict[str, Callable[[], object]]) -> dict[str, float]:

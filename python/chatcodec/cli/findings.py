@@ -110,7 +110,7 @@ class Inspection:
         stopped_by: DecodeError | None,
     ) -> Iterator[Finding]:
         with naming(self._name):
-            messages = read_item(item, 0, options)
+            messages = read_item(item, 0, options).messages
         if stopped_by and stopped_by.offset == 0 and item.data and not messages:
             raise stopped_by  # It is no JSON from its first byte, so this is not damage.
         errors = _merged(stopped_by, damage)
@@ -129,7 +129,7 @@ class Inspection:
     def _conversation(self, item: Item, options: ReadOptions) -> Iterator[Finding]:
         index, self._next_index = self._next_index, self._next_index + 1
         try:
-            messages = read_item(item, index, options)
+            messages = read_item(item, index, options).messages
         except DecodeError as error:
             self._first_error = self._first_error or error
             yield _damage(error, error.path or "$")._replace(conversation=index)

@@ -36,7 +36,7 @@ def read_conversations(
         return
     for index, piece in enumerate(pieces):
         try:
-            conversation = read_conversation(piece, index, format, key)
+            conversation = read_conversation(piece, index, format, key).messages
         except DecodeError as error:
             if not recover:
                 raise
@@ -45,15 +45,15 @@ def read_conversations(
             yield conversation
 
 
-def read_conversation(piece: Piece, index: int, format: str, key: str | None) -> MessageList:
+def read_conversation(piece: Piece, index: int, format: str, key: str | None) -> Reading:
     """One line or item of a data set. Errors name its place in the file."""
     direct = read_directly(piece.data, format, key)
     if isinstance(direct, Reading):
-        return direct.messages
+        return direct
     path = f"$[{index}]"
     value = piece.decoded(path)
     try:
-        return read_document(value, format, key, direct).messages
+        return read_document(value, format, key, direct)
     except DecodeError as error:
         if error._kind == "data_set":
             error = FormatError("expected a conversation, found a list of them", error.path)

@@ -18,7 +18,6 @@ from chatcodec.framing.damage import (
 )
 from chatcodec.framing.encodings import as_utf8, wide_encoding
 from chatcodec.framing.splitting import start_walk
-from chatcodec.history import MessageList
 from chatcodec.vocabulary import MAX_MESSAGE_BYTES
 
 
@@ -29,14 +28,14 @@ def read_indirectly(
     recover: bool,
     named_lines: bool,
     stored_error: DecodeError | None,
-) -> MessageList:
+) -> Reading:
     """`stored_error` is what the stored format's reader said, if it was asked."""
     check_format(format)
     if wide_encoding(data[:4]):
         data = b"".join(up_to_damage(as_utf8((data,)), warn if recover else None))
         direct = read_directly(data, format, key)
         if isinstance(direct, Reading):
-            return direct.messages
+            return direct
         stored_error = direct
     refuse_other_kinds(data[:256])
     try:
@@ -47,7 +46,7 @@ def read_indirectly(
 
 def _read(
     data: bytes, format: str, key: str | None, named_lines: bool, stored_error: DecodeError | None
-) -> MessageList:
+) -> Reading:
     if isinstance(stored_error, LimitError) and len(data) > MAX_MESSAGE_BYTES:
         raise stored_error
     # A large document that is cut off need not be decoded again to learn that.
@@ -57,7 +56,7 @@ def _read(
         except DecodeError as error:
             syntax_error = error
         else:
-            return read_document(value, format, key, stored_error).messages
+            return read_document(value, format, key, stored_error)
     else:
         syntax_error = stored_error
     scanner = Scanner((data,), len(data))
@@ -68,14 +67,14 @@ def _read(
     )
     if not has_another_value and layout_of(scanner, named_lines) != "lines":
         raise syntax_error
-    return read_pieces(Frame("lines"), list(walk.lines(named_lines)), format, key).messages
+    return read_pieces(Frame("lines"), list(walk.lines(named_lines)), format, key)
 
 
 def _recover(
     data: bytes, format: str, key: str | None, named_lines: bool, stored_error: DecodeError | None
-) -> MessageList:
+) -> Reading:
     with suppress(DecodeError):
-        return read_document(current_twin.decode_json(data), format, key, stored_error).messages
+        return read_document(current_twin.decode_json(data), format, key, stored_error)
     frame, pieces = split(
         (data,),
         named_lines=named_lines,
@@ -84,4 +83,4 @@ def _recover(
         reopen=lambda: (data,),
         limit=len(data),
     )
-    return recover_pieces(frame, list(pieces), format, key).reading.messages
+    return recover_pieces(frame, list(pieces), format, key).reading

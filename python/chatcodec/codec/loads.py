@@ -24,7 +24,7 @@ def loads(
     """
     if type(data) is not bytes or len(data) > max_bytes:
         data = _as_bytes(data, max_bytes)
-    messages = read_bytes(data, format, key, recover)
+    messages = read_bytes(data, format, key, recover).messages
     if not think_tags:
         return messages
     from chatcodec.codec.think_tags import with_think_tags_read
@@ -34,11 +34,11 @@ def loads(
 
 def read_bytes(
     data: bytes, format: str, key: str | None, recover: bool, named_lines: bool = False
-) -> MessageList:
+) -> Reading:
     """`named_lines`: the data came from a `.jsonl` file."""
     direct = read_directly(data, format, key)
     if isinstance(direct, Reading):
-        return direct.messages
+        return direct
     # Imported late, since it brings the framing and the formats.
     from chatcodec.codec.documents import read_indirectly
 

@@ -12,6 +12,7 @@ from itertools import chain
 from typing import IO, NamedTuple, TypeVar
 
 from chatcodec.codec.data_sets import read_conversation
+from chatcodec.codec.direct import Reading
 from chatcodec.codec.loads import read_bytes, too_large
 from chatcodec.codec.windows import read_in_windows
 from chatcodec.conversion.columns import StoredRow, conversation_of
@@ -25,7 +26,7 @@ from chatcodec.framing.damage import DamageLog, advised, warn
 from chatcodec.framing.data_sets import holding_of, split_rows
 from chatcodec.history import MessageList
 from chatcodec.message import Message
-from chatcodec.vocabulary import DEFAULT_MAX_BYTES
+from chatcodec.vocabulary import DEFAULT_MAX_BYTES, STORED
 
 _T = TypeVar("_T")
 
@@ -60,10 +61,10 @@ class Rows(NamedTuple):
 Item = Piece | Document | Rows
 
 
-def read_item(item: Item, index: int, options: ReadOptions) -> MessageList:
+def read_item(item: Item, index: int, options: ReadOptions) -> Reading:
     """The `index`th conversation of its input."""
     if isinstance(item, Rows):
-        return conversation_of(item.rows)
+        return Reading(conversation_of(item.rows), STORED)
     if isinstance(item, Document):
         return read_bytes(item.data, *options, item.named_lines)
     try:
@@ -154,16 +155,19 @@ class Input:
         return self._named(self._items())
 
     def conversations(self) -> Iterator[MessageList]:
+        return (reading.messages for reading in self.readings())
+
+    def readings(self) -> Iterator[Reading]:
         for index, item in enumerate(self.items()):
             with naming(self.name):
                 try:
-                    conversation = read_item(item, index, self.options)
+                    reading = read_item(item, index, self.options)
                 except DecodeError as error:
                     if not self.options.recover or isinstance(item, Document):
                         raise
                     warn(error, "skipped an invalid conversation")
                     continue
-            yield conversation
+            yield reading
 
     def batches(self) -> Iterator[MessageList]:
         """One history in runs of messages, the first with its metadata. There is always one."""

@@ -43,7 +43,7 @@ def shards_of(
         if isinstance(item, Document) and _may_warn(source, item):
             # A warning in another process would reach nobody, so this one reads it.
             with naming(source.name):
-                item = Document(dumps(read_item(item, 0, reading)), False)
+                item = Document(dumps(read_item(item, 0, reading).messages), False)
             reading = ReadOptions(STORED)
         items.append(item)
         size += size_of(item)
@@ -69,7 +69,7 @@ def convert_shard(shard: Shard) -> tuple[Tally, bytes]:
         for offset, item in enumerate(shard.items):
             index, earlier_losses = shard.first_index + offset, len(tally.losses)
             try:
-                conversation = read_item(item, index, shard.reading)
+                conversation = read_item(item, index, shard.reading).messages
             except DecodeError as error:
                 if not shard.reading.recover or isinstance(item, Document):
                     raise

@@ -28,7 +28,7 @@ def load(
     """`loads` for a path or a binary file, which may be compressed with gzip or Zstandard."""
     with open_source(path, recover=recover, max_bytes=max_bytes) as source:
         data = source.read()
-    messages = read_bytes(data, format, key, recover, source.named_lines)
+    messages = read_bytes(data, format, key, recover, source.named_lines).messages
     return with_think_tags_read(messages) if think_tags else messages
 
 
