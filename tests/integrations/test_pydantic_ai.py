@@ -21,3 +21,16 @@ def test_the_recipe_saves_each_turn_once(store):
         assert store.append("chat", cc.loads(result.new_messages_json())) == 0
         said = result.all_messages()
     assert store.load("chat").check() == []
+
+
+def test_messages_of_one_moment_get_lasting_ids_of_their_own():
+    def ids(run_id):
+        time = {"timestamp": "2026-03-02T10:00:00Z"}
+        part = {"part_kind": "user-prompt", "content": "Hi"} | time
+        request = {"kind": "request", "parts": [part, part], "run_id": run_id} | time
+        messages = cc.parse([request, request], "pydantic-ai")
+        assert {m.created_at.isoformat() for m in messages} == {"2026-03-02T10:00:00+00:00"}
+        return [message.id for message in messages]
+
+    assert ids("a") == ids("a")
+    assert len({*ids("a"), *ids("b")}) == 8

@@ -91,10 +91,10 @@ def read_messages(items: list[Any], path: Path | None) -> list[Json]:
             if type(metadata) is not dict:
                 raise mismatch("an object", metadata, (*here, "metadata"))
             first["metadata"] = metadata
-        if item.get("run_id"):
+        if run := item.get("run_id"):
             # A store then knows a run that is saved twice.
             for message in messages[start:]:
-                make_id_lasting(message, lasting_ids)
+                make_id_lasting(message, f"{run} {item.get('timestamp')}", lasting_ids)
         follows_request = kind == "request"
     return messages
 

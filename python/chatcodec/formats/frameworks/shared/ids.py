@@ -21,18 +21,15 @@ def stand_in_id() -> str:
     return current_twin.uuid7()[: -len(_MARK)] + _MARK
 
 
-def make_id_lasting(message: dict[str, Any], taken: set[str]) -> None:
-    """Make the random digits of an id with a source's time follow from what the message says."""
-    given = message["id"]
+def make_id_lasting(message: dict[str, Any], source: str, taken: set[str]) -> None:
+    """Make the random digits of an id with a source's time follow from what names that source."""
+    lasting = given = message["id"]
     if given is None or given.endswith(_MARK):
         return
-    message["id"] = given[: len("00000000-0000-7")]
-    data = current_twin.encode_json(message)
-    while True:
-        x = blake2b(data, digest_size=9).hexdigest()
-        if (lasting := f"{message['id']}{x[:3]}-8{x[3:6]}-{x[6:]}") not in taken:
-            break
-        data = lasting.encode()
+    seed = source + message["role"]
+    while lasting is given or lasting in taken:
+        x = blake2b(seed.encode("utf-8", "surrogatepass")).hexdigest()
+        seed = lasting = f"{given[:15]}{x[:3]}-8{x[3:6]}-{x[6:18]}"
     taken.add(lasting)
     message["id"] = lasting
 
