@@ -103,8 +103,8 @@ def assert_same_both_ways(work):
 def assert_same_reading(data, *formats):
     for format in formats:
         result = assert_same_both_ways(lambda: seen(reading.loads(data, format=format)))  # noqa: B023
-        if format == "auto":
-            assert outcome(lambda: seen(cc.loads(data))) == result
+        # The built-in function has its own way to Rust's readers.
+        assert outcome(lambda: seen(cc.loads(data, format=format))) == result  # noqa: B023
 
 
 def assert_same_judgement(value, format):

@@ -1,6 +1,7 @@
 //! Whole documents, in and out. Twin: `_pure/document.py`.
 
 use chatcodec_core::json::Json;
+use chatcodec_core::memory::Buffer;
 use chatcodec_core::message::document;
 use chatcodec_core::message::output::Output;
 use chatcodec_core::message::packer::Packed;
@@ -67,26 +68,28 @@ pub fn listed<'py>(list_class: &Bound<'py, PyType>, messages: Packed) -> PyResul
     bulk::message_list(list_class, messages.into_records().into_iter())
 }
 
-/// What `loads` gives for a small document with no metadata that needs none of its Python.
+/// What `loads` gives for a small document that needs none of its Python, and its metadata.
 #[inline]
 pub fn load_small<'py>(
     data: &[u8],
+    format: &[u8],
     list_class: &Bound<'py, PyType>,
-) -> PyResult<Option<Object<'py>>> {
+) -> PyResult<Option<(Object<'py>, Option<Buffer>)>> {
     if data.len() >= SMALL_BYTES {
         return Ok(None);
     }
-    if let Some(record) = document::decode_lone(data) {
-        return bulk::message_list(list_class, std::iter::once(record)).map(Some);
+    if format == b"auto" {
+        if let Some(record) = document::decode_lone(data) {
+            return Ok(Some((bulk::message_list(list_class, std::iter::once(record))?, None)));
+        }
+        if reading::may_be_stored(data)
+            && let Ok(read) = document::decode(data, false)
+        {
+            return Ok(Some((listed(list_class, read.messages)?, read.metadata)));
+        }
     }
-    if !reading::may_be_stored(data) {
-        // An object may have keys beside its messages.
-        let read = || reading::read(data, b"auto", None).ok();
-        let found = data.starts_with(b"[").then(read).flatten();
-        return found.map(|found| listed(list_class, found.messages)).transpose();
-    }
-    let document = document::decode(data, false).ok().filter(|read| read.metadata.is_none());
-    document.map(|read| listed(list_class, read.messages)).transpose()
+    let Ok(read) = reading::read(data, format, None) else { return Ok(None) };
+    Ok(Some((listed(list_class, read.messages)?, read.metadata)))
 }
 
 /// The document that `fill` makes of the messages, unless it gives up.

@@ -114,7 +114,7 @@ pub fn dump_small<'py>(
 
 /// A string's bytes, or none if it is not ASCII or no string.
 #[inline(always)]
-fn ascii<'a>(word: &'a Object<'_>) -> &'a [u8] {
+pub fn ascii<'a>(word: &'a Object<'_>) -> &'a [u8] {
     match word.cast_exact::<PyString>().ok().map(strings::points) {
         Some(Ok(Points::Ascii(bytes))) => bytes,
         _ => b"",

@@ -216,6 +216,7 @@ impl Arena {
     pub fn keep<T>(&self, write: impl FnOnce(&mut Buffer) -> T) -> (&[u8], T) {
         let mut written = self.spare.take();
         written.clear();
+        written.reserve(512);
         let outcome = write(&mut written);
         if written.len() > Self::CHUNK_BYTES {
             let mut chunks = self.chunks.borrow_mut();

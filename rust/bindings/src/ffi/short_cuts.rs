@@ -44,6 +44,28 @@ impl Originals {
     }
 
     #[inline(always)]
+    fn load<'py>(&self, data: &Object<'py>, call: &Arguments<'_, 'py>) -> Answer<'py> {
+        let (Ok(data), py) = (data.cast_exact::<PyBytes>(), data.py()) else { return Ok(None) };
+        let mut format: &[u8] = b"auto";
+        for (name, value) in call.keywords() {
+            match providers::ascii(name) {
+                b"format" => format = providers::ascii(value),
+                _ => return Ok(None),
+            }
+        }
+        let loaded = documents::load_small(data.as_bytes(), format, self.list_class.bind(py))?;
+        let Some((list, metadata)) = loaded else { return Ok(None) };
+        if let Some(json) = metadata {
+            let held = values::bytes(py, &json)?.into_ptr();
+            // SAFETY: the offset is that of an object slot of this class, which is null in a new list.
+            unsafe {
+                list.as_ptr().byte_offset(self.metadata_offset).cast::<*mut PyObject>().write(held);
+            };
+        }
+        Ok(Some(list))
+    }
+
+    #[inline(always)]
     fn dump<'py>(&self, messages: &Object<'py>, call: &Arguments<'_, 'py>) -> Answer<'py> {
         let Ok(list) = messages.cast::<PyList>() else { return Ok(None) };
         match self.metadata(list) {
@@ -82,11 +104,7 @@ macro_rules! function {
     };
 }
 
-function!(loads, |originals, data, call| match data.cast_exact::<PyBytes>() {
-    Ok(data) if !call.has_keywords() =>
-        documents::load_small(data.as_bytes(), originals.list_class.bind(data.py()))?,
-    _ => None,
-});
+function!(loads, |originals, data, call| originals.load(data, &call)?);
 
 function!(dumps, |originals, messages, call| originals.dump(messages, &call)?);
 

@@ -6,6 +6,8 @@
 
 use std::cell::Cell;
 
+use wide::i8x16;
+
 use super::keys::any_repeated;
 use super::respell::Reader;
 use super::simd::{Traits, kernels};
@@ -45,6 +47,10 @@ struct Node {
     place: Place,
     used: Cell<Use>,
 }
+
+/// Fresh memory costs more than the work done in it, so each thread keeps some for its next tape.
+const MOST_KEPT_BYTES: usize = 1024 * 1024;
+thread_local!(static SPARE_NODES: Cell<Buffer<Node>> = const { Cell::new(Buffer::new()) });
 
 pub struct Tape<'a> {
     input: &'a [u8],
@@ -98,6 +104,27 @@ impl<'a> Tape<'a> {
     fn text(&self, node: &Node) -> Stored<'_> {
         Stored { content: Json(self.bytes(node)).inside(), traits: node.traits }
     }
+}
+
+impl Drop for Tape<'_> {
+    fn drop(&mut self) {
+        if self.nodes.capacity() * size_of::<Node>() <= MOST_KEPT_BYTES {
+            self.nodes.clear();
+            let _ = SPARE_NODES.try_with(|spare| spare.set(std::mem::take(&mut self.nodes)));
+        }
+    }
+}
+
+/// The length of the string whose content `bytes` start with, if it is short and plain, as keys are.
+#[inline(always)]
+fn short_length(bytes: &[u8]) -> Option<usize> {
+    let head = bytes.first_chunk::<16>()?;
+    let (lanes, all) =
+        (i8x16::new(head.map(u8::cast_signed)), |it: u8| i8x16::splat(it.cast_signed()));
+    // With a sign, what is not ASCII is below a space too.
+    let stops = lanes.simd_eq(all(b'"')) | lanes.simd_eq(all(b'\\')) | lanes.simd_lt(all(b' '));
+    let length = stops.to_bitmask().trailing_zeros() as usize;
+    (head.get(length) == Some(&b'"')).then_some(length)
 }
 
 /// A value on a tape.
@@ -243,7 +270,8 @@ struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     fn new(input: &'a [u8]) -> Self {
-        let nodes = Buffer::with_capacity(input.len() / 64 + 16);
+        let mut nodes = SPARE_NODES.try_with(Cell::take).unwrap_or_default();
+        nodes.reserve(input.len() / 24 + 16);
         let tape = Tape { input, nodes, respelled: Buffer::new(), arena: Arena::default() };
         Self { reader: Reader::new(input), tape, changes: 0 }
     }
@@ -318,6 +346,10 @@ impl<'a> Recorder<'a> {
     #[inline(always)]
     fn string(&mut self) -> Result<()> {
         let (input, start) = (self.reader.input, self.reader.at);
+        if let Some(length) = short_length(&input[start + 1..]) {
+            self.reader.at = start + length + 2;
+            return self.add(start..self.reader.at, Type::String, Traits::default(), Place::Input);
+        }
         let stop = kernels().scan(input, start + 1);
         let is_stored = input.get(stop.at) == Some(&b'"')
             && (!stop.traits.has(Traits::NON_ASCII)

@@ -373,6 +373,37 @@ impl<'a> Pen<'a> {
     }
 }
 
+/// Append what stands between the id and the text of a plain message, if the role is a known one.
+#[inline(always)]
+pub(super) fn push_text_opening(role: Role, out: &mut Buffer) -> Option<()> {
+    match role {
+        Role::System => out.extend_from_slice(br#","role":"system","content":""#),
+        Role::User => out.extend_from_slice(br#","role":"user","content":""#),
+        Role::Assistant => out.extend_from_slice(br#","role":"assistant","content":""#),
+        Role::Tool => out.extend_from_slice(br#","role":"tool","content":""#),
+        Role::Other => return None,
+    }
+    Some(())
+}
+
+impl Layout {
+    /// That of a plain message with a new id.
+    #[inline(always)]
+    pub(super) fn of_text(role: Role, text_start: usize, length: usize, traits: Traits) -> Self {
+        Self {
+            length: offset(length),
+            body: offset(OPENING_LENGTH + 1),
+            text_start: offset(text_start),
+            text_end: offset(length - 2),
+            tail: offset(length - 1),
+            text_traits: traits,
+            role,
+            shape: Shape::Plain,
+            marks: Marks::default(),
+        }
+    }
+}
+
 pub(super) fn checked_usage(usage: Usage<'_>, role: Role) -> Result<Usage<'_>> {
     if role != Role::Assistant {
         return Err(Error::invalid("expected usage on an assistant message only"));
@@ -430,27 +461,11 @@ impl Builder {
         bytes.clear();
         self.entries.clear();
         self.ids.open_message(bytes, company);
-        match role {
-            Role::System => bytes.extend_from_slice(br#","role":"system","content":""#),
-            Role::User => bytes.extend_from_slice(br#","role":"user","content":""#),
-            Role::Assistant => bytes.extend_from_slice(br#","role":"assistant","content":""#),
-            Role::Tool => bytes.extend_from_slice(br#","role":"tool","content":""#),
-            Role::Other => return None,
-        }
-        let text_start = offset(bytes.len());
+        push_text_opening(role, bytes)?;
+        let text_start = bytes.len();
         let text_traits = self.transcoder.encode(text, bytes);
         bytes.extend_from_slice(b"\"}");
-        let mut layout = Layout {
-            length: offset(bytes.len()),
-            body: offset(OPENING_LENGTH + 1),
-            text_start,
-            text_end: offset(bytes.len() - 2),
-            tail: offset(bytes.len() - 1),
-            text_traits,
-            role,
-            shape: Shape::Plain,
-            marks: Marks::default(),
-        };
+        let mut layout = Layout::of_text(role, text_start, bytes.len(), text_traits);
         layout.marks.set(Marks::SURROGATE, text_traits.has(Traits::SURROGATE));
         let record = if layout.is_too_large() { None } else { Some(self.store(layout)) };
         self.release_excess();

@@ -177,7 +177,8 @@ impl<'a> Decoder<'a> {
             return Ok(None);
         }
         tape.root().object("an object").and_then(Value::free).map_err(|error| error.at(start))?;
-        Ok((!tape.root().is_empty()).then_some(spelled))
+        drop(tape);
+        Ok((!Json(&spelled).is_blank()).then_some(spelled))
     }
 
     #[inline(always)]

@@ -3,11 +3,14 @@
 use std::ops::Range;
 
 use super::block::Block;
-use super::builder::Draft;
+use super::builder::{Draft, push_text_opening};
 use super::index::Entry;
-use super::record::{Kept, Layout, Record, offset};
+use super::record::{Kept, Layout, Marks, Record, Role, offset};
 use super::uuid7;
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
+use crate::json::simd::Traits;
+use crate::json::text::{Stored, has_lone_surrogate};
+use crate::limits::TOO_LARGE;
 use crate::memory::Buffer;
 
 /// Small enough that a few kept messages pin little, large enough to be copied at full speed.
@@ -63,6 +66,31 @@ impl<'a> Packer<'a> {
         self.add_staged(start, layout, &entries);
         self.drafted = entries;
         Ok(())
+    }
+
+    /// What `add` does for a new message of one plain text. The role must be a known one.
+    #[inline(always)]
+    pub fn add_text(&mut self, role: Role, text: Stored<'_>) -> Result<()> {
+        let (start, out) = (self.begin_staged(), &mut self.staged);
+        uuid7::open_message(out);
+        push_text_opening(role, out).expect("the role is a known one");
+        let text_start = out.len() - start;
+        out.push_all(&[text.content, b"\"}"]);
+        let mut layout = Layout::of_text(role, text_start, out.len() - start, text.traits);
+        let is_escaped = text.traits.has(Traits::ESCAPED);
+        layout.marks.set(Marks::SURROGATE, is_escaped && has_lone_surrogate(text.content));
+        if layout.is_too_large() {
+            out.truncate(start);
+            return Err(Error::new(Kind::Limit, TOO_LARGE));
+        }
+        self.add_staged(start, layout, &[]);
+        Ok(())
+    }
+
+    /// Make room for the first block of what a document of this size becomes.
+    pub fn reserve_for(&mut self, size: usize) {
+        self.staged.reserve((size + 512).min(2 * BLOCK_BYTES));
+        self.waiting.messages.reserve((size / 128).min(BLOCK_BYTES / 128));
     }
 
     /// Add the stored message that starts at `start` in the input.

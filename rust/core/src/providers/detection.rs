@@ -34,14 +34,20 @@ impl<'t> Words<'t> {
 
     #[inline(always)]
     fn add(&mut self, word: Text<'t>) {
-        if !self.0.contains(&word) && self.0.len() < Self::MOST {
+        if !self.has(word) && self.0.len() < Self::MOST {
             self.0.push(word);
         }
     }
 
+    #[inline(always)]
+    fn has(&self, word: Text<'_>) -> bool {
+        self.0.iter().any(|met| met.len() == word.len() && met.iter().eq(word))
+    }
+
     /// `words` has spaces between them.
     fn any(&self, words: &str) -> bool {
-        self.0.iter().any(|word| is_one_of(word, words))
+        !self.0.is_empty()
+            && words.as_bytes().split(|byte| *byte == b' ').any(|word| self.has(word))
     }
 
     fn only(&self, words: &str) -> bool {

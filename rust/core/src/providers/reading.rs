@@ -8,10 +8,9 @@ use super::shared::nodes::{Declined, Node, Read, listed, require};
 use super::shared::stored_parts::Origin;
 use super::{anthropic, bedrock, gemini, ollama, openai_chat, openai_responses};
 use crate::error::Kind;
+use crate::json::Type;
 use crate::json::tape::{Tape, Value};
 use crate::json::text::Stored;
-use crate::json::{Json, Type};
-use crate::limits::MAX_FREE_DEPTH;
 use crate::memory::Buffer;
 use crate::message::document;
 use crate::message::packer::Packed;
@@ -47,8 +46,13 @@ pub struct Reading {
 /// Whether an id comes so early that the stored format's reader should be asked first.
 #[inline]
 pub fn may_be_stored(input: &[u8]) -> bool {
+    let openings: [&[u8]; 5] = [b"id", b"role", b"content\"", b"messages", b"metadata"];
+    let is_another_object = input
+        .strip_prefix(b"{\"")
+        .is_some_and(|rest| !openings.iter().any(|key| rest.starts_with(key)));
     input.starts_with(br#"[{"id":"#)
-        || memchr::memmem::find(&input[..input.len().min(4096)], br#""id""#).is_some()
+        || (!is_another_object
+            && memchr::memmem::find(&input[..input.len().min(4096)], br#""id""#).is_some())
 }
 
 /// Read a document, or lines, in the format named, or with `auto` in the one that it shows.
@@ -67,14 +71,10 @@ pub fn read(input: &[u8], format: &[u8], items: Option<usize>) -> Read<Reading> 
         Some(reader) => require(!may_be_state(root)).map(|()| reader)?,
         None => detect(root, input)?,
     };
-    let mut found = Conversation::new(reader.origin, root.arena());
+    let mut found = Conversation::new(reader.origin, root.arena(), input.len());
     (reader.read)(root, &mut found)?;
-    let Conversation { packer, beside, is_reply, .. } = found;
-    let format = reader.origin.0;
-    let metadata =
-        beside.get(1..).map(|it| Buffer::concat(&[b"{\"", format.as_bytes(), b"\":{", it, b"}}"]));
-    require(!metadata.as_ref().is_some_and(|json| Json(json).nests_deeper_than(MAX_FREE_DEPTH)))?;
-    Ok(Reading { messages: packer.finish(), format, metadata, is_reply })
+    let Conversation { packer, metadata, is_reply, .. } = found;
+    Ok(Reading { messages: packer.finish(), format: reader.origin.0, metadata, is_reply })
 }
 
 /// Whether it is an object that is no provider's own, in which Python looks for a conversation.

@@ -35,13 +35,17 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
         }
     }
     let (list, envelope) = split_envelope(value, "messages")?;
-    found.keep_beside(envelope, &["messages", "system"]);
+    found.keep_beside(envelope, &["messages", "system"])?;
     read_blocks(envelope.and_then(|it| it.take("system")), false, &mut found.parts)?;
     if !found.parts.is_empty() {
         found.add(Draft::new(Role::System, &[]))?;
     }
     let (mut items, mut has_begun) = (listed(list).peekable(), false);
     while let Some(item) = items.next() {
+        if found.add_if_plain(item)? {
+            has_begun = true;
+            continue;
+        }
         let (node, parts) = (Node::of(item)?, &mut found.parts);
         let is_reply = is_reply(node);
         let mut message =

@@ -35,7 +35,7 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
         return read_reply(node, &mut found.parts).and_then(|reply| found.add_reply(&reply));
     }
     let (list, envelope) = split_envelope(value, "messages")?;
-    found.keep_beside(envelope, &["messages", "system"]);
+    found.keep_beside(envelope, &["messages", "system"])?;
     if let Some(envelope) = envelope {
         read_blocks(envelope, "system", b"system", &mut found.parts)?;
     }

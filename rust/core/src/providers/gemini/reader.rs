@@ -114,7 +114,7 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
         }
         _ => split_envelope(value, "contents")?,
     };
-    found.keep_beside(envelope, &["contents", "systemInstruction", "system_instruction"]);
+    found.keep_beside(envelope, &["contents", "systemInstruction", "system_instruction"])?;
     for key in ["systemInstruction", "system_instruction"] {
         if let Some(system) = envelope.and_then(|it| it.take(key)).filter(|it| is_truthy(*it)) {
             let message = read_system(system, &mut found.parts)?;

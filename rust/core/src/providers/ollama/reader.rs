@@ -26,8 +26,11 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
         found.is_reply = is_reply(node);
     }
     let (list, envelope) = split_envelope(value, "messages")?;
-    found.keep_beside(envelope, &["messages"]);
+    found.keep_beside(envelope, &["messages"])?;
     for item in listed(list) {
+        if found.add_if_plain(item)? {
+            continue;
+        }
         let (node, parts) = (Node::of(item)?, &mut found.parts);
         let message = if is_reply(node) {
             read_reply(node, parts)?

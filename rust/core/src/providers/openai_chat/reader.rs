@@ -32,8 +32,11 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
         require(!node.says("error") || node.names_any(&["messages", "role"]))?;
     }
     let (list, envelope) = split_envelope(value, "messages")?;
-    found.keep_beside(envelope, &["messages"]);
+    found.keep_beside(envelope, &["messages"])?;
     for item in listed(list) {
+        if found.add_if_plain(item)? {
+            continue;
+        }
         let message = read_message(Node::of(item)?, false, &mut found.parts)?;
         found.add(message)?;
     }

@@ -53,7 +53,7 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
         Ok(node) if node.names("model") => (None, Some(node)),
         _ => (Some(split_envelope(value, "input")?.0), None),
     };
-    found.keep_beside(envelope, &["input", "instructions"]);
+    found.keep_beside(envelope, &["input", "instructions"])?;
     let instructions = envelope.map_or(Ok(None), |envelope| envelope.word("instructions"))?;
     let prompt = list.and_then(Value::as_string);
     for (role, text) in [(Role::System, instructions), (Role::User, prompt)] {

@@ -256,17 +256,22 @@ pub fn standard_base64<'a>(text: Text<'a>, arena: &'a Arena) -> Option<Text<'a>>
         return Some(text);
     }
     let respell = |out: &mut Buffer| {
+        let standard = |byte| match byte {
+            b'-' => b'+',
+            b'_' => b'/',
+            other => other,
+        };
         let mut rest = text;
-        while let [byte, after @ ..] = rest {
-            rest = after;
-            match byte {
-                b'\\' if matches!(after, [b'r' | b'n', ..]) => rest = &after[1..],
-                b' ' => {}
-                b'-' => out.push(b'+'),
-                b'_' => out.push(b'/'),
-                _ => out.push(*byte),
-            }
+        while let Some(at) = memchr::memchr2(b' ', b'\\', rest) {
+            let gap = match rest[at..] {
+                [b' ', ..] => 1,
+                [_, b'r' | b'n', ..] => 2,
+                _ => break,
+            };
+            out.push_mapped(&rest[..at], standard);
+            rest = &rest[at + gap..];
         }
+        out.push_mapped(rest, standard);
         out.truncate(out.iter().rposition(|byte| *byte != b'=').map_or(0, |last| last + 1));
         let padding = (4 - out.len() % 4) % 4;
         // The last digit's spare bits are clear in the stored spelling.

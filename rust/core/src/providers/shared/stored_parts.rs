@@ -109,6 +109,15 @@ impl Origin {
         (key, value): (&'t str, Json<'t>),
         arena: &'t Arena,
     ) -> Read<()> {
+        let members = self.own(*extensions).0.map_or(&b""[..], Json::inside);
+        if memchr::memchr(b'$', members).is_none() {
+            let comma: &[u8] = if members.is_empty() { b"" } else { b"," };
+            *extensions = Some(made(arena, |out| {
+                out.push_all(&[b"{\"", self.0.as_bytes(), b"\":{", members, comma]);
+                out.push_all(&[br#""$form":{""#, key.as_bytes(), b"\":", value.0, b"}}}"]);
+            }));
+            return Ok(());
+        }
         let form = self.own(*extensions).get(FORM);
         require(form.0.is_none_or(|form| form.kind() == Type::Object))?;
         let form = form.with(key, value, arena).0.ok_or(Declined)?;
