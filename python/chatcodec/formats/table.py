@@ -10,6 +10,7 @@ from chatcodec.vocabulary import FORMATS, FRAMEWORKS, PROVIDERS, STORED
 _FOLDERS = dict.fromkeys(PROVIDERS, "providers") | dict.fromkeys(FRAMEWORKS, "frameworks")
 
 
+@cache
 def format_named(name: str) -> Format:
     """Any format but the stored one, which the twins read and write."""
     if name not in _FOLDERS:

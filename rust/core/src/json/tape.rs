@@ -285,6 +285,9 @@ impl<'a> Recorder<'a> {
             }
             Some(b'[') => self.array(depth + 1),
             Some(b'{') => self.object(depth + 1),
+            Some(b'n') => self.literal(b"null", Type::Null),
+            Some(b't') => self.literal(b"true", Type::Boolean),
+            Some(b'f') => self.literal(b"false", Type::Boolean),
             _ => self.respelled(),
         }
     }
@@ -359,6 +362,15 @@ impl<'a> Recorder<'a> {
         }
         self.reader.at = stop.at + 1;
         self.add(start..stop.at + 1, Type::String, stop.traits, Place::Input)
+    }
+
+    #[inline(always)]
+    fn literal(&mut self, word: &[u8], kind: Type) -> Result<()> {
+        if !self.reader.rest().starts_with(word) {
+            return self.respelled();
+        }
+        self.reader.at += word.len();
+        self.add(self.reader.at - word.len()..self.reader.at, kind, Traits::default(), Place::Input)
     }
 
     /// Any value but an array or object.

@@ -7,7 +7,7 @@ use crate::message::builder::Draft;
 use crate::message::part::{Body, Content, MediaKind, Part, Source, ToolResult};
 use crate::message::record::Role;
 use crate::message::usage::Usage;
-use crate::providers::shared::conversation::Conversation;
+use crate::providers::shared::conversation::{Conversation, as_plain};
 use crate::providers::shared::media::Media;
 use crate::providers::shared::nodes::{
     Declined, Node, Read, is_truthy, listed, push_value, require, split_envelope,
@@ -42,7 +42,8 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
     }
     let (mut items, mut has_begun) = (listed(list).peekable(), false);
     while let Some(item) = items.next() {
-        if found.add_if_plain(item)? {
+        if let Some(plain) = as_plain(item) {
+            found.add_text(plain)?;
             has_begun = true;
             continue;
         }

@@ -7,7 +7,7 @@ use crate::message::builder::Draft;
 use crate::message::part::{Body, Content, MediaKind, Part, Source, ToolResult};
 use crate::message::record::Role;
 use crate::message::usage::Usage;
-use crate::providers::shared::conversation::Conversation;
+use crate::providers::shared::conversation::{Conversation, role_and};
 use crate::providers::shared::media::kind_of;
 use crate::providers::shared::nodes::{
     Declined, Node, Read, is_truthy, listed, require, split_envelope,
@@ -82,7 +82,7 @@ fn in_camel_case(key: Text<'_>) -> Text<'_> {
         let snake_case = known.bytes().flat_map(|letter| {
             letter.is_ascii_uppercase().then_some(b'_').into_iter().chain([letter | 0x20])
         });
-        snake_case.eq(key.iter().copied())
+        known.as_bytes()[..3] == key[..3] && snake_case.eq(key.iter().copied())
     };
     KNOWN_KEYS.iter().chain(BILLED).find(is_spelled_by_key).map_or(key, |known| known.as_bytes())
 }
@@ -123,6 +123,10 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
     }
     let mut has_begun = false;
     for (index, item) in listed(list).enumerate() {
+        if has_begun && let Some(plain) = as_plain(item) {
+            found.add_text(plain)?;
+            continue;
+        }
         let mut message = read_content(item, &mut found.parts)?;
         let role = message.role.bytes();
         if !has_begun && role == b"assistant" && listed(list).skip(index + 1).any(is_spoken) {
@@ -132,6 +136,24 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
         found.add(message)?;
     }
     Ok(())
+}
+
+/// A content that is only a user's or the model's text, as most are.
+#[inline(always)]
+fn as_plain(content: Value<'_>) -> Option<(Role, Stored<'_>)> {
+    let (role, parts) = role_and("parts", content)?;
+    let (b"text", text) = only(only(parts.items())?.members())? else { return None };
+    let text = text.as_string().filter(|text| !text.bytes().is_empty())?;
+    match role {
+        b"user" => Some((Role::User, text)),
+        b"model" => Some((Role::Assistant, text)),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn only<T>(mut all: impl Iterator<Item = T>) -> Option<T> {
+    all.next().filter(|_| all.next().is_none())
 }
 
 fn is_spoken(content: Value<'_>) -> bool {
@@ -324,9 +346,8 @@ fn read_result<'t>(part: Node<'t>, parts: &mut Parts<'t>) -> Read<Part<'t>> {
     let (id, name, response) =
         (body.identifier("id")?, body.string("name")?, body.take("response"));
     let mut result = ToolResult { id, name, ..ToolResult::default() };
-    let mut members = response.into_iter().flat_map(Value::members);
-    let only = members.next().filter(|_| members.next().is_none());
-    match only.map(|(key, value)| (key, value, value.as_string())) {
+    let member = response.and_then(|response| only(response.members()));
+    match member.map(|(key, value)| (key, value, value.as_string())) {
         Some((key @ (b"output" | b"error"), _, Some(text))) => {
             parts.push(Body::Text(text).into());
             result.is_error = key == b"error";

@@ -6,7 +6,7 @@ use crate::json::text::Stored;
 use crate::message::builder::Draft;
 use crate::message::part::{Arguments, Body, Content, MediaKind, Part, Source, ToolResult};
 use crate::message::record::Role;
-use crate::providers::shared::conversation::Conversation;
+use crate::providers::shared::conversation::{Conversation, as_plain};
 use crate::providers::shared::media::{Media, standard_base64};
 use crate::providers::shared::nodes::{
     Declined, Node, Read, is_truthy, items_of, listed, require, split_envelope,
@@ -28,7 +28,8 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
     let (list, envelope) = split_envelope(value, "messages")?;
     found.keep_beside(envelope, &["messages"])?;
     for item in listed(list) {
-        if found.add_if_plain(item)? {
+        if let Some(plain) = as_plain(item) {
+            found.add_text(plain)?;
             continue;
         }
         let (node, parts) = (Node::of(item)?, &mut found.parts);

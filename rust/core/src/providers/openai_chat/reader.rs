@@ -8,7 +8,7 @@ use crate::message::builder::Draft;
 use crate::message::part::{Arguments, Body, Content, MediaKind, Part, Source, ToolResult};
 use crate::message::record::Role;
 use crate::message::usage::Usage;
-use crate::providers::shared::conversation::Conversation;
+use crate::providers::shared::conversation::{Conversation, as_plain};
 use crate::providers::shared::media::{Media, kind_of};
 use crate::providers::shared::nodes::{
     Declined, Node, Read, is_truthy, listed, objects_in, push_value, require, split_envelope,
@@ -34,7 +34,8 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
     let (list, envelope) = split_envelope(value, "messages")?;
     found.keep_beside(envelope, &["messages"])?;
     for item in listed(list) {
-        if found.add_if_plain(item)? {
+        if let Some(plain) = as_plain(item) {
+            found.add_text(plain)?;
             continue;
         }
         let message = read_message(Node::of(item)?, false, &mut found.parts)?;

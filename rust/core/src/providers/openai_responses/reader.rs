@@ -8,7 +8,7 @@ use crate::message::builder::Draft;
 use crate::message::part::{Arguments, Body, Content, MediaKind, Part, Source, ToolResult};
 use crate::message::record::Role;
 use crate::message::usage::Usage;
-use crate::providers::shared::conversation::Conversation;
+use crate::providers::shared::conversation::{Conversation, as_plain};
 use crate::providers::shared::media::kind_of;
 use crate::providers::shared::nodes::{
     Declined, Node, Read, is_truthy, listed, objects_in, push_value, require, split_envelope,
@@ -78,12 +78,22 @@ fn read_compacted<'t>(reply: Node<'t>, found: &mut Conversation<'t>) -> Read<()>
     }
 }
 
-/// Add all messages but the last, which is returned, and whose parts stay in `found`.
+/// Add the messages. A last one of the assistant's or a tool's is returned, with its parts in `found`.
 fn read_items<'t>(list: Value<'t>, found: &mut Conversation<'t>) -> Read<Option<Draft<'t>>> {
     // At most one of these two has not been added yet, and `found` has its parts.
     let (mut turn, mut earlier) = (None::<AssistantTurn>, None::<Draft>);
     let (mut parts, arena) = (Parts::new(), list.arena());
-    for item in listed(list) {
+    let mut items = listed(list).map(|item| (item, as_plain(item))).peekable();
+    while let Some((item, plain)) = items.next() {
+        // An answer that a plain message follows is a whole turn.
+        if let Some(plain) = plain
+            && turn.is_none()
+            && earlier.is_none()
+            && (plain.0 == Role::User || items.peek().is_some_and(|(_, next)| next.is_some()))
+        {
+            found.add_text(plain)?;
+            continue;
+        }
         let item = Node::of(item)?;
         let kind = kind_of_item(item)?;
         let other = if is_logged_reply(item) {
@@ -101,13 +111,18 @@ fn read_items<'t>(list: Value<'t>, found: &mut Conversation<'t>) -> Read<Option<
             found.parts.extend(parts.drain(..));
             continue;
         }
-        if let Some(message) = std::mem::replace(&mut earlier, other) {
+        if let Some(message) = earlier.take() {
             found.add(message)?;
         }
-        if earlier.is_some() {
-            std::mem::swap(&mut found.parts, &mut parts);
-        } else {
+        let Some(message) = other else {
             turn.get_or_insert_default().add(item, kind, &mut found.parts)?;
+            continue;
+        };
+        std::mem::swap(&mut found.parts, &mut parts);
+        if matches!(message.role.bytes(), b"tool" | b"assistant") {
+            earlier = Some(message);
+        } else {
+            found.add(message)?;
         }
     }
     Ok(turn.map(|_| assistant_message(&found.parts, arena)).or(earlier))

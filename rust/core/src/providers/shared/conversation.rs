@@ -3,6 +3,7 @@
 use super::nodes::{Node, Read, push_value, require};
 use super::replies::Counted;
 use super::stored_parts::{Origin, Parts};
+use super::values::Text;
 use crate::json::enclose;
 use crate::json::tape::Value;
 use crate::json::text::Stored;
@@ -24,6 +25,31 @@ pub struct Conversation<'t> {
     origin: Origin,
     arena: &'t Arena,
     counted: Counted<'t>,
+}
+
+/// The role and the other member of an object that has just `role` and `key`.
+#[inline(always)]
+pub fn role_and<'t>(key: &str, item: Value<'t>) -> Option<(Text<'t>, Value<'t>)> {
+    let mut members = item.members();
+    let ([(b"role", role), (other, value)] | [(other, value), (b"role", role)]) =
+        [members.next()?, members.next()?]
+    else {
+        return None;
+    };
+    (other == key.as_bytes() && members.next().is_none())
+        .then_some((role.as_string()?.bytes(), value))
+}
+
+/// An item that is only a user's or an assistant's text. Most are, and formats read them alike.
+#[inline(always)]
+pub fn as_plain(item: Value<'_>) -> Option<(Role, Stored<'_>)> {
+    let (role, content) = role_and("content", item)?;
+    let text = content.as_string().filter(|text| !text.bytes().is_empty())?;
+    match role {
+        b"user" => Some((Role::User, text)),
+        b"assistant" => Some((Role::Assistant, text)),
+        _ => None,
+    }
 }
 
 /// Readers set no other fields than these.
@@ -59,27 +85,13 @@ impl<'t> Conversation<'t> {
         Ok(())
     }
 
-    /// Add an item that is only a user's or an assistant's text, and say whether it is one.
-    /// Most are, and the formats that have `content` read them alike.
+    /// Add a new message that has nothing but one text, and a known role.
     #[inline(always)]
-    pub fn add_if_plain(&mut self, item: Value<'t>) -> Read<bool> {
-        let mut members = item.members();
-        let ((Some((b"role", role)), Some((b"content", text)), None)
-        | (Some((b"content", text)), Some((b"role", role)), None)) =
-            (members.next(), members.next(), members.next())
-        else {
-            return Ok(false);
-        };
-        let (role, text) = match (role.as_string().map(Stored::bytes), text.as_string()) {
-            (Some(b"user"), Some(text)) if !text.bytes().is_empty() => (Role::User, text),
-            (Some(b"assistant"), Some(text)) if !text.bytes().is_empty() => (Role::Assistant, text),
-            _ => return Ok(false),
-        };
+    pub fn add_text(&mut self, (role, text): (Role, Stored<'t>)) -> Read<()> {
         if role == Role::User {
             self.counted = Counted::default();
         }
-        self.packer.add_text(role, text)?;
-        Ok(true)
+        Ok(self.packer.add_text(role, text)?)
     }
 
     /// Add the message of a document that is a model's reply.
