@@ -21,6 +21,8 @@ class Server(NamedTuple):
     lets_user_follow_results: bool = True
     # Whether a final assistant message must say `"prefix": true`.
     marks_prefill: bool = False
+    # Whether every message item of the assistant must say `"type": "message"`.
+    types_answers: bool = False
     # Whether it takes the older `max_tokens` of OpenAI chat, and not `max_completion_tokens`.
     has_older_limit: bool = False
 
@@ -74,6 +76,8 @@ SERVERS = {
         thinking="reasoning_content",
         thinking_stand_in="(no reasoning)",
     ),
+    # Its own error, in build 9222: "Cannot determine type of 'item'".
+    "llama.cpp": Server("openai-responses", types_answers=True),
     # https://github.com/charmbracelet/fantasy/issues/265
     "vertex": Server("gemini", call_ids="none"),
     "llama": Server(

@@ -39,17 +39,18 @@ def chat(server, history=HISTORY):
 
 @pytest.mark.parametrize("server", SERVERS)
 def test_every_way_of_writing_gives_one_valid_request(server, tmp_path):
+    history = [*HISTORY, cc.AssistantMessage("Cloud."), cc.UserMessage("Thanks.")]
     options = {"format": SERVERS[server].format, "server": server, "on_loss": "ignore"}
-    request = cc.render(HISTORY, **options)
+    request = cc.render(history, **options)
     check_rules(request, options["format"])
-    cc.save(tmp_path / "a.json", HISTORY, **options)
+    cc.save(tmp_path / "a.json", history, **options)
     assert (
-        cc.dumps(HISTORY, **options)
-        == reference.dumps(HISTORY, **options)
+        cc.dumps(history, **options)
+        == reference.dumps(history, **options)
         == (tmp_path / "a.json").read_bytes()
     )
-    assert json.loads(cc.dumps(HISTORY, **options)) == request
-    assert request != cc.render(HISTORY, options["format"], on_loss="ignore")
+    assert json.loads(cc.dumps(history, **options)) == request
+    assert request != cc.render(history, options["format"], on_loss="ignore")
 
 
 def test_openai_gets_only_its_own_fields():
@@ -94,6 +95,13 @@ def test_vertex_gets_no_ids_and_so_results_in_their_calls_order():
     sent = json.dumps(cc.render(history, "gemini", server="vertex"))
     assert '"id"' not in sent
     assert sent.index("First.") < sent.index("Second.")
+
+
+def test_llama_cpp_is_told_the_type_of_each_answer():
+    history = [role("Words") for role in (cc.UserMessage, cc.AssistantMessage) * 4]
+    request, _ = rendered(history, "openai-responses", server="llama.cpp")
+    answer = {"type": "message", "role": "assistant", "content": "Words"}
+    assert request["input"] == [{"role": "user", "content": "Words"}, answer] * 4
 
 
 def test_llama_gets_no_cache_points_and_results_apart_from_text():

@@ -22,9 +22,10 @@ def write_request(plan: Plan) -> Json:
     if turns and _is_instructions(turns[0]) and len(turns) > 1:
         request["instructions"], turns = turns[0].pieces[0].text, turns[1:]
     items: list[Any] = []
+    opening = ({"type": "message"} if plan.types_answers else {}) | {"role": "assistant"}
     for is_assistant, run in groupby(turns, lambda turn: turn.role == "assistant"):
         if is_assistant:
-            items += _write_assistant(list(run))
+            items += _write_assistant(list(run), opening)
         else:
             items += [item for turn in run for item in _write_other(turn)]
     return request | {"input": items}
@@ -57,15 +58,16 @@ def _write_other(turn: Turn) -> Iterator[Any]:
             yield turn.onto(typed | {"role": turn.role, "content": content})
 
 
-def _write_assistant(turns: list[Turn]) -> Iterator[Any]:
+def _write_assistant(turns: list[Turn], opening: Json) -> Iterator[Any]:
+    """`opening` is what comes before the content of an answer that is a plain string."""
     groups = [group for turn in turns for group in _item_groups(turn.pieces)]
     sent = [group[0].wire.get("id") for group in groups if group[0].kind == "thinking"]
     for group in groups:
         first = group[0]
-        item = _write_item(first) if _is_item(first) else _write_answer(group)
+        item = _write_item(first) if _is_item(first) else _write_answer(group, opening)
         needed = first.form.get("reasoning")
         if needed is not None and needed not in sent and isinstance(item, dict):
-            item = _without_id(item, group)
+            item = _without_id(item, group, opening)
         yield item
 
 
@@ -84,17 +86,17 @@ def _item_groups(pieces: list[Piece]) -> list[list[Piece]]:
     return groups
 
 
-def _without_id(item: Json, group: list[Piece]) -> Json:
+def _without_id(item: Json, group: list[Piece], opening: Json) -> Json:
     item = {key: value for key, value in item.items() if key != "id"}
     if item.get("type") == "message":
         # Without an id it is an input message, whose assistant text is a plain string.
         text = "".join(piece.text for piece in group if piece.kind == "text")
         phase = {"phase": item["phase"]} if "phase" in item else {}
-        return {"role": "assistant", "content": text} | phase
+        return opening | {"content": text} | phase
     return item
 
 
-def _write_answer(pieces: list[Piece]) -> Json:
+def _write_answer(pieces: list[Piece], opening: Json) -> Json:
     first = pieces[0]
     members = first.form.get("item")
     members = members if isinstance(members, dict) else {}
@@ -104,7 +106,7 @@ def _write_answer(pieces: list[Piece]) -> Json:
     )
     if is_simple and not members.keys() & {"id", "status"}:
         text = "".join(piece.text for piece in pieces)
-        return merged({"role": "assistant", "content": text}, members)
+        return merged(opening | {"content": text}, members)
     is_empty = first.form.get("empty") and not first.stored.get("text")
     content = [] if is_empty else [_write_answer_part(piece) for piece in pieces]
     return merged({"type": "message", "role": "assistant", "content": content}, members)

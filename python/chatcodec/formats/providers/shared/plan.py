@@ -26,6 +26,7 @@ class Plan(NamedTuple):
     system: list[Turn]  # What is hoisted out of the turns, into the system prompt.
     turns: list[Turn]
     respelled: dict[str, str]  # The tools' names that had to change.
+    types_answers: bool = False  # As the server asks.
 
     @property
     def has_long_mark(self) -> bool:
@@ -51,7 +52,7 @@ def make_plan(messages: MessageList, rules: Rules, around: Surroundings, output:
         _settle_thinking(turns, output)
     turns = placed(rules, turns, keeps_ids=server.call_ids != "none")
     assign_ids(turns, rules.id_rules, server)
-    plan = Plan(*laid_out(turns, rules, output), {})
+    plan = Plan(*laid_out(turns, rules, output), {}, output.server.types_answers)
     _settle_calls(plan, rules, around, output)
     if rules.cache_key is not None:
         limit_cache_marks(plan.prompt, list(plan.pieces), around, output)

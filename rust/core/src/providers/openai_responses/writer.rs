@@ -10,6 +10,11 @@ use crate::providers::shared::tool_payloads::{custom_input, or_unnamed};
 use crate::providers::shared::turns::{Answer, Body, Piece, Role, Turn};
 use crate::providers::shared::values::{Free, Text};
 
+const TYPED: PlainTurn = PlainTurn {
+    before_assistant: r#"{"type":"message","role":"assistant","content":""#,
+    ..PlainTurn::USUAL
+};
+
 pub fn write_request(pen: &mut Pen<'_, '_>) {
     let (plan, mut group) = (pen.plan, Buffer::new());
     let mut turns = &*plan.turns;
@@ -26,14 +31,27 @@ pub fn write_request(pen: &mut Pen<'_, '_>) {
         for turn in run {
             match plan.pieces.plain_text(turn.pieces) {
                 Some(text) if turn.wire.0.is_none() => {
-                    pen.role(turn.role).between("\"", text, "\"},");
-                    pen.carried(turn, &PlainTurn::USUAL);
+                    open_message(pen, turn.role).between("\"", text, "\"},");
+                    if plan.server.types_answers {
+                        pen.carried(turn, &TYPED);
+                    } else {
+                        pen.carried(turn, &PlainTurn::USUAL);
+                    }
                 }
                 _ if turn.role == Role::Assistant => write_assistant(pen, turn, run, &mut group),
                 _ => write_other(pen, turn, &mut group),
             }
         }
     });
+}
+
+/// A message item whose content is a plain string, up to that.
+#[inline(always)]
+fn open_message<'w, 'p, 'a>(pen: &'w mut Pen<'p, 'a>, role: Role) -> &'w mut Pen<'p, 'a> {
+    if role == Role::Assistant && pen.plan.server.types_answers {
+        return pen.put(r#"{"type":"message","role":"assistant","content":"#);
+    }
+    pen.role(role)
 }
 
 /// Whether a piece is an item of its own, and not a part of a message item.
@@ -126,7 +144,7 @@ fn drop_id<'a>(pen: &mut Pen<'_, 'a>, start: usize, group: &[&Piece<'a>]) {
         return;
     }
     // Without an id it is an input message, whose assistant text is a plain string.
-    pen.role(Role::Assistant).joined(group.iter().filter_map(|piece| piece.text()), "");
+    open_message(pen, Role::Assistant).joined(group.iter().filter_map(|piece| piece.text()), "");
     if let Some(phase) = item.get("phase").0 {
         pen.put(r#","phase":"#).bytes(phase.0);
     }
@@ -143,7 +161,8 @@ fn write_answer<'a>(pen: &mut Pen<'_, 'a>, pieces: &[&Piece<'a>]) {
             && !piece.form.has("continues")
     };
     if pieces.iter().all(is_simple) && !members.has("id") && !members.has("status") {
-        pen.role(Role::Assistant).joined(pieces.iter().filter_map(|piece| piece.text()), "");
+        open_message(pen, Role::Assistant)
+            .joined(pieces.iter().filter_map(|piece| piece.text()), "");
     } else {
         let is_empty = first.form.says("empty") && first.text().is_none_or(<[u8]>::is_empty);
         pen.put(r#"{"type":"message","role":"assistant","content":"#);

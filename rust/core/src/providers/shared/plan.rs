@@ -27,7 +27,7 @@ pub struct Plan<'a> {
     pub report: Report<'a>,
     pub arena: &'a Arena,
     pub rules: &'static Rules,
-    pub(super) server: &'static Server,
+    pub server: &'static Server,
     pub(super) is_whole: bool,
     pub(super) files: &'a [(Text<'a>, File<'a>)],
     /// Without any call or result, several steps have nothing to do.

@@ -30,6 +30,7 @@ pub struct Server {
     pub has_cache_marks: bool,
     pub lets_user_follow_results: bool,
     pub marks_prefill: bool,
+    pub types_answers: bool,
 }
 
 pub const ANY: Server = Server {
@@ -42,6 +43,7 @@ pub const ANY: Server = Server {
     has_cache_marks: true,
     lets_user_follow_results: true,
     marks_prefill: false,
+    types_answers: false,
 };
 const UNCACHED: Server = Server { has_cache_marks: false, ..ANY };
 const REASONING: Thinking = Thinking::Field("reasoning");
@@ -72,6 +74,7 @@ pub fn server_named(name: &[u8]) -> Option<&'static Server> {
             thinking_stand_in: Some("(no reasoning)"),
             ..ANY
         },
+        b"llama.cpp" => &Server { types_answers: true, ..ANY },
         b"vertex" => &Server { call_ids: CallIds::None, ..ANY },
         b"llama" => &Server { lets_user_follow_results: false, ..UNCACHED },
         _ => return None,
