@@ -1,11 +1,13 @@
-"""How the time of recovery and of `diff` grows with ten times the input."""
+"""How the time of recovery, `diff` and translation grows with ten times the input."""
 
 from functools import partial
+from itertools import chain
 
 import pytest
 
 import chatcodec as cc
 from chatcodec.cli.differences import differences
+from chatcodec.vocabulary import PROVIDERS
 
 WHOLE = b'{"id":"a","role":"user","content":"hi"}'
 
@@ -20,10 +22,25 @@ def comparing(count):
     return lambda: list(differences(old, new))
 
 
+def translating(source, target, count):
+    steps = [
+        (
+            cc.AssistantMessage(tool_calls=[cc.ToolCall("a", "f")]),
+            cc.ToolMessage(cc.ToolResult("a", "f", n)),
+        )
+        for n in range(count)
+    ]
+    data = cc.dumps([cc.UserMessage("Go."), *chain(*steps)], format=source)
+    return lambda: cc.dumps(cc.loads(data), format=target)
+
+
 WORK = {
     "recover from unclosed comments": partial(recovering, b",/* x\n"),
     "recover from invalid messages": partial(recovering, b',{"role":5},'),
     "diff with every other message changed": comparing,
+} | {
+    f"{source} to {target}": partial(translating, source, target)
+    for source, target in zip(PROVIDERS, [*PROVIDERS[1:], PROVIDERS[0]], strict=True)
 }
 
 

@@ -60,7 +60,9 @@ def request(
     if max_tokens is not None:
         path = ("max_tokens",) if output.server.has_older_limit else provider.max_tokens_path
         _put(body, path, _checked_limit(max_tokens))
-    listed, by_name = write_tools(() if tools is None else tools, provider, output)
+    listed, by_name = write_tools(
+        () if tools is None else tools, provider, output, on_loss != "ignore"
+    )
     if listed:
         _put(body, provider.tools_path, listed)
     if tool_choice is not None:

@@ -46,7 +46,7 @@ class ToolSpec:
 
 
 def write_tools(
-    given: Iterable[object], provider: Provider, output: Output
+    given: Iterable[object], provider: Provider, output: Output, notes_losses: bool = True
 ) -> tuple[list[Json], dict[str, Tool]]:
     """The provider's list of tools, and those that can be chosen, by name.
 
@@ -66,7 +66,7 @@ def write_tools(
                 tools = [Tool(name)]
         else:
             keys = provider.write_tools(tools) if tools else {}
-            for what in left_out(defined, provider, keys):
+            for what in left_out(defined, provider, keys) if notes_losses else ():
                 output.lose(what, path)
             listed += _at(keys, provider.tools_path) if keys else ()
         for tool in tools:

@@ -28,8 +28,9 @@ class MessageList(list[Message]):
     ) -> None:
         super().__init__(messages)
         if metadata is None and isinstance(messages, MessageList):
-            metadata = messages.metadata
-        self._metadata = _copied(dict(metadata)) if metadata else {}
+            self._metadata = messages._copy_of_metadata()
+        else:
+            self._metadata = _copied(dict(metadata)) if metadata else {}
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -206,7 +207,13 @@ class MessageList(list[Message]):
         return list_json_schema(handler(schema))
 
     def _like(self, messages: Iterable[Message]) -> "MessageList":
-        return MessageList(messages, self.metadata)
+        made = MessageList(messages, {})
+        made._metadata = self._copy_of_metadata()
+        return made
+
+    def _copy_of_metadata(self) -> dict[str, Any] | bytes:
+        held = getattr(self, "_metadata", None)
+        return held if isinstance(held, bytes) else _copied(held) if held else {}
 
 
 def total_usage(messages: Iterable[Message]) -> Usage:
