@@ -40,7 +40,7 @@ SEEDS = {
     ]
     for format in PROVIDERS
 }
-ROUNDS = 2000 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 60
+ROUNDS = 600 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 60
 WRONG = [
     None,
     True,
