@@ -142,7 +142,8 @@ impl<'a> Arguments<'a> {
 
     /// The object that a model's text spells, if it spells one. Blank text is an empty one.
     pub fn from_text(text: Stored<'a>, arena: &'a Arena) -> Self {
-        let (spelled, is_object) = arena.keep(|out| push_object_in(text, &mut Buffer::new(), out));
+        let mut plain = Buffer::with_capacity(text.bytes().len() + 64);
+        let (spelled, is_object) = arena.keep(|out| push_object_in(text, &mut plain, out));
         if is_object { Self::Object(Json(spelled)) } else { Self::Invalid(text) }
     }
 }

@@ -111,8 +111,9 @@ fn read_items<'t>(list: Value<'t>, found: &mut Conversation<'t>) -> Read<Option<
             found.parts.extend(parts.drain(..));
             continue;
         }
-        if let Some(message) = earlier.take() {
-            found.add(message)?;
+        if let Some(message) = &earlier {
+            found.add(*message)?;
+            earlier = None;
         }
         let Some(message) = other else {
             turn.get_or_insert_default().add(item, kind, &mut found.parts)?;

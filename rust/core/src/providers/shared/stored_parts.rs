@@ -143,7 +143,9 @@ impl Origin {
         key: &str,
         arena: &'t Arena,
     ) -> Option<Json<'t>> {
-        let arrays = parts.iter().map(|part| self.own(part.extensions).get(key));
+        // Most extensions are signatures and ids, which this passes over far quicker than a walk.
+        let has_array = |all: &Json| memchr::memchr(b'[', all.0).is_some();
+        let arrays = parts.iter().map(|part| self.own(part.extensions.filter(has_array)).get(key));
         let arrays = arrays.filter_map(|array| array.of_type(Type::Array));
         let mut arrays = arrays.filter(|array| !array.is_blank()).peekable();
         arrays.peek()?;
