@@ -6,6 +6,7 @@ PYTEST := $(BIN)/python -m pytest
 # These have targets of their own: they download a model, or build for every Python.
 QUICK := --numprocesses=auto --dist=worksteal --ignore=tests/live --ignore=tests/packaging
 CORPUS ?= $(wildcard ../shared/corpus)
+RECORDED ?= $(wildcard ../shared/samples/providers)
 SECONDS_EACH ?= 600
 
 .PHONY: demo build test test-live test-packaging lint bench fuzz
@@ -39,7 +40,7 @@ lint: build .venv/.extras .venv/.lint
 	cargo clippy --quiet --manifest-path rust/fuzz/Cargo.toml -- -D warnings
 
 bench: build .venv/.extras .venv/.bench
-	$(PYTEST) benches $(if $(CORPUS),--corpus $(CORPUS)) $(ARGS)
+	$(PYTEST) benches $(if $(CORPUS),--corpus $(CORPUS)) $(if $(RECORDED),--recorded $(RECORDED)) $(ARGS)
 
 fuzz: build .venv/.extras .venv/.test
 	HYPOTHESIS_PROFILE=long $(PYTEST) $(QUICK) -m hypothesis

@@ -23,7 +23,8 @@ def dumps(
 ) -> bytes:
     """Write a conversation as JSON. `on_loss`, `file_root` and `server` are as for `render`."""
     beside = None
-    if format != STORED and isinstance(messages, MessageList):
+    has_metadata = format != STORED and getattr(messages, "_metadata", None)
+    if has_metadata and isinstance(messages, MessageList):
         beside = messages.metadata.get(format)
     data: bytes = write(
         messages,

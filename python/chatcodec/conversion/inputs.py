@@ -202,14 +202,20 @@ class Input:
 
     def _named(self, values: Iterator[_T]) -> Iterator[_T]:
         while True:
-            with naming(self.name):
-                try:
-                    value = next(values)
-                except StopIteration:
-                    return
-                except DecodeError as error:
-                    can_recover = not self.options.recover and self._parquet is None
-                    raise (advised(error) if can_recover else error) from None
+            # Entering `naming` for each value would cost as much as reading a short one.
+            token = current_input.set(self.name)
+            try:
+                value = next(values)
+            except StopIteration:
+                return
+            except ChatCodecError as error:
+                can_recover = not self.options.recover and self._parquet is None
+                with naming(self.name):
+                    if isinstance(error, DecodeError):
+                        raise (advised(error) if can_recover else error) from None
+                    raise
+            finally:
+                current_input.reset(token)
             yield value
 
     def _counted(self, chunks: Iterable[bytes]) -> Iterator[bytes]:

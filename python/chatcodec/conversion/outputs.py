@@ -80,7 +80,7 @@ def prepared(conversation: MessageList, options: WriteOptions, tally: Tally) -> 
         repaired = conversation.repair()
         tally.repaired += repaired != conversation
         conversation = repaired
-    if options.to != STORED and conversation.metadata:
+    if options.to != STORED and getattr(conversation, "_metadata", None):
         conversation.metadata = translate_tool_definitions(
             conversation.metadata, options.to, tally.losses.append
         )

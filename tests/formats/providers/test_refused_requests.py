@@ -6,6 +6,7 @@ import re
 import pytest
 
 import chatcodec as cc
+from tests.formats.providers.building import rendered
 from tests.formats.providers.spellings import PROVIDERS
 
 JPEG = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00" + bytes(16)
@@ -216,3 +217,15 @@ def test_a_history_ends_in_neither_thinking_nor_white_space(format):
     last = cc.parse(cc.render(history, format, on_loss=losses.append), format).last
     assert last.parts == (cc.Text("So:"),)
     assert [loss.path for loss in losses] == ["$[1]"]
+
+
+@pytest.mark.parametrize(
+    "format", ["openai-chat", "openai-responses", "anthropic", "gemini", "bedrock"]
+)
+@pytest.mark.parametrize("data", [[], "words", 7])
+def test_a_raw_block_that_is_no_object_is_left_out(format, data):
+    request, losses = rendered([cc.UserMessage(["Hello", cc.Raw(format, data)])], format)
+    assert request == cc.render([cc.UserMessage("Hello")], format)
+    assert [loss.reason for loss in losses] == [
+        f"{format} has no place for a raw block that is no object"
+    ]

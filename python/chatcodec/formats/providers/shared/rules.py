@@ -80,7 +80,9 @@ class Rules(Capacity):
 
     def refusal_of_raw(self, raw: Piece) -> str | None:
         is_ours = raw.stored["provider"] == self.name and raw.stored.get("data") is not None
-        return None if is_ours and self.has_raw_blocks else "another provider's raw block"
+        if not (is_ours and self.has_raw_blocks):
+            return "another provider's raw block"
+        return None if isinstance(raw.stored["data"], dict) else "a raw block that is no object"
 
     def refusal_of_thinking(self, thinking: Piece) -> str | None:
         fits = self.accepts_thinking(thinking)

@@ -56,10 +56,12 @@ impl<'a> Plan<'a> {
             Body::Raw { provider, data } => {
                 let is_ours = provider == self.rules.name.as_bytes()
                     && data.0.is_some_and(|data| data.kind() != Type::Null);
-                if is_ours && self.rules.has_raw_blocks {
-                    (self.rules.refusal_of_raw)(data)
-                } else {
+                if !(is_ours && self.rules.has_raw_blocks) {
                     Some("another provider's raw block")
+                } else if data.of_type(Type::Object).is_none() {
+                    Some("a raw block that is no object")
+                } else {
+                    (self.rules.refusal_of_raw)(data)
                 }
             }
             Body::Unknown => Some("a part of an unknown type"),
