@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 from functools import partial
 from pathlib import Path
 
@@ -134,6 +135,8 @@ def test_agent_turn(race, request, format, kind):
 
 def test_translation_against_langchain(race, figure, request):
     [data] = requests_of(request.config, "anthropic", "agent")
+    # LangChain refuses a result with no content.
+    data = re.sub(rb'("tool_use_id":"[^"]*")}', rb'\1,"content":""}', data)
 
     def with_langchain():
         messages = convert_to_messages(orjson.loads(data)["messages"])
