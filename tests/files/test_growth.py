@@ -82,7 +82,7 @@ def test_a_comment_may_hold_an_opening():
 
 
 STREAMED = """
-import io, resource, sys, warnings
+import gc, io, resource, sys, warnings
 import chatcodec as cc
 
 resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
@@ -98,6 +98,7 @@ list(cc.iter_messages(io.BytesIO(data[:420]), recover=True))
 before = sys.getallocatedblocks()
 for _ in cc.iter_messages(io.BytesIO(data), recover=True):
     pass
+gc.collect()
 print(shown, sys.getallocatedblocks() - before)
 """
 

@@ -5,7 +5,13 @@ import pytest
 from tests.packaging.support import THIS_VERSION, VERSIONS, Environment, find_python, run
 
 SUITES = ["api", "files", "golden", "history", "message", "twins"]
-NEED_OTHER_PACKAGES = ["langgraph", "test_typing", "type_checker"]
+NEED_OTHER_PACKAGES = ["chatcodec.langchain", "langgraph", "test_typing", "type_checker"]
+IMPORT_OTHER_PACKAGES = [
+    "golden/test_version_1.py",
+    "history/test_cost.py",
+    "message/test_stop_reasons.py",
+    "twins/test_writers.py",
+]
 SLOW_AND_ALIKE_ON_EVERY_PYTHON = [
     "cut_at_any_byte",
     "has_256_mib",
@@ -34,6 +40,6 @@ def test_the_main_job_runs(environment):
 def test_the_core_suites_pass(environment, source):
     folders = [f"tests/{name}" for name in SUITES]
     chosen = f"not ({' or '.join(NEED_OTHER_PACKAGES + SLOW_AND_ALIKE_ON_EVERY_PYTHON)})"
-    ignored = "--ignore=tests/history/test_cost.py"  # Imports genai-prices.
-    done = run(environment.python, *PYTEST, *folders, ignored, "-k", chosen, cwd=source)
+    ignored = [f"--ignore=tests/{name}" for name in IMPORT_OTHER_PACKAGES]
+    done = run(environment.python, *PYTEST, *folders, *ignored, "-k", chosen, cwd=source)
     assert " passed" in done.stdout

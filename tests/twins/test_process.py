@@ -120,6 +120,7 @@ try:
 except ImportError:
     import _xxsubinterpreters as interpreters
 
+SHARING = dict(isolated=False)
 USE = '''
 import chatcodec as cc
 history = cc.loads(cc.dumps([cc.AssistantMessage("a", tool_calls=[cc.ToolCall("c1", "f")])]))
@@ -130,7 +131,8 @@ for place in {order}:
     if place == "main":
         exec(USE)
     else:
-        other = interpreters.create(*(["legacy"] if hasattr(interpreters, "new_config") else []))
+        has_configs = hasattr(interpreters, "new_config")
+        other = interpreters.create(*["legacy"] * has_configs, **{{}} if has_configs else SHARING)
         interpreters.run_string(other, USE)
         interpreters.destroy(other)
 """
