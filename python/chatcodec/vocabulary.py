@@ -10,6 +10,8 @@ STORED = "chatcodec"
 PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "bedrock")
 FRAMEWORKS = ("llmrb", "loom", "ollmchat", "spring-ai", "langchain", "pydantic-ai", "sharegpt")
 FORMATS = (STORED, *PROVIDERS, *FRAMEWORKS)
+READ_ONLY: tuple[str, ...] = ()
+WRITTEN = tuple(name for name in FORMATS if name not in READ_ONLY)
 
 MAX_FREE_DEPTH = 256
 # Free JSON sits a few levels down in a message, and a few more in another format's document.

@@ -15,7 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 import chatcodec as cc
 from chatcodec.files import locking
 from chatcodec.testing import histories
-from chatcodec.vocabulary import FORMATS
+from chatcodec.vocabulary import WRITTEN
 from tests.files.support import (
     Metered,
     json_lines,
@@ -112,7 +112,7 @@ def test_a_torn_line_that_cannot_be_set_aside_stays(tmp_path):
     assert path.read_bytes() == lines_of(sample())[:-9]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", WRITTEN)
 def test_appending_message_by_message_keeps_the_files_format(tmp_path, format):
     history = cc.MessageList()
     for n in range(2):

@@ -7,7 +7,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.framing import split
-from chatcodec.vocabulary import FORMATS
+from chatcodec.vocabulary import WRITTEN
 from tests.files.support import (
     Metered,
     Pipe,
@@ -59,7 +59,7 @@ def test_an_error_in_a_late_batch_has_the_place_that_load_gives(small_batches, l
 
 
 @pytest.mark.parametrize("name", ["h.json", "h.jsonl"])
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", WRITTEN)
 def test_batches_and_tails_read_as_the_whole_does(tmp_path, small_batches, format, name):
     history = cc.MessageList([cc.SystemMessage("Be brief.")])
     for n in range(25):

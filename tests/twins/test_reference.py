@@ -9,7 +9,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec import reference
-from chatcodec.vocabulary import FORMATS
+from chatcodec.vocabulary import WRITTEN
 from tests.golden.providers.histories import HISTORIES
 
 pytestmark = pytest.mark.skipif(cc.BACKEND != "rust", reason="needs the Rust extension")
@@ -37,7 +37,7 @@ def test_a_call_into_rust_is_seen():
     assert calls
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", WRITTEN)
 def test_every_format_is_read_and_written_without_rust(format):
     for history in HISTORIES.values():
         stored = cc.dumps(history)

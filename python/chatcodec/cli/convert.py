@@ -11,9 +11,9 @@ from chatcodec.cli.workers import open_executor
 from chatcodec.conversion.convert import convert
 from chatcodec.errors import LossError
 from chatcodec.files.conversion_report import Conversion
-from chatcodec.vocabulary import FORMATS, STORED
+from chatcodec.vocabulary import READ_ONLY, STORED, WRITTEN
 
-_TARGETS = (*FORMATS, "parquet")
+_TARGETS = (*WRITTEN, "parquet")
 _LISTED = textwrap.fill(", ".join(_TARGETS), break_on_hyphens=False)
 
 EXAMPLES = f"""\
@@ -37,7 +37,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="OUT",
         help="a file, whose name chooses .jsonl, .parquet, .gz and .zst, or - for standard output",
     )
-    add("--to", choices=_TARGETS, default=STORED, metavar="FORMAT", help=f"default: {STORED}")
+    add(
+        "--to",
+        choices=(*_TARGETS, *READ_ONLY),
+        default=STORED,
+        metavar="FORMAT",
+        help=f"default: {STORED}",
+    )
     add("--strict", action="store_true", help="fail if the format has no place for something")
     add("--repair", action="store_true", help="make tool calls and results pair up")
     add("--file-root", metavar="DIR", help="read files that messages refer to, inside DIR only")

@@ -8,7 +8,7 @@ from chatcodec.codec.stored import as_messages
 from chatcodec.errors import LossError
 from chatcodec.formats.shared.media import to_base64
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.table import format_named
+from chatcodec.formats.table import writer_named
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
@@ -27,7 +27,7 @@ def write_indirectly(
     notes_losses: bool,
 ) -> tuple[Any, list[LossError]]:
     output = Output(format, file_root, server, is_whole=shape != "lines")
-    writer, history = format_named(format), MessageList(as_messages(messages))
+    writer, history = writer_named(format), MessageList(as_messages(messages))
     if isinstance(messages, MessageList):
         history.metadata = messages.metadata
     output.beside = current_twin.decode_json(freeze(beside or {}, "$.metadata"))

@@ -16,7 +16,7 @@ from chatcodec.conversion.report import Report
 from chatcodec.conversion.shards import convert_shard, shards_of
 from chatcodec.files.conversion_report import Conversion
 from chatcodec.files.names import File, is_path, name_of, named_compression, names_lines
-from chatcodec.formats.table import check_format, format_named
+from chatcodec.formats.table import check_format, writer_named
 from chatcodec.history import MessageList
 from chatcodec.message.media_files import StrPath
 from chatcodec.vocabulary import STORED
@@ -207,7 +207,7 @@ def _write_options(output: File, to: str, repair: bool, file_root: StrPath | Non
             raise ValueError("Parquet is compressed already; end the name with .parquet")
         layout, to = "parquet", STORED
     elif to != STORED:
-        format_named(to)
+        writer_named(to)
     root = None if file_root is None else os.path.abspath(file_root)
     return WriteOptions(to, layout, compression == "gzip" and is_path(output), repair, root)
 

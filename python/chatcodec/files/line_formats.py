@@ -10,7 +10,7 @@ from chatcodec.codec.render import dump_lines
 from chatcodec.errors import DecodeError
 from chatcodec.framing import Frame, Piece
 from chatcodec.message import Message
-from chatcodec.vocabulary import FORMATS, MESSAGE_KEYS, STORED
+from chatcodec.vocabulary import MESSAGE_KEYS, STORED, WRITTEN
 
 LINES = Frame("lines")
 
@@ -38,7 +38,7 @@ def has_rival(reading: Reading, lines: Sequence[Piece]) -> bool:
     has_usage = any(message.usage for message in reading.messages)
     if not (has_usage or _leftovers(reading.messages)):
         return False
-    return any(_is_rival(format, reading, lines) for format in FORMATS if format != STORED)
+    return any(_is_rival(format, reading, lines) for format in WRITTEN if format != STORED)
 
 
 def telling_batch(lines: Iterable[Piece]) -> Sequence[Piece]:

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from chatcodec.errors import FormatError
 from chatcodec.formats.interface import Format
-from chatcodec.vocabulary import FORMATS, FRAMEWORKS, PROVIDERS, STORED
+from chatcodec.vocabulary import FORMATS, FRAMEWORKS, PROVIDERS, READ_ONLY, STORED, WRITTEN
 
 _FOLDERS = dict.fromkeys(PROVIDERS, "providers") | dict.fromkeys(FRAMEWORKS, "frameworks")
 
@@ -18,6 +18,13 @@ def format_named(name: str) -> Format:
     module = import_module(f"chatcodec.formats.{_FOLDERS[name]}.{name.replace('-', '_')}")
     found: Format = module.FORMAT
     return found
+
+
+def writer_named(name: str) -> Format:
+    if name in READ_ONLY:
+        error = FormatError(f"the {name} format is only read, and cannot be written")
+        raise error._advise(f"write one of {', '.join(WRITTEN)}")
+    return format_named(name)
 
 
 def check_format(name: str) -> None:
