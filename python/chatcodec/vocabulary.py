@@ -8,9 +8,14 @@ Shape: TypeAlias = Literal["bytes", "lines", "data"]
 STORED = "chatcodec"
 # When two formats read a document alike, the earlier one names it.
 PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "bedrock")
-FRAMEWORKS = ("llmrb", "loom", "ollmchat", "spring-ai", "langchain", "pydantic-ai", "sharegpt")
+# These are told by `formats/recognition.py`, and the others by their scores.
+RECOGNISED = ("vercel-ai", "otel", "huggingface", "alpaca")
+FRAMEWORKS = (
+    *("llmrb", "loom", "ollmchat", "spring-ai", "langchain", "pydantic-ai", "sharegpt"),
+    *RECOGNISED,
+)
 FORMATS = (STORED, *PROVIDERS, *FRAMEWORKS)
-READ_ONLY: tuple[str, ...] = ()
+READ_ONLY: tuple[str, ...] = ("alpaca",)
 WRITTEN = tuple(name for name in FORMATS if name not in READ_ONLY)
 
 MAX_FREE_DEPTH = 256
@@ -70,6 +75,8 @@ FOREIGN_MESSAGE_KEYS = frozenset(
         *("messageType", "toolCalls", "tool-calls", "tool-call-id"),
     )
 )
+# These mark the AI SDK's version 4, unless the caller names our format: version 1 could store them.
+AI_SDK_KEYS = frozenset(("toolInvocations", "experimental_attachments"))
 FOREIGN_PART_KEYS = frozenset(
     (
         *("source", "cache_control", "citations", "tool_use_id", "thinking", "signature"),

@@ -9,7 +9,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.formats.shared.tools import Tool
-from chatcodec.formats.table import foreign_formats, format_named
+from chatcodec.formats.table import format_named
 from chatcodec.vocabulary import FORMATS
 from tests.codec.support import detect
 from tests.formats.providers.building import exchange
@@ -27,9 +27,8 @@ def loads(value, **options):
     return cc.loads(json.dumps(value), **options)
 
 
-def test_the_table_has_fourteen_formats():
-    assert len(FORMATS) == 14
-    assert tuple(format.name for format in foreign_formats()) == FORMATS[1:]
+def test_the_table_has_every_format():
+    assert tuple(format_named(name).name for name in FORMATS[1:]) == FORMATS[1:]
 
 
 @pytest.mark.parametrize("format", PROVIDERS)

@@ -5,10 +5,10 @@ import io
 import pytest
 
 import chatcodec as cc
-from chatcodec.vocabulary import FRAMEWORKS, PROVIDERS
+from chatcodec.vocabulary import WRITTEN
 from tests.files.support import Metered
 
-each_format = pytest.mark.parametrize("format", [*PROVIDERS, *FRAMEWORKS])
+each_format = pytest.mark.parametrize("format", WRITTEN[1:])
 
 IDS = {
     "unique": lambda turn, place: f"c{turn}_{place}",

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chatcodec as cc
-from chatcodec.vocabulary import FRAMEWORKS, PROVIDERS
+from chatcodec.vocabulary import WRITTEN
 
 # Each becomes a token of its own: a word, or a file that holds one.
 WORD, PNG, PDF, WAV = "<word>", "<png>", "<pdf>", "<wav>"
@@ -182,7 +182,7 @@ def tokens_in(data):
 @given(sources())
 def test_all_content_arrives_or_is_reported(source):
     format, history = source
-    for target in (*PROVIDERS, *FRAMEWORKS):
+    for target in WRITTEN[1:]:
         losses = []
         arrived = tokens_in(cc.dumps(history, format=target, on_loss=losses.append))
         reported = {loss.path for loss in losses}

@@ -5,14 +5,23 @@ from typing import Any
 from chatcodec._pure.fields import Fields, SchemaError, without_unset
 from chatcodec._pure.ids import uuid7
 from chatcodec._pure.parts import StoredPart, read_call, read_content, spell_content, type_of
-from chatcodec.vocabulary import FOREIGN_MESSAGE_KEYS, MAX_COUNT, MESSAGE_KEYS, ROLES, USAGE_KEYS
+from chatcodec.vocabulary import (
+    AI_SDK_KEYS,
+    FOREIGN_MESSAGE_KEYS,
+    MAX_COUNT,
+    MESSAGE_KEYS,
+    ROLES,
+    USAGE_KEYS,
+)
+
+_TELLING_KEYS = FOREIGN_MESSAGE_KEYS | AI_SDK_KEYS
 
 
 def read_message(value: object, claimed: bool) -> dict[str, Any]:
     """The stored form of a message. `claimed` says that the caller named the format."""
     fields = Fields(value, (), "a message")
     ours = claimed or fields.members.get("id") not in (None, "")
-    unknown = fields.unknown(MESSAGE_KEYS, FOREIGN_MESSAGE_KEYS, ours)
+    unknown = fields.unknown(MESSAGE_KEYS, FOREIGN_MESSAGE_KEYS if claimed else _TELLING_KEYS, ours)
     message_id = fields.identifier()
     role = fields.required_string("role")
     if not role:

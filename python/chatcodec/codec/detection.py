@@ -8,13 +8,14 @@ from chatcodec._twin import BACKEND, current_twin
 from chatcodec.codec.direct import CHAT, Reading, read_provider
 from chatcodec.codec.stored import read_stored
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
-from chatcodec.formats.interface import NO, POSSIBLE, Conversation, Format, Json
+from chatcodec.formats.interface import CERTAIN, NO, POSSIBLE, Conversation, Format, Json
+from chatcodec.formats.recognition import recognised
 from chatcodec.formats.shared.marks import Marks, list_key_of
 from chatcodec.formats.shared.nodes import mismatch
 from chatcodec.formats.streaming import provider_error
 from chatcodec.formats.table import check_format, foreign_formats, format_named
 from chatcodec.history import MessageList
-from chatcodec.vocabulary import FORMATS, PROVIDERS, STORED
+from chatcodec.vocabulary import AI_SDK_KEYS, FORMATS, PROVIDERS, STORED
 
 # An empty array could be anything, so only its key can show that it is the conversation.
 _NAMES_A_LIST = re.compile("history|messages|conversation", re.IGNORECASE)
@@ -142,6 +143,9 @@ def _read(value: Any, format: str, stored_error: DecodeError | None) -> Reading:
     score, formats = _best(marks)
     if score > POSSIBLE:
         return _read_tied(formats, value)
+    if marks.has(*AI_SDK_KEYS) and all("id" in message for message in marks.messages):
+        with suppress(DecodeError):
+            return _read_stored(value, True, None)
     if has_beside and marks.list_key == "messages":
         try:
             return _read_stored(value, False, stored_error, _is_plain_chat(marks))
@@ -157,6 +161,8 @@ def _read(value: Any, format: str, stored_error: DecodeError | None) -> Reading:
 
 
 def _best(marks: Marks) -> tuple[int, list[Format]]:
+    if name := recognised(marks):
+        return CERTAIN, [format_named(name)]
     scores = [(format.score(marks), format) for format in foreign_formats()]
     best = max(score for score, _ in scores)
     return best, [format for score, format in scores if score == best != NO]

@@ -15,6 +15,7 @@ from chatcodec.errors import DecodeError, LossError
 from chatcodec.files.names import File, is_path
 from chatcodec.files.sinks import Write, open_sink, replacing, write_all
 from chatcodec.files.sources import checked_stream
+from chatcodec.formats.shared.stored_dicts import FORM
 from chatcodec.formats.tool_definitions import owner_of_keys, translate_tool_definitions
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import FORMATS, STORED
@@ -162,5 +163,9 @@ def _note_what_stays_behind(metadata: dict[str, Any], to: str, tally: Tally) -> 
             tally.keys_left_out[name] += 1
         elif name != to:
             for key, value in beside.items():
-                if value not in _NOTHING and not owner_of_keys(name).read_tools({key: value}):
+                if (
+                    key != FORM
+                    and value not in _NOTHING
+                    and not owner_of_keys(name).read_tools({key: value})
+                ):
                     tally.keys_left_out[key] += 1

@@ -43,7 +43,10 @@ class Format:
     name: ClassVar[str]
 
     def score(self, marks: Marks) -> int:
-        """How sure it is that the document with these marks is in this format. Never raises."""
+        """How sure it is that the document with these marks is in this format. Never raises.
+
+        A format that `recognition.py` tells is not asked.
+        """
         raise NotImplementedError
 
     def read(self, value: Any) -> Conversation:

@@ -5,7 +5,15 @@ from importlib import import_module
 
 from chatcodec.errors import FormatError
 from chatcodec.formats.interface import Format
-from chatcodec.vocabulary import FORMATS, FRAMEWORKS, PROVIDERS, READ_ONLY, STORED, WRITTEN
+from chatcodec.vocabulary import (
+    FORMATS,
+    FRAMEWORKS,
+    PROVIDERS,
+    READ_ONLY,
+    RECOGNISED,
+    STORED,
+    WRITTEN,
+)
 
 _FOLDERS = dict.fromkeys(PROVIDERS, "providers") | dict.fromkeys(FRAMEWORKS, "frameworks")
 
@@ -35,4 +43,5 @@ def check_format(name: str) -> None:
 
 @cache
 def foreign_formats() -> tuple[Format, ...]:
-    return tuple(map(format_named, _FOLDERS))
+    """Those that are scored. The others are recognised without being imported."""
+    return tuple(format_named(name) for name in _FOLDERS if name not in RECOGNISED)

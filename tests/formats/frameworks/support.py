@@ -3,9 +3,10 @@
 import json
 
 import chatcodec as cc
+from chatcodec.vocabulary import FRAMEWORKS, WRITTEN
 from tests.codec.support import detect
 
-FORMATS = ("llmrb", "loom", "ollmchat", "spring-ai", "langchain", "pydantic-ai", "sharegpt")
+FORMATS = tuple(name for name in FRAMEWORKS if name in WRITTEN)
 PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "bedrock")
 
 SAMPLES = {

@@ -7,7 +7,8 @@ import random
 import pytest
 
 import chatcodec as cc
-from tests.formats.frameworks.support import FORMATS, PROVIDERS, SAMPLES, read, sample_data, written
+from chatcodec.vocabulary import WRITTEN
+from tests.formats.frameworks.support import FORMATS, SAMPLES, read, sample_data, written
 
 SECRET = "private words"
 WRONG = (None, True, -1, 1.5, 10**30, "", SECRET, [], [[]], [SECRET], [{}], {}, {"type": []})
@@ -72,7 +73,7 @@ def test_detection_of_a_mutated_sample_fails_only_with_our_errors(shared, name):
         except cc.DecodeError:
             continue
         loaded += 1
-        cc.dumps(history, format=(FORMATS + PROVIDERS)[loaded % 13], on_loss="ignore")
+        cc.dumps(history, format=WRITTEN[loaded % len(WRITTEN)], on_loss="ignore")
     assert loaded
 
 

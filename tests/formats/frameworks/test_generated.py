@@ -16,15 +16,27 @@ def test_a_conversation_says_the_same_in_every_format(history):
         assert again.check() == [], format
 
 
+def _as_detected(data, format):
+    """A template's plain messages read as stored ones, which keep an empty text after thinking."""
+    return [
+        message.replace(content=None)
+        if format == "huggingface" and message.reasoning_content and message.content == ""
+        else message
+        for message in cc.loads(data)
+    ]
+
+
 @given(histories())
 def test_any_history_is_written_detected_and_then_stable(history):
     for format in FORMATS:
         data = cc.dumps(history, format=format, on_loss="ignore")
         assert cc.dumps(history, format=format, on_loss="ignore") == data, format
         once = cc.loads(data, format=format)
-        assert cc.loads(data) == once, format
+        assert _as_detected(data, format) == once, format
         saved = cc.loads(cc.dumps(once))
-        assert cc.loads(cc.dumps(saved, format=format, on_loss="ignore")) == once, format
+        assert _as_detected(cc.dumps(saved, format=format, on_loss="ignore"), format) == once, (
+            format
+        )
 
 
 @pytest.mark.parametrize("format", ["llmrb", "loom", "langchain"])

@@ -85,13 +85,14 @@ def test_reused_ids_keep_both_pairs(reports, format):
     assert [m.text for m in again if m.is_tool] == ["4.83 km", "3.63 kg"]
 
 
-@pytest.mark.parametrize("format", sorted(set(FORMATS) - {"pydantic-ai"}))
+@pytest.mark.parametrize("format", sorted(set(FORMATS) - {"pydantic-ai", "huggingface"}))
 def test_a_lone_surrogate_is_kept(reports, format):
     again = cc.loads(cc.dumps(cc.load(reports / "lone-surrogate.json"), format=format))
     assert again[2].text == "Great kettle 😀 boils \ud83d"
 
 
-def test_pydantic_ai_gets_a_reported_replacement_for_a_lone_surrogate(reports):
+@pytest.mark.parametrize("format", ["pydantic-ai", "huggingface"])
+def test_a_strict_reader_gets_a_reported_replacement_for_a_lone_surrogate(reports, format):
     with pytest.warns(cc.LossWarning, match="surrogate"):
-        data = cc.dumps(cc.load(reports / "lone-surrogate.json"), format="pydantic-ai")
+        data = cc.dumps(cc.load(reports / "lone-surrogate.json"), format=format)
     assert cc.loads(data)[2].text == "Great kettle 😀 boils \ufffd"

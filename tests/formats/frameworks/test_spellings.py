@@ -41,7 +41,9 @@ def test_plain_messages_leave_no_trace(format):
 def test_what_belongs_to_a_provider_is_left_out_and_reported(format):
     raw = cc.Raw("anthropic", {"type": "server_tool_use", "id": "srvtoolu_1"})
     file = cc.Document(file_id="file_9", extensions={"anthropic": {}})
-    for part in (SIGNED, raw, file, cc.Video(url="gs://bucket/a.mp4")):
+    # The AI SDK has a place for each provider's signatures.
+    signed = [] if format == "vercel-ai" else [SIGNED]
+    for part in (*signed, raw, file, cc.Video(url="gs://bucket/a.mp4")):
         data, reasons = losses([cc.AssistantMessage([part, "Hello"])], format)
         assert len(reasons) == 1
         assert read(data).last.text == "Hello"
@@ -67,7 +69,9 @@ def test_calls_without_ids_get_repeatable_ones(format):
     ]
     again = cc.loads(cc.dumps(history, format=format))
     names = {call.id: call.name for call in again[0].tool_calls}
-    assert [names[r.id] + r.text for m in again for r in m.tool_results] == ["bB", "aA"]
+    # There, a result is in its call's part.
+    wanted = ["aA", "bB"] if format == "vercel-ai" else ["bB", "aA"]
+    assert [names[r.id] + r.text for m in again for r in m.tool_results] == wanted
 
 
 @pytest.mark.parametrize("format", FORMATS)

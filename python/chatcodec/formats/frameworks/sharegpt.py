@@ -6,25 +6,21 @@ Calls have no ids here: an observation answers by its position.
 import json
 from typing import Any
 
-from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
-from chatcodec.errors import DecodeError
 from chatcodec.formats.frameworks.shared.framework import Framework
 from chatcodec.formats.frameworks.shared.stored_dicts import named_call, stored_role
 from chatcodec.formats.frameworks.shared.turns import joined_text, sections, shown_text
 from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
 from chatcodec.formats.shared.marks import Marks
-from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, noted
+from chatcodec.formats.shared.nodes import Node, json_in, message_nodes, mismatch, noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import (
     FORM,
     kept,
-    objects_in,
     spelled_role,
     text_part,
     uncased,
 )
-from chatcodec.formats.shared.tools import Tool, tool_in
+from chatcodec.formats.shared.tools import Tool, tools_in
 from chatcodec.formats.shared.turns import Piece, Turn
 from chatcodec.history import MessageList
 from chatcodec.message.roles import HIDDEN_ROLES
@@ -98,19 +94,10 @@ class ShareGpt(Framework):
         return "media"
 
     def read_tools(self, beside: Json) -> list[Tool | None]:
-        tools = beside.get("tools")
-        tools = _parsed(tools) if isinstance(tools, str) else tools
-        return [tool_in(tool.get("function", tool), "parameters") for tool in objects_in(tools)]
+        return tools_in(beside.get("tools"))
 
     def write_tools(self, tools: list[Tool]) -> Json:
         return {"tools": _spelled([tool.spelled() for tool in tools])}
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return current_twin.decode_json(text_to_utf8(text))
-    except DecodeError:
-        return None
 
 
 def _spelled(value: Any) -> str:
@@ -141,7 +128,7 @@ def _read_turn(node: Node, calls_to_answer: int) -> Json:
     usual = _SPEAKERS.get(role, role)
     if role == "tool":
         parts, form["joined"] = _read_results(text, calls_to_answer)
-    elif speaker == _CALL and (calls := _read_calls(value := _parsed(text or ""))):
+    elif speaker == _CALL and (calls := _read_calls(value := json_in(text or ""))):
         parts, usual, form["listed"] = calls, _CALL, isinstance(value, list)
     if speaker != usual or role in HIDDEN_ROLES:
         form["speaker"] = speaker
@@ -169,7 +156,7 @@ def _read_results(text: str | None, calls: int) -> tuple[list[Json], str | None]
     if calls > 1 and text:
         if len(texts := text.split(_SEPARATOR)) == calls:
             return [{"type": "tool_result", "content": item} for item in texts], "tags"
-        if isinstance(values := _parsed(text), list) and len(values) == calls:
+        if isinstance(values := json_in(text), list) and len(values) == calls:
             return [{"type": "tool_result", "value": item} for item in values], "array"
     return [{"type": "tool_result", "content": text}], None
 

@@ -3,7 +3,9 @@
 from collections.abc import Container, Iterator
 from typing import Any, TypeVar
 
-from chatcodec.errors import FormatError, Path, format_path
+from chatcodec._json import text_to_utf8
+from chatcodec._twin import current_twin
+from chatcodec.errors import DecodeError, FormatError, Path, format_path
 
 _T = TypeVar("_T")
 
@@ -142,3 +144,11 @@ def noted(members: dict[str, Any], key: str, kind: type[_T]) -> _T:
     """A member of an extension, which anyone may have written. Empty if it is of another type."""
     value = members.get(key)
     return value if type(value) is kind else kind()
+
+
+def json_in(text: str, otherwise: Any = None) -> Any:
+    """The value of JSON text."""
+    try:
+        return current_twin.decode_json(text_to_utf8(text))
+    except DecodeError:
+        return otherwise

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from chatcodec.formats.shared.nodes import noted, without_blanks
+from chatcodec.formats.shared.nodes import json_in, noted, without_blanks
 
 # A custom tool takes free text, which a call holds under this key.
 _FREE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
@@ -39,6 +39,24 @@ def tool_in(members: Any, *schema_keys: str) -> Tool | None:
         members.get("strict") is True,
         has_more=bool(without_blanks(members, (*_NEUTRAL_KEYS, *schema_keys))),
     )
+
+
+def listed_tools(held: Any) -> list[dict[str, Any]]:
+    """A data set's definitions. The list, or each of them, may be JSON text."""
+    listed = json_in(held) if isinstance(held, str) else held
+    items = listed if isinstance(listed, list) else [listed]
+    tools = (json_in(item) if isinstance(item, str) else item for item in items)
+    return [tool for tool in tools if isinstance(tool, dict)]
+
+
+def tools_in(held: Any) -> list[Tool | None]:
+    """Those definitions, each a bare function or one under `function`."""
+    return [
+        tool_in(tool.get("function", tool), "parameters", "input_schema", "inputSchema")
+        if tool.get("type") in ("function", None)
+        else None
+        for tool in listed_tools(held)
+    ]
 
 
 def custom_tool_in(members: Any) -> Tool | None:

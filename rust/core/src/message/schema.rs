@@ -8,8 +8,8 @@ use super::record::{Layout, Role};
 use super::usage::{COUNTS, Usage};
 use super::uuid7;
 use super::vocabulary::{
-    FOREIGN_MESSAGE_KEYS, FOREIGN_PART_KEYS, FOREIGN_PART_TYPES, MEDIA_KEYS, MESSAGE_KEYS,
-    USAGE_KEYS, is_among, is_base64,
+    AI_SDK_KEYS, FOREIGN_MESSAGE_KEYS, FOREIGN_PART_KEYS, FOREIGN_PART_TYPES, MEDIA_KEYS,
+    MESSAGE_KEYS, USAGE_KEYS, is_among, is_base64,
 };
 use crate::error::{Error, Result};
 use crate::json::tape::Value;
@@ -26,7 +26,8 @@ pub(crate) fn push_message(
 ) -> Result<Layout> {
     let message = value.object("a message")?;
     let ours = claimed || message.get("id").is_some_and(|id| id.json().0 != b"\"\"");
-    let later = later_members(message, &[MESSAGE_KEYS], FOREIGN_MESSAGE_KEYS, ours)?;
+    let foreign = [FOREIGN_MESSAGE_KEYS, if claimed { &[] } else { AI_SDK_KEYS }];
+    let later = later_members(message, &[MESSAGE_KEYS], &foreign, ours)?;
     let (id, role) = (message.identifier("id")?, message.required_string("role")?);
     if role.content.is_empty() {
         return Err(Error::invalid("expected a role, found an empty string").in_key("role"));
@@ -61,7 +62,7 @@ pub(crate) fn push_message(
 fn later_members<'t>(
     object: Value<'t>,
     known: &[&[&str]],
-    foreign: &[&str],
+    foreign: &[&[&str]],
     ours: bool,
 ) -> Result<&'t [u8]> {
     let is_unknown = |(key, _): &(&[u8], _)| !known.iter().any(|keys| is_among(key, keys));
@@ -71,7 +72,7 @@ fn later_members<'t>(
     }
     let (members, outcome) = object.arena().keep(|out| {
         unknown.try_for_each(|(key, value)| {
-            if is_among(key, foreign) {
+            if foreign.iter().any(|keys| is_among(key, keys)) {
                 return Err(value.locate(Error::foreign("a key of another format")));
             }
             if !ours {
@@ -150,7 +151,7 @@ fn read_typed<'t>(kind: Stored<'t>, part: Value<'t>, ours: bool) -> Result<Part<
             return Err(part.locate(error.in_key("type")));
         }
     };
-    let later = later_members(part, &[keys, &["type", "extensions"]], FOREIGN_PART_KEYS, ours)?;
+    let later = later_members(part, &[keys, &["type", "extensions"]], &[FOREIGN_PART_KEYS], ours)?;
     let body = match (kind.content, media) {
         (_, Some(kind)) => Body::Media(read_media(kind, part)?),
         (b"text", _) => Body::Text(part.required_string("text")?),

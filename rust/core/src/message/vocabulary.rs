@@ -79,6 +79,8 @@ pub const FOREIGN_MESSAGE_KEYS: &[&str] = &[
     "tool-calls",
     "tool-call-id",
 ];
+/// These mark the AI SDK's version 4, unless the caller names our format.
+pub const AI_SDK_KEYS: &[&str] = &["toolInvocations", "experimental_attachments"];
 pub const FOREIGN_PART_KEYS: &[&str] = &[
     "source",
     "cache_control",

@@ -205,7 +205,43 @@ impl<'t> Marks<'t> {
         let mut lists = members.filter(|(_, member)| member.kind() == Type::Array);
         all.iter().any(|words| words.0.len() == Words::MOST)
             || self.may_be_a_frameworks()
+            || self.may_be_recognised()
             || lists.any(|(_, list)| Self::of(list).are_for_python())
+    }
+
+    /// Twin: `formats/recognition.py`, of which this is the half that is quick to tell.
+    fn may_be_recognised(&self) -> bool {
+        let has_typed_parts =
+            |message: Node| objects_in(message.get("parts")).any(|part| part.names("type"));
+        if !self.has("role") {
+            let newest = self.beside("message").and_then(|message| Node::of(message).ok());
+            return self.list_key.is_none()
+                && (self.keys.any("instruction attributes resourceSpans resourceLogs")
+                    || self.keys.0.iter().any(|key| key.contains(&b'.'))
+                    || newest.is_some_and(has_typed_parts));
+        }
+        // Gemini's own score looks at its parts, and nothing outscores it under its own key.
+        let may_have_typed_parts = self.has("parts") && self.list_key != Some("contents");
+        (may_have_typed_parts && self.messages().any(has_typed_parts))
+            || self.has("toolInvocations experimental_attachments")
+            || self.may_be_for_a_template()
+    }
+
+    fn may_be_for_a_template(&self) -> bool {
+        if !self.lists_messages() || self.part_keys.any("source tool_use_id") {
+            return false;
+        }
+        let is_a_templates = |call: Node| {
+            let function = call.get("function").and_then(|function| Node::of(function).ok());
+            call.is("type", "function")
+                && function.is_some_and(|it| !has_text_arguments(it) && !it.names("index"))
+        };
+        let messages = self.has("tool_calls").then(|| self.messages()).into_iter().flatten();
+        let first_call = messages.flat_map(|message| objects_in(message.get("tool_calls"))).next();
+        self.part_types.any("image audio video")
+            || (first_call.is_some_and(is_a_templates)
+                && !self.has("tool_name")
+                && !self.has_beside("model stream options think keep_alive"))
     }
 
     fn may_be_a_frameworks(&self) -> bool {

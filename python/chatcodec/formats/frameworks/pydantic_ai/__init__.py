@@ -15,7 +15,7 @@ from chatcodec.formats.frameworks.shared.turns import label_calls, sections
 from chatcodec.formats.interface import CERTAIN, NO, Json
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.turns import Piece, without_lone_surrogates
+from chatcodec.formats.shared.turns import Piece
 from chatcodec.history import MessageList
 
 
@@ -35,21 +35,11 @@ class PydanticAI(ListFramework):
         turns = self.prepare(messages, output)
         label_calls(turns)
         written = write_turns(list(sections(turns)), output)
-        damaged = [turn.index for turn in turns if _has_lone_surrogate(messages, turn.index)]
-        for index in damaged:
-            output.report(f"{NAME} cannot read a lone surrogate: written as U+FFFD", index)
-        return without_lone_surrogates(written) if damaged else written
+        return self.as_unicode(written, messages, turns, output)
 
     def refusal_of(self, media: Piece) -> str | None:
         is_ownerless = "file_id" in media.stored and "provider_name" not in media.wire
         return "a file id that names no provider" if is_ownerless else None
-
-
-def _has_lone_surrogate(messages: MessageList, index: int) -> bool:
-    message = messages[index]
-    if b"\\ud" not in message.to_json():
-        return False
-    return bool(without_lone_surrogates(message.to_dict()) != message.to_dict())
 
 
 FORMAT = PydanticAI()

@@ -2,21 +2,20 @@
 
 from typing import Any
 
-from chatcodec._json import depth_of, text_to_utf8
-from chatcodec._twin import current_twin
-from chatcodec.errors import DecodeError
+from chatcodec._json import depth_of
 from chatcodec.formats.frameworks.pydantic_ai.content import DIGESTS, digest_of, write_item
 from chatcodec.formats.frameworks.pydantic_ai.reader import ERROR_OUTCOMES, RETRY_KINDS
 from chatcodec.formats.frameworks.pydantic_ai.usage import write_usage
 from chatcodec.formats.frameworks.shared.ids import given_time
 from chatcodec.formats.frameworks.shared.turns import (
+    finish_reason_of,
     joined_text,
     lose_name,
     plain_role,
     shown_pieces,
 )
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import json_in, noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import json_text
 from chatcodec.formats.shared.tool_payloads import text_arguments
@@ -24,13 +23,6 @@ from chatcodec.formats.shared.turns import Piece, Turn, merged
 
 # pydantic's parser stops at 200 levels, some of which the messages themselves take.
 _DEEPEST = 190
-_FINISH_REASONS = {
-    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "completed"), "stop"),
-    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "length"),
-    **dict.fromkeys(("content_filter", "content_filtered", "refusal", "safety"), "content_filter"),
-    **dict.fromkeys(("tool_call", "tool_calls", "tool_use", "function_call"), "tool_call"),
-    "error": "error",
-}
 _ORIGIN = ("id", "provider_name", "provider_details")
 _NULLS = {
     "request": ("timestamp", "instructions", "run_id", "conversation_id", "metadata"),
@@ -131,16 +123,9 @@ def _write_prompt(pieces: list[Piece], turn: Turn) -> Json:
     if kind == "speech" and isinstance(content, str):
         return turn.onto({"transcript": content})
     if kind in RETRY_KINDS and isinstance(content, str):
-        content = _parsed(content) if turn.form.get("json") else content
+        content = json_in(content, content) if turn.form.get("json") else content
         return _complete(_stamped({"content": content}, turn), kind)
     return _stamped({"content": content, "part_kind": "user-prompt"}, turn)
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return current_twin.decode_json(text_to_utf8(text))
-    except DecodeError:
-        return text
 
 
 def _write_return(result: Piece, turn: Turn) -> Json:
@@ -174,7 +159,8 @@ def _returned(result: Piece, turn: Turn) -> tuple[Any, list[str]]:
     if all(piece.kind == "text" for piece in pieces):
         return "\n".join(piece.text for piece in pieces), []
     items = [
-        _parsed(piece.text) if piece.form.get("json") else write_item(piece) for piece in pieces
+        json_in(piece.text, piece.text) if piece.form.get("json") else write_item(piece)
+        for piece in pieces
     ]
     links = [
         item
@@ -193,7 +179,7 @@ def _write_response(turn: Turn, output: Output) -> Json:
         "usage": write_usage(stored.get("usage", {}), noted(turn.wire, "usage", dict)),
         "model_name": stored.get("model"),
         "kind": "response",
-        "finish_reason": _FINISH_REASONS.get(stored.get("stop_reason", "").lower()),
+        "finish_reason": finish_reason_of(turn),
         "metadata": _metadata(turn, output),
     }
     turn.wire.pop("usage", None)

@@ -1,13 +1,19 @@
 """The base of the frameworks' formats, which fits any history to what one of them can hold."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from chatcodec.formats.interface import Format
 from chatcodec.formats.shared.capacity import Capacity
 from chatcodec.formats.shared.media import owner_of_url
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.turns import Piece, Turn, link_results, turn_of
+from chatcodec.formats.shared.turns import (
+    Piece,
+    Turn,
+    link_results,
+    turn_of,
+    without_lone_surrogates,
+)
 from chatcodec.history import MessageList
 from chatcodec.history.sending import as_sent
 from chatcodec.message import Message
@@ -36,6 +42,15 @@ class Framework(Format, Capacity):
         ]
         link_results(turns, messages)
         return list(self.fitted(turns, output))
+
+    def as_unicode(
+        self, written: Any, messages: MessageList, turns: list[Turn], output: Output
+    ) -> Any:
+        """For a format whose readers refuse a lone surrogate."""
+        damaged = [turn.index for turn in turns if _has_lone_surrogate(messages[turn.index])]
+        for index in damaged:
+            output.report(f"{self.name} cannot read a lone surrogate: written as U+FFFD", index)
+        return without_lone_surrogates(written) if damaged else written
 
     def refusal_of(self, media: Piece) -> str | None:
         return "a file id" if "file_id" in media.stored else None
@@ -68,11 +83,23 @@ class Framework(Format, Capacity):
         return message.is_hidden and (self.has_display_roles or self.name in message.extensions)
 
 
+def _has_lone_surrogate(message: Message) -> bool:
+    if b"\\ud" not in message.to_json():
+        return False
+    return bool(without_lone_surrogates(message.to_dict()) != message.to_dict())
+
+
 def _is_signed(piece: Piece) -> bool:
     if "extensions" not in piece.stored:
         return False
     extensions = piece.stored["extensions"]
     held = [noted(extensions, name, dict) for name in _FORMAT_NAMES.intersection(extensions)]
     held += [noted(members, "extras", dict) for members in held]
+    held += [
+        noted(by_provider, name, dict)
+        for key in ("providerMetadata", "callProviderMetadata")
+        for by_provider in [noted(noted(extensions, "vercel-ai", dict), key, dict)]
+        for name in by_provider
+    ]
     keys = _SIGNATURE_KEYS | {"data", "payload"} if piece.kind == "thinking" else _SIGNATURE_KEYS
     return any(not keys.isdisjoint(members) for members in held)

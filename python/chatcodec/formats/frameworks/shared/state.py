@@ -4,7 +4,8 @@ from typing import Any, ClassVar
 
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.framework import Framework
-from chatcodec.formats.interface import NO, Conversation, Json
+from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
+from chatcodec.formats.recognition import recognised
 from chatcodec.formats.shared.marks import Marks, list_key_of
 from chatcodec.formats.shared.nodes import noted, split_envelope
 from chatcodec.formats.shared.output import Output
@@ -17,7 +18,7 @@ class ListFramework(Framework):
     usual_key: ClassVar[str] = "messages"
 
     def score_messages(self, marks: Marks) -> int:
-        raise NotImplementedError
+        return CERTAIN if marks.has("role") and recognised(marks) == self.name else NO
 
     def read_messages(self, items: list[Any], path: Path | None) -> list[Json]:
         """The stored dicts for these items. `item_path` gives each one's path."""

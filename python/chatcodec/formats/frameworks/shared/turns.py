@@ -11,6 +11,15 @@ from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tool_payloads import result_pieces
 from chatcodec.formats.shared.turns import Piece, Turn, new_turn
 
+# OpenTelemetry's five, which pydantic-ai shares.
+_FINISH_REASONS = {
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "completed"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "length"),
+    **dict.fromkeys(("content_filter", "content_filtered", "refusal", "safety"), "content_filter"),
+    **dict.fromkeys(("tool_call", "tool_calls", "tool_use", "function_call"), "tool_call"),
+    "error": "error",
+}
+
 
 def label_calls(turns: list[Turn]) -> None:
     """Give each call and result an id, and each result a name, unless its source went without."""
@@ -117,6 +126,10 @@ def shown_pieces(result: Piece, *, show_error: bool = False) -> list[Piece]:
 def shown_text(result: Piece, *, show_error: bool = False) -> str:
     pieces = shown_pieces(result, show_error=show_error)
     return "\n".join(piece.text for piece in pieces if piece.kind == "text")
+
+
+def finish_reason_of(turn: Turn) -> str | None:
+    return _FINISH_REASONS.get(turn.stored.get("stop_reason", "").lower())
 
 
 def lose_name(turn: Turn, output: Output) -> None:

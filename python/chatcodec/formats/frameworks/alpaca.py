@@ -1,0 +1,67 @@
+"""Alpaca's rows, with LLaMA-Factory's `system` and `history`. They are only read."""
+
+from typing import Any
+
+from chatcodec.formats.interface import Conversation, Format, Json
+from chatcodec.formats.shared.nodes import Node, mismatch
+from chatcodec.formats.shared.stored_dicts import json_text, spelled_role
+from chatcodec.formats.shared.tools import Tool, tools_in
+
+NAME = "alpaca"
+
+
+class Alpaca(Format):
+    name = NAME
+
+    def read(self, value: Any) -> Conversation:
+        row = Node(value, (), "a row with an instruction")
+        # Dolly and its like have these names for the same columns.
+        input_key = "context" if "input" not in value and _is_text(value, "context") else "input"
+        output_key = "response" if "output" not in value and "response" in value else "output"
+        asked = (row.required("instruction", str), _text(row, input_key))
+        messages = [_said("system", system)] if (system := row.optional("system", str)) else []
+        messages += _history(row)
+        messages.append(_said("user", "\n".join(filter(None, asked))))
+        if (output := _text(row, output_key)) is not None:
+            messages.append(_said("assistant", output))
+        used = ("instruction", "system", "history", input_key, output_key)
+        return Conversation(messages, {key: value[key] for key in value if key not in used})
+
+    def read_tools(self, beside: Json) -> list[Tool | None]:
+        return tools_in(beside.get("tools"))
+
+
+def _is_text(row: Json, key: str) -> bool:
+    return isinstance(row.get(key), str)
+
+
+def _said(role: str, text: str) -> Json:
+    return {"role": role, "content": text}
+
+
+def _text(row: Node, key: str) -> str | None:
+    """Generated sets have some answers as bare numbers."""
+    if type(row.value.get(key)) in (int, float, bool):
+        return json_text(row.take(key))
+    return row.optional(key, str)
+
+
+def _history(row: Node) -> list[Json]:
+    messages = []
+    earlier = None if row.value.get("history") == "" else row.optional("history", list)
+    for index, item in enumerate(earlier or ()):
+        path = ("history", index)
+        if isinstance(item, dict):
+            node = Node(item, path)
+            messages.append(_said(spelled_role(node), node.required("content", str)))
+        elif not isinstance(item, list) or len(item) != 2:
+            raise row.error("expected a pair of a question and its answer", *path)
+        else:
+            for position, role in enumerate(("user", "assistant")):
+                if not isinstance(item[position], str):
+                    raise mismatch("a string", item[position], (*path, position))
+                messages.append(_said(role, item[position]))
+    return messages
+
+
+FORMAT = Alpaca()

@@ -1,0 +1,70 @@
+"""Messages as Hugging Face's chat templates take them, with `tools` beside them."""
+
+from typing import Any
+
+from chatcodec.formats.frameworks.huggingface.reader import NAME, read_row
+from chatcodec.formats.frameworks.huggingface.writer import write_row
+from chatcodec.formats.frameworks.shared.framework import Framework
+from chatcodec.formats.frameworks.shared.turns import label_calls, sections
+from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.tools import Tool, listed_tools, tools_in
+from chatcodec.formats.shared.turns import Piece, without_lone_surrogates
+from chatcodec.history import MessageList
+
+
+class HuggingFace(Framework):
+    name = NAME
+    has_paths = True
+
+    def read(self, value: Any) -> Conversation:
+        return read_row(value)
+
+    def write(self, messages: MessageList, output: Output) -> Any:
+        turns = self.prepare(messages, output)
+        label_calls(turns)
+        output.beside = _tools_taken_for_chat(messages) | output.beside
+        row = write_row(list(sections(turns)), output)
+        # Arrow and the tokenizers refuse a whole data set for one lone surrogate.
+        return self.as_unicode(row, messages, turns, output)
+
+    def document(self, written: Any, beside: Json, output: Output) -> Any:
+        row = written | {key: item for key, item in beside.items() if key not in written}
+        if tools := listed_tools(row.get("tools")):
+            row["tools"] = without_lone_surrogates(tools)
+        return row
+
+    def refusal_of(self, media: Piece) -> str | None:
+        if "" in (media.stored.get("url"), media.stored.get("path"), media.stored.get("data")):
+            return "empty media"
+        return "a document" if media.kind == "document" else super().refusal_of(media)
+
+    def read_tools(self, beside: Json) -> list[Tool | None]:
+        return tools_in(beside.get("tools"))
+
+    def write_tools(self, tools: list[Tool]) -> Json:
+        """Templates take the description and the properties for granted."""
+        functions = (
+            {"name": tool.name, "description": "", "parameters": {"type": "object"}}
+            | tool.spelled(strict=False)
+            for tool in tools
+        )
+        return {"tools": [{"type": "function", "function": _filled(item)} for item in functions]}
+
+
+def _tools_taken_for_chat(messages: MessageList) -> Json:
+    """A row with no call is detected as OpenAI chat, which spells its tools alike."""
+    chat = noted(messages.metadata, "openai-chat", dict)
+    may_be_ours = "model" not in chat and not any(message.is_tool_call for message in messages)
+    return {"tools": chat["tools"]} if may_be_ours and chat.get("tools") else {}
+
+
+def _filled(function: Json) -> Json:
+    schema = function["parameters"]
+    if not isinstance(schema, dict) or "properties" in schema:
+        return function
+    return function | {"parameters": schema | {"properties": {}}}
+
+
+FORMAT = HuggingFace()

@@ -1,0 +1,208 @@
+"""A chat template's messages to stored dicts.
+
+What OpenAI chat spells alike is read alike, since a row may show nothing of this format.
+"""
+
+import re
+from binascii import a2b_base64
+from collections.abc import Iterator
+from typing import Any
+
+from chatcodec.formats.frameworks.shared.stored_dicts import held_media, is_unlabelled, stored_role
+from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.shared.media import source_of_url, standard_base64
+from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes, noted
+from chatcodec.formats.shared.stored_dicts import (
+    add_form,
+    any_call,
+    call_part,
+    id_of,
+    kept,
+    raw_part,
+    spelled_role,
+    text_part,
+    thinking_part,
+    uncased,
+)
+from chatcodec.message.media_files import guess_mime_type
+from chatcodec.message.roles import HIDDEN_ROLES
+
+NAME = "huggingface"
+MEDIA = ("image", "audio", "video")
+THINKING_KEYS = ("reasoning_content", "thinking", "reasoning")
+SCHEME = re.compile(r"[a-zA-Z][\w+.-]+://|data:")
+
+# Llama's name for it, and OpenAI's older one.
+_TOOL_ROLES = ("tool", "ipython", "function")
+_PART_TYPES = ("text", *MEDIA, *(f"{kind}_url" for kind in MEDIA))
+
+
+def read_row(value: Any) -> Conversation:
+    listed, beside = message_nodes(value, "messages")
+    messages = [read_message(node, NAME) for node in listed]
+    for kind in MEDIA:
+        for column in (f"{kind}s", kind):
+            if beside.get(column) and _fill(messages, kind, column, beside[column]):
+                del beside[column]
+    return Conversation(messages, beside)
+
+
+def read_message(node: Node, format: str) -> Json:
+    """`format` keeps what has no field."""
+    role = uncased(spelled_role(node), _TOOL_ROLES)
+    message: Json = {"id": id_of(node), "role": role}
+    if role in _TOOL_ROLES:
+        result = _read_result(node, format)
+        return kept(
+            message | {"role": "tool", "content": [result]},
+            format,
+            node.rest(),
+            role=role != "tool" and role,
+            unlabelled=not result["id"],
+        )
+    is_reply = stored_role(role) == "assistant"
+    before = _read_thinking(node, format) if is_reply else []
+    content = _read_content(node, format)
+    listed = node.optional("tool_calls", list) if is_reply else None
+    calls = [any_call(lambda call: _read_call(call, format), item) for item in listed or ()]
+    if (before or calls) and content == [text_part("")]:
+        content = []
+    message |= {"content": before + content + calls, "name": node.optional("name", str) or None}
+    return kept(
+        message,
+        format,
+        node.rest(),
+        role=(role == "developer" or role in HIDDEN_ROLES) and role,
+        listed=_are_texts(content),
+        unlabelled=is_unlabelled(calls),
+    )
+
+
+def _are_texts(parts: list[Json]) -> bool:
+    """Whether a writer would join them."""
+    return len(parts) > 1 and all(part["type"] == "text" for part in parts)
+
+
+def _read_thinking(node: Node, format: str) -> list[Json]:
+    keys_by_text: dict[str, list[str]] = {}
+    for key in THINKING_KEYS:
+        if text := noted(node.value, key, str):
+            keys_by_text.setdefault(text, []).append(key)
+            node.drop(key)
+    return [
+        kept(thinking_part(text), format, {}, keys=keys != ["reasoning_content"] and keys)
+        for text, keys in keys_by_text.items()
+    ]
+
+
+def _read_call(node: Node, format: str) -> Json:
+    is_flat = not node.has("function") and node.has("name")
+    function = node if is_flat else node.child("function", required=True)
+    if not is_flat:
+        node.drop("type")
+    call = call_part(node.take("id"), function.take("name"), function.take("arguments"), node.value)
+    return kept(call, format, node.rest(), flat=is_flat)
+
+
+def _read_result(node: Node, format: str) -> Json:
+    result: Json = {
+        "type": "tool_result",
+        "id": node.identifier("tool_call_id"),
+        "name": node.optional("name", str) or None,
+    }
+    content = node.value.get("content")
+    is_parts = isinstance(content, list) and content and all(map(_is_part, content))
+    if not is_parts and not isinstance(content, str | None):
+        return kept(result | {"value": node.take("content")}, format, {}, value=True)
+    parts = _read_content(node, format)
+    return kept(result | {"content": parts}, format, {}, listed=_are_texts(parts))
+
+
+def _is_part(item: object) -> bool:
+    if not isinstance(item, dict) or item.get("type") not in _PART_TYPES:
+        return False
+    return item["type"] != "text" or isinstance(item.get("text"), str)
+
+
+def _read_content(node: Node, format: str) -> list[Json]:
+    content, path = node.take("content"), (*node.path, "content")
+    if isinstance(content, str):
+        return [text_part(content)]
+    if not isinstance(content, list | None):
+        raise mismatch("a string or an array", content, path)
+    parts = [text_part(part) if isinstance(part, str) else part for part in content or ()]
+    return [_read_part(part, format) for part in nodes(parts, path, "a content part")]
+
+
+def _read_part(node: Node, format: str) -> Json:
+    kind = node.required("type", str)
+    if kind == "text":
+        return kept(text_part(node.required("text", str)), format, node.rest())
+    if kind in MEDIA:
+        for key in (kind, "url", "path", "base64"):
+            if found := _source(node.value.get(key), key):
+                node.drop(key)
+                source, spelling = found
+                is_usual = key == usual_key(kind, source)
+                rest, form = node.rest(), {"key": not is_usual and key, "spelling": spelling}
+                return held_media(kind, source, format, rest, None, **form)
+    elif kind in _PART_TYPES and noted(noted(node.value, kind, dict), "url", str):
+        source = source_of_url(node.child(kind).required("url", str))
+        return held_media(kind.removesuffix("_url"), source, format, node.rest(), key=kind)
+    return raw_part(format, node.value)
+
+
+def usual_key(kind: str, source: Json) -> str:
+    """Text under the type's own key is a path unless it has a scheme."""
+    if "path" in source:
+        return "path"
+    return kind if "data" in source or SCHEME.match(source["url"]) else "url"
+
+
+def _source(value: object, key: str) -> tuple[Json, str | None] | None:
+    """A media part's source, and how it was spelled if that was not as a URL or a path."""
+    if isinstance(value, dict) and value.keys() <= {"bytes", "path"}:  # As `datasets` keeps a file.
+        path = noted(value, "path", str)
+        if data := standard_base64(noted(value, "bytes", str)):
+            return _typed(data) | ({"filename": path} if path else {}), "file"
+        return ({"path": path}, "file") if path and not value.get("bytes") else None
+    if not isinstance(value, str) or not value:
+        return None
+    if key == "url" or (key != "path" and SCHEME.match(value)):
+        return source_of_url(value), None
+    data = None if key == "path" else standard_base64(value)
+    if data and ("mime_type" in (source := _typed(data)) or key == "base64"):
+        return source, "base64"
+    return None if key == "base64" else ({"path": value}, None)
+
+
+def _typed(data: str) -> Json:
+    mime_type = guess_mime_type(a2b_base64(data[:32]))
+    return {"data": data} | ({"mime_type": mime_type} if mime_type else {})
+
+
+def _fill(messages: list[Json], kind: str, column: str, held: Any) -> bool:
+    """Put a column's media in the places that are kept for them, if there is one for each."""
+    found = [_source(item, kind) for item in (held if isinstance(held, list) else [held])]
+    places = list(_places(messages, kind))
+    if len(places) != len(found) or None in found:
+        return False
+    indexes = [place["data"].get("index") for place in places]
+    if any(index is not None and index != at for at, index in enumerate(indexes)):
+        return False
+    for place, (source, spelling) in zip(places, filter(None, found), strict=True):
+        node = Node(place["data"])
+        node.drop("type")
+        place.clear()
+        place |= held_media(kind, source, NAME, node.rest(), spelling=spelling)
+        add_form(place, NAME, column=column, is_alone=not isinstance(held, list))
+    return True
+
+
+def _places(holders: list[Json], kind: str) -> Iterator[Json]:
+    for holder in holders:
+        for part in holder.get("content") or ():
+            if part["type"] == "tool_result":
+                yield from _places([part], kind)
+            elif part["type"] == "raw" and part["data"]["type"] == kind:
+                yield part

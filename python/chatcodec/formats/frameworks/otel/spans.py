@@ -1,0 +1,191 @@
+"""A conversation in a span's attributes: system instructions, then input, then output.
+
+The span is kept beside the messages, with null in the place of each of those attributes.
+"""
+
+from typing import Any
+
+from chatcodec._json import text_to_utf8
+from chatcodec._twin import current_twin
+from chatcodec.errors import DecodeError, FormatError, LimitError, Path, format_path
+from chatcodec.formats.frameworks.otel.attributes import (
+    holders_in,
+    is_typed,
+    places_in,
+    replaced,
+    typed,
+    value_at,
+)
+from chatcodec.formats.frameworks.otel.reader import read_message, read_part
+from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
+from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.recognition import OTEL_ATTRIBUTES, recognised
+from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.shared.nodes import mismatch, nodes, noted
+from chatcodec.formats.shared.stored_dicts import FORM, json_text
+from chatcodec.formats.shared.timestamps import id_at
+
+SYSTEM = "gen_ai.system_instructions"
+INPUT = "gen_ai.input.messages"
+OUTPUT = "gen_ai.output.messages"
+TOOLS = "gen_ai.tool.definitions"
+# pydantic-ai's span of a whole run has this in the place of input and output.
+_ALL = "pydantic_ai.all_messages"
+
+# Under `gen_ai.usage.`. Input includes what was cached, as it does here.
+_COUNTS = {
+    "input_tokens": ("input_tokens", "prompt_tokens"),
+    "output_tokens": ("output_tokens", "completion_tokens"),
+    "reasoning_tokens": ("reasoning.output_tokens", "details.reasoning_tokens"),
+    "cache_read_tokens": ("cache_read.input_tokens", "details.cache_read_tokens"),
+    "cache_write_tokens": ("cache_creation.input_tokens", "details.cache_write_tokens"),
+}
+
+
+def is_span(value: Any) -> bool:
+    if not isinstance(value, dict) or "role" in value:
+        return False
+    marks = Marks(value)
+    return marks.list_key is None and recognised(marks) == "otel"
+
+
+def with_messages(value: Json) -> list[tuple[Path, Json]]:
+    """The spans, events and log records that have messages, and where they are."""
+    return [found for found in holders_in(value) if OTEL_ATTRIBUTES & places_in(found[1]).keys()]
+
+
+def read_span(value: Json) -> Conversation:
+    found = with_messages(value)
+    if len(found) > 1:
+        error = FormatError(f"expected one conversation, found {len(found)} spans with one", "$")
+        raise error._advise("read it with chatcodec.iter_conversations()")
+    if not found:
+        return Conversation([], value | {FORM: {"span": {}}})
+    [(path, span)] = found
+    places = places_in(span)
+    messages: list[Json] = []
+    forms: Json = {}
+    for name in (SYSTEM, INPUT if INPUT in places else _ALL, OUTPUT):
+        if name in places:
+            here = (*path, *places[name])
+            read, forms[name] = _read_attribute(name, value_at(span, places[name]), here)
+            for message in read:
+                message["id"] = message.get("id") or id_at(_time(span, name))
+            if name == OUTPUT:
+                _add_details(read, span, places)
+            messages += read
+            value = replaced(value, here, None)
+    return Conversation(messages, value | {FORM: {"span": forms}})
+
+
+def _read_attribute(name: str, held: Any, path: Path) -> tuple[list[Json], Json]:
+    """The messages, and how they were spelled: `text` is JSON text, and `plain` only words."""
+    form: Json = {}
+    if isinstance(held, str):
+        held, form = _parsed(held, name, path)
+    if not isinstance(held, list | dict | None):
+        raise mismatch("an array, or one as JSON text", held, path)
+    if isinstance(held, dict):
+        held, form["alone"] = [held], True
+    items = held or []
+    if name == SYSTEM and items and all(isinstance(item, str) for item in items):
+        items, form["strings"] = [{"type": "text", "content": item} for item in items], True
+    if name == SYSTEM and not all(isinstance(item, dict) and "role" in item for item in items):
+        parts = [read_part(node, False) for node in nodes(items, path, "a part")]
+        return [{"role": "system", "content": parts}], form | {"count": 1, "parts": True}
+    messages = [read_message(node) for node in nodes(items, path, "a message")]
+    return messages, form | {"count": len(messages)}
+
+
+def _parsed(text: str, name: str, path: Path) -> tuple[Any, Json]:
+    opening = "".join(text[:64].split())
+    if opening.startswith(("[{", '["', '{"')) or opening in ("[]", "null"):
+        try:
+            return current_twin.decode_json(text_to_utf8(text)), {"text": True}
+        except DecodeError as error:
+            kind = LimitError if isinstance(error, LimitError) else FormatError
+            failure = kind(f"{error.reason} in JSON text", format_path(path))
+            raise failure._advise("a limit on an attribute's length may have cut it") from None
+    role = {SYSTEM: "system", OUTPUT: "assistant"}.get(name, "user")
+    message = {"role": role, "parts": [{"type": "text", "content": text}]}
+    return [message] if text else [], {"text": True, "plain": True}
+
+
+def _time(span: Json, name: str) -> object:
+    end = "end" if name == OUTPUT else "start"
+    nanoseconds = str(span.get(f"{end}TimeUnixNano") or span.get("timeUnixNano") or "")
+    if nanoseconds.isdecimal() and len(nanoseconds) < 30:
+        return int(nanoseconds) // 10**6
+    time = span.get(f"{end}_time") or span.get(f"{end}_timestamp") or span.get("timestamp")
+    return time // 10**6 if isinstance(time, int) and time > 10**17 else time
+
+
+def _add_details(output: list[Json], span: Json, places: dict[str, Path]) -> None:
+    """The model and the usage are the span's, so the first reply has all of the usage."""
+    replies = [message for message in output if stored_role(message["role"]) == "assistant"]
+    models = (value_at(span, places.get(f"gen_ai.{of}.model")) for of in ("response", "request"))
+    model = next((model for model in models if model and isinstance(model, str)), None)
+    for reply in replies:
+        reply["model"] = model
+    usage = {
+        key: count
+        for key, names in _COUNTS.items()
+        for name in reversed(names)
+        if type(count := value_at(span, places.get(f"gen_ai.usage.{name}"))) is int
+        and 0 <= count < 2**60
+    }
+    if replies and usage:
+        replies[0]["usage"] = usage
+
+
+def tool_definitions(beside: Json) -> Any:
+    listed = (value_at(span, places_in(span).get(TOOLS)) for _, span in holders_in(beside))
+    return next(filter(None, listed), beside.get("tools"))
+
+
+def write_span(written: list[Json], beside: Json) -> Json | None:
+    """`None` if the keys beside the messages are no span's."""
+    form = noted(beside, FORM, dict)
+    if "span" not in form and (form or TOOLS not in beside):
+        return None
+    forms = noted(form, "span", dict)
+    value = {key: item for key, item in beside.items() if key != FORM}
+    path, span = next(iter(with_messages(value)), ((), value))
+    places = places_in(span)
+    for name, messages in _divided(written, forms).items():
+        place = places.get(name, (name,))
+        spelled = _write_attribute(messages, noted(forms, name, dict))
+        value = replaced(value, (*path, *place), typed(spelled) if is_typed(place) else spelled)
+    return value
+
+
+def _divided(written: list[Json], forms: Json) -> dict[str, list[Json]]:
+    """As it was read. Of a history that has grown or shrunk, the output is its last reply."""
+    counts = {name: noted(noted(forms, name, dict), "count", int) for name in forms}
+    start, end = counts.get(SYSTEM, 0), len(written) - counts.get(OUTPUT, 0)
+    is_as_long = sum(counts.values()) == len(written)
+    if not is_as_long:
+        is_answered = OUTPUT in forms and written and written[-1]["role"] == "assistant"
+        end = len(written) - bool(is_answered)
+    is_system = all(item["role"] == "system" and "parts" in item for item in written[:start])
+    if not is_system and (noted(forms, SYSTEM, dict).get("parts") or not is_as_long):
+        start = 0
+    divided = {
+        SYSTEM: written[:start],
+        _ALL if _ALL in forms else INPUT: written[start:end],
+        OUTPUT: written[max(start, end) :],
+    }
+    return {name: messages for name, messages in divided.items() if messages or name in forms}
+
+
+def _write_attribute(messages: list[Json], form: Json) -> Any:
+    items: list[Any] = messages
+    parts = [part for message in messages for part in noted(message, "parts", list)]
+    texts = [part.get("content") for part in parts if part.keys() == {"type", "content"}]
+    is_text = len(texts) == len(parts) and all(part["type"] == "text" for part in parts)
+    if form.get("plain") and is_text and len(texts) == len(messages) <= 1:
+        return "".join(texts)
+    if form.get("parts"):
+        items = texts if form.get("strings") and is_text else parts
+    spelled = items[0] if form.get("alone") and len(items) == 1 else items
+    return json_text(spelled) if form.get("text") else spelled
