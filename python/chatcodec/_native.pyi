@@ -1,6 +1,6 @@
 """The Rust twin. `chatcodec._pure` offers the same names and documents them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
 
 from typing_extensions import disjoint_base
@@ -29,6 +29,7 @@ __all__ = [
     "read_provider",
     "register",
     "repair",
+    "split_columns",
     "tail_from",
     "total_usage",
     "uuid7",
@@ -64,6 +65,7 @@ def uuid7() -> str: ...
 def uuid7_at(unix_ms: int, /) -> str: ...
 def encode_json(value: object, /) -> bytes: ...
 def decode_json(data: bytes, /) -> Any: ...
+def split_columns(data: bytes, paths: Sequence[str], /) -> list[list[Any]] | None: ...
 def comparison_form(data: bytes, /) -> bytes: ...
 def decode_message(data: bytes, attached: object = None, /) -> Any: ...
 def decode(

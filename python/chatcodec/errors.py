@@ -3,7 +3,7 @@
 import re
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, Self, TypeAlias
 
 Step: TypeAlias = str | int
@@ -96,6 +96,11 @@ class BuildLimitError(LimitError, EncodeError):
 
 class BuildTypeError(EncodeError, TypeError):
     """An argument of the wrong type, so that a handler for either parent catches it."""
+
+
+# Takes what is damaged, and what a reader that recovers does about it.
+Report: TypeAlias = Callable[[DecodeError, str], None]
+RECOVER = "pass recover=True to read every whole message"
 
 
 class RecoveryWarning(UserWarning):

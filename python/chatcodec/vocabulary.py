@@ -8,15 +8,20 @@ Shape: TypeAlias = Literal["bytes", "lines", "data"]
 STORED = "chatcodec"
 # When two formats read a document alike, the earlier one names it.
 PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "bedrock")
-# These are told by `formats/recognition.py`, and the others by their scores.
-RECOGNISED = ("vercel-ai", "otel", "huggingface", "alpaca")
+_UNSCORED = ("vercel-ai", "otel", "huggingface", "alpaca")
 FRAMEWORKS = (
     *("llmrb", "loom", "ollmchat", "spring-ai", "langchain", "pydantic-ai", "sharegpt"),
-    *RECOGNISED,
+    *_UNSCORED,
 )
-FORMATS = (STORED, *PROVIDERS, *FRAMEWORKS)
-READ_ONLY: tuple[str, ...] = ("alpaca",)
+TRANSCRIPTS = ("claude-code", "codex")
+LOGS = (*TRANSCRIPTS, "chatgpt")
+FORMATS = (STORED, *PROVIDERS, *FRAMEWORKS, *LOGS)
+# These are told by `formats/recognition.py`, and the others by their scores.
+RECOGNISED = (*_UNSCORED, *LOGS)
+READ_ONLY = ("alpaca", *LOGS)
 WRITTEN = tuple(name for name in FORMATS if name not in READ_ONLY)
+# Where `metadata[format]` has the messages that are off a log's current branch.
+BRANCHES = "branches"
 
 MAX_FREE_DEPTH = 256
 # Free JSON sits a few levels down in a message, and a few more in another format's document.

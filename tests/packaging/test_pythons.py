@@ -9,6 +9,7 @@ NEED_OTHER_PACKAGES = ["chatcodec.langchain", "langgraph", "test_typing", "type_
 IMPORT_OTHER_PACKAGES = [
     "golden/test_version_1.py",
     "history/test_cost.py",
+    "history/test_ledger.py",
     "message/test_stop_reasons.py",
     "twins/test_writers.py",
 ]

@@ -3,6 +3,7 @@
 Both give the same bytes, views, equality, error classes and error paths.
 """
 
+from chatcodec._pure.columns import split_columns
 from chatcodec._pure.document import decode, decode_message, encode, encode_lines
 from chatcodec._pure.equality import comparison_form
 from chatcodec._pure.ids import uuid7, uuid7_at
@@ -46,6 +47,7 @@ __all__ = [
     "read_provider",
     "register",
     "repair",
+    "split_columns",
     "tail_from",
     "total_usage",
     "uuid7",

@@ -24,12 +24,13 @@ examples:
   chatcodec convert langchain.json -o chat.json
   chatcodec convert sharegpt.json -o train.jsonl.gz --to openai-chat --strict
   chatcodec convert logs/*.jsonl.zst -o all.parquet --jobs 8
+  chatcodec convert ~/.claude/projects -o train.jsonl --to huggingface --repair
   cat chat.json | chatcodec convert - -o - --to anthropic"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="IN", help="histories or data sets; several make one data set")
+    add("inputs", nargs="+", metavar="IN", help="histories, data sets or folders")
     add(
         "-o",
         "--output",

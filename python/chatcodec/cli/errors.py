@@ -28,13 +28,20 @@ def in_options(text: str) -> str:
 
 def describe(error: BaseException) -> str:
     """The file, the cause and the place."""
-    cause = getattr(error, "strerror", None) or in_options(str(error)) or type(error).__name__
     filename = getattr(error, "filename", None)
-    return f"{filename}: {cause}" if filename else cause
+    return f"{filename}: {_cause_of(error)}" if filename else _cause_of(error)
+
+
+def _cause_of(error: BaseException) -> str:
+    return getattr(error, "strerror", None) or in_options(str(error)) or type(error).__name__
 
 
 def complain(text: str) -> None:
     Terminal(sys.stderr).line(("chatcodec: ", "bold red"), text)
+
+
+def show_skipped(name: str, error: Exception) -> None:
+    Terminal(sys.stderr).line(("chatcodec: skipped ", "bold yellow"), f"{name}: {_cause_of(error)}")
 
 
 def show_warning(message: Warning | str, *origin: object, **details: object) -> None:

@@ -14,6 +14,7 @@ from chatcodec.conversion.inputs import ReadOptions
 from chatcodec.errors import DecodeError, RecoveryWarning
 from chatcodec.framing import Frame, Piece, split
 from chatcodec.history import MessageList
+from chatcodec.vocabulary import LOGS
 
 
 class Places:
@@ -58,6 +59,9 @@ class Places:
 
     def _item_of(self, index: int, spelled_id: bytes) -> int:
         pieces = self._split[1]
+        if not self._messages.metadata.keys().isdisjoint(LOGS):
+            # Most lines of a log are no messages, and a call is logged before all that names it.
+            return next(iter(self._holding(spelled_id)[1]), 0)
         # Counting from the end allows for messages that come from beside the list.
         aligned = index - (len(self._messages) - len(pieces))
         lines_up = len(self._messages) - len(pieces) in (0, 1) and aligned >= 0

@@ -2,174 +2,175 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Callable
 from decimal import Decimal
-from importlib.util import find_spec
 from typing import Any
 
+from chatcodec.cli.errors import EXPECTED_ERRORS, show_skipped
 from chatcodec.cli.options import add_reading_options, input_files, reading_options
-from chatcodec.cli.terminal import Terminal, counted, print_json
-from chatcodec.conversion.inputs import open_input
-from chatcodec.history import MessageList
-from chatcodec.message import Message
+from chatcodec.cli.terminal import Terminal, counted, print_json, progress_bar
+from chatcodec.cli.totals import UNKNOWN, Account, Spending, Totals
+from chatcodec.conversion.folders import Listed, files_among, refuse_other_files, size_on_disk
+from chatcodec.conversion.inputs import ReadOptions, open_input
+from chatcodec.files.names import name_of
 from chatcodec.message.usage import COUNTS
-from chatcodec.vocabulary import FORMATS
 
 EXAMPLES = """\
 examples:
   chatcodec stats chat.json
+  chatcodec stats ~/.claude/projects ~/.codex/sessions
   chatcodec stats logs/*.jsonl.gz --json
 
 A stored cost comes first. Other replies are priced by model, with the 'prices' extra."""
 
-_UNKNOWN = "(unknown)"
 _MOST_ROWS = 20
+_MOST_DAYS = 31
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="histories or data sets")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="histories, data sets or folders")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     add_reading_options(parser)
 
 
 def run(arguments: Namespace) -> int:
-    totals = _Totals()
-    for file in input_files(arguments.files):
-        with open_input(file, reading_options(arguments)) as source:
-            runs = source.conversations() if source.is_data_set else source.batches()
-            for number, messages in enumerate(runs):
-                totals.add(messages, is_new=source.is_data_set or number == 0)
+    totals, options, skipped = Totals(), reading_options(arguments), []
+
+    def skip(name: str, error: Exception) -> None:
+        skipped.append(name)
+        show_skipped(name, error)
+
+    listed = files_among(input_files(arguments.files), skip)
+    sizes = [size_on_disk(each.file) for each in listed]
+    total, done = None if None in sizes else sum(filter(None, sizes)), 0
+    with progress_bar("counting", hidden=False) as progress:
+
+        def advance(within_file: int) -> None:
+            if progress is not None:
+                progress(done + within_file, total)
+
+        for each, size in zip(listed, sizes, strict=True):
+            advance(0)
+            try:
+                _count(each, options, totals, advance)
+            except EXPECTED_ERRORS as error:
+                if not each.is_found:
+                    raise
+                skip(name_of(each.file), error)
+            done += size or 0
     if arguments.json:
-        print_json(totals.as_json())
+        print_json(_as_json(totals) | {"skipped": skipped})
     else:
-        _print_tables(Terminal(sys.stdout), totals)
+        _print_tables(Terminal(sys.stdout), totals, len(skipped))
     return 0
 
 
-class _Totals:
-    def __init__(self) -> None:
-        self.conversations = 0
-        self.roles: Counter[str] = Counter()
-        self.calls: Counter[str] = Counter()
-        self.errors: Counter[str] = Counter()
-        self.models: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.costs: defaultdict[str, Decimal] = defaultdict(Decimal)
-        self.has_price_list = find_spec("genai_prices") is not None
-        self._model_beside: str | None = None
-        self._tool_of_call: dict[str | None, str] = {}
-
-    def add(self, messages: MessageList, is_new: bool) -> None:
-        if is_new:
-            self.conversations += 1
-            self._tool_of_call.clear()
-            self._model_beside = _model_beside(messages)
-        for message in messages:
-            self.roles[message.role] += 1
-            for call in message.tool_calls:
-                self.calls[call.name] += 1
-                self._tool_of_call[call.id] = call.name
-            for result in message.tool_results:
-                called = self._tool_of_call.pop(result.id, _UNKNOWN)
-                if result.is_error:
-                    self.errors[result.name or called] += 1
-            self._add_usage(message)
-
-    def _add_usage(self, message: Message) -> None:
-        usage, model = message.usage, message.model
-        if usage is None and model is None:
-            return
-        model = model or self._model_beside
-        name = model or _UNKNOWN
-        counts = self.models[name]
-        counts["messages"] += 1
-        if usage is None:
-            return
-        counts.update({count: getattr(usage, count) for count in COUNTS})
-        price = usage.cost
-        if price is None and self.has_price_list:
-            listed = MessageList([message.replace(model=model)]).cost()
-            price = None if listed.unpriced else listed.total
-        if price is None:
-            counts["unpriced"] += 1
-        else:
-            self.costs[name] += price
-
-    def tools(self) -> list[str]:
-        return sorted({*self.calls, *self.errors}, key=lambda name: (-self.calls[name], name))
-
-    def ranked_models(self) -> list[tuple[str, Counter[str]]]:
-        return sorted(self.models.items(), key=lambda item: (-item[1]["total_tokens"], item[0]))
-
-    def total(self, count: str) -> int:
-        return sum(counts[count] for counts in self.models.values())
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "conversations": self.conversations,
-            "messages": self.roles.total(),
-            "roles": dict(self.roles.most_common()),
-            "tools": {
-                name: {"calls": self.calls[name], "errors": self.errors[name]}
-                for name in self.tools()
-            },
-            "models": {
-                name: {count: counts[count] for count in ("messages", *COUNTS, "unpriced")}
-                | {"cost_usd": float(self.costs[name]) if name in self.costs else None}
-                for name, counts in self.ranked_models()
-            },
-            "tokens": {count: self.total(count) for count in COUNTS},
-            "cost_usd": float(sum(self.costs.values())) if self.costs else None,
-            "unpriced": self.total("unpriced"),
-        }
+def _count(
+    listed: Listed, options: ReadOptions, totals: Totals, advance: Callable[[int], None]
+) -> None:
+    with open_input(listed.file, options) as source:
+        if listed.is_found:
+            refuse_other_files(source)
+        runs, shown = source.conversations() if source.is_data_set else source.batches(), 0
+        for number, messages in enumerate(runs):
+            if messages or not listed.is_found:
+                totals.add(messages, is_new=source.is_data_set or number == 0)
+            if (done := source.bytes_done) != shown:
+                advance(shown := done)
 
 
-def _model_beside(messages: MessageList) -> str | None:
-    """The model that a file names once for all of its replies, as llm.rb's do."""
-    for format in FORMATS:
-        match messages.metadata.get(format):
-            case {"model": str(model)} if model:
-                return model
-    return None
+def _summed(spending: dict[Account, Spending], by: str) -> dict[str, Spending]:
+    """By `model`, the largest first, or by `day`, in their order."""
+    sums: defaultdict[str, Spending] = defaultdict(Spending)
+    for account, spent in spending.items():
+        sums[getattr(account, by)] += spent
+    names = sorted(sums, key=lambda name: (-sums[name].tokens() if by == "model" else 0, name))
+    return {name: sums[name] for name in names}
 
 
-def _print_tables(terminal: Terminal, totals: _Totals) -> None:
+def _total(spending: dict[Account, Spending]) -> Spending:
+    total = Spending()
+    for spent in spending.values():
+        total += spent
+    return total
+
+
+def _as_json(totals: Totals) -> dict[str, Any]:
+    spending = totals.spending()
+    total, models = _total(spending).as_json(), _summed(spending, "model")
+    days: dict[str, Any] = {
+        day: spent.as_json() | {"models": {}} for day, spent in _summed(spending, "day").items()
+    }
+    for (model, day), spent in sorted(spending.items()):
+        days[day]["models"][model] = spent.as_json()
+    return {
+        "conversations": totals.conversations,
+        "messages": totals.roles.total(),
+        "roles": dict(totals.roles.most_common()),
+        "tools": {
+            name: {"calls": totals.calls[name], "errors": totals.errors[name]}
+            for name in totals.tools()
+        },
+        "models": {name: spent.as_json() for name, spent in models.items()},
+        "days": days,
+        "tokens": {count: total[count] for count in COUNTS},
+        "cost_usd": total["cost_usd"],
+        "unpriced": total["unpriced"],
+    }
+
+
+def _print_tables(terminal: Terminal, totals: Totals, skipped: int) -> None:
     messages = counted(totals.roles.total(), "message")
     terminal.line((f"{messages} in {counted(totals.conversations, 'conversation')}", "bold"))
     roles = [([role, f"{count:,}"], count) for role, count in totals.roles.most_common()]
-    _print_table(terminal, ["Role", "Messages"], roles)
+    _print_table(terminal, ["Role", "Messages"], roles[:_MOST_ROWS], len(roles))
     tools = [
         ([name, f"{totals.calls[name]:,}", f"{totals.errors[name]:,}"], totals.calls[name])
         for name in totals.tools()
     ]
-    _print_table(terminal, ["Tool", "Calls", "Errors"], tools)
-    models = [
+    _print_table(terminal, ["Tool", "Calls", "Errors"], tools[:_MOST_ROWS], len(tools))
+    spending = totals.spending()
+    heading = ["Messages", "Tokens in", "Tokens out", "Cost"]
+    models, days = (_rows(_summed(spending, by)) for by in ("model", "day"))
+    _print_table(terminal, ["Model", *heading], models[:_MOST_ROWS], len(models))
+    if any(account.day != UNKNOWN for account in spending):
+        _print_table(terminal, ["Day (UTC)", *heading], days[-_MOST_DAYS:], len(days))
+    total = _total(spending)
+    if tokens := total.tokens():
+        cost = "" if total.cost is None else f", {_dollars(total.cost)}"
+        terminal.line()
+        terminal.line((f"Total: {counted(tokens, 'token')}{cost}", "bold"))
+    if total.unpriced:
+        advice = "" if totals.has_price_list else "; install 'chatcodec[prices]' for list prices"
+        terminal.line((f"No price for {counted(total.unpriced, 'message')}{advice}", "yellow"))
+    if skipped:
+        terminal.line((f"Skipped {counted(skipped, 'file')}", "yellow"))
+
+
+def _rows(sums: dict[str, Spending]) -> list[tuple[list[str], int]]:
+    return [
         (
             [
                 name,
-                *(f"{counts[count]:,}" for count in ("messages", "input_tokens", "output_tokens")),
-                _dollars(totals.costs[name]) if name in totals.costs else "-",
+                f"{spent.messages:,}",
+                *(f"{spent.tokens(count):,}" for count in ("input_tokens", "output_tokens")),
+                "-" if spent.cost is None else _dollars(spent.cost),
             ],
-            counts["total_tokens"],
+            spent.tokens(),
         )
-        for name, counts in totals.ranked_models()
+        for name, spent in sums.items()
     ]
-    _print_table(terminal, ["Model", "Messages", "Tokens in", "Tokens out", "Cost"], models)
-    if tokens := totals.total("total_tokens"):
-        cost = f", {_dollars(sum(totals.costs.values(), Decimal()))}" if totals.costs else ""
-        terminal.line()
-        terminal.line((f"Total: {counted(tokens, 'token')}{cost}", "bold"))
-    if unpriced := totals.total("unpriced"):
-        advice = "" if totals.has_price_list else "; install 'chatcodec[prices]' for list prices"
-        terminal.line((f"No price for {counted(unpriced, 'message')}{advice}", "yellow"))
 
 
-def _print_table(terminal: Terminal, heading: list[str], rows: list[tuple[list[str], int]]) -> None:
-    if rows:
-        shown = rows[:_MOST_ROWS]
+def _print_table(
+    terminal: Terminal, heading: list[str], shown: list[tuple[list[str], int]], count: int
+) -> None:
+    if shown:
         terminal.line()
         terminal.table(heading, [cells for cells, _ in shown], [size for _, size in shown])
-        if len(rows) > len(shown):
-            terminal.line((f"and {len(rows) - len(shown):,} more, which --json lists", "dim"))
+        if count > len(shown):
+            terminal.line((f"and {count - len(shown):,} more, which --json lists", "dim"))
 
 
 def _dollars(amount: Decimal) -> str:

@@ -9,7 +9,9 @@ from chatcodec.codec.direct import CHAT, Reading, read_provider
 from chatcodec.codec.stored import read_stored
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
 from chatcodec.formats.interface import CERTAIN, NO, POSSIBLE, Conversation, Format, Json
+from chatcodec.formats.logs.openings import log_among
 from chatcodec.formats.recognition import recognised
+from chatcodec.formats.shared.building import built
 from chatcodec.formats.shared.marks import Marks, list_key_of
 from chatcodec.formats.shared.nodes import mismatch
 from chatcodec.formats.streaming import provider_error
@@ -42,7 +44,7 @@ def read_document(
     except DecodeError as error:
         if isinstance(error, LimitError):
             raise
-        if isinstance(value, list) and value and _holds_conversation(value[0]):
+        if isinstance(value, list) and _is_data_set(value):
             error = FormatError("expected one conversation, found a data set of them", "$[0]")
             error._advise("read it with chatcodec.iter_conversations()")
             raise error._of_kind("data_set") from None
@@ -57,11 +59,7 @@ def read_document(
 
 def build(conversation: Conversation, format: str) -> MessageList:
     """The messages for a reader's stored dicts."""
-    try:
-        messages = read_stored(current_twin.encode_json(conversation.messages), True)
-    except (DecodeError, EncodeError) as error:
-        kind = LimitError if isinstance(error, LimitError) else FormatError
-        raise kind(error.reason, error.path) from None
+    messages = built(conversation.messages)
     beside = {format: conversation.beside} if conversation.beside else {}
     if beside or conversation.metadata:
         messages.metadata = conversation.metadata | beside
@@ -118,10 +116,15 @@ def _leads_to_conversation(value: Any, depth: int = 3) -> bool:
     )
 
 
+def _is_data_set(rows: list[Any]) -> bool:
+    # A log's lines hold all sorts of things, and an export of one conversation is read as that.
+    return bool(rows) and _holds_conversation(rows[0]) and not log_among(Marks(rows).messages)
+
+
 def _holds_conversation(row: Any) -> bool:
     if not isinstance(row, dict):
         return _could_be_conversation(row)
-    if list_key_of(row):
+    if list_key_of(row) or isinstance(row.get("mapping"), dict):
         return True
     is_message = "role" in row or bool(_best(Marks([row]))[1])
     return not is_message and any(map(_could_be_conversation, row.values()))

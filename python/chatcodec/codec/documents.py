@@ -6,6 +6,7 @@ from chatcodec._twin import current_twin
 from chatcodec.codec.batches import read_pieces
 from chatcodec.codec.detection import read_document
 from chatcodec.codec.direct import Reading, read_directly
+from chatcodec.codec.logs import read_mended, read_transcript, transcript_format
 from chatcodec.codec.recovery import recover_pieces
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.formats.table import check_format
@@ -39,6 +40,8 @@ def read_indirectly(
         stored_error = direct
     refuse_other_kinds(data[:256])
     try:
+        if transcript := transcript_format(data, format, key):
+            return read_transcript(data, transcript, recover, named_lines)
         return (_recover if recover else _read)(data, format, key, named_lines, stored_error)
     except DecodeError as error:
         raise (error if recover else advised(error)) from None
@@ -74,7 +77,10 @@ def _recover(
     data: bytes, format: str, key: str | None, named_lines: bool, stored_error: DecodeError | None
 ) -> Reading:
     with suppress(DecodeError):
-        return read_document(current_twin.decode_json(data), format, key, stored_error)
+        value = current_twin.decode_json(data)
+        if key is None and (mended := read_mended(value, format, warn)):
+            return mended
+        return read_document(value, format, key, stored_error)
     frame, pieces = split(
         (data,),
         named_lines=named_lines,

@@ -20,7 +20,7 @@ from chatcodec.framing import Frame, Piece
 from chatcodec.framing.scanner import ReadRun, Run
 from chatcodec.framing.splitting import pieces_of
 from chatcodec.message import Message
-from chatcodec.vocabulary import STORED
+from chatcodec.vocabulary import STORED, TRANSCRIPTS
 
 _OVERLAP_PIECES = 64
 _OVERLAP_BYTES = 64 * 1024
@@ -101,6 +101,13 @@ class _WindowReader:
                 raise
             recovered = recover_pieces(self._frame, window, self._asked, self._key, first_index)
             reading, self._frame, window = recovered
+        if reading.format in TRANSCRIPTS and self._first is not None:
+            reason = (
+                f"expected one format, found a {reading.format} transcript only late in the file"
+            )
+            raise FormatError(reason, self._frame.path)._advise(
+                "name it with format=, or use load()"
+            )
         if reading.format not in (STORED, self._shown):
             self._check_first_window(reading.format, window)
             self._shown = reading.format

@@ -2,18 +2,21 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, suppress
+from itertools import chain
 
 from chatcodec.codec.losses import OnLoss, check_on_loss
 from chatcodec.conversion import outputs
 from chatcodec.conversion.cluster import Done, Found, remove_shards, run_on, shard_folder
 from chatcodec.conversion.columns import Batcher, table_schema
+from chatcodec.conversion.folders import Listed, check_is_history, files_among
 from chatcodec.conversion.inputs import Input, ReadOptions, naming, open_input
 from chatcodec.conversion.outputs import Layout, Tally, WriteOptions
 from chatcodec.conversion.report import Report
 from chatcodec.conversion.shards import convert_shard, shards_of
+from chatcodec.errors import DecodeError
 from chatcodec.files.conversion_report import Conversion
 from chatcodec.files.names import File, is_path, name_of, named_compression, names_lines
 from chatcodec.formats.table import check_format, writer_named
@@ -41,34 +44,40 @@ def convert(
 ) -> Conversion:
     """Write the inputs' conversations to `output` in the format `to`.
 
-    One history gives one history. A data set, or several inputs, give a data set. The output's
+    One history gives one history. A data set, a folder or several inputs give a data set, and a
+    folder's files that are no histories are skipped, with a warning. The output's
     name chooses `.jsonl`, `.parquet`, `.gz` and `.zst`, and a failed run leaves it as it was.
     With an `executor`, a data set is converted shard by shard, and a rerun skips the shards that
     were finished. `progress` is given the bytes of input done, and their total if it is known.
     """
-    files = _listed(inputs)
+    given = _listed(inputs)
     check_format(format)
     check_on_loss(on_loss)
     if shard_bytes < 1:
         raise ValueError("shard_bytes must be positive")
     writing = _write_options(output, to, repair, file_root)
-    total = _total_size(files, output)
-    report = Report(on_loss)
+    reading, report = ReadOptions(format, key, recover), Report(on_loss)
+    has_folder = any(is_path(file) and os.path.isdir(file) for file in given)
+    listed = [each for each in files_among(given, report.skip) if not _is_output(each, output)]
+    total = _total_size(listed, output)
 
     def advance(done: int) -> None:
         if progress is not None:
             progress(done, total)
 
     advance(0)
-    with open_input(files[0], ReadOptions(format, key, recover)) as first:
-        if len(files) == 1 and not first.is_data_set:
-            _write_history(first, output, writing, report, advance)
+    with closing(_opened(listed, reading, report)) as opened:
+        first = next(opened, None)
+        if first is None:
+            raise ValueError("expected at least one history, found none in the folder")
+        if len(listed) == 1 and not has_folder and not first[0].is_data_set:
+            _write_history(first[0], output, writing, report, advance)
         else:
             # A stream has no name to ask for lines by, and lines are what pipes are for.
             if writing.layout == "json" and not is_path(output) and ".json" not in name_of(output):
                 writing = writing._replace(layout="lines")
             most_bytes = shard_bytes if executor else min(shard_bytes, _LOCAL_SHARD_BYTES)
-            found = _find_shards(first, files, writing, most_bytes)
+            found = _find_shards(chain([first], opened), writing, most_bytes)
             _write_data_set(found, output, writing, executor, report, advance)
     if total is not None:
         advance(total)
@@ -143,18 +152,33 @@ def _history_to_json(output: File, writing: WriteOptions, stack: ExitStack) -> _
     return write_run
 
 
+def _opened(
+    listed: list[Listed], options: ReadOptions, report: Report
+) -> Generator[tuple[Input, Listed], None, None]:
+    for each in listed:
+        try:
+            if each.is_found:
+                check_is_history(each.file, options)
+        except (DecodeError, OSError) as error:
+            report.skip(name_of(each.file), error)
+            continue
+        with open_input(each.file, options) as source:
+            yield source, each
+
+
 def _find_shards(
-    first: Input, files: list[File], writing: WriteOptions, most_bytes: int
+    opened: Iterable[tuple[Input, Listed]], writing: WriteOptions, most_bytes: int
 ) -> Iterator[Found]:
     number = earlier_bytes = 0
-    for position, file in enumerate(files):
-        with ExitStack() as stack:
-            source = stack.enter_context(open_input(file, first.options)) if position else first
-            path = os.path.realpath(name_of(file)) if source.is_plain_file else None
-            for shard in shards_of(source, number, writing, most_bytes):
-                number += len(shard.items)
-                yield Found(shard, path, earlier_bytes + source.bytes_done)
-            earlier_bytes += source.bytes_done
+    for source, (file, is_found) in opened:
+        path = os.path.realpath(name_of(file)) if source.is_plain_file else None
+        # An agent leaves many a log with no message in it, which is no example of anything.
+        keeps_empty = source.is_data_set or not is_found
+        for shard in shards_of(source, number, writing, most_bytes):
+            number += len(shard.items)
+            shard = shard._replace(keeps_empty=keeps_empty)
+            yield Found(shard, path, earlier_bytes + source.bytes_done)
+        earlier_bytes += source.bytes_done
 
 
 def _write_data_set(
@@ -212,8 +236,17 @@ def _write_options(output: File, to: str, repair: bool, file_root: StrPath | Non
     return WriteOptions(to, layout, compression == "gzip" and is_path(output), repair, root)
 
 
-def _total_size(files: list[File], output: File) -> int | None:
+def _is_output(listed: Listed, output: File) -> bool:
+    """Whether a folder's file is what an earlier run wrote there."""
+    with suppress(OSError):
+        found, target = _status(listed.file) if listed.is_found else None, _status(output)
+        return bool(found and target and os.path.samestat(found, target))
+    return False
+
+
+def _total_size(listed: list[Listed], output: File) -> int | None:
     """Also finds, before any work, an input that is missing or that is the output."""
+    files = [each.file for each in listed]
     target = None
     with suppress(OSError):
         target = _status(output)

@@ -1,7 +1,7 @@
 """An input of any kind: one history or a data set, as JSON or Parquet, from a path or a pipe."""
 
-import io
 import os
+import re
 import stat
 import tempfile
 from collections import deque
@@ -13,17 +13,19 @@ from typing import IO, NamedTuple, TypeVar
 
 from chatcodec.codec.data_sets import read_conversation
 from chatcodec.codec.direct import Reading
-from chatcodec.codec.loads import read_bytes, too_large
+from chatcodec.codec.loads import read_bytes
+from chatcodec.codec.logs import transcript_format
 from chatcodec.codec.windows import read_in_windows
 from chatcodec.conversion.columns import StoredRow, conversation_of
 from chatcodec.conversion.parquet import MAGIC, ParquetReader
 from chatcodec.errors import ChatCodecError, DecodeError
 from chatcodec.files.locking import settled_size
 from chatcodec.files.names import File, is_path, name_of, names_lines
-from chatcodec.files.sources import Source, checked_stream
+from chatcodec.files.sources import Source, checked_stream, joined
 from chatcodec.framing import Piece, Scanner, layout_of, split
 from chatcodec.framing.damage import DamageLog, advised, warn
 from chatcodec.framing.data_sets import holding_of, split_rows
+from chatcodec.framing.encodings import BOM
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES, STORED
@@ -33,6 +35,7 @@ _T = TypeVar("_T")
 _HEAD_BYTES = 8 * 1024**2
 _RUN_BYTES = 1024**2
 _RUN_MESSAGES = 1000
+_OPENING = re.compile(rb"%b|(?:%b)?\s*+(?:[\[{]|\Z)" % (MAGIC, BOM))
 
 # The input that is being read, for whoever shows a warning about it.
 current_input: ContextVar[str | None] = ContextVar("current_input", default=None)
@@ -128,6 +131,7 @@ class Input:
         self._chunks = self._counted(chain((held.popleft() for _ in range(len(held))), rest))
         self._parquet: ParquetReader | None = None
         self.is_large = len(head) >= _HEAD_BYTES
+        self.may_be_history = bool(_OPENING.match(head))
         if head.startswith(MAGIC):
             if not self.is_plain_file:
                 # Parquet is read from its end.
@@ -136,6 +140,9 @@ class Input:
             self._parquet = ParquetReader(stream)
             self.layout = "parquet"
             self.is_data_set = not self._parquet.holds_one_history()
+        elif transcript := transcript_format(head, options.format, options.key):
+            self.options = options._replace(format=transcript)
+            self.layout, self.is_data_set = "transcript", False
         else:
             self._holding = holding_of(head, named_lines, options.key)
             self.layout = layout_of(Scanner((head,)), named_lines)
@@ -176,7 +183,7 @@ class Input:
                 map(conversation_of, _runs(self._parquet.rows(), lambda row: row.stored))
             )
         # An object's other keys can change what its list means, so it is read whole.
-        if not self.is_large or self.layout == "object":
+        if not self.is_large or self.layout in ("object", "transcript"):
             return self.conversations()
         return self._named(map(MessageList, _runs(self._messages(), Message.to_json)))
 
@@ -188,12 +195,7 @@ class Input:
                 self._chunks, self._holding, self.named_lines, self.options.recover, DamageLog()
             )
         else:
-            document = io.BytesIO()
-            for chunk in self._chunks:
-                if document.tell() + len(chunk) > DEFAULT_MAX_BYTES:
-                    raise too_large(DEFAULT_MAX_BYTES)
-                document.write(chunk)
-            yield Document(document.getvalue(), self.named_lines)
+            yield Document(joined(self._chunks, DEFAULT_MAX_BYTES), self.named_lines)
 
     def _messages(self) -> Iterator[Message]:
         format, key, recover = self.options

@@ -6,7 +6,7 @@ from collections import Counter
 from chatcodec.codec.losses import OnLoss
 from chatcodec.conversion.inputs import naming
 from chatcodec.conversion.outputs import Tally
-from chatcodec.errors import LossError, LossWarning, printable
+from chatcodec.errors import LossError, LossWarning, RecoveryWarning, printable, warn_caller
 from chatcodec.files.conversion_report import Conversion
 from chatcodec.framing.damage import warn
 
@@ -35,6 +35,12 @@ class Report:
                 warn(error, "skipped an invalid conversation")
             for loss in tally.losses:
                 self._lose(name, loss)
+
+    def skip(self, name: str, error: Exception) -> None:
+        """A folder's file is left out."""
+        cause = getattr(error, "strerror", None) or error
+        warning = RecoveryWarning(printable(f"skipped {name}, which is no history: {cause}"))
+        warn_caller(warning, remember=False)
 
     def warn_of_losses(self) -> None:
         """One warning for each kind, at the line that called `convert`."""

@@ -31,6 +31,7 @@ class Shard(NamedTuple):
     items: list[Item]
     reading: ReadOptions
     writing: WriteOptions
+    keeps_empty: bool = True
 
 
 def shards_of(
@@ -76,6 +77,8 @@ def convert_shard(shard: Shard) -> tuple[Tally, bytes]:
                 error.__context__ = None
                 tally.skipped.append(error.with_traceback(None))
                 continue
+            if not (conversation or shard.keeps_empty):
+                continue
             try:
                 encoder.add(shard.first_number + offset, conversation)
             except EncodeError as error:
@@ -90,7 +93,7 @@ def convert_shard(shard: Shard) -> tuple[Tally, bytes]:
 
 
 def _may_warn(source: Input, document: Document) -> bool:
-    may_be_torn = source.layout == "lines" and not document.data.endswith(b"\n")
+    may_be_torn = source.layout in ("lines", "transcript") and not document.data.endswith(b"\n")
     return source.options.recover or may_be_torn
 
 

@@ -7,12 +7,14 @@ from functools import cache
 from typing import NamedTuple
 
 from chatcodec.codec.batches import read_pieces
+from chatcodec.codec.logs import transcript_format
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.files.compression import MAGIC_BYTES, compression_of
 from chatcodec.files.ends import SAMPLE_BYTES, first_lines, lines_backward, lines_forward
 from chatcodec.files.line_formats import LINES, are_ours, has_rival, reads_as_stored, telling_batch
 from chatcodec.files.names import Compression
 from chatcodec.files.sources import Source
+from chatcodec.formats.table import writer_named
 from chatcodec.framing import Piece, Scanner
 from chatcodec.framing.damage import refuse_other_kinds
 from chatcodec.framing.encodings import BOM, wide_encoding
@@ -118,6 +120,8 @@ def _inspect_compressed(source: Source) -> Contents:
 
 
 def _refuse_other_layouts(head: bytes) -> None:
+    if transcript := transcript_format(head, "auto"):
+        writer_named(transcript)
     found = None
     text = head.removeprefix(BOM).lstrip()
     if encoding := wide_encoding(head):

@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 
 from chatcodec.codec.data_sets import read_conversations
+from chatcodec.codec.logs import read_transcript, transcript_format
 from chatcodec.codec.windows import read_in_windows, run_reader
 from chatcodec.errors import DecodeError
 from chatcodec.files.names import File
-from chatcodec.files.sources import Source, open_source
+from chatcodec.files.sources import CHUNK_BYTES, Source, joined, open_source
 from chatcodec.formats.table import check_format
 from chatcodec.framing.damage import advised
+from chatcodec.framing.encodings import peek
+from chatcodec.framing.layout import HEAD_BYTES
 from chatcodec.history import MessageList
 from chatcodec.message import Message
+from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
 
 def iter_messages(
@@ -42,15 +46,32 @@ def iter_conversations(
     check_format(format)
     with open_source(path, recover=recover, max_bytes=max_bytes) as source:
         try:
-            yield from read_conversations(source.chunks(), source.named_lines, format, key, recover)
+            found = _transcript_or_chunks(source, format, key, recover, HEAD_BYTES)
+            if isinstance(found, MessageList):
+                yield found
+            else:
+                yield from read_conversations(found, source.named_lines, format, key, recover)
         except DecodeError as error:
             raise (error if recover else advised(error)) from None
 
 
 def messages_of(source: Source, format: str, key: str | None, recover: bool) -> Iterator[Message]:
     try:
-        yield from read_in_windows(
-            *source.split(key, run_reader(format, key)), format, key, recover
-        )
+        found = _transcript_or_chunks(source, format, key, recover, CHUNK_BYTES)
+        if isinstance(found, MessageList):
+            yield from found
+        else:
+            frame, pieces = source.split(found, key, run_reader(format, key))
+            yield from read_in_windows(frame, pieces, format, key, recover)
     except DecodeError as error:
         raise (error if recover else advised(error)) from None
+
+
+def _transcript_or_chunks(
+    source: Source, format: str, key: str | None, recover: bool, head_bytes: int
+) -> MessageList | Iterator[bytes]:
+    head, chunks = peek(source.chunks(), head_bytes)
+    if (transcript := transcript_format(head, format, key)) is None:
+        return chunks
+    data = joined(chunks, DEFAULT_MAX_BYTES)
+    return read_transcript(data, transcript, recover, source.named_lines).messages

@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, cast
@@ -19,6 +20,8 @@ from chatcodec.framing.scanner import ReadRun
 
 CHUNK_BYTES = 256 * 1024
 
+_ZIP = b"PK\x03\x04"
+
 
 @contextmanager
 def open_source(
@@ -30,6 +33,12 @@ def open_source(
         return
     with open(file, "rb", buffering=0) as stream:
         yield Source(stream, names_lines(file), recover, max_bytes, _size_of(stream))
+
+
+def joined(chunks: Iterable[bytes], max_bytes: int | None = None) -> bytes:
+    document = io.BytesIO()
+    document.writelines(_limited(chunks, max_bytes))
+    return document.getvalue()
 
 
 def checked_stream(file: object, method: str) -> IO[bytes]:
@@ -63,6 +72,8 @@ class Source:
 
     def decompressed_chunks(self) -> Iterator[bytes]:
         head, chunks = peek(self._raw_chunks(), MAGIC_BYTES)
+        if head == _ZIP:
+            return self._unzipped(chunks)
         compression = compression_of(head)
         return chunks if compression is None else decompressed(chunks, compression)
 
@@ -73,17 +84,15 @@ class Source:
             if self._max_bytes is not None and size > self._max_bytes:
                 raise too_large(self._max_bytes)
             return self.read_at(0, size)
-        document = io.BytesIO()
-        document.writelines(self.chunks())
-        return document.getvalue()
+        return joined(self.chunks())
 
     def split(
-        self, key: str | None = None, read_run: ReadRun | None = None
+        self, chunks: Iterable[bytes], key: str | None, read_run: ReadRun | None
     ) -> tuple[Frame, Iterator[Piece]]:
-        """The document's frame, and the bytes and place of each of its lines or items."""
+        """The frame of the document in `chunks`, and the bytes and place of each line or item."""
         reopen = None if self._start is None else self.chunks
         return split(
-            self.chunks(),
+            chunks,
             named_lines=self.named_lines,
             key=key,
             recover=self._recover,
@@ -96,7 +105,7 @@ class Source:
         if self._start is None:
             return None
         head = self.read_at(0, MAGIC_BYTES)
-        if compression_of(head) or wide_encoding(head):
+        if head == _ZIP or compression_of(head) or wide_encoding(head):
             return None
         if self._size is None and isinstance(
             self._stream, io.BytesIO | io.BufferedReader | io.BufferedRandom
@@ -125,21 +134,34 @@ class Source:
             offset += len(chunk)
             yield chunk
 
+    def _unzipped(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        # Imported late, since `zipfile` is slow to import.
+        from chatcodec.files.archives import exported_conversations
+
+        if self._start is not None:
+            yield from exported_conversations(self._stream)
+            return
+        # An archive is read from its end, which a pipe does not allow.
+        with tempfile.TemporaryFile() as copy:
+            copy.writelines(_limited(chunks, self._max_bytes))
+            yield from exported_conversations(copy)
+
     def _utf8_chunks(self) -> Iterator[bytes]:
-        yield from as_utf8(self._limited(self.decompressed_chunks()))
+        yield from as_utf8(_limited(self.decompressed_chunks(), self._max_bytes))
 
     def _report_once(self, cause: DecodeError, action: str) -> None:
         if not self._reported:
             self._reported = True
             warn(cause, action)
 
-    def _limited(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        size = 0
-        for chunk in chunks:
-            size += len(chunk)
-            if self._max_bytes is not None and size > self._max_bytes:
-                raise too_large(self._max_bytes)
-            yield chunk
+
+def _limited(chunks: Iterable[bytes], max_bytes: int | None) -> Iterator[bytes]:
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        if max_bytes is not None and size > max_bytes:
+            raise too_large(max_bytes)
+        yield chunk
 
 
 def _size_of(stream: IO[bytes]) -> int | None:

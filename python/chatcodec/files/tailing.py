@@ -7,6 +7,7 @@ from operator import index
 
 from chatcodec.codec.batches import read_pieces
 from chatcodec.codec.direct import CHAT
+from chatcodec.codec.logs import transcript_format
 from chatcodec.errors import DecodeError
 from chatcodec.files.ends import (
     SAMPLE_BYTES,
@@ -24,10 +25,11 @@ from chatcodec.framing import Piece
 from chatcodec.framing.damage import warn
 from chatcodec.framing.strict import report_torn, without_torn_end
 from chatcodec.history import MessageList
-from chatcodec.vocabulary import STORED
+from chatcodec.vocabulary import STORED, TRANSCRIPTS
 
 # In other formats, earlier lines can show the format, name a result or start the same message.
 _CONTEXT_LINES = 64
+_WHOLE_TREE = "which of a transcript's lines are on its current branch depends on them all"
 
 
 def tail(
@@ -53,6 +55,8 @@ def tail(
 
 
 def _read_from_the_end(source: Source, size: int, n: int, format: str) -> MessageList:
+    if transcript_format(source.read_at(0, min(size, SAMPLE_BYTES)), format):
+        raise DecodeError(_WHOLE_TREE)
     backward = lines_backward(source, size)
     last, torn = without_torn_end(next(backward))
     lines = (line for line in chain((last,), backward) if line.data.strip())
@@ -79,6 +83,8 @@ def _last_messages(
         taken += more
         is_all = len(more) < wanted
         reading = read_pieces(LINES, taken[::-1], format)
+        if reading.format in TRANSCRIPTS:
+            raise DecodeError(_WHOLE_TREE)
         if format == "auto" and not is_all and reading.format in (STORED, CHAT):
             shown = _format_of(source, size, taken[::-1])
             if shown not in (STORED, reading.format):

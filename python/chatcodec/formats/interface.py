@@ -28,7 +28,8 @@ class Conversation:
 
     # Stored dicts. Any spelling that the loader accepts will do: None for an unset key, every
     # part in `content`, a call's `arguments` as text. One without an id gets one.
-    messages: list[Json]
+    # A log's reader gives a `MessageList` instead.
+    messages: list[Any]
     # The keys beside the messages, which become the list's `metadata[format]`.
     beside: Json = field(default_factory=dict)
     # The rest of the list's metadata, for a format that has a place for it.

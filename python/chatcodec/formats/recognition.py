@@ -6,6 +6,7 @@ application may put anything. Rust's `providers/detection.rs` declines whatever 
 
 from typing import Any
 
+from chatcodec.formats.logs.openings import log_among
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.stored_dicts import objects_in
@@ -38,6 +39,8 @@ _NOT_A_TEMPLATES = ("tool_name", "images", "function_call", "type", "kind", "ori
 
 def recognised(marks: Marks) -> str | None:
     keys = marks.message_keys
+    if marks.list_key in (None, "messages") and (log := log_among(marks.messages)):
+        return log
     if "role" not in keys:
         return _of_object(marks.value) if marks.keys and marks.list_key is None else None
     if "parts" in keys and marks.list_key != "contents" and (name := _of_parts(marks.messages)):

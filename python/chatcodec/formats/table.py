@@ -8,6 +8,7 @@ from chatcodec.formats.interface import Format
 from chatcodec.vocabulary import (
     FORMATS,
     FRAMEWORKS,
+    LOGS,
     PROVIDERS,
     READ_ONLY,
     RECOGNISED,
@@ -15,7 +16,11 @@ from chatcodec.vocabulary import (
     WRITTEN,
 )
 
-_FOLDERS = dict.fromkeys(PROVIDERS, "providers") | dict.fromkeys(FRAMEWORKS, "frameworks")
+_FOLDERS = (
+    dict.fromkeys(PROVIDERS, "providers")
+    | dict.fromkeys(FRAMEWORKS, "frameworks")
+    | dict.fromkeys(LOGS, "logs")
+)
 
 
 @cache

@@ -2,27 +2,28 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from chatcodec._twin import current_twin
 from chatcodec.errors import (
+    RECOVER,
     DecodeError,
     FormatError,
     LimitError,
     RecoveryWarning,
+    Report,
     printable,
     warn_caller,
 )
 from chatcodec.framing.encodings import BOM
 
-Report = Callable[[DecodeError, str], None]
-
-RECOVER = "pass recover=True to read every whole message"
-
 _NOT_JSON = {
     b"\x1f\x8b": ("gzip data", "read it with chatcodec.load()"),
     b"\x28\xb5\x2f\xfd": ("Zstandard data", "read it with chatcodec.load()"),
-    b"PK\x03\x04": ("a zip archive", "unpack it first"),
+    b"PK\x03\x04": (
+        "a zip archive",
+        "unpack it first, or read a ChatGPT export with chatcodec.load()",
+    ),
     b"BZh": ("bzip2 data", "unpack it first"),
     b"\xfd7zXZ": ("xz data", "unpack it first"),
     b"PAR1": ("a Parquet file", "convert it to JSON first"),

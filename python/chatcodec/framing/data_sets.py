@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from itertools import islice
 
-from chatcodec.framing.damage import Report
+from chatcodec.errors import Report
 from chatcodec.framing.encodings import BOM
 from chatcodec.framing.layout import first_bytes, is_conversation, is_message, layout_of
 from chatcodec.framing.salvage import SalvageWalk

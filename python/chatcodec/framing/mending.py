@@ -3,8 +3,8 @@
 import math
 import re
 
-from chatcodec.errors import DecodeError
-from chatcodec.framing.damage import Report, invalid_utf8, syntax_error
+from chatcodec.errors import DecodeError, Report
+from chatcodec.framing.damage import invalid_utf8, syntax_error
 from chatcodec.framing.scanner import COMMENT, STRING, Piece
 
 _TOKENS = re.compile(

@@ -7,8 +7,8 @@ damaged one for it: a tool's result may well hold something that looks like a me
 import re
 from collections.abc import Callable, Iterator
 
-from chatcodec.errors import DecodeError
-from chatcodec.framing.damage import Report, is_cut_off, stay_silent, syntax_error
+from chatcodec.errors import DecodeError, Report
+from chatcodec.framing.damage import is_cut_off, stay_silent, syntax_error
 from chatcodec.framing.layout import first_bytes, is_conversation, is_message
 from chatcodec.framing.mending import mended
 from chatcodec.framing.scanner import (

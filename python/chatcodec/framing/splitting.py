@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from chatcodec.errors import format_path
-from chatcodec.framing.damage import DamageLog, Report, refuse_other_kinds, stay_silent
+from chatcodec.errors import Report, format_path
+from chatcodec.framing.damage import DamageLog, refuse_other_kinds, stay_silent
 from chatcodec.framing.frame import Frame
 from chatcodec.framing.layout import (
     CONVERSATION_KEYS,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from chatcodec.errors import DecodeError, format_path
-from chatcodec.framing.damage import Report, is_cut_off, syntax_error
+from chatcodec.errors import DecodeError, Report, format_path
+from chatcodec.framing.damage import is_cut_off, syntax_error
 from chatcodec.framing.layout import first_bytes, is_conversation
 from chatcodec.framing.scanner import Ending, Piece, ReadRun, Run, Scanner
 

@@ -3,12 +3,20 @@
 Each reader keeps this in the message's extensions, as its source spells it.
 """
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+Json = dict[str, Any]
+
 _PROVIDERS = ("anthropic", "bedrock", "gemini", "openai-chat", "openai-responses")
 _LIFETIMES = ("5m", "1h")
+_COUNTED = {
+    "server_tool_use": [("web_search_requests", "web_searches")],
+    "cache_creation": [
+        (f"ephemeral_{ttl}_input_tokens", f"cache_write_{ttl}_tokens") for ttl in _LIFETIMES
+    ],
+}
+_CONTEXT_KEYS = frozenset(("service_tier", "serviceTier", "trafficType", "speed"))
 # Gemini's counts by modality, and the unit that each is priced in.
 _BY_MODALITY = {
     "promptTokensDetails": "input_{}_tokens",
@@ -31,39 +39,55 @@ class Billing(NamedTuple):
 
 
 def billing_of(extensions: Mapping[str, Any]) -> Billing:
-    langchain, pydantic_ai = _at(extensions, "langchain"), _at(extensions, "pydantic-ai")
-    reply = _at(langchain, "response_metadata")
-    usages = [
-        *(_at(extensions, provider, "$reply", "usage") for provider in _PROVIDERS),
-        {"cache_creation": _at(langchain, "usage_metadata", "input_token_details")},
-        reply,
-        _at(reply, "usage"),
-        _at(pydantic_ai, "provider_details"),
-    ]
     billing = Billing({}, {})
-    for usage in filter(None, usages):
+    for usage in _usages_in(extensions):
         billing.units.update(_units(usage))
-        billing.context.update(_context(usage))
-    given = _at(pydantic_ai, "usage")
-    billing.units.update({unit: given[unit] for unit in _PYDANTIC_AI_UNITS if _count(given, unit)})
+        if not _CONTEXT_KEYS.isdisjoint(usage):
+            billing.context.update(_context(usage))
+    if "pydantic-ai" in extensions:
+        given = _at(extensions["pydantic-ai"], "usage")
+        billing.units.update({u: given[u] for u in _PYDANTIC_AI_UNITS if _count(given, u)})
     return billing
 
 
-def _units(usage: Mapping[str, Any]) -> Counter[str]:
-    units = Counter({"web_searches": _count(_at(usage, "server_tool_use"), "web_search_requests")})
-    for ttl in _LIFETIMES:
-        written = _count(_at(usage, "cache_creation"), f"ephemeral_{ttl}_input_tokens")
-        details = (item for item in _items(usage, "cacheDetails") if item.get("ttl") == ttl)
-        units[f"cache_write_{ttl}_tokens"] = written + sum(
-            _count(d, "inputTokens") for d in details
-        )
-    for key, unit in _BY_MODALITY.items():
-        for item in _items(usage, key):
-            if modality := _MODALITIES.get(str(item.get("modality"))):
-                units[unit.format(modality)] += _count(item, "tokenCount") or _count(
-                    item, "token_count"
-                )
-    return +units
+def _usages_in(extensions: Mapping[str, Any]) -> list[Json]:
+    usages = []
+    for provider in _PROVIDERS:
+        if provider in extensions and (usage := _at(extensions[provider], "$reply", "usage")):
+            usages.append(usage)
+    if "langchain" in extensions:
+        details = _at(extensions["langchain"], "usage_metadata", "input_token_details")
+        reply = _at(extensions["langchain"], "response_metadata")
+        usages += [{"cache_creation": details}, reply, _at(reply, "usage")]
+    if "pydantic-ai" in extensions:
+        usages.append(_at(extensions["pydantic-ai"], "provider_details"))
+    return usages
+
+
+def _units(usage: Json) -> dict[str, int]:
+    units: dict[str, int] = {}
+    for key, members in usage.items():
+        if type(members) is dict:
+            for name, unit in _COUNTED.get(key, ()):
+                if count := _count(members, name):
+                    units[unit] = units.get(unit, 0) + count
+        elif type(members) is list:
+            for unit, count in filter(None, (_listed_unit(key, item) for item in members)):
+                units[unit] = units.get(unit, 0) + count
+    return units
+
+
+def _listed_unit(key: str, item: object) -> tuple[str, int] | None:
+    if not isinstance(item, dict):
+        return None
+    if key == "cacheDetails" and item.get("ttl") in _LIFETIMES:
+        unit, count = f"cache_write_{item['ttl']}_tokens", _count(item, "inputTokens")
+    elif key in _BY_MODALITY and (modality := _MODALITIES.get(str(item.get("modality")))):
+        unit = _BY_MODALITY[key].format(modality)
+        count = _count(item, "tokenCount") or _count(item, "token_count")
+    else:
+        return None
+    return (unit, count) if count else None
 
 
 def _context(usage: Mapping[str, Any]) -> dict[str, str]:
@@ -76,16 +100,11 @@ def _context(usage: Mapping[str, Any]) -> dict[str, str]:
     return {key: value.lower() for key, value in context.items() if isinstance(value, str)}
 
 
-def _at(members: Any, *keys: str) -> Mapping[str, Any]:
+def _at(members: Any, *keys: str) -> Json:
     """An object within extensions, which anyone may have written. Empty if there is none."""
     for key in keys:
-        members = members.get(key) if isinstance(members, Mapping) else None
-    return members if isinstance(members, Mapping) else {}
-
-
-def _items(members: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
-    items = members.get(key)
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+        members = members.get(key) if type(members) is dict else None
+    return members if type(members) is dict else {}
 
 
 def _count(members: Mapping[str, Any], key: str) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from chatcodec._extras import require
 from chatcodec.history.billing import billing_of
@@ -28,7 +28,7 @@ def cost(messages: Iterable[Message]) -> Cost:
     for message in messages:
         if (usage := message.usage) is None:
             continue
-        price = _list_price(message, usage) if usage.cost is None else usage.cost
+        price = list_price(message, message.model, usage) if usage.cost is None else usage.cost
         if price is None:
             unpriced.append(message)
         else:
@@ -36,14 +36,10 @@ def cost(messages: Iterable[Message]) -> Cost:
     return Cost(total.cost or Decimal(0), unpriced)
 
 
-def _list_price(message: Message, usage: Usage) -> Decimal | None:
+def list_price(message: Message, model: str | None, usage: Usage) -> Decimal | None:
     """The price on the day of the message, if the model is known and the counts make sense."""
-    model = message.model
-    if not model or "ollama" in message.extensions or _OLLAMA_TAG.fullmatch(model):
-        return None
     if usage.total_tokens and not (usage.input_tokens or usage.output_tokens):
         return None
-    prices = require("genai_prices", "prices")
     counts = {
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
@@ -55,21 +51,31 @@ def _list_price(message: Message, usage: Usage) -> Decimal | None:
         "output_reasoning_tokens": usage.reasoning_tokens,
     }
     units, context = billing_of(message.extensions)
-    used = prices.Usage(**{name: count for name, count in (counts | units).items() if count})
+    found = calculation_for(message, model, counts | units, context)
+    return None if found is None else Decimal(found.total_price)
+
+
+def calculation_for(
+    message: Message, model: str | None, counts: dict[str, int], context: dict[str, str]
+) -> Any:
+    """The `PriceCalculation` of `genai-prices`, or `None`."""
+    if not model or "ollama" in message.extensions or _OLLAMA_TAG.fullmatch(model):
+        return None
+    prices = require("genai_prices", "prices")
+    used = prices.Usage(**{name: count for name, count in counts.items() if count})
     for provider, name in _readings(model):
         try:
-            price: Decimal = prices.calc_price(
+            return prices.calc_price(
                 used,
                 name,
                 provider_id=provider,
                 genai_request_timestamp=message.created_at,
                 price_context=context,
-            ).total_price
+            )
         except LookupError:
             continue
         except ValueError:  # The counts contradict each other, or overlap by an unknown amount.
             return None
-        return price
     return None
 
 

@@ -4,6 +4,7 @@
 compile_error!("chatcodec's extension needs CPython with the GIL");
 
 mod arguments;
+mod columns;
 mod constructors;
 mod documents;
 mod errors;
@@ -118,6 +119,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Record", ffi::slots::record_class(module.py())?)?;
     module.add("uuid7", ffi::slots::uuid7_function(module)?)?;
     module.add_function(wrap_pyfunction!(comparison_form, module)?)?;
+    columns::add_to(module)?;
     documents::add_to(module)?;
     history::add_to(module)?;
     readers::add_to(module)?;

@@ -21,6 +21,8 @@ _PRIVATE_URLS = (
     ("gs://", "gemini"),
     ("https://generativelanguage.googleapis.com/", "gemini"),
     ("s3://", "bedrock"),
+    ("file-service://", "chatgpt"),
+    ("sediment://", "chatgpt"),
 )
 
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from chatcodec._twin import current_twin
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 # As seconds this is the year 5138, and as milliseconds 1973.
 _FIRST_IN_MILLISECONDS = 10**11
 
@@ -17,7 +18,7 @@ def unix_ms(timestamp: object) -> int | None:
         except ValueError:
             return None
         aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-        return (aware - _EPOCH) // timedelta(milliseconds=1)
+        return (aware - _EPOCH) // _MILLISECOND
     if isinstance(timestamp, bool) or not isinstance(timestamp, int | float):
         return None
     return round(timestamp if abs(timestamp) >= _FIRST_IN_MILLISECONDS else timestamp * 1000)

@@ -192,3 +192,12 @@ pub fn enclose(start: usize, [open, close]: [u8; 2], out: &mut Buffer) {
     }
     out.push(close);
 }
+
+/// The lines that are not blank.
+pub fn lines(data: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', data)
+        .chain([data.len()])
+        .map(move |end| &data[std::mem::replace(&mut start, end + 1)..end])
+        .filter(|line| !line.iter().all(|byte| matches!(byte, b' ' | b'\t' | b'\r')))
+}

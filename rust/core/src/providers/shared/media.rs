@@ -12,10 +12,12 @@ pub const PDF: Text = b"application/pdf";
 const WEB_IMAGES: [Text; 4] = [b"image/jpeg", b"image/png", b"image/gif", b"image/webp"];
 const TEXT_TYPES: [Text; 4] =
     [b"application/json", b"application/xml", b"application/yaml", b"application/x-yaml"];
-const PRIVATE_URLS: [(&str, &str); 3] = [
+const PRIVATE_URLS: [(&str, &str); 5] = [
     ("gs://", "gemini"),
     ("https://generativelanguage.googleapis.com/", "gemini"),
     ("s3://", "bedrock"),
+    ("file-service://", "chatgpt"),
+    ("sediment://", "chatgpt"),
 ];
 const SIGNATURES: [(usize, &[u8], &str); 17] = [
     (0, b"\x89PNG\r\n\x1a\n", "image/png"),

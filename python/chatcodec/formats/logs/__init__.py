@@ -1,0 +1,1 @@
+"""What applications keep on disk: transcripts and exports. They are only read."""

@@ -1,0 +1,13 @@
+"""A conversation of ChatGPT's data export: a tree of nodes under `mapping`."""
+
+from chatcodec.formats.logs.chatgpt.reader import read_conversation
+from chatcodec.formats.logs.openings import CHATGPT
+from chatcodec.formats.logs.shared.log import Log
+
+
+class ChatGPT(Log):
+    name = CHATGPT
+    read = staticmethod(read_conversation)
+
+
+FORMAT = ChatGPT()

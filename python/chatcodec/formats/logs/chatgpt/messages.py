@@ -1,0 +1,77 @@
+"""The messages of a run of nodes, as stored dicts."""
+
+from chatcodec.formats.interface import Json
+from chatcodec.formats.logs.chatgpt.content import parts_of
+from chatcodec.formats.logs.openings import CHATGPT
+from chatcodec.formats.shared.nodes import Node, noted
+from chatcodec.formats.shared.stored_dicts import call_part, kept
+from chatcodec.message.values import parse_arguments
+
+_STANDING = ("user_editable_context", "model_editable_context")
+# What nearly every message has, and what the tree says already.
+_USUAL = {"status": "finished_successfully", "weight": 1, "recipient": "all"}
+
+
+def read_message(message: Node, id: str) -> Json | None:
+    """A tool's output is still plain parts. A node that says nothing gives no message."""
+    author, content = message.child("author", required=True), message.child("content")
+    role, kind = author.required("role", str), content.optional("content_type", str) or "text"
+    parts, facts = parts_of(content, kind), message.child("metadata")
+    recipient = noted(message.value, "recipient", str) or "all"
+    is_call = role == "assistant" and recipient != "all"
+    if not (parts or is_call or role == "tool"):
+        return None
+    message.drop(
+        "create_time", *(name for name, usual in _USUAL.items() if message.value.get(name) == usual)
+    )
+    stored: Json = {
+        "id": id,
+        "role": "system" if kind in _STANDING else role,
+        "instructions": kind in _STANDING,
+        "name": author.optional("name", str) or None,
+        "content": parts,
+    }
+    if role == "assistant" and kind not in _STANDING:
+        stored["model"] = facts.optional("model_slug", str) or None
+        stored["stop_reason"] = facts.child("finish_details").optional("type", str) or None
+        cited = (facts.optional(name, list) for name in ("citations", "content_references"))
+        stored["annotations"] = [item for items in cited for item in items or ()]
+    if is_call:
+        message.drop("recipient")
+        stored["content"] = _as_call(parts, recipient, kind, f"call_{id[-12:]}")
+    if kind not in ("text", "multimodal_text", "thoughts"):
+        return kept(stored, CHATGPT, message.rest() | {"content_type": kind})
+    return kept(stored, CHATGPT, message.rest())
+
+
+def add_to(listed: list[Json], message: Json, above: Json | None) -> Json | None:
+    """Put a message behind the one `above` it, or into it. Returns the one that holds it."""
+    last = above["content"][-1] if above else {}
+    is_adjacent = above is not None and bool(listed) and listed[-1] is above
+    rest = message.get("extensions", {}).get(CHATGPT, {})
+    if message["role"] == "tool" and last.get("type") == "tool_call":
+        result = {"type": "tool_result", "id": last["id"], "name": last["name"]}
+        is_error = rest.get("content_type") == "system_error"
+        message["content"] = [result | {"content": message["content"], "is_error": is_error}]
+    elif message["role"] == "tool" and is_adjacent and last["type"] == "tool_result":
+        # A tool may answer in several nodes, and a call has one result.
+        for part in message["content"][:1]:
+            kept(part, CHATGPT, rest | part.get("extensions", {}).get(CHATGPT, {}))
+        last["content"] += message["content"]
+        return above
+    elif above and is_adjacent and message["role"] == "assistant" and last["type"] == "thinking":
+        above |= message | {"id": above["id"], "content": above["content"] + message["content"]}
+        return above
+    elif not message["content"]:
+        return above
+    listed.append(message)
+    return message
+
+
+def _as_call(parts: list[Json], tool: str, kind: str, call_id: str) -> list[Json]:
+    """What the model says to a tool is a JSON object, or else code or plain text."""
+    text = "".join(part["text"] for part in parts if part["type"] == "text")
+    is_object = text.lstrip().startswith("{") and parse_arguments(text) is not None
+    arguments = text if is_object or not text else {"code" if kind == "code" else "input": text}
+    others = [part for part in parts if part["type"] != "text"]
+    return [*others, call_part(call_id, tool, arguments, None)]

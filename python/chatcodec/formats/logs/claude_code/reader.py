@@ -1,0 +1,134 @@
+"""A transcript's lines to Anthropic's messages, which that provider's reader takes."""
+
+from chatcodec.errors import FormatError, Report, format_path
+from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.logs.claude_code.lines import ASSISTANT, Lines, lines_of, message_lines
+from chatcodec.formats.logs.claude_code.steps import Steps
+from chatcodec.formats.logs.claude_code.tree import Tree
+from chatcodec.formats.logs.openings import CLAUDE_CODE
+from chatcodec.formats.logs.shared.branches import with_branches
+from chatcodec.formats.logs.shared.columns import NULL, TRUE, Column, decoded, report_stray
+from chatcodec.formats.logs.shared.entries import Entries
+from chatcodec.formats.logs.shared.trees import forks
+from chatcodec.formats.providers import anthropic
+from chatcodec.formats.shared.nodes import without_blanks
+
+_REPLY = b'{"type":"message","role":"assistant","id":%b,"model":%b,"content":%b,"stop_reason":%b,"usage":%b}'  # noqa: E501
+_META: Json = {"extensions": {CLAUDE_CODE: {"isMeta": True}}}
+_SUMMARY: Json = {"compaction": True}
+_PROMPT = b'{"role":"user","content":%b}'
+# What the program itself says in the model's place, such as an error from the API.
+_NO_MODEL = b'"<synthetic>"'
+
+
+def read_transcript(data: bytes, report: Report) -> Conversation | None:
+    if (lines := lines_of(data)) is None:
+        return None
+    report_stray(lines.role, report)
+    messages = _with_content(lines, message_lines(lines), report)
+    tree = Tree(lines, messages, report)
+    on_path = _once(lines, list(filter(set(messages).__contains__, tree.current_branch())))
+    current, others = Steps(lines, on_path), []
+    if len(on_path) < len(messages):
+        taken = {lines.uuid[line] or line for line in on_path}
+        others = [line for line in messages if (lines.uuid[line] or line) not in taken]
+        others = current.adopt(_once(lines, others), tree.parents)
+
+    listed = current.messages()
+    count = len(listed)
+    listed += Steps(lines, others).messages()
+    entries = _entries(lines, listed)
+    ids = entries.ids(lines.timestamp)
+    read = entries.read(ids, anthropic.FORMAT, "message", report)
+    id_at = (
+        {line: id for own, id in zip(listed, ids, strict=True) for line in own} if others else {}
+    )
+    above = forks(entries.lines[count:], tree.parents, id_at)
+    branches = zip(read[count:], above, strict=True)
+    return with_branches(CLAUDE_CODE, read[:count], branches, _beside(lines))
+
+
+def _with_content(lines: Lines, messages: list[int], report: Report) -> list[int]:
+    lacking = {line for line in messages if not (lines.content[line] or lines.prompt[line])}
+    for line in sorted(lacking):
+        path = format_path((line, "message", "content"))
+        error = FormatError("expected a string or an array, found nothing", path)
+        report(error, "skipped an invalid message")
+    return [line for line in messages if line not in lacking] if lacking else messages
+
+
+def _once(lines: Lines, numbers: list[int]) -> list[int]:
+    """Resuming and compacting log some lines a second time."""
+    uuids = lines.uuid
+    first = {uuids[line] or line: line for line in reversed(numbers)}
+    if len(first) == len(numbers):
+        return numbers
+    return [line for line in numbers if first[uuids[line] or line] == line]
+
+
+def _entries(lines: Lines, listed: list[list[int]]) -> Entries:
+    firsts, types, uuids = [own[0] for own in listed], lines.type, lines.uuid
+    json = [
+        _reply(lines, own)
+        if types[line] == ASSISTANT
+        else _PROMPT % (lines.content[line] or lines.prompt[line])
+        for own, line in zip(listed, firsts, strict=True)
+    ]
+    names = [
+        (types[line] == ASSISTANT and lines.reply_id[line]) or uuids[line] or spelled
+        for line, spelled in zip(firsts, json, strict=True)
+    ]
+    entries = Entries(json, firsts, names)
+    for flags, fields in ((lines.is_meta, _META), (lines.is_summary, _SUMMARY)):
+        if TRUE in flags:
+            flagged = (number for number, line in enumerate(firsts) if flags[line] == TRUE)
+            entries.fields |= {n: fields for n in flagged if types[firsts[n]] != ASSISTANT}
+    return entries
+
+
+def _reply(lines: Lines, own: list[int]) -> bytes:
+    last = own[-1]
+    content, stop_reason = lines.content[last], lines.stop_reason[last]
+    if len(own) > 1:
+        # A block that is logged again under a new uuid counts once.
+        blocks = dict.fromkeys([_blocks_in(lines.content[line] or b"[]") for line in own])
+        content = b"[%b]" % b",".join(filter(None, blocks))
+        most = b""
+        for line in own:
+            stop_reason = lines.stop_reason[line] or stop_reason
+            made = lines.output_tokens[line] or b""
+            if (len(made), made) >= (len(most), most):
+                last, most = line, made
+    model = lines.model[last] or NULL
+    usage = NULL if model == _NO_MODEL else lines.usage[last] or NULL
+    return _REPLY % (lines.reply_id[last] or NULL, model, content, stop_reason or NULL, usage)
+
+
+def _blocks_in(content: bytes) -> bytes:
+    return content[1:-1] if content[:1] == b"[" else b'{"type":"text","text":%b}' % content
+
+
+def _beside(lines: Lines) -> Json:
+    summaries = [
+        (lines.summary_leaf[line], summary)
+        for line, summary in enumerate(lines.summary)
+        if summary and lines.type[line] == b'"summary"'
+    ]
+    # A summary may be another session's, which its leaf tells.
+    uuids = set(lines.uuid) if summaries else set()
+    own: Column = [summary for leaf, summary in summaries if leaf in uuids or leaf is None]
+    return without_blanks(
+        {
+            "title": _last(lines.custom_title) or _last(lines.made_title) or _last(own),
+            "summaries": [{"summary": decoded(s), "leafUuid": decoded(at)} for at, s in summaries],
+            "sessionId": _last(lines.session),
+            "agentId": _last(lines.agent),
+            "cwd": _last(lines.folder),
+            "gitBranch": _last(lines.git_branch),
+            "version": _last(lines.version),
+        }
+    )
+
+
+def _last(column: Column) -> object:
+    return decoded(next(filter(None, reversed(column)), None))

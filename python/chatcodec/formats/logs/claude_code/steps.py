@@ -1,0 +1,85 @@
+"""Gathers a reply's lines, and behind them the results of its calls, wherever they hang."""
+
+from collections.abc import Iterable
+
+from chatcodec.formats.logs.claude_code.lines import ASSISTANT, USER, Lines
+from chatcodec.formats.logs.shared.trees import Parents
+
+# The lines of one message, and the single lines that answer it.
+_Step = tuple[list[int], list[int]]
+
+
+class Steps:
+    def __init__(self, lines: Lines, in_order: Iterable[int]) -> None:
+        self._lines = lines
+        self._steps: list[_Step] = []
+        self._reply_of_id: dict[bytes | None, _Step] = {}
+        self._reply_of_call: dict[bytes, _Step] = {}
+        self._answered: set[bytes] = set()
+        self._gather(in_order)
+
+    def messages(self) -> list[list[int]]:
+        """The lines of each message."""
+        listed = []
+        for own, behind in self._steps:
+            listed.append(own)
+            for line in behind:
+                listed.append([line])
+        return listed
+
+    def adopt(self, others: list[int], parents: Parents) -> list[int]:
+        """Take the lines that belong to these replies. Returns the rest."""
+        lines, taken = self._lines, dict[int, _Step]()
+        for line in others:
+            if lines.type[line] == ASSISTANT and (
+                step := self._reply_of_id.get(lines.reply_id[line])
+            ):
+                step[0].append(line)
+                self._reply_of_call.update(dict.fromkeys(lines.calls[line] or (), step))
+                taken[line] = step
+        # Of two results for one call, the later one stands.
+        for line in reversed(others):
+            answers = lines.answers[line] if lines.type[line] == USER else None
+            is_new = answers and self._answered.isdisjoint(answers)
+            if answers and is_new and (step := self._reply_of_call.get(answers[0])):
+                step[1].append(line)
+                self._answered.update(answers)
+                taken[line] = step
+        # Such as a skill's text, which comes behind the result of the call that asked for it.
+        for line in others:
+            parent = parents[line]
+            if lines.is_meta[line] and line not in taken and parent is not None and parent in taken:
+                (step := taken[parent])[1].append(line)
+                taken[line] = step
+        for own, behind in {id(step): step for step in taken.values()}.values():
+            own.sort()
+            behind.sort(key=lambda line: (lines.answers[line] is None, line))
+        return [line for line in others if line not in taken]
+
+    def _gather(self, in_order: Iterable[int]) -> None:
+        lines, steps, reply_of_call = self._lines, self._steps, self._reply_of_call
+        # Some gateways give every reply one id, so a reply ends with the user's next prompt.
+        open_replies: dict[bytes | None, _Step] = {}
+        types, reply_ids, calls, all_answers = (
+            lines.type,
+            lines.reply_id,
+            lines.calls,
+            lines.answers,
+        )
+        for line in in_order:
+            if types[line] == ASSISTANT:
+                if step := open_replies.get(reply_id := reply_ids[line]):
+                    step[0].append(line)
+                else:
+                    steps.append(step := ([line], []))
+                    if reply_id:
+                        open_replies[reply_id] = self._reply_of_id[reply_id] = step
+                for call in calls[line] or ():
+                    reply_of_call[call] = step
+            elif (answers := all_answers[line]) and (step := reply_of_call.get(answers[0])):
+                step[1].append(line)
+                self._answered.update(answers)
+            else:
+                steps.append(([line], []))
+                if lines.type[line] == USER and not (answers or lines.is_meta[line]):
+                    open_replies.clear()

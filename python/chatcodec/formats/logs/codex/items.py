@@ -1,0 +1,56 @@
+"""Where Codex's items are not the Responses API's own."""
+
+from chatcodec._twin import current_twin
+from chatcodec.formats.interface import Json
+from chatcodec.formats.logs.codex.lines import PRIVATE_KEY
+from chatcodec.formats.logs.shared.columns import decoded
+from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.stored_dicts import objects_in, texts_of
+
+# No model gets these.
+NOT_SENT = (b'"ghost_snapshot"', b'"other"')
+# A user's message that opens so is Codex's own, and starts no turn.
+_CONTEXT = (
+    *("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<skill>"),
+    *("<turn_aborted>", "<user_shell_command>", "<subagent_notification>"),
+)
+_WITHOUT_PRIVATE = b',"%b":null}' % PRIVATE_KEY.encode()
+
+
+def without_private(item: bytes) -> bytes:
+    """Of a repeated key the last wins, and null is absent."""
+    return item[:-1] + _WITHOUT_PRIVATE
+
+
+def as_function_call(shell_call: bytes) -> bytes:
+    """Codex answers its shell's calls as a function's, and so any provider can take the pair."""
+    call = decoded(shell_call)
+    arguments = current_twin.encode_json(noted(call, "action", dict)).decode()
+    call_id = call.get("call_id") or call.get("id")
+    return current_twin.encode_json(
+        {"type": "function_call", "call_id": call_id, "name": "local_shell", "arguments": arguments}
+    )
+
+
+def opens_a_turn(item: bytes) -> bool:
+    texts = texts_of(decoded(item).get("content"))
+    return not any(text.lstrip().startswith(_CONTEXT) for text in texts)
+
+
+def summary_of(compacted: Json) -> Json | None:
+    """What stands for all before a compaction: a text, or an item that only OpenAI can read."""
+    if text := noted(compacted, "message", str):
+        return {"type": "message", "role": "user", "content": text}
+    kept = objects_in(compacted.get("replacement_history"))
+    sealed = [
+        item for item in kept if "encrypted_content" in item and item.get("type") != "reasoning"
+    ]
+    return next(reversed(sealed or [item for item in kept if item.get("role") == "user"]), None)
+
+
+def is_sent_beside(item: Json, summary: Json | None) -> bool:
+    """Whether an item that a compaction keeps goes to the model, and is not its summary."""
+    if item is summary or current_twin.encode_json(item.get("type")) in NOT_SENT:
+        return False
+    text = noted(summary or {}, "content", str)
+    return not text or text not in "".join(texts_of(item.get("content")))

@@ -1,0 +1,1 @@
+"""What the logs have in common."""

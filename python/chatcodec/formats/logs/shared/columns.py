@@ -1,0 +1,24 @@
+"""A transcript's lines as columns of JSON, so that no message's text becomes a `str`."""
+
+from typing import Any, TypeAlias
+
+from chatcodec._twin import current_twin
+from chatcodec.errors import FormatError, Report, format_path
+
+# For each line, a member's JSON, or the JSON of each of several. Null and absent are `None`.
+Column: TypeAlias = list[bytes | None]
+ListColumn: TypeAlias = list[list[bytes] | None]
+
+NULL = b"null"
+TRUE = b"true"
+
+
+def decoded(json: bytes | None) -> Any:
+    return None if json is None else current_twin.decode_json(json)
+
+
+def report_stray(roles: Column, report: Report) -> None:
+    """A line with a role is another format's message, and so must not pass for bookkeeping."""
+    for line in (line for line, role in enumerate(roles) if role) if any(roles) else ():
+        reason = "expected a line of the transcript, found another format's message"
+        report(FormatError(reason, format_path((line,))), "skipped an invalid line")

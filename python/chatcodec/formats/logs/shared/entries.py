@@ -1,0 +1,75 @@
+"""Hands what a transcript wraps to the provider's reader."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from chatcodec._twin import current_twin
+from chatcodec.errors import DecodeError, FormatError, LimitError, Report
+from chatcodec.formats.interface import Format, Json
+from chatcodec.formats.logs.shared.columns import NULL, Column
+from chatcodec.formats.logs.shared.ids import lasting_ids
+from chatcodec.formats.shared.building import built
+from chatcodec.history import MessageList
+from chatcodec.message import Message
+
+
+@dataclass
+class Entries:
+    """For each message: the provider's JSON, its first line, and what its id is made of."""
+
+    json: list[bytes]
+    lines: list[int]
+    names: list[bytes]
+    # By number, what the log says of one that the provider has no way to: keywords for `replace`.
+    fields: dict[int, Json] = field(default_factory=dict)
+
+    def ids(self, timestamps: Column) -> list[str]:
+        times = _array([timestamps[line] or NULL for line in self.lines])
+        return lasting_ids(current_twin.decode_json(times), self.names)
+
+    def read(
+        self, ids: list[str], provider: Format, key: str, report: Report
+    ) -> Sequence[Message | None]:
+        """`key` is the member of a line that holds the provider's message."""
+        together = _read(self.json, provider)
+        messages: Sequence[Message | None]
+        if isinstance(together, DecodeError) or len(together) != len(ids):
+            # One by one, none can join its neighbour, and a fault is known by its line.
+            pairs = zip(self.json, self.lines, strict=True)
+            messages = [_read_alone(json, provider, f"$[{at}].{key}", report) for json, at in pairs]
+        else:
+            messages = together
+        named = [
+            None if message is None else message.replace(id=id)
+            for message, id in zip(messages, ids, strict=True)
+        ]
+        for number, fields in self.fields.items():
+            if (message := named[number]) is not None:
+                named[number] = message.replace(**fields)
+        return named
+
+
+def _array(items: list[bytes]) -> bytes:
+    # The brackets go on the ends first, since a copy of the whole would cost far more.
+    if len(items) < 2:
+        return b"[%b]" % b"".join(items)
+    return b",".join([b"[" + items[0], *items[1:-1], items[-1] + b"]"])
+
+
+def _read_alone(json: bytes, provider: Format, path: str, report: Report) -> Message | None:
+    read = _read([json], provider)
+    if not isinstance(read, DecodeError):
+        return read.last
+    kind = LimitError if isinstance(read, LimitError) else FormatError
+    report(kind(read.reason, path), "skipped an invalid message")
+    return None
+
+
+def _read(items: list[bytes], provider: Format) -> MessageList | DecodeError:
+    data = _array(items)
+    if found := current_twin.read_provider(data, MessageList, provider.name):
+        return found[0]
+    try:
+        return built(provider.read(current_twin.decode_json(data)).messages)
+    except DecodeError as error:
+        return error.with_traceback(None)

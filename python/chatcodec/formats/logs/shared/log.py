@@ -1,0 +1,45 @@
+"""The base of the logs' formats."""
+
+from typing import Any
+
+from chatcodec._twin import current_twin
+from chatcodec.errors import RECOVER, DecodeError, FormatError, Report
+from chatcodec.formats.interface import Conversation, Format, Json
+from chatcodec.formats.logs.openings import transcript_among
+from chatcodec.formats.shared.nodes import mismatch, split_envelope
+
+
+def refuse(cause: DecodeError, action: str) -> None:
+    """The report for a reader that is not to recover."""
+    raise cause._advise(RECOVER)
+
+
+class Log(Format):
+    def read(self, value: Any, report: Report = refuse) -> Conversation:
+        """What can be mended or skipped is, if `report` returns."""
+        raise NotImplementedError
+
+
+class Transcript(Log):
+    """JSON Lines that wrap a provider's messages."""
+
+    def read_lines(self, data: bytes, report: Report) -> Conversation | None:
+        """Nothing unless each line is a JSON object. Paths count the lines that are not blank."""
+        raise NotImplementedError
+
+    def read(self, value: Any, report: Report = refuse) -> Conversation:
+        lines, _, beside = split_envelope(value, "messages")
+        objects = [_as_object(line, index, report) for index, line in enumerate(lines)]
+        found = self.read_lines(b"\n".join(map(current_twin.encode_json, objects)), report)
+        assert found is not None
+        if not found.messages and objects and transcript_among(objects) != self.name:
+            raise FormatError(f"expected the lines of a {self.name} transcript, found none", "$")
+        found.beside = beside | found.beside
+        return found
+
+
+def _as_object(line: object, index: int, report: Report) -> Json:
+    if isinstance(line, dict):
+        return line
+    report(mismatch("an object", line, (index,)), "skipped an invalid line")
+    return {}

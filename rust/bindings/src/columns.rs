@@ -1,0 +1,116 @@
+//! Chosen members of JSON Lines, still as JSON. Twin: `_pure/columns.py`.
+
+use chatcodec_core::json::Type;
+use chatcodec_core::json::tape::{Tape, Value};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyList};
+
+use crate::ffi::calls::caught;
+use crate::ffi::{Object, values};
+
+const EACH_ITEM: &[u8] = b"*";
+
+pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(split_columns, module)?)
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, paths, /))]
+#[expect(clippy::needless_pass_by_value, reason = "PyO3 extracts a sequence as a Vec")]
+fn split_columns<'py>(py: Python<'py>, data: &[u8], paths: Vec<String>) -> PyResult<Object<'py>> {
+    caught(|| {
+        let (mut root, mut columns) = (Step::default(), Vec::new());
+        for (number, path) in paths.iter().enumerate() {
+            root.add(path, number);
+            columns.push(Column::new(py, path)?);
+        }
+        for line in chatcodec_core::json::lines(data) {
+            match Tape::read(line) {
+                Ok(tape) if tape.root().kind() == Type::Object => {
+                    root.visit(tape.root(), &mut columns)?;
+                }
+                _ => return Ok(values::none(py)),
+            }
+            columns.iter_mut().try_for_each(Column::end_row)?;
+        }
+        Ok(values::list(py, columns.into_iter().map(|column| Ok(column.cells.into_any())))?
+            .into_any())
+    })
+}
+
+/// The paths as a tree, so that each object is gone through once.
+#[derive(Default)]
+struct Step<'a> {
+    key: &'a [u8],
+    columns: Vec<usize>,
+    next: Vec<Self>,
+}
+
+impl<'a> Step<'a> {
+    fn add(&mut self, path: &'a str, column: usize) {
+        let mut step = self;
+        for key in path.split_terminator('.').map(str::as_bytes) {
+            let at = step.next.iter().position(|next| next.key == key).unwrap_or_else(|| {
+                step.next.push(Self { key, ..Self::default() });
+                step.next.len() - 1
+            });
+            step = &mut step.next[at];
+        }
+        step.columns.push(column);
+    }
+
+    fn visit(&self, value: Value<'_>, columns: &mut [Column<'_>]) -> PyResult<()> {
+        if value.kind() == Type::Null {
+            return Ok(());
+        }
+        for column in &self.columns {
+            columns[*column].put(value.json().0)?;
+        }
+        if self.next.is_empty() {
+            return Ok(());
+        }
+        if let Some(each) = self.next.iter().find(|next| next.key == EACH_ITEM) {
+            value.items().try_for_each(|item| each.visit(item, columns))?;
+        }
+        for (key, member) in value.members().filter(|(key, _)| *key != EACH_ITEM) {
+            if let Some(next) = self.next.iter().find(|next| next.key == key) {
+                next.visit(member, columns)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Column<'py> {
+    cells: Bound<'py, PyList>,
+    has_lists: bool,
+    cell: Option<Object<'py>>,
+    /// Many members repeat from line to line, and then share one object.
+    last: Option<Bound<'py, PyBytes>>,
+}
+
+impl<'py> Column<'py> {
+    fn new(py: Python<'py>, path: &str) -> PyResult<Self> {
+        let has_lists = path.split('.').any(|key| key.as_bytes() == EACH_ITEM);
+        Ok(Self { cells: values::list(py, [])?, has_lists, cell: None, last: None })
+    }
+
+    fn put(&mut self, json: &[u8]) -> PyResult<()> {
+        let py = self.cells.py();
+        let bytes = match self.last.take().filter(|last| last.as_bytes() == json) {
+            Some(last) => last,
+            None => values::bytes(py, json)?.cast_into()?,
+        };
+        let bytes = self.last.insert(bytes).clone().into_any();
+        match &self.cell {
+            Some(list) if self.has_lists => list.cast::<PyList>()?.append(bytes)?,
+            None if self.has_lists => self.cell = Some(values::list(py, [Ok(bytes)])?.into_any()),
+            _ => self.cell = Some(bytes),
+        }
+        Ok(())
+    }
+
+    fn end_row(&mut self) -> PyResult<()> {
+        self.cells.append(self.cell.take())
+    }
+}

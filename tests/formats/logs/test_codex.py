@@ -1,0 +1,166 @@
+from datetime import timedelta
+
+import pytest
+
+import chatcodec as cc
+from tests.formats.logs.building import (
+    CODEX_SAID,
+    START,
+    at,
+    codex_lines,
+    context,
+    count,
+    counts,
+    event,
+    item,
+    jsonl,
+    rollout,
+    said,
+    says,
+    session,
+)
+
+
+def read(*lines, **options):
+    return cc.loads(jsonl(rollout(*lines)), **options)
+
+
+def spent(history):
+    return [(m.usage.input_tokens, m.usage.output_tokens) for m in history if m.usage]
+
+
+def test_items_are_read_once_and_counts_go_to_their_replies():
+    history = read(*codex_lines())
+    assert said(history) == CODEX_SAID
+    assert history.check() == []
+    call = history[2]
+    assert (call.reasoning_content, call.model) == ("List them.", "gpt-5")
+    assert call.tool_calls[0].arguments == {"command": ["ls"]}
+    assert call.usage == cc.Usage(
+        input_tokens=100, cache_read_tokens=50, output_tokens=10, reasoning_tokens=5
+    )
+    assert call.created_at == START + timedelta(seconds=6)
+    assert history.usage.total_tokens == 330
+    assert history.metadata["codex"]["base_instructions"] == {"text": "You are Codex."}
+
+
+def test_a_count_may_come_before_its_reply():
+    history = read(
+        *(says("user", "Go."), context()),
+        count((100, 10), (100, 10)),
+        item("function_call", name="shell", arguments="{}", call_id="c1"),
+        item("function_call_output", call_id="c1", output="ok"),
+        *(context("gpt-5-mini"), count((300, 30), (200, 20)), says("assistant", "Done.")),
+    )
+    assert [message.model for message in history] == [None, "gpt-5", None, "gpt-5-mini"]
+    assert spent(history) == [(100, 10), (200, 20)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "wanted"),
+    [
+        (count((100, 10)), count((300, 30)), [(100, 10), (200, 20)]),
+        (count((100, 10)), count((40, 4)), [(100, 10), (40, 4)]),
+        (count((9100, 910), (100, 10)), count((9100, 910), (100, 10)), [(100, 10)]),
+        (count((100, 10), (100, 10)), count((200, 20), (100, 10)), [(100, 10), (100, 10)]),
+    ],
+    ids=["totals alone", "a total that starts again", "an inherited total", "two alike"],
+)
+def test_running_totals(first, second, wanted):
+    history = read(says("assistant", "1"), first, says("user", "?"), says("assistant", "2"), second)
+    assert spent(history) == wanted
+
+
+def test_a_count_with_no_items_is_not_lost():
+    history = read(says("user", "Go."), count((100, 10), (100, 10)), says("user", "Again."))
+    assert spent(history) == [(100, 10)]
+    assert cc.render(history, "openai-chat")["messages"][-1]["content"] == "Again."
+
+
+def test_usage_records_count_only_where_there_are_no_totals():
+    record = "token_usage_record", {"response_id": "r1", "usage": counts(100, 10)}
+    assert spent(read(says("assistant", "1"), record, record)) == [(100, 10)]
+    assert spent(read(says("assistant", "1"), record, count((100, 10), (100, 10)))) == [(100, 10)]
+
+
+def test_codexs_own_items_and_keys_do_not_go_to_a_provider():
+    private = {"internal_chat_message_metadata_passthrough": {"turn_id": "t"}}
+    history = read(
+        item("message", role="user", content=[{"type": "input_text", "text": "Go."}], **private),
+        item("ghost_snapshot", ghost_commit={"id": "abc"}),
+        item("local_shell_call", call_id="c1", action={"type": "exec", "command": ["ls"]}),
+        item("custom_tool_call", call_id="c2", name="apply_patch", input="*** Begin", **private),
+        item("function_call_output", call_id="c1", output="a.py"),
+        item("custom_tool_call_output", call_id="c2", output="Done"),
+    )
+    assert [call.name for call in history[1].tool_calls] == ["local_shell", "apply_patch"]
+    assert history.check() == []
+    sent = cc.dumps(history, format="openai-responses", on_loss="raise")
+    assert b"ghost" not in sent
+    assert b"passthrough" not in sent
+
+
+def test_answers_that_the_providers_reader_would_join_keep_their_own_ids():
+    history = read(
+        item("tool_search_call", call_id="s1", execution="client", arguments={}),
+        item("function_call", name="shell", arguments="{}", call_id="c1"),
+        item("tool_search_output", call_id="s1", execution="client", tools=[]),
+        item("function_call_output", call_id="c1", output="ok"),
+    )
+    assert [message.created_at.second for message in history] == [50, 52, 53]
+
+
+def test_a_summary_follows_what_it_stands_for():
+    kept = [says("user", "Old.")[1], says("user", "Summary: so far.")[1]]
+    compacted = "compacted", {"message": "so far.", "replacement_history": kept}
+    history = read(says("user", "Old."), says("assistant", "Yes."), compacted, says("user", "New."))
+    assert [message.text for message in history] == ["Old.", "Yes.", "so far.", "New."]
+    assert [message.text for message in history.fit(1000)] == ["so far.", "New."]
+    assert [message.text for message in read(compacted)] == ["Old.", "so far."]
+
+
+def test_a_sealed_summary_hides_nothing_from_other_providers():
+    sealed = {"type": "compaction", "encrypted_content": "c2VhbGVk"}
+    compacted = "compacted", {"message": "", "replacement_history": [sealed]}
+    history = read(says("user", "Old."), says("assistant", "Yes."), compacted, says("user", "New."))
+    assert history[2].parts == (cc.Raw("openai-responses", sealed),)
+    assert history.fit(1000)[0].text == "Old."
+
+
+def test_turns_that_were_rolled_back_are_a_branch():
+    history = read(
+        *(says("user", "1?"), says("assistant", "1.")),
+        *(says("user", "2?"), says("assistant", "2."), count((100, 10), (100, 10))),
+        says("user", "<turn_aborted>Stopped.</turn_aborted>"),
+        event("thread_rolled_back", num_turns=1),
+        says("user", "3?"),
+    )
+    assert [message.text for message in history] == ["1?", "1.", "3?"]
+    undone = cc.parse(history.metadata["codex"]["branches"])
+    assert [message.text for message in undone[:2]] == ["2?", "2."]
+    assert undone[0].extensions["codex"] == {"follows": history[1].id}
+    assert undone.usage.total_tokens == 110
+
+
+def test_the_first_versions_wrote_bare_items():
+    lines = [
+        {"id": "t1", "timestamp": at(0), "instructions": None},
+        {"record_type": "state"},
+        *(says("user", "Hi.")[1], says("assistant", "Hello.")[1], says("user", "Hi.")[1]),
+    ]
+    history = cc.loads(jsonl(lines))
+    assert said(history) == [("user", "Hi."), ("assistant", "Hello."), ("user", "Hi.")]
+    assert history.metadata == {"codex": {"id": "t1", "timestamp": at(0)}}
+    assert len({message.id for message in history}) == 3
+
+
+@pytest.mark.parametrize(
+    "broken", [("response_item", None), item("message", role="user", content=7)]
+)
+def test_a_broken_item_is_named_or_else_recovered(broken):
+    lines = [session(), says("user", "Hi."), broken, says("assistant", "Hello.")]
+    with pytest.raises(cc.FormatError) as caught:
+        read(*lines)
+    assert (caught.value.path, caught.value.line) == ("$[2].payload", 3)
+    with pytest.warns(cc.RecoveryWarning, match="line 3"):
+        assert len(read(*lines, recover=True)) == 2

@@ -1,0 +1,37 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chatcodec import _pure
+from chatcodec._twin import twin
+
+PATHS = ("", "a", "a.b", "a.*", "a.*.b", "b.*.*", "a", "é")
+keys = st.sampled_from(["a", "b", "*", "é"])
+scalars = (
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=3)
+)
+values = st.recursive(
+    scalars, lambda inner: st.lists(inner) | st.dictionaries(keys, inner), max_leaves=9
+)
+
+
+def test_columns_hold_json_in_the_stored_spelling():
+    data = b'{"a": [{"b": "\\u00e9"}, {"b": null}, {"b": 1E2}]}\r\n \n{"a": 1, "a": {"b": [ ]}}'
+    assert twin.split_columns(data, ("a.*.b", "a.b", "c")) == [
+        [['"é"'.encode(), b"100.0"], None],
+        [None, b"[]"],
+        [None, None],
+    ]
+
+
+@pytest.mark.parametrize("line", [b"[]", b"1", b'{"x":"\xff"}', b'{"x":tru}', b"{}{}", b"\x0c"])
+def test_a_line_that_is_no_object_gives_no_columns(line):
+    assert twin.split_columns(b"{}\n" + line, ("a",)) is None
+
+
+@given(st.lists(st.dictionaries(keys, values), max_size=4), st.booleans())
+def test_the_twins_agree(lines, is_ascii):
+    data = "\n".join(json.dumps(line, ensure_ascii=is_ascii) for line in lines).encode()
+    assert twin.split_columns(data, PATHS) == _pure.split_columns(data, PATHS)
