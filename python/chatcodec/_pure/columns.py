@@ -15,6 +15,7 @@ def split_columns(data: bytes, paths: Sequence[str], /) -> list[list[Any]] | Non
 
     A cell is `None` if that is null or absent. With `*` for the items of an array, it is a list.
     Every line is checked whole, and there are no columns unless each is blank or a JSON object.
+    Columns may share one list, so none must be changed.
     """
     try:
         lines = [decode_json(line) for line in data.split(b"\n") if line.strip(b" \t\r")]

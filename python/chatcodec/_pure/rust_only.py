@@ -48,6 +48,11 @@ def decode_run(data: bytes, start: int, lines: bool, claimed: bool, /) -> tuple[
     return [], start
 
 
+def lasting_ids(timestamps: bytes, names: list[bytes], /) -> list[str] | None:
+    """What `formats/logs/shared/ids.py` makes of these, or `None` to leave it to that."""
+    return None
+
+
 def check(messages: list[Any], /) -> list[tuple[int, str | None, Any]] | None:
     """This and the next seven give what `chatcodec.history` does, or `None` to leave it to that."""
     return None

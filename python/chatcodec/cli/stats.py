@@ -1,9 +1,11 @@
 """`chatcodec stats`."""
 
+import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
@@ -44,7 +46,7 @@ def run(arguments: Namespace) -> int:
     listed = files_among(input_files(arguments.files), skip)
     sizes = [size_on_disk(each.file) for each in listed]
     total, done = None if None in sizes else sum(filter(None, sizes)), 0
-    with progress_bar("counting", hidden=False) as progress:
+    with progress_bar("counting", hidden=False) as progress, _collecting_seldom():
 
         def advance(within_file: int) -> None:
             if progress is not None:
@@ -64,6 +66,17 @@ def run(arguments: Namespace) -> int:
     else:
         _print_tables(Terminal(sys.stdout), totals, len(skipped))
     return 0
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A file's objects all die together, so looking among them for cycles only takes time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _count(

@@ -4,7 +4,7 @@ Each reader keeps this in the message's extensions, as its source spells it.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 Json = dict[str, Any]
 
@@ -33,21 +33,18 @@ _PYDANTIC_AI_UNITS = (
 )
 
 
-class Billing(NamedTuple):
-    units: dict[str, int]
-    context: dict[str, str]  # What selects a rate, such as the service tier.
-
-
-def billing_of(extensions: Mapping[str, Any]) -> Billing:
-    billing = Billing({}, {})
+def billing_of(extensions: Mapping[str, Any]) -> tuple[dict[str, int], dict[str, str]]:
+    """The units, and what selects a rate, such as the service tier."""
+    units: dict[str, int] = {}
+    context: dict[str, str] = {}
     for usage in _usages_in(extensions):
-        billing.units.update(_units(usage))
+        units |= _units(usage)
         if not _CONTEXT_KEYS.isdisjoint(usage):
-            billing.context.update(_context(usage))
+            context |= _context(usage)
     if "pydantic-ai" in extensions:
         given = _at(extensions["pydantic-ai"], "usage")
-        billing.units.update({u: given[u] for u in _PYDANTIC_AI_UNITS if _count(given, u)})
-    return billing
+        units |= {unit: given[unit] for unit in _PYDANTIC_AI_UNITS if _count(given, unit)}
+    return units, context
 
 
 def _usages_in(extensions: Mapping[str, Any]) -> list[Json]:

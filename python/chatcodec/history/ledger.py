@@ -45,7 +45,7 @@ class Ledger:
         unpriced = 0
         for message, usage in replies:
             if (price := usage.cost) is None:
-                extensions = message.extensions
+                extensions = message._member("extensions") or {}
                 units, context = billing_of(extensions) if extensions else ({}, {})
                 key = (account, "ollama" in extensions, *context.items())
                 rates = self._rates.get(key) or self._look_up(key, message, model, context)

@@ -24,6 +24,7 @@ fn split_columns<'py>(py: Python<'py>, data: &[u8], paths: Vec<String>) -> PyRes
             root.add(path, number);
             columns.push(Column::new(py, path)?);
         }
+        let mut rows = 0;
         for line in chatcodec_core::json::lines(data) {
             match Tape::read(line) {
                 Ok(tape) if tape.root().kind() == Type::Object => {
@@ -31,10 +32,16 @@ fn split_columns<'py>(py: Python<'py>, data: &[u8], paths: Vec<String>) -> PyRes
                 }
                 _ => return Ok(values::none(py)),
             }
-            columns.iter_mut().try_for_each(Column::end_row)?;
+            rows += 1;
+            columns.iter_mut().try_for_each(|column| column.end_row(rows))?;
         }
-        Ok(values::list(py, columns.into_iter().map(|column| Ok(column.cells.into_any())))?
-            .into_any())
+        // Most columns are empty, and those are one list.
+        let empty = values::list(py, (0..rows).map(|_| Ok(values::none(py))))?;
+        let lists = columns.iter().map(|column| match column.last {
+            Some(_) => Ok(column.cells.clone().into_any()),
+            None => Ok(empty.clone().into_any()),
+        });
+        Ok(values::list(py, lists)?.into_any())
     })
 }
 
@@ -110,7 +117,11 @@ impl<'py> Column<'py> {
         Ok(())
     }
 
-    fn end_row(&mut self) -> PyResult<()> {
+    fn end_row(&mut self, rows: usize) -> PyResult<()> {
+        if self.last.is_none() {
+            return Ok(());
+        }
+        (self.cells.len() + 1..rows).try_for_each(|_| self.cells.append(self.cells.py().None()))?;
         self.cells.append(self.cell.take())
     }
 }

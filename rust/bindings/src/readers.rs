@@ -1,9 +1,11 @@
 //! Providers' documents to messages. Twins: the readers in `chatcodec.formats.providers`.
 
+use chatcodec_core::json::tape::Tape;
 use chatcodec_core::json::text::Stored;
 use chatcodec_core::providers::reading;
+use chatcodec_core::providers::shared::timestamps::lasting_id;
 use pyo3::prelude::*;
-use pyo3::types::PyType;
+use pyo3::types::{PyBytes, PyList, PyType};
 
 use crate::documents::listed;
 use crate::ffi::calls::caught;
@@ -12,6 +14,7 @@ use crate::ffi::{Object, values};
 use crate::to_python;
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(lasting_ids, module)?)?;
     module.add_function(wrap_pyfunction!(read_provider, module)?)
 }
 
@@ -38,5 +41,22 @@ fn read_provider<'py>(
             found.metadata.map_or_else(|| Ok(values::none(py)), |json| values::bytes(py, &json)),
         ];
         values::tuple(py, members.len(), members).map(Some)
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (timestamps, names, /))]
+fn lasting_ids<'py>(timestamps: &[u8], names: &Bound<'py, PyList>) -> PyResult<Object<'py>> {
+    let py = names.py();
+    caught(|| {
+        let Ok(tape) = Tape::read(timestamps) else { return Ok(values::none(py)) };
+        let ids = values::list(py, [])?;
+        for (timestamp, name) in tape.root().items().zip(names) {
+            let Some(id) = lasting_id(timestamp, name.cast::<PyBytes>()?.as_bytes()) else {
+                return Ok(values::none(py));
+            };
+            ids.append(to_python::string(py, Stored::plain(&id).expect("an id is plain"))?)?;
+        }
+        Ok(ids.into_any())
     })
 }

@@ -140,7 +140,7 @@ pub fn uuid7_at(unix_ms: u64) -> Uuid {
 
 /// Uses the low 20 bits of `counter` and the low 54 of `tail`.
 #[inline(always)]
-fn spell(unix_ms: u64, counter: u64, tail: u64, text: &mut Uuid) {
+pub(crate) fn spell(unix_ms: u64, counter: u64, tail: u64, text: &mut Uuid) {
     let high = unix_ms << 16 | 0x7000 | counter >> 8 & 0xfff;
     let low = 0b10 << 62 | (counter & 0xff) << 54 | tail & ((1 << 54) - 1);
     let digits = hex((u128::from(high) << 64 | u128::from(low)).to_be_bytes());

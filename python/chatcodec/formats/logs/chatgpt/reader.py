@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from typing import Any
 
+from chatcodec._twin import current_twin
 from chatcodec.errors import FormatError, Report, format_path
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.chatgpt.messages import add_to, read_message
@@ -49,7 +50,9 @@ class _Tree:
             for key, node in mapping.items()
         ]
         timestamps = [noted(node.value, "message", dict).get("create_time") for node in self._nodes]
-        self._ids = lasting_ids(timestamps, (key.encode(errors="replace") for key in mapping))
+        self._ids = lasting_ids(
+            current_twin.encode_json(timestamps), [key.encode(errors="replace") for key in mapping]
+        )
         self._times = [unix_ms(timestamp) or 0 for timestamp in timestamps]
         self._by_time = sorted(range(len(self._nodes)), key=self._times.__getitem__)
         self.parents: list[int | None] = []

@@ -25,7 +25,7 @@ class Entries:
 
     def ids(self, timestamps: Column) -> list[str]:
         times = _array([timestamps[line] or NULL for line in self.lines])
-        return lasting_ids(current_twin.decode_json(times), self.names)
+        return lasting_ids(times, self.names)
 
     def read(
         self, ids: list[str], provider: Format, key: str, report: Report

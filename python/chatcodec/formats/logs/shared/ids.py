@@ -1,14 +1,20 @@
 """Ids that are the same on every read, and in every file that repeats a message."""
 
-from collections.abc import Iterable
-from hashlib import blake2b
-
+from chatcodec._twin import current_twin
 from chatcodec.formats.shared.timestamps import unix_ms
 
+# The multiplier of the PCG generators. Its product carries each byte into the high bits.
+_MIXER = 0x2360ED051FC65DA44385DF649FCCF645
 
-def lasting_ids(timestamps: Iterable[object], names: Iterable[bytes]) -> list[str]:
-    """UUIDv7s whose random digits follow from the names, all different. With no time, UUIDv8s."""
-    ids = list(map(_lasting_id, map(unix_ms, timestamps), names))
+
+def lasting_ids(timestamps: bytes, names: list[bytes]) -> list[str]:
+    """UUIDv7s whose random digits follow from the names, all different. With no time, UUIDv8s.
+
+    `timestamps` is a JSON array. Twin: `providers/shared/timestamps.rs`.
+    """
+    ids = current_twin.lasting_ids(timestamps, names)
+    if ids is None:
+        ids = list(map(_lasting_id, map(unix_ms, current_twin.decode_json(timestamps)), names))
     if len(set(ids)) < len(ids):
         given = set()
         for number, made in enumerate(ids):
@@ -19,7 +25,10 @@ def lasting_ids(timestamps: Iterable[object], names: Iterable[bytes]) -> list[st
 
 
 def _lasting_id(moment: int | None, name: bytes) -> str:
-    x = blake2b(name).hexdigest()
+    mixed = 1
+    for byte in name:
+        mixed = (mixed ^ mixed >> 64 ^ byte) * _MIXER % 2**128
+    x = f"{mixed:032x}"
     if moment and 0 < moment < 1 << 48:
         return f"{moment.to_bytes(6).hex('-', -4)}-7{x[:3]}-8{x[3:6]}-{x[6:18]}"
     return f"00000000-0000-8{x[:3]}-8{x[3:6]}-{x[6:18]}"

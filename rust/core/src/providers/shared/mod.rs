@@ -20,7 +20,7 @@ pub mod servers;
 pub mod sheet;
 pub(super) mod stored_parts;
 pub mod surroundings;
-pub(super) mod timestamps;
+pub mod timestamps;
 pub mod tool_payloads;
 pub mod turns;
 pub mod values;

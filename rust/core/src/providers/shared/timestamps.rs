@@ -3,15 +3,33 @@
 use super::nodes::{Declined, Read, as_number};
 use crate::json::tape::Value;
 use crate::json::text::Stored;
-use crate::message::uuid7::uuid7_at;
+use crate::message::uuid7::{Uuid, spell, uuid7_at};
 
 /// As seconds this is the year 5138, and as milliseconds 1973.
 const FIRST_IN_MILLISECONDS: f64 = 1e11;
 
 /// A new id for that time, or `None` (which has one made now) if it is no usable time.
-#[allow(clippy::cast_possible_truncation, reason = "a time that saturates is out of range")]
-pub fn id_at(timestamp: Option<Value<'_>>) -> Read<Option<Stored<'_>>> {
+pub(crate) fn id_at(timestamp: Option<Value<'_>>) -> Read<Option<Stored<'_>>> {
     let Some(timestamp) = timestamp else { return Ok(None) };
+    let moment = unix_ms(timestamp)?;
+    Ok(moment.and_then(|moment| Stored::plain(timestamp.arena().copy(&uuid7_at(moment)))))
+}
+
+/// The id of a log's message, if its time is a usual one. Twin: `formats/logs/shared/ids.py`.
+#[allow(clippy::cast_possible_truncation, reason = "the digits are the hash's high bits")]
+pub fn lasting_id(timestamp: Value<'_>, name: &[u8]) -> Option<Uuid> {
+    const MIXER: u128 = 0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645;
+    let moment = unix_ms(timestamp).ok()??;
+    let mix =
+        |mixed: u128, byte: &u8| (mixed ^ mixed >> 64 ^ u128::from(*byte)).wrapping_mul(MIXER);
+    let (digits, mut id) = (name.iter().fold(1, mix) >> 56, [0; 36]);
+    let counter = (digits >> 60 << 8 | digits >> 54 & 0x3f) as u64;
+    spell(moment, counter, digits as u64, &mut id);
+    Some(id)
+}
+
+#[allow(clippy::cast_possible_truncation, reason = "a time that saturates is out of range")]
+fn unix_ms(timestamp: Value<'_>) -> Read<Option<u64>> {
     let moment = match timestamp.as_string().map(Stored::bytes) {
         // Python knows the rarer forms of ISO 8601, all of which begin with a year.
         Some(text) if number(text, 0, 4).is_some() => Some(iso_unix_ms(text).ok_or(Declined)?),
@@ -21,8 +39,7 @@ pub fn id_at(timestamp: Option<Value<'_>>) -> Read<Option<Stored<'_>>> {
             (time * scale).round_ties_even() as i64
         }),
     };
-    let moment = moment.filter(|moment| (1..1 << 48).contains(moment)).map(i64::unsigned_abs);
-    Ok(moment.and_then(|moment| Stored::plain(timestamp.arena().copy(&uuid7_at(moment)))))
+    Ok(moment.filter(|moment| (1..1 << 48).contains(moment)).map(i64::unsigned_abs))
 }
 
 fn number(text: &[u8], start: usize, length: usize) -> Option<i64> {

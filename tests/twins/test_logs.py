@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatcodec import _pure
-from chatcodec._twin import twin
+from chatcodec._twin import call_on, twin
+from chatcodec.formats.logs.shared.ids import lasting_ids
 
 PATHS = ("", "a", "a.b", "a.*", "a.*.b", "b.*.*", "a", "é")
 keys = st.sampled_from(["a", "b", "*", "é"])
@@ -35,3 +36,20 @@ def test_a_line_that_is_no_object_gives_no_columns(line):
 def test_the_twins_agree(lines, is_ascii):
     data = "\n".join(json.dumps(line, ensure_ascii=is_ascii) for line in lines).encode()
     assert twin.split_columns(data, PATHS) == _pure.split_columns(data, PATHS)
+
+
+times = st.datetimes().map(lambda moment: f"{moment.isoformat()}Z") | st.floats(0, 1e13) | st.none()
+
+
+@given(st.lists(st.tuples(times, st.binary(max_size=50)), max_size=3))
+def test_the_twins_make_the_same_ids(pairs):
+    timestamps = json.dumps([time for time, _ in pairs]).encode()
+    names = [name for _, name in pairs]
+    assert lasting_ids(timestamps, names) == call_on(_pure, lasting_ids, timestamps, names)
+
+
+def test_names_that_hardly_differ_give_ids_that_do_in_every_group():
+    names = [b"msg_%d" % number for number in range(2000)]
+    ids = lasting_ids(json.dumps([1_800_000_000] * len(names)).encode(), names)
+    assert len({id[:24] for id in ids}) > 1990
+    assert len({id[24:] for id in ids}) == 2000
