@@ -2,25 +2,16 @@
 
 import json
 import os
-import subprocess
-import sys
 from itertools import islice
 
 import orjson
 import pytest
 
 import chatcodec as cc
+from benches.memory import peak_of_command
 from chatcodec.cli.sample import STYLES, sample_history
 
 SIZE = int(os.environ.get("CHATCODEC_BENCH_BYTES", 10**9))
-
-# A child's peak starts at its parent's size, so a small process stands between it and pytest.
-MEASURE = """
-import resource, subprocess, sys
-subprocess.run([sys.executable, "-m", "chatcodec", "convert", "-q", *sys.argv[1:]], check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(peak if sys.platform == "darwin" else peak * 1024)
-"""
 
 
 @pytest.fixture(scope="module")
@@ -43,8 +34,8 @@ def data_set(tmp_path_factory):
 @pytest.fixture
 def measure(benchmark, figure):
     def run(label, source, output, *options):
-        command = [sys.executable, "-c", MEASURE, source, "-o", output, *options]
-        peak = int(benchmark.pedantic(subprocess.check_output, (command,), rounds=1))
+        arguments = ("convert", "-q", source, "-o", output, *options)
+        peak = benchmark.pedantic(peak_of_command, arguments, rounds=1)
         label = f"Convert {SIZE / 1e9:g} GB {label}"
         figure(f"{label}: peak memory", peak / 1e6, "MB", at_most=200)
         figure(f"{label}: time", benchmark.stats["min"], "s")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from chatcodec import vocabulary
 from chatcodec.formats.shared.building import built
 from chatcodec.history import MessageList
-from chatcodec.history.ledger import Ledger
+from chatcodec.history.ledger import Ledger, Reply
 from chatcodec.message import Message, Usage
 from chatcodec.message.usage import COUNTS
 from chatcodec.vocabulary import FORMATS, LOGS
@@ -20,7 +20,7 @@ from chatcodec.vocabulary import FORMATS, LOGS
 UNKNOWN = "(unknown)"
 
 _DAY_MS = 86_400_000
-_counts_of = attrgetter(*COUNTS)
+_counts_of, _role_of, _usage_of = attrgetter(*COUNTS), attrgetter("role"), attrgetter("usage")
 
 
 class Account(NamedTuple):
@@ -95,18 +95,20 @@ class Totals:
         return self._spent
 
     def _count(self, messages: list[Message]) -> None:
-        usages = [message.usage for message in messages]
+        usages = list(map(_usage_of, messages))
         new = self._without_repeats(messages, usages) if self._is_log else messages
         if len(new) < len(messages):
-            usages = [message.usage for message in new]
-        self.roles.update([message.role for message in new])
+            usages = list(map(_usage_of, new))
+        self.roles.update(map(_role_of, new))
         self._count_tools(messages, new)
-        replies: defaultdict[tuple[str | None, str], list[Message]] = defaultdict(list)
+        billed: defaultdict[tuple[str | None, str], list[Reply]] = defaultdict(list)
         for message, usage in zip(new, usages, strict=True):
-            if (model := message.model) is not None or usage is not None:
-                replies[model, self._day_of(message.id)].append(message)
-        for (model, day), listed in replies.items():
-            self._spend(model, day, MessageList(listed)).messages += len(listed)
+            if usage is not None:
+                billed[message.model, self._day_of(message.id)].append((message, usage))
+            elif (model := message.model) is not None:
+                self._spent[Account(model or UNKNOWN, self._day_of(message.id))].messages += 1
+        for (model, day), replies in billed.items():
+            self._spend(model, day, replies).messages += len(replies)
 
     def _count_tools(self, messages: list[Message], new: list[Message]) -> None:
         """A result may be new though its call is not."""
@@ -142,18 +144,19 @@ class Totals:
             if (before := self._counted.get(key)) is None:
                 new.append(message)
             elif made > before:
-                rest = message.replace(usage=Usage(output_tokens=made - before), extensions=None)
-                self._spend(message.model, self._day_of(message.id), MessageList([rest]))
+                more = Usage(output_tokens=made - before)
+                rest = message.replace(usage=more, extensions=None)
+                self._spend(message.model, self._day_of(message.id), [(rest, more)])
             self._counted[key] = max(made, before or 0)
         return new
 
-    def _spend(self, model: str | None, day: str, replies: MessageList) -> Spending:
+    def _spend(self, model: str | None, day: str, replies: list[Reply]) -> Spending:
         model = model or self._model_beside
         spent = self._spent[account := Account(model or UNKNOWN, day)]
-        spent.counts = list(map(add, spent.counts, _counts_of(replies.usage)))
-        billed = [(reply, usage) for reply in replies if (usage := reply.usage) is not None]
-        priced = billed if self.has_price_list else [b for b in billed if b[1].cost is not None]
-        spent.unpriced += len(billed) - len(priced) + self._ledger.add(account, model, priced)
+        total = MessageList([message for message, _ in replies]).usage
+        spent.counts = list(map(add, spent.counts, _counts_of(total)))
+        priced = replies if self.has_price_list else [r for r in replies if r[1].cost is not None]
+        spent.unpriced += len(replies) - len(priced) + self._ledger.add(account, model, priced)
         return spent
 
     def _day_of(self, message_id: str) -> str:

@@ -49,9 +49,9 @@ def billing_of(extensions: Mapping[str, Any]) -> tuple[dict[str, int], dict[str,
 
 def _usages_in(extensions: Mapping[str, Any]) -> list[Json]:
     usages = []
-    for provider in _PROVIDERS:
-        if provider in extensions and (usage := _at(extensions[provider], "$reply", "usage")):
-            usages.append(usage)
+    for name, members in extensions.items():
+        if name in _PROVIDERS:
+            usages.append(_at(members, "$reply", "usage"))
     if "langchain" in extensions:
         details = _at(extensions["langchain"], "usage_metadata", "input_token_details")
         reply = _at(extensions["langchain"], "response_metadata")
@@ -64,9 +64,9 @@ def _usages_in(extensions: Mapping[str, Any]) -> list[Json]:
 def _units(usage: Json) -> dict[str, int]:
     units: dict[str, int] = {}
     for key, members in usage.items():
-        if type(members) is dict:
-            for name, unit in _COUNTED.get(key, ()):
-                if count := _count(members, name):
+        if key in _COUNTED and type(members) is dict:
+            for name, unit in _COUNTED[key]:
+                if type(count := members.get(name)) is int and count > 0:
                     units[unit] = units.get(unit, 0) + count
         elif type(members) is list:
             for unit, count in filter(None, (_listed_unit(key, item) for item in members)):

@@ -66,6 +66,11 @@ impl<'a> Step<'a> {
         step.columns.push(column);
     }
 
+    #[inline(always)]
+    fn is_at(&self, key: &[u8]) -> bool {
+        self.key.len() == key.len() && self.key.first() == key.first() && self.key == key
+    }
+
     fn visit(&self, value: Value<'_>, columns: &mut [Column<'_>]) -> PyResult<()> {
         if value.kind() == Type::Null {
             return Ok(());
@@ -80,7 +85,7 @@ impl<'a> Step<'a> {
             value.items().try_for_each(|item| each.visit(item, columns))?;
         }
         for (key, member) in value.members().filter(|(key, _)| *key != EACH_ITEM) {
-            if let Some(next) = self.next.iter().find(|next| next.key == key) {
+            if let Some(next) = self.next.iter().find(|next| next.is_at(key)) {
                 next.visit(member, columns)?;
             }
         }
