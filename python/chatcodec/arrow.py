@@ -6,6 +6,7 @@ from typing import Any
 from chatcodec.codec.stored import as_messages
 from chatcodec.conversion import columns
 from chatcodec.errors import EncodeError
+from chatcodec.files import tables
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.values import wrong_type
@@ -30,7 +31,7 @@ def to_table(
             batches += batcher.add(key, conversation)
         except EncodeError as error:
             raise error._under(f"$[{index}]") from None
-    return columns.pyarrow().Table.from_batches([*batches, *batcher.flush()], schema)
+    return tables.pyarrow().Table.from_batches([*batches, *batcher.flush()], schema)
 
 
 def from_table(table: Any) -> Any:
@@ -39,20 +40,20 @@ def from_table(table: Any) -> Any:
     Takes any Arrow table or stream, such as a Polars frame or a DuckDB result. Rows may be
     filtered or reordered. Messages come from `stored`, so edits to other columns have no effect.
     """
-    pa = columns.pyarrow()
+    pa = tables.pyarrow()
     if not hasattr(table, "__arrow_c_stream__"):
         raise TypeError(f"expected an Arrow table or stream, found {type(table).__name__}")
     table = table if isinstance(table, pa.Table) else pa.table(table)
-    table = table.select(columns.stored_columns(table.schema))
-    grouped: dict[columns.Key, list[columns.StoredRow]] = {}
-    for row in columns.stored_rows(table.to_batches()):
+    table = table.select(tables.stored_columns(table.schema))
+    grouped: dict[tables.Key, list[tables.StoredRow]] = {}
+    for row in tables.stored_rows(table.to_batches()):
         grouped.setdefault(row.conversation, []).append(row)
     if pa.types.is_integer(table.schema.field("conversation").type):
-        return [columns.conversation_of(grouped[number]) for number in sorted(grouped)]
-    return {name: columns.conversation_of(rows) for name, rows in grouped.items()}
+        return [tables.conversation_of(grouped[number]) for number in sorted(grouped)]
+    return {name: tables.conversation_of(rows) for name, rows in grouped.items()}
 
 
-def _keyed(conversations: Any) -> Iterable[tuple[columns.Key, Any]]:
+def _keyed(conversations: Any) -> Iterable[tuple[tables.Key, Any]]:
     if isinstance(conversations, Mapping):
         return [(_checked_name(name), each) for name, each in conversations.items()]
     return enumerate([conversations] if _is_one_history(conversations) else conversations)

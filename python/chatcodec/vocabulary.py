@@ -23,6 +23,8 @@ WRITTEN = tuple(name for name in FORMATS if name not in READ_ONLY)
 # Where `metadata[format]` has the messages that are off a log's current branch.
 BRANCHES = "branches"
 
+PARQUET_MAGIC = b"PAR1"
+
 MAX_FREE_DEPTH = 256
 # Free JSON sits a few levels down in a message, and a few more in another format's document.
 MAX_DEPTH = MAX_FREE_DEPTH + 16

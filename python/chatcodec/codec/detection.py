@@ -6,14 +6,16 @@ from typing import Any
 
 from chatcodec._twin import BACKEND, current_twin
 from chatcodec.codec.direct import CHAT, Reading, read_provider
+from chatcodec.codec.rows import answer_key, decoded, is_json_text, is_paired, read_pair
 from chatcodec.codec.stored import read_stored
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
 from chatcodec.formats.interface import CERTAIN, NO, POSSIBLE, Conversation, Format, Json
 from chatcodec.formats.logs.openings import log_among
 from chatcodec.formats.recognition import recognised
 from chatcodec.formats.shared.building import built
-from chatcodec.formats.shared.marks import Marks, list_key_of
+from chatcodec.formats.shared.marks import LIST_KEYS, Marks, list_key_of
 from chatcodec.formats.shared.nodes import mismatch
+from chatcodec.formats.shared.stored_dicts import objects_in
 from chatcodec.formats.streaming import provider_error
 from chatcodec.formats.table import check_format, foreign_formats, format_named
 from chatcodec.history import MessageList
@@ -31,8 +33,12 @@ def read_document(
     check_format(format)
     if not isinstance(value, list | dict):
         raise stored_error or mismatch("an array or an object", value, ())
+    if isinstance(value, dict) and (answer := answer_key(value, key)):
+        return read_pair(value, answer, lambda row, column: _read_state(row, column, format))
     if key is None:
         key = _find_key(value)
+    elif isinstance(value, list) and _is_data_set(value):
+        raise _found_data_set()
     elif not isinstance(value, dict):
         raise mismatch(f"an object with the key {key!r}", value, ())
     elif key not in value:
@@ -45,9 +51,9 @@ def read_document(
         if isinstance(error, LimitError):
             raise
         if isinstance(value, list) and _is_data_set(value):
-            error = FormatError("expected one conversation, found a data set of them", "$[0]")
-            error._advise("read it with chatcodec.iter_conversations()")
-            raise error._of_kind("data_set") from None
+            raise _found_data_set() from None
+        if isinstance(value, dict) and (column := _column_apart(value)):
+            return _read_state(value, column, format)
         if _best(marks := Marks(value))[1]:
             raise
         # Data sets also keep other formats' messages under ShareGPT's key.
@@ -55,6 +61,32 @@ def read_document(
         if is_borrowed and isinstance(value, dict):
             return _read_state(value, "conversations", format)
         raise
+
+
+def _found_data_set() -> DecodeError:
+    error = FormatError("expected one conversation, found a data set of them", "$[0]")
+    return error._advise("read it with chatcodec.iter_conversations()")._of_kind("data_set")
+
+
+def _column_apart(row: Json) -> str | None:
+    """The column of a row that could not be read whole: JSON text, or one among misleading keys."""
+    is_message = "role" in row and "content" in row
+    keys = [key for key in row if not is_message and _is_column_apart(row, key)]
+    if len(keys) > 1:
+        raise _ambiguous(keys) from None
+    return keys[0] if keys else None
+
+
+def _is_column_apart(row: Json, key: str) -> bool:
+    column = row[key]
+    if is_json_text(column):
+        is_named = key in LIST_KEYS and key != "input"
+        with suppress(DecodeError):
+            return _could_be_conversation(found := decoded(column, key)) or (is_named and not found)
+        return is_named
+    # A column may be named as a reply's or a message's key is.
+    is_misleading = "role" in row or ("choices" in row and not objects_in(row["choices"]))
+    return is_misleading and key in LIST_KEYS and _could_be_conversation(column)
 
 
 def build(conversation: Conversation, format: str) -> MessageList:
@@ -69,11 +101,16 @@ def build(conversation: Conversation, format: str) -> MessageList:
 def _read_state(state: Json, key: str, format: str) -> Reading:
     """Read the conversation under one key of an application's state."""
     others = {name: item for name, item in state.items() if name != key}
+    held = decoded(state[key], key)
     try:
-        reading = read_document(state[key], format)
+        reading = read_document(held, format)
+        if reading.format == "huggingface" and isinstance(held, list):
+            # Its images may be in another column.
+            reading = _read_as(format_named(reading.format), others | {"messages": held})
+            others = {name: item for name, item in others.items() if name == "messages"}
     except DecodeError as error:
         raise error._under(format_path((key,))) from None
-    if reading.format == STORED and format == "auto" and _is_plain_chat(Marks(state[key])):
+    if reading.format == STORED and format == "auto" and _is_plain_chat(Marks(held)):
         reading = reading._replace(format=CHAT)
     _keep_beside(reading, others)
     return reading
@@ -94,9 +131,13 @@ def _find_key(value: list[Any] | Json) -> str | None:
     keys = keys or [key for key, item in value.items() if item == [] and _NAMES_A_LIST.search(key)]
     keys = keys or [key for key, item in value.items() if _leads_to_conversation(item)]
     if len(keys) > 1:
-        error = FormatError(f"expected one list of messages, found {_listed(keys)}", "$")
-        raise error._advise("choose one with key=")._of_kind("ambiguous_key")
+        raise _ambiguous(keys)
     return keys[0] if keys else None
+
+
+def _ambiguous(keys: list[str]) -> DecodeError:
+    error = FormatError(f"expected one list of messages, found {_listed(keys)}", "$")
+    return error._advise("choose one with key=")._of_kind("ambiguous_key")
 
 
 def _could_be_conversation(value: Any) -> bool:
@@ -126,8 +167,14 @@ def _holds_conversation(row: Any) -> bool:
         return _could_be_conversation(row)
     if list_key_of(row) or isinstance(row.get("mapping"), dict):
         return True
-    is_message = "role" in row or bool(_best(Marks([row]))[1])
-    return not is_message and any(map(_could_be_conversation, row.values()))
+    if "role" in row:
+        return "content" not in row and any(_is_column_apart(row, key) for key in row)
+    if is_paired(row) or recognised(Marks(row)):
+        return True
+    is_message = bool(_best(Marks([row]))[1])
+    return not is_message and any(
+        _could_be_conversation(row[key]) or _is_column_apart(row, key) for key in row
+    )
 
 
 def _read(value: Any, format: str, stored_error: DecodeError | None) -> Reading:

@@ -16,6 +16,7 @@ from chatcodec.conversion.inputs import Input, ReadOptions, naming, open_input
 from chatcodec.conversion.outputs import Layout, Tally, WriteOptions
 from chatcodec.conversion.report import Report
 from chatcodec.conversion.shards import convert_shard, shards_of
+from chatcodec.conversion.template_rows import TEMPLATE_FORMAT
 from chatcodec.errors import DecodeError
 from chatcodec.files.conversion_report import Conversion
 from chatcodec.files.names import File, is_path, name_of, named_compression, names_lines
@@ -92,6 +93,10 @@ def _write_history(
     report: Report,
     advance: Callable[[int], None],
 ) -> None:
+    if writing.layout == "parquet" and writing.to != STORED:
+        found = (Found(shard, None, 0) for shard in shards_of(source, 0, writing, 1))
+        _write_data_set(found, output, writing, None, report, advance)
+        return
     # Repair and other formats pair calls with results, which takes the whole history.
     in_runs = writing.to == STORED and not writing.repair
     runs = source.batches() if in_runs else source.conversations()
@@ -225,11 +230,11 @@ def _write_options(output: File, to: str, repair: bool, file_root: StrPath | Non
     name, compression = name_of(output).lower(), named_compression(output)
     layout: Layout = "lines" if names_lines(output) else "json"
     if to == "parquet" or name.endswith((".parquet", ".parquet.gz", ".parquet.zst")):
-        if to not in (STORED, "parquet"):
-            raise ValueError(f"Parquet holds the chatcodec format, not {to}")
+        if to not in (STORED, "parquet", TEMPLATE_FORMAT):
+            raise ValueError(f"Parquet holds the chatcodec format or {TEMPLATE_FORMAT}, not {to}")
         if compression:
             raise ValueError("Parquet is compressed already; end the name with .parquet")
-        layout, to = "parquet", STORED
+        layout, to = "parquet", STORED if to == "parquet" else to
     elif to != STORED:
         writer_named(to)
     root = None if file_root is None else os.path.abspath(file_root)

@@ -3,7 +3,6 @@
 import os
 import re
 import stat
-import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,31 +10,31 @@ from contextvars import ContextVar
 from itertools import chain
 from typing import IO, NamedTuple, TypeVar
 
-from chatcodec.codec.data_sets import read_conversation
+from chatcodec.codec.data_sets import Record, read_conversation, with_exports_divided
 from chatcodec.codec.direct import Reading
 from chatcodec.codec.loads import read_bytes
 from chatcodec.codec.logs import transcript_format
 from chatcodec.codec.windows import read_in_windows
-from chatcodec.conversion.columns import StoredRow, conversation_of
-from chatcodec.conversion.parquet import MAGIC, ParquetReader
 from chatcodec.errors import ChatCodecError, DecodeError
 from chatcodec.files.locking import settled_size
 from chatcodec.files.names import File, is_path, name_of, names_lines
+from chatcodec.files.parquet import DataSetTable, StoredTable, open_parquet
 from chatcodec.files.sources import Source, checked_stream, joined
+from chatcodec.files.tables import StoredRow, conversation_of
 from chatcodec.framing import Piece, Scanner, layout_of, split
 from chatcodec.framing.damage import DamageLog, advised, warn
 from chatcodec.framing.data_sets import holding_of, split_rows
 from chatcodec.framing.encodings import BOM
 from chatcodec.history import MessageList
 from chatcodec.message import Message
-from chatcodec.vocabulary import DEFAULT_MAX_BYTES, STORED
+from chatcodec.vocabulary import DEFAULT_MAX_BYTES, PARQUET_MAGIC, STORED
 
 _T = TypeVar("_T")
 
 _HEAD_BYTES = 8 * 1024**2
 _RUN_BYTES = 1024**2
 _RUN_MESSAGES = 1000
-_OPENING = re.compile(rb"%b|(?:%b)?\s*+(?:[\[{]|\Z)" % (MAGIC, BOM))
+_OPENING = re.compile(rb"%b|(?:%b)?\s*+(?:[\[{]|\Z)" % (PARQUET_MAGIC, BOM))
 
 # The input that is being read, for whoever shows a warning about it.
 current_input: ContextVar[str | None] = ContextVar("current_input", default=None)
@@ -61,7 +60,7 @@ class Rows(NamedTuple):
 
 
 # A conversation that has been found but not read, which is cheap to hand to another process.
-Item = Piece | Document | Rows
+Item = Piece | Record | Document | Rows
 
 
 def read_item(item: Item, index: int, options: ReadOptions) -> Reading:
@@ -129,17 +128,14 @@ class Input:
         held = _first_chunks(rest)
         head = b"".join(held)
         self._chunks = self._counted(chain((held.popleft() for _ in range(len(held))), rest))
-        self._parquet: ParquetReader | None = None
+        self._parquet: StoredTable | DataSetTable | None = None
         self.is_large = len(head) >= _HEAD_BYTES
         self.may_be_history = bool(_OPENING.match(head))
-        if head.startswith(MAGIC):
-            if not self.is_plain_file:
-                # Parquet is read from its end.
-                stream = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                stream.writelines(self._chunks)
-            self._parquet = ParquetReader(stream)
+        if head.startswith(PARQUET_MAGIC):
+            in_place = stream if self.is_plain_file else None
+            table = self._parquet = open_parquet(in_place, self._chunks, cleanup)
             self.layout = "parquet"
-            self.is_data_set = not self._parquet.holds_one_history()
+            self.is_data_set = not (isinstance(table, StoredTable) and table.holds_one_history())
         elif transcript := transcript_format(head, options.format, options.key):
             self.options = options._replace(format=transcript)
             self.layout, self.is_data_set = "transcript", False
@@ -178,7 +174,7 @@ class Input:
 
     def batches(self) -> Iterator[MessageList]:
         """One history in runs of messages, the first with its metadata. There is always one."""
-        if self._parquet is not None:
+        if isinstance(self._parquet, StoredTable):
             return self._named(
                 map(conversation_of, _runs(self._parquet.rows(), lambda row: row.stored))
             )
@@ -188,12 +184,14 @@ class Input:
         return self._named(map(MessageList, _runs(self._messages(), Message.to_json)))
 
     def _items(self) -> Iterator[Item]:
-        if self._parquet is not None:
+        if isinstance(self._parquet, StoredTable):
             yield from map(Rows, self._parquet.conversations())
+        elif self._parquet is not None:
+            yield from self._parquet.records(self.options.key, self.options.recover)
         elif self.is_data_set:
-            yield from split_rows(
-                self._chunks, self._holding, self.named_lines, self.options.recover, DamageLog()
-            )
+            recover = self.options.recover
+            pieces = split_rows(self._chunks, self._holding, self.named_lines, recover, DamageLog())
+            yield from with_exports_divided(pieces)
         else:
             yield Document(joined(self._chunks, DEFAULT_MAX_BYTES), self.named_lines)
 

@@ -11,11 +11,17 @@ from chatcodec.codec.dumps import dumps
 from chatcodec.codec.render import dump_lines
 from chatcodec.conversion.columns import Batcher, table_schema
 from chatcodec.conversion.parquet import ParquetWriter, pack, unpack
+from chatcodec.conversion.template_rows import COLUMNS, TemplateBatcher
 from chatcodec.errors import DecodeError, LossError
 from chatcodec.files.names import File, is_path
 from chatcodec.files.sinks import Write, open_sink, replacing, write_all
 from chatcodec.files.sources import checked_stream
+from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import FORM
+from chatcodec.formats.shared.tools import listed_tools
+from chatcodec.formats.table import writer_named
 from chatcodec.formats.tool_definitions import owner_of_keys, translate_tool_definitions
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import FORMATS, STORED
@@ -54,7 +60,9 @@ class Encoder:
 
     def __init__(self, options: WriteOptions, tally: Tally) -> None:
         self._options, self._tally = options, tally
-        self._batcher = Batcher(table_schema()) if options.layout == "parquet" else None
+        is_table = options.layout == "parquet"
+        self._batcher = Batcher(table_schema()) if is_table and options.to == STORED else None
+        self._rows = TemplateBatcher() if is_table and options.to != STORED else None
         self._parts: list[Any] = []
 
     def add(self, number: int, conversation: MessageList) -> None:
@@ -62,12 +70,16 @@ class Encoder:
         conversation = prepared(conversation, options, tally)
         if self._batcher is not None:
             self._parts += self._batcher.add(number, conversation)
+        elif self._rows is not None:
+            self._rows.add(_template_row(conversation, options, tally))
         else:
             self._parts.append(document(conversation, options, tally))
 
     def payload(self) -> bytes:
         if self._batcher is not None:
-            return pack([*self._parts, *self._batcher.flush()])
+            return pack([*self._parts, *self._batcher.flush()], STORED)
+        if self._rows is not None:
+            return pack([*self._rows.flush()], self._options.to)
         if not self._parts:
             return b""
         if self._options.layout == "lines":
@@ -96,6 +108,17 @@ def document(conversation: MessageList, options: WriteOptions, tally: Tally) -> 
     return dumps(conversation, format=options.to, on_loss=lose, file_root=options.file_root)
 
 
+def _template_row(conversation: MessageList, options: WriteOptions, tally: Tally) -> Json:
+    """The columns are fixed before any row is seen, so media stays in its message."""
+    output = Output(options.to, options.file_root, is_whole=False)
+    output.beside = noted(conversation.metadata, options.to, dict)
+    format = writer_named(options.to)
+    row: Json = format.document(format.write(conversation, output), output.beside, output)
+    tally.losses += output.losses
+    tally.keys_left_out.update(key for key in output.beside if key not in COLUMNS)
+    return row | {"tools": listed_tools(row.get("tools"))}
+
+
 def message_lines(conversation: MessageList, options: WriteOptions, tally: Tally) -> bytes:
     lose = tally.losses.append
     return dump_lines(conversation, options.to, on_loss=lose, file_root=options.file_root)
@@ -117,20 +140,20 @@ def open_bytes(output: File, options: WriteOptions) -> Iterator[Write]:
 
 
 @contextmanager
-def open_parquet(output: File, one_history: bool) -> Iterator[ParquetWriter]:
+def open_parquet(output: File, one_history: bool, format: str = STORED) -> Iterator[ParquetWriter]:
     with ExitStack() as stack:
         if is_path(output):
             stream = stack.enter_context(replacing(output))
         else:
             stream = checked_stream(output, "write")
-        yield stack.enter_context(ParquetWriter(stream, one_history))
+        yield stack.enter_context(ParquetWriter(stream, one_history, format))
 
 
 @contextmanager
 def open_data_set(output: File, options: WriteOptions) -> Iterator[Callable[[bytes], None]]:
     """Takes the payloads in order."""
     if options.layout == "parquet":
-        with open_parquet(output, one_history=False) as writer:
+        with open_parquet(output, False, options.to) as writer:
 
             def write_batches(payload: bytes) -> None:
                 for batch in unpack(payload):

@@ -14,7 +14,7 @@ from chatcodec.framing.encodings import peek
 from chatcodec.framing.layout import HEAD_BYTES
 from chatcodec.history import MessageList
 from chatcodec.message import Message
-from chatcodec.vocabulary import DEFAULT_MAX_BYTES
+from chatcodec.vocabulary import DEFAULT_MAX_BYTES, PARQUET_MAGIC
 
 
 def iter_messages(
@@ -39,7 +39,7 @@ def iter_conversations(
     recover: bool = False,
     max_bytes: int | None = None,
 ) -> Iterator[MessageList]:
-    """Each conversation of a data set, which has one per line or array item, in constant memory.
+    """Each conversation of a data set, which has one per line, item or row, in constant memory.
 
     A file of one conversation gives that one. With `recover`, a damaged one is skipped.
     """
@@ -49,8 +49,16 @@ def iter_conversations(
             found = _transcript_or_chunks(source, format, key, recover, HEAD_BYTES)
             if isinstance(found, MessageList):
                 yield found
+                return
+            head, chunks = peek(found, len(PARQUET_MAGIC))
+            if head.startswith(PARQUET_MAGIC):
+                # Imported late, since few files are Parquet.
+                from chatcodec.files.parquet import conversations_in
+
+                in_place = source.stream_in_place()
+                yield from conversations_in(in_place, chunks, format, key, recover, max_bytes)
             else:
-                yield from read_conversations(found, source.named_lines, format, key, recover)
+                yield from read_conversations(chunks, source.named_lines, format, key, recover)
         except DecodeError as error:
             raise (error if recover else advised(error)) from None
 

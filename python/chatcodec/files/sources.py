@@ -113,6 +113,10 @@ class Source:
             return self._stream.seek(0, os.SEEK_END) - self._start
         return self._size
 
+    def stream_in_place(self) -> IO[bytes] | None:
+        """The stream itself, if the document is all of it, and it can be read in any order."""
+        return self._stream if self._start == 0 and self.plain_size() is not None else None
+
     def read_at(self, offset: int, size: int) -> bytes:
         """A range of the file as it is on disk."""
         self._stream.seek((self._start or 0) + offset)

@@ -26,7 +26,7 @@ _NOT_JSON = {
     ),
     b"BZh": ("bzip2 data", "unpack it first"),
     b"\xfd7zXZ": ("xz data", "unpack it first"),
-    b"PAR1": ("a Parquet file", "convert it to JSON first"),
+    b"PAR1": ("a Parquet file", "read it with chatcodec.iter_conversations()"),
     b"SQLite format 3": ("an SQLite database", "open it as a store"),
     b"\x80\x04": ("a pickle", "save the messages with chatcodec.save()"),
     b"\x80\x05": ("a pickle", "save the messages with chatcodec.save()"),

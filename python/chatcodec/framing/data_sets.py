@@ -17,6 +17,16 @@ from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 _MOST_TRIED = 8
 _OPENS_A_LINE = re.compile(rb"^[\[{]", re.MULTILINE)
 _BETWEEN_ITEMS = re.compile(rb"[\s,]*+")
+_EXPORT_KEYS = frozenset(("resourceSpans", "resourceLogs"))
+_ROW_KEYS = (
+    *({"instruction", "output"}, {"instruction", "response"}, {"chosen", "rejected"}),
+    *({"prompt", "completion"}, {"prompt", "response"}, {"attributes", "name"}),
+    *({"gen_ai.input.messages"}, {"gen_ai.output.messages"}),
+)
+# As JSON text with any first key, or as an array whose first key shows a message.
+_COLUMN_OF_MESSAGES = re.compile(
+    rb'"([^"\\]{1,64}+)"\s*+:\s*+(?:"\[(?:\s|\\n)*+\{|\[\s*+\{\s*+"(?:role|from|content)")'
+)
 
 
 class Holding(Enum):
@@ -37,8 +47,8 @@ def holding_of(head: bytes, named_lines: bool, key: str | None) -> Holding:
     starts = [match.start() for match in islice(_OPENS_A_LINE.finditer(head), _MOST_TRIED)]
     is_closed = head.partition(b"\n")[0].rstrip().endswith((b"]", b"}"))
     is_one_of_many = is_closed + named_lines + (len(starts) > 1) >= 2
-    later = [first_bytes(head, at) for at in starts[1:]] if is_one_of_many else []
-    if later and all(is_message(members) and key not in members for members in later):
+    later = starts[1:] if is_one_of_many else []
+    if later and all(_is_only_a_message(head, start, key) for start in later):
         # Messages behind a header, or appended to a whole document: one history, if damaged.
         return Holding.MESSAGES
     for start in starts:
@@ -47,8 +57,9 @@ def holding_of(head: bytes, named_lines: bool, key: str | None) -> Holding:
                 return Holding.ITEMS
             return Holding.LINES if is_one_of_many else Holding.ONE
         members = first_bytes(head, start)
-        if _is_row(members, key):
-            has_lines = is_one_of_many or layout_of(Scanner((head,))) == "lines"
+        if _is_row(head, start, members, key):
+            is_export = not _EXPORT_KEYS.isdisjoint(members)
+            has_lines = is_one_of_many or is_export or layout_of(Scanner((head,))) == "lines"
             return Holding.LINES if has_lines else Holding.ONE
         if is_message(members):
             return Holding.MESSAGES
@@ -71,7 +82,7 @@ def _are_items_rows(head: bytes, at: int, key: str | None) -> Iterator[bool]:
     for _ in range(_MOST_TRIED):
         at = end_of(_BETWEEN_ITEMS, head, at)
         members = first_bytes(head, at) if head.startswith(b"{", at) else {}
-        if head.startswith(b"[", at) or _is_row(members, key):
+        if head.startswith(b"[", at) or _is_row(head, at, members, key):
             yield True
         elif is_message(members):
             yield False
@@ -80,8 +91,22 @@ def _are_items_rows(head: bytes, at: int, key: str | None) -> Iterator[bool]:
             return
 
 
-def _is_row(members: dict[str, bytes], key: str | None) -> bool:
+def _is_only_a_message(head: bytes, start: int, key: str | None) -> bool:
+    members = first_bytes(head, start)
+    return is_message(members) and not _is_row(head, start, members, key)
+
+
+def _is_row(head: bytes, start: int, members: dict[str, bytes], key: str | None) -> bool:
     """Whether this object holds a conversation, maybe inside another as a batch request does."""
     if key in members or is_conversation(members):
         return True
-    return not is_message(members) and (b"{" in members.values() or "input" in members)
+    if not is_message(members) and (b"{" in members.values() or "input" in members):
+        return True
+    # A row may have a column such as `type`, which is also a message's key.
+    if "parts" in members or "call_id" in members or {"role", "content"} <= members.keys():
+        return False
+    if any(keys <= members.keys() for keys in _ROW_KEYS):
+        return True
+    found = _COLUMN_OF_MESSAGES.finditer(head, start, value_end(head, start)[1])
+    names = (column[1].decode(errors="replace") for column in found)
+    return "content" not in members and any(name in members for name in names)

@@ -3,6 +3,7 @@
 The span is kept beside the messages, with null in the place of each of those attributes.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from chatcodec._json import text_to_utf8
@@ -51,7 +52,22 @@ def is_span(value: Any) -> bool:
 
 def with_messages(value: Json) -> list[tuple[Path, Json]]:
     """The spans, events and log records that have messages, and where they are."""
-    return [found for found in holders_in(value) if OTEL_ATTRIBUTES & places_in(found[1]).keys()]
+    found: list[tuple[Path, Json]] = []
+    for path, holder in holders_in(value):
+        # A span's event may repeat its messages.
+        is_within = bool(found) and path[: len(found[-1][0])] == found[-1][0]
+        if not is_within and OTEL_ATTRIBUTES & places_in(holder).keys():
+            found.append((path, holder))
+    return found
+
+
+def one_for_each_span(export: Json) -> Iterator[Json]:
+    """The export as it would be with only one of its spans that have messages."""
+    return (_only(export, path) for path, _ in with_messages(export))
+
+
+def _only(value: Any, path: Path) -> Any:
+    return value | {path[0]: [_only(value[path[0]][path[1]], path[2:])]} if path else value
 
 
 def read_span(value: Json) -> Conversation:

@@ -1,0 +1,204 @@
+"""Rows that do not hold their conversation as one list: a prompt and an answer, or JSON text."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from chatcodec._json import text_to_utf8
+from chatcodec._twin import current_twin
+from chatcodec.codec.direct import CHAT, Reading
+from chatcodec.codec.stored import read_stored
+from chatcodec.errors import DecodeError, FormatError, LimitError, format_path
+from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.marks import LIST_KEYS, list_key_of
+from chatcodec.formats.shared.nodes import json_in, mismatch, noted
+from chatcodec.history import MessageList
+
+# Reads one column, with the row's other columns beside it.
+ReadColumn = Callable[[Json, str], Reading]
+
+_PREFERENCES = ("chosen", "rejected")
+_COMPLETIONS = ("completion", "response")
+_PAIRED = ("prompt", *_PREFERENCES, *_COMPLETIONS)
+# The first of these that a row has is what its answers answer.
+_PROMPTS = ("prompt", "question", "instruction", *LIST_KEYS, "conversation", "context")
+_OPENS_AS_JSON = re.compile(r'\s*+(?:\[\s*+(?:\{|\]\s*+\Z)|\{\s*+")')
+# Anthropic's preference sets have each conversation as one text.
+_SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
+
+
+def answer_key(row: Json, key: str | None) -> str | None:
+    """The column that holds only the end of the conversation, or may."""
+    if key is not None:
+        is_words = isinstance(row.get(key), str) and not _OPENS_AS_JSON.match(row[key])
+        has_prompt = is_words and _prompt_key(row, key) is not None
+        return key if key in row and (key in (*_PREFERENCES, "completion") or has_prompt) else None
+    if not is_paired(row) or any(
+        _listed(column) for name, column in row.items() if name not in _PAIRED
+    ):
+        return None
+    if not _has_both(row):
+        return next(name for name in _COMPLETIONS if _is_side(row.get(name)))
+    error = FormatError("expected one conversation, found $.chosen and $.rejected", "$")
+    raise error._advise("choose one with key=")._of_kind("ambiguous_key")
+
+
+def is_paired(row: Json) -> bool:
+    if ("prompt" not in row and "chosen" not in row) or list_key_of(row) or _is_message(row):
+        return False
+    is_completed = any(_is_side(row.get(name)) for name in _COMPLETIONS)
+    return _has_both(row) or (is_completed and _is_side(row.get("prompt")))
+
+
+def _is_message(row: Json) -> bool:
+    return "role" in row and ("content" in row or "parts" in row)
+
+
+def _has_both(row: Json) -> bool:
+    return all(_is_side(row.get(name)) for name in _PREFERENCES)
+
+
+def _is_side(column: Any) -> bool:
+    return isinstance(column, str | list | dict)
+
+
+def _prompt_key(row: Json, answer: str) -> str | None:
+    return next(
+        (key for key in _PROMPTS if key != answer and row.get(key) and _is_side(row[key])), None
+    )
+
+
+def _listed(column: Any) -> list[Any] | None:
+    """The column as a list of messages that name their speakers, if it is one or has one."""
+    if isinstance(column, str):
+        column = json_in(column) if _OPENS_AS_JSON.match(column) else None
+        return _listed(column) if isinstance(column, list) else None
+    items = column if isinstance(column, list) else [column]
+    first = items[0] if items else None
+    return items if isinstance(first, dict) and ("role" in first or "from" in first) else None
+
+
+def read_pair(row: Json, answer: str, read: ReadColumn) -> Reading:
+    """The prompt and then the answer, unless the answer has the prompt in it."""
+    prompt = _prompt_key(row, answer)
+    given = _listed(row[answer]) or row[answer]
+    asked = None if prompt is None else _listed(row[prompt]) or row[prompt]
+    if isinstance(given, str) and _SPEAKER.match(given):
+        given = _dialogue(given)
+    elif isinstance(given, str) and isinstance(asked, str) and _is_open_dialogue(asked):
+        given = _dialogue(asked + given)
+        row, prompt = _without(row, prompt), None
+    if prompt is None or _repeats(given, asked):
+        if isinstance(given, str):
+            reason = "expected a prompt beside an answer that is text, found none"
+            raise FormatError(reason, format_path((answer,)))
+        reading = read(row | {answer: given}, answer)
+    elif isinstance(asked, list) and isinstance(given, list):
+        reading = _read_joined(row, (prompt, asked), (answer, given), read)
+    else:
+        reading = _read_apart(row, (prompt, asked), (answer, given), read)
+    _add_system_prompt(reading)
+    return reading
+
+
+def _without(row: Json, *keys: str | None) -> Json:
+    return {key: column for key, column in row.items() if key not in keys}
+
+
+def _is_open_dialogue(text: str) -> bool:
+    return bool(_SPEAKER.match(text)) and text.rstrip().endswith("Assistant:")
+
+
+def _dialogue(text: str) -> list[Json]:
+    pieces = _SPEAKER.split(text)[1:]
+    roles = ("user" if speaker == "Human" else "assistant" for speaker in pieces[::2])
+    return [{"role": role, "content": said} for role, said in zip(roles, pieces[1::2], strict=True)]
+
+
+def _speaker(message: Any) -> object:
+    members = message if isinstance(message, dict) else {}
+    return members.get("role", members.get("from"))
+
+
+def _repeats(answer: Any, prompt: Any) -> bool:
+    """Whether the answer is the whole conversation. Its prompt as text may be any of its turns."""
+    if not isinstance(answer, list) or not any(_speaker(m) in ("user", "human") for m in answer):
+        return False
+    if not isinstance(prompt, list) or _speaker(prompt[-1]) in ("assistant", "gpt"):
+        return not isinstance(prompt, list) or answer[:1] == prompt[:1]
+    return any(answer[at : at + len(prompt)] == prompt for at in range(len(answer)))
+
+
+_Side = tuple[str, Any]
+
+
+def _read_joined(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Reading:
+    """As one list, since only one of them may show the format."""
+    (prompt_key, asked), (key, given) = prompt, answer
+    # An answer may repeat all of the prompt but its system message.
+    start = next((at for at in range(len(asked)) if given[: len(asked) - at] == asked[at:]), None)
+    asked = asked[:start]
+    try:
+        return read(_without(row, prompt_key) | {key: asked + given}, key)
+    except DecodeError as error:
+        place = re.match(re.escape(format_path((key,))) + r"\[(\d+)\]", error.path or "")
+        if place:
+            at = int(place[1])
+            steps = (prompt_key, at) if at < len(asked) else (key, at - len(asked))
+            error.path = format_path(steps) + place.string[place.end() :]
+        raise
+
+
+def _read_apart(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Reading:
+    (prompt_key, asked), (key, given) = prompt, answer
+    others = _without(row, prompt_key, key)
+    if prompt_key == "instruction" and isinstance(asked, str) and "input" in others:
+        asked = "\n".join(filter(None, (asked, noted(others, "input", str))))
+        del others["input"]
+    if not _is_side(given):
+        raise mismatch("a string or messages", given, (key,))
+    first, second = (
+        _said(role, side) if isinstance(side, str) else read(others | {name: side}, name)
+        for role, name, side in (("user", prompt_key, asked), ("assistant", key, given))
+    )
+    reading = second if isinstance(asked, str) else first
+    messages = MessageList([*first.messages, *second.messages], reading.messages.metadata)
+    if others and isinstance(asked, str) and isinstance(given, str):
+        messages.metadata[CHAT] = others
+    return Reading(messages, reading.format)
+
+
+def _said(role: str, text: str) -> Reading:
+    data = current_twin.encode_json([{"role": role, "content": text}])
+    return Reading(read_stored(data, True), CHAT)
+
+
+def _add_system_prompt(reading: Reading) -> None:
+    messages = reading.messages
+    beside = noted(messages.metadata, reading.format, dict)
+    if noted(beside, "system", str) and not (messages and messages[0].is_system):
+        messages[:0] = _said("system", beside.pop("system")).messages
+        if not beside:
+            del messages.metadata[reading.format]
+
+
+def decoded(column: Any, key: str) -> Any:
+    """A column that must hold messages. It, or each of them, may be JSON text."""
+    if isinstance(column, list) and column and all(map(is_json_text, column)):
+        return [_parsed(text, (key, index)) for index, text in enumerate(column)]
+    return _parsed(column, (key,)) if is_json_text(column) else column
+
+
+def is_json_text(column: Any) -> bool:
+    first = column[0] if isinstance(column, list) and column else column
+    return isinstance(first, str) and _OPENS_AS_JSON.match(first) is not None
+
+
+def _parsed(text: Any, path: tuple[str | int, ...]) -> Any:
+    if not isinstance(text, str):
+        raise mismatch("a message", text, path)
+    try:
+        return current_twin.decode_json(text_to_utf8(text))
+    except DecodeError as error:
+        kind = LimitError if isinstance(error, LimitError) else FormatError
+        raise kind(f"{error.reason} in JSON text", format_path(path)) from None
