@@ -19,7 +19,7 @@ OTEL_ATTRIBUTES = frozenset(
     )
 )
 _OTEL_EXPORTS = ("resourceSpans", "resourceLogs")
-_SPAN_IDS = ("traceId", "trace_id", "spanId", "span_id", "context")
+SPAN_IDS = ("traceId", "trace_id", "spanId", "span_id", "context")
 _OTEL_PARTS = frozenset(
     (
         *("tool_call", "tool_call_response", "server_tool_call", "server_tool_call_response"),
@@ -90,7 +90,7 @@ def _is_telemetry(value: dict[str, Any]) -> bool:
         else [str(item.get("key")) for item in objects_in(attributes)]
     )
     return not OTEL_ATTRIBUTES.isdisjoint(names) or (
-        "name" in value and any(key in value for key in _SPAN_IDS)
+        "name" in value and any(key in value for key in SPAN_IDS)
     )
 
 

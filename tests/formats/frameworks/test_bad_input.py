@@ -3,12 +3,14 @@
 import copy
 import json
 import random
+from contextlib import suppress
 
 import pytest
 
 import chatcodec as cc
 from chatcodec.vocabulary import WRITTEN
-from tests.formats.frameworks.support import FORMATS, SAMPLES, read, sample_data, written
+from tests.formats.frameworks.fixtures import FIXTURES
+from tests.formats.frameworks.support import FORMATS, SAMPLES, read, sample_data, story, written
 
 SECRET = "private words"
 WRONG = (None, True, -1, 1.5, 10**30, "", SECRET, [], [[]], [SECRET], [{}], {}, {"type": []})
@@ -58,6 +60,31 @@ def check_mutants(data, format, count=150):
 @pytest.mark.parametrize(("name", "format"), SAMPLES.items())
 def test_a_mutated_sample_is_read_or_refused(shared, name, format):
     check_mutants(sample_data(shared, name), format)
+
+
+@pytest.mark.parametrize(("format", "data"), FIXTURES.values(), ids=FIXTURES)
+def test_a_mutated_fixture_is_read_or_refused(format, data):
+    check_mutants(data, format, 400)
+    for mutant in mutants(data, 200):
+        with suppress(cc.DecodeError):
+            read(mutant)
+
+
+@pytest.mark.parametrize(("format", "data"), FIXTURES.values(), ids=FIXTURES)
+def test_a_fixtures_damaged_extension_never_breaks_its_writer(format, data):
+    for mutant in mutants(json.loads(cc.dumps(read(data))), 400):
+        with suppress(cc.DecodeError):
+            cc.dumps(read(mutant, format="chatcodec"), format=format, on_loss="ignore")
+
+
+@pytest.mark.parametrize("target", WRITTEN)
+@pytest.mark.parametrize("name", FIXTURES)
+def test_a_fixture_crosses_to_every_format(name, target):
+    history = read(FIXTURES[name][1])
+    again = cc.loads(cc.dumps(history, format=target, on_loss="ignore"))
+    assert again.check() == []
+    assert story(again)[1] == story(history)[1]
+    assert again.last.text == "Cold."
 
 
 def test_a_mutated_sharegpt_record_is_read_or_refused(shared):

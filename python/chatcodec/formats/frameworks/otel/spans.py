@@ -18,9 +18,10 @@ from chatcodec.formats.frameworks.otel.attributes import (
     value_at,
 )
 from chatcodec.formats.frameworks.otel.reader import read_message, read_part
+from chatcodec.formats.frameworks.shared.ids import make_id_lasting
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.recognition import OTEL_ATTRIBUTES, recognised
+from chatcodec.formats.recognition import OTEL_ATTRIBUTES, SPAN_IDS, recognised
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.nodes import mismatch, nodes, noted
 from chatcodec.formats.shared.stored_dicts import FORM, json_text
@@ -81,12 +82,15 @@ def read_span(value: Json) -> Conversation:
     places = places_in(span)
     messages: list[Json] = []
     forms: Json = {}
+    identity, taken = [span.get(key) for key in SPAN_IDS], set[str]()
     for name in (SYSTEM, INPUT if INPUT in places else _ALL, OUTPUT):
         if name in places:
             here = (*path, *places[name])
             read, forms[name] = _read_attribute(name, value_at(span, places[name]), here)
-            for message in read:
-                message["id"] = message.get("id") or id_at(_time(span, name))
+            for index, message in enumerate(read, len(messages)):
+                if not message.get("id"):
+                    message["id"] = id_at(_time(span, name))
+                    make_id_lasting(message, f"{identity} {index}", taken)
             if name == OUTPUT:
                 _add_details(read, span, places)
             messages += read

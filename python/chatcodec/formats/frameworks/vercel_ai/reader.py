@@ -1,15 +1,12 @@
-"""UI messages to stored dicts.
-
-The first message made of one has its id and its other keys. Each later one gets an id that only
-stands in for one, by which the writer knows that they belong together.
-"""
+"""UI messages to stored dicts. The first that is made of one has its id and its other keys."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
+from chatcodec._twin import current_twin
 from chatcodec.errors import Path
-from chatcodec.formats.frameworks.shared.ids import stand_in_id
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
+from chatcodec.formats.frameworks.vercel_ai.ids import later_id
 from chatcodec.formats.frameworks.vercel_ai.parts import NAME, read_file, read_words
 from chatcodec.formats.frameworks.vercel_ai.tools import is_tool, read_tool
 from chatcodec.formats.frameworks.vercel_ai.version_4 import ATTACHED, all_parts
@@ -74,7 +71,7 @@ def _read_message(node: Node) -> list[Json]:
     form["done"] = bool(words) and all(part.get("state") == "done" for part in words)
     first, *later = _read_steps(listed, is_reply, form["done"])
 
-    message_id = id_of(node)
+    message_id = id_of(node) or current_twin.uuid7()
     if noted(node.value, "id", str):
         node.drop("id")
     else:
@@ -85,8 +82,10 @@ def _read_message(node: Node) -> list[Json]:
     form |= {"role": role not in ("system", "user", "assistant") and role, "empty": not listed}
     messages = _messages_of(first, message, node.rest(), form)
     for step in later:
-        message = {"id": stand_in_id(), "role": "assistant"}
+        message = {"id": None, "role": "assistant"}
         messages += _messages_of(step, message, {}, {"no_start": not step.has_start})
+    for number, message in enumerate(messages[1:], 1):
+        message["id"] = later_id(message_id, node.value.get("createdAt"), number)
     return messages
 
 
@@ -97,7 +96,7 @@ def _messages_of(step: _Step, message: Json, rest: Json, form: Json) -> list[Jso
     shown = [list(pair) for pair in step.shown]
     return [
         kept(message, NAME, rest, **form, shown=shown, unlabelled=is_unlabelled),
-        *({"id": stand_in_id(), "role": "tool", "content": [result]} for result in step.results),
+        *({"id": None, "role": "tool", "content": [result]} for result in step.results),
     ]
 
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import dropwhile
 
-from chatcodec.formats.frameworks.shared.ids import given_id
 from chatcodec.formats.frameworks.shared.turns import (
     lose_name,
     plain_role,
     sections,
     with_media_after_results,
 )
+from chatcodec.formats.frameworks.vercel_ai.ids import follows_from
 from chatcodec.formats.frameworks.vercel_ai.parts import write_file, write_words
 from chatcodec.formats.frameworks.vercel_ai.reader import STEP_START
 from chatcodec.formats.frameworks.vercel_ai.tools import write_tool
@@ -34,7 +34,7 @@ def write_turns(turns: list[Turn], ids: list[str], output: Output) -> list[Json]
             call = turn.pieces[0].call
             if call is not None and call not in answers and not output.is_whole:
                 groups.append([turn])
-        elif groups and groups[-1][0].role == "assistant" and _is_later_step(turn):
+        elif groups and _is_later_step(turn, groups[-1][0]):
             groups[-1].append(turn)
         else:
             groups.append([turn])
@@ -82,8 +82,10 @@ def _answers(turns: list[Turn], output: Output) -> dict[Piece, Piece]:
     return answers
 
 
-def _is_later_step(turn: Turn) -> bool:
-    if turn.role != "assistant" or given_id(turn) is not None or not turn.pieces:
+def _is_later_step(turn: Turn, first: Turn) -> bool:
+    if turn.role != "assistant" or first.role != "assistant" or not turn.pieces:
+        return False
+    if "id" in turn.stored and not follows_from(turn.stored["id"], first.stored.get("id", "")):
         return False
     return not turn.wire and not turn.stored.get("metadata") and turn.form.keys() <= _LATER_FORMS
 

@@ -1,0 +1,30 @@
+"""Ids for the later messages that one UI message makes: its steps, and its results.
+
+They follow from its id, so they are the same on every read, and they end in a digest of it, by
+which the writer knows what belongs together.
+"""
+
+from hashlib import blake2b
+
+from chatcodec.formats.frameworks.shared.ids import time_in
+from chatcodec.formats.shared.timestamps import unix_ms
+
+_TAIL = 12
+
+
+def later_id(first_id: str, created_at: object, number: int) -> str:
+    """A UUIDv7 if the UI message has a time, else a UUIDv8."""
+    in_id = time_in(first_id)
+    moment = unix_ms(created_at) or (in_id and unix_ms(in_id.isoformat())) or 0
+    digest = _digest(first_id)
+    head = f"{moment:012x}7" if 0 < moment < 1 << 48 else f"{digest[:12]}8"
+    counter = f"{number % (1 << 24):06x}"
+    return f"{head[:8]}-{head[8:12]}-{head[12]}{counter[:3]}-8{counter[3:]}-{digest[-_TAIL:]}"
+
+
+def follows_from(message_id: str, first_id: str) -> bool:
+    return message_id.endswith(_digest(first_id)[-_TAIL:])
+
+
+def _digest(first_id: str) -> str:
+    return blake2b(first_id.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
