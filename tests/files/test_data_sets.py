@@ -39,6 +39,9 @@ ROWS = {
     "text": {"messages": json.dumps([ASK, REPLY])},
     "text under any name": {"kind": "a", "chat": json.dumps([ASK, REPLY], indent=1), "n": "[1]"},
     "each message as text": {"messages": [json.dumps(ASK), json.dumps(REPLY)]},
+    "a request as text": {"body": json.dumps({"model": "m", "messages": [ASK, REPLY]})},
+    "a list for each key": {"chat": {key: [ASK[key], REPLY[key]] for key in ASK}},
+    "attributes as text": {"attributes": json.dumps({"gen_ai.input.messages": [ASK, REPLY]})},
     "a column named choices": {"messages": [ASK, REPLY], "choices": ["Cold", "Warm"]},
     "a column named role": {"role": "forecaster", "messages": [ASK, REPLY]},
     "strings": {"prompt": ASK["content"], "completion": "Cold.", "type": "qa"},
@@ -76,6 +79,8 @@ PREFERENCES = {
     "no prompt": preference([ASK, REPLY], [ASK, WORSE]),
     "repeated as text": preference([ASK, REPLY], [ASK, WORSE], prompt=QUESTION),
     "repeated as messages": preference([ASK, REPLY], [ASK, WORSE], prompt=[ASK]),
+    "repeated in the text": preference(f"{QUESTION}Cold.", f"{QUESTION}No idea.", prompt=QUESTION),
+    "repeated with more keys": preference([ASK, REPLY], [ASK, WORSE], prompt=[ASK | {"n": 1}]),
     "as JSON text": preference(json.dumps([REPLY]), json.dumps([WORSE]), prompt=json.dumps([ASK])),
     "a question": preference("Cold.", "No idea.", question=QUESTION, system=""),
     "an input": preference("Cold.", "No idea.", input=QUESTION),
@@ -121,6 +126,11 @@ def test_without_a_key_neither_is_picked(saved, row):
 )
 def test_a_system_prompt_comes_once(row):
     assert said(cc.loads(json.dumps(row), key="chosen")) == [("system", "Be brief."), *TALK]
+
+
+def test_an_answer_of_several_turns_follows_its_prompt():
+    history = cc.parse({"prompt": "Hi", "completion": [WORSE, ASK, REPLY]})
+    assert said(history) == [("user", "Hi"), ("assistant", "No idea."), *TALK]
 
 
 def test_an_answer_that_is_json_stays_text():

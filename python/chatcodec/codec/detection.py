@@ -6,12 +6,12 @@ from typing import Any
 
 from chatcodec._twin import BACKEND, current_twin
 from chatcodec.codec.direct import CHAT, Reading, read_provider
-from chatcodec.codec.rows import answer_key, decoded, is_json_text, is_paired, read_pair
+from chatcodec.codec.rows import answer_key, is_packed, is_paired, read_pair, unpacked
 from chatcodec.codec.stored import read_stored
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
 from chatcodec.formats.interface import CERTAIN, NO, POSSIBLE, Conversation, Format, Json
 from chatcodec.formats.logs.openings import log_among
-from chatcodec.formats.recognition import recognised
+from chatcodec.formats.recognition import OTEL_ATTRIBUTES, recognised
 from chatcodec.formats.shared.building import built
 from chatcodec.formats.shared.marks import LIST_KEYS, Marks, list_key_of
 from chatcodec.formats.shared.nodes import mismatch
@@ -69,7 +69,7 @@ def _found_data_set() -> DecodeError:
 
 
 def _column_apart(row: Json) -> str | None:
-    """The column of a row that could not be read whole: JSON text, or one among misleading keys."""
+    """In a row that could not be read whole: a packed column, or one among misleading keys."""
     is_message = "role" in row and "content" in row
     keys = [key for key in row if not is_message and _is_column_apart(row, key)]
     if len(keys) > 1:
@@ -79,10 +79,12 @@ def _column_apart(row: Json) -> str | None:
 
 def _is_column_apart(row: Json, key: str) -> bool:
     column = row[key]
-    if is_json_text(column):
+    if is_packed(column):
         is_named = key in LIST_KEYS and key != "input"
         with suppress(DecodeError):
-            return _could_be_conversation(found := decoded(column, key)) or (is_named and not found)
+            return _could_be_conversation(found := unpacked(column, key)) or (
+                is_named and not found
+            )
         return is_named
     # A column may be named as a reply's or a message's key is.
     is_misleading = "role" in row or ("choices" in row and not objects_in(row["choices"]))
@@ -101,7 +103,7 @@ def build(conversation: Conversation, format: str) -> MessageList:
 def _read_state(state: Json, key: str, format: str) -> Reading:
     """Read the conversation under one key of an application's state."""
     others = {name: item for name, item in state.items() if name != key}
-    held = decoded(state[key], key)
+    held = unpacked(state[key], key)
     try:
         reading = read_document(held, format)
         if reading.format == "huggingface" and isinstance(held, list):
@@ -141,6 +143,8 @@ def _ambiguous(keys: list[str]) -> DecodeError:
 
 
 def _could_be_conversation(value: Any) -> bool:
+    if isinstance(value, dict) and not OTEL_ATTRIBUTES.isdisjoint(value):
+        return True
     if not isinstance(value, list) and not (isinstance(value, dict) and list_key_of(value)):
         return False
     marks = Marks(value)

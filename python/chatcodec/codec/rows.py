@@ -11,26 +11,28 @@ from chatcodec.codec.stored import read_stored
 from chatcodec.errors import DecodeError, FormatError, LimitError, format_path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.marks import LIST_KEYS, list_key_of
-from chatcodec.formats.shared.nodes import json_in, mismatch, noted
+from chatcodec.formats.shared.nodes import mismatch, noted
 from chatcodec.history import MessageList
 
 # Reads one column, with the row's other columns beside it.
 ReadColumn = Callable[[Json, str], Reading]
 
 _PREFERENCES = ("chosen", "rejected")
+_SYSTEM = ("system", "developer")
 _COMPLETIONS = ("completion", "response")
 _PAIRED = ("prompt", *_PREFERENCES, *_COMPLETIONS)
 # The first of these that a row has is what its answers answer.
 _PROMPTS = ("prompt", "question", "instruction", *LIST_KEYS, "conversation", "context")
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\[\s*+(?:\{|\]\s*+\Z)|\{\s*+")')
 # Anthropic's preference sets have each conversation as one text.
+_OPENS_AS_DIALOGUE = re.compile(r"\s*Human: ")
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 
 
 def answer_key(row: Json, key: str | None) -> str | None:
     """The column that holds only the end of the conversation, or may."""
     if key is not None:
-        is_words = isinstance(row.get(key), str) and not _OPENS_AS_JSON.match(row[key])
+        is_words = isinstance(row.get(key), str) and not _is_json_text(row[key])
         has_prompt = is_words and _prompt_key(row, key) is not None
         return key if key in row and (key in (*_PREFERENCES, "completion") or has_prompt) else None
     if not is_paired(row) or any(
@@ -70,12 +72,16 @@ def _prompt_key(row: Json, answer: str) -> str | None:
 
 def _listed(column: Any) -> list[Any] | None:
     """The column as a list of messages that name their speakers, if it is one or has one."""
-    if isinstance(column, str):
-        column = json_in(column) if _OPENS_AS_JSON.match(column) else None
-        return _listed(column) if isinstance(column, list) else None
+    if is_packed(column):
+        try:
+            column = unpacked(column, "")
+        except DecodeError:
+            return None
+        if not isinstance(column, list):
+            return None
     items = column if isinstance(column, list) else [column]
     first = items[0] if items else None
-    return items if isinstance(first, dict) and ("role" in first or "from" in first) else None
+    return items if _speaker(first) else None
 
 
 def read_pair(row: Json, answer: str, read: ReadColumn) -> Reading:
@@ -83,11 +89,13 @@ def read_pair(row: Json, answer: str, read: ReadColumn) -> Reading:
     prompt = _prompt_key(row, answer)
     given = _listed(row[answer]) or row[answer]
     asked = None if prompt is None else _listed(row[prompt]) or row[prompt]
-    if isinstance(given, str) and _SPEAKER.match(given):
+    if isinstance(given, str) and _OPENS_AS_DIALOGUE.match(given):
         given = _dialogue(given)
     elif isinstance(given, str) and isinstance(asked, str) and _is_open_dialogue(asked):
         given = _dialogue(asked + given)
         row, prompt = _without(row, prompt), None
+    elif isinstance(given, str) and isinstance(asked, str) and _both_open_with(row, asked):
+        given = given.removeprefix(asked)
     if prompt is None or _repeats(given, asked):
         if isinstance(given, str):
             reason = "expected a prompt beside an answer that is text, found none"
@@ -105,8 +113,13 @@ def _without(row: Json, *keys: str | None) -> Json:
     return {key: column for key, column in row.items() if key not in keys}
 
 
+def _both_open_with(row: Json, prompt: str) -> bool:
+    """One answer alone may only echo its prompt."""
+    return all(noted(row, key, str).startswith(prompt) for key in _PREFERENCES)
+
+
 def _is_open_dialogue(text: str) -> bool:
-    return bool(_SPEAKER.match(text)) and text.rstrip().endswith("Assistant:")
+    return bool(_OPENS_AS_DIALOGUE.match(text)) and text.rstrip().endswith("Assistant:")
 
 
 def _dialogue(text: str) -> list[Json]:
@@ -120,13 +133,27 @@ def _speaker(message: Any) -> object:
     return members.get("role", members.get("from"))
 
 
+def _gist(messages: list[Any]) -> list[Any]:
+    """What two columns' copies of a message agree on."""
+    return [
+        (_speaker(m), m.get("content") or m.get("value") or m.get("parts")) if _speaker(m) else m
+        for m in messages
+    ]
+
+
 def _repeats(answer: Any, prompt: Any) -> bool:
-    """Whether the answer is the whole conversation. Its prompt as text may be any of its turns."""
-    if not isinstance(answer, list) or not any(_speaker(m) in ("user", "human") for m in answer):
+    """Whether the answer is the whole conversation. A prompt as text may be any of its turns."""
+    speakers = map(_speaker, answer) if isinstance(answer, list) else ()
+    opener = next((speaker for speaker in speakers if speaker not in _SYSTEM), None)
+    if opener not in ("user", "human"):
         return False
-    if not isinstance(prompt, list) or _speaker(prompt[-1]) in ("assistant", "gpt"):
-        return not isinstance(prompt, list) or answer[:1] == prompt[:1]
-    return any(answer[at : at + len(prompt)] == prompt for at in range(len(answer)))
+    if not isinstance(prompt, list):
+        return True
+    given, asked = _gist(answer), _gist(prompt)
+    # A column such as `messages` may have one of the answers in it too.
+    if _speaker(prompt[-1]) in ("assistant", "gpt"):
+        return given[:1] == asked[:1]
+    return any(given[at : at + len(asked)] == asked for at in range(len(given)))
 
 
 _Side = tuple[str, Any]
@@ -136,8 +163,9 @@ def _read_joined(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> R
     """As one list, since only one of them may show the format."""
     (prompt_key, asked), (key, given) = prompt, answer
     # An answer may repeat all of the prompt but its system message.
-    start = next((at for at in range(len(asked)) if given[: len(asked) - at] == asked[at:]), None)
-    asked = asked[:start]
+    first, second = _gist(asked), _gist(given)
+    starts = (at for at in range(len(first)) if second[: len(first) - at] == first[at:])
+    asked = asked[: next(starts, None)]
     try:
         return read(_without(row, prompt_key) | {key: asked + given}, key)
     except DecodeError as error:
@@ -182,16 +210,36 @@ def _add_system_prompt(reading: Reading) -> None:
             del messages.metadata[reading.format]
 
 
-def decoded(column: Any, key: str) -> Any:
-    """A column that must hold messages. It, or each of them, may be JSON text."""
-    if isinstance(column, list) and column and all(map(is_json_text, column)):
-        return [_parsed(text, (key, index)) for index, text in enumerate(column)]
-    return _parsed(column, (key,)) if is_json_text(column) else column
-
-
-def is_json_text(column: Any) -> bool:
+def is_packed(column: Any) -> bool:
+    """Whether it is JSON text, a list of that, or a list for each of the messages' keys."""
     first = column[0] if isinstance(column, list) and column else column
-    return isinstance(first, str) and _OPENS_AS_JSON.match(first) is not None
+    return _is_json_text(first) or _is_transposed(column)
+
+
+def unpacked(column: Any, key: str) -> Any:
+    """A column that must hold messages."""
+    if not is_packed(column):
+        return column
+    if isinstance(column, str):
+        return _parsed(column, (key,))
+    if isinstance(column, list):
+        return [_parsed(text, (key, index)) for index, text in enumerate(column)]
+    return [
+        {name: value for name, value in zip(column, values, strict=True) if value is not None}
+        for values in zip(*column.values(), strict=True)
+    ]
+
+
+def _is_json_text(value: Any) -> bool:
+    return isinstance(value, str) and _OPENS_AS_JSON.match(value) is not None
+
+
+def _is_transposed(column: Any) -> bool:
+    """As `datasets` long kept a `Sequence` of objects."""
+    speakers = _speaker(column)
+    return isinstance(speakers, list) and all(
+        isinstance(values, list) and len(values) == len(speakers) for values in column.values()
+    )
 
 
 def _parsed(text: Any, path: tuple[str | int, ...]) -> Any:

@@ -23,6 +23,7 @@ from chatcodec.files.tables import (
     stored_rows,
     values_of,
 )
+from chatcodec.formats.recognition import OTEL_ATTRIBUTES
 from chatcodec.formats.shared.marks import LIST_KEYS
 from chatcodec.framing.damage import advised, warn
 from chatcodec.history import MessageList
@@ -33,6 +34,8 @@ ONE_HISTORY = {b"chatcodec.holds": b"history"}
 _READ_ROWS = 256
 _READ_BYTES = 2 * 1024**2
 _MOST_COLUMNS_NAMED = 12
+# With one of these, a conversation may lie in several columns.
+_READ_TOGETHER = OTEL_ATTRIBUTES | {"prompt", "chosen", "completion", "instruction"}
 
 
 def open_parquet(
@@ -181,8 +184,8 @@ class DataSetTable:
         if key is None and not any(map(_may_hold_text, self._schema.types)):
             lacking = "no column named conversation or messages, and no text"
             raise FormatError(f"expected conversations, found {lacking} in {columns}")
-        is_alone = len(found) == 1 and not {"prompt", "chosen", "completion"} & set(names)
-        return found[0] if key is None and is_alone and "instruction" not in names else None
+        is_alone = len(found) == 1 and _READ_TOGETHER.isdisjoint(names)
+        return found[0] if key is None and is_alone else None
 
     def _batches(self, group: int) -> Iterator[Any]:
         facts = self._file.metadata.row_group(group)

@@ -23,9 +23,11 @@ _ROW_KEYS = (
     *({"prompt", "completion"}, {"prompt", "response"}, {"attributes", "name"}),
     *({"gen_ai.input.messages"}, {"gen_ai.output.messages"}),
 )
-# As JSON text with any first key, or as an array whose first key shows a message.
+_NAME = rb'"([^"\\]{1,64}+)"\s*+:\s*+'
+_COLUMN_OF_JSON_TEXT = re.compile(_NAME + rb'"[\[{](?:\s|\\n)*+(?:\{|\\")')
+# An array, or one as JSON text, whose first key shows a message.
 _COLUMN_OF_MESSAGES = re.compile(
-    rb'"([^"\\]{1,64}+)"\s*+:\s*+(?:"\[(?:\s|\\n)*+\{|\[\s*+\{\s*+"(?:role|from|content)")'
+    _NAME + rb'"?\[(?:\s|\\n)*+\{(?:\s|\\n)*+\\?"(?:role|from|content)\\?"'
 )
 
 
@@ -103,10 +105,11 @@ def _is_row(head: bytes, start: int, members: dict[str, bytes], key: str | None)
     if not is_message(members) and (b"{" in members.values() or "input" in members):
         return True
     # A row may have a column such as `type`, which is also a message's key.
-    if "parts" in members or "call_id" in members or {"role", "content"} <= members.keys():
+    if "parts" in members or {"role", "content"} <= members.keys():
         return False
     if any(keys <= members.keys() for keys in _ROW_KEYS):
         return True
-    found = _COLUMN_OF_MESSAGES.finditer(head, start, value_end(head, start)[1])
+    pattern = _COLUMN_OF_MESSAGES if is_message(members) else _COLUMN_OF_JSON_TEXT
+    found = pattern.finditer(head, start, value_end(head, start)[1])
     names = (column[1].decode(errors="replace") for column in found)
     return "content" not in members and any(name in members for name in names)

@@ -138,6 +138,11 @@ def test_what_gateways_put_in_the_attributes():
     assert history[2].tool_calls == (cc.ToolCall("c1", "f"),)
 
 
+def test_an_older_convention_is_not_read_as_empty():
+    with pytest.raises(cc.FormatError, match=r"older convention at .*gen_ai.prompt.0.content"):
+        read(OTEL_SPAN | {"attributes": {"gen_ai.prompt.0.content": "Hi"}})
+
+
 def test_an_attribute_that_was_cut_short_is_an_error():
     cut = json.dumps(OTEL_INPUT)[:60]
     with pytest.raises(cc.FormatError, match="length") as caught:

@@ -180,6 +180,11 @@ def test_version_4_before_it_had_parts(ids, step, texts):
     assert [message.text for message in exactly(data)] == texts
 
 
+def test_version_4s_text_after_a_result_is_the_next_reply_with_no_mark():
+    start, _, call, _, text = UI_VERSION_4[1]["parts"]
+    assert [m.text for m in exactly(reply(start, call, text))[1:]] == ["", "4", "Cold."]
+
+
 def test_version_4s_partial_call_is_no_call():
     call = {"state": "partial-call", "toolCallId": "c1", "toolName": "f", "args": {"a": "b"}}
     data = [{"id": "m1", "role": "assistant", "content": "", "toolInvocations": [call]}]

@@ -3,7 +3,8 @@
 The span is kept beside the messages, with null in the place of each of those attributes.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from chatcodec._json import text_to_utf8
@@ -34,6 +35,8 @@ TOOLS = "gen_ai.tool.definitions"
 # pydantic-ai's span of a whole run has this in the place of input and output.
 _ALL = "pydantic_ai.all_messages"
 
+# To pass over these would make a conversation look shorter than it was.
+_OLDER = re.compile(r"gen_ai\.(prompt|completion)(\.\d+\..+)?|llm\.input_messages\..+")
 # Under `gen_ai.usage.`. Input includes what was cached, as it does here.
 _COUNTS = {
     "input_tokens": ("input_tokens", "prompt_tokens"),
@@ -57,9 +60,14 @@ def with_messages(value: Json) -> list[tuple[Path, Json]]:
     for path, holder in holders_in(value):
         # A span's event may repeat its messages.
         is_within = bool(found) and path[: len(found[-1][0])] == found[-1][0]
-        if not is_within and OTEL_ATTRIBUTES & places_in(holder).keys():
+        names = places_in(holder).keys()
+        if not is_within and (OTEL_ATTRIBUTES & names or _older_attribute(names)):
             found.append((path, holder))
     return found
+
+
+def _older_attribute(names: Iterable[str]) -> str | None:
+    return next(filter(_OLDER.fullmatch, names), None)
 
 
 def one_for_each_span(export: Json) -> Iterator[Json]:
@@ -80,6 +88,9 @@ def read_span(value: Json) -> Conversation:
         return Conversation([], value | {FORM: {"span": {}}})
     [(path, span)] = found
     places = places_in(span)
+    if places.keys().isdisjoint((INPUT, _ALL)) and (older := _older_attribute(places)):
+        reason = f"expected {INPUT}, found messages in an older convention"
+        raise FormatError(reason, format_path((*path, *places[older])))
     messages: list[Json] = []
     forms: Json = {}
     identity, taken = [span.get(key) for key in SPAN_IDS], set[str]()

@@ -101,8 +101,9 @@ def _messages_of(step: _Step, message: Json, rest: Json, form: Json) -> list[Jso
 
 
 def _read_steps(listed: list[tuple[Any, Path]], is_reply: bool, is_done: bool) -> list[_Step]:
-    """Where no step is marked, one starts with the first words after a result."""
+    """In version 4, and where no step is marked, one starts with the first words after a result."""
     is_marked = any(isinstance(part, dict) and part.get("type") == STEP_START for part, _ in listed)
+    is_old = any(isinstance(part, dict) and "toolInvocation" in part for part, _ in listed)
     steps = [_Step()]
     item_ids: set[str] = set()
     pending: list[Json] = []  # What is only shown, until it is known which step it is in.
@@ -123,7 +124,7 @@ def _read_steps(listed: list[tuple[Any, Path]], is_reply: bool, is_done: bool) -
             is_plain = len(pending[start]) == 1
             pending = pending[start + is_plain :]
             steps.append(step := _Step(has_start=is_plain))
-        elif step.results and is_next and not is_marked:
+        elif step.results and is_next and (is_old or not is_marked):
             steps.append(step := _Step(has_start=False))
         step.shown += [(len(step.parts), shown) for shown in pending]
         pending = []

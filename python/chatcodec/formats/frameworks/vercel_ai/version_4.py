@@ -30,10 +30,10 @@ _KEYS: dict[str, tuple[str, Callable[[list[Json]], Any]]] = {
 def all_parts(message: Node) -> tuple[list[tuple[Any, Path]], Json]:
     """The message's parts with those for its other keys, and the form that `put_back` takes."""
     value, path = message.value, message.path
-    if not message.has("parts") and not message.has("toolInvocations"):
-        if "content" not in value:
-            raise mismatch("an array", None, (*path, "parts"))
-        Node(value, path).required("content", str)
+    if not (message.has("parts") or message.has("toolInvocations") or "content" in value):
+        raise mismatch("an array", None, (*path, "parts"))
+    if not value.get("parts"):
+        Node(value, path).optional("content", str)
     given = message.optional("parts", list)
     parts = [(part, (*path, "parts", at)) for at, part in enumerate(given or ())]
     repeated, loose = [], {}
