@@ -30,7 +30,11 @@ def replies(draw):
         "x",
         id=id_at(DAY + draw(st.sampled_from([60, 40_000, 80_000]))),
         usage=cc.Usage(**counts, cost=draw(st.sampled_from([None, None, None, 1]))),
-        extensions={"anthropic": {"$reply": {"usage": billed}}},
+        extensions={
+            draw(st.sampled_from(["anthropic", "anthropic", "bedrock", "ollama"])): {
+                "$reply": {"usage": billed}
+            }
+        },
     )
 
 
@@ -39,10 +43,7 @@ def replies(draw):
 def test_sums_cost_what_their_replies_do(model, messages):
     history = cc.MessageList(message.replace(model=model) for message in messages)
     ledger = Ledger()
-    unpriced = sum(
-        ledger.add("account", model, [(m, m.usage) for m in run])
-        for run in (history[:2], history[2:])
-    )
+    unpriced = sum(ledger.add("account", model, run) for run in (history[:2], history[2:]))
     wanted = history.cost()
     assert unpriced == len(wanted.unpriced)
     assert abs(ledger.totals().get("account", 0) - wanted.total) < Decimal("1e-8")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from chatcodec import vocabulary
 from chatcodec.formats.shared.building import built
 from chatcodec.history import MessageList
-from chatcodec.history.ledger import Ledger, Reply
+from chatcodec.history.ledger import Ledger
 from chatcodec.message import Message, Usage
 from chatcodec.message.usage import COUNTS
 from chatcodec.vocabulary import FORMATS, LOGS
@@ -101,10 +101,10 @@ class Totals:
             usages = list(map(_usage_of, new))
         self.roles.update(map(_role_of, new))
         self._count_tools(messages, new)
-        billed: defaultdict[tuple[str | None, str], list[Reply]] = defaultdict(list)
+        billed: defaultdict[tuple[str | None, str], list[Message]] = defaultdict(list)
         for message, usage in zip(new, usages, strict=True):
             if usage is not None:
-                billed[message.model, self._day_of(message.id)].append((message, usage))
+                billed[message.model, self._day_of(message.id)].append(message)
             elif (model := message.model) is not None:
                 self._spent[Account(model or UNKNOWN, self._day_of(message.id))].messages += 1
         for (model, day), replies in billed.items():
@@ -144,18 +144,19 @@ class Totals:
             if (before := self._counted.get(key)) is None:
                 new.append(message)
             elif made > before:
-                more = Usage(output_tokens=made - before)
-                rest = message.replace(usage=more, extensions=None)
-                self._spend(message.model, self._day_of(message.id), [(rest, more)])
+                rest = message.replace(usage=Usage(output_tokens=made - before), extensions=None)
+                self._spend(message.model, self._day_of(message.id), [rest])
             self._counted[key] = max(made, before or 0)
         return new
 
-    def _spend(self, model: str | None, day: str, replies: list[Reply]) -> Spending:
+    def _spend(self, model: str | None, day: str, replies: list[Message]) -> Spending:
         model = model or self._model_beside
         spent = self._spent[account := Account(model or UNKNOWN, day)]
-        total = MessageList([message for message, _ in replies]).usage
+        total = MessageList(replies).usage
         spent.counts = list(map(add, spent.counts, _counts_of(total)))
-        priced = replies if self.has_price_list else [r for r in replies if r[1].cost is not None]
+        priced = replies
+        if not self.has_price_list:
+            priced = [reply for reply in replies if reply.usage and reply.usage.cost is not None]
         spent.unpriced += len(replies) - len(priced) + self._ledger.add(account, model, priced)
         return spent
 

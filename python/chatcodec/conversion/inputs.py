@@ -124,7 +124,9 @@ class Input:
         source = Source(stream, named_lines, options.recover, None, size)
         # Whether a piece's offset is its place in the file on disk.
         self.is_plain_file = size is not None and source.plain_size() is not None
-        rest = source.chunks()
+        # A short file is read in one go, and its head is then all of it, with no copy made.
+        is_short = self.is_plain_file and (size or 0) < _HEAD_BYTES
+        rest = iter([source.read()]) if is_short else source.chunks()
         held = _first_chunks(rest)
         head = b"".join(held)
         self._chunks = self._counted(chain((held.popleft() for _ in range(len(held))), rest))

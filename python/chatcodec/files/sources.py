@@ -36,8 +36,11 @@ def open_source(
 
 
 def joined(chunks: Iterable[bytes], max_bytes: int | None = None) -> bytes:
-    document = io.BytesIO()
-    document.writelines(_limited(chunks, max_bytes))
+    limited = _limited(chunks, max_bytes)
+    # This shares the first chunk's memory until another is added.
+    document = io.BytesIO(next(limited, b""))
+    document.seek(0, os.SEEK_END)
+    document.writelines(limited)
     return document.getvalue()
 
 

@@ -32,6 +32,17 @@ _PYDANTIC_AI_UNITS = (
     *("input_video_tokens", "output_image_tokens", "output_video_tokens", "web_searches"),
 )
 
+# The same places as paths in a stored message, for pricing many at once. Anthropic's are the usual.
+_USUAL = "extensions.anthropic.$reply.usage"
+USUAL_UNITS = {
+    unit: f"{_USUAL}.{key}.{name}" for key, units in _COUNTED.items() for name, unit in units
+}
+USUAL_CONTEXT = (f"{_USUAL}.service_tier", f"{_USUAL}.speed")
+OTHER_PLACES = (
+    *(f"extensions.{name}.$reply.usage" for name in _PROVIDERS if name != "anthropic"),
+    *("extensions.langchain", "extensions.pydantic-ai"),
+)
+
 
 def billing_of(extensions: Mapping[str, Any]) -> tuple[dict[str, int], dict[str, str]]:
     """The units, and what selects a rate, such as the service tier."""

@@ -4,23 +4,27 @@ Within one tier a price is linear in the counts, so replies that are priced alik
 """
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from decimal import Decimal
-from operator import add, attrgetter
+from operator import add
 from typing import Any, NamedTuple
 
 from chatcodec._extras import require
-from chatcodec.history.billing import billing_of
+from chatcodec._twin import current_twin
+from chatcodec.history.billing import OTHER_PLACES, USUAL_CONTEXT, USUAL_UNITS, billing_of
 from chatcodec.history.costing import calculation_for, list_price
-from chatcodec.message import Message, Usage
+from chatcodec.message import Message
 
-_COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-_REASONING = "output_reasoning_tokens"
-_UNITS = ("cache_write_5m_tokens", "cache_write_1h_tokens", "web_searches")
-_usual_counts = attrgetter(*_COUNTS, "reasoning_tokens")
-
-Reply = tuple[Message, Usage]
-_Key = tuple[Hashable, ...]
+_PLAIN_COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+# What is added up, by its name in `genai-prices` and its path in a stored message.
+_ADDED = {name: f"usage.{name}" for name in _PLAIN_COUNTS}
+_ADDED |= {"output_reasoning_tokens": "usage.reasoning_tokens"} | USUAL_UNITS
+# A reply that has any of these is priced by itself.
+_UNUSUAL = (
+    *("usage.cost_nano_usd", "usage.input_audio_tokens", "usage.output_audio_tokens"),
+    *("usage.input_image_tokens", "extensions.ollama", *OTHER_PLACES),
+)
+_PATHS = (*_ADDED.values(), *USUAL_CONTEXT, *_UNUSUAL)
 
 
 class _Rates(NamedTuple):
@@ -35,69 +39,75 @@ class Ledger:
     """Adds up prices by account. An account is one model's replies of one day in UTC."""
 
     def __init__(self) -> None:
-        self._rates: dict[_Key, _Rates | None] = {}
-        self._unlisted: set[_Key] = set()
+        self._rates: dict[tuple[Hashable, Hashable], _Rates | None] = {}
+        self._unlisted: set[Hashable] = set()
         self._one_by_one: dict[Hashable, Decimal] = {}
 
-    def add(self, account: Hashable, model: str | None, replies: Iterable[Reply]) -> int:
-        """Returns how many of them have no price."""
-        alike: dict[tuple[_Key, int, bool, bool], list[tuple[int, ...]]] = {}
-        unpriced = 0
-        for message, usage in replies:
-            if (price := usage.cost) is None:
-                extensions = message._member("extensions") or {}
-                units, context = billing_of(extensions) if extensions else ({}, {})
-                key = (account, "ollama" in extensions, *context.items())
-                rates = self._rates.get(key) or self._look_up(key, message, model, context)
-                if rates and (counts := _linear_counts(usage, units)):
-                    tier = bisect_left(rates.tier_starts, counts[0])
-                    # A count that is absent may be taken otherwise than one that is given.
-                    alike.setdefault((key, tier, not counts[5], not counts[6]), []).append(counts)
-                    continue
-                price = None if key in self._unlisted else list_price(message, model, usage)
-            if price is None:
-                unpriced += 1
+    def add(self, account: Hashable, model: str | None, replies: list[Message]) -> int:
+        """Each must have usage. Returns how many have no price."""
+        alike: dict[tuple[Any, ...], list[tuple[int, ...]]] = {}
+        alone, rates, last_context = [], None, None
+        for reply, (counts, context, is_unusual) in zip(replies, _rows_of(replies), strict=True):
+            if context != last_context and not is_unusual:
+                rates, last_context = self._rates_for(account, context, reply, model), context
+            given, made, read, written, thought, _searches, brief, long = counts
+            agrees = read + written <= given and thought <= made and brief + long <= written
+            if is_unusual or rates is None or not (agrees and given):
+                alone.append(reply)
             else:
-                self._one_by_one[account] = self._one_by_one.get(account, 0) + price
-        for (key, *kind), rows in alike.items():
-            rates = self._rates[key]
+                # A count that is absent may be taken otherwise than one that is given.
+                kind = context, bisect_left(rates.tier_starts, given), not brief, not long
+                alike.setdefault(kind, []).append(counts)
+        for (context, *tier), rows in alike.items():
+            rates = self._rates[account, context]
             assert rates is not None
             sums = [len(rows), *map(sum, zip(*rows, strict=True))]
-            earlier = rates.sums.get(tuple(kind))
-            rates.sums[tuple(kind)] = sums if earlier is None else list(map(add, earlier, sums))
-        return unpriced
+            earlier = rates.sums.get(tuple(tier))
+            rates.sums[tuple(tier)] = sums if earlier is None else list(map(add, earlier, sums))
+        return sum(not self._add_alone(account, model, reply) for reply in alone)
 
     def totals(self) -> dict[Hashable, Decimal]:
         totals = dict(self._one_by_one)
-        for (account, *_), rates in self._rates.items():
+        for (account, _), rates in self._rates.items():
             for price in _prices_of_sums(rates) if rates else ():
                 totals[account] = totals.get(account, 0) + price
         return totals
 
-    def _look_up(
-        self, key: _Key, message: Message, model: str | None, context: dict[str, str]
+    def _rates_for(
+        self, account: Hashable, context: Hashable, reply: Message, model: str | None
     ) -> _Rates | None:
-        if key not in self._rates:
-            found = calculation_for(message, model, {"input_tokens": 1}, context)
-            self._rates[key] = found and _rates_of(found)
-            self._unlisted.update(() if found else (key,))
-        return self._rates[key]
+        if (account, context) not in self._rates:
+            selecting = billing_of(reply.extensions)[1]
+            found = calculation_for(reply, model, {"input_tokens": 1}, selecting)
+            self._rates[account, context] = found and _rates_of(found)
+            self._unlisted.update(() if found else (account,))
+        return self._rates[account, context]
+
+    def _add_alone(self, account: Hashable, model: str | None, reply: Message) -> bool:
+        usage = reply.usage
+        assert usage is not None
+        if (price := usage.cost) is None and account not in self._unlisted:
+            price = list_price(reply, model, usage)
+        if price is not None:
+            self._one_by_one[account] = self._one_by_one.get(account, 0) + price
+        return price is not None
 
 
-def _linear_counts(usage: Usage, units: dict[str, int]) -> tuple[int, ...] | None:
-    """Nothing if they are unusual, or contradict each other."""
-    given, made, read, written, thought = _usual_counts(usage)
-    brief = long = searches = 0
-    if units:
-        brief, long, searches = (
-            units.pop("cache_write_5m_tokens", 0),
-            units.pop("cache_write_1h_tokens", 0),
-            units.pop("web_searches", 0),
-        )
-    if units or usage.input_audio_tokens or usage.output_audio_tokens or usage.input_image_tokens:
-        return None
-    agrees = given and read + written <= given and thought <= made and brief + long <= written
-    return (given, made, read, written, thought, brief, long, searches) if agrees else None
+def _rows_of(replies: list[Message]) -> Iterator[tuple[tuple[int, ...], Hashable, bool]]:
+    """Each reply's counts, what selects its rate, and whether its price depends on more."""
+    columns = current_twin.split_columns(current_twin.encode_lines(replies), _PATHS)
+    assert columns is not None
+    end = len(_ADDED) + len(USUAL_CONTEXT)
+    counts = zip(*map(_as_counts, columns[: len(_ADDED)]), strict=True)
+    contexts = zip(*columns[len(_ADDED) : end], strict=True)
+    unusual = zip([None] * len(replies), *filter(any, columns[end:]), strict=True)
+    return zip(counts, contexts, map(any, unusual), strict=True)
+
+
+def _as_counts(column: list[bytes | None]) -> list[int]:
+    if not any(column):
+        return [0] * len(column)
+    return [int(cell) if cell and cell.isdigit() else 0 for cell in column]
 
 
 def _rates_of(found: Any) -> _Rates | None:
@@ -119,7 +129,7 @@ def _prices_of_sums(rates: _Rates) -> Iterator[Decimal]:
         flat = {key: _rate_at(size, rate) for key, rate in vars(rates.prices).items()}
         if flat.get("requests_kcount"):
             flat["requests_kcount"] *= requests
-        named = zip((*_COUNTS, _REASONING, *_UNITS), counts, strict=True)
+        named = zip(_ADDED, counts, strict=True)
         used = prices.Usage(**{name: count for name, count in named if count})
         yield type(rates.prices)(**flat).calc_price(used)["total_price"]
 
