@@ -10,8 +10,6 @@ pub mod simd;
 pub mod tape;
 pub mod text;
 
-use wide::u8x16;
-
 use crate::json::simd::{Traits, kernels};
 use crate::json::text::Stored;
 use crate::memory::Buffer;
@@ -63,9 +61,7 @@ pub fn leading_string(bytes: &[u8]) -> Stored<'_> {
 fn closing_quote(bytes: &[u8]) -> usize {
     let mut at = 1;
     loop {
-        let near = bytes[at..].first_chunk().map_or(0, |chunk: &[u8; 16]| {
-            u8x16::from(*chunk).simd_eq(u8x16::splat(b'"')).to_bitmask()
-        });
+        let near = bytes[at..].first_chunk().map_or(0, simd::quotes);
         at += match near {
             0 => memchr::memchr(b'"', &bytes[at..]).expect("a stored string ends"),
             _ => near.trailing_zeros() as usize,

@@ -6,11 +6,9 @@
 
 use std::cell::Cell;
 
-use wide::i8x16;
-
 use super::keys::any_repeated;
 use super::respell::Reader;
-use super::simd::{Traits, kernels};
+use super::simd::{Traits, kernels, plain_length};
 use super::text::Stored;
 use super::{Json, Type, enclose, leading_string};
 use crate::error::{Error, Kind, Result};
@@ -119,11 +117,7 @@ impl Drop for Tape<'_> {
 #[inline(always)]
 fn short_length(bytes: &[u8]) -> Option<usize> {
     let head = bytes.first_chunk::<16>()?;
-    let (lanes, all) =
-        (i8x16::new(head.map(u8::cast_signed)), |it: u8| i8x16::splat(it.cast_signed()));
-    // With a sign, what is not ASCII is below a space too.
-    let stops = lanes.simd_eq(all(b'"')) | lanes.simd_eq(all(b'\\')) | lanes.simd_lt(all(b' '));
-    let length = stops.to_bitmask().trailing_zeros() as usize;
+    let length = plain_length(head);
     (head.get(length) == Some(&b'"')).then_some(length)
 }
 

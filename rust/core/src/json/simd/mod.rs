@@ -14,6 +14,8 @@ pub(crate) mod scalar;
 
 use std::sync::LazyLock;
 
+pub(crate) use portable::{plain_length, quotes};
+
 /// Where a run of ordinary string content ends, and what the run held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stop {

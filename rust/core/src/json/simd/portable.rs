@@ -1,6 +1,6 @@
 //! The kernels on the 128-bit vectors that every CPU of an architecture has: SSE2 or NEON.
 
-use wide::u8x16;
+use wide::{i8x16, u8x16};
 
 use super::blocks::{self, Block, padded};
 use super::{Stop, scalar};
@@ -93,4 +93,51 @@ pub fn narrow(points: &[u16], out: &mut Buffer) -> usize {
         done += 16;
     }
     done + scalar::narrow(&points[done..], out)
+}
+
+/// A bit for each quote, the first byte's lowest. This and the next are too short to be chosen at run time.
+#[inline(always)]
+pub fn quotes(bytes: &[u8; 16]) -> u32 {
+    u8x16::new(*bytes).simd_eq(u8x16::splat(b'"')).to_bitmask()
+}
+
+/// How many of the first bytes are ASCII that needs no escape. If all are, 16 or more.
+#[inline(always)]
+pub fn plain_length(bytes: &[u8; 16]) -> usize {
+    let (lanes, all) =
+        (i8x16::new(bytes.map(u8::cast_signed)), |it: u8| i8x16::splat(it.cast_signed()));
+    // With a sign, what is not ASCII is below a space too.
+    let stops = lanes.simd_eq(all(b'"')) | lanes.simd_eq(all(b'\\')) | lanes.simd_lt(all(b' '));
+    stops.to_bitmask().trailing_zeros() as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn bits(bytes: &[u8], test: impl Fn(u8) -> bool) -> u64 {
+        bytes.iter().rev().fold(0, |bits, byte| bits << 1 | u64::from(test(*byte)))
+    }
+
+    #[test]
+    fn every_mask_is_right_for_every_byte_in_every_lane() {
+        for (byte, lane) in (0..=u8::MAX).flat_map(|byte| (0..64).map(move |lane| (byte, lane))) {
+            for mut bytes in [b'a', b'"', b'n', 0, 0xff].map(|filler| [filler; 64]) {
+                bytes[lane] = byte;
+                let block = Lanes::load(&bytes);
+                assert_eq!(block.equal_to(byte), bits(&bytes, |each| each == byte));
+                assert_eq!(block.control(), bits(&bytes, |each| each < b' '));
+                assert_eq!(block.non_ascii(), bits(&bytes, |each| !each.is_ascii()));
+                assert_eq!(
+                    block.escape_letters(),
+                    bits(&bytes, |each| b"\"\\nrtbf".contains(&each))
+                );
+
+                let head = bytes.first_chunk().unwrap();
+                let is_plain = |each: &&u8| (b' '..0x80).contains(*each) && !b"\"\\".contains(each);
+                assert_eq!(u64::from(quotes(head)), bits(head, |each| each == b'"'));
+                assert_eq!(plain_length(head).min(16), head.iter().take_while(is_plain).count());
+            }
+        }
+    }
 }
