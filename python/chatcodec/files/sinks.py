@@ -5,6 +5,7 @@ import io
 import os
 import stat
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
@@ -17,6 +18,8 @@ from chatcodec.message.media_files import StrPath
 Write = Callable[[bytes], None]
 
 BINARY: int = getattr(os, "O_BINARY", 0)
+# Two seconds in all.
+_PAUSES = (0.001, 0.004, 0.015, *[0.03] * 66)
 
 
 @contextmanager
@@ -72,7 +75,7 @@ def replacing(path: StrPath) -> Iterator[IO[bytes]]:
             if old is not None:
                 _copy_access(target, old, temporary)
             sync_file(descriptor)
-        os.replace(temporary, target)
+        _replace(temporary, target)
     except BaseException:
         with suppress(OSError):
             os.unlink(temporary)
@@ -96,10 +99,14 @@ def sync_file(descriptor: int) -> None:
     if sys.platform == "darwin":
         import fcntl
 
-        # There, fsync stops at the drive's cache. Not every file system offers more.
-        with suppress(OSError):
+        # There, fsync stops at the drive's cache.
+        try:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
+        except OSError as error:
+            # Not every file system offers more. But a failed write may be reported only once.
+            if error.errno in (errno.EIO, errno.ENOSPC, errno.EDQUOT):
+                raise
     os.fsync(descriptor)
 
 
@@ -126,6 +133,15 @@ def _writer(stream: IO[bytes], compression: Compression | None) -> Iterator[Writ
     compressor = compressor_for(compression)
     yield lambda data: write_all(stream, compressor.compress(data))
     write_all(stream, compressor.flush())
+
+
+def _replace(source: str, target: str) -> None:
+    """Windows refuses while anyone has either file open, as a reader or a virus scanner may."""
+    for pause in _PAUSES if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    os.replace(source, target)
 
 
 def _copy_access(source: str, status: os.stat_result, target: str) -> None:

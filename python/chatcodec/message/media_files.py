@@ -49,6 +49,10 @@ def read_inside(path: str, file_root: StrPath | None) -> bytes:
     if file_root is None:
         raise PermissionError("a part that refers to a path is read only when file_root is given")
     root = os.path.realpath(file_root)
+    # To resolve a path on another host's share, Windows would log in there.
+    drive, own_drive = (os.path.normcase(os.path.splitdrive(each)[0]) for each in (path, root))
+    if drive.startswith("\\") and drive != own_drive:
+        raise PermissionError("a part refers to a path outside file_root")
     try:
         target = os.path.realpath(os.path.join(root, path))
         inside = os.path.commonpath([root, target]) == root

@@ -49,6 +49,8 @@ class SQLite(Database):
                 self._file, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
             connection.execute("PRAGMA synchronous = FULL")
+            # Without it, macOS syncs only as far as the drive's cache. Other systems ignore it.
+            connection.execute("PRAGMA fullfsync = ON")
             self._connection = connection
         # A writer that began as a reader would fail instead of waiting its turn.
         self.run("BEGIN IMMEDIATE" if write else "BEGIN")
