@@ -2,7 +2,6 @@
 
 import gc
 import io
-import subprocess
 import sys
 import time
 import warnings
@@ -12,6 +11,7 @@ import pytest
 
 import chatcodec as cc
 from tests.files.support import recovery_warnings
+from tests.twins.support import run_python
 
 WHOLE = b'{"id":"a","role":"user","content":"hi"}'
 DAMAGE = {
@@ -105,7 +105,7 @@ print(shown, sys.getallocatedblocks() - before)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps its memory as Linux does")
 def test_each_warning_is_shown_and_none_is_kept():
-    done = subprocess.run([sys.executable, "-c", STREAMED], capture_output=True, check=True)
+    done = run_python("-c", STREAMED)
     shown, blocks = map(int, done.stdout.split())
     assert shown == 3010
     assert blocks < 2500

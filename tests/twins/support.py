@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import chatcodec as cc
 from chatcodec import reference
 
 TWINS = {"chatcodec": cc, "reference": reference}
+HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 on_both_twins = pytest.mark.parametrize("twin", TWINS.values(), ids=TWINS)
 by_twin_name = pytest.mark.parametrize("name", TWINS)
@@ -35,7 +37,8 @@ def run_python(*arguments, stdin=b"", **environment):
         input=stdin,
         capture_output=True,
         cwd=Path(__file__).parents[2],
-        env=os.environ | environment,
+        # A free-threaded CPython's allocator would take a gigabyte ahead, against any limit.
+        env=os.environ | {"MIMALLOC_ARENA_RESERVE": "0"} | environment,
         timeout=300,
     )
 

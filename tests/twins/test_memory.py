@@ -20,7 +20,7 @@ import pytest
 
 import chatcodec as cc
 from tests.files.support import openai_turns, sample
-from tests.twins.support import TWINS, in_a_process, needs_rust, on_both_twins
+from tests.twins.support import HAS_GIL, TWINS, in_a_process, needs_rust, on_both_twins
 
 pytestmark = pytest.mark.one_backend
 
@@ -50,13 +50,16 @@ def mallinfo2():
 def bytes_in_use():
     """Rust's and, under `PYTHONMALLOC=malloc`, Python's. `tracemalloc` sees only the second."""
     info = mallinfo2()()
-    return info.in_use + info.mapped
+    # With no GIL, Python must use its own allocator. Each of its blocks counts as a message's does.
+    pythons = 0 if HAS_GIL else sys.getallocatedblocks() * cc.Message.__basicsize__
+    return info.in_use + info.mapped + pythons
 
 
 def measured(function, *arguments):
     # What glibc's cache of freed chunks holds would count as in use.
     tunables = "glibc.malloc.tcache_count=0"
-    return in_a_process(function, *arguments, PYTHONMALLOC="malloc", GLIBC_TUNABLES=tunables)
+    allocator = "malloc" if HAS_GIL else "default"
+    return in_a_process(function, *arguments, PYTHONMALLOC=allocator, GLIBC_TUNABLES=tunables)
 
 
 def failing(work, *arguments, **options):
@@ -153,6 +156,16 @@ def leak(work, rounds, watched):
     return size, drift
 
 
+class PlainError(Exception):
+    def __init__(self):
+        self.reason = "it has an attribute"
+
+
+def error_in_a_cycle():
+    cycle = [PlainError()]
+    cycle.append(cycle)
+
+
 def leaks(name, rounds):
     warnings.simplefilter("ignore", cc.RecoveryWarning)
     twin, free = TWINS[name], {"k": [1.5, 2**70, "é", None, True]}
@@ -162,6 +175,9 @@ def leaks(name, rounds):
     kept = []
     works = workloads(twin, free) | {"control": lambda: kept.append(twin.UserMessage("a"))}
     gc.freeze()
+    if not HAS_GIL and leak(error_in_a_cycle, rounds, watched):
+        # Free-threaded CPython 3.14.7 never frees an exception with attributes that was in a cycle.
+        del works["recover"], works["bad number"], works["bad chat out"]
     return {key: found for key, work in works.items() if (found := leak(work, rounds, watched))}
 
 
@@ -323,6 +339,7 @@ def test_twenty_small_messages_keep_few_of_pythons_arenas_too():
 
 
 @needs_glibc
+@pytest.mark.skipif(not HAS_GIL, reason="needs PYTHONMALLOC=malloc")
 def test_the_reference_retains_only_the_messages_kept():
     _, stored, by_all, by_twenty = measured(held_by_a_load, "reference", ITEMS["stored"], 1000)
     assert by_twenty < stored / 20 < by_all

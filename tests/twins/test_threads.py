@@ -9,9 +9,10 @@ import pytest
 
 import chatcodec as cc
 from tests.files.support import openai_turns
-from tests.twins.support import in_a_process, needs_rust
+from tests.twins.support import HAS_GIL, in_a_process, needs_rust
 
-pytestmark = [pytest.mark.one_backend, needs_rust]
+needs_gil = pytest.mark.skipif(not HAS_GIL, reason="is about who has the GIL")
+pytestmark = [pytest.mark.one_backend, needs_rust, needs_gil]
 
 
 @contextmanager

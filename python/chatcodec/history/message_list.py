@@ -1,6 +1,8 @@
 """A conversation: a list of messages, with metadata of its own."""
 
+import os
 import sys
+from _thread import RLock
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
@@ -12,6 +14,19 @@ from chatcodec.message.values import freeze
 if TYPE_CHECKING:
     from chatcodec.history.costing import Cost
     from chatcodec.history.problems import Problem
+
+# Held to replace a list's metadata, so that threads which first read it together get one dict.
+_replacing = RLock()
+
+
+def _renew_lock() -> None:
+    """The thread that held it may not have come along into a fork."""
+    global _replacing
+    _replacing = RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 class MessageList(list[Message]):
@@ -37,14 +52,16 @@ class MessageList(list[Message]):
         """Free JSON about the whole conversation, which is saved with it."""
         while not isinstance(held := getattr(self, "_metadata", None), dict):
             made = current_twin.decode_json(held) if held else {}
-            # Another thread may have been quicker.
-            if getattr(self, "_metadata", None) is held:
-                self._metadata = made
+            with _replacing:
+                if getattr(self, "_metadata", None) is held:
+                    self._metadata = made
         return held
 
     @metadata.setter
     def metadata(self, metadata: Mapping[str, Any]) -> None:
-        self._metadata = dict(metadata)
+        made = dict(metadata)
+        with _replacing:
+            self._metadata = made
 
     @property
     def last(self) -> Message | None:

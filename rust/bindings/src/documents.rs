@@ -133,9 +133,10 @@ fn encode<'py>(
 #[pyfunction]
 #[pyo3(signature = (messages, /))]
 fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyBytes>> {
-    let ending = (!messages.is_empty()).then_some(b'\n');
     let lines = written(messages, |output| {
-        bulk::push_messages(messages, b'\n', output).map(|()| output.glue.extend(ending))
+        bulk::push_messages(messages, b'\n', output)?;
+        output.glue.extend(output.has_messages().then_some(b'\n'));
+        Some(())
     });
     lines?.ok_or_else(not_messages)
 }
@@ -143,7 +144,7 @@ fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyByt
 #[pyfunction]
 #[pyo3(signature = (left, right, /))]
 fn lists_equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> PyResult<Option<bool>> {
-    caught(|| Ok(if left.len() == right.len() { bulk::equal(left, right) } else { Some(false) }))
+    caught(|| Ok(bulk::equal(left, right)))
 }
 
 fn not_messages() -> PyErr {

@@ -13,8 +13,7 @@ use pyo3::types::{
 };
 
 use crate::ffi::calls::{attribute, call, imported, is_instance};
-use crate::ffi::gil::dict_items;
-use crate::ffi::{strings, values};
+use crate::ffi::{borrowing, strings, values};
 use crate::{errors, scratch};
 
 /// Write `value` to the empty `out`, or raise `EncodeError` with the path of what is not JSON.
@@ -157,7 +156,7 @@ impl Writer<'_> {
     }
 
     fn dict(&mut self, dict: &Bound<'_, PyDict>) -> Written {
-        self.object(dict, dict_items(dict))
+        borrowing::with_items(dict, |items| self.object(dict, items))
     }
 
     fn array<'py>(

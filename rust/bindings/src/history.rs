@@ -18,7 +18,7 @@ use crate::ffi::gil::company;
 use crate::ffi::object::{self, attached_to, record_of};
 use crate::ffi::registry::Registry;
 use crate::ffi::stand_ins::Answer;
-use crate::ffi::{Object, values};
+use crate::ffi::{Object, borrowing, values};
 use crate::{scratch, to_python};
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -41,7 +41,7 @@ pub fn with_views<'py>(
 ) -> Answer<'py> {
     caught(|| {
         answer(|| {
-            let items = values::snapshot(list)?;
+            let items = borrowing::snapshot(list)?;
             let mut views = Buffer::with_capacity(items.len());
             for item in items.as_slice() {
                 views.push(usual(record_of(item))?.view());

@@ -1,7 +1,7 @@
 //! `chatcodec._native`: the Rust twin. `chatcodec._pure` offers the same names and documents them.
 
-#[cfg(any(Py_GIL_DISABLED, PyPy, GraalPy, Py_LIMITED_API))]
-compile_error!("chatcodec's extension needs CPython with the GIL");
+#[cfg(any(PyPy, GraalPy, Py_LIMITED_API))]
+compile_error!("chatcodec's extension needs CPython and its full API");
 
 mod arguments;
 mod columns;
@@ -105,8 +105,7 @@ fn vector_level() -> &'static str {
     simd::kernels().name()
 }
 
-// Blocks are counted without atomics, under the GIL.
-#[pymodule(gil_used = true)]
+#[pymodule(gil_used = false)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     if !ffi::is_main_interpreter(module.py()) {
         // Its classes and statics are the main one's. `_twin` takes this error as a reason to do without.
@@ -116,6 +115,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         error.value(module.py()).setattr("name", "chatcodec._native")?;
         return Err(error);
     }
+    #[cfg(Py_GIL_DISABLED)]
+    chatcodec_core::message::holders::count_atomically();
     module.add("Record", ffi::slots::record_class(module.py())?)?;
     module.add("uuid7", ffi::slots::uuid7_function(module)?)?;
     module.add_function(wrap_pyfunction!(comparison_form, module)?)?;

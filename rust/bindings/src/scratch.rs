@@ -8,15 +8,17 @@ use chatcodec_core::message::builder::Builder;
 use chatcodec_core::message::output::Output;
 use pyo3::Python;
 
-use crate::ffi::gil::UnderGil;
+use crate::ffi::gil::private;
 
 const MOST_KEPT_BYTES: usize = 256 * 1024;
 
-static OUTPUT: UnderGil<Cell<Option<Box<Output>>>> = UnderGil::new(Cell::new(None));
-static ARENA: UnderGil<Cell<Option<Box<Arena>>>> = UnderGil::new(Cell::new(None));
-static BYTES: UnderGil<Cell<Buffer>> = UnderGil::new(Cell::new(Buffer::new()));
-static TRANSCODER: UnderGil<RefCell<Transcoder>> = UnderGil::new(RefCell::new(Transcoder::new()));
-static BUILDER: UnderGil<RefCell<Builder>> = UnderGil::new(RefCell::new(Builder::new()));
+private! {
+    static OUTPUT: Cell<Option<Box<Output>>> = Cell::new(None);
+    static ARENA: Cell<Option<Box<Arena>>> = Cell::new(None);
+    static BYTES: Cell<Buffer> = Cell::new(Buffer::new());
+    static TRANSCODER: RefCell<Transcoder> = RefCell::new(Transcoder::new());
+    static BUILDER: RefCell<Builder> = RefCell::new(Builder::new());
+}
 
 /// Lend an empty buffer. `work` may run Python code, which may come back here.
 #[inline]

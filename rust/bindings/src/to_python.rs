@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyInt;
 
 use crate::ffi::calls::{call, imported};
-use crate::ffi::gil::UnderGil;
+use crate::ffi::gil::private;
 use crate::ffi::registry::Registry;
 use crate::ffi::{Object, strings, values};
 use crate::{scratch, views};
@@ -188,8 +188,9 @@ fn scalar<'py>(py: Python<'py>, token: &[u8]) -> PyResult<Object<'py>> {
 #[inline]
 pub fn key<'py>(py: Python<'py>, stored: Stored<'_>) -> PyResult<Object<'py>> {
     const SLOTS: usize = 512;
-    static RECENT: UnderGil<RefCell<[Option<Py<PyAny>>; SLOTS]>> =
-        UnderGil::new(RefCell::new([const { None }; SLOTS]));
+    private! {
+        static RECENT: RefCell<[Option<Py<PyAny>>; SLOTS]> = RefCell::new([const { None }; SLOTS]);
+    }
     let text = stored.bytes();
     let Some(ascii) = stored.as_ascii().filter(|_| (1..=32).contains(&text.len())) else {
         return string(py, stored);

@@ -5,12 +5,14 @@ use std::mem::MaybeUninit;
 use chatcodec_core::message::equality::all_equal;
 use chatcodec_core::message::output::{Output, Pieces};
 use chatcodec_core::message::record::Record;
-use pyo3::exceptions::{PyMemoryError, PyTypeError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
+use pyo3::sync::critical_section::{with_critical_section, with_critical_section2};
 use pyo3::types::{PyBytes, PyList, PyType};
 
-use super::gil::{Records, detach_if_large, running_python};
+use super::borrowing::Records;
+use super::gil::{detach_if_large, running_python};
 use super::object::Maker;
 
 /// An instance of a `list` subclass that holds the messages. Its `__init__` is not called.
@@ -33,10 +35,7 @@ pub fn message_list<'py>(
         let list = owner.as_ptr().cast::<ffi::PyListObject>();
         // An append usually follows a load, and should not have to move the array.
         let room = count + 4;
-        let items = ffi::PyMem_Malloc(room * size_of::<*mut PyObject>()).cast::<*mut PyObject>();
-        if items.is_null() {
-            return Err(PyMemoryError::new_err(()));
-        }
+        let items = item_array(py, room)?;
         ((*list).ob_item, (*list).allocated) = (items, room.cast_signed());
         let filled = records.take(count).enumerate().try_for_each(|(index, record)| {
             items.add(index).write(maker.make(record)?.into_ptr());
@@ -47,6 +46,31 @@ pub fn message_list<'py>(
     }
 }
 
+/// An array that a list can own.
+#[cfg(not(Py_GIL_DISABLED))]
+#[inline(always)]
+fn item_array(_: Python<'_>, room: usize) -> PyResult<*mut *mut PyObject> {
+    // SAFETY: this thread is attached.
+    let items = unsafe { ffi::PyMem_Malloc(room * size_of::<*mut PyObject>()) };
+    if items.is_null() {
+        Err(pyo3::exceptions::PyMemoryError::new_err(()))
+    } else {
+        Ok(items.cast())
+    }
+}
+
+/// Here such an array has a head that is CPython's secret, so it is taken from a new list.
+#[cfg(Py_GIL_DISABLED)]
+fn item_array(py: Python<'_>, room: usize) -> PyResult<*mut *mut PyObject> {
+    // SAFETY: nothing else has seen the list, and it is left as an empty one is made.
+    unsafe {
+        let giver = Bound::from_owned_ptr_or_err(py, ffi::PyList_New(room.cast_signed()))?;
+        let list = giver.as_ptr().cast::<ffi::PyListObject>();
+        ((*list).ob_base.ob_size, (*list).allocated) = (0, 0);
+        Ok(std::mem::take(&mut (*list).ob_item))
+    }
+}
+
 /// Add the list's messages to `output`, unless it holds anything else.
 #[inline(always)]
 pub fn push_messages(
@@ -54,15 +78,22 @@ pub fn push_messages(
     separator: u8,
     output: &mut Output,
 ) -> Option<()> {
-    // SAFETY: the core knows nothing of Python, and `output` keeps blocks, not records.
-    output.push_messages(unsafe { Records::of(messages) }, separator)
+    with_critical_section(messages, || {
+        // SAFETY: the core knows nothing of Python, and `output` keeps blocks, not records.
+        output.push_messages(unsafe { Records::of(messages) }, separator)
+    })
 }
 
-/// Whether two lists of one length are equal, or `None` if an item is no message.
+/// Whether two lists are equal, or `None` if an item is no message.
 pub fn equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> Option<bool> {
-    // SAFETY: the core knows nothing of Python.
-    let (count, left, right) = unsafe { (left.len(), Records::of(left), Records::of(right)) };
-    all_equal(count, |index| left.get(index).zip(right.get(index)))
+    with_critical_section2(left, right, || {
+        if left.len() != right.len() {
+            return Some(false);
+        }
+        // SAFETY: the core knows nothing of Python.
+        let (count, left, right) = unsafe { (left.len(), Records::of(left), Records::of(right)) };
+        all_equal(count, |index| left.get(index).zip(right.get(index)))
+    })
 }
 
 /// The document, written straight into the result.

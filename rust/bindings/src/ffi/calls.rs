@@ -30,7 +30,7 @@ pub fn caught<T>(body: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
 /// As `caught`, for a C function, which says that it raised by returning `failed`.
 ///
 /// # Safety
-/// The GIL must be held.
+/// This thread must be attached to the interpreter.
 #[inline(always)]
 pub(super) unsafe fn guarded<T>(failed: T, body: impl FnOnce(Python<'_>) -> PyResult<T>) -> T {
     // SAFETY: the caller's promise.

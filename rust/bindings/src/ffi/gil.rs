@@ -1,65 +1,137 @@
-//! Everything that depends on the GIL: statics that it guards, work without it, the end of a thread
-//! that asks for it too late, and what stays put only because no other thread can run.
-//!
-//! One more thing does: a block's and a slab's count of holders are not atomic.
+//! What depends on the GIL, and what a free-threaded CPython gets in its place: working space, work
+//! that lets other threads run, and the end of a thread that asks for the GIL too late.
 
-use std::cell::Cell;
-
-use chatcodec_core::message::record::Record;
 use chatcodec_core::message::uuid7::Company;
-use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
 
-use super::Object;
-use super::object::record_of;
+pub use build::*;
 
-/// A static. It is quicker than a thread-local in a shared library. And a thread-local is dropped
-/// without the GIL, so it could not hold a Python object or a block.
-pub struct UnderGil<T>(T);
+#[cfg(not(Py_GIL_DISABLED))]
+mod build {
+    use std::cell::Cell;
 
-// SAFETY: the value is reached only with the GIL held, and no build without one is allowed. A
-// reference to it leaves the GIL behind only if `T` is `Sync`, since `detach` asks for `Send`.
-unsafe impl<T> Sync for UnderGil<T> {}
+    use pyo3::prelude::*;
 
-impl<T> UnderGil<T> {
-    pub const fn new(value: T) -> Self {
-        Self(value)
+    /// A static. It is quicker than a thread-local in a shared library.
+    pub struct Private<T>(T);
+
+    // SAFETY: the value is reached only with the GIL held. A reference to it leaves the GIL behind
+    // only if `T` is `Sync`, since `detach` asks for `Send`.
+    unsafe impl<T> Sync for Private<T> {}
+
+    impl<T> Private<T> {
+        pub const fn new(value: T) -> Self {
+            Self(value)
+        }
+
+        #[inline(always)]
+        pub fn get<'py>(&'static self, _: Python<'py>) -> &'py T {
+            &self.0
+        }
+    }
+
+    /// Declare values that outlast a call, and that no two threads use at once.
+    macro_rules! private {
+        ($(static $name:ident: $kind:ty = $value:expr;)+) => {$(
+            static $name: $crate::ffi::gil::Private<$kind> = $crate::ffi::gil::Private::new($value);
+        )+};
+    }
+    pub(crate) use private;
+
+    // How many threads are at work here without the GIL. A fork can only leave it too high.
+    private! { static DETACHED: Cell<usize> = Cell::new(0); }
+
+    #[inline(always)]
+    pub(super) fn is_alone(py: Python<'_>) -> bool {
+        DETACHED.get(py).get() == 0
     }
 
     #[inline(always)]
-    pub fn get<'py>(&'static self, _: Python<'py>) -> &'py T {
-        &self.0
+    pub(super) fn detach<T: Send>(py: Python<'_>, work: impl Send + FnOnce() -> T) -> T {
+        struct Counted<'py>(&'py Cell<usize>);
+        impl Drop for Counted<'_> {
+            fn drop(&mut self) {
+                self.0.update(|count| count - 1);
+            }
+        }
+
+        let counted = Counted(DETACHED.get(py));
+        counted.0.update(|count| count + 1);
+        py.detach(work)
+    }
+
+    /// Only without a GIL does it matter how a class is counted.
+    pub fn keep_for_good(_: &Bound<'_, pyo3::types::PyType>) {}
+}
+
+#[cfg(Py_GIL_DISABLED)]
+mod build {
+    use std::sync::atomic::Ordering::Relaxed;
+    use std::thread::LocalKey;
+
+    use pyo3::prelude::*;
+
+    /// A thread-local.
+    pub struct Private<T: 'static>(pub &'static LocalKey<T>);
+
+    impl<T> Private<T> {
+        #[inline(always)]
+        pub fn get<'py>(&'static self, _: Python<'py>) -> &'py T {
+            // SAFETY: `'py` is part of a call on this thread, and the value lasts to the thread's end.
+            unsafe { &*self.0.with(std::ptr::from_ref) }
+        }
+    }
+
+    /// Declare values that outlast a call, and that no two threads use at once.
+    macro_rules! private {
+        ($(static $name:ident: $kind:ty = $value:expr;)+) => {$(
+            static $name: $crate::ffi::gil::Private<$kind> = {
+                thread_local!(static LOCAL: $kind = {
+                    // An ending thread cannot free its Python objects. PyO3 keeps them until this.
+                    pyo3::Python::try_attach(|_| ());
+                    $value
+                });
+                $crate::ffi::gil::Private(&LOCAL)
+            };
+        )+};
+    }
+    pub(crate) use private;
+
+    pub(super) fn is_alone(_: Python<'_>) -> bool {
+        false
+    }
+
+    /// The collector stops every thread, and waits for each that is attached.
+    #[inline(always)]
+    pub(super) fn detach<T: Send>(py: Python<'_>, work: impl Send + FnOnce() -> T) -> T {
+        py.detach(work)
+    }
+
+    /// Make a class immortal. Else each instance's end writes to its count, which all threads share.
+    pub fn keep_for_good(class: &Bound<'_, pyo3::types::PyType>) {
+        // SAFETY: the class is live and new, so only this thread counts it. These are the steps of
+        // `Py_SET_REFCNT` for a count past 32 bits, a macro that PyO3 lacks.
+        unsafe {
+            let head = class.as_ptr();
+            (*head).ob_tid = 0;
+            (*head).ob_ref_local.store(u32::MAX, Relaxed);
+            (*head).ob_ref_shared.store(0, Relaxed);
+        }
     }
 }
 
 /// Below this, waiting to get the GIL back from a busy thread would dwarf the work.
 const LARGE_BYTES: usize = 256 * 1024;
 
-/// How many threads are at work here without the GIL. A fork can only leave it too high.
-static DETACHED: UnderGil<Cell<usize>> = UnderGil::new(Cell::new(0));
-
 #[inline(always)]
 pub fn company(py: Python<'_>) -> Company {
-    if DETACHED.get(py).get() == 0 { Company::Alone } else { Company::Others }
+    if is_alone(py) { Company::Alone } else { Company::Others }
 }
 
 /// Run `work`, letting other threads run meanwhile if it is about `size` bytes or more.
 #[inline(always)]
 pub fn detach_if_large<T: Send>(py: Python<'_>, size: usize, work: impl Send + FnOnce() -> T) -> T {
-    struct Counted<'py>(&'py Cell<usize>);
-    impl Drop for Counted<'_> {
-        fn drop(&mut self) {
-            self.0.update(|count| count - 1);
-        }
-    }
-
-    if size < LARGE_BYTES {
-        return work();
-    }
-    let counted = Counted(DETACHED.get(py));
-    counted.0.update(|count| count + 1);
-    py.detach(work)
+    if size < LARGE_BYTES { work() } else { detach(py, work) }
 }
 
 /// Call a function of CPython's that may run Python code. Making a container is one, since it can
@@ -90,50 +162,4 @@ impl Drop for HoldThread {
             std::thread::sleep(std::time::Duration::MAX);
         }
     }
-}
-
-/// The record of each item of a list, or `None` for an item that is no message.
-#[derive(Clone)]
-pub struct Records<'a>(std::slice::Iter<'a, Object<'a>>);
-
-impl<'a> Records<'a> {
-    /// # Safety
-    /// No Python code may run, and the GIL may not be released, while this or a record is in use.
-    #[inline(always)]
-    pub unsafe fn of(list: &'a Bound<'a, PyList>) -> Self {
-        // SAFETY: until Python code runs, the list keeps its array and its items. `Bound` is a
-        // transparent wrapper of the pointer.
-        let items = unsafe {
-            let items = (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item;
-            if list.is_empty() { &[] } else { std::slice::from_raw_parts(items.cast(), list.len()) }
-        };
-        Self(items.iter())
-    }
-
-    #[inline(always)]
-    pub fn get(&self, index: usize) -> Option<&'a Record> {
-        record_of(self.0.as_slice().get(index)?)
-    }
-}
-
-impl<'a> Iterator for Records<'a> {
-    type Item = Option<&'a Record>;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().map(record_of)
-    }
-}
-
-/// A dict's items. Unlike PyO3's iterator, it does not panic if the dict changes meanwhile.
-pub fn dict_items<'py>(
-    dict: &Bound<'py, PyDict>,
-) -> impl Iterator<Item = (Object<'py>, Object<'py>)> {
-    let (mut position, mut key, mut value) = (0, std::ptr::null_mut(), std::ptr::null_mut());
-    // SAFETY: `PyDict_Next` checks the position on every call, and its items are owned at once.
-    std::iter::from_fn(move || unsafe {
-        let owned = |item: *mut PyObject| Bound::from_borrowed_ptr(dict.py(), item);
-        (ffi::PyDict_Next(dict.as_ptr(), &raw mut position, &raw mut key, &raw mut value) != 0)
-            .then(|| (owned(key), owned(value)))
-    })
 }

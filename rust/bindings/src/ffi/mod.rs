@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod allocator;
+pub mod borrowing;
 pub mod bulk;
 pub mod calls;
 pub mod gil;

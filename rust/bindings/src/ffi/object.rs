@@ -3,6 +3,9 @@
 //! Only what is attached to a message can close a cycle, so only such a message is the collector's.
 //! Those of one load lie side by side in slabs. From Python's allocator, each that outlived the
 //! others would keep a whole arena of a megabyte.
+//!
+//! A free-threaded CPython gets no slabs. Its lists and dicts may look at the count of an object that
+//! was just freed, which is sound only where its own allocator put the object at a block's start.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::{c_int, c_void};
@@ -18,6 +21,7 @@ use super::gil::running_python;
 use super::registry::Registry;
 use crate::to_python;
 
+const HAS_GIL: bool = cfg!(not(Py_GIL_DISABLED));
 const SLAB_OBJECTS: usize = 128;
 
 #[repr(C)]
@@ -26,20 +30,20 @@ pub(super) struct MessageObject {
     pub role: *mut PyObject,
     /// What belongs to the running program, or null.
     attached: *mut PyObject,
-    /// Null if it has an allocation of its own.
-    slab: *mut Slab,
+    /// Null if it has an allocation of its own. Where there are no slabs, it takes no room.
+    slab: [*mut Slab; HAS_GIL as usize],
     record: Record,
 }
 
 /// The memory of a message that is not the collector's. From 3.14, CPython may still write to where
-/// the collector's links would be, while it puts off freeing an object.
+/// the collector's links would be, while it puts off freeing an object. Without a GIL it has none.
 #[repr(C)]
 struct Place {
-    links: [usize; 2],
+    links: [usize; if HAS_GIL { 2 } else { 0 }],
     object: MessageObject,
 }
 
-/// Its places follow it.
+/// Its places follow it. The GIL guards its count.
 struct Slab {
     holders: usize,
     layout: Layout,
@@ -64,7 +68,7 @@ impl<'py> Maker<'py> {
     #[inline(always)]
     pub fn make(&mut self, record: Record) -> PyResult<Object<'py>> {
         if self.free.is_empty() {
-            if self.expected < 8 {
+            if !HAS_GIL || self.expected < 8 {
                 return new(self.py, record, None);
             }
             self.open_slab();
@@ -187,7 +191,7 @@ unsafe fn filled<'py>(
     unsafe {
         (&raw mut (*place).role).write(role.into_ptr());
         (&raw mut (*place).attached).write(attached.map_or(null_mut(), Bound::into_ptr));
-        (&raw mut (*place).slab).write(slab);
+        (&raw mut (*place).slab).write([slab; _]);
         (&raw mut (*place).record).write(record);
         Bound::from_owned_ptr(py, place.cast())
     }
@@ -217,10 +221,11 @@ pub fn attached_to<'py>(object: &Object<'py>) -> Option<Object<'py>> {
 
 #[inline(never)]
 pub(super) unsafe extern "C" fn dealloc(object: *mut PyObject) {
-    // SAFETY: Python calls this once, under the GIL, for an object that `filled` describes.
+    // SAFETY: Python calls this once, while attached, for an object that `filled` describes.
     unsafe {
         let (message, class) = (object.cast::<MessageObject>(), ffi::Py_TYPE(object));
-        let (attached, slab) = ((*message).attached, (*message).slab);
+        let attached = (*message).attached;
+        let slab = (*message).slab.first().copied().unwrap_or_default();
         if !attached.is_null() {
             ffi::PyObject_GC_UnTrack(object.cast());
         }

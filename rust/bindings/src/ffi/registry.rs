@@ -1,6 +1,6 @@
 //! What the message layer tells this twin: its classes, and the Python that defines their members.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use chatcodec_core::message::part::MediaKind;
 use chatcodec_core::message::record::Role;
@@ -10,12 +10,13 @@ use pyo3::ffi::PyTypeObject;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyType};
 
-use super::gil::UnderGil;
+use super::gil::keep_for_good;
 use super::object::{self, MessageObject};
 use super::slotted::{Slotted, has_size};
 use super::{Object, slots, stand_ins};
 
-static CURRENT: UnderGil<Cell<Option<&'static Registry>>> = UnderGil::new(Cell::new(None));
+/// Null, or from a box that is never freed.
+static CURRENT: AtomicPtr<Registry> = AtomicPtr::new(std::ptr::null_mut());
 
 pub struct Registry {
     /// By `Role`: the class, and the role's name if it is a known one. `adopt` has checked each.
@@ -34,9 +35,10 @@ pub struct Registry {
 
 impl Registry {
     #[inline(always)]
-    pub fn get(py: Python<'_>) -> PyResult<&'static Self> {
+    pub fn get(_: Python<'_>) -> PyResult<&'static Self> {
         let missing = || PyRuntimeError::new_err("import chatcodec before using its extension");
-        CURRENT.get(py).get().ok_or_else(missing)
+        // SAFETY: see `CURRENT`.
+        unsafe { CURRENT.load(Ordering::Acquire).as_ref() }.ok_or_else(missing)
     }
 
     pub fn install(
@@ -61,7 +63,7 @@ impl Registry {
             "cost_nano_usd" => "_nano_usd",
             count => count,
         });
-        let registry = Box::leak(Box::new(Self {
+        let registry: &Self = Box::leak(Box::new(Self {
             roles: [system?, user?, assistant?, tool?, other?],
             construct,
             equals_other,
@@ -80,7 +82,7 @@ impl Registry {
             unknown: Slotted::new(class("unknown")?, ["type", "_rest"])?,
             usage: Slotted::new(class("usage")?, usage_slots)?,
         }));
-        CURRENT.get(py).set(Some(registry));
+        CURRENT.store(std::ptr::from_ref(registry).cast_mut(), Ordering::Release);
         stand_ins::install(registry.roles[Role::Other as usize].0.bind(py), registry)
     }
 
@@ -113,5 +115,6 @@ fn adopt(class: &Bound<'_, PyType>) -> PyResult<()> {
         (*class).tp_is_gc = Some(object::is_collected);
         (*class).tp_vectorcall = Some(stand_ins::construct_message);
     }
+    keep_for_good(class);
     Ok(())
 }

@@ -13,7 +13,7 @@ use super::calls::{Arguments, guarded};
 use super::slots::forever;
 use super::slotted::offset_of;
 use super::stand_ins::Answer;
-use super::{Object, values};
+use super::{Object, borrowing, values};
 use crate::{documents, providers};
 
 /// Null, or from a box that is never freed. It is set before either function exists.
@@ -34,11 +34,8 @@ impl Originals {
         if list.get_type_ptr().cast() != self.list_class.as_ptr() {
             return list.is_exact_instance_of::<PyList>().then(none);
         }
-        // SAFETY: the offset is that of an object slot of this class, which is null or live.
-        let metadata = unsafe {
-            let slot = list.as_ptr().byte_offset(self.metadata_offset).cast::<*mut PyObject>();
-            Bound::from_borrowed_ptr_or_opt(list.py(), *slot)
-        };
+        // SAFETY: the offset is that of an object slot of this class.
+        let metadata = unsafe { borrowing::slot(list, self.metadata_offset) };
         let is_empty = |held: &Object| held.cast::<PyDict>().is_ok_and(PyDictMethods::is_empty);
         Some(metadata.filter(|held| !is_empty(held)).unwrap_or_else(none))
     }
@@ -87,7 +84,7 @@ macro_rules! function {
             count: isize,
             keywords: *mut PyObject,
         ) -> *mut PyObject {
-            // SAFETY: Python calls this under the GIL, with a vectorcall's arguments. See `ORIGINALS`.
+            // SAFETY: Python calls this while attached, with a vectorcall's arguments. See `ORIGINALS`.
             unsafe {
                 let $originals = &*ORIGINALS.load(Ordering::Acquire);
                 guarded(null_mut(), |py| {

@@ -22,7 +22,7 @@ use crate::{to_python, views};
 macro_rules! member {
     ($name:ident, $unused:ty, |$message:ident, $record:pat_param| $body:expr) => {
         unsafe extern "C" fn $name(object: *mut PyObject, _: $unused) -> *mut PyObject {
-            // SAFETY: Python calls this under the GIL, for a live object.
+            // SAFETY: Python calls this while attached, for a live object.
             unsafe {
                 guarded(null_mut(), |py| {
                     let $message = Borrowed::from_ptr(py, object);
@@ -45,7 +45,7 @@ member!(size, *mut PyObject, |this, record| {
 });
 
 unsafe extern "C" fn hash(object: *mut PyObject) -> ffi::Py_hash_t {
-    // SAFETY: Python calls this under the GIL, for a live object.
+    // SAFETY: Python calls this while attached, for a live object.
     unsafe {
         guarded(-1, |py| {
             let message = Borrowed::from_ptr(py, object);
@@ -59,7 +59,7 @@ unsafe extern "C" fn compare(
     right: *mut PyObject,
     op: c_int,
 ) -> *mut PyObject {
-    // SAFETY: Python calls this under the GIL, for two live objects.
+    // SAFETY: Python calls this while attached, for two live objects.
     unsafe {
         guarded(null_mut(), |py| {
             if op != ffi::Py_EQ && op != ffi::Py_NE {
@@ -83,7 +83,7 @@ unsafe extern "C" fn new(
     arguments: *mut PyObject,
     keywords: *mut PyObject,
 ) -> *mut PyObject {
-    // SAFETY: Python calls this under the GIL with a class, a tuple, and a dict or null, all live.
+    // SAFETY: Python calls this while attached, with a class, a tuple, and a dict or null, all live.
     unsafe {
         guarded(null_mut(), |py| {
             let class = Bound::from_borrowed_ptr(py, class.cast());
@@ -102,7 +102,7 @@ unsafe extern "C" fn new_uuid7(
     _: *mut *mut PyObject,
     count: isize,
 ) -> *mut PyObject {
-    // SAFETY: Python calls this under the GIL.
+    // SAFETY: Python calls this while attached.
     unsafe {
         guarded(null_mut(), |py| match count {
             0 => Ok(strings::new_id(py)?.into_ptr()),
@@ -193,6 +193,7 @@ fn make_record_class(py: Python<'_>) -> PyResult<Py<PyType>> {
         name: c"chatcodec._native.Record".as_ptr(),
         basicsize: size_of::<MessageObject>().try_into()?,
         itemsize: 0,
+        #[allow(clippy::useless_conversion, reason = "a C long has 32 bits only on Windows")]
         flags: flags.try_into()?,
         slots: slots.as_mut_ptr(),
     };

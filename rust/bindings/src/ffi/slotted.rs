@@ -5,8 +5,8 @@ use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use super::Object;
-use super::gil::running_python;
+use super::gil::{keep_for_good, running_python};
+use super::{Object, borrowing};
 
 /// A class of `N` slots, for immutable values that can join no cycle.
 pub struct Slotted<const N: usize> {
@@ -32,6 +32,7 @@ impl<const N: usize> Slotted<N> {
         // SAFETY: its instances are the head and `N` slots. Python's own destructor looks for much
         // that they cannot have, which takes longer than making one.
         unsafe { (*class.as_type_ptr()).tp_dealloc = Some(dealloc::<N>) };
+        keep_for_good(&class);
         Ok(Self { class: class.unbind(), offsets })
     }
 
@@ -66,11 +67,8 @@ impl<const N: usize> Slotted<N> {
     /// One slot of an instance of exactly this class, if it is set.
     #[inline(always)]
     pub fn slot<'py>(&self, object: &Object<'py>, slot: usize) -> Option<Object<'py>> {
-        // SAFETY: the offset is that of a slot of the object's class, which is null or live.
-        self.is_class_of(object).then(|| unsafe {
-            let value = *object.as_ptr().byte_offset(self.offsets[slot]).cast::<*mut PyObject>();
-            Bound::from_borrowed_ptr_or_opt(object.py(), value)
-        })?
+        // SAFETY: the offset is that of a slot of the object's class.
+        self.is_class_of(object).then(|| unsafe { borrowing::slot(object, self.offsets[slot]) })?
     }
 
     /// Every slot of an instance of exactly this class, if all are set.

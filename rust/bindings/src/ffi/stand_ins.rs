@@ -28,7 +28,7 @@ macro_rules! constructor {
             count: usize,
             names: *mut PyObject,
         ) -> *mut PyObject {
-            // SAFETY: Python calls this under the GIL, with a class and a vectorcall's arguments.
+            // SAFETY: Python calls this while attached, with a class and a vectorcall's arguments.
             unsafe {
                 guarded(null_mut(), |py| {
                     let (class, registry) = (Borrowed::from_ptr(py, class), Registry::get(py)?);
@@ -63,7 +63,7 @@ constructor!(construct_usage, parts::new_usage, python_init);
 macro_rules! getter {
     ($stand_in:expr) => {{
         unsafe extern "C" fn get(object: *mut PyObject, definition: *mut c_void) -> *mut PyObject {
-            // SAFETY: Python calls this under the GIL for a live object. `put_getter` gives the rest.
+            // SAFETY: Python calls this while attached, for a live object. `put_getter` gives the rest.
             unsafe {
                 guarded(null_mut(), |py| {
                     let object = Borrowed::from_ptr(py, object);
@@ -99,7 +99,7 @@ macro_rules! method {
             count: isize,
             names: *mut PyObject,
         ) -> *mut PyObject {
-            // SAFETY: Python calls this under the GIL, with a message and a vectorcall's arguments.
+            // SAFETY: Python calls this while attached, with a message and a vectorcall's arguments.
             unsafe {
                 guarded(null_mut(), |py| {
                     let message = Borrowed::from_ptr(py, object);

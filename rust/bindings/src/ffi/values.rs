@@ -2,7 +2,7 @@
 
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyList, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyList};
 
 use super::Object;
 use super::gil::running_python;
@@ -96,14 +96,6 @@ pub fn tuple<'py>(
         }
         Ok(tuple)
     }
-}
-
-/// The list's items, where no other code can change them.
-pub fn snapshot<'py>(list: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyTuple>> {
-    // Making the tuple may start the collector, whose finalizers may change the list.
-    let length = list.len();
-    let items = (0..length).map(|index| list.get_item(index));
-    Ok(tuple(list.py(), length, items)?.cast_into()?)
 }
 
 /// The value, unless it is too large.

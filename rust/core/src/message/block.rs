@@ -2,11 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use super::holders::Holders;
 use super::index::Entry;
 use crate::memory::out_of_memory;
 
@@ -35,8 +35,7 @@ impl<T: Copy> Region<T> {
     fn add(&self, items: &[T]) -> usize {
         assert!(self.has_room_for(items));
         let start = self.filled.load(Relaxed);
-        // SAFETY: there is room, and nothing refers to it. A block is used by one thread at a time,
-        // but for `Output`, which only reads.
+        // SAFETY: there is room, and nothing refers to it. Only the block's maker adds to it.
         unsafe { self.start.add(start).as_ptr().copy_from(items.as_ptr(), items.len()) };
         self.filled.store(start + items.len(), Release);
         start
@@ -45,14 +44,15 @@ impl<T: Copy> Region<T> {
 
 /// The entries and then the bytes follow it, in one allocation.
 struct Header {
-    holders: Cell<usize>,
+    holders: Holders,
     layout: Layout,
     entries: Region<Entry>,
     bytes: Region<u8>,
 }
 
-/// An `Rc`, but one that can be added to and whose making never aborts. Its count is not atomic,
-/// so it is neither `Send` nor `Sync`. It lasts, so it never takes from an allocator's reserve.
+/// An `Rc`, but one that can be added to and whose making never aborts. Any thread may read it
+/// meanwhile, but it is neither `Send` nor `Sync`: see `Holders`. It lasts, so it never takes from
+/// an allocator's reserve.
 #[derive(Debug)]
 pub(crate) struct Block(NonNull<Header>);
 
@@ -70,7 +70,7 @@ impl Block {
             let start = NonNull::new(System.alloc(layout)).unwrap_or_else(|| out_of_memory());
             let filled = || AtomicUsize::new(0);
             start.cast().write(Header {
-                holders: Cell::new(1),
+                holders: Holders::one(),
                 layout,
                 entries: Region {
                     start: start.add(entries_at).cast(),
@@ -127,8 +127,7 @@ impl Block {
 impl Clone for Block {
     #[inline(always)]
     fn clone(&self) -> Self {
-        // Each holder takes memory of its own, so the count cannot overflow.
-        self.header().holders.update(|count| count + 1);
+        self.header().holders.add();
         Self(self.0)
     }
 }
@@ -136,8 +135,7 @@ impl Clone for Block {
 impl Drop for Block {
     #[inline(always)]
     fn drop(&mut self) {
-        self.header().holders.update(|count| count - 1);
-        if self.header().holders.get() == 0 {
+        if self.header().holders.remove() {
             // SAFETY: this was the last holder, and the layout is the one that it was made with.
             unsafe { System.dealloc(self.0.as_ptr().cast(), self.header().layout) }
         }

@@ -9,6 +9,7 @@ pub mod builder;
 mod clock;
 pub mod document;
 pub mod equality;
+pub mod holders;
 pub mod index;
 pub mod output;
 pub mod packer;

@@ -58,6 +58,10 @@ impl Output {
         self.runs.push(Run { glue_end: self.glue.len(), block: block.clone(), span });
     }
 
+    pub fn has_messages(&self) -> bool {
+        !self.runs.is_empty()
+    }
+
     /// Let go of the blocks. Small buffers are kept for the next document.
     #[inline]
     pub fn clear(&mut self) {

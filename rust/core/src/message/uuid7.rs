@@ -104,7 +104,7 @@ impl Generator {
 }
 
 thread_local! {
-    /// For loading, which runs without the GIL.
+    /// For loading, which may run on several threads at once.
     static GENERATOR: RefCell<Generator> = const { RefCell::new(Generator::new()) };
 }
 
@@ -125,15 +125,15 @@ pub(crate) fn is_plain_id(id: &Uuid) -> bool {
 /// A new id for a given time, which must fit in 48 bits. Those of one millisecond sort in the
 /// order made: a 42-bit count stands where the counter and the first random bits would.
 pub fn uuid7_at(unix_ms: u64) -> Uuid {
-    static COUNT: AtomicU64 = AtomicU64::new(0);
-    static STARTED_AT_FORKS: AtomicU64 = AtomicU64::new(u64::MAX);
+    const COUNT_BITS: u32 = 42;
+    /// The last count, under a number for the process that made it.
+    static LAST: AtomicU64 = AtomicU64::new(0);
     let random = || GENERATOR.with_borrow_mut(Generator::random);
-    let forks = FORKS.load(Relaxed);
-    if STARTED_AT_FORKS.swap(forks, Relaxed) != forks {
-        // Each process counts from a random place, with room to spare.
-        COUNT.store(random() >> 23, Relaxed);
-    }
-    let (count, mut id) = (COUNT.fetch_add(1, Relaxed), [0; 36]);
+    // Each process counts from a random place, with room to spare.
+    let first = random() >> 23 | (FORKS.load(Relaxed) + 1) << COUNT_BITS;
+    let after = |last: u64| if (last ^ first) >> COUNT_BITS == 0 { last + 1 } else { first };
+    let (Ok(last) | Err(last)) = LAST.fetch_update(Relaxed, Relaxed, |last| Some(after(last)));
+    let (count, mut id) = (after(last), [0; 36]);
     spell(unix_ms, count >> 22, count << 32 | random() >> 32, &mut id);
     id
 }
