@@ -19,6 +19,7 @@ from tests.conversion.data import (
     write_data_set,
     write_lines,
 )
+from tests.formats.logs.building import write_folder
 
 
 class Inline(Executor):
@@ -179,3 +180,9 @@ def test_dask_finishes_when_one_of_two_workers_is_killed(tmp_path, capsys):
         write_lines(source, chat("a"), '{"messages":[7]}')
         assert main(arguments) == 2
         assert "line 2" in capsys.readouterr().err
+
+        write_folder(tmp_path / "logs")
+        arguments[1] = str(tmp_path / "logs")
+        assert main(arguments) == 0
+        assert cc.convert(tmp_path / "logs", source).conversations == 3
+        assert output.read_bytes() == source.read_bytes()

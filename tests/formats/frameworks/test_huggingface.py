@@ -16,6 +16,7 @@ from tests.codec.support import detect
 from tests.conftest import skip_outside_ci
 from tests.formats.frameworks.fixtures import CITY, PNG_URL, TEMPLATE_ROW, WEATHER
 from tests.formats.frameworks.support import PNG, PNG_BASE64, losses, read, round_trip, written
+from tests.formats.logs.building import write_folder
 
 NAME = "huggingface"
 TOOLS = [{"type": "function", "function": WEATHER}]
@@ -178,6 +179,20 @@ def test_a_converted_data_set_goes_through_datasets_into_templates(
         assert "city" not in second, model
         assert "7" in second, model
         assert "Cold." in third, model
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize("name", ["train.jsonl", "train.parquet"])
+def test_a_folder_of_logs_goes_through_datasets_into_templates(datasets, render, tmp_path, name):
+    write_folder(tmp_path / "logs")
+    cc.convert(tmp_path / "logs", tmp_path / name, to=NAME, on_loss="ignore")
+    load = datasets.Dataset.from_json if name.endswith("l") else datasets.Dataset.from_parquet
+    rows = load(os.fspath(tmp_path / name), cache_dir=os.fspath(tmp_path / "cache"))
+    for model in ("qwen2_5", "qwen3", "qwen3_coder", "glm4moe"):
+        claude, codex, export = (render(model, row) for row in rows)
+        assert all(words in claude for words in ("Read", "no such file", "alpha", "Kept.")), model
+        assert all(words in codex for words in ("shell", "ls", "a.py", "One file.")), model
+        assert "Oslo." in export, model
 
 
 def test_one_history_makes_one_row_and_other_keys_are_counted(tmp_path):

@@ -177,3 +177,10 @@ def chat(title="Trip"):
         node("n4", "n2", "assistant", "Bergen.", metadata=facts),
     ]
     return export(nodes, "n3", title)
+
+
+def write_folder(folder):
+    folder.mkdir()
+    (folder / "claude.jsonl").write_bytes(jsonl(claude_session()))
+    (folder / "codex.jsonl").write_bytes(jsonl(rollout(*codex_lines())))
+    (folder / "conversations.json").write_text(json.dumps([chat()]))

@@ -118,6 +118,7 @@ def test_a_broken_tree_is_named_or_else_recovered(change, cause, path, kept, tmp
     with pytest.warns(cc.RecoveryWarning, match=cause):
         assert [message.text for message in read(conversation, recover=True)] == list(kept)
 
+    # In a data set, a damaged conversation is skipped whole.
     file = tmp_path / "conversations.json"
     file.write_text(json.dumps([chat(), conversation]))
     with pytest.raises(cc.FormatError) as caught:
