@@ -71,6 +71,9 @@ class Accumulator:
     def _take(self, events: Iterable[Any]) -> tuple[Delta, ...]:
         deltas: list[Delta] = []
         for value in events:
+            if (usual := self._stream.feed_usual(value)) is not None:
+                deltas.append(usual)
+                continue
             event = Node(value, (), "an event")
             if self._stream.is_whole_reply(value):
                 self._whole_reply = self._provider.read(value).messages[-1]

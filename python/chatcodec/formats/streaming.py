@@ -40,6 +40,10 @@ class Stream:
         """Whether the server ignored the wish for a stream, and this is no event."""
         return False
 
+    def feed_usual(self, value: Any) -> Delta | None:
+        """Take an event if it is of the kind that nearly all are, with less work than `feed`."""
+        return None
+
     def feed(self, event: Node) -> list[Delta]:
         """Take one event. Raises `StreamError` for an error event."""
         raise NotImplementedError

@@ -7,6 +7,7 @@ items of an array), or as AWS's binary event stream. Each holds one unfinished e
 import re
 import struct
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -69,45 +70,51 @@ class _Framing:
 class _ServerSentEvents(_Framing):
     """A data line that is whole JSON counts at once, since some servers send no blank lines."""
 
-    _LINE_END = re.compile(rb"\r\n?|\n")
-
     def __init__(self, held: bytearray) -> None:
         super().__init__(held)
+        # Whole lines that are not read yet, since an event before them may raise.
+        self._lines: deque[bytes] = deque()
         self._data = bytearray()
         self._after_return = False
 
     def events(self, has_ended: bool) -> Iterator[Any]:
-        if has_ended:
-            self.held += b"\n\n\n"
-        if self._after_return and self.held.startswith(b"\n"):
-            self.take(1)
-        self._after_return = False
-        while match := self._LINE_END.search(self.held, self.scanned):
-            line = self.take(match.end())
-            self._after_return = line.endswith(b"\r") and not self.held
-            yield from self._line(line.strip())
-        self.scanned = len(self.held)
+        self._take_lines(has_ended)
+        lines = self._lines
+        while lines:
+            line = lines.popleft().strip()
+            if not line:
+                if self._data:
+                    data, self._data = bytes(self._data), bytearray()
+                    yield current_twin.decode_json(data)
+                continue
+            payload = line.removeprefix(b"data:").lstrip()
+            if line.startswith(_FIELDS) or payload in (b"", b"[DONE]"):
+                continue
+            if not self._data:
+                try:
+                    event = current_twin.decode_json(payload)
+                except DecodeError as error:
+                    if error.offset != len(payload):
+                        raise
+                else:
+                    yield event
+                    continue
+            self._data += payload + b"\n"
+            _check_size(len(self._data))
 
-    def _line(self, line: bytes) -> Iterator[Any]:
-        if not line:
-            data, self._data = bytes(self._data), bytearray()
-            if data:
-                yield current_twin.decode_json(data)
-            return
-        payload = line.removeprefix(b"data:").lstrip()
-        if line.startswith(_FIELDS) or payload in (b"", b"[DONE]"):
-            return
-        if not self._data:
-            try:
-                event = current_twin.decode_json(payload)
-            except DecodeError as error:
-                if error.offset != len(payload):
-                    raise
-            else:
-                yield event
-                return
-        self._data += payload + b"\n"
-        _check_size(len(self._data))
+    def _take_lines(self, has_ended: bool) -> None:
+        held = self.held
+        if has_ended:
+            held += b"\n\n\n"
+        if self._after_return and held.startswith(b"\n"):
+            self.take(1)
+        self._after_return = held.endswith(b"\r")
+        if end := max(held.rfind(b"\n", self.scanned), held.rfind(b"\r", self.scanned)) + 1:
+            self._lines += bytes(held[:end]).splitlines()
+            del held[:end]
+            if end > MAX_MESSAGE_BYTES:
+                _check_size(max(map(len, self._lines)))
+        self.scanned = len(held)
 
 
 class _JsonValues(_Framing):

@@ -73,9 +73,6 @@ class ChatStream(Stream):
         return bool(self._finish_reason)
 
     def feed(self, event: Node) -> list[Delta]:
-        if (text := self._only_text(event.value)) is not None:
-            self._add_prose("text", text)
-            return [Delta("text", text)]
         if str(event.value.get("type")).startswith(_HELPER_EVENTS):
             # The SDK's helper wraps each chunk, and adds events that repeat it.
             return self.feed(event.child("chunk")) if event.has("chunk") else []
@@ -103,16 +100,22 @@ class ChatStream(Stream):
             raise provider_error(NAME, event.value["error"])
         return deltas
 
-    def _only_text(self, chunk: Json) -> str | None:
-        """The text of a chunk that says nothing else new, as nearly all are."""
-        match chunk.get("choices"):
-            case [{"delta": {"content": str(text)} as delta} as choice] if text and len(delta) == 1:
-                is_known = all(chunk.get(key) in (None, self._reply.get(key)) for key in _NEWS)
-                is_first = not (
-                    choice.get("index") or choice.get("finish_reason") or choice.get("error")
-                )
-                return text if is_known and is_first else None
-        return None
+    def feed_usual(self, value: Any) -> Delta | None:
+        """A chunk with text, and nothing else that is new."""
+        choices = value.get("choices") if type(value) is dict else None
+        if type(choices) is not list or len(choices) != 1 or type(choice := choices[0]) is not dict:
+            return None
+        delta = choice.get("delta")
+        text = delta.get("content") if type(delta) is dict and len(delta) == 1 else None
+        if type(text) is not str or not text:
+            return None
+        if choice.get("index") or choice.get("finish_reason") or choice.get("error"):
+            return None
+        for key in _NEWS:
+            if key in value and value[key] is not None and value[key] != self._reply.get(key):
+                return None
+        self._add_prose("text", text)
+        return Delta("text", text)
 
     def _finish(self, reason: str) -> list[Delta]:
         self._finish_reason = reason
