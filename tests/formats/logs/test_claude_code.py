@@ -126,6 +126,21 @@ def test_replies_that_share_an_id_across_prompts_stay_apart():
     assert history.usage.output_tokens == 10
 
 
+def test_a_prompt_among_a_replys_blocks_does_not_make_it_two():
+    history = read(
+        reply("a1", None, tool_use("a"), "msg_1", requestId="req_1"),
+        user("u2", "a1", "[Request interrupted by user]"),
+        reply("a3", "u2", "Stopping.", "msg_1", requestId="req_1"),
+    )
+    assert texts(history) == ["Stopping.", "[Request interrupted by user]"]
+    assert history.usage.input_tokens == 110
+
+
+def test_a_summary_needs_no_parent():
+    history = read(user("u1", None, "Hi."), user("u2", "lost", "So far.", isCompactSummary=True))
+    assert texts(history) == ["Hi.", "So far."]
+
+
 def test_a_prompt_that_was_typed_during_a_turn_is_a_message():
     queued = {"type": "queued_command", "prompt": "And c."}
     history = read(

@@ -25,6 +25,7 @@ class Lines(NamedTuple):
     calls: ListColumn
     answers: ListColumn
     reply_id: Column
+    request_id: Column
     model: Column
     stop_reason: Column
     usage: Column
@@ -48,6 +49,7 @@ _PATHS = (
     *("type", "subtype", "role", "uuid", "parentUuid", "logicalParentUuid", "timestamp"),
     *("isSidechain", "isMeta", "isCompactSummary"),
     *("message.content", "message.content.*.id", "message.content.*.tool_use_id", "message.id"),
+    "requestId",
     *("message.model", "message.stop_reason", "message.usage", "message.usage.output_tokens"),
     *("attachment.type", "attachment.prompt"),
     *("summary", "leafUuid", "customTitle", "aiTitle"),

@@ -58,7 +58,8 @@ class Steps:
 
     def _gather(self, in_order: Iterable[int]) -> None:
         lines, steps, reply_of_call = self._lines, self._steps, self._reply_of_call
-        # Some gateways give every reply one id, so a reply ends with the user's next prompt.
+        # Gateways give no request ids, and some give every reply one id. A prompt then ends it.
+        may_share_ids = not any(lines.request_id)
         open_replies: dict[bytes | None, _Step] = {}
         types, reply_ids, calls, all_answers = (
             lines.type,
@@ -81,5 +82,5 @@ class Steps:
                 self._answered.update(answers)
             else:
                 steps.append(([line], []))
-                if lines.type[line] == USER and not (answers or lines.is_meta[line]):
+                if may_share_ids and types[line] == USER and not (answers or lines.is_meta[line]):
                     open_replies.clear()

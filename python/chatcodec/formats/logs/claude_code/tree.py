@@ -51,9 +51,10 @@ class Tree:
             elif lines.parent[line] in line_of:
                 parents[line], looks_ahead = line_of[lines.parent[line]], True
             elif lines.parent[line]:
-                # With nothing before it, it goes on from another file.
+                # A summary, or a message with nothing before it, may go on from another file.
                 parents[line] = self._before(line)
-                self._orphans.update(() if parents[line] is None else (line,))
+                if parents[line] is not None and lines.is_summary[line] != TRUE:
+                    self._orphans.add(line)
             elif not has_links or self._cannot_open(line):
                 parents[line] = self._before(line)
         while looks_ahead and (closing := closing_a_cycle(parents)):
