@@ -20,6 +20,7 @@ _CLAUDE_CODE_NOTES = {
 }
 # Another format's message has one of these, and so may bookkeeping that is yet unknown.
 _SAYING_KEYS = ("content", "parts", "text", "data", "kwargs", "message", "call_id")
+_FRAMEWORKS_KEYS = ({"kind", "parts"}, {"lc", "kwargs"}, {"from", "value"}, {"messageType"})
 _MOST_IN_DOUBT = 16
 
 
@@ -48,7 +49,7 @@ def transcript_among(lines: Iterable[Json]) -> str | None:
     """The agent that wrote these lines, if one did. Few are looked at unless they say nothing."""
     likely, in_doubt = None, 0
     for line in lines:
-        if "role" in line:
+        if "role" in line or _is_a_frameworks(line):
             return None
         if shown := _shown_by(line):
             return shown
@@ -57,6 +58,12 @@ def transcript_among(lines: Iterable[Json]) -> str | None:
         elif (in_doubt := in_doubt + 1) > _MOST_IN_DOUBT:
             return None
     return None if in_doubt else likely
+
+
+def _is_a_frameworks(line: Json) -> bool:
+    """To look further would double the time that a short history of theirs takes."""
+    is_langchains = line.keys() == {"type", "data"} and line["type"] in ("system", "human", "ai")
+    return is_langchains or any(keys <= line.keys() for keys in _FRAMEWORKS_KEYS)
 
 
 def _shown_by(line: Json) -> str | None:

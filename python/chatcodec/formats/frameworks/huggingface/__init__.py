@@ -17,6 +17,7 @@ from chatcodec.history import MessageList
 class HuggingFace(Framework):
     name = NAME
     has_paths = True
+    has_uniform_messages = True
 
     def read(self, value: Any) -> Conversation:
         return read_row(value)

@@ -8,7 +8,7 @@ from binascii import a2b_base64
 from collections.abc import Iterator
 from typing import Any
 
-from chatcodec.formats.frameworks.shared.stored_dicts import held_media, is_unlabelled, stored_role
+from chatcodec.formats.frameworks.shared.stored_dicts import held_media, is_unlabelled
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.shared.media import source_of_url, standard_base64
 from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes, noted
@@ -60,10 +60,8 @@ def read_message(node: Node, format: str) -> Json:
             role=role != "tool" and role,
             unlabelled=not result["id"],
         )
-    is_reply = stored_role(role) == "assistant"
-    before = _read_thinking(node, format) if is_reply else []
-    content = _read_content(node, format)
-    listed = node.optional("tool_calls", list) if is_reply else None
+    before, content = _read_thinking(node, format), _read_content(node, format)
+    listed = node.optional("tool_calls", list)
     calls = [any_call(lambda call: _read_call(call, format), item) for item in listed or ()]
     if (before or calls) and content == [text_part("")]:
         content = []
