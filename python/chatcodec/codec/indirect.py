@@ -1,4 +1,4 @@
-"""Writes a history that needs Python: to read files, check a server, or spell a format."""
+"""What writing a history needs Python for: to spell a format, or to read a part's file."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -24,7 +24,6 @@ def write_indirectly(
     server: str | None,
     beside: dict[str, Any] | None,
     cache: bool,
-    notes_losses: bool,
 ) -> tuple[Any, list[LossError]]:
     output = Output(format, file_root, server, is_whole=shape != "lines")
     writer, history = writer_named(format), MessageList(as_messages(messages))
@@ -32,15 +31,6 @@ def write_indirectly(
         history.metadata = messages.metadata
     output.beside = current_twin.decode_json(freeze(beside or {}, "$.metadata"))
     output.adds_cache_marks = cache
-    arguments = (history, format, shape, output.beside, server, cache, notes_losses)
-    files: dict[str, object] = {}
-    while (written := current_twin.write_request(*arguments, _json(files))) is not None:
-        if type(written) is not tuple:
-            return written, []
-        written, (losses, unread_paths) = written
-        if not unread_paths:
-            return written, [LossError(*loss) for loss in losses]
-        files |= {path: _file(path, output) for path in set(unread_paths)}
     written = writer.write(history, output)
     if shape == "lines":
         written = b"".join(_json(line) + b"\n" for line in writer.lines(written, output))
@@ -53,6 +43,8 @@ def _json(value: object) -> bytes:
     return current_twin.encode_json(value)
 
 
-def _file(path: str, output: Output) -> object:
+def file_for_twin(path: str, format: str, file_root: StrPath | None) -> object:
+    """A `path` part's file as base64, or why it was not read."""
+    output = Output(format, file_root)
     data = output.read_file(path, 0)
-    return {"reason": output.losses.pop().reason} if data is None else to_base64(data)
+    return {"reason": output.losses[0].reason} if data is None else to_base64(data)

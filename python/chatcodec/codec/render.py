@@ -1,7 +1,7 @@
 """Messages to another format's data."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
 from chatcodec.codec.writers import write
@@ -36,6 +36,8 @@ def dump_lines(
     server: str | None = None,
 ) -> bytes:
     """One message per line."""
+    if on_loss == "ignore":
+        return cast(bytes, write(messages, format, "lines", on_loss, file_root, server))
     check_on_loss(on_loss)
     losses = []
     if getattr(messages, "_metadata", None):
