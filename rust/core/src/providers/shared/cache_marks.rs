@@ -1,9 +1,10 @@
 //! Cache marks: they cross between Anthropic and Bedrock, and stay within what each accepts.
 
 use super::output::Place;
+use super::pieces::{NONE, PieceId};
 use super::plan::Plan;
 use super::surroundings::Surroundings;
-use super::turns::{Body, NONE, Piece, PieceId, Turn};
+use super::turns::{Body, Piece, Turn};
 use super::values::{Free, is_blank};
 use crate::json::{Json, Type};
 use crate::memory::{Arena, Buffer};

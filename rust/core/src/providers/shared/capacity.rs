@@ -2,8 +2,9 @@
 
 use super::media::Media;
 use super::output::Place;
+use super::pieces::{List, PieceId};
 use super::plan::Plan;
-use super::turns::{Body, List, Piece, PieceId, Role};
+use super::turns::{Body, Piece, Role};
 use crate::json::Type;
 use crate::message::part::Source;
 

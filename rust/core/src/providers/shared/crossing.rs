@@ -1,7 +1,9 @@
 //! Content that one format keeps in a raw block or an extension, made plain for the others.
 
+use super::maker::Maker;
 use super::media::{Media, standard_base64};
-use super::turns::{Body, List, Maker, Piece};
+use super::pieces::List;
+use super::turns::{Body, Piece};
 use super::values::{Free, Text, escaped, made, object, quoted};
 use crate::json::{Json, Type, enclose};
 use crate::memory::{Arena, Buffer};

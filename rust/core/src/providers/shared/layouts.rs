@@ -1,9 +1,10 @@
 //! The three ways in which providers want turns laid out, and how a history may open and end.
 
+use super::pieces::{List, Pieces};
 use super::plan::{Plan, retain};
 use super::rules::Layout;
 use super::servers::Thinking;
-use super::turns::{Body, List, Piece, Pieces, Role, Turn};
+use super::turns::{Body, Piece, Role, Turn};
 use super::values::{is_blank, joined, quoted, without_trailing_space};
 use crate::json::Json;
 use crate::memory::{Arena, Buffer};

@@ -1,9 +1,10 @@
 //! Puts each result after its call, and moves media to where it is allowed.
 
+use super::pieces::{List, NONE, PieceId};
 use super::plan::Plan;
 use super::rules::{Layout, Place, Rules};
 use super::servers::CallIds;
-use super::turns::{Body, List, NONE, Piece, PieceId, Role, Turn};
+use super::turns::{Body, Piece, Role, Turn};
 use super::values::joined;
 use crate::memory::Buffer;
 

@@ -5,11 +5,12 @@
 use super::dialogue::Dialogue;
 use super::names::{Respellings, legal_name};
 use super::output::{File, Options, Place, Report};
+use super::pieces::{PieceId, Pieces};
 use super::rules::Rules;
 use super::servers::{Server, Thinking};
 use super::surroundings::Surroundings;
 use super::tool_payloads::UNNAMED;
-use super::turns::{Body, PieceId, Pieces, Role, Turn};
+use super::turns::{Body, Role, Turn};
 use super::values::{Free, Text, joined};
 use crate::json::Json;
 use crate::memory::{Arena, Buffer};
