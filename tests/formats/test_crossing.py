@@ -4,16 +4,13 @@ import base64
 import json
 
 import chatcodec as cc
+from tests.formats.providers.building import render
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(16)).decode()
 SIGNATURE = base64.b64encode(b"signature").decode()
 
 
-def render(history, format):
-    return cc.render(history, format, on_loss="ignore")
-
-
-def sent(history, format):
+def as_json(history, format):
     return json.dumps(render(history, format))
 
 
@@ -35,7 +32,7 @@ def test_langchains_gemini_thinking_is_not_sent_to_anthropic():
     history = from_langchain(
         "google_genai", {"content": [GEMINI_THINKING, ANSWER]}, ("human", {"content": "Why?"})
     )
-    assert SIGNATURE not in sent(history, "anthropic")
+    assert SIGNATURE not in as_json(history, "anthropic")
 
 
 def test_langchains_gemini_thinking_goes_back_to_gemini():
@@ -85,7 +82,7 @@ def test_an_image_in_a_chat_replys_images_crosses():
         "choices": [{"message": {"role": "assistant", "content": "A cat.", "images": [image]}}]
     }
     history = [cc.UserMessage("Draw a cat."), *cc.parse(reply), cc.UserMessage("Make it blue.")]
-    assert PNG in sent(history, "gemini")
+    assert PNG in as_json(history, "gemini")
 
 
 def test_the_result_of_an_image_generation_call_crosses():
@@ -95,7 +92,7 @@ def test_the_result_of_an_image_generation_call_crosses():
     item = {"type": "image_generation_call", "id": "ig_1", "status": "completed", "result": PNG}
     reply = {"object": "response", "id": "resp_1", "status": "completed", "output": [item]}
     history = [cc.UserMessage("Draw a cat."), *cc.parse(reply), cc.UserMessage("Make it blue.")]
-    assert PNG in sent(history, "gemini")
+    assert PNG in as_json(history, "gemini")
 
 
 def test_a_reply_that_is_only_an_image_stays_before_the_next_prompt():
@@ -105,7 +102,7 @@ def test_a_reply_that_is_only_an_image_stays_before_the_next_prompt():
     image = {"inlineData": {"mimeType": "image/png", "data": PNG}}
     reply = {"candidates": [{"content": {"role": "model", "parts": [image]}}]}
     history = [cc.UserMessage("Draw a cat."), *cc.parse(reply), cc.UserMessage("Now a dog.")]
-    request = sent(history, "openai-responses")
+    request = as_json(history, "openai-responses")
     assert request.index(PNG) < request.index("Now a dog.")
 
 
@@ -114,7 +111,7 @@ def test_a_json_block_in_a_langchain_result_crosses():
     https://github.com/langchain-ai/langgraph/pull/1810
     """
     result = {"content": [{"type": "json", "json": {"celsius": 4}}], "tool_call_id": "c1"}
-    assert "celsius" in sent(
+    assert "celsius" in as_json(
         from_langchain("bedrock_converse", CALL, ("tool", result)), "anthropic"
     )
 
@@ -130,7 +127,7 @@ def test_a_result_that_lists_objects_with_a_type_key_crosses():
         {"role": "assistant", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "c1", "content": listing},
     ]
-    assert "latest" in sent(cc.parse(messages, "openai-chat"), "bedrock")
+    assert "latest" in as_json(cc.parse(messages, "openai-chat"), "bedrock")
 
 
 FIRST, SECOND = b"\x89PNG\r\n\x1a\nfirst.", b"\x89PNG\r\n\x1a\nsecond"

@@ -1,26 +1,9 @@
 """Content that the SDKs' types hold in places of their own."""
 
-import base64
-import json
-
 import pytest
 
 import chatcodec as cc
-
-
-def sent(history, format):
-    """The request as text, with any base64 data spelled out after it."""
-
-    def decoded(value):
-        if isinstance(value, dict | list):
-            return "".join(map(decoded, value.values() if isinstance(value, dict) else value))
-        try:
-            return base64.b64decode(value.rpartition("base64,")[2], validate=True).decode()
-        except (AttributeError, ValueError):
-            return ""
-
-    request = cc.render(history, format, on_loss="ignore")
-    return json.dumps(request) + decoded(request)
+from tests.formats.providers.building import sent
 
 
 def is_sent_or_reported(text, history, format):

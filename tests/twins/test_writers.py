@@ -1,6 +1,5 @@
 """Rust's writers give the bytes and the losses of the providers' Python modules."""
 
-import base64
 import io
 import json
 import sys
@@ -15,7 +14,9 @@ import chatcodec as cc
 from chatcodec import _pure
 from chatcodec._twin import current_twin
 from chatcodec.formats.servers import SERVERS
+from chatcodec.formats.shared.media import _OTHER_IMAGES
 from chatcodec.formats.shared.suffixes import BY_SUFFIX
+from chatcodec.message.media_files import _SIGNATURES
 from chatcodec.testing import histories
 from chatcodec.vocabulary import PROVIDERS
 from tests.formats.providers.test_generated import TANGLED
@@ -192,30 +193,20 @@ def test_every_known_media_type_and_suffix():
 
 
 HEADS = [
-    *map(base64.b64decode, (inputs.PNG, inputs.PDF, inputs.WAV, inputs.MP4)),
-    *(b"\xff\xd8\xff\xe0", b"GIF89a", b"RIFF\0\0\0\0WEBP", b"RIFF\0\0\0\0AVI ", b"BM", b"II*\0"),
-    *(
-        b"MM\0*",
-        b"ID3",
-        b"\xff\xfb",
-        b"OggS",
-        b"fLaC",
-        b"\x1aE\xdf\xa3",
-        b"PK\3\4",
-        b"\0\0\0\x18ftyp",
-    ),
+    # A RIFF file has its type at offset 8.
+    *(b"RIFF\0\0\0\0"[:offset] + signature for offset, signature, _ in _SIGNATURES),
+    *_OTHER_IMAGES,
+    *(b"", b"PK\3\4"),
 ]
 
 
-@given(
-    st.sampled_from([cc.Image, cc.Audio, cc.Video, cc.Document]),
-    st.sampled_from(HEADS),
-    st.sampled_from([b"", b"heic", b"avif", b"M4A ", b"qt  "]) | st.binary(max_size=12),
-    st.sampled_from([None, "application/octet-stream", "IMAGE/JPG", "audio/x-wav; rate=1"]),
-)
-def test_media_is_known_by_the_same_first_bytes(kind, head, rest, mime_type):
-    part = kind(head + rest, mime_type=mime_type)
-    assert_written_alike([cc.UserMessage(part)], TARGETS[: len(PROVIDERS)])
+@pytest.mark.parametrize("head", HEADS)
+def test_media_is_known_by_the_same_first_bytes(head):
+    kinds = (cc.Image, cc.Audio, cc.Video, cc.Document)
+    types = (None, "application/octet-stream", "IMAGE/JPG", "audio/x-wav; rate=1")
+    for data in (head, head[:-1], head + bytes(12)):
+        parts = [kind(data, mime_type=mime_type) for kind in kinds for mime_type in types]
+        assert_written_alike(list(map(cc.UserMessage, parts)), TARGETS[: len(PROVIDERS)])
 
 
 @pytest.mark.parametrize("format", PROVIDERS)

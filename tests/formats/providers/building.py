@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import json
 
 import chatcodec as cc
 from chatcodec.formats.streaming import StreamError
@@ -54,3 +55,35 @@ def exchange(*results, calls=None):
     return cc.MessageList(
         [cc.UserMessage("Look."), cc.Message.with_tools(calls), cc.ToolMessage(list(results))]
     )
+
+
+def render(history, format):
+    return cc.render(history, format, on_loss="ignore")
+
+
+def objects_in(value):
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from objects_in(item)
+
+
+def values_of(key, request):
+    return [item[key] for item in objects_in(request) if key in item]
+
+
+def sent(history, format):
+    """The request as text, with any base64 data spelled out after it."""
+
+    def decoded(value):
+        if isinstance(value, dict | list):
+            return "".join(map(decoded, value.values() if isinstance(value, dict) else value))
+        try:
+            return base64.b64decode(value.rpartition("base64,")[2], validate=True).decode()
+        except (AttributeError, ValueError):
+            return ""
+
+    request = cc.render(history, format, on_loss="ignore")
+    return json.dumps(request) + decoded(request)

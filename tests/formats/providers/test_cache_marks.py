@@ -4,23 +4,7 @@ import json
 from itertools import pairwise
 
 import chatcodec as cc
-
-
-def render(history, format):
-    return cc.render(history, format, on_loss="ignore")
-
-
-def objects_in(value):
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from objects_in(item)
-
-
-def values_of(key, request):
-    return [item[key] for item in objects_in(request) if key in item]
+from tests.formats.providers.building import objects_in, render, values_of
 
 
 def test_bedrock_gets_at_most_four_cache_points():

@@ -6,29 +6,12 @@ import re
 import pytest
 
 import chatcodec as cc
-from tests.formats.providers.building import rendered
+from tests.formats.providers.building import render, rendered, values_of
 from tests.formats.providers.spellings import PROVIDERS
 
 JPEG = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00" + bytes(16)
 LEGAL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 THINKING = {"type": "thinking", "thinking": "Let me see.", "signature": "c2ln"}
-
-
-def render(history, format):
-    return cc.render(history, format, on_loss="ignore")
-
-
-def objects_in(value):
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from objects_in(item)
-
-
-def values_of(key, request):
-    return [item[key] for item in objects_in(request) if key in item]
 
 
 def failed_call(name):

@@ -1,11 +1,9 @@
 """Streams and replies as real servers and gateways send them."""
 
-import base64
-import json
-
 import pytest
 
 import chatcodec as cc
+from tests.formats.providers.building import sent
 
 
 def chunk(finish_reason=None, **delta):
@@ -251,21 +249,6 @@ def test_an_event_may_have_several_data_lines():
     """
     body = b'data: {"choices":\ndata: [{"delta": {"content": "Four."}}]}\n\n'
     assert accumulate("openai-chat", [body])[0].text == "Four."
-
-
-def sent(history, format):
-    """The request as text, with any base64 data spelled out after it."""
-
-    def decoded(value):
-        if isinstance(value, dict | list):
-            return "".join(map(decoded, value.values() if isinstance(value, dict) else value))
-        try:
-            return base64.b64decode(value.rpartition("base64,")[2], validate=True).decode()
-        except (AttributeError, ValueError):
-            return ""
-
-    request = cc.render(history, format, on_loss="ignore")
-    return json.dumps(request) + decoded(request)
 
 
 def streamed(format, events):
