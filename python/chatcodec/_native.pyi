@@ -80,6 +80,7 @@ def read_provider(
     format: str,
     unless_stored: bool = False,
     items: int | None = None,
+    ids: bytes = ...,
     /,
 ) -> tuple[_List, str, bool, bytes | None] | None: ...
 def write_request(

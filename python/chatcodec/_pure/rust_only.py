@@ -13,12 +13,14 @@ def read_provider(
     format: str,
     unless_stored: bool = False,
     items: int | None = None,
+    ids: bytes = b"",
     /,
 ) -> tuple[_List, str, bool, bytes | None] | None:
     """A provider's messages, its name, whether they are a reply, and their metadata as JSON.
 
     `None` leaves the document to `detection`. That is also the answer `unless_stored` if it opens
     as a stored one might, and if it is not an array of as many `items` as were asked for.
+    `ids` are UUIDs side by side, which the first messages get in place of new ones.
     """
     return None
 

@@ -104,9 +104,11 @@ def _rows_of(replies: list[Message]) -> Iterator[tuple[tuple[int, ...], Hashable
     return zip(counts, contexts, map(any, unusual), strict=True)
 
 
-def _as_counts(column: list[bytes | None]) -> list[int]:
+def _as_counts(column: list[Any]) -> list[int]:
     if not any(column):
         return [0] * len(column)
+    if all(column) and b"".join(column).isdigit():
+        return list(map(int, column))
     return [int(cell) if cell and cell.isdigit() else 0 for cell in column]
 
 

@@ -88,7 +88,7 @@ pub fn load_small<'py>(
             return Ok(Some((listed(list_class, read.messages)?, read.metadata)));
         }
     }
-    let Ok(read) = reading::read(data, format, None) else { return Ok(None) };
+    let Ok(read) = reading::read(data, format, None, &[]) else { return Ok(None) };
     Ok(Some((listed(list_class, read.messages)?, read.metadata)))
 }
 

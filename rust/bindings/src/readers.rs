@@ -19,20 +19,21 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 #[pyfunction]
-#[pyo3(signature = (data, list_class, format, unless_stored = false, items = None, /))]
+#[pyo3(signature = (data, list_class, format, unless_stored = false, items = None, ids = b"".as_slice(), /))]
 fn read_provider<'py>(
     data: &[u8],
     list_class: &Bound<'py, PyType>,
     format: &str,
     unless_stored: bool,
     items: Option<usize>,
+    ids: &[u8],
 ) -> PyResult<Option<Object<'py>>> {
     let py = list_class.py();
     caught(|| {
         if unless_stored && reading::may_be_stored(data) {
             return Ok(None);
         }
-        let read = || reading::read(data, format.as_bytes(), items);
+        let read = || reading::read(data, format.as_bytes(), items, ids.as_chunks().0);
         let Ok(found) = detach_if_large(py, data.len(), read) else { return Ok(None) };
         let members = [
             listed(list_class, found.messages),

@@ -196,7 +196,7 @@ fn spaced_opening(data: &[u8]) {
 /// What each provider's reader takes is a valid stored message, and every writer takes that.
 pub fn providers(data: &[u8]) {
     let formats = PROVIDERS.into_iter().map(|rules| rules.name).chain(["auto"]);
-    let readings = formats.filter_map(|name| reading::read(data, name.as_bytes(), None).ok());
+    let readings = formats.filter_map(|name| reading::read(data, name.as_bytes(), None, &[]).ok());
     for records in readings.map(|found| found.messages.into_records()).chain(load(data, true)) {
         reloads_unchanged(&records);
         every_request_is_json(&records);

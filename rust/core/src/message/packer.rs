@@ -6,7 +6,7 @@ use super::block::Block;
 use super::builder::{Draft, push_text_opening};
 use super::index::Entry;
 use super::record::{Kept, Layout, Marks, Record, Role, offset};
-use super::uuid7;
+use super::uuid7::{self, Uuid};
 use crate::error::{Error, Kind, Result};
 use crate::json::simd::Traits;
 use crate::json::text::{Stored, has_lone_surrogate};
@@ -43,6 +43,8 @@ pub struct Packer<'a> {
     waiting: Waiting,
     /// Working space for a draft's index.
     drafted: Buffer<Entry>,
+    /// What the next messages that are built get in place of their new ids.
+    pub ids: &'a [Uuid],
 }
 
 #[derive(Default)]
@@ -56,7 +58,7 @@ struct Waiting {
 impl<'a> Packer<'a> {
     pub fn new(input: &'a [u8]) -> Self {
         let (staged, waiting, drafted) = Default::default();
-        Self { input, stretch: 0..0, staged, waiting, drafted }
+        Self { input, stretch: 0..0, staged, waiting, drafted, ids: &[] }
     }
 
     /// Build a message and add it.
@@ -138,6 +140,7 @@ impl<'a> Packer<'a> {
     pub(crate) fn add_staged(&mut self, mut start: usize, layout: Layout, entries: &[Entry]) {
         if self.staged.len() > BLOCK_BYTES && start > 0 {
             // It overflows the block, so it opens the next one.
+            self.give_ids();
             self.waiting.share(&self.staged[..start]);
             self.staged.drain(..start);
             start = 0;
@@ -151,7 +154,16 @@ impl<'a> Packer<'a> {
         Packed(self.waiting.packed)
     }
 
+    fn give_ids(&mut self) {
+        let (given, rest) = self.ids.split_at(self.ids.len().min(self.waiting.messages.len()));
+        for ((start, ..), id) in self.waiting.messages.iter().zip(given) {
+            uuid7::replace_id(&mut self.staged[*start as usize..], id);
+        }
+        self.ids = rest;
+    }
+
     fn seal(&mut self) {
+        self.give_ids();
         let stretch = &self.input[std::mem::take(&mut self.stretch)];
         self.waiting.share(if stretch.is_empty() { &self.staged } else { stretch });
         self.staged.clear();

@@ -114,6 +114,16 @@ pub(crate) fn open_message(out: &mut Buffer) {
     GENERATOR.with_borrow_mut(|generator| generator.open_message(out, Company::Others));
 }
 
+/// Write `id` over that of a stored message, if that is a plain one of the same length.
+pub(crate) fn replace_id(message: &mut [u8], id: &Uuid) {
+    if let Some([_, _, _, _, _, _, _, old @ .., b'"']) = message.first_chunk_mut::<OPENING_LENGTH>()
+        && is_plain_id(old)
+        && is_plain_id(id)
+    {
+        *old = *id;
+    }
+}
+
 /// Whether an id of a UUID's length is ASCII with nothing to escape.
 #[inline(always)]
 #[allow(clippy::needless_bitwise_bool, reason = "with no branch, it becomes vector code")]

@@ -14,6 +14,7 @@ use crate::json::text::Stored;
 use crate::memory::Buffer;
 use crate::message::document;
 use crate::message::packer::Packed;
+use crate::message::uuid7::Uuid;
 
 struct Reader {
     origin: Origin,
@@ -56,8 +57,8 @@ pub fn may_be_stored(input: &[u8]) -> bool {
 }
 
 /// Read a document, or lines, in the format named, or with `auto` in the one that it shows.
-/// With `items`, it must be an array of so many.
-pub fn read(input: &[u8], format: &[u8], items: Option<usize>) -> Read<Reading> {
+/// With `items`, it must be an array of so many. The first messages get the `ids`.
+pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> Read<Reading> {
     let named = READERS.iter().find(|reader| reader.origin.0.as_bytes() == format);
     require(named.is_some() || format == b"auto")?;
     let tape = Tape::read(input).or_else(|error| match error.kind() {
@@ -72,6 +73,7 @@ pub fn read(input: &[u8], format: &[u8], items: Option<usize>) -> Read<Reading> 
         None => detect(root, input)?,
     };
     let mut found = Conversation::new(reader.origin, root.arena(), input.len());
+    found.packer.ids = ids;
     (reader.read)(root, &mut found)?;
     let Conversation { packer, metadata, is_reply, .. } = found;
     Ok(Reading { messages: packer.finish(), format: reader.origin.0, metadata, is_reply })

@@ -31,7 +31,7 @@ class Entries:
         self, ids: list[str], provider: Format, key: str, report: Report
     ) -> Sequence[Message | None]:
         """`key` is the member of a line that holds the provider's message."""
-        together = _read(self.json, provider)
+        together = _read(self.json, provider, "".join(ids).encode())
         messages: Sequence[Message | None]
         if isinstance(together, DecodeError) or len(together) != len(ids):
             # One by one, none can join its neighbour, and a fault is known by its line.
@@ -40,7 +40,7 @@ class Entries:
         else:
             messages = together
         named = [
-            None if message is None else message.replace(id=id)
+            message if message is None or message.id == id else message.replace(id=id)
             for message, id in zip(messages, ids, strict=True)
         ]
         for number, fields in self.fields.items():
@@ -65,9 +65,10 @@ def _read_alone(json: bytes, provider: Format, path: str, report: Report) -> Mes
     return None
 
 
-def _read(items: list[bytes], provider: Format) -> MessageList | DecodeError:
+def _read(items: list[bytes], provider: Format, ids: bytes = b"") -> MessageList | DecodeError:
+    """Rust gives the messages these ids as it builds them, which spares a copy of each."""
     data = _array(items)
-    if found := current_twin.read_provider(data, MessageList, provider.name):
+    if found := current_twin.read_provider(data, MessageList, provider.name, False, None, ids):
         return found[0]
     try:
         return built(provider.read(current_twin.decode_json(data)).messages)

@@ -16,7 +16,7 @@ use crate::message::record::Role;
 use crate::message::vocabulary::is_among;
 
 pub struct Conversation<'t> {
-    pub packer: Packer<'static>,
+    pub packer: Packer<'t>,
     /// The parts of the message that is being read.
     pub parts: Parts<'t>,
     /// The keys beside the messages, if there are any, under the format's name.
