@@ -128,6 +128,18 @@ def test_a_system_prompt_comes_once(row):
     assert said(cc.loads(json.dumps(row), key="chosen")) == [("system", "Be brief."), *TALK]
 
 
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"prompt": "a", "response": "b", "chat": cc.render(cc.parse([ASK, REPLY]), "langchain")},
+        {"prompt": "a", "completion": "b", "state": {"chat": [ASK, REPLY]}},
+        {"prompt": [ASK, REPLY], "response": {"status": 200}},
+    ],
+)
+def test_an_applications_state_is_no_pair(state):
+    assert said(cc.parse(state)) == TALK
+
+
 def test_an_answer_of_several_turns_follows_its_prompt():
     history = cc.parse({"prompt": "Hi", "completion": [WORSE, ASK, REPLY]})
     assert said(history) == [("user", "Hi"), ("assistant", "No idea."), *TALK]

@@ -33,7 +33,7 @@ def read_document(
     check_format(format)
     if not isinstance(value, list | dict):
         raise stored_error or mismatch("an array or an object", value, ())
-    if isinstance(value, dict) and (answer := answer_key(value, key)):
+    if isinstance(value, dict) and (answer := answer_key(value, key, _has_conversation)):
         return read_pair(value, answer, lambda row, column: _read_state(row, column, format))
     if key is None:
         key = _find_key(value)
@@ -151,6 +151,10 @@ def _could_be_conversation(value: Any) -> bool:
     if marks.has("role"):
         return marks.has("content", "parts", "tool_calls", "tools")
     return bool(marks.messages and _best(marks)[1])
+
+
+def _has_conversation(value: Any) -> bool:
+    return _could_be_conversation(value) or _leads_to_conversation(value)
 
 
 def _leads_to_conversation(value: Any, depth: int = 3) -> bool:

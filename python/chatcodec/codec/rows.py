@@ -19,8 +19,7 @@ ReadColumn = Callable[[Json, str], Reading]
 
 _PREFERENCES = ("chosen", "rejected")
 _SYSTEM = ("system", "developer")
-_COMPLETIONS = ("completion", "response")
-_PAIRED = ("prompt", *_PREFERENCES, *_COMPLETIONS)
+_PAIRED = ("prompt", *_PREFERENCES, "completion", "response")
 # The first of these that a row has is what its answers answer.
 _PROMPTS = ("prompt", "question", "instruction", *LIST_KEYS, "conversation", "context")
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\[\s*+(?:\{|\]\s*+\Z)|\{\s*+")')
@@ -29,18 +28,20 @@ _OPENS_AS_DIALOGUE = re.compile(r"\s*Human: ")
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 
 
-def answer_key(row: Json, key: str | None) -> str | None:
+def answer_key(row: Json, key: str | None, is_conversation: Callable[[Any], bool]) -> str | None:
     """The column that holds only the end of the conversation, or may."""
     if key is not None:
         is_words = isinstance(row.get(key), str) and not _is_json_text(row[key])
         has_prompt = is_words and _prompt_key(row, key) is not None
         return key if key in row and (key in (*_PREFERENCES, "completion") or has_prompt) else None
     if not is_paired(row) or any(
-        _listed(column) for name, column in row.items() if name not in _PAIRED
+        is_conversation(column) or _listed(column)
+        for name, column in row.items()
+        if name not in _PAIRED
     ):
         return None
     if not _has_both(row):
-        return next(name for name in _COMPLETIONS if _is_side(row.get(name)))
+        return _completion_key(row)
     error = FormatError("expected one conversation, found $.chosen and $.rejected", "$")
     raise error._advise("choose one with key=")._of_kind("ambiguous_key")
 
@@ -48,8 +49,15 @@ def answer_key(row: Json, key: str | None) -> str | None:
 def is_paired(row: Json) -> bool:
     if ("prompt" not in row and "chosen" not in row) or list_key_of(row) or _is_message(row):
         return False
-    is_completed = any(_is_side(row.get(name)) for name in _COMPLETIONS)
-    return _has_both(row) or (is_completed and _is_side(row.get("prompt")))
+    return _has_both(row) or (_completion_key(row) is not None and _is_side(row.get("prompt")))
+
+
+def _completion_key(row: Json) -> str | None:
+    """An application's state may have any object under `response`."""
+    if _is_side(row.get("completion")):
+        return "completion"
+    response = row.get("response")
+    return "response" if isinstance(response, str) or _listed(response) else None
 
 
 def _is_message(row: Json) -> bool:

@@ -84,10 +84,12 @@ def test_it_is_told_from_the_providers_that_it_resembles(format, call, beside):
     assert list(read(row | beside).metadata) == [format]
 
 
-def test_a_row_with_no_call_keeps_its_tools():
-    row = {"messages": [ASK], "tools": TOOLS}
+@pytest.mark.parametrize("content", ["Weather?", [{"type": "image", "path": "a.png"}]])
+def test_a_row_with_no_call_keeps_its_tools(content):
+    messages = [ASK | {"content": content}]
+    row = {"messages": messages, "tools": TOOLS}
     assert written(read(row), NAME) == row
-    assert written(read(row | {"model": "m"}), NAME) == {"messages": [ASK]}
+    assert written(read(row | {"model": "m"}), NAME) == {"messages": messages}
 
 
 AGENT = [

@@ -12,6 +12,7 @@ from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool, listed_tools, tools_in
 from chatcodec.formats.shared.turns import Piece, without_lone_surrogates
 from chatcodec.history import MessageList
+from chatcodec.vocabulary import STORED
 
 
 class HuggingFace(Framework):
@@ -55,8 +56,8 @@ class HuggingFace(Framework):
 
 
 def _tools_taken_for_chat(messages: MessageList) -> Json:
-    """A row with no call is detected as OpenAI chat, which spells its tools alike."""
-    chat = noted(messages.metadata, "openai-chat", dict)
+    """A row with no call is detected as OpenAI chat or as stored, and its tools kept there."""
+    chat = noted(messages.metadata, "openai-chat", dict) or noted(messages.metadata, STORED, dict)
     may_be_ours = "model" not in chat and not any(message.is_tool_call for message in messages)
     return {"tools": chat["tools"]} if may_be_ours and chat.get("tools") else {}
 
