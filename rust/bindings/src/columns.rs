@@ -2,6 +2,7 @@
 
 use chatcodec_core::json::Type;
 use chatcodec_core::json::tape::{Tape, Value};
+use chatcodec_core::memory::Buffer;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
 
@@ -16,10 +17,10 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 #[pyfunction]
 #[pyo3(signature = (data, paths, /))]
-#[expect(clippy::needless_pass_by_value, reason = "PyO3 extracts a sequence as a Vec")]
+#[expect(clippy::needless_pass_by_value, clippy::disallowed_types, reason = "PyO3 extracts a Vec")]
 fn split_columns<'py>(py: Python<'py>, data: &[u8], paths: Vec<String>) -> PyResult<Object<'py>> {
     caught(|| {
-        let (mut root, mut columns) = (Step::default(), Vec::new());
+        let (mut root, mut columns) = (Step::default(), Buffer::new());
         for (number, path) in paths.iter().enumerate() {
             root.add(path, number);
             columns.push(Column::new(py, path)?);
@@ -49,8 +50,8 @@ fn split_columns<'py>(py: Python<'py>, data: &[u8], paths: Vec<String>) -> PyRes
 #[derive(Default)]
 struct Step<'a> {
     key: &'a [u8],
-    columns: Vec<usize>,
-    next: Vec<Self>,
+    columns: Buffer<usize>,
+    next: Buffer<Self>,
 }
 
 impl<'a> Step<'a> {

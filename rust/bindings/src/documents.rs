@@ -12,7 +12,6 @@ use pyo3::types::{PyBytes, PyList, PyType};
 
 use crate::ffi::calls::caught;
 use crate::ffi::gil::detach_if_large;
-use crate::ffi::short_cuts;
 use crate::ffi::{Object, bulk, values};
 use crate::{errors, scratch};
 
@@ -25,8 +24,7 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode_run, module)?)?;
     module.add_function(wrap_pyfunction!(encode, module)?)?;
     module.add_function(wrap_pyfunction!(encode_lines, module)?)?;
-    module.add_function(wrap_pyfunction!(lists_equal, module)?)?;
-    module.add_function(wrap_pyfunction!(short_cuts::with_short_cuts, module)?)
+    module.add_function(wrap_pyfunction!(lists_equal, module)?)
 }
 
 #[pyfunction]

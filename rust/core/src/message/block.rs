@@ -148,3 +148,32 @@ unsafe impl Send for super::packer::Packed {}
 
 // SAFETY: through `&Output`, blocks are only read: none is cloned, dropped or added to.
 unsafe impl Sync for super::output::Output {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::message::holders::count_atomically;
+
+    struct Shared(Block);
+    // SAFETY: the test counts atomically, and only the block's maker adds to it.
+    unsafe impl Send for Shared {}
+
+    #[test]
+    fn threads_read_and_hold_a_block_while_it_fills() {
+        count_atomically();
+        let block = Block::with_room(2000, 0);
+        std::thread::scope(|threads| {
+            for shared in [(); 8].map(|()| Shared(block.clone())) {
+                threads.spawn(move || {
+                    let shared = shared;
+                    for _ in 0..20_000 {
+                        assert!(matches!(shared.0.clone().bytes(), [] | [.., b'a', b'b']));
+                    }
+                });
+            }
+            (0..1000).for_each(|_| _ = block.add(b"ab", &[]));
+        });
+        assert!(block.header().holders.remove(), "this is the last holder");
+        block.header().holders.add();
+    }
+}
