@@ -8,8 +8,11 @@ QUICK := --numprocesses=auto --dist=worksteal --ignore=tests/live --ignore=tests
 CORPUS ?= $(wildcard ../shared/corpus)
 RECORDED ?= $(wildcard ../shared/samples/providers)
 SECONDS_EACH ?= 600
+# `--short` picks the short form of the targets that have one.
+FORM ?=
+PLATFORMS := test-arm test-free-threaded check-macos-windows
 
-.PHONY: demo build test test-live test-packaging lint bench fuzz
+.PHONY: demo build setup test test-live test-packaging $(PLATFORMS) lint bench fuzz
 
 demo: build .venv/.peers
 	$(BIN)/python examples/round_trip.py
@@ -17,6 +20,10 @@ demo: build .venv/.peers
 
 build: .venv/.build
 	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --quiet
+
+# All that the checks install, one at a time. After it, `make -j --old-file=build` is safe.
+setup:
+	$(MAKE) -j1 build .venv/.extras .venv/.test .venv/.lint
 
 test: build .venv/.extras .venv/.test
 	cargo test --quiet --package chatcodec-core
@@ -27,7 +34,10 @@ test-live: build .venv/.extras .venv/.test
 	scripts/live-server
 
 test-packaging: .venv/.build .venv/.test
-	$(PYTEST) tests/packaging
+	CARGO_TARGET_DIR=$(CURDIR)/.platforms/target $(PYTEST) tests/packaging $(FORM)
+
+$(PLATFORMS):
+	scripts/$@ $(FORM)
 
 lint: build .venv/.extras .venv/.lint
 	$(BIN)/ruff check

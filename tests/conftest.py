@@ -10,6 +10,7 @@ SHARED = Path(os.environ.get("CHATCODEC_SHARED", Path(__file__).resolve().parent
 
 settings.register_profile("base", deadline=None, suppress_health_check=list(HealthCheck))
 settings.register_profile("quick", settings.get_profile("base"), max_examples=60, derandomize=True)
+settings.register_profile("brief", settings.get_profile("quick"), max_examples=12)
 settings.register_profile(
     "long",
     settings.get_profile("base"),

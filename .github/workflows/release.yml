@@ -27,7 +27,8 @@ jobs:
           - windows-2025
           - windows-11-arm
         # The extension uses CPython's full API, so each version needs its own wheel.
-        python: ["3.11", "3.12", "3.13", "3.14", "3.15"]
+        # So does the free-threaded build, "t".
+        python: ["3.11", "3.12", "3.13", "3.14", "3.15", "3.14t"]
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v5

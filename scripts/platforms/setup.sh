@@ -45,9 +45,10 @@ use_cross_rust() {
     from_conda_forge rust "rust=$RUST_VERSION" \
         rust-std-{aarch64-unknown-linux-gnu,aarch64-apple-darwin,x86_64-pc-windows-msvc}
     export PATH=$work/rust/bin:$PATH CARGO_TARGET_DIR=$work/target-cross
+    export CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
 }
 
-# Optimising is most of a build's time.
+# Optimising is most of a build's time. `tests/packaging` uses the same, and so can share a build.
 use_quick_profile() {
     export CARGO_PROFILE_RELEASE_{LTO=off,CODEGEN_UNITS=16,OPT_LEVEL=1}
 }

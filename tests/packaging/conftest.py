@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 from importlib.util import find_spec
@@ -11,6 +12,10 @@ from tests.packaging.support import ROOT, attempt, need, run
 _LITTER = ("_native.cpython-39-x86_64-linux-gnu.so", "__pycache__/errors.cpython-39.pyc")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--short", action="store_true", help="optimise no build, and repeat less")
+
+
 @pytest.fixture(scope="session")
 def source(tmp_path_factory):
     """The working tree as a repository of its own, so that no build touches the checkout."""
@@ -22,7 +27,8 @@ def source(tmp_path_factory):
     for name in listing.stdout.split("\0"):
         if (ROOT / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name)
+            # With its time, so that cargo knows what it has built already.
+            shutil.copy2(ROOT / name, copy / name)
     for name in _LITTER:
         (copy / "python/chatcodec" / name).parent.mkdir(exist_ok=True)
         (copy / "python/chatcodec" / name).touch()
@@ -39,7 +45,10 @@ def release_build(tmp_path_factory):
     need("cargo")
     if not find_spec("maturin"):
         skip_outside_ci("needs maturin")
-    return {"CARGO_TARGET_DIR": str(tmp_path_factory.mktemp("target"))}
+    return {
+        "CARGO_TARGET_DIR": os.environ.get("CARGO_TARGET_DIR")
+        or str(tmp_path_factory.mktemp("target"))
+    }
 
 
 @pytest.fixture(scope="session")
@@ -64,8 +73,9 @@ def maturin(source, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def wheel(maturin, release_build):
-    return maturin("build", "--release", "--locked", "-i", sys.executable, **release_build)
+def wheel(request, maturin, release_build, quick_build):
+    build = quick_build if request.config.getoption("--short") else release_build
+    return maturin("build", "--release", "--locked", "-i", sys.executable, **build)
 
 
 @pytest.fixture(scope="session")

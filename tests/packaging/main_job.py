@@ -16,6 +16,8 @@ from chatcodec.store import open_store
 
 def check_installation(backend):
     assert backend == cc.BACKEND
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        assert not sys._is_gil_enabled()
     assert cc.__version__ == version("chatcodec")
     package = Path(cc.__file__).resolve().parent
     assert package.parent == Path(sysconfig.get_path("platlib")).resolve()

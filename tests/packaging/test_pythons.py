@@ -4,24 +4,21 @@ import pytest
 
 from tests.packaging.support import THIS_VERSION, VERSIONS, Environment, find_python, run
 
-SUITES = ["api", "files", "golden", "history", "message", "twins"]
-NEED_OTHER_PACKAGES = ["chatcodec.langchain", "langgraph", "test_typing", "type_checker"]
-IMPORT_OTHER_PACKAGES = [
-    "golden/test_version_1.py",
-    "history/test_cost.py",
-    "history/test_ledger.py",
-    "message/test_stop_reasons.py",
-    "twins/test_writers.py",
-]
+ON_THE_EXTENSION = ["history", "message", "twins"]
+# These test Python code, which `make test` runs on the oldest version.
+ON_THE_REST = ["api", "files", "golden"]
 SLOW_AND_ALIKE_ON_EVERY_PYTHON = [
     "cut_at_any_byte",
     "has_256_mib",
     "memory_does_not_grow",
     "test_extras",
     "test_strategies",
+    "test_typing",
     "test_vector_levels",
+    "type_checker",
 ]
 PYTEST = ["-m", "pytest", "--quiet", "--tb=short", "--numprocesses=2", "--dist=worksteal"]
+PYTEST += ["-p", "tests.missing_packages"]
 
 
 # `make test` runs everything on this one, and the other tests here install on it.
@@ -38,9 +35,16 @@ def test_the_main_job_runs(environment):
     assert environment.main_job("rust").stderr == ""
 
 
-def test_the_core_suites_pass(environment, source):
-    folders = [f"tests/{name}" for name in SUITES]
-    chosen = f"not ({' or '.join(NEED_OTHER_PACKAGES + SLOW_AND_ALIKE_ON_EVERY_PYTHON)})"
-    ignored = [f"--ignore=tests/{name}" for name in IMPORT_OTHER_PACKAGES]
-    done = run(environment.python, *PYTEST, *folders, *ignored, "-k", chosen, cwd=source)
+def test_the_core_suites_pass(request, environment, source):
+    is_short = request.config.getoption("--short")
+    is_newest = request.node.callspec.params["environment"] == VERSIONS[-1]
+    suites = ON_THE_EXTENSION + (ON_THE_REST if is_newest or not is_short else [])
+    done = run(
+        environment.python,
+        *PYTEST,
+        *(f"tests/{name}" for name in suites),
+        f"-knot ({' or '.join(SLOW_AND_ALIKE_ON_EVERY_PYTHON)})",
+        cwd=source,
+        HYPOTHESIS_PROFILE="brief" if is_short else "quick",
+    )
     assert " passed" in done.stdout

@@ -16,5 +16,5 @@ def test_actionlint_finds_nothing(tmp_path):
 
 def test_wheels_are_built_for_every_supported_python():
     [listed] = re.findall(r"^ +python: (\[.*\])$", WORKFLOW.read_text(encoding="utf-8"), re.M)
-    assert json.loads(listed) == VERSIONS
+    assert json.loads(listed) == [*VERSIONS, "3.14t"]
     assert PROJECT["requires-python"] == f">={VERSIONS[0]}"
