@@ -45,7 +45,7 @@ def test_what_a_struct_pads_is_absent(saved):
     read = list(cc.iter_conversations(path))
     assert read == [cc.parse(row) for row in rows]
     assert read[1][1].tool_calls[0].arguments == {"a": 0}
-    assert [history.metadata for history in read[:2]] == [{"huggingface": {"source": "a"}}, {}]
+    assert [history.metadata for history in read[:2]] == [{"ollama": {"source": "a"}}, {}]
 
 
 @pytest.mark.parametrize(

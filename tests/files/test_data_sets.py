@@ -155,7 +155,7 @@ def test_a_call_in_the_completion_shows_the_format_of_the_whole():
     row = {"prompt": [ASK], "completion": [{"role": "assistant", "tool_calls": [call]}]}
     history = cc.parse(row | {"tools": TOOLS})
     assert history.last.tool_calls == (cc.ToolCall(None, "weather", {"city": "Oslo"}),)
-    assert history.metadata == {"huggingface": {"tools": TOOLS}}
+    assert history.metadata == {"ollama": {"tools": TOOLS}}
 
 
 @pytest.mark.parametrize("tools", [json.dumps(TOOLS), [json.dumps(TOOLS[0])]])

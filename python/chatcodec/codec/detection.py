@@ -11,7 +11,13 @@ from chatcodec.codec.stored import read_stored
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
 from chatcodec.formats.interface import CERTAIN, NO, POSSIBLE, Conversation, Format, Json
 from chatcodec.formats.logs.openings import log_among
-from chatcodec.formats.recognition import OTEL_ATTRIBUTES, recognised
+from chatcodec.formats.recognition import (
+    OTEL_ATTRIBUTES,
+    has_template_calls,
+    is_answered,
+    is_in_doubt,
+    recognised,
+)
 from chatcodec.formats.shared.building import built
 from chatcodec.formats.shared.marks import LIST_KEYS, Marks, list_key_of
 from chatcodec.formats.shared.nodes import mismatch
@@ -54,7 +60,9 @@ def read_document(
             raise _found_data_set() from None
         if isinstance(value, dict) and (column := _column_apart(value)):
             return _read_state(value, column, format)
-        if _best(marks := Marks(value))[1]:
+        if has_template_calls(marks := Marks(value)) and format == "auto":
+            return _read_as(format_named("huggingface"), value)
+        if _best(marks)[1]:
             raise
         # Data sets also keep other formats' messages under ShareGPT's key.
         is_borrowed = marks.list_key == "conversations" and format != "sharegpt"
@@ -127,14 +135,26 @@ def _keep_beside(reading: Reading, beside: Json) -> None:
 
 def _find_key(value: list[Any] | Json) -> str | None:
     """The only key that could hold the conversation, in an object that is no format's own."""
-    if isinstance(value, list) or list_key_of(value) or "role" in value or _best(Marks(value))[1]:
+    if isinstance(value, list) or list_key_of(value) or "role" in value:
         return None
+    marks = Marks(value)
+    if (_scored(marks) if is_in_doubt(marks) else _best(marks))[1]:
+        return None
+    if is_answered(value) and recognised(marks):
+        value = {key: item for key, item in value.items() if not _is_alpacas(key, item)}
     keys = [key for key, item in value.items() if _could_be_conversation(item)]
     keys = keys or [key for key, item in value.items() if item == [] and _NAMES_A_LIST.search(key)]
     keys = keys or [key for key, item in value.items() if _leads_to_conversation(item)]
     if len(keys) > 1:
         raise _ambiguous(keys)
     return keys[0] if keys else None
+
+
+def _is_alpacas(key: str, column: Any) -> bool:
+    """Whether a column beside an instruction and its answer can only be what came before them."""
+    turns = objects_in(column)
+    is_plain = all("role" in turn and isinstance(turn.get("content"), str) for turn in turns)
+    return column == [] or (key == "history" and isinstance(column, list) and is_plain)
 
 
 def _ambiguous(keys: list[str]) -> DecodeError:
@@ -198,6 +218,8 @@ def _read(value: Any, format: str, stored_error: DecodeError | None) -> Reading:
         except DecodeError as error:
             stored_error = error
     marks = Marks(value)
+    if is_in_doubt(marks) and (reading := _read_by_score(marks)):
+        return reading
     score, formats = _best(marks)
     if score > POSSIBLE:
         return _read_tied(formats, value)
@@ -221,9 +243,23 @@ def _read(value: Any, format: str, stored_error: DecodeError | None) -> Reading:
 def _best(marks: Marks) -> tuple[int, list[Format]]:
     if name := recognised(marks):
         return CERTAIN, [format_named(name)]
+    return _scored(marks)
+
+
+def _scored(marks: Marks) -> tuple[int, list[Format]]:
     scores = [(format.score(marks), format) for format in foreign_formats()]
     best = max(score for score, _ in scores)
     return best, [format for score, format in scores if score == best != NO]
+
+
+def _read_by_score(marks: Marks) -> Reading | None:
+    """An answered instruction may have columns named `input`, `model` or `choices`."""
+    is_row = is_answered(marks.value)
+    formats = [it for it in _scored(marks)[1] if not (is_row and it.name == "openai-responses")]
+    with suppress(FormatError):
+        if formats and ((reading := _read_tied(formats, marks.value)).messages or not is_row):
+            return reading
+    return None
 
 
 def _read_as(format: Format, value: Any) -> Reading:

@@ -11,6 +11,7 @@ from chatcodec.errors import DecodeError, Report
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.openings import CHATGPT, log_among, transcript_among
 from chatcodec.formats.logs.shared.log import Log, Transcript
+from chatcodec.formats.recognition import is_in_doubt
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.table import format_named
 from chatcodec.framing import Frame, Piece, split
@@ -61,7 +62,9 @@ def read_transcript(data: bytes, format: str, recover: bool, named_lines: bool) 
 
 def read_mended(value: object, format: str, report: Report) -> Reading | None:
     """An exported conversation, with its tree mended where it is broken."""
-    if format not in ("auto", CHATGPT) or log_among(Marks(value).messages) != CHATGPT:
+    if format not in ("auto", CHATGPT) or log_among((marks := Marks(value)).messages) != CHATGPT:
+        return None
+    if format == "auto" and is_in_doubt(marks):
         return None
     export = format_named(CHATGPT)
     assert isinstance(export, Log)

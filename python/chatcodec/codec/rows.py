@@ -113,6 +113,7 @@ def read_pair(row: Json, answer: str, read: ReadColumn) -> Reading:
         reading = _read_joined(row, (prompt, asked), (answer, given), read)
     else:
         reading = _read_apart(row, (prompt, asked), (answer, given), read)
+    _add_earlier_turns(reading)
     _add_system_prompt(reading)
     return reading
 
@@ -207,6 +208,19 @@ def _read_apart(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Re
 def _said(role: str, text: str) -> Reading:
     data = current_twin.encode_json([{"role": role, "content": text}])
     return Reading(read_stored(data, True), CHAT)
+
+
+def _add_earlier_turns(reading: Reading) -> None:
+    """As in ChatGLM's rows, which have pairs of a question and its answer under `history`."""
+    messages = reading.messages
+    beside = noted(messages.metadata, reading.format, dict)
+    pairs = noted(beside, "history", list)
+    if pairs and all(type(pair) is list and list(map(type, pair)) == [str, str] for pair in pairs):
+        turns = (zip(("user", "assistant"), pair, strict=True) for pair in beside.pop("history"))
+        start = 1 if messages and messages[0].is_system else 0
+        messages[start:start] = [_said(*said).messages[0] for turn in turns for said in turn]
+        if not beside:
+            del messages.metadata[reading.format]
 
 
 def _add_system_prompt(reading: Reading) -> None:

@@ -2,11 +2,12 @@
 
 Each has a mark that no other format has, and that outweighs the keys beside the messages, where an
 application may put anything. Rust's `providers/detection.rs` declines whatever this may recognise.
+An object that only `is_in_doubt` may as well be an application's state, or another format's own.
 """
 
 from typing import Any
 
-from chatcodec.formats.logs.openings import log_among
+from chatcodec.formats.logs.openings import has_tree, log_among
 from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.stored_dicts import objects_in
@@ -32,8 +33,8 @@ _UI_PARTS = ("step-start", "dynamic-tool", "source", "tool-", "data-", "reasonin
 _UI_PART_KEYS = ("text", "reasoning", "url", "data")
 
 _TEMPLATE_MEDIA = ("image", "audio", "video")
-# Only a request to a server has these, or only Ollama's messages.
-_REQUEST_KEYS = ("model", "stream", "options", "think", "keep_alive")
+# Only a request to a server has these.
+REQUEST_KEYS = ("model", "stream", "options", "think", "keep_alive")
 _NOT_A_TEMPLATES = ("tool_name", "images", "function_call", "type", "kind", "original_tool_calls")
 
 
@@ -47,9 +48,25 @@ def recognised(marks: Marks) -> str | None:
         return name
     if not keys.isdisjoint(AI_SDK_KEYS) and "tool_calls" not in keys:
         return None if _has_stored_fields(marks) else "vercel-ai"
-    if ("tool_calls" in keys or marks.has_part(*_TEMPLATE_MEDIA)) and _is_for_a_template(marks):
+    if marks.has_part(*_TEMPLATE_MEDIA) and _has_template_media(marks):
         return "huggingface"
     return None
+
+
+def is_in_doubt(marks: Marks) -> bool:
+    """Whether an object is recognised only by keys that any application might have."""
+    value = marks.value
+    if not marks.keys or marks.list_key is not None or "role" in marks.keys:
+        return False
+    name = recognised(marks)
+    if name == "otel":
+        return not _has_otel_messages(value)
+    return not has_tree(value) if name == "chatgpt" else name in ("alpaca", "vercel-ai")
+
+
+def is_answered(row: dict[str, Any]) -> bool:
+    """Whether it is an instruction with its answer."""
+    return isinstance(row.get("instruction"), str) and ("output" in row or "response" in row)
 
 
 def _has_stored_fields(marks: Marks) -> bool:
@@ -61,7 +78,7 @@ def _has_stored_fields(marks: Marks) -> bool:
 def _of_object(value: dict[str, Any]) -> str | None:
     if isinstance(value.get("instruction"), str) and _is_alpaca(value):
         return "alpaca"
-    if not OTEL_ATTRIBUTES.isdisjoint(value) or _is_telemetry(value):
+    if _has_otel_messages(value) or _is_span(value):
         return "otel"
     # A client may send only its newest message.
     newest = value.get("message")
@@ -71,16 +88,17 @@ def _of_object(value: dict[str, Any]) -> str | None:
 
 def _is_alpaca(row: dict[str, Any]) -> bool:
     """Not a row that also has the conversation as messages."""
-    is_answered = "output" in row or "response" in row
     return not any(
         "role" in item or "from" in item
         for key, column in row.items()
-        if not (key == "history" and is_answered)
+        if not (key == "history" and is_answered(row))
         for item in objects_in(column)
     )
 
 
-def _is_telemetry(value: dict[str, Any]) -> bool:
+def _has_otel_messages(value: dict[str, Any]) -> bool:
+    if not OTEL_ATTRIBUTES.isdisjoint(value):
+        return True
     attributes = value.get("attributes")
     if not isinstance(attributes, dict | list):
         return any(isinstance(value.get(key), list) for key in _OTEL_EXPORTS)
@@ -89,9 +107,12 @@ def _is_telemetry(value: dict[str, Any]) -> bool:
         if isinstance(attributes, dict)
         else [str(item.get("key")) for item in objects_in(attributes)]
     )
-    return not OTEL_ATTRIBUTES.isdisjoint(names) or (
-        "name" in value and any(key in value for key in SPAN_IDS)
-    )
+    return not OTEL_ATTRIBUTES.isdisjoint(names)
+
+
+def _is_span(value: dict[str, Any]) -> bool:
+    has_attributes = isinstance(value.get("attributes"), dict | list)
+    return has_attributes and "name" in value and any(key in value for key in SPAN_IDS)
 
 
 def _of_parts(messages: list[dict[str, Any]]) -> str | None:
@@ -111,19 +132,28 @@ def _of_parts(messages: list[dict[str, Any]]) -> str | None:
     return likely
 
 
-def _is_for_a_template(marks: Marks) -> bool:
+def _may_be_for_a_template(marks: Marks) -> bool:
     if marks.list_key not in (None, "messages") or marks.has_part_key("source", "tool_use_id"):
         return False
-    if marks.has(*_NOT_A_TEMPLATES, "parts") or marks.has_part("tool_call", "tool_result", "raw"):
-        return False
-    for part in marks.parts:
+    return not (
+        marks.has(*_NOT_A_TEMPLATES, "parts") or marks.has_part("tool_call", "tool_result", "raw")
+    )
+
+
+def _has_template_media(marks: Marks) -> bool:
+    for part in marks.parts if _may_be_for_a_template(marks) else ():
         kind = part.get("type")
         # The stored format has these types too, with a source under other keys.
         if kind in _TEMPLATE_MEDIA and not (part.get("data") or part.get("file_id")):
             is_stored = (part.get("url") or part.get("path")) and kind not in part
             if not is_stored or marks.has("tool_calls", "tool_call_id", "thinking"):
                 return True
-    if marks.has_beside(*_REQUEST_KEYS) or marks.has_chat_marks:
+    return False
+
+
+def has_template_calls(marks: Marks) -> bool:
+    """OpenAI chat and Ollama read such calls too, so this counts only where they cannot."""
+    if not _may_be_for_a_template(marks) or marks.has_beside(*REQUEST_KEYS) or marks.has_chat_marks:
         return False
     calls = (call for message in marks.messages for call in objects_in(message.get("tool_calls")))
     has_any = False

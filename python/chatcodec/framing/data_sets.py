@@ -105,7 +105,7 @@ def _is_row(head: bytes, start: int, members: dict[str, bytes], key: str | None)
     if not is_message(members) and (b"{" in members.values() or "input" in members):
         return True
     # A row may have a column such as `type`, which is also a message's key.
-    if "parts" in members or {"role", "content"} <= members.keys():
+    if "parts" in members or "call_id" in members or {"role", "content"} <= members.keys():
         return False
     if any(keys <= members.keys() for keys in _ROW_KEYS):
         return True

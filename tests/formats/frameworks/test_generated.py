@@ -1,10 +1,13 @@
 """Generated histories, written in each format and read back."""
 
+import json
+
 import pytest
 from hypothesis import given
 
 import chatcodec as cc
 from chatcodec.testing import histories
+from tests.codec.support import detect
 from tests.formats.frameworks.support import FORMATS, story
 
 
@@ -26,12 +29,23 @@ def _as_detected(data, format):
     ]
 
 
+def _said(history):
+    return [
+        (m.role, m.text, [(call.id, call.name, call.arguments) for call in m.tool_calls])
+        for m in history
+    ]
+
+
 @given(histories())
 def test_any_history_is_written_detected_and_then_stable(history):
     for format in FORMATS:
         data = cc.dumps(history, format=format, on_loss="ignore")
         assert cc.dumps(history, format=format, on_loss="ignore") == data, format
         once = cc.loads(data, format=format)
+        if format == "huggingface" and detect(json.loads(data)) == "ollama":
+            # With calls and no result it is also Ollama's, whose reader marks the calls as its own.
+            assert _said(cc.loads(data)) == _said(once)
+            continue
         assert _as_detected(data, format) == once, format
         saved = cc.loads(cc.dumps(once))
         assert _as_detected(cc.dumps(saved, format=format, on_loss="ignore"), format) == once, (

@@ -71,8 +71,8 @@ CALL = {"type": "function", "function": {"name": "weather", "arguments": CITY}}
 @pytest.mark.parametrize(
     ("format", "call", "beside"),
     [
-        (NAME, CALL, {}),
-        (NAME, CALL | {"id": "c1"}, {"tools": TOOLS}),
+        ("ollama", CALL, {}),
+        ("ollama", CALL | {"id": "c1"}, {"tools": TOOLS}),
         ("ollama", {"function": CALL["function"]}, {}),
         ("ollama", CALL, {"model": "m"}),
         ("openai-chat", CALL | {"function": {"name": "weather", "arguments": "{}"}}, {}),
@@ -82,6 +82,31 @@ def test_it_is_told_from_the_providers_that_it_resembles(format, call, beside):
     row = {"messages": [ASK, {"role": "assistant", "content": "", "tool_calls": [call]}], "n_": 1}
     assert detect(row | beside) == format
     assert list(read(row | beside).metadata) == [format]
+
+
+def calling(call, result):
+    reply = {"role": "assistant", "content": "", "tool_calls": [call]}
+    return [ASK, reply, {"role": "tool", "name": "weather"} | result]
+
+
+@pytest.mark.parametrize(
+    ("format", "id", "answers"),
+    [("openai-chat", {"id": "c1"}, {"tool_call_id": "c1"}), ("ollama", {}, {})],
+)
+def test_a_row_that_a_provider_reads_goes_back_to_both(format, id, answers):
+    messages = calling(CALL | id, answers | {"content": "Cold."})
+    labelled = messages if id else calling(CALL | {"id": "call_1_0"}, {"content": "Cold."})
+    labelled[-1].setdefault("tool_call_id", "call_1_0")
+    history = read({"messages": messages, "tools": TOOLS})
+    assert written(history, NAME) == {"messages": labelled, "tools": TOOLS}
+    back = written(read({"messages": [ASK | {"weight": 0}, *messages[1:]], "set": "a"}), format)
+    assert (back["set"], back["messages"][0]["weight"]) == ("a", 0)
+
+
+def test_a_row_that_no_provider_reads():
+    row = {"messages": calling(CALL, {"content": {"celsius": 4}}), "tools": TOOLS}
+    assert detect(row) == NAME
+    assert exactly(row).last.tool_results[0].value == {"celsius": 4}
 
 
 @pytest.mark.parametrize("content", ["Weather?", [{"type": "image", "path": "a.png"}]])

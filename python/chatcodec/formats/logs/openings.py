@@ -20,7 +20,13 @@ _CLAUDE_CODE_NOTES = {
 }
 # Another format's message has one of these, and so may bookkeeping that is yet unknown.
 _SAYING_KEYS = ("content", "parts", "text", "data", "kwargs", "message", "call_id")
-_FRAMEWORKS_KEYS = ({"kind", "parts"}, {"lc", "kwargs"}, {"from", "value"}, {"messageType"})
+_FRAMEWORKS_KEYS = (
+    {"kind", "parts"},
+    {"lc", "kwargs"},
+    {"from", "value"},
+    {"messageType"},
+    {"call_id"},
+)
 _MOST_IN_DOUBT = 16
 
 
@@ -38,11 +44,15 @@ def _is_exported(conversation: Json) -> bool:
         # A conversation that never began has no tree.
         keys = {"title", "conversation_id", "create_time"}
         return keys <= conversation.keys() and not any(map(objects_in, conversation.values()))
+    is_bare = "title" in conversation and not noted(conversation, "mapping", dict)
+    return has_tree(conversation) or "current_node" in conversation or is_bare
+
+
+def has_tree(conversation: Json) -> bool:
     first = next(iter(noted(conversation, "mapping", dict).values()), None)
-    has_nodes = isinstance(first, dict) and not first.keys().isdisjoint(("message", "children"))
-    return (
-        has_nodes or "current_node" in conversation or (first is None and "title" in conversation)
-    )
+    if not isinstance(first, dict) or not isinstance(first.get("message"), dict | None):
+        return False
+    return not first.keys().isdisjoint(("message", "children"))
 
 
 def transcript_among(lines: Iterable[Json]) -> str | None:
@@ -62,7 +72,7 @@ def transcript_among(lines: Iterable[Json]) -> str | None:
 
 def _is_a_frameworks(line: Json) -> bool:
     """To look further would double the time that a short history of theirs takes."""
-    is_langchains = line.keys() == {"type", "data"} and line["type"] in ("system", "human", "ai")
+    is_langchains = "data" in line and line.get("type") in ("system", "human", "ai")
     return is_langchains or any(keys <= line.keys() for keys in _FRAMEWORKS_KEYS)
 
 

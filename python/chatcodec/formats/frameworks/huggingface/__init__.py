@@ -7,6 +7,7 @@ from chatcodec.formats.frameworks.huggingface.writer import write_row
 from chatcodec.formats.frameworks.shared.framework import Framework
 from chatcodec.formats.frameworks.shared.turns import label_calls, sections
 from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.recognition import REQUEST_KEYS
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool, listed_tools, tools_in
@@ -56,10 +57,12 @@ class HuggingFace(Framework):
 
 
 def _tools_taken_for_chat(messages: MessageList) -> Json:
-    """A row with no call is detected as OpenAI chat or as stored, and its tools kept there."""
-    chat = noted(messages.metadata, "openai-chat", dict) or noted(messages.metadata, STORED, dict)
-    may_be_ours = "model" not in chat and not any(message.is_tool_call for message in messages)
-    return {"tools": chat["tools"]} if may_be_ours and chat.get("tools") else {}
+    """Most rows are detected as a format that reads them alike, and their tools kept there."""
+    for format in ("openai-chat", "ollama", STORED):
+        beside = noted(messages.metadata, format, dict)
+        if beside.get("tools") and beside.keys().isdisjoint(REQUEST_KEYS):
+            return {"tools": beside["tools"]}
+    return {}
 
 
 def _filled(function: Json) -> Json:
