@@ -208,3 +208,10 @@ def test_dollys_names_for_them():
 
 def test_messages_outweigh_an_instruction_beside_them():
     assert said(cc.parse({"instruction": "a", "response": "b", "dialog": [ASK, REPLY]})) == TALK
+
+
+@pytest.mark.parametrize("column", ["completion", "answer"])
+def test_an_instructions_answer_under_another_name(tmp_path, column):
+    path = tmp_path / "rows.jsonl"
+    path.write_text((json.dumps({"instruction": "Add.", column: "3"}) + "\n") * 2)
+    assert [row.text for row in cc.iter_conversations(path)] == ["user: Add.\nassistant: 3"] * 2

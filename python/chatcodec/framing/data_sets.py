@@ -20,6 +20,7 @@ _BETWEEN_ITEMS = re.compile(rb"[\s,]*+")
 _EXPORT_KEYS = frozenset(("resourceSpans", "resourceLogs"))
 _ROW_KEYS = (
     *({"instruction", "output"}, {"instruction", "response"}, {"chosen", "rejected"}),
+    *({"instruction", "completion"}, {"instruction", "answer"}),
     *({"prompt", "completion"}, {"prompt", "response"}, {"attributes", "name"}),
     *({"gen_ai.input.messages"}, {"gen_ai.output.messages"}),
 )

@@ -84,6 +84,14 @@ def test_a_spans_attributes(spell, wrap):
         ]
 
 
+def test_a_spans_counts_may_be_text():
+    counts = {"gen_ai.usage.input_tokens": "12", "gen_ai.usage.output_tokens": "7"}
+    span = {"attributes": {"gen_ai.output.messages": json.dumps(OTEL_OUTPUT)} | counts}
+    history = cc.parse(span)
+    assert (history.usage.input_tokens, history.usage.output_tokens) == (12, 7)
+    assert json.loads(cc.dumps(history, format="otel"))["attributes"].items() >= counts.items()
+
+
 def test_of_a_span_that_has_grown_the_output_is_the_last_reply():
     history = read(OTEL_ATTRIBUTES)
     history += [cc.UserMessage("Why?"), cc.AssistantMessage("Winter.")]

@@ -17,7 +17,7 @@ class Alpaca(Format):
         row = Node(value, (), "a row with an instruction")
         # Dolly and its like have these names for the same columns.
         input_key = "context" if "input" not in value and _is_text(value, "context") else "input"
-        output_key = "response" if "output" not in value and "response" in value else "output"
+        output_key = _output_key(value)
         asked = (row.required("instruction", str), _text(row, input_key))
         messages = [_said("system", system)] if (system := row.optional("system", str)) else []
         messages += _history(row)
@@ -29,6 +29,13 @@ class Alpaca(Format):
 
     def read_tools(self, beside: Json) -> list[Tool | None]:
         return tools_in(beside.get("tools"))
+
+
+def _output_key(row: Json) -> str:
+    # An `answer` that is no text may be the number of a choice.
+    keys: list[str] = [key for key in ("output", "response") if key in row]
+    keys += [key for key in ("completion", "answer") if _is_text(row, key)]
+    return keys[0] if keys else "output"
 
 
 def _is_text(row: Json, key: str) -> bool:

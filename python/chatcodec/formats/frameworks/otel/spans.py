@@ -162,11 +162,17 @@ def _add_details(output: list[Json], span: Json, places: dict[str, Path]) -> Non
         key: count
         for key, names in _COUNTS.items()
         for name in reversed(names)
-        if type(count := value_at(span, places.get(f"gen_ai.usage.{name}"))) is int
-        and 0 <= count < 2**60
+        if (count := _count(value_at(span, places.get(f"gen_ai.usage.{name}")))) is not None
     }
     if replies and usage:
         replies[0]["usage"] = usage
+
+
+def _count(value: object) -> int | None:
+    """A store whose attributes are all text has its counts so too."""
+    if isinstance(value, str) and re.fullmatch("[0-9]{1,18}", value):
+        return int(value)
+    return value if type(value) is int and 0 <= value < 2**60 else None
 
 
 def tool_definitions(beside: Json) -> Any:
