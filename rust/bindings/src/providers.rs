@@ -33,7 +33,7 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyo3(signature = (messages, format, shape, beside, server, cache, notes_losses, files, /))]
 #[allow(
     clippy::too_many_arguments,
-    reason = "an object of options would cost a small request half its time"
+    reason = "Python passes them one by one, with no object to build for each request"
 )]
 fn write_request<'py>(
     messages: &Object<'py>,

@@ -228,20 +228,9 @@ impl<'t> Marks<'t> {
     }
 
     fn may_be_for_a_template(&self) -> bool {
-        if !self.lists_messages() || self.part_keys.any("source tool_use_id") {
-            return false;
-        }
-        let is_a_templates = |call: Node| {
-            let function = call.get("function").and_then(|function| Node::of(function).ok());
-            call.is("type", "function")
-                && function.is_some_and(|it| !has_text_arguments(it) && !it.names("index"))
-        };
-        let messages = self.has("tool_calls").then(|| self.messages()).into_iter().flatten();
-        let first_call = messages.flat_map(|message| objects_in(message.get("tool_calls"))).next();
-        self.part_types.any("image audio video")
-            || (first_call.is_some_and(is_a_templates)
-                && !self.has("tool_name")
-                && !self.has_beside("model stream options think keep_alive"))
+        self.lists_messages()
+            && self.part_types.any("image audio video")
+            && !self.part_keys.any("source tool_use_id")
     }
 
     fn may_be_a_frameworks(&self) -> bool {
