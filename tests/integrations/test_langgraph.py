@@ -22,7 +22,8 @@ from chatcodec.langgraph import Serializer, add_messages
 from chatcodec.testing import histories
 from tests.integrations.samples import assert_whole, rich_history
 
-pytestmark = pytest.mark.filterwarnings("error")
+# What another test's library left open can be collected during any of these.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 THREAD = {"configurable": {"thread_id": "1"}}
 REPLY = cc.AssistantMessage("Hello", id="reply")

@@ -13,7 +13,8 @@ from chatcodec import reference
 from chatcodec.testing import histories
 from tests.integrations.samples import assert_whole, rich_history
 
-pytestmark = pytest.mark.filterwarnings("error")
+# What another test's library left open can be collected during any of these.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 LIST = TypeAdapter(cc.MessageList)
 

@@ -126,7 +126,7 @@ def test_a_tool_may_give_a_dataclass():
     assert run(lambda: [Weather(4)]).value == [{"celsius": 4}]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_an_async_tool_is_pointed_to_the_processor():
     async def later(): ...
 

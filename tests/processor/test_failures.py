@@ -69,6 +69,8 @@ async def test_an_error_inside_a_stream(provider, server):
     server.replies.append(provider.stream([*provider.events()[:-1], provider.overload_event()]))
     error = await failure(provider.invoker(server.url), Recorder())
     assert type(error) is p.ProviderOverloadedError
+    # Once Dask is imported, pickle takes an error's cause too, which holds the SDK's connection.
+    error.__cause__ = error.__context__ = None
     assert pickle.loads(pickle.dumps(error)).partial.text == "Hi there"
 
 
