@@ -12,7 +12,7 @@ from chatcodec._twin import current_twin
 from chatcodec.errors import FormatError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import owner_of_url
-from chatcodec.formats.shared.nodes import Node, mismatch, without_blanks
+from chatcodec.formats.shared.nodes import Node, mismatch, nodes, without_blanks
 from chatcodec.formats.shared.timestamps import id_at
 from chatcodec.message.values import parse_arguments
 from chatcodec.vocabulary import ROLES
@@ -96,6 +96,18 @@ def any_call(read: Callable[[Node], Json], value: object) -> Json:
 
 def calls_in(message: Node, key: str, read: Callable[[Node], Json]) -> list[Json]:
     return [any_call(read, value) for value in message.optional(key, list) or ()]
+
+
+def parts_in(message: Node, read: Callable[[Node], Json]) -> list[Json]:
+    """A message's `content`: a string, or an array of parts."""
+    content, path = message.take("content"), (*message.path, "content")
+    if isinstance(content, str):
+        return [text_part(content)]
+    if not isinstance(content, list | None):
+        raise mismatch("a string or an array", content, path)
+    # LangChain writes a text among other parts as a bare string.
+    parts = [text_part(part) if isinstance(part, str) else part for part in content or ()]
+    return list(map(read, nodes(parts, path, "a content part")))
 
 
 def texts_of(content: Any) -> list[str]:

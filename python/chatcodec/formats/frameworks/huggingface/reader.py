@@ -11,13 +11,14 @@ from typing import Any
 from chatcodec.formats.frameworks.shared.stored_dicts import held_media, is_unlabelled
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.shared.media import source_of_url, standard_base64
-from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes, noted
+from chatcodec.formats.shared.nodes import Node, message_nodes, noted
 from chatcodec.formats.shared.stored_dicts import (
     add_form,
     any_call,
     call_part,
     id_of,
     kept,
+    parts_in,
     raw_part,
     spelled_role,
     text_part,
@@ -123,13 +124,7 @@ def _is_part(item: object) -> bool:
 
 
 def _read_content(node: Node, format: str) -> list[Json]:
-    content, path = node.take("content"), (*node.path, "content")
-    if isinstance(content, str):
-        return [text_part(content)]
-    if not isinstance(content, list | None):
-        raise mismatch("a string or an array", content, path)
-    parts = [text_part(part) if isinstance(part, str) else part for part in content or ()]
-    return [_read_part(part, format) for part in nodes(parts, path, "a content part")]
+    return parts_in(node, lambda part: _read_part(part, format))
 
 
 def _read_part(node: Node, format: str) -> Json:

@@ -21,7 +21,7 @@ from chatcodec.formats.shared.media import (
     standard_base64,
     take_base64,
 )
-from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes
+from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch
 from chatcodec.formats.shared.stored_dicts import (
     call_part,
     id_of,
@@ -29,6 +29,7 @@ from chatcodec.formats.shared.stored_dicts import (
     malformed_call,
     media_part,
     objects_in,
+    parts_in,
     raw_part,
     role_of,
     text_part,
@@ -210,14 +211,7 @@ def _has_text(node: Node, key: str) -> bool:
 
 
 def _read_content(node: Node, in_result: bool = False) -> list[Json]:
-    content, path = node.take("content"), (*node.path, "content")
-    if isinstance(content, str):
-        return [text_part(content)]
-    if not isinstance(content, list | None):
-        raise mismatch("a string or an array", content, path)
-    # LangChain writes a text among other parts as a bare string.
-    parts = [text_part(part) if isinstance(part, str) else part for part in content or ()]
-    return [_read_part(part, in_result) for part in nodes(parts, path, "a content part")]
+    return parts_in(node, lambda part: _read_part(part, in_result))
 
 
 def _read_part(node: Node, in_result: bool) -> Json:
