@@ -75,8 +75,10 @@ def test_a_format_that_shows_only_in_the_middle(format, named):
     file = saved(history, format)
     for n in (1, 2, 90):
         assert cc.tail(io.BytesIO(file.getvalue()), n) == loaded(file)[-n:]
+    # A template's messages are detected as OpenAI chat, and go on as that unless they are named.
+    given = format if named or format == "huggingface" else "auto"
     for message in (later := exchange("c1")):
-        cc.append(file, message, format=format if named else "auto", on_loss="ignore")
+        cc.append(file, message, format=given, on_loss="ignore")
     assert loaded(file) == loaded(saved(history + later, format))
 
 

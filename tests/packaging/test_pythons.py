@@ -45,6 +45,7 @@ def test_the_core_suites_pass(request, environment, source):
         *(f"tests/{name}" for name in suites),
         f"-knot ({' or '.join(SLOW_AND_ALIKE_ON_EVERY_PYTHON)})",
         cwd=source,
+        CI_REQUIRES_ALL="",  # Only some packages are installed here.
         HYPOTHESIS_PROFILE="brief" if is_short else "quick",
     )
     assert " passed" in done.stdout

@@ -36,10 +36,15 @@ def batched(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], bool]]:
     batch: list[Piece] = []
     size = 0
     for piece in pieces:
-        if size >= BATCH_BYTES:
+        if size >= BATCH_BYTES and not _awaits_a_result(batch):
             yield batch, False
             batch, size = [], 0
         batch.append(piece)
         # A short line takes more memory as objects than as bytes.
         size += len(piece.data) + 100
     yield batch, True
+
+
+def _awaits_a_result(batch: list[Piece]) -> bool:
+    """Only its result tells OpenAI chat's call from Ollama's, if the arguments are an object."""
+    return [b'"tool_calls"' in piece.data for piece in batch[-2:]] in ([True], [False, True])
