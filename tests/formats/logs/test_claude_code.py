@@ -108,6 +108,18 @@ def test_what_came_before_a_compaction_stays(logical_parent):
     assert texts(history.fit(1000)) == ["So far: yes.", "Going on."]
 
 
+def test_a_line_of_any_type_follows_its_logical_parent():
+    history = read(
+        user("u1", None, "Long ago."),
+        reply("a2", "u1", "Yes."),
+        reply("a3", "u1", "Dropped."),
+        line("a later boundary", "s4", None, logicalParentUuid="a2"),
+        user("u5", "s4", "So far: yes.", isCompactSummary=True),
+    )
+    assert texts(history) == ["Long ago.", "Yes.", "So far: yes."]
+    assert texts(branches(history)) == ["Dropped."]
+
+
 def test_a_line_that_is_logged_again_counts_once():
     first = [user("u1", None, "Hi."), reply("a2", "u1", "Hello.")]
     again = [*first, reply("a3", "u1", "Hello.", "msg_a2"), user("u4", "a3", "Bye.")]

@@ -44,7 +44,7 @@ class Tree:
         for line in [line for line, parent in enumerate(parents) if parent is None]:
             if not lines.uuid[line] and line not in messages:
                 continue
-            if lines.subtype[line] == b'"compact_boundary"':
+            if lines.logical_parent[line] or lines.subtype[line] == b'"compact_boundary"':
                 # The logical parent may be in another file, or logged only behind the summary.
                 logical = line_of.get(lines.logical_parent[line], line)
                 parents[line] = logical if logical < line else self._before(line)
