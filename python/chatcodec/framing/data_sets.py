@@ -108,7 +108,7 @@ def _is_row(head: bytes, start: int, members: dict[str, bytes], key: str | None)
     # A row may have a column such as `type`, which is also a message's key.
     if "parts" in members or "call_id" in members or {"role", "content"} <= members.keys():
         return False
-    if any(keys <= members.keys() for keys in _ROW_KEYS):
+    if members.get("mapping") == b"{" or any(keys <= members.keys() for keys in _ROW_KEYS):
         return True
     pattern = _COLUMN_OF_MESSAGES if is_message(members) else _COLUMN_OF_JSON_TEXT
     found = pattern.finditer(head, start, value_end(head, start)[1])

@@ -5,7 +5,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.vocabulary import PROVIDERS
-from tests.formats.logs.building import START, chat, export, node, said
+from tests.formats.logs.building import START, chat, export, jsonl, node, said
 
 
 def read(conversation, **options):
@@ -39,6 +39,18 @@ def test_an_export_of_one_loads_and_one_of_more_is_a_data_set():
     assert read([chat()]) == read(chat())
     with pytest.raises(cc.FormatError, match="iter_conversations"):
         read([chat(), chat()])
+
+
+@pytest.mark.parametrize("name", ["conversations.json", "conversations.jsonl"])
+@pytest.mark.parametrize("key", ["content", "type", "kind", "from"])
+def test_a_conversation_may_have_a_key_that_messages_have(key, name, tmp_path):
+    rows = [{key: "x", **chat(title)} for title in ("Trip", "Tour")]
+    (path := tmp_path / name).write_bytes(
+        jsonl(rows) if name.endswith("l") else json.dumps(rows).encode()
+    )
+    histories = list(cc.iter_conversations(path))
+    assert histories == [read(row) for row in rows]
+    assert [history[0].text for history in histories] == ["Trip?", "Tour?"]
 
 
 def test_a_conversation_may_have_no_nodes():
