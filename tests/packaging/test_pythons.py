@@ -17,6 +17,7 @@ SLOW_AND_ALIKE_ON_EVERY_PYTHON = [
     "test_vector_levels",
     "type_checker",
 ]
+SLOW_AND_LEFT_TO_THE_NEWEST_WHEN_SHORT = ["test_readers", "test_reference", "test_sharing"]
 PYTEST = ["-m", "pytest", "--quiet", "--tb=short", "--numprocesses=2", "--dist=worksteal"]
 PYTEST += ["-p", "tests.missing_packages"]
 
@@ -38,12 +39,14 @@ def test_the_main_job_runs(environment):
 def test_the_core_suites_pass(request, environment, source):
     is_short = request.config.getoption("--short")
     is_newest = request.node.callspec.params["environment"] == VERSIONS[-1]
-    suites = ON_THE_EXTENSION + (ON_THE_REST if is_newest or not is_short else [])
+    suites, left_out = ON_THE_EXTENSION + ON_THE_REST, SLOW_AND_ALIKE_ON_EVERY_PYTHON
+    if is_short and not is_newest:
+        suites, left_out = ON_THE_EXTENSION, left_out + SLOW_AND_LEFT_TO_THE_NEWEST_WHEN_SHORT
     done = run(
         environment.python,
         *PYTEST,
         *(f"tests/{name}" for name in suites),
-        f"-knot ({' or '.join(SLOW_AND_ALIKE_ON_EVERY_PYTHON)})",
+        f"-knot ({' or '.join(left_out)})",
         cwd=source,
         CI_REQUIRES_ALL="",  # Only some packages are installed here.
         HYPOTHESIS_PROFILE="brief" if is_short else "quick",

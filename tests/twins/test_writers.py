@@ -19,7 +19,7 @@ from chatcodec.formats.shared.suffixes import BY_SUFFIX
 from chatcodec.message.media_files import _SIGNATURES
 from chatcodec.testing import histories
 from chatcodec.vocabulary import PROVIDERS
-from tests.formats.providers.test_generated import TANGLED
+from tests.formats.providers.generating import TANGLED
 from tests.golden.providers import inputs
 from tests.golden.providers.histories import HISTORIES
 from tests.golden.providers.results import HERE
