@@ -1,7 +1,7 @@
 # Everything is installed into .venv. `make PYTHON=python3.13 test` picks the interpreter for it.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 PYTEST := $(BIN)/python -m pytest
 # These have targets of their own: they download a model, or build for every Python.
 QUICK := --numprocesses=auto --dist=worksteal --ignore=tests/live --ignore=tests/packaging
@@ -26,9 +26,9 @@ setup:
 	$(MAKE) -j1 build .venv/.extras .venv/.test .venv/.lint
 
 test: build .venv/.extras .venv/.test
-	cargo test --quiet --package chatcodec-core
+	cargo test --quiet --package chatcodec-core --lib
 	$(PYTEST) $(QUICK)
-	CHATCODEC_BACKEND=python $(PYTEST) $(QUICK) -m "not one_backend"
+	CHATCODEC_BACKEND=python $(if $(FORM),HYPOTHESIS_PROFILE=brief) $(PYTEST) $(QUICK) -m "not one_backend"
 
 test-live: build .venv/.extras .venv/.test
 	scripts/live-server

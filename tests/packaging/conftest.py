@@ -52,12 +52,12 @@ def release_build(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def quick_build(release_build):
+def quick_build(request, release_build):
     """The same with less optimisation, which is most of a build's time."""
     return release_build | {
         "CARGO_PROFILE_RELEASE_LTO": "off",
         "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "16",
-        "CARGO_PROFILE_RELEASE_OPT_LEVEL": "1",
+        "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0" if request.config.getoption("--short") else "1",
     }
 
 

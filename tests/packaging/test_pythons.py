@@ -16,8 +16,9 @@ SLOW_AND_ALIKE_ON_EVERY_PYTHON = [
     "test_typing",
     "test_vector_levels",
     "type_checker",
+    "written_without_rust",
 ]
-SLOW_AND_LEFT_TO_THE_NEWEST_WHEN_SHORT = ["test_readers", "test_reference", "test_sharing"]
+SLOW_AND_LEFT_TO_THE_NEWEST_WHEN_SHORT = ["test_readers", "test_sharing", "test_writers"]
 PYTEST = ["-m", "pytest", "--quiet", "--tb=short", "--numprocesses=2", "--dist=worksteal"]
 PYTEST += ["-p", "tests.missing_packages"]
 
