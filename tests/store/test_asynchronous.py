@@ -6,6 +6,7 @@ from contextlib import closing
 from itertools import count
 
 import psycopg
+import psycopg_pool
 import pytest
 
 import chatcodec as cc
@@ -119,6 +120,28 @@ def test_calls_that_wait_for_a_lock_block_no_loop_and_can_be_given_up(location):
         assert await store.conversations() == ["chat"]
 
     run(location, use)
+
+
+@pytest.mark.parametrize("steps", range(3))
+def test_a_call_cancelled_just_as_it_gets_a_connection_writes_nothing(postgres, monkeypatch, steps):
+    client = psycopg_pool.pool_async.WaitingClient
+    hand_over = client.set
+
+    async def use(store):
+        async def cancel_and_hand_over(waiting, connection):
+            call.cancel()
+            for _ in range(steps):
+                await asyncio.sleep(0)
+            return await hand_over(waiting, connection)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(client, "set", cancel_and_hand_over)
+            call = asyncio.create_task(store.append("given up", cc.UserMessage("hi")))
+            await asyncio.wait([call])
+        assert call.cancelled()
+        assert await store.conversations() == []
+
+    run(postgres.new_schema(), use)
 
 
 def test_closing_lets_begun_calls_finish_and_refuses_more(location):

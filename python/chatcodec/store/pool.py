@@ -81,6 +81,9 @@ class Pool:
         while True:
             connection = await self._pool.getconn()
             try:
+                # On Python 3.11, the pool swallows a cancellation that comes with the connection.
+                if (call := asyncio.current_task()) and call.cancelling():
+                    raise asyncio.CancelledError
                 await connection.execute(begin_statement(write))
                 return connection
             except BaseException as error:
