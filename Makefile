@@ -47,7 +47,8 @@ lint: build .venv/.extras .venv/.lint
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path rust/fuzz/Cargo.toml
 	PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo clippy --quiet --all-targets --all-features -- -D warnings
-	cargo clippy --quiet --manifest-path rust/fuzz/Cargo.toml -- -D warnings
+	@# Nothing is linked, so libFuzzer need not be compiled.
+	CUSTOM_LIBFUZZER_PATH=unused/libfuzzer.a cargo clippy --quiet --manifest-path rust/fuzz/Cargo.toml -- -D warnings
 
 bench: build .venv/.extras .venv/.bench
 	$(PYTEST) benches $(if $(CORPUS),--corpus $(CORPUS)) $(if $(RECORDED),--recorded $(RECORDED)) $(ARGS)

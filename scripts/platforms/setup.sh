@@ -48,7 +48,7 @@ use_cross_rust() {
     export CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
 }
 
-# Optimising is most of a build's time. The short `tests/packaging` does the same, and so shares a build.
+# Optimising is most of a build's time. `tests/packaging` uses the same, and so can share a build.
 use_quick_profile() {
-    export CARGO_PROFILE_RELEASE_{LTO=off,CODEGEN_UNITS=16,OPT_LEVEL=0}
+    export CARGO_PROFILE_RELEASE_{LTO=off,CODEGEN_UNITS=16,OPT_LEVEL=1}
 }

@@ -13,7 +13,7 @@ _LITTER = ("_native.cpython-39-x86_64-linux-gnu.so", "__pycache__/errors.cpython
 
 
 def pytest_addoption(parser):
-    parser.addoption("--short", action="store_true", help="optimise no build, and repeat less")
+    parser.addoption("--short", action="store_true", help="optimise less, and repeat less")
 
 
 @pytest.fixture(scope="session")
@@ -52,13 +52,19 @@ def release_build(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def quick_build(request, release_build):
+def quick_build(release_build):
     """The same with less optimisation, which is most of a build's time."""
     return release_build | {
         "CARGO_PROFILE_RELEASE_LTO": "off",
         "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "16",
-        "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0" if request.config.getoption("--short") else "1",
+        "CARGO_PROFILE_RELEASE_OPT_LEVEL": "1",
     }
+
+
+@pytest.fixture(scope="session")
+def unoptimised_build(quick_build):
+    """For an install that runs only the main job. A test suite would lose more than this saves."""
+    return quick_build | {"CARGO_PROFILE_RELEASE_OPT_LEVEL": "0"}
 
 
 @pytest.fixture(scope="session")
@@ -73,8 +79,8 @@ def maturin(source, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def wheel(request, maturin, release_build, quick_build):
-    build = quick_build if request.config.getoption("--short") else release_build
+def wheel(request, maturin, release_build, unoptimised_build):
+    build = unoptimised_build if request.config.getoption("--short") else release_build
     return maturin("build", "--release", "--locked", "-i", sys.executable, **build)
 
 

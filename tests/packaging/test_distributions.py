@@ -51,15 +51,15 @@ def test_without_its_extension_the_package_warns_and_runs(wheel, tmp_path):
     assert "extension is not built" in environment.main_job("python").stderr
 
 
-def test_the_sdist_installs_and_runs(sdist, quick_build, tmp_path):
+def test_the_sdist_installs_and_runs(sdist, unoptimised_build, tmp_path):
     environment = Environment(tmp_path)
-    environment.install(sdist, **quick_build)
+    environment.install(sdist, **unoptimised_build)
     assert environment.main_job("rust").stderr == ""
 
 
-def test_a_git_url_installs_with_an_extra_and_runs(source, quick_build, tmp_path):
+def test_a_git_url_installs_with_an_extra_and_runs(source, unoptimised_build, tmp_path):
     environment = Environment(tmp_path)
-    environment.install(f"chatcodec[zstd] @ git+{source.as_uri()}", **quick_build)
+    environment.install(f"chatcodec[zstd] @ git+{source.as_uri()}", **unoptimised_build)
     assert environment.main_job("rust").stderr == ""
     run(
         environment.python, "-c", "import chatcodec; chatcodec.save('a.json.zst', [])", cwd=tmp_path

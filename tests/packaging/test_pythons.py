@@ -18,7 +18,13 @@ SLOW_AND_ALIKE_ON_EVERY_PYTHON = [
     "type_checker",
     "written_without_rust",
 ]
-SLOW_AND_LEFT_TO_THE_NEWEST_WHEN_SHORT = ["test_readers", "test_sharing", "test_writers"]
+SLOW_AND_LEFT_TO_THE_NEWEST_WHEN_SHORT = [
+    "kept_from_100_mb",
+    "running_out_of_memory",
+    "test_readers",
+    "test_sharing",
+    "test_writers",
+]
 PYTEST = ["-m", "pytest", "--quiet", "--tb=short", "--numprocesses=2", "--dist=worksteal"]
 PYTEST += ["-p", "tests.missing_packages"]
 
