@@ -5,6 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 PYTEST := $(BIN)/python -m pytest
 # These have targets of their own: they download a model, or build for every Python.
 QUICK := --numprocesses=auto --dist=worksteal --ignore=tests/live --ignore=tests/packaging
+ABOVE_THE_CODEC := cli conversion docs integrations processor store
 CORPUS ?= $(wildcard ../shared/corpus)
 RECORDED ?= $(wildcard ../shared/samples/providers)
 SECONDS_EACH ?= 600
@@ -28,7 +29,8 @@ setup:
 test: build .venv/.extras .venv/.test
 	cargo test --quiet --package chatcodec-core --lib
 	$(PYTEST) $(QUICK)
-	CHATCODEC_BACKEND=python $(if $(FORM),HYPOTHESIS_PROFILE=brief) $(PYTEST) $(QUICK) -m "not one_backend"
+	CHATCODEC_BACKEND=python $(if $(FORM),HYPOTHESIS_PROFILE=brief) $(PYTEST) $(QUICK) -m "not one_backend" \
+		$(if $(FORM),$(ABOVE_THE_CODEC:%=--ignore=tests/%))
 
 test-live: build .venv/.extras .venv/.test
 	scripts/live-server

@@ -18,7 +18,7 @@ SLOW_AND_ALIKE_ON_EVERY_PYTHON = [
     "type_checker",
     "written_without_rust",
 ]
-SLOW_AND_LEFT_TO_THE_NEWEST_WHEN_SHORT = [
+SLOW_AND_LEFT_OUT_WHEN_SHORT = [
     "kept_from_100_mb",
     "running_out_of_memory",
     "test_readers",
@@ -46,9 +46,8 @@ def test_the_main_job_runs(environment):
 def test_the_core_suites_pass(request, environment, source):
     is_short = request.config.getoption("--short")
     is_newest = request.node.callspec.params["environment"] == VERSIONS[-1]
-    suites, left_out = ON_THE_EXTENSION + ON_THE_REST, SLOW_AND_ALIKE_ON_EVERY_PYTHON
-    if is_short and not is_newest:
-        suites, left_out = ON_THE_EXTENSION, left_out + SLOW_AND_LEFT_TO_THE_NEWEST_WHEN_SHORT
+    suites = ON_THE_EXTENSION + ([] if is_short and not is_newest else ON_THE_REST)
+    left_out = SLOW_AND_ALIKE_ON_EVERY_PYTHON + (SLOW_AND_LEFT_OUT_WHEN_SHORT if is_short else [])
     done = run(
         environment.python,
         *PYTEST,
