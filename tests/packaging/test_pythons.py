@@ -16,7 +16,6 @@ SLOW_AND_ALIKE_ON_EVERY_PYTHON = [
     "test_typing",
     "test_vector_levels",
     "type_checker",
-    "written_without_rust",
 ]
 SLOW_AND_LEFT_OUT_WHEN_SHORT = [
     "kept_from_100_mb",
@@ -24,6 +23,7 @@ SLOW_AND_LEFT_OUT_WHEN_SHORT = [
     "test_readers",
     "test_sharing",
     "test_writers",
+    "written_without_rust",
 ]
 PYTEST = ["-m", "pytest", "--quiet", "--tb=short", "--numprocesses=2", "--dist=worksteal"]
 PYTEST += ["-p", "tests.missing_packages"]
