@@ -44,6 +44,63 @@ def test_items_are_read_once_and_counts_go_to_their_replies():
     assert history.metadata["codex"]["base_instructions"] == {"text": "You are Codex."}
 
 
+PICTURE = "data:image/png;base64,iVBORw0KGgo="
+
+
+def completed(kind, **members):
+    return event("item_completed", item={"type": kind, "id": "i"} | members)
+
+
+OLDER_EVENTS = [
+    event("user_message", message="What is this?", images=[PICTURE]),
+    event("agent_reasoning", text="Look."),
+    event("agent_message", message="A dot."),
+]
+NEWER_EVENTS = [
+    completed(
+        "UserMessage",
+        content=[
+            {"type": "text", "text": "What is this?"},
+            {"type": "image", "image_url": PICTURE},
+        ],
+    ),
+    completed("Reasoning", summary_text=["Look."]),
+    completed("AgentMessage", content=[{"type": "Text", "text": "A dot."}]),
+]
+BOTH_EVENTS = [each for pair in zip(OLDER_EVENTS, NEWER_EVENTS, strict=True) for each in pair]
+
+
+@pytest.mark.parametrize("events", [OLDER_EVENTS, NEWER_EVENTS, BOTH_EVENTS])
+def test_a_file_with_no_items_is_read_from_its_events(events):
+    lines = session(), context(), *events, count((100, 10)), *events, count((300, 30))
+    history = read(*lines)
+    assert said(history) == [("user", "What is this?"), ("assistant", "A dot.")] * 2
+    assert [type(part) for part in history[0].parts] == [cc.Text, cc.Image]
+    assert (history[1].reasoning_content, history[1].model) == ("Look.", "gpt-5")
+    assert spent(history) == [(100, 10), (200, 20)]
+    assert cc.dumps(history) == cc.dumps(read(*lines))
+
+
+def test_events_give_only_what_no_item_has():
+    history = read(
+        *(says("user", "Go."), event("user_message", message="Go.")),
+        event("agent_reasoning", text="Look."),
+        item("reasoning", summary=[{"type": "summary_text", "text": "Look."}]),
+        item("function_call", name="shell", arguments="{}", call_id="c1"),
+        item("function_call_output", call_id="c1", output="ok"),
+        *(completed("CommandExecution", command=["ls"]), event("agent_message", message="Done.")),
+    )
+    assert said(history) == [
+        *(("user", "Go."), ("assistant", ""), ("tool", "ok"), ("assistant", "Done.")),
+    ]
+    assert history[1].reasoning_content == "Look."
+
+
+def test_an_event_may_be_said_twice_or_say_nothing():
+    again = event("user_message", message="Go.")
+    assert said(read(again, event("agent_message"), again)) == [("user", "Go.")] * 2
+
+
 def test_a_count_may_come_before_its_reply():
     history = read(
         *(says("user", "Go."), context()),
@@ -140,6 +197,14 @@ def test_turns_that_were_rolled_back_are_a_branch():
     assert [message.text for message in undone[:2]] == ["2?", "2."]
     assert undone[0].extensions["codex"] == {"follows": history[1].id}
     assert undone.usage.total_tokens == 110
+
+
+def test_a_broken_event_is_named_if_it_is_needed():
+    broken = event("user_message", message=7)
+    assert said(read(says("user", "7"), broken)) == [("user", "7")]
+    with pytest.raises(cc.FormatError) as caught:
+        read(session(), broken)
+    assert (caught.value.path, caught.value.line) == ("$[1].payload", 2)
 
 
 def test_the_first_versions_wrote_bare_items():

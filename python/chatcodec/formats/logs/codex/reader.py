@@ -6,6 +6,7 @@ from chatcodec._twin import current_twin
 from chatcodec.errors import FormatError, Report, format_path
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.codex import items
+from chatcodec.formats.logs.codex.events import restore_items
 from chatcodec.formats.logs.codex.lines import ITEM, PRIVATE_KEY, SESSION, Lines, lines_of
 from chatcodec.formats.logs.openings import CODEX
 from chatcodec.formats.logs.shared.branches import with_branches
@@ -44,6 +45,7 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
     if (lines := lines_of(data)) is None:
         return None
     report_stray(lines.stray_role, report)
+    restore_items(lines)
     rollout = _Rollout(lines, report)
     listed = [*rollout.current, *(said for said, _ in rollout.undone)]
     entries = Entries(
