@@ -76,7 +76,7 @@ def test_a_file_with_no_items_is_read_from_its_events(events):
     history = read(*lines)
     assert said(history) == [("user", "What is this?"), ("assistant", "A dot.")] * 2
     assert [type(part) for part in history[0].parts] == [cc.Text, cc.Image]
-    assert (history[1].reasoning_content, history[1].model) == ("Look.", "gpt-5")
+    assert (history[1].parts, history[1].model) == ((cc.Text("A dot."),), "gpt-5")
     assert spent(history) == [(100, 10), (200, 20)]
     assert cc.dumps(history) == cc.dumps(read(*lines))
 
