@@ -1,7 +1,6 @@
 # Everything is installed into .venv. `make PYTHON=python3.13 test` picks the interpreter for it.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 PYTEST := $(BIN)/python -m pytest
 # These have targets of their own: they download a model, or build for every Python.
 QUICK := --numprocesses=auto --dist=worksteal --ignore=tests/live --ignore=tests/packaging
@@ -11,6 +10,8 @@ RECORDED ?= $(wildcard ../shared/samples/providers)
 SECONDS_EACH ?= 600
 # `--short` picks the short form of the targets that have one.
 FORM ?=
+# Only the short checks skip bytecode: without it, a benchmark's peers could import more slowly.
+INSTALL := $(BIN)/python -m pip install --quiet $(if $(FORM),--no-compile)
 PLATFORMS := test-arm test-free-threaded check-macos-windows
 
 .PHONY: demo build setup test test-live test-packaging $(PLATFORMS) lint bench fuzz
