@@ -7,7 +7,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.cli.differences import differences
-from chatcodec.vocabulary import PROVIDERS
+from chatcodec.declarations import PROVIDERS
 
 WHOLE = b'{"id":"a","role":"user","content":"hi"}'
 

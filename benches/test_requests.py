@@ -16,7 +16,7 @@ from langchain_core.messages import convert_to_messages, convert_to_openai_messa
 import chatcodec as cc
 from benches import report
 from benches.histories import STYLES, History, compact
-from chatcodec.vocabulary import PROVIDERS
+from chatcodec.declarations import PROVIDERS
 
 PEERS = {
     "msgspec": (msgspec.json.decode, msgspec.json.encode),

@@ -45,7 +45,7 @@ uuid7 = _active_twin.uuid7
 # These load on first use, which keeps `import chatcodec` quick.
 _LAZY = {
     "Accumulator": "chatcodec.codec.accumulator",
-    "Conversion": "chatcodec.files.conversion_report",
+    "Conversion": "chatcodec.conversion.report",
     "Cost": "chatcodec.history.costing",
     "Delta": "chatcodec.formats.streaming",
     "Problem": "chatcodec.history.problems",
@@ -72,8 +72,8 @@ if _typing.TYPE_CHECKING:
     from chatcodec.codec.request import request
     from chatcodec.codec.tool_specs import ToolSpec
     from chatcodec.conversion.convert import convert
+    from chatcodec.conversion.report import Conversion
     from chatcodec.files import append, iter_conversations, iter_messages, load, save, tail
-    from chatcodec.files.conversion_report import Conversion
     from chatcodec.formats.providers.bedrock import for_boto3
     from chatcodec.formats.streaming import Delta, StreamError
     from chatcodec.history.costing import Cost

@@ -1,6 +1,8 @@
 """Facts of JSON text and data that every layer needs, on either twin."""
 
 import re
+from collections.abc import Iterable
+from typing import Any
 
 
 def text_to_utf8(text: str) -> bytes:
@@ -17,3 +19,10 @@ def depth_of(value: object) -> int:
     if isinstance(value, dict):
         value = list(value.values())
     return 1 + max(map(depth_of, value), default=0) if isinstance(value, list) else 0
+
+
+def value_at(value: Any, path: Iterable[str]) -> Any:
+    """What nested objects have under these keys, or `None`."""
+    for key in path:
+        value = value.get(key) if type(value) is dict else None
+    return value

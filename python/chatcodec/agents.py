@@ -6,11 +6,11 @@ from typing import Any
 from chatcodec._extras import require
 from chatcodec.codec.losses import OnLoss, report_losses
 from chatcodec.codec.parse import parse
+from chatcodec.declarations.fields import CallIds
 from chatcodec.formats.providers.openai_responses import OpenAIResponses
 from chatcodec.formats.providers.shared.call_ids import assign_ids
 from chatcodec.formats.providers.shared.placement import placed
 from chatcodec.formats.providers.shared.plan import Plan
-from chatcodec.formats.providers.shared.rules import IdRules
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.turns import Piece, turns_of
 from chatcodec.message import Message, Text
@@ -73,8 +73,6 @@ class Session:
 class _Items(OpenAIResponses):
     """A session is no request: the runner decides what to send, and to which provider."""
 
-    id_rules = IdRules(may_recur=True)
-
     def refusal_of_raw(self, raw: Piece) -> str | None:
         """An item that is still running is kept."""
         return super(OpenAIResponses, self).refusal_of_raw(raw)
@@ -89,7 +87,7 @@ def _items(messages: Sequence[Message], on_loss: OnLoss = "ignore") -> list[Any]
     for turn in turns:
         turn.role = turn.role if turn.role in _ROLES else "user"
     turns = placed(_FORMAT, turns, keeps_ids=True)
-    assign_ids(turns, _FORMAT.id_rules, output.server)
+    assign_ids(turns, CallIds(), output.server)
     items = _FORMAT.lines(_FORMAT.spell(Plan([], turns, {})), output)
     report_losses(output.losses, on_loss)
     return items

@@ -1,4 +1,4 @@
-"""The names of the formats, and the stored format's limits, keys, roles and part types."""
+"""The stored format's name, limits, keys, roles and part types."""
 
 from typing import Literal, TypeAlias
 
@@ -6,20 +6,6 @@ from typing import Literal, TypeAlias
 Shape: TypeAlias = Literal["bytes", "lines", "data"]
 
 STORED = "chatcodec"
-# When two formats read a document alike, the earlier one names it.
-PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "bedrock")
-_UNSCORED = ("vercel-ai", "otel", "huggingface", "alpaca")
-FRAMEWORKS = (
-    *("llmrb", "loom", "ollmchat", "spring-ai", "langchain", "pydantic-ai", "sharegpt"),
-    *_UNSCORED,
-)
-TRANSCRIPTS = ("claude-code", "codex")
-LOGS = (*TRANSCRIPTS, "chatgpt")
-FORMATS = (STORED, *PROVIDERS, *FRAMEWORKS, *LOGS)
-# These are told by `formats/recognition.py`, and the others by their scores.
-RECOGNISED = (*_UNSCORED, *LOGS)
-READ_ONLY = ("alpaca", *LOGS)
-WRITTEN = tuple(name for name in FORMATS if name not in READ_ONLY)
 # Where `metadata[format]` has the messages that are off a log's current branch.
 BRANCHES = "branches"
 

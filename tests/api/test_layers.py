@@ -14,6 +14,7 @@ PACKAGE = Path(chatcodec.__file__).parent
 # From the bottom up. Names that share a layer may not import each other.
 LAYERS = [
     {"errors", "vocabulary", "_extras", "_json"},
+    {"_syntax", "declarations"},
     {"_native", "_pure"},
     {"_twin"},
     {"message"},
@@ -145,6 +146,7 @@ def test_importing_the_package_loads_no_third_party_package_and_no_optional_laye
     assert third_party(loaded) == set()
     layers = {layer_of_name(name) for name in loaded if name.startswith("chatcodec.")}
     assert "message" in layers
+    assert "declarations" not in layers
     assert all(HEIGHT[layer] <= HEIGHT["history"] for layer in layers - {"codec"})
 
 

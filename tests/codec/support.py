@@ -1,6 +1,6 @@
-from chatcodec.codec.detection import read_document
+from chatcodec.codec.values import read_value
 
 
 def detect(value):
     """The name of the format that decoded JSON is read as."""
-    return read_document(value, "auto").format
+    return read_value(value, "auto").format

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 import chatcodec as cc
+from chatcodec.declarations import FORMATS
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import format_named
-from chatcodec.vocabulary import FORMATS
 from tests.codec.support import detect
 from tests.formats.providers.building import exchange
 from tests.formats.providers.spellings import PROVIDERS

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 import chatcodec as cc
+from chatcodec.declarations import WRITTEN
 from chatcodec.files import locking
 from chatcodec.testing import histories
-from chatcodec.vocabulary import WRITTEN
 from tests.files.support import (
     Metered,
     json_lines,

@@ -6,8 +6,8 @@ import tracemalloc
 import pytest
 
 import chatcodec as cc
+from chatcodec.declarations import WRITTEN
 from chatcodec.framing import split
-from chatcodec.vocabulary import WRITTEN
 from tests.files.support import (
     Metered,
     Pipe,

@@ -5,7 +5,7 @@ import io
 import pytest
 
 import chatcodec as cc
-from chatcodec.vocabulary import WRITTEN
+from chatcodec.declarations import WRITTEN
 from tests.files.support import Metered
 
 each_format = pytest.mark.parametrize("format", WRITTEN[1:])

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chatcodec as cc
-from chatcodec.vocabulary import WRITTEN
+from chatcodec.declarations import WRITTEN
 
 # Each becomes a token of its own: a word, or a file that holds one.
 WORD, PNG, PDF, WAV = "<word>", "<png>", "<pdf>", "<wav>"

@@ -10,7 +10,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.agents import Session
-from chatcodec.vocabulary import PROVIDERS
+from chatcodec.declarations import PROVIDERS
 from tests.formats.providers.rules import check_rules
 
 pytestmark = pytest.mark.anyio

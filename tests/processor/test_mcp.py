@@ -9,8 +9,8 @@ from mcp.server import MCPServer, Server
 from pydantic import BaseModel
 
 import chatcodec as cc
+from chatcodec.declarations import PROVIDERS
 from chatcodec.processor import Tool, mcp_tools
-from chatcodec.vocabulary import PROVIDERS
 from tests.formats.providers.rules import check_rules
 from tests.processor import providers
 from tests.processor.scripted import Scripted, calling, processor_on

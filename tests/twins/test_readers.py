@@ -18,11 +18,11 @@ import chatcodec as cc
 from chatcodec import _pure, reference
 from chatcodec._twin import current_twin
 from chatcodec.codec import loads as reading
-from chatcodec.codec.detection import read_document
+from chatcodec.codec.values import read_value
+from chatcodec.declarations import PROVIDERS
 from chatcodec.formats.providers.bedrock.file_formats import MIME_TYPES
 from chatcodec.formats.providers.gemini.reader import _CAMEL
 from chatcodec.testing import histories
-from chatcodec.vocabulary import PROVIDERS
 from tests.golden.providers.inputs import INPUTS
 from tests.twins import documents as docs
 
@@ -114,7 +114,7 @@ def assert_same_judgement(value, format):
     for asked in (format, "auto"):
         if found := current_twin.read_provider(data, cc.MessageList, asked):
             with without_rusts_readers():
-                _, name, is_reply = read_document(value, asked)
+                _, name, is_reply = read_value(value, asked)
             # Plain text reads alike in these two.
             assert found[1:3] == ("openai-chat" if name == "chatcodec" else name, is_reply)
 

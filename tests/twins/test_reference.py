@@ -9,7 +9,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec import reference
-from chatcodec.vocabulary import WRITTEN
+from chatcodec.declarations import WRITTEN
 from tests.golden.providers.histories import HISTORIES
 
 pytestmark = pytest.mark.skipif(cc.BACKEND != "rust", reason="needs the Rust extension")

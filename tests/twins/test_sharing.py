@@ -21,7 +21,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec import reference
-from chatcodec.vocabulary import PROVIDERS
+from chatcodec.declarations import PROVIDERS
 from tests.files.support import sample
 from tests.twins.support import HAS_GIL, in_a_process, run_python
 

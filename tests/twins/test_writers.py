@@ -13,12 +13,11 @@ from hypothesis import strategies as st
 import chatcodec as cc
 from chatcodec import _pure
 from chatcodec._twin import current_twin
-from chatcodec.formats.servers import SERVERS
-from chatcodec.formats.shared.media import _OTHER_IMAGES
-from chatcodec.formats.shared.suffixes import BY_SUFFIX
+from chatcodec.declarations import PROVIDERS
+from chatcodec.formats.shared.media import _OTHER_IMAGES, BY_SUFFIX
 from chatcodec.message.media_files import _SIGNATURES
 from chatcodec.testing import histories
-from chatcodec.vocabulary import PROVIDERS
+from tests.formats.providers.building import SERVERS
 from tests.formats.providers.generating import TANGLED
 from tests.golden.providers import inputs
 from tests.golden.providers.histories import HISTORIES
@@ -27,7 +26,7 @@ from tests.twins import documents as docs
 
 pytestmark = pytest.mark.skipif(cc.BACKEND != "rust", reason="compares Rust with Python")
 
-TARGETS = [(name, None) for name in PROVIDERS] + [(s.format, name) for name, s in SERVERS.items()]
+TARGETS = [(name, None) for name in PROVIDERS] + [(it, name) for name, it in SERVERS.items()]
 LONG = ("text", "content", "value", "name", "url", "filename", "file_id", "signature")
 TOOLS = [cc.ToolSpec(name, "Looks.", {"type": "object"}) for name in ("f", "g.h")]
 

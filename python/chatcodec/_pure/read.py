@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from chatcodec._syntax import each_item, each_key, unexpected
 from chatcodec.errors import DecodeError, LimitError, Path, Step, format_path
 from chatcodec.vocabulary import MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS
 
@@ -15,26 +16,6 @@ _NUMBER = re.compile(rb"-?(0|[1-9][0-9]*+)(\.[0-9]++)?([eE][+-]?[0-9]++)?")
 _STRING_BODY = re.compile(rb'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
 _CUT_ESCAPE = re.compile(rb"(\\(u[0-9a-fA-F]{0,3})?)?\Z")
 _LITERALS = {b"null": None, b"true": True, b"false": False}
-_FOUND = {
-    b"NaN": "NaN",
-    b"Infinity": "infinity",
-    b"-Infinity": "infinity",
-    b"//": "a comment",
-    b"/*": "a comment",
-    b"#": "a comment",
-    b"'": "a single quote, as in a Python repr",
-    b"None": "None, as in a Python repr",
-    b"True": "True, as in a Python repr",
-    b"False": "False, as in a Python repr",
-    b'"': "a string",
-    b"{": "an object",
-    b"[": "an array",
-    b"}": "'}'",
-    b"]": "']'",
-    b",": "','",
-    b":": "':'",
-    b"\0": "a NUL byte",
-}
 
 
 def decode_json(data: bytes, /) -> Any:
@@ -58,10 +39,11 @@ class Reader:
         self.offset = self._end_of(_SPACE)
         return self.data[self.offset : self.offset + 1]
 
-    def take(self, byte: bytes) -> bool:
-        found = self.peek() == byte
-        self.offset += found
-        return found
+    def look(self, size: int) -> bytes:
+        return self.data[self.offset : self.offset + size]
+
+    def skip(self, size: int) -> None:
+        self.offset += size
 
     def expect_end(self) -> None:
         if self.peek():
@@ -79,30 +61,19 @@ class Reader:
             return [self.value(depth + 1) for _ in self.items()]
         return {key: self.value(depth + 1) for key in self.members()}
 
-    def items(self) -> Iterator[None]:
-        """Stop at each item of the array that starts here. The caller reads the item."""
-        self.offset += 1
-        index = 0
-        while not self._closes(b"]", first=index == 0):
+    def items(self) -> Iterator[int]:
+        """`each_item`, with the path kept up to date."""
+        for index, _ in enumerate(each_item(self, self.error)):
             self.path.append(index)
-            yield
+            yield index
             self.path.pop()
-            index += 1
 
     def members(self) -> Iterator[str]:
-        """Stop at each value of the object that starts here. The caller reads the value."""
-        self.offset += 1
-        first = True
-        while not self._closes(b"}", first):
-            if self.peek() != b'"':
-                raise self.unexpected("a key")
-            key = self.string()
-            if not self.take(b":"):
-                raise self.unexpected("':'")
+        """`each_key`, with the path kept up to date."""
+        for key in each_key(self, self.error, self.string):
             self.path.append(key)
             yield key
             self.path.pop()
-            first = False
 
     def string(self) -> str:
         start = self.offset
@@ -131,8 +102,7 @@ class Reader:
             first, depth = self.peek(), len(self.path)
             target = self.offset
             if first in (b"[", b"{"):
-                keys = self.members() if first == b"{" else (i for i, _ in enumerate(self.items()))
-                for key in keys:
+                for key in self.members() if first == b"{" else self.items():
                     if self.peek() and key == step:
                         target = self.offset
                     self.value()
@@ -145,27 +115,7 @@ class Reader:
         return kind(reason, format_path(self.path), self.offset, line)
 
     def unexpected(self, wanted: str) -> DecodeError:
-        error = self.error(f"expected {wanted}, found {self._describe_next()}")
-        is_not_finite = self.data.startswith((b"NaN", b"Infinity", b"-Infinity"), self.offset)
-        return error._of_kind("not_finite" if is_not_finite else None)
-
-    def _describe_next(self) -> str:
-        if self.offset == len(self.data):
-            return "the end of the input"
-        for start, description in _FOUND.items():
-            if self.data.startswith(start, self.offset):
-                return description
-        return "a number" if _NUMBER.match(self.data, self.offset) else "other text"
-
-    def _closes(self, bracket: bytes, first: bool) -> bool:
-        if self.take(bracket):
-            return True
-        if not first:
-            if not self.take(b","):
-                raise self.unexpected(f"',' or '{bracket.decode()}'")
-            if self.peek() == bracket:
-                raise self.error("expected another item, found a trailing comma")
-        return False
+        return unexpected(self, wanted, self.error)
 
     def _scalar(self) -> Any:
         for spelling, literal in _LITERALS.items():

@@ -9,9 +9,10 @@ from chatcodec.cli.options import add_reading_options, at_least, input_files
 from chatcodec.cli.terminal import Terminal, counted, json_output, progress_bar
 from chatcodec.cli.workers import open_executor
 from chatcodec.conversion.convert import convert
+from chatcodec.conversion.report import Conversion
+from chatcodec.declarations import READ_ONLY, WRITTEN
 from chatcodec.errors import LossError
-from chatcodec.files.conversion_report import Conversion
-from chatcodec.vocabulary import READ_ONLY, STORED, WRITTEN
+from chatcodec.vocabulary import STORED
 
 _TARGETS = (*WRITTEN, "parquet")
 _LISTED = textwrap.fill(", ".join(_TARGETS), break_on_hyphens=False)

@@ -110,13 +110,13 @@ class Inspection:
         stopped_by: DecodeError | None,
     ) -> Iterator[Finding]:
         with naming(self._name):
-            messages = read_item(item, 0, options).messages
-        if stopped_by and stopped_by.offset == 0 and item.data and not messages:
+            reading = read_item(item, 0, options)
+        if stopped_by and stopped_by.offset == 0 and item.data and not reading.messages:
             raise stopped_by  # It is no JSON from its first byte, so this is not damage.
         errors = _merged(stopped_by, damage)
-        places = Places(item.data, item.named_lines, options, messages)
+        places = Places(item.data, item.named_lines, options, reading)
         found = [_damage(error, error.path or places.path_at(error.offset)) for error in errors]
-        found += self._pairing(messages, places, None, 1)
+        found += self._pairing(reading.messages, places, None, 1)
         yield from sorted(found, key=lambda finding: finding.line or 0)
 
     def _between_items(
@@ -129,16 +129,16 @@ class Inspection:
     def _conversation(self, item: Item, options: ReadOptions) -> Iterator[Finding]:
         index, self._next_index = self._next_index, self._next_index + 1
         try:
-            messages = read_item(item, index, options).messages
+            reading = read_item(item, index, options)
         except DecodeError as error:
             self._first_error = self._first_error or error
             yield _damage(error, error.path or "$")._replace(conversation=index)
             return
         if isinstance(item, Piece):
-            places = Places(item.data, False, options, messages)
-            yield from self._pairing(messages, places, index, item.line)
+            places = Places(item.data, False, options, reading)
+            yield from self._pairing(reading.messages, places, index, item.line)
         else:
-            yield from self._pairing(messages, None, index, None)
+            yield from self._pairing(reading.messages, None, index, None)
 
     def _pairing(
         self,

@@ -5,8 +5,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 
 from chatcodec.conversion.inputs import ReadOptions
+from chatcodec.declarations import FORMATS
 from chatcodec.files.names import File
-from chatcodec.vocabulary import FORMATS
 
 
 def add_reading_options(parser: ArgumentParser, recover: bool = True) -> None:

@@ -9,22 +9,22 @@ import warnings
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
-from chatcodec.codec.batches import read_pieces
+from chatcodec.codec.batches import message_starts
+from chatcodec.codec.read import Reading
 from chatcodec.conversion.inputs import ReadOptions
-from chatcodec.errors import DecodeError, RecoveryWarning
+from chatcodec.declarations import LOGS
+from chatcodec.errors import RecoveryWarning
 from chatcodec.framing import Frame, Piece, split
-from chatcodec.history import MessageList
-from chatcodec.vocabulary import LOGS
 
 
 class Places:
     """Lines count from the start of `data`. Nothing is worked out until it is asked for."""
 
     def __init__(
-        self, data: bytes, named_lines: bool, options: ReadOptions, messages: MessageList
+        self, data: bytes, named_lines: bool, options: ReadOptions, reading: Reading
     ) -> None:
         self._data, self._named_lines = data, named_lines
-        self._options, self._messages = options, messages
+        self._options, self._messages, self._format = options, reading.messages, reading.format
         self._holders: dict[bytes, tuple[list[int], list[int]]] = {}
 
     def of_message(self, index: int, call_id: str | None) -> tuple[int, str]:
@@ -33,6 +33,8 @@ class Places:
         if not pieces:
             return 1, "$"
         item = self._item_of(index, json.dumps(call_id).encode() if call_id else b"")
+        if item is None:
+            return pieces[0].line or 1, frame.path
         return pieces[item].line or 1, f"{frame.path}[{item}]"
 
     def path_at(self, offset: int | None) -> str:
@@ -57,24 +59,24 @@ class Places:
             )
             return frame, list(pieces)
 
-    def _item_of(self, index: int, spelled_id: bytes) -> int:
+    def _item_of(self, index: int, spelled_id: bytes) -> int | None:
         pieces = self._split[1]
-        if not self._messages.metadata.keys().isdisjoint(LOGS):
+        if self._format in LOGS:
             # Most lines of a log are no messages, and a call is logged before all that names it.
             return next(iter(self._holding(spelled_id)[1]), 0)
-        # Counting from the end allows for messages that come from beside the list.
-        aligned = index - (len(self._messages) - len(pieces))
-        lines_up = len(self._messages) - len(pieces) in (0, 1) and aligned >= 0
-        if lines_up and spelled_id and spelled_id in pieces[aligned].data:
+        # Counting from the end allows for a system prompt that comes from outside the list.
+        extra = len(self._messages) - len(self._starts)
+        aligned = self._starts[index - extra] if extra in (0, 1) and index >= extra else None
+        if not spelled_id or (aligned is not None and spelled_id in pieces[aligned].data):
             return aligned
-        if spelled_id:
-            messages, items = self._holding(spelled_id)
-            if len(messages) == len(items) and index in messages:
-                return items[bisect_left(messages, index)]
-        if len(self._messages) == len(pieces):
-            return index
-        # The first item that the message cannot be read without.
-        return bisect_left(range(len(pieces) - 1), index + 1, key=self._count_up_to)
+        messages, items = self._holding(spelled_id)
+        if not items or index not in messages:
+            return aligned
+        return items[bisect_left(messages, index) * len(items) // len(messages)]
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(message_starts(self._split[1], self._format))[::-1]
 
     def _holding(self, spelled_id: bytes) -> tuple[list[int], list[int]]:
         if spelled_id not in self._holders:
@@ -83,11 +85,3 @@ class Places:
                 [i for i, piece in enumerate(self._split[1]) if spelled_id in piece.data],
             )
         return self._holders[spelled_id]
-
-    def _count_up_to(self, item: int) -> int:
-        frame, pieces = self._split
-        try:
-            format, key, _ = self._options
-            return len(read_pieces(frame, pieces[: item + 1], format, key).messages)
-        except DecodeError:
-            return item + 1

@@ -10,12 +10,12 @@ from operator import add, attrgetter
 from typing import Any, NamedTuple
 
 from chatcodec import vocabulary
+from chatcodec.declarations import FORMATS, LOGS
 from chatcodec.formats.shared.building import built
 from chatcodec.history import MessageList
 from chatcodec.history.ledger import Ledger
 from chatcodec.message import Message, Usage
 from chatcodec.message.usage import COUNTS
-from chatcodec.vocabulary import FORMATS, LOGS
 
 UNKNOWN = "(unknown)"
 

@@ -5,9 +5,10 @@ from typing import Any, cast
 
 from chatcodec._json import text_to_utf8
 from chatcodec._twin import current_twin
-from chatcodec.codec.detection import build
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.codec.think_tags import ThinkTags, with_think_tags_read
+from chatcodec.codec.values import build
+from chatcodec.declarations import PROVIDERS
 from chatcodec.errors import FormatError
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.providers.shared.provider import Provider
@@ -16,7 +17,6 @@ from chatcodec.formats.streaming import Delta, prose
 from chatcodec.formats.table import format_named
 from chatcodec.framing.events import EventBody
 from chatcodec.message import AssistantMessage, Message, Text, Thinking, ToolCall
-from chatcodec.vocabulary import PROVIDERS
 
 
 class Accumulator:

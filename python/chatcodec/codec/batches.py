@@ -1,9 +1,11 @@
 """Reads runs of a document's lines or items as messages, a batch at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
-from chatcodec.codec.detection import read_document
-from chatcodec.codec.direct import Reading, read_stored_first
+from chatcodec.codec.read import Reading, read
+from chatcodec.codec.values import read_value
+from chatcodec.declarations import DECLARATIONS, condition
 from chatcodec.errors import DecodeError
 from chatcodec.framing import Frame, Piece
 
@@ -18,17 +20,17 @@ def read_pieces(
     first_index: int = 0,
 ) -> Reading:
     """Read the document as it would be with only these pieces. Errors name the true place."""
+
+    def in_python(stored_error: DecodeError | None) -> Reading:
+        value = frame.value(pieces, first_index)
+        try:
+            return read_value(value, format, key, stored_error)
+        except DecodeError as error:
+            raise frame.placed(error, pieces, first_index) from None
+
     # Joined by commas, a line that holds two messages would pass for two lines.
     items = len(pieces) if frame.layout == "lines" else None
-    direct = read_stored_first(frame.document(pieces), format, items) if key is None else None
-    if isinstance(direct, Reading):
-        return direct
-    stored_error = direct if isinstance(direct, DecodeError) else None
-    value = frame.value(pieces, first_index)
-    try:
-        return read_document(value, format, key, stored_error)
-    except DecodeError as error:
-        raise frame.placed(error, pieces, first_index) from None
+    return read(frame.document(pieces), format, key, in_python, stored_first=True, items=items)
 
 
 def batched(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], bool]]:
@@ -45,6 +47,15 @@ def batched(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], bool]]:
     yield batch, True
 
 
+def message_starts(pieces: Sequence[Piece], format: str) -> Iterator[int]:
+    """The positions of the pieces that surely start a message, from the last to the first."""
+    joins = DECLARATIONS[format].items.joins if format in DECLARATIONS else ""
+    may_join = cache(lambda at: condition(format, joins).holds(pieces[at].decoded("$")))
+    for at in reversed(range(len(pieces))):
+        if not (at and joins and may_join(at) and may_join(at - 1)):
+            yield at
+
+
 def _awaits_a_result(batch: list[Piece]) -> bool:
-    """Only its result tells OpenAI chat's call from Ollama's, if the arguments are an object."""
+    """A call whose arguments are an object may show its format only by its result."""
     return [b'"tool_calls"' in piece.data for piece in batch[-2:]] in ([True], [False, True])

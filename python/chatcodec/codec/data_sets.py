@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 from chatcodec._twin import current_twin
 from chatcodec.codec.batches import read_pieces
-from chatcodec.codec.detection import read_document
-from chatcodec.codec.direct import Reading, read_directly
+from chatcodec.codec.read import Reading, read
 from chatcodec.codec.recovery import recover_pieces
+from chatcodec.codec.values import read_value
+from chatcodec.declarations import BUNDLE_KEYS, DECLARATIONS
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.tools import listed_tools
+from chatcodec.formats.table import format_named
 from chatcodec.framing import Frame, Piece
 from chatcodec.framing.damage import DamageLog
 from chatcodec.framing.data_sets import Holding, holding_of, split_rows
@@ -19,7 +21,8 @@ from chatcodec.framing.encodings import peek
 from chatcodec.framing.layout import HEAD_BYTES
 from chatcodec.history import MessageList
 
-_EXPORT = re.compile(rb'\{\s*+"resource(?:Spans|Logs)"')
+_BUNDLE = re.compile(rb'\{\s*+"(%b)"' % "|".join(map(re.escape, BUNDLE_KEYS)).encode())
+_WITH_TOOLS_AS_TEXT = [name for name, it in DECLARATIONS.items() if it.rows.has_tools_as_text]
 _TOOLS_AS_TEXT = re.compile(rb'"tools":\[?"')
 
 
@@ -53,7 +56,7 @@ def read_conversations(
         else:
             yield read_pieces(frame, lines, format, key).messages
         return
-    for index, piece in enumerate(with_exports_divided(pieces)):
+    for index, piece in enumerate(with_bundles_split(pieces)):
         try:
             conversation = read_conversation(piece, index, format, key).messages
         except DecodeError as error:
@@ -64,18 +67,15 @@ def read_conversations(
             yield conversation
 
 
-def with_exports_divided(pieces: Iterable[Piece]) -> Iterator[Piece | Record]:
-    """An OTLP export has a conversation in each span that has messages."""
+def with_bundles_split(pieces: Iterable[Piece]) -> Iterator[Piece | Record]:
+    """One line may bundle many conversations, as an export of traces does."""
     for number, piece in enumerate(pieces):
-        export = _decoded(piece.data) if _EXPORT.match(piece.data) else None
-        if export is None:
+        opening = _BUNDLE.match(piece.data)
+        if opening and (bundle := _decoded(piece.data)) is not None:
+            rows = format_named(BUNDLE_KEYS[opening[1].decode()]).split_rows(bundle)
+            yield from (Record(current_twin.encode_json(row), number) for row in rows)
+        else:
             yield piece
-            continue
-        # Imported late, since it brings the format.
-        from chatcodec.formats.frameworks.otel.spans import one_for_each_span
-
-        for single in one_for_each_span(export):
-            yield Record(current_twin.encode_json(single), number)
 
 
 def _decoded(data: bytes) -> Any:
@@ -98,9 +98,9 @@ def read_conversation(row: Piece | Record, index: int, format: str, key: str | N
             error.offset = error.line = None
             raise
     held = getattr(reading.messages, "_metadata", None)
-    # ShareGPT's tools are text. Other rows have them so only to suit a table's types.
+    # Most formats' rows have their tools as text only to suit a table's types.
     may_be_text = _TOOLS_AS_TEXT.search(held) if isinstance(held, bytes) else held
-    if may_be_text and reading.format != "sharegpt":
+    if may_be_text and reading.format not in _WITH_TOOLS_AS_TEXT:
         _decode_tools(noted(reading.messages.metadata, reading.format, dict))
     return reading
 
@@ -113,14 +113,14 @@ def _decode_tools(beside: dict[str, Any]) -> None:
 
 
 def _read_piece(piece: Piece, index: int, format: str, key: str | None) -> Reading:
-    direct = read_directly(piece.data, format, key)
-    if isinstance(direct, Reading):
-        return direct
-    path = f"$[{index}]"
-    value = piece.decoded(path)
-    try:
-        return read_document(value, format, key, direct)
-    except DecodeError as error:
-        if error._kind == "data_set":
-            error = FormatError("expected a conversation, found a list of them", error.path)
-        raise piece.placed(error, path) from None
+    def in_python(stored_error: DecodeError | None) -> Reading:
+        path = f"$[{index}]"
+        value = piece.decoded(path)
+        try:
+            return read_value(value, format, key, stored_error)
+        except DecodeError as error:
+            if error._kind == "data_set":
+                error = FormatError("expected a conversation, found a list of them", error.path)
+            raise piece.placed(error, path) from None
+
+    return read(piece.data, format, key, in_python)

@@ -1,13 +1,14 @@
-"""Reads a whole document that the twin cannot: another format or encoding, or damaged."""
+"""Reads a whole input in Python: another encoding, a transcript, lines, or damaged JSON."""
 
 from contextlib import suppress
+from functools import partial
 
 from chatcodec._twin import current_twin
 from chatcodec.codec.batches import read_pieces
-from chatcodec.codec.detection import read_document
-from chatcodec.codec.direct import Reading, read_directly
 from chatcodec.codec.logs import read_mended, read_transcript, transcript_format
+from chatcodec.codec.read import Reading, read
 from chatcodec.codec.recovery import recover_pieces
+from chatcodec.codec.values import read_value
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.formats.table import check_format
 from chatcodec.framing import Frame, Scanner, layout_of, split
@@ -22,7 +23,7 @@ from chatcodec.framing.splitting import start_walk
 from chatcodec.vocabulary import MAX_MESSAGE_BYTES
 
 
-def read_indirectly(
+def read_document(
     data: bytes,
     format: str,
     key: str | None,
@@ -32,12 +33,20 @@ def read_indirectly(
 ) -> Reading:
     """`stored_error` is what the stored format's reader said, if it was asked."""
     check_format(format)
-    if wide_encoding(data[:4]):
-        data = b"".join(up_to_damage(as_utf8((data,)), warn if recover else None))
-        direct = read_directly(data, format, key)
-        if isinstance(direct, Reading):
-            return direct
-        stored_error = direct
+    if not wide_encoding(data[:4]):
+        return _read_utf8(data, format, key, recover, named_lines, stored_error)
+    data = b"".join(up_to_damage(as_utf8((data,)), warn if recover else None))
+    return read(data, format, key, partial(_read_utf8, data, format, key, recover, named_lines))
+
+
+def _read_utf8(
+    data: bytes,
+    format: str,
+    key: str | None,
+    recover: bool,
+    named_lines: bool,
+    stored_error: DecodeError | None,
+) -> Reading:
     refuse_other_kinds(data[:256])
     try:
         if transcript := transcript_format(data, format, key):
@@ -59,7 +68,7 @@ def _read(
         except DecodeError as error:
             syntax_error = error
         else:
-            return read_document(value, format, key, stored_error)
+            return read_value(value, format, key, stored_error)
     else:
         syntax_error = stored_error
     scanner = Scanner((data,), len(data))
@@ -80,7 +89,7 @@ def _recover(
         value = current_twin.decode_json(data)
         if key is None and (mended := read_mended(value, format, warn)):
             return mended
-        return read_document(value, format, key, stored_error)
+        return read_value(value, format, key, stored_error)
     frame, pieces = split(
         (data,),
         named_lines=named_lines,

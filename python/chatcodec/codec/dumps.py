@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from chatcodec._json import text_to_utf8
 from chatcodec._twin import current_twin
 from chatcodec.codec.losses import OnLoss
-from chatcodec.codec.writers import write
+from chatcodec.codec.write import write
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath

@@ -1,7 +1,7 @@
 """Bytes to messages."""
 
 from chatcodec._json import text_to_utf8
-from chatcodec.codec.direct import Reading, read_directly
+from chatcodec.codec.read import Reading, read
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES
@@ -36,17 +36,18 @@ def read_bytes(
     data: bytes, format: str, key: str | None, recover: bool, named_lines: bool = False
 ) -> Reading:
     """`named_lines`: the data came from a `.jsonl` file."""
-    direct = read_directly(data, format, key)
-    if isinstance(direct, Reading):
-        return direct
-    # Imported late, since it brings the framing and the formats.
-    from chatcodec.codec.documents import read_indirectly
+
+    def in_python(stored_error: DecodeError | None) -> Reading:
+        # Imported late, since it brings the framing and the formats.
+        from chatcodec.codec.documents import read_document
+
+        return read_document(data, format, key, recover, named_lines, stored_error)
 
     try:
-        return read_indirectly(data, format, key, recover, named_lines, direct)
+        return read(data, format, key, in_python)
     except DecodeError as error:
         # The frames below hold both the error and `data`, in a cycle.
-        error.__context__ = direct = None
+        error.__context__ = None
         raise error.with_traceback(None) from error.__cause__
 
 

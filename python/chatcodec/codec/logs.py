@@ -3,29 +3,28 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 from chatcodec._twin import current_twin
-from chatcodec.codec.detection import build
-from chatcodec.codec.direct import Reading
+from chatcodec.codec.read import Reading
+from chatcodec.codec.values import build
+from chatcodec.declarations import DECLARATIONS, TRANSCRIPTS
 from chatcodec.errors import DecodeError, Report
+from chatcodec.formats.detection import Confidence, Signature, confidence_in, detect
 from chatcodec.formats.interface import Json
-from chatcodec.formats.logs.openings import CHATGPT, log_among, transcript_among
 from chatcodec.formats.logs.shared.log import Log, Transcript
-from chatcodec.formats.recognition import is_in_doubt
-from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.table import format_named
 from chatcodec.framing import Frame, Piece, split
 from chatcodec.framing.damage import warn
 from chatcodec.framing.layout import HEAD_BYTES, first_bytes
-from chatcodec.framing.scanner import Ending, value_end
-from chatcodec.vocabulary import TRANSCRIPTS
+from chatcodec.framing.scanner import value_spans
 
 _OPENING = re.compile(
     rb'(?:\xef\xbb\xbf)?[\s\[]*+(?=\{)(?!\{[^{\[]{0,200}"(?:role|messages|contents)")'
 )
-_BETWEEN_LINES = re.compile(rb"[\s,]*+")
 _SHORT_STRING = re.compile(rb'"type"\s*+:\s*+"([\w-]{1,32})"')
 _MOST_DECODED_BYTES = 16 * 1024
+_MOST_UNTYPED_LINES = 16
 
 
 def transcript_format(head: bytes, format: str, key: str | None = None) -> str | None:
@@ -33,7 +32,20 @@ def transcript_format(head: bytes, format: str, key: str | None = None) -> str |
     if key is not None or format != "auto":
         return format if key is None and format in TRANSCRIPTS else None
     opening = _OPENING.match(head)
-    return opening and transcript_among(_first_lines(head[:HEAD_BYTES], opening.end()))
+    if opening is None:
+        return None
+    # A transcript may open with any amount of bookkeeping, but most files are told at once.
+    lines, seen = _first_lines(head[:HEAD_BYTES], opening.end()), list[Json]()
+    found: dict[str, Confidence | None] = {}
+    while more := list(islice(lines, len(seen) or 1)):
+        seen += more
+        signature = Signature(seen)
+        found = {name: confidence_in(name, signature) for name in TRANSCRIPTS}
+        if Confidence.DECISIVE in found.values() or set(found.values()) == {Confidence.NO}:
+            break
+        if sum("type" not in line for line in seen) > _MOST_UNTYPED_LINES:
+            return None
+    return max(filter(found.get, found), key=lambda name: found[name] or 0, default=None)
 
 
 def read_transcript(data: bytes, format: str, recover: bool, named_lines: bool) -> Reading:
@@ -62,29 +74,25 @@ def read_transcript(data: bytes, format: str, recover: bool, named_lines: bool) 
 
 def read_mended(value: object, format: str, report: Report) -> Reading | None:
     """An exported conversation, with its tree mended where it is broken."""
-    if format not in ("auto", CHATGPT) or log_among((marks := Marks(value)).messages) != CHATGPT:
-        return None
-    if format == "auto" and is_in_doubt(marks):
-        return None
-    export = format_named(CHATGPT)
-    assert isinstance(export, Log)
-    return Reading(build(export.read(value, report), CHATGPT), CHATGPT)
+    found = detect(Signature(value))
+    for name in found.formats if format == "auto" else {format} & {*found.formats, found.fallback}:
+        if DECLARATIONS[name].kind == "export" and isinstance(export := format_named(name), Log):
+            return Reading(build(export.read(value, report), name), name)
+    return None
 
 
 def _first_lines(head: bytes, at: int) -> Iterator[Json]:
-    """Of one that is long, cut off or damaged, only the keys and the type."""
+    """The lines from `at` on. Of one that is long, cut off or damaged, only its keys and type."""
     while at < len(head):
-        start = head[at : at + _MOST_DECODED_BYTES]
-        ending, size = value_end(start, 0)
+        window = head[at : at + _MOST_DECODED_BYTES]
+        start, end = next(value_spans(window, 0), (0, None))
         try:
-            line = current_twin.decode_json(start[:size]) if ending is Ending.WHOLE else None
+            line = None if end is None else current_twin.decode_json(window[start:end])
         except DecodeError:
-            line = None
-        if line is None:
-            size = (head.find(b"\n", at) + 1 or len(head)) - at
-        yield line if isinstance(line, dict) else _outline(start)
-        between = _BETWEEN_LINES.match(head, at + size)
-        at = between.end() if between else len(head)
+            line = end = None
+        if window.strip(b"] \t\r\n"):
+            yield line if isinstance(line, dict) else _outline(window[start:])
+        at = head.find(b"\n", at + start) + 1 or len(head) if end is None else at + end
 
 
 def _outline(start: bytes) -> Json:

@@ -3,11 +3,11 @@
 from typing import Any
 
 from chatcodec._twin import current_twin
-from chatcodec.codec.detection import read_document
-from chatcodec.codec.direct import Reading, read_directly
+from chatcodec.codec.read import Reading, read
 from chatcodec.codec.sdk_objects import plain_json
 from chatcodec.codec.stored import as_messages
 from chatcodec.codec.think_tags import with_think_tags_read
+from chatcodec.codec.values import read_value
 from chatcodec.errors import DecodeError, FormatError, LimitError
 from chatcodec.formats.streaming import StreamError
 from chatcodec.history import MessageList
@@ -30,17 +30,20 @@ def parse(obj: object, format: str = "auto", *, think_tags: bool = False) -> Mes
     if isinstance(obj, list | tuple) and any(isinstance(item, MessageMembers) for item in obj):
         return _parse_among_messages(obj, format)
     data = plain_json(obj)
-    if not isinstance(reading := read_directly(data, format), Reading):
-        try:
-            reading = read_document(current_twin.decode_json(data), format)
-        except (FormatError, LimitError, StreamError):
-            raise
-        except DecodeError as error:
-            raise FormatError(error.reason, error.path) from None
-    messages, _, is_reply = reading
+    messages, _, is_reply = read(data, format, None, lambda _: _read_in_python(data, format))
     if is_reply:
         messages[-1] = current_twin.decode_message(messages[-1].to_json(), Attached(response=obj))
     return messages
+
+
+def _read_in_python(data: bytes, format: str) -> Reading:
+    """The caller never saw `data`, so an error has a path but no offset."""
+    try:
+        return read_value(current_twin.decode_json(data), format)
+    except (FormatError, LimitError, StreamError):
+        raise
+    except DecodeError as error:
+        raise FormatError(error.reason, error.path) from None
 
 
 def _parse_among_messages(items: list[Any] | tuple[Any, ...], format: str) -> MessageList:

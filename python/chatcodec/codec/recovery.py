@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chatcodec.codec.batches import read_pieces
-from chatcodec.codec.direct import Reading
+from chatcodec.codec.read import Reading
 from chatcodec.errors import DecodeError, FormatError, format_path
 from chatcodec.framing import Frame, Piece
 from chatcodec.history import MessageList

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, cast
 
 from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
-from chatcodec.codec.writers import write
+from chatcodec.codec.write import write
 from chatcodec.errors import LossError
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath

@@ -1,12 +1,13 @@
 """A whole request body, as bytes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.codec.tool_specs import write_tools
-from chatcodec.codec.writers import write
+from chatcodec.codec.write import write
+from chatcodec.declarations import PROVIDERS
 from chatcodec.errors import DecodeError, EncodeError, FormatError, Path, format_path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.shared.provider import Provider
@@ -16,16 +17,8 @@ from chatcodec.formats.table import format_named
 from chatcodec.message import Message
 from chatcodec.message.media_files import StrPath
 from chatcodec.message.values import checked_text, wrong_type
-from chatcodec.vocabulary import PROVIDERS
 
 _MODES = ("auto", "none", "required")
-# Gemini takes either case, but refuses one key in both.
-_GEMINI_KEYS = {
-    "generation_config": "generationConfig",
-    "max_output_tokens": "maxOutputTokens",
-    "tool_config": "toolConfig",
-    "function_calling_config": "functionCallingConfig",
-}
 
 
 def request(
@@ -54,23 +47,21 @@ def request(
         raise FormatError(f"expected one of the providers {', '.join(PROVIDERS)}, found {format!r}")
     check_on_loss(on_loss)
     output = Output(format, file_root, server)
+    paths, marks = provider.declaration.request, provider.declaration.cache
     body: Json = {}
     if model is not None:
-        _put(body, provider.model_path, checked_text(model, "$.model"))
+        _put(body, paths.model, checked_text(model, "$.model"))
     if max_tokens is not None:
-        path = ("max_tokens",) if output.server.has_older_limit else provider.max_tokens_path
-        _put(body, path, _checked_limit(max_tokens))
+        _put(body, output.server.max_tokens or paths.max_tokens, _checked_limit(max_tokens))
     listed, by_name = write_tools(
         () if tools is None else tools, provider, output, on_loss != "ignore"
     )
     if listed:
-        _put(body, provider.tools_path, listed)
+        _put(body, paths.tools, listed)
     if tool_choice is not None:
-        _merge(body, _choice(tool_choice, provider, by_name, bool(listed)), ())
-    _merge(body, _checked_parameters(parameters, provider), (), format == "gemini")
-    adds_marks = (
-        bool(cache) and format in ("anthropic", "bedrock") and output.server.has_cache_marks
-    )
+        _merge(body, _choice(tool_choice, provider, by_name, bool(listed)), (), {})
+    _merge(body, _checked_parameters(parameters, provider), (), paths.aliases)
+    adds_marks = bool(cache and marks and marks.type and output.server.has_cache_marks)
     note: OnLoss = on_loss if on_loss == "ignore" else output.losses.append
     data: bytes = write(messages, format, "bytes", note, file_root, server, body, adds_marks)
     report_losses(output.losses, on_loss)
@@ -99,8 +90,8 @@ def _choice(choice: object, provider: Provider, by_name: dict[str, Tool], has_to
 
 
 def _checked_parameters(parameters: Json, provider: Provider) -> Json:
-    for key in provider.history_keys:
-        if key in parameters:
+    for key in parameters:
+        if key in provider.history_keys:
             error = EncodeError("this parameter would overwrite the history", format_path((key,)))
             raise error._advise("put it among the messages")
     try:
@@ -110,20 +101,20 @@ def _checked_parameters(parameters: Json, provider: Provider) -> Json:
     return plain
 
 
-def _put(body: Json, path: tuple[str, ...], value: object) -> None:
+def _put(body: Json, path: Sequence[str], value: object) -> None:
     for key in path[:-1]:
         body = body.setdefault(key, {})
     if path:
         body[path[-1]] = value
 
 
-def _merge(body: Json, more: Json, path: Path, has_two_cases: bool = False) -> None:
+def _merge(body: Json, more: Json, path: Path, aliases: Mapping[str, str]) -> None:
     for given, value in more.items():
-        key = _GEMINI_KEYS.get(given, given) if has_two_cases else given
+        key = aliases.get(given, given)
         if key not in body:
             body[given] = value
         elif isinstance(body[key], dict) and isinstance(value, dict):
-            _merge(body[key], value, (*path, given), has_two_cases)
+            _merge(body[key], value, (*path, given), aliases)
         elif value is not None and body[key] != value:
             reason = "this parameter would overwrite what another argument says"
             raise EncodeError(reason, format_path((*path, given)))

@@ -6,24 +6,27 @@ from typing import Any
 
 from chatcodec._json import text_to_utf8
 from chatcodec._twin import current_twin
-from chatcodec.codec.direct import CHAT, Reading
+from chatcodec.codec.read import Reading
 from chatcodec.codec.stored import read_stored
+from chatcodec.declarations import DEFAULT_FORMAT, LIST_KEYS, condition
 from chatcodec.errors import DecodeError, FormatError, LimitError, format_path
+from chatcodec.formats.detection import list_key_of
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.marks import LIST_KEYS, list_key_of
 from chatcodec.formats.shared.nodes import mismatch, noted
 from chatcodec.history import MessageList
 
 # Reads one column, with the row's other columns beside it.
 ReadColumn = Callable[[Json, str], Reading]
 
+# Rust leaves such a row to this module.
+_may_be_paired = condition("", "@paired_row").holds
 _PREFERENCES = ("chosen", "rejected")
 _SYSTEM = ("system", "developer")
 _PAIRED = ("prompt", *_PREFERENCES, "completion", "response")
 # The first of these that a row has is what its answers answer.
 _PROMPTS = ("prompt", "question", "instruction", *LIST_KEYS, "conversation", "context")
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\[\s*+(?:\{|\]\s*+\Z)|\{\s*+")')
-# Anthropic's preference sets have each conversation as one text.
+# Some preference sets have each conversation as one text.
 _OPENS_AS_DIALOGUE = re.compile(r"\s*Human: ")
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 
@@ -47,7 +50,7 @@ def answer_key(row: Json, key: str | None, is_conversation: Callable[[Any], bool
 
 
 def is_paired(row: Json) -> bool:
-    if ("prompt" not in row and "chosen" not in row) or list_key_of(row) or _is_message(row):
+    if not _may_be_paired(row) or list_key_of(row) or _is_message(row):
         return False
     return _has_both(row) or (_completion_key(row) is not None and _is_side(row.get("prompt")))
 
@@ -201,13 +204,13 @@ def _read_apart(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Re
     reading = second if isinstance(asked, str) else first
     messages = MessageList([*first.messages, *second.messages], reading.messages.metadata)
     if others and isinstance(asked, str) and isinstance(given, str):
-        messages.metadata[CHAT] = others
+        messages.metadata[DEFAULT_FORMAT] = others
     return Reading(messages, reading.format)
 
 
 def _said(role: str, text: str) -> Reading:
     data = current_twin.encode_json([{"role": role, "content": text}])
-    return Reading(read_stored(data, True), CHAT)
+    return Reading(read_stored(data, True), DEFAULT_FORMAT)
 
 
 def _add_earlier_turns(reading: Reading) -> None:

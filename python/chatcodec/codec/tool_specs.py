@@ -1,11 +1,12 @@
 """The tools of a request, from whatever describes one."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, final
 
+from chatcodec._json import value_at
 from chatcodec.codec.sdk_objects import plain_data
+from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, PROVIDERS, condition
 from chatcodec.errors import DecodeError, EncodeError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.shared.provider import Provider
@@ -16,8 +17,8 @@ from chatcodec.formats.table import format_named
 from chatcodec.formats.tool_definitions import left_out
 from chatcodec.message.values import checked_mapping, checked_text, wrong_type
 
-# The type of one of Anthropic's built-in tools ends in the date of its version.
-_ANTHROPIC_TYPE = re.compile(r"\w+_[0-9]{8}|mcp_toolset")
+_DEFINITIONS = {name: condition(name, DECLARATIONS[name].tools.definition) for name in PROVIDERS}
+_GROUPED = [it for it in DECLARATIONS.values() if it.tools.group_key]
 
 
 @final
@@ -68,11 +69,11 @@ def write_tools(
             keys = provider.write_tools(tools) if tools else {}
             for what in left_out(defined, provider, keys) if notes_losses else ():
                 output.lose(what, path)
-            listed += _at(keys, provider.tools_path) if keys else ()
+            listed += value_at(keys, provider.declaration.request.tools) if keys else ()
         for tool in tools:
             if by_name.setdefault(tool.name, tool) is not tool:
                 raise EncodeError("expected each tool's name once, found one twice", path)
-    return _joined(listed), by_name
+    return _joined(listed, provider.declaration.tools.group_key), by_name
 
 
 def _read(item: Any, path: str) -> tuple[list[Tool | None], str | None, Json]:
@@ -96,38 +97,19 @@ def _read(item: Any, path: str) -> tuple[list[Tool | None], str | None, Json]:
             None,
             {},
         )
-    source = _provider_of(definition)
-    if source is None:  # A bare function, which may have Gemini's kind of schema.
-        is_geminis = noted(noted(definition, "parameters", dict), "type", str).isupper()
-        if is_geminis or not definition.keys().isdisjoint(
-            ("parametersJsonSchema", "parameters_json_schema")
-        ):
-            source, definition = "gemini", {"functionDeclarations": [definition]}
-    keys = (
-        {"toolConfig": {"tools": [definition]}} if source == "bedrock" else {"tools": [definition]}
-    )
-    defined = format_named(source or "openai-chat").read_tools(keys)
+    source = next((name for name, it in _DEFINITIONS.items() if it.holds(definition)), None)
+    for declared in _GROUPED if source is None else ():
+        if condition(declared.name, declared.tools.bare_function).holds(definition):
+            source, definition = declared.name, {declared.tools.group_key: [definition]}
+    reader = format_named(source or DEFAULT_FORMAT)
+    keys: Any = [definition]
+    for key in reversed(reader.declaration.request.tools):
+        keys = {key: keys}
+    defined = reader.read_tools(keys)
     is_function = source is None or definition.get("type") in ("function", "custom")
     if is_function and defined == [None]:
         raise EncodeError("expected a tool with a name, found none", path)
     return defined, source, definition
-
-
-def _provider_of(definition: Json) -> str | None:
-    kind = noted(definition, "type", str)
-    if "input_schema" in definition or _ANTHROPIC_TYPE.fullmatch(kind):
-        return "anthropic"
-    if kind:
-        return (
-            "openai-chat"
-            if kind in ("function", "custom") and kind in definition
-            else "openai-responses"
-        )
-    if not definition.keys().isdisjoint(("toolSpec", "systemTool", "cachePoint")):
-        return "bedrock"
-    return (
-        None if definition.keys() & {"name", "function", "description", "parameters"} else "gemini"
-    )
 
 
 def _plain(value: object, path: str) -> Any:
@@ -137,13 +119,8 @@ def _plain(value: object, path: str) -> Any:
         raise EncodeError(error.reason, error.path)._under(path) from None
 
 
-def _at(keys: Any, path: tuple[str, ...]) -> Any:
-    return _at(keys[path[0]], path[1:]) if path else keys
-
-
-def _joined(listed: list[Json]) -> list[Json]:
-    """Gemini takes several tools only if all its functions are in one."""
-    key = "functionDeclarations"
+def _joined(listed: list[Json], key: str) -> list[Json]:
+    """For a provider that takes several tools only if all the functions are in one, under `key`."""
     functions = [item for item in listed if item.keys() == {key} and isinstance(item[key], list)]
     if len(functions) < 2:
         return listed

@@ -9,24 +9,25 @@ Stored messages depend on no others, so the runs of them that a document opens w
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 
 from chatcodec._twin import current_twin
-from chatcodec.codec.batches import BATCH_BYTES, batched, read_pieces
-from chatcodec.codec.direct import Reading
+from chatcodec.codec.batches import BATCH_BYTES, batched, message_starts, read_pieces
+from chatcodec.codec.read import Reading
 from chatcodec.codec.recovery import recover_pieces
+from chatcodec.declarations import DEFAULT_FORMAT, TRANSCRIPTS
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.framing import Frame, Piece
 from chatcodec.framing.scanner import ReadRun, Run
 from chatcodec.framing.splitting import pieces_of
 from chatcodec.message import Message
-from chatcodec.vocabulary import STORED, TRANSCRIPTS
+from chatcodec.vocabulary import STORED
 
 _OVERLAP_PIECES = 64
 _OVERLAP_BYTES = 64 * 1024
 _MOST_OVERLAP_BYTES = 8 * 1024 * 1024
 # What detection answers when nothing points elsewhere, so a later batch may overrule it.
-_DEFAULTS = (STORED, "openai-chat")
+_DEFAULTS = (STORED, DEFAULT_FORMAT)
 
 
 def run_reader(format: str, key: str | None) -> ReadRun | None:
@@ -117,22 +118,20 @@ class _WindowReader:
     def overlap(
         self, window: Sequence[Piece], messages: list[Message]
     ) -> tuple[Sequence[Piece], int]:
-        """Enough of the window's end to give its last message again, and its count of messages."""
-        size = room = 0
-        for piece in reversed(window[-_OVERLAP_PIECES:]):
-            size, room = size + 1, room + len(piece.data)
-            if room > _OVERLAP_BYTES:
+        """The end of the window that the next one starts with, and its count of messages.
+
+        It has the last message whole, and the calls that the next results may answer.
+        """
+        # Two more, since the first is read as opening a conversation.
+        needed = sum(1 for _ in takewhile(lambda message: message.is_tool, reversed(messages))) + 3
+        start, size = len(window), 0
+        for count, at in enumerate(message_starts(window, self._shown), 1):
+            size += sum(len(piece.data) for piece in window[at:start])
+            start = at
+            is_ample = len(window) - at >= _OVERLAP_PIECES or size > _OVERLAP_BYTES
+            if (count >= needed and is_ample) or size > _MOST_OVERLAP_BYTES:
                 break
-        while size < len(window):
-            try:
-                again = self._read(window[-size:], 0).messages
-            except DecodeError:
-                pass  # It starts in the middle of something.
-            else:
-                if again[-1:] == messages[-1:] and _reaches_the_calls(again, window[-size:]):
-                    return window[-size:], len(again)
-            size *= 2
-        return window, len(messages)
+        return window[start:], len(self._read(window[start:], 0).messages if start else messages)
 
     def _read(self, window: Sequence[Piece], first_index: int) -> Reading:
         def read_as(format: str) -> Reading:
@@ -161,11 +160,3 @@ class _WindowReader:
             reason = f"expected one format, found marks of {format} only late in the file"
             error = FormatError(reason, self._frame.path, window[0].offset, window[0].line)
             raise error._advise("choose one with format=")
-
-
-def _reaches_the_calls(messages: list[Message], pieces: Sequence[Piece]) -> bool:
-    """Whether an overlap holds the calls that the next results may answer, or is full."""
-    # The first may be the frame's system prompt, and the next is read as opening a conversation.
-    return any(not message.is_tool for message in messages[2:]) or (
-        sum(len(piece.data) for piece in pieces) > _MOST_OVERLAP_BYTES
-    )

@@ -14,11 +14,10 @@ from chatcodec.conversion.columns import Batcher, table_schema
 from chatcodec.conversion.folders import Listed, check_is_history, files_among
 from chatcodec.conversion.inputs import Input, ReadOptions, naming, open_input
 from chatcodec.conversion.outputs import Layout, Tally, WriteOptions
-from chatcodec.conversion.report import Report
+from chatcodec.conversion.report import Conversion, Report
 from chatcodec.conversion.shards import convert_shard, shards_of
 from chatcodec.conversion.template_rows import TEMPLATE_FORMAT
 from chatcodec.errors import DecodeError
-from chatcodec.files.conversion_report import Conversion
 from chatcodec.files.names import File, is_path, name_of, named_compression, names_lines
 from chatcodec.formats.table import check_format, writer_named
 from chatcodec.history import MessageList

@@ -10,10 +10,10 @@ from contextvars import ContextVar
 from itertools import chain
 from typing import IO, NamedTuple, TypeVar
 
-from chatcodec.codec.data_sets import Record, read_conversation, with_exports_divided
-from chatcodec.codec.direct import Reading
+from chatcodec.codec.data_sets import Record, read_conversation, with_bundles_split
 from chatcodec.codec.loads import read_bytes
 from chatcodec.codec.logs import transcript_format
+from chatcodec.codec.read import Reading
 from chatcodec.codec.windows import read_in_windows
 from chatcodec.errors import ChatCodecError, DecodeError
 from chatcodec.files.locking import settled_size
@@ -193,7 +193,7 @@ class Input:
         elif self.is_data_set:
             recover = self.options.recover
             pieces = split_rows(self._chunks, self._holding, self.named_lines, recover, DamageLog())
-            yield from with_exports_divided(pieces)
+            yield from with_bundles_split(pieces)
         else:
             yield Document(joined(self._chunks, DEFAULT_MAX_BYTES), self.named_lines)
 

@@ -12,6 +12,7 @@ from chatcodec.codec.render import dump_lines
 from chatcodec.conversion.columns import Batcher, table_schema
 from chatcodec.conversion.parquet import ParquetWriter, pack, unpack
 from chatcodec.conversion.template_rows import COLUMNS, TemplateBatcher
+from chatcodec.declarations import FORMATS
 from chatcodec.errors import DecodeError, LossError
 from chatcodec.files.names import File, is_path
 from chatcodec.files.sinks import Write, open_sink, replacing, write_all
@@ -24,7 +25,7 @@ from chatcodec.formats.shared.tools import listed_tools
 from chatcodec.formats.table import writer_named
 from chatcodec.formats.tool_definitions import owner_of_keys, translate_tool_definitions
 from chatcodec.history import MessageList
-from chatcodec.vocabulary import FORMATS, STORED
+from chatcodec.vocabulary import STORED
 
 Layout = Literal["json", "lines", "parquet"]
 

@@ -2,16 +2,28 @@
 
 import warnings
 from collections import Counter
+from dataclasses import dataclass
 
 from chatcodec.codec.losses import OnLoss
 from chatcodec.conversion.inputs import naming
 from chatcodec.conversion.outputs import Tally
 from chatcodec.errors import LossError, LossWarning, RecoveryWarning, printable, warn_caller
-from chatcodec.files.conversion_report import Conversion
 from chatcodec.framing.damage import warn
 
 # Keys come from the input, where each conversation could have new ones.
 _MOST_KEYS_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """What `convert` did."""
+
+    conversations: int
+    messages: int
+    repaired: int  # Conversations that `repair` changed.
+    losses: dict[str, int]  # How often each kind of content was left out.
+    keys_left_out: dict[str, int]  # Keys beside the messages that belong to another format.
+    shards_reused: int  # Shards that an earlier run had finished.
 
 
 class Report:

@@ -7,10 +7,10 @@ from functools import cache, partial
 from typing import IO
 
 from chatcodec.codec.batches import batched, read_pieces
-from chatcodec.codec.detection import read_document
 from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
 from chatcodec.codec.render import dump_lines
 from chatcodec.codec.stored import as_messages
+from chatcodec.codec.values import read_value
 from chatcodec.errors import DecodeError, FormatError, LossError
 from chatcodec.files.compression import compressor_for
 from chatcodec.files.continuation import Continuation
@@ -157,7 +157,7 @@ def _lines_that_go_on(
 
 
 def _format_of(lines: Sequence[Piece]) -> str:
-    return STORED if reads_as_stored(lines) else read_document(LINES.value(lines), "auto").format
+    return STORED if reads_as_stored(lines) else read_value(LINES.value(lines), "auto").format
 
 
 def _mismatch(format: str, lines: Sequence[Piece]) -> FormatError:

@@ -11,8 +11,10 @@ from itertools import chain, groupby, islice, takewhile
 
 from chatcodec.codec.batches import read_pieces
 from chatcodec.codec.render import dump_lines
+from chatcodec.declarations import DECLARATIONS
 from chatcodec.errors import DecodeError, LossError
 from chatcodec.files.line_formats import LINES, lines_in
+from chatcodec.formats.providers.shared.call_ids import legal_id
 from chatcodec.framing import Piece
 from chatcodec.history import MessageList
 from chatcodec.message import (
@@ -45,6 +47,7 @@ class Continuation:
     ) -> None:
         self.losses: list[LossError] = []
         self._backward, self._format, self._file_root = backward, format, file_root
+        self._ids = DECLARATIONS[format].call_ids
         self._added: list[Piece] = []
         self._count = 0
 
@@ -78,8 +81,7 @@ class Continuation:
         if not any(m.is_tool_call or m.is_tool_return or m.is_instructions for m in messages):
             return MessageList()
         calls = [call for message in messages for call in message.tool_calls]
-        ids = self._written_ids(calls) if calls else []
-        is_all_needed = any(ids) and ids != [call.id for call in calls]
+        is_all_needed = self._needs_new_ids(calls)
         lines, taken = chain(reversed(self._added), self._backward()), list[Piece]()
         while True:
             wanted = None if is_all_needed else max(len(taken), _FIRST_LINES)
@@ -95,11 +97,16 @@ class Continuation:
                 return earlier
             is_all_needed = self._is_an_id_taken(calls, earlier)
             has_seen_ids = len(taken) >= _LINES_SEARCHED or any(m.is_tool_call for m in earlier)
-            is_in_doubt = is_all_needed or (
-                calls and not has_seen_ids and not self._may_ids_recur()
-            )
+            is_in_doubt = is_all_needed or (calls and not has_seen_ids and not self._ids.may_recur)
             if not is_in_doubt and self._is_enough(earlier, messages):
                 return earlier
+
+    def _needs_new_ids(self, calls: Sequence[ToolCall]) -> bool:
+        """An id that the writer makes up must differ from every other in the file."""
+        given = [call.id for call in calls if call.id]
+        is_one_missing = self._ids.is_required and len(given) < len(calls)
+        kept = {id for id in given if legal_id(id, self._ids.limits) == id}
+        return self._ids.is_written and (is_one_missing or len(kept) < len(given))
 
     def _is_an_id_taken(self, calls: Sequence[ToolCall], earlier: MessageList) -> bool:
         """Then its replacement must differ from every other in the file."""
@@ -107,16 +114,13 @@ class Continuation:
         seen = (call.id for message in earlier for call in message.tool_calls if call.id)
         for written in seen:
             if written in ids or _stem(written) in ids:
-                return not self._may_ids_recur()
+                return not self._ids.may_recur
         return False
-
-    def _may_ids_recur(self) -> bool:
-        return len(set(self._written_ids([ToolCall("a", "f")], turns=2))) == 1
 
     def _calls_counted(self, earlier: MessageList) -> list[Message]:
         """A turn that takes the writer's count of calls without ids to where the file has it."""
         count = sum(bool(_DIGEST.fullmatch(c.id or "")) for m in earlier for c in m.tool_calls)
-        if not count or not self._may_ids_recur():
+        if not count or not self._ids.may_recur:
             return []
         results = ToolMessage([ToolResult(None, value="-")] * count)
         return [AssistantMessage([ToolCall(None, "f")] * count), results, UserMessage("-")]
@@ -128,7 +132,7 @@ class Continuation:
         turn = list(takewhile(lambda message: not message.is_user, reversed(earlier)))[::-1]
         pairs = zip(results, _unanswered(MessageList(turn)), strict=False)
         is_in_order = all(result.name in (None, call.name) for result, call in pairs)
-        if not is_in_order and self._written_ids([ToolCall("a", "f")]) == [None]:
+        if not is_in_order and not self._ids.is_written:
             reason = f"{self._format} has no place for a result that is out of its call's order"
             self.losses.append(LossError(reason, f"$[{self._count}]"))
 
@@ -164,7 +168,7 @@ class Continuation:
     def _answering(self, result: ToolResult, waiting: list[str]) -> ToolResult:
         if not result.id:
             return result
-        [legal] = self._written_ids([ToolCall(result.id, "f")])
+        legal = legal_id(result.id, self._ids.limits)
         found = [written for written in waiting if written in (result.id, legal)]
         found = found or [written for written in waiting if _stands_for(written, result.id)]
         found = found or list(filter(_MADE_UP.fullmatch, waiting))
@@ -179,11 +183,6 @@ class Continuation:
             is_error=result.is_error,
             extensions=result.extensions,
         )
-
-    def _written_ids(self, calls: Sequence[ToolCall], turns: int = 1) -> list[str | None]:
-        turn = [UserMessage("-"), AssistantMessage([ToolCall(call.id, "f") for call in calls])]
-        written = read_pieces(LINES, lines_in(self._write(turn * turns, [])), self._format)
-        return [call.id for message in written.messages for call in message.tool_calls]
 
     def _write(self, messages: Sequence[Message], losses: list[LossError]) -> bytes:
         return dump_lines(

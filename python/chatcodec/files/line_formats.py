@@ -1,20 +1,24 @@
-"""What some of a file's lines say of its format. Plain messages look the same in many formats."""
+"""What some of a file's lines say of its format.
 
-import json
+Plain messages look the same in many formats, and detection then names a default. The `plain_lines`
+of each declaration tell which other formats such lines might be in.
+"""
+
 from collections.abc import Iterable, Sequence
 
 from chatcodec._twin import current_twin
 from chatcodec.codec.batches import batched, read_pieces
-from chatcodec.codec.direct import CHAT, Reading
-from chatcodec.codec.render import dump_lines
+from chatcodec.codec.read import Reading
+from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT
 from chatcodec.errors import DecodeError
+from chatcodec.formats.detection import Signature
 from chatcodec.framing import Frame, Piece
 from chatcodec.message import Message
-from chatcodec.vocabulary import MESSAGE_KEYS, STORED, WRITTEN
+from chatcodec.vocabulary import STORED
 
 LINES = Frame("lines")
-
-_PLAIN_KEYS = frozenset(MESSAGE_KEYS) - {"extensions"}
+# What detection answers when nothing points elsewhere.
+DEFAULTS = (STORED, DEFAULT_FORMAT)
 
 
 def lines_in(data: bytes) -> list[Piece]:
@@ -32,13 +36,13 @@ def are_ours(lines: Sequence[Piece]) -> bool:
 
 
 def has_rival(reading: Reading, lines: Sequence[Piece]) -> bool:
-    """Whether detection fell back on a default, and another format makes better sense of them."""
-    if reading.format not in (STORED, CHAT):
+    """Whether detection named a default, though only another format writes such lines."""
+    if reading.format not in DEFAULTS:
         return False
-    has_usage = any(message.usage for message in reading.messages)
-    if not (has_usage or _leftovers(reading.messages)):
+    signature = Signature(LINES.value(lines))
+    if _are_plain_lines(signature, DEFAULT_FORMAT):
         return False
-    return any(_is_rival(format, reading, lines) for format in WRITTEN if format != STORED)
+    return any(_are_plain_lines(signature, format) for format in DECLARATIONS)
 
 
 def telling_batch(lines: Iterable[Piece]) -> Sequence[Piece]:
@@ -54,53 +58,18 @@ def telling_batch(lines: Iterable[Piece]) -> Sequence[Piece]:
 
 
 def could_have_written(format: str, lines: Sequence[Piece]) -> bool:
-    """Whether `save` in this format writes such lines, and detection has no better reading."""
+    """Whether the lines show this format, or show none and are such as it writes."""
     try:
-        messages = read_pieces(LINES, lines, format).messages
-        detected = read_pieces(LINES, lines, "auto")
+        detected = read_pieces(LINES, lines, "auto").format
     except DecodeError:
         return False
-    if detected.format == format:
-        return True
-    if detected.format not in (STORED, CHAT):
-        return False
-    if _said(messages) != _said(detected.messages) and not _is_rival(format, detected, lines):
-        return False
-    # One by one as well, since the writer merges and moves some messages.
-    runs = (messages, *([message] for message in messages))
-    again = b"".join(dump_lines(run, format, on_loss="ignore") for run in runs)
-    spellings = set(map(_spelling, LINES.value(lines_in(again))))
-    return spellings.issuperset(map(_spelling, LINES.value(lines)))
-
-
-def _said(messages: Iterable[Message]) -> list[object]:
-    """What two readings must agree on. They may keep what has no field under different names."""
-    return [
-        (message.role, message.text, [type(part) for part in message.parts]) for message in messages
-    ]
-
-
-def _spelling(line: object) -> str:
-    return json.dumps(line, sort_keys=True)
-
-
-def _is_rival(format: str, reading: Reading, lines: Sequence[Piece]) -> bool:
-    try:
-        messages = read_pieces(LINES, lines, format).messages
-    except DecodeError:
-        return False
-    fewest = max(_leftovers(reading.messages), 1)
-    return messages != reading.messages and _leftovers(messages) < fewest
-
-
-def _leftovers(messages: Iterable[Message]) -> int:
-    """How many messages or parts hold something that their reader had no field for."""
-    return sum(
-        not message.to_dict().keys() <= _PLAIN_KEYS
-        or b'"extensions":' in message.to_json()
-        or b'{"type":"raw"' in message.to_json()
-        for message in messages
+    return detected == format or (
+        detected in DEFAULTS and _are_plain_lines(Signature(LINES.value(lines)), format)
     )
+
+
+def _are_plain_lines(signature: Signature, format: str) -> bool:
+    return signature.meets(format, DECLARATIONS[format].items.plain_lines)
 
 
 def _stored_messages(lines: Sequence[Piece]) -> list[Message] | None:

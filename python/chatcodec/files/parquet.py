@@ -11,6 +11,7 @@ from chatcodec._extras import require
 from chatcodec._twin import current_twin
 from chatcodec.codec.data_sets import Record, read_conversation
 from chatcodec.codec.loads import too_large
+from chatcodec.declarations import CONVERSATION_SHARES, LIST_KEYS
 from chatcodec.errors import DecodeError, EncodeError, FormatError, format_path
 from chatcodec.files.arrow_values import converter_for, is_list, plain_type
 from chatcodec.files.tables import (
@@ -23,8 +24,6 @@ from chatcodec.files.tables import (
     stored_rows,
     values_of,
 )
-from chatcodec.formats.recognition import OTEL_ATTRIBUTES
-from chatcodec.formats.shared.marks import LIST_KEYS
 from chatcodec.framing.damage import advised, warn
 from chatcodec.history import MessageList
 
@@ -35,7 +34,7 @@ _READ_ROWS = 256
 _READ_BYTES = 2 * 1024**2
 _MOST_COLUMNS_NAMED = 12
 # With one of these, a conversation may lie in several columns.
-_READ_TOGETHER = OTEL_ATTRIBUTES | {"prompt", "chosen", "completion", "instruction"}
+_READ_TOGETHER = CONVERSATION_SHARES | {"prompt", "chosen", "completion", "instruction"}
 
 
 def open_parquet(

@@ -6,8 +6,8 @@ from itertools import chain, islice
 from operator import index
 
 from chatcodec.codec.batches import read_pieces
-from chatcodec.codec.direct import CHAT
 from chatcodec.codec.logs import transcript_format
+from chatcodec.declarations import TRANSCRIPTS
 from chatcodec.errors import DecodeError
 from chatcodec.files.ends import (
     SAMPLE_BYTES,
@@ -17,7 +17,7 @@ from chatcodec.files.ends import (
     starts_as_lines,
 )
 from chatcodec.files.iterating import messages_of
-from chatcodec.files.line_formats import LINES, has_rival, telling_batch
+from chatcodec.files.line_formats import DEFAULTS, LINES, has_rival, telling_batch
 from chatcodec.files.names import File
 from chatcodec.files.sources import Source, open_source
 from chatcodec.formats.table import check_format
@@ -25,7 +25,7 @@ from chatcodec.framing import Piece
 from chatcodec.framing.damage import warn
 from chatcodec.framing.strict import report_torn, without_torn_end
 from chatcodec.history import MessageList
-from chatcodec.vocabulary import STORED, TRANSCRIPTS
+from chatcodec.vocabulary import STORED
 
 # In other formats, earlier lines can show the format, name a result or start the same message.
 _CONTEXT_LINES = 64
@@ -85,7 +85,7 @@ def _last_messages(
         reading = read_pieces(LINES, taken[::-1], format)
         if reading.format in TRANSCRIPTS:
             raise DecodeError(_WHOLE_TREE)
-        if format == "auto" and not is_all and reading.format in (STORED, CHAT):
+        if format == "auto" and not is_all and reading.format in DEFAULTS:
             shown = _format_of(source, size, taken[::-1])
             if shown not in (STORED, reading.format):
                 reading = read_pieces(LINES, taken[::-1], format := shown)

@@ -1,25 +1,20 @@
 """The interface that every format implements.
 
-A format is one module with a `FORMAT` instance of a `Format` subclass, and its name in
-`vocabulary.py`. Readers turn decoded JSON into stored dicts, which the caller builds in one go.
-Writers turn messages into plain data.
+A format is a folder with a `format.toml`, and a `FORMAT` in its `__init__.py` that is an instance
+of a subclass of `Format`. A reader turns decoded JSON into dicts in the stored format, which the
+caller makes messages of in one go. A writer turns messages into plain data.
 """
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeAlias
 
-from chatcodec.formats.shared.marks import Marks
+from chatcodec.declarations import DECLARATIONS
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.history import MessageList
 
 Json: TypeAlias = dict[str, Any]
-
-# What `Format.score` answers. The highest wins.
-NO = 0
-POSSIBLE = 1  # It could be read, but nothing in it points to this format.
-LIKELY = 2  # It has a mark that few formats share.
-CERTAIN = 3  # It has a mark that no other format has.
 
 
 @dataclass
@@ -43,12 +38,8 @@ class Format:
 
     name: ClassVar[str]
 
-    def score(self, marks: Marks) -> int:
-        """How sure it is that the document with these marks is in this format. Never raises.
-
-        A format that `recognition.py` tells is not asked.
-        """
-        raise NotImplementedError
+    def __init__(self) -> None:
+        self.declaration = DECLARATIONS[self.name]
 
     def read(self, value: Any) -> Conversation:
         """Read an envelope, a bare list or one message. `value` must not be changed.
@@ -73,8 +64,9 @@ class Format:
         """The result of `write` as one value per line, which `read` takes back as a list."""
         if not isinstance(written, dict):
             return list(written)
-        system = [{"role": "system", "content": written["system"]}] if "system" in written else []
-        return [*system, *written["messages"]]
+        prompt = written.get(self.declaration.request.system_key)
+        system = [{"role": "system", "content": prompt}] if prompt else []
+        return [*system, *written[self.declaration.items.key]]
 
     def read_tools(self, beside: Json) -> list[Tool | None]:
         """The tools defined beside the messages, with `None` for each that is built in."""
@@ -83,3 +75,27 @@ class Format:
     def write_tools(self, tools: list[Tool]) -> Json | None:
         """The keys that define these tools, or `None` if the format has no place for them."""
         return None
+
+    def own_lists(self, row: Json) -> Container[str]:
+        """The keys of a row in this format that only look like a whole conversation."""
+        return ()
+
+    def split_rows(self, bundle: Json) -> Iterable[Json]:
+        """The conversations in an object that opens with one of the declared `bundle_keys`."""
+        raise NotImplementedError
+
+    def translate_document(self, extension: Json) -> list[Json]:
+        """The stored parts in a document's extension, for other formats to send after it."""
+        return []
+
+    def translate_message(self, extension: Json) -> list[Json]:
+        """The same for a message's extension. They go before the message's calls."""
+        return []
+
+    def translate_raw(self, block: Json) -> list[Json]:
+        """The stored parts that one of this format's raw blocks amounts to, if any."""
+        return []
+
+    def translate_signatures(self, extension: Json, parts: list[Json]) -> list[Json]:
+        """A reply's parts, with each signature where the provider that made it looks for it."""
+        return parts

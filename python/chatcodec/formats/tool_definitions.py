@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from chatcodec.declarations import DEFAULT_FORMAT, FORMATS
 from chatcodec.errors import LossError
 from chatcodec.formats.interface import Format, Json
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import format_named
-from chatcodec.vocabulary import FORMATS, STORED
+from chatcodec.vocabulary import STORED
 
 
 def translate_tool_definitions(
@@ -36,7 +37,7 @@ def translate_tool_definitions(
 
 def owner_of_keys(name: str) -> Format:
     """An envelope with no mark of any format keeps its keys under the stored one's name."""
-    return format_named("openai-chat" if name == STORED else name)
+    return format_named(DEFAULT_FORMAT if name == STORED else name)
 
 
 def left_out(defined: list[Tool | None], target: Format, keys: Json | None) -> Iterator[str]:

@@ -5,24 +5,21 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from itertools import islice
 
+from chatcodec.declarations import BUNDLE_KEYS, DECLARATIONS, ROW_OBJECTS
 from chatcodec.errors import Report
 from chatcodec.framing.encodings import BOM
 from chatcodec.framing.layout import first_bytes, is_conversation, is_message, layout_of
 from chatcodec.framing.salvage import SalvageWalk
-from chatcodec.framing.scanner import Ending, Piece, Scanner, end_of, value_end
+from chatcodec.framing.scanner import Piece, Scanner, value_end, value_spans
 from chatcodec.framing.splitting import items_to_the_end, start_walk
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
 # Where the first line or item is damaged, one of the next tells.
 _MOST_TRIED = 8
 _OPENS_A_LINE = re.compile(rb"^[\[{]", re.MULTILINE)
-_BETWEEN_ITEMS = re.compile(rb"[\s,]*+")
-_EXPORT_KEYS = frozenset(("resourceSpans", "resourceLogs"))
 _ROW_KEYS = (
-    *({"instruction", "output"}, {"instruction", "response"}, {"chosen", "rejected"}),
-    *({"instruction", "completion"}, {"instruction", "answer"}),
-    *({"prompt", "completion"}, {"prompt", "response"}, {"attributes", "name"}),
-    *({"gen_ai.input.messages"}, {"gen_ai.output.messages"}),
+    *({"chosen", "rejected"}, {"prompt", "completion"}, {"prompt", "response"}),
+    *(set(keys) for declared in DECLARATIONS.values() for keys in declared.rows.key_sets),
 )
 _NAME = rb'"([^"\\]{1,64}+)"\s*+:\s*+'
 _COLUMN_OF_JSON_TEXT = re.compile(_NAME + rb'"[\[{](?:\s|\\n)*+(?:\{|\\")')
@@ -61,8 +58,8 @@ def holding_of(head: bytes, named_lines: bool, key: str | None) -> Holding:
             return Holding.LINES if is_one_of_many else Holding.ONE
         members = first_bytes(head, start)
         if _is_row(head, start, members, key):
-            is_export = not _EXPORT_KEYS.isdisjoint(members)
-            has_lines = is_one_of_many or is_export or layout_of(Scanner((head,))) == "lines"
+            is_bundle = not BUNDLE_KEYS.keys().isdisjoint(members)
+            has_lines = is_one_of_many or is_bundle or layout_of(Scanner((head,))) == "lines"
             return Holding.LINES if has_lines else Holding.ONE
         if is_message(members):
             return Holding.MESSAGES
@@ -80,18 +77,14 @@ def split_rows(
     return walk.lines(named_lines)
 
 
-def _are_items_rows(head: bytes, at: int, key: str | None) -> Iterator[bool]:
+def _are_items_rows(head: bytes, start: int, key: str | None) -> Iterator[bool]:
     """For each of the array's first items that is either, whether it is a row or a message."""
-    for _ in range(_MOST_TRIED):
-        at = end_of(_BETWEEN_ITEMS, head, at)
+    for at, _ in islice(value_spans(head, start), _MOST_TRIED):
         members = first_bytes(head, at) if head.startswith(b"{", at) else {}
         if head.startswith(b"[", at) or _is_row(head, at, members, key):
             yield True
         elif is_message(members):
             yield False
-        ending, at = value_end(head, at)
-        if ending is not Ending.WHOLE:
-            return
 
 
 def _is_only_a_message(head: bytes, start: int, key: str | None) -> bool:
@@ -108,7 +101,7 @@ def _is_row(head: bytes, start: int, members: dict[str, bytes], key: str | None)
     # A row may have a column such as `type`, which is also a message's key.
     if "parts" in members or "call_id" in members or {"role", "content"} <= members.keys():
         return False
-    if members.get("mapping") == b"{" or any(keys <= members.keys() for keys in _ROW_KEYS):
+    if b"{" in map(members.get, ROW_OBJECTS) or any(keys <= members.keys() for keys in _ROW_KEYS):
         return True
     pattern = _COLUMN_OF_MESSAGES if is_message(members) else _COLUMN_OF_JSON_TEXT
     found = pattern.finditer(head, start, value_end(head, start)[1])

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from chatcodec.framing.scanner import SPACE, STRING, Ending, Scanner, end_of, value_end
+from chatcodec.framing.scanner import SPACE, Ending, Scanner, end_of, value_spans
 
 Layout = Literal["lines", "array", "object"]
 
@@ -19,7 +19,6 @@ _MESSAGE_KEYS = frozenset(("role", "content", "parts", "from", "type", "kind", "
 
 HEAD_BYTES = 1024 * 1024
 
-_KEY = re.compile(rb"[\s,]*+(%b)\s*+(?::\s*+)?" % STRING)
 _ADJACENT_LINES = re.compile(rb'\}\r?\n\{ ?"')
 _OPENS_A_LINE = re.compile(rb"\n\s*+\[")
 _ANOTHER_LINE = re.compile(rb'[^\n]*[^\s\[{,][ \t\r]*+\n\s*?(?<=\n)\{ ?"')
@@ -56,12 +55,12 @@ def is_lone_array(scanner: Scanner) -> bool:
 def first_bytes(data: bytes, start: int = 0) -> dict[str, bytes]:
     """The keys of the object at `start`, as far as it goes, and the first byte of each value."""
     members = {}
-    at = end_of(SPACE, data, start) + 1
-    while match := _KEY.match(data, at):
-        members[match[1][1:-1].decode(errors="replace")] = data[match.end() : match.end() + 1]
-        ending, at = value_end(data, match.end())
-        if ending is not Ending.WHOLE:
+    spans = value_spans(data, end_of(SPACE, data, start) + 1)
+    for key_start, key_end in spans:
+        if data[key_start] != ord('"') or (key_end is None and not data.endswith(b'"')):
             break
+        at, _ = next(spans, (len(data), None))
+        members[data[key_start:key_end][1:-1].decode(errors="replace")] = data[at : at + 1]
     return members
 
 

@@ -1,7 +1,7 @@
 """A window on a stream of JSON that finds where values end, without checking them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ _FLAT = rb'[^"\[\]{}/]++|%b%b' % (STRING, _NO_OTHER_TEXT)
 _UP_TO_A_BRACKET = re.compile(rb"(?:%b|%b|/(?![*/]))*+" % (_FLAT, COMMENT))
 _UNFINISHED = re.compile(rb'(?:"%b\\?|%b)?\Z' % (_BODY, _OPEN_COMMENT))
 _SCALAR = re.compile(rb'%b|[^\s,:"\[\]{}/]++' % STRING)
+_BETWEEN_VALUES = re.compile(rb"[\s,:]*+")
 _CLOSERS = {ord("{"): ord("}"), ord("["): ord("]")}
 _CLOSING_BRACE = ord("}")
 _SHORT = 64 * 1024
@@ -97,6 +98,16 @@ def value_end(data: bytes, start: int, bookmark: _Bookmark | None = None) -> tup
     if match := _SCALAR.match(data, start):
         return Ending.CUT if match.end() == len(data) else Ending.WHOLE, match.end()
     return _stopped(data, start)
+
+
+def value_spans(data: bytes, at: int) -> Iterator[tuple[int, int | None]]:
+    """Where each value from `at` on starts and ends, keys too. One that is not whole is last."""
+    while (at := end_of(_BETWEEN_VALUES, data, at)) < len(data):
+        ending, end = value_end(data, at)
+        yield at, end if ending is Ending.WHOLE else None
+        if ending is not Ending.WHOLE:
+            return
+        at = end
 
 
 def _bracket_by_bracket(data: bytes, start: int, bookmark: _Bookmark) -> tuple[Ending, int]:

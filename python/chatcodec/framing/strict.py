@@ -1,8 +1,10 @@
 """Walks lines, items and members, and raises at the first damage between them."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from chatcodec.errors import DecodeError, Report, format_path
+from chatcodec._syntax import each_item, each_key, unexpected
+from chatcodec.errors import DecodeError, Report
 from chatcodec.framing.damage import is_cut_off, syntax_error
 from chatcodec.framing.layout import first_bytes, is_conversation
 from chatcodec.framing.scanner import Ending, Piece, ReadRun, Run, Scanner
@@ -61,27 +63,16 @@ class StrictWalk:
                 report_torn(torn, self.report)
 
     def items(self, path: str) -> Iterator[Piece]:
-        self.scanner.skip(1)
         index = 0
-        while not self._closes(b"]", b"[0", index == 0, path):
+        for _ in each_item(self.scanner, partial(self.scanner.error, path=path)):
             run = self._run(lines=False)
             yield run or self.value(f"{path}[{index}]")
             index += len(run.values) if run else 1
 
     def members(self) -> Iterator[str]:
         """Stop at each value of the object that starts here. The caller takes the value."""
-        self.scanner.skip(1)
-        first = True
-        while not self._closes(b"}", b'{"":0', first, "$"):
-            if self.scanner.peek() != b'"':
-                raise self._unexpected(b"{", "$")
-            key: str = self.value("$").decoded("$")
-            if self.scanner.peek() != b":":
-                raise self._unexpected(b'{""', format_path((key,)))
-            self.scanner.skip(1)
-            self.scanner.peek()
-            yield key
-            first = False
+        error = partial(self.scanner.error, path="$")
+        return each_key(self.scanner, error, lambda: self.value("$").decoded("$"))
 
     def value(self, path: str) -> Piece:
         self.scanner.peek()
@@ -97,7 +88,9 @@ class StrictWalk:
     def end(self) -> Iterator[Piece]:
         """What comes after the document, which must be nothing."""
         if self.scanner.peek():
-            raise self._unexpected(b"0", "$")
+            raise unexpected(
+                self.scanner, "the end of the input", partial(self.scanner.error, path="$")
+            )
         return iter(())
 
     def _run(self, lines: bool) -> Run | None:
@@ -121,24 +114,6 @@ class StrictWalk:
         if self.scanner.look(line_size).strip() not in (b"{", b"["):
             return line_size
         return len(self.scanner.look(size + 4096))
-
-    def _closes(self, bracket: bytes, context: bytes, first: bool, path: str) -> bool:
-        found = self.scanner.peek()
-        if found == bracket:
-            self.scanner.skip(1)
-            return True
-        if not first:
-            if found != b",":
-                raise self._unexpected(context, path)
-            self.scanner.skip(1)
-            if self.scanner.peek() == bracket:
-                raise self._unexpected(context + b",", path)
-        return False
-
-    def _unexpected(self, context: bytes, path: str) -> DecodeError:
-        """The decoder's own words for what comes next, had it just read `context`."""
-        error = syntax_error(context + b" " + self.scanner.look(16))
-        return self.scanner.error(error.reason if error else "expected a JSON value", path)
 
 
 def _starts_a_line(piece: Piece) -> bool:

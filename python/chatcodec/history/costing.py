@@ -6,11 +6,11 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from chatcodec._extras import require
-from chatcodec.history.billing import billing_of
+from chatcodec.history.billing import BILLING, billing_of
 from chatcodec.message import Message, Usage
 
-# Ollama runs models on the user's machine, under the names of hosted ones: `deepseek-r1:8b`.
-_OLLAMA_TAG = re.compile(r"[^:]+:(latest|[\d.x]+[bm](-.*)?)")
+# The formats whose models run on the user's machine, and those models' names.
+_LOCAL = {name: re.compile(it.local_models) for name, it in BILLING.items() if it.local_models}
 
 
 class Cost(NamedTuple):
@@ -59,7 +59,9 @@ def calculation_for(
     message: Message, model: str | None, counts: dict[str, int], context: dict[str, str]
 ) -> Any:
     """The `PriceCalculation` of `genai-prices`, or `None`."""
-    if not model or "ollama" in message.extensions or _OLLAMA_TAG.fullmatch(model):
+    if not model or any(
+        name in message.extensions or it.fullmatch(model) for name, it in _LOCAL.items()
+    ):
         return None
     prices = require("genai_prices", "prices")
     used = prices.Usage(**{name: count for name, count in counts.items() if count})

@@ -11,20 +11,43 @@ from typing import Any, NamedTuple
 
 from chatcodec._extras import require
 from chatcodec._twin import current_twin
-from chatcodec.history.billing import OTHER_PLACES, USUAL_CONTEXT, USUAL_UNITS, billing_of
+from chatcodec.history.billing import BILLING, billing_of
 from chatcodec.history.costing import calculation_for, list_price
 from chatcodec.message import Message
 
 _PLAIN_COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+# The formats whose own units are added up too, and the path of the usage that has them.
+_SUMMED = {name: f"extensions.{name}.{it.usage[0]}" for name, it in BILLING.items() if it.units}
 # What is added up, by its name in `genai-prices` and its path in a stored message.
 _ADDED = {name: f"usage.{name}" for name in _PLAIN_COUNTS}
-_ADDED |= {"output_reasoning_tokens": "usage.reasoning_tokens"} | USUAL_UNITS
-# A reply that has any of these is priced by itself.
-_UNUSUAL = (
+_ADDED["output_reasoning_tokens"] = "usage.reasoning_tokens"
+_ADDED |= {
+    unit: f"{usage}.{path}"
+    for name, usage in _SUMMED.items()
+    for path, unit in BILLING[name].units.items()
+}
+# The paths of what selects a rate.
+_CONTEXT = [
+    f"{usage}.{key}"
+    for name, usage in _SUMMED.items()
+    for key in (*BILLING[name].tiers, BILLING[name].speed_key)
+]
+# A reply that has something at one of these paths is priced by itself.
+_PRICED_SINGLY = (
     *("usage.cost_nano_usd", "usage.input_audio_tokens", "usage.output_audio_tokens"),
-    *("usage.input_image_tokens", "extensions.ollama", *OTHER_PLACES),
+    "usage.input_image_tokens",
+    *(
+        f"extensions.{name}"
+        for name, it in BILLING.items()
+        if it.local_models or it.extension_units
+    ),
+    *(
+        f"extensions.{name}.{path}"
+        for name in BILLING.keys() - _SUMMED
+        for path in BILLING[name].usage
+    ),
 )
-_PATHS = (*_ADDED.values(), *USUAL_CONTEXT, *_UNUSUAL)
+_PATHS = (*_ADDED.values(), *_CONTEXT, *_PRICED_SINGLY)
 
 
 class _Rates(NamedTuple):
@@ -47,12 +70,12 @@ class Ledger:
         """Each must have usage. Returns how many have no price."""
         alike: dict[tuple[Any, ...], list[tuple[int, ...]]] = {}
         alone, rates, last_context = [], None, None
-        for reply, (counts, context, is_unusual) in zip(replies, _rows_of(replies), strict=True):
-            if context != last_context and not is_unusual:
+        for reply, (counts, context, has_more) in zip(replies, _rows_of(replies), strict=True):
+            if context != last_context and not has_more:
                 rates, last_context = self._rates_for(account, context, reply, model), context
             given, made, read, written, thought, _searches, brief, long = counts
             agrees = read + written <= given and thought <= made and brief + long <= written
-            if is_unusual or rates is None or not (agrees and given):
+            if has_more or rates is None or not (agrees and given):
                 alone.append(reply)
             else:
                 # A count that is absent may be taken otherwise than one that is given.
@@ -97,11 +120,11 @@ def _rows_of(replies: list[Message]) -> Iterator[tuple[tuple[int, ...], Hashable
     """Each reply's counts, what selects its rate, and whether its price depends on more."""
     columns = current_twin.split_columns(current_twin.encode_lines(replies), _PATHS)
     assert columns is not None
-    end = len(_ADDED) + len(USUAL_CONTEXT)
+    end = len(_ADDED) + len(_CONTEXT)
     counts = zip(*map(_as_counts, columns[: len(_ADDED)]), strict=True)
     contexts = zip(*columns[len(_ADDED) : end], strict=True)
-    unusual = zip([None] * len(replies), *filter(any, columns[end:]), strict=True)
-    return zip(counts, contexts, map(any, unusual), strict=True)
+    more = zip([None] * len(replies), *filter(any, columns[end:]), strict=True)
+    return zip(counts, contexts, map(any, more), strict=True)
 
 
 def _as_counts(column: list[Any]) -> list[int]:

@@ -10,9 +10,13 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from chatcodec._json import value_at
+from chatcodec.declarations import DECLARATIONS
 from chatcodec.history.built_in import built_in_of
 from chatcodec.history.sending import SYSTEM_ROLES, as_sent
 from chatcodec.message import Message, Part, Raw, ToolCall, ToolResult
+
+_STATUS_KEYS = [(it.name, key) for it in DECLARATIONS.values() if (key := it.extension.status_key)]
 
 
 class Turn:
@@ -138,9 +142,9 @@ def _links(parts: Sequence[Part], index: int) -> Iterator[Link]:
 
 
 def _is_running(result: Link) -> bool:
-    """Anthropic's mark of a result that more will follow (`types/tool_result_block_param.py`)."""
-    own = result.part.extensions.get("anthropic")
-    return isinstance(own, dict) and own.get("status") == "running"
+    """Whether the result's source says that another will follow."""
+    extensions = result.part.extensions
+    return any(value_at(extensions.get(name), [key]) == "running" for name, key in _STATUS_KEYS)
 
 
 # A turn's calls, by (built in, only those with no id, name or any name).

@@ -5,8 +5,8 @@ from typing import Any
 
 from chatcodec._extras import require
 from chatcodec.codec.sdk_objects import plain_data
-from chatcodec.formats.providers.shared.names import respellings
-from chatcodec.formats.providers.shared.rules import NameRules
+from chatcodec.declarations.fields import Names
+from chatcodec.formats.providers.shared.call_ids import renamings
 from chatcodec.message import ToolCall, ToolResult
 from chatcodec.processor.tools import Tool
 
@@ -17,7 +17,7 @@ async def mcp_tools(client: Any) -> list[Tool]:
     A name that providers refuse is respelled for the model, and the server is called by its own.
     """
     listed = await _listed(client)
-    names = respellings([each["name"] for each in listed], NameRules(64))
+    names = renamings([each["name"] for each in listed], Names(64, "_-"))
     return [_tool(client, each, names.get(each["name"], each["name"])) for each in listed]
 
 

@@ -3,7 +3,7 @@
 import json
 
 import chatcodec as cc
-from chatcodec.vocabulary import FRAMEWORKS, WRITTEN
+from chatcodec.declarations import FRAMEWORKS, WRITTEN
 from tests.codec.support import detect
 
 FORMATS = tuple(name for name in FRAMEWORKS if name in WRITTEN)

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 import chatcodec as cc
-from chatcodec.vocabulary import WRITTEN
+from chatcodec.declarations import WRITTEN
 from tests.formats.frameworks.fixtures import FIXTURES
 from tests.formats.frameworks.support import FORMATS, SAMPLES, read, sample_data, story, written
 

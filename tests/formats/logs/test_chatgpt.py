@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 import chatcodec as cc
-from chatcodec.vocabulary import PROVIDERS
+from chatcodec.declarations import PROVIDERS
 from tests.formats.logs.building import START, chat, export, jsonl, node, said
 
 

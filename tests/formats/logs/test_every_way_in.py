@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chatcodec as cc
-from chatcodec.vocabulary import LOGS, PROVIDERS
+from chatcodec.declarations import LOGS, PROVIDERS
 from tests.formats.logs.building import (
     CLAUDE_SAID,
     CODEX_SAID,

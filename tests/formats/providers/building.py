@@ -5,7 +5,11 @@ import contextlib
 import json
 
 import chatcodec as cc
+from chatcodec.declarations import DECLARATIONS
 from chatcodec.formats.streaming import StreamError
+
+# Each server's format.
+SERVERS = {server: name for name, it in DECLARATIONS.items() for server in it.servers}
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(240, 256))
 PDF = b"%PDF-1.4 " + bytes(range(240, 256))

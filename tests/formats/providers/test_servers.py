@@ -7,8 +7,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec import reference
-from chatcodec.formats.servers import SERVERS
-from tests.formats.providers.building import rendered
+from tests.formats.providers.building import SERVERS, rendered
 from tests.formats.providers.rules import check_rules
 
 MARK = {
@@ -40,7 +39,7 @@ def chat(server, history=HISTORY):
 @pytest.mark.parametrize("server", SERVERS)
 def test_every_way_of_writing_gives_one_valid_request(server, tmp_path):
     history = [*HISTORY, cc.AssistantMessage("Cloud."), cc.UserMessage("Thanks.")]
-    options = {"format": SERVERS[server].format, "server": server, "on_loss": "ignore"}
+    options = {"format": SERVERS[server], "server": server, "on_loss": "ignore"}
     request = cc.render(history, **options)
     check_rules(request, options["format"])
     cc.save(tmp_path / "a.json", history, **options)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
+from chatcodec.declarations.fields import Declaration
 from chatcodec.formats.shared.media import mime_type_of, text_of_document, to_base64
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.turns import Piece, Turn, new_text
@@ -12,11 +13,7 @@ class Capacity:
     """A format says here what it refuses, and `fitted` leaves that out."""
 
     name: ClassVar[str]
-    # What a loss report says is done with a history: "sent" or "written".
-    verb: ClassVar[str]
-    has_paths: ClassVar[bool] = False
-    # Whether a message of any role can hold thinking and calls.
-    has_uniform_messages: ClassVar[bool] = False
+    declaration: Declaration
 
     def refusal_of(self, media: Piece) -> str | None:
         """What about this media has no place anywhere, if anything."""
@@ -73,13 +70,13 @@ class Capacity:
             return self.refusal_of_raw(piece)
         if piece.kind not in ("thinking", "tool_call"):
             return "a part of an unknown type"
-        if role != "assistant" and not self.has_uniform_messages:
+        if role != "assistant" and not self.declaration.turns.has_uniform_messages:
             return "thinking or a tool call outside an assistant message"
         return self.refusal_of_thinking(piece) if piece.kind == "thinking" else None
 
     def _carried_media(self, media: Piece, output: Output) -> Iterator[Piece]:
         stored = media.stored
-        if "path" in stored and not self.has_paths:
+        if "path" in stored and not self.declaration.media.has_paths:
             data = output.read_file(stored["path"], media.index)
             if data is None:
                 return
@@ -91,8 +88,8 @@ class Capacity:
         if refusal is None:
             yield media
         elif (text := text_of_document(stored)) is not None:
-            reason = f"{self.name} has no place for {refusal}: {self.verb} as text"
-            output.report(reason, media.index)
+            verb = "sent" if self.declaration.kind == "provider" else "written"
+            output.lose(f"{refusal}: {verb} as text", media.index)
             yield new_text(text, media.index)
         else:
             output.lose(refusal, media.index)

@@ -3,27 +3,22 @@
 import re
 from binascii import a2b_base64, b2a_base64
 
+from chatcodec.declarations import DECLARATIONS, read_toml
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import Node
-from chatcodec.formats.shared.suffixes import BY_SUFFIX
 from chatcodec.message.media_files import guess_mime_type
 
 MEDIA_TYPES = frozenset(("image", "audio", "video", "document"))
 PDF = "application/pdf"
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+BY_SUFFIX: dict[str, str] = read_toml("media_types.toml")["suffixes"]
 WEB_IMAGES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 
 _OTHER_IMAGES = {b"BM": "image/bmp", b"II": "image/tiff", b"MM": "image/tiff"}
 _DATA_URL = re.compile(r"data:([^,]+);base64,")
 _TO_STANDARD = str.maketrans("-_", "+/", "\r\n ")
 _TEXT_TYPES = ("application/json", "application/xml", "application/yaml", "application/x-yaml")
-_PRIVATE_URLS = (
-    ("gs://", "gemini"),
-    ("https://generativelanguage.googleapis.com/", "gemini"),
-    ("s3://", "bedrock"),
-    ("file-service://", "chatgpt"),
-    ("sediment://", "chatgpt"),
-)
+_PRIVATE_URLS = [(url, it.name) for it in DECLARATIONS.values() for url in it.media.private_urls]
 
 
 def to_base64(data: bytes) -> str:

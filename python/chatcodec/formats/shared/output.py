@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from chatcodec.declarations import server_named
 from chatcodec.errors import LossError
-from chatcodec.formats.servers import server_named
 from chatcodec.message.media_files import StrPath, read_inside
 
 

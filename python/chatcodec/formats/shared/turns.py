@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+from chatcodec.declarations import PROVIDERS
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.crossing import crossed, listed_parts
 from chatcodec.formats.shared.media import LONE_SURROGATE, MEDIA_TYPES, source_of_url
 from chatcodec.formats.shared.stored_dicts import FORM, REPLY, text_part
+from chatcodec.formats.shared.translation import listed_parts, translated
 from chatcodec.history.pairing import Pair, pair_up
 from chatcodec.history.sending import as_sent
 from chatcodec.message import Message, ToolCall, ToolResult
-from chatcodec.vocabulary import PROVIDERS
 
 
 class _Extended:
@@ -150,7 +150,7 @@ def turn_of(stored: Json, index: int, format: str) -> Turn:
         stored,
         index,
         format,
-        [Piece(part, index, format) for part in crossed(stored, parts, format)],
+        [Piece(part, index, format) for part in translated(stored, parts, format)],
     )
 
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.sdk_objects import plain_data
-from chatcodec.codec.writers import write
+from chatcodec.codec.write import write
 from chatcodec.errors import DecodeError
 from chatcodec.message import Message
 from chatcodec.processor.invokers.sdk import Request, SDKInvoker

@@ -14,9 +14,9 @@ from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.parse import parse
 from chatcodec.codec.render import render
 from chatcodec.codec.tool_specs import write_tools
+from chatcodec.declarations import server_named
 from chatcodec.errors import ChatCodecError, LossError
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.servers import server_named
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.table import format_named
 from chatcodec.message import Message

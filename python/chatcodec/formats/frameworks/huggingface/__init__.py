@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from chatcodec.declarations import condition
 from chatcodec.formats.frameworks.huggingface.reader import NAME, read_row
 from chatcodec.formats.frameworks.huggingface.writer import write_row
 from chatcodec.formats.frameworks.shared.framework import Framework
 from chatcodec.formats.frameworks.shared.turns import label_calls, sections
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.recognition import REQUEST_KEYS
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool, listed_tools, tools_in
@@ -18,8 +18,6 @@ from chatcodec.vocabulary import STORED
 
 class HuggingFace(Framework):
     name = NAME
-    has_paths = True
-    has_uniform_messages = True
 
     def read(self, value: Any) -> Conversation:
         return read_row(value)
@@ -60,7 +58,7 @@ def _tools_taken_for_chat(messages: MessageList) -> Json:
     """Most rows are detected as a format that reads them alike, and their tools kept there."""
     for format in ("openai-chat", "ollama", STORED):
         beside = noted(messages.metadata, format, dict)
-        if beside.get("tools") and beside.keys().isdisjoint(REQUEST_KEYS):
+        if beside.get("tools") and not condition(NAME, "@server_key").holds(beside):
             return {"tools": beside["tools"]}
     return {}
 

@@ -6,13 +6,13 @@ LangChain is never imported, and a class that a file names is only ever looked u
 from typing import Any
 
 from chatcodec.errors import Path
+from chatcodec.formats.frameworks.langchain import translation
 from chatcodec.formats.frameworks.langchain.blocks import NAME
-from chatcodec.formats.frameworks.langchain.reader import ROLES, read_message
+from chatcodec.formats.frameworks.langchain.reader import read_message
 from chatcodec.formats.frameworks.langchain.writer import write_message
 from chatcodec.formats.frameworks.shared.state import ListFramework
 from chatcodec.formats.frameworks.shared.turns import label_calls, sections
-from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Json
-from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import item_path
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.turns import Piece
@@ -21,15 +21,9 @@ from chatcodec.history import MessageList
 
 class LangChain(ListFramework):
     name = NAME
-
-    def score_messages(self, marks: Marks) -> int:
-        if marks.has("lc") and marks.has("kwargs"):
-            return CERTAIN
-        if marks.message_types.isdisjoint(ROLES):
-            return NO
-        if marks.has("additional_kwargs") or (marks.has("data") and not marks.has("role")):
-            return CERTAIN
-        return LIKELY if marks.has("content") and not marks.has("role") else NO
+    translate_message = staticmethod(translation.translate_message)
+    translate_raw = staticmethod(translation.translate_raw)
+    translate_signatures = staticmethod(translation.translate_signatures)
 
     def read_messages(self, items: list[Any], path: Path | None) -> list[Json]:
         return [read_message(item, item_path(path, index)) for index, item in enumerate(items)]

@@ -1,5 +1,6 @@
 """OpenTelemetry's GenAI messages: a list of them, or the attributes of a span that hold them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from chatcodec.errors import Path
@@ -35,6 +36,9 @@ class OpenTelemetry(ListFramework):
 
     def document(self, written: Any, beside: Json, output: Output) -> Any:
         return spans.write_span(written, beside) or super().document(written, beside, output)
+
+    def split_rows(self, bundle: Json) -> Iterator[Json]:
+        return spans.one_for_each_span(bundle)
 
     def refusal_of(self, media: Piece) -> str | None:
         return None

@@ -9,7 +9,9 @@ from typing import Any
 
 from chatcodec._json import text_to_utf8
 from chatcodec._twin import current_twin
+from chatcodec.declarations import condition
 from chatcodec.errors import DecodeError, FormatError, LimitError, Path, format_path
+from chatcodec.formats.detection import list_key_of
 from chatcodec.formats.frameworks.otel.attributes import (
     holders_in,
     is_typed,
@@ -18,12 +20,10 @@ from chatcodec.formats.frameworks.otel.attributes import (
     typed,
     value_at,
 )
-from chatcodec.formats.frameworks.otel.reader import read_message, read_part
+from chatcodec.formats.frameworks.otel.reader import NAME, read_message, read_part
 from chatcodec.formats.frameworks.shared.ids import make_id_lasting
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.recognition import OTEL_ATTRIBUTES, SPAN_IDS, recognised
-from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.nodes import mismatch, nodes, noted
 from chatcodec.formats.shared.stored_dicts import FORM, json_text
 from chatcodec.formats.shared.timestamps import id_at
@@ -35,6 +35,7 @@ TOOLS = "gen_ai.tool.definitions"
 # pydantic-ai's span of a whole run has this in the place of input and output.
 _ALL = "pydantic_ai.all_messages"
 
+_SPAN_IDS = ("traceId", "trace_id", "spanId", "span_id", "context")
 # To pass over these would make a conversation look shorter than it was.
 _OLDER = re.compile(r"gen_ai\.(prompt|completion)(\.\d+\..+)?|llm\.input_messages\..+")
 # Under `gen_ai.usage.`. Input includes what was cached, as it does here.
@@ -48,10 +49,8 @@ _COUNTS = {
 
 
 def is_span(value: Any) -> bool:
-    if not isinstance(value, dict) or "role" in value:
-        return False
-    marks = Marks(value)
-    return marks.list_key is None and recognised(marks) == "otel"
+    is_listless = isinstance(value, dict) and "role" not in value and not list_key_of(value)
+    return is_listless and condition(NAME, "@has_messages or @span").holds(value)
 
 
 def with_messages(value: Json) -> list[tuple[Path, Json]]:
@@ -61,7 +60,7 @@ def with_messages(value: Json) -> list[tuple[Path, Json]]:
         # A span's event may repeat its messages.
         is_within = bool(found) and path[: len(found[-1][0])] == found[-1][0]
         names = places_in(holder).keys()
-        if not is_within and (OTEL_ATTRIBUTES & names or _older_attribute(names)):
+        if not is_within and ({SYSTEM, INPUT, OUTPUT, _ALL} & names or _older_attribute(names)):
             found.append((path, holder))
     return found
 
@@ -93,7 +92,7 @@ def read_span(value: Json) -> Conversation:
         raise FormatError(reason, format_path((*path, *places[older])))
     messages: list[Json] = []
     forms: Json = {}
-    identity, taken = [span.get(key) for key in SPAN_IDS], set[str]()
+    identity, taken = [span.get(key) for key in _SPAN_IDS], set[str]()
     for name in (SYSTEM, INPUT if INPUT in places else _ALL, OUTPUT):
         if name in places:
             here = (*path, *places[name])

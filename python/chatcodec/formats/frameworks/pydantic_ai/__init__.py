@@ -12,8 +12,7 @@ from chatcodec.formats.frameworks.pydantic_ai.reader import read_messages
 from chatcodec.formats.frameworks.pydantic_ai.writer import write_turns
 from chatcodec.formats.frameworks.shared.state import ListFramework
 from chatcodec.formats.frameworks.shared.turns import label_calls, sections
-from chatcodec.formats.interface import CERTAIN, NO, Json
-from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.turns import Piece
 from chatcodec.history import MessageList
@@ -21,12 +20,6 @@ from chatcodec.history import MessageList
 
 class PydanticAI(ListFramework):
     name = NAME
-
-    def score_messages(self, marks: Marks) -> int:
-        if not marks.has("kind") or not marks.has("parts") or marks.has("role"):
-            return NO
-        kinds = (message.get("kind") for message in marks.messages)
-        return CERTAIN if any(kind in ("request", "response") for kind in kinds) else NO
 
     def read_messages(self, items: list[Any], path: Path | None) -> list[Json]:
         return read_messages(items, path)

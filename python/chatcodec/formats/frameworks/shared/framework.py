@@ -1,7 +1,8 @@
 """The base of the frameworks' formats, which fits any history to what one of them can hold."""
 
-from typing import Any, ClassVar
+from typing import Any
 
+from chatcodec.declarations import FORMATS
 from chatcodec.formats.interface import Format
 from chatcodec.formats.shared.capacity import Capacity
 from chatcodec.formats.shared.media import owner_of_url
@@ -17,7 +18,6 @@ from chatcodec.formats.shared.turns import (
 from chatcodec.history import MessageList
 from chatcodec.history.sending import as_sent
 from chatcodec.message import Message
-from chatcodec.vocabulary import FORMATS
 
 _SIGNATURE_KEYS = frozenset(
     ("signature", "thoughtSignature", "encrypted_content", "redactedContent", "reasoning_details")
@@ -27,10 +27,6 @@ _FORMAT_NAMES = frozenset(FORMATS)
 
 class Framework(Format, Capacity):
     """A format in which a framework, an application or a data set stores conversations."""
-
-    verb = "written"
-    has_display_roles: ClassVar[bool] = False
-    has_thinking: ClassVar[bool] = True
 
     def prepare(self, messages: MessageList, output: Output) -> list[Turn]:
         """The messages with only what the format can hold, each result tied to its call."""
@@ -71,7 +67,7 @@ class Framework(Format, Capacity):
         return None if fits else "another format's raw block"
 
     def refusal_of_thinking(self, thinking: Piece) -> str | None:
-        return None if self.has_thinking else "thinking"
+        return None if self.declaration.turns.has_thinking else "thinking"
 
     def is_worth_keeping(self, piece: Piece, output: Output) -> bool:
         if piece.is_own or not _is_signed(piece):
@@ -80,7 +76,7 @@ class Framework(Format, Capacity):
         return piece.kind != "thinking" or bool(piece.text)
 
     def _keeps_role(self, message: Message) -> bool:
-        return message.is_hidden and (self.has_display_roles or self.name in message.extensions)
+        return self.declaration.turns.has_display_roles or self.name in message.extensions
 
 
 def _has_lone_surrogate(message: Message) -> bool:

@@ -5,10 +5,9 @@ from typing import Any
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.state import ListFramework
 from chatcodec.formats.frameworks.shared.turns import label_calls
-from chatcodec.formats.frameworks.spring_ai.reader import NAME, TYPES, read_message
+from chatcodec.formats.frameworks.spring_ai.reader import NAME, read_message
 from chatcodec.formats.frameworks.spring_ai.writer import write_turns
-from chatcodec.formats.interface import CERTAIN, NO, Json
-from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import Node, item_path, noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.history import MessageList
@@ -16,19 +15,6 @@ from chatcodec.history import MessageList
 
 class SpringAI(ListFramework):
     name = NAME
-    has_uniform_messages = True
-
-    def score_messages(self, marks: Marks) -> int:
-        if marks.has("role"):
-            return NO
-        if marks.has("messageType"):
-            return CERTAIN
-        is_document = marks.has("content", "toolCalls", "toolResponses", "conversation_id")
-        types = marks.message_types
-        # Other formats have these types in lower case, but none of Spring's own keys.
-        if marks.has("toolCalls", "toolResponses"):
-            types = {kind.upper() for kind in types}
-        return CERTAIN if is_document and not types.isdisjoint(TYPES) else NO
 
     def read_messages(self, items: list[Any], path: Path | None) -> list[Json]:
         nodes = (Node(item, item_path(path, at), "a message") for at, item in enumerate(items))

@@ -7,6 +7,7 @@ is one message for each step, and one for each result.
 from typing import Any
 
 from chatcodec.errors import Path
+from chatcodec.formats.detection import list_key_of
 from chatcodec.formats.frameworks.shared.state import ListFramework
 from chatcodec.formats.frameworks.shared.turns import label_calls
 from chatcodec.formats.frameworks.vercel_ai.parts import NAME
@@ -14,7 +15,6 @@ from chatcodec.formats.frameworks.vercel_ai.reader import read_messages
 from chatcodec.formats.frameworks.vercel_ai.signatures import provider_metadata
 from chatcodec.formats.frameworks.vercel_ai.writer import write_turns
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.shared.marks import list_key_of
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import FORM

@@ -1,9 +1,10 @@
 """A node's `content` to stored parts."""
 
 from chatcodec.formats.interface import Json
-from chatcodec.formats.logs.openings import CHATGPT
 from chatcodec.formats.shared.nodes import Node, noted
 from chatcodec.formats.shared.stored_dicts import kept, raw_part, text_part, thinking_part
+
+NAME = "chatgpt"
 
 # The members that hold the text, in the order in which the model read them.
 _TEXT_KEYS = {
@@ -36,14 +37,14 @@ def parts_of(content: Node, kind: str) -> list[Json]:
         return [text_part("\n".join(filter(None, texts)))] if any(texts) else []
     held = content.rest()
     content.drop(*held)
-    return [raw_part(CHATGPT, content.value)] if held else []
+    return [raw_part(NAME, content.value)] if held else []
 
 
 def _thought(thought: Node) -> Json:
     # The chunks are the content again, cut up for display.
     thought.drop("chunks", "finished")
     text = thought.optional("content", str) or thought.optional("summary", str)
-    return kept(thinking_part(text), CHATGPT, thought.rest())
+    return kept(thinking_part(text), NAME, thought.rest())
 
 
 def _part(value: object, content: Node, index: int) -> Json:
@@ -52,13 +53,13 @@ def _part(value: object, content: Node, index: int) -> Json:
     part = Node(value, (*content.path, "parts", index), "a string or an object")
     kind = part.optional("content_type", str)
     if kind == "audio_transcription":
-        return kept(text_part(part.optional("text", str) or ""), CHATGPT, part.rest())
+        return kept(text_part(part.optional("text", str) or ""), NAME, part.rest())
     if kind == "real_time_user_audio_video_asset_pointer":
         audio = noted(part.value, "audio_asset_pointer", dict)
         if noted(audio, "asset_pointer", str) and not part.has("video_container_asset_pointer"):
             url = part.child("audio_asset_pointer").take("asset_pointer")
-            return kept({"type": "audio", "url": url}, CHATGPT, part.rest(), mark=True)
+            return kept({"type": "audio", "url": url}, NAME, part.rest(), mark=True)
     if kind in _MEDIA and noted(part.value, "asset_pointer", str):
         media = {"type": _MEDIA[kind], "url": part.take("asset_pointer")}
-        return kept(media, CHATGPT, part.rest(), mark=True)
-    return raw_part(CHATGPT, value)
+        return kept(media, NAME, part.rest(), mark=True)
+    return raw_part(NAME, value)

@@ -1,8 +1,7 @@
 """The messages of a run of nodes, as stored dicts."""
 
 from chatcodec.formats.interface import Json
-from chatcodec.formats.logs.chatgpt.content import parts_of
-from chatcodec.formats.logs.openings import CHATGPT
+from chatcodec.formats.logs.chatgpt.content import NAME, parts_of
 from chatcodec.formats.shared.nodes import Node, noted
 from chatcodec.formats.shared.stored_dicts import call_part, kept
 from chatcodec.message.values import parse_arguments
@@ -40,15 +39,15 @@ def read_message(message: Node, id: str) -> Json | None:
         message.drop("recipient")
         stored["content"] = _as_call(parts, recipient, kind, f"call_{id[-12:]}")
     if kind not in ("text", "multimodal_text", "thoughts"):
-        return kept(stored, CHATGPT, message.rest() | {"content_type": kind})
-    return kept(stored, CHATGPT, message.rest())
+        return kept(stored, NAME, message.rest() | {"content_type": kind})
+    return kept(stored, NAME, message.rest())
 
 
 def add_to(listed: list[Json], message: Json, above: Json | None) -> Json | None:
     """Put a message behind the one `above` it, or into it. Returns the one that holds it."""
     last = above["content"][-1] if above else {}
     is_adjacent = above is not None and bool(listed) and listed[-1] is above
-    rest = message.get("extensions", {}).get(CHATGPT, {})
+    rest = message.get("extensions", {}).get(NAME, {})
     if message["role"] == "tool" and last.get("type") == "tool_call":
         result = {"type": "tool_result", "id": last["id"], "name": last["name"]}
         is_error = rest.get("content_type") == "system_error"
@@ -56,7 +55,7 @@ def add_to(listed: list[Json], message: Json, above: Json | None) -> Json | None
     elif message["role"] == "tool" and is_adjacent and last["type"] == "tool_result":
         # A tool may answer in several nodes, and a call has one result.
         for part in message["content"][:1]:
-            kept(part, CHATGPT, rest | part.get("extensions", {}).get(CHATGPT, {}))
+            kept(part, NAME, rest | part.get("extensions", {}).get(NAME, {}))
         last["content"] += message["content"]
         return above
     elif above and is_adjacent and message["role"] == "assistant" and last["type"] == "thinking":

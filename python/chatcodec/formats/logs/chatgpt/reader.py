@@ -6,8 +6,8 @@ from typing import Any
 from chatcodec._twin import current_twin
 from chatcodec.errors import FormatError, Report, format_path
 from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.logs.chatgpt.content import NAME
 from chatcodec.formats.logs.chatgpt.messages import add_to, read_message
-from chatcodec.formats.logs.openings import CHATGPT
 from chatcodec.formats.logs.shared.branches import with_branches
 from chatcodec.formats.logs.shared.ids import lasting_ids
 from chatcodec.formats.logs.shared.log import refuse
@@ -35,7 +35,7 @@ def read_conversation(value: Any, report: Report = refuse) -> Conversation:
             holders[node] = add_to(current if node in on_path else others, message, above)
             follows[message["id"]] = above["id"] if above else None
     branches = [(message, follows[message.id]) for message in built(others)]
-    return with_branches(CHATGPT, built(current), branches, conversation.rest())
+    return with_branches(NAME, built(current), branches, conversation.rest())
 
 
 class _Tree:

@@ -5,7 +5,6 @@ from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.claude_code.lines import ASSISTANT, Lines, lines_of, message_lines
 from chatcodec.formats.logs.claude_code.steps import Steps
 from chatcodec.formats.logs.claude_code.tree import Tree
-from chatcodec.formats.logs.openings import CLAUDE_CODE
 from chatcodec.formats.logs.shared.branches import with_branches
 from chatcodec.formats.logs.shared.columns import NULL, TRUE, Column, decoded, report_stray
 from chatcodec.formats.logs.shared.entries import Entries
@@ -13,8 +12,10 @@ from chatcodec.formats.logs.shared.trees import forks
 from chatcodec.formats.providers import anthropic
 from chatcodec.formats.shared.nodes import without_blanks
 
+NAME = "claude-code"
+
 _REPLY = b'{"type":"message","role":"assistant","id":%b,"model":%b,"content":%b,"stop_reason":%b,"usage":%b}'  # noqa: E501
-_META: Json = {"extensions": {CLAUDE_CODE: {"isMeta": True}}}
+_META: Json = {"extensions": {NAME: {"isMeta": True}}}
 _SUMMARY: Json = {"compaction": True}
 _PROMPT = b'{"role":"user","content":%b}'
 # What the program itself says in the model's place, such as an error from the API.
@@ -45,7 +46,7 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
     )
     above = forks(entries.lines[count:], tree.parents, id_at)
     branches = zip(read[count:], above, strict=True)
-    return with_branches(CLAUDE_CODE, read[:count], branches, _beside(lines))
+    return with_branches(NAME, read[:count], branches, _beside(lines))
 
 
 def _with_content(lines: Lines, messages: list[int], report: Report) -> list[int]:

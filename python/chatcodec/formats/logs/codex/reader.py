@@ -8,13 +8,14 @@ from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.codex import items
 from chatcodec.formats.logs.codex.events import restore_items
 from chatcodec.formats.logs.codex.lines import ITEM, PRIVATE_KEY, SESSION, Lines, lines_of
-from chatcodec.formats.logs.openings import CODEX
 from chatcodec.formats.logs.shared.branches import with_branches
 from chatcodec.formats.logs.shared.columns import NULL, decoded, report_stray
 from chatcodec.formats.logs.shared.entries import Entries
 from chatcodec.formats.providers import openai_responses
 from chatcodec.formats.shared.nodes import noted, without_blanks
 from chatcodec.formats.shared.stored_dicts import objects_in
+
+NAME = "codex"
 
 _REPLY = b'{"object":"response","model":%b,"output":[%b],"usage":%b}'
 _ANSWERS = (b'_output"', b'_response"')
@@ -59,7 +60,7 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
     id_of = dict(zip((said.number for said in listed), ids, strict=True)) if rollout.undone else {}
     above = [None if said is None else id_of[said.number] for _, said in rollout.undone]
     undone = zip(read[count:], above, strict=True)
-    return with_branches(CODEX, read[:count], undone, without_blanks(rollout.beside))
+    return with_branches(NAME, read[:count], undone, without_blanks(rollout.beside))
 
 
 class _Rollout:

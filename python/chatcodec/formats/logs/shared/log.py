@@ -4,8 +4,8 @@ from typing import Any
 
 from chatcodec._twin import current_twin
 from chatcodec.errors import RECOVER, DecodeError, FormatError, Report
+from chatcodec.formats.detection import Signature, confidence_in
 from chatcodec.formats.interface import Conversation, Format, Json
-from chatcodec.formats.logs.openings import transcript_among
 from chatcodec.formats.shared.nodes import mismatch, split_envelope
 
 
@@ -32,7 +32,7 @@ class Transcript(Log):
         objects = [_as_object(line, index, report) for index, line in enumerate(lines)]
         found = self.read_lines(b"\n".join(map(current_twin.encode_json, objects)), report)
         assert found is not None
-        if not found.messages and objects and transcript_among(objects) != self.name:
+        if not found.messages and objects and not confidence_in(self.name, Signature(objects)):
             raise FormatError(f"expected the lines of a {self.name} transcript, found none", "$")
         found.beside = beside | found.beside
         return found

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from chatcodec.declarations import condition
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.providers.shared.replies import (
     as_reply,
@@ -27,6 +28,7 @@ from chatcodec.formats.shared.stored_dicts import (
 from chatcodec.formats.streaming import provider_error
 
 NAME = "anthropic"
+is_reply = condition(NAME, "@reply").holds
 
 _COUNTS = (
     "cache_read_input_tokens",
@@ -36,10 +38,6 @@ _COUNTS = (
 )
 _BILLED = ("cache_creation", "server_tool_use", "service_tier", "speed")
 _REPLY_DETAILS = ("id", "stop_sequence", "stop_details", "container", "context_management")
-
-
-def is_reply(value: Json) -> bool:
-    return value.get("type") == "message" and not value.keys().isdisjoint(("usage", "stop_reason"))
 
 
 def read_conversation(value: Any) -> Conversation:

@@ -1,30 +1,19 @@
 """Amazon Bedrock's Converse API."""
 
-import re
 from binascii import a2b_base64
 from typing import Any
 
-from chatcodec.formats.interface import CERTAIN, NO, Json
+from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.bedrock.file_formats import format_of
-from chatcodec.formats.providers.bedrock.reader import NAME, is_reply, read_conversation
+from chatcodec.formats.providers.bedrock.reader import NAME, read_conversation
 from chatcodec.formats.providers.bedrock.stream import ConverseStream
 from chatcodec.formats.providers.bedrock.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.providers.shared.rules import IdRules, NameRules
-from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.stored_dicts import objects_in
 from chatcodec.formats.shared.tools import Tool, tool_in
 from chatcodec.formats.shared.turns import Piece, Turn
 
-_BLOCKS = (
-    *("text", "image", "document", "video", "audio", "toolUse", "toolResult"),
-    *("reasoningContent", "citationsContent", "guardContent", "cachePoint"),
-)
-_OWN_REQUEST_KEYS = (
-    *("modelId", "inferenceConfig", "additionalModelRequestFields", "toolConfig"),
-    *("guardrailConfig", "promptVariables", "requestMetadata", "performanceConfig"),
-)
 # These hold a tool's own JSON, where a key named `bytes` means nothing to boto3.
 _FREE_JSON = ("input", "json")
 
@@ -34,32 +23,6 @@ class Bedrock(Provider):
     read = staticmethod(read_conversation)
     spell = staticmethod(write_request)
     stream = ConverseStream
-    history_keys = ("messages", "system")
-    model_path = ()
-    max_tokens_path = ("inferenceConfig", "maxTokens")
-    tools_path = ("toolConfig", "tools")
-    layout = "alternating"
-    keeps_order_of_results = True
-    tool_names = NameRules(64)
-    cache_key = "cachePoint"
-    continues_final_turn = True
-    refuses_blank_text = True
-    id_rules = IdRules(longest=64, illegal=re.compile(r"[^a-zA-Z0-9_.:-]"))
-
-    def score(self, marks: Marks) -> int:
-        if isinstance(marks.value, dict) and is_reply(marks.value):
-            return CERTAIN
-        if marks.list_key not in (None, "messages") or marks.has("tool_calls", "tool_call_id"):
-            return NO
-        if marks.has_part_key("type", "kind", "__llm_kind__") or marks.has_stored_marks:
-            return NO
-        if marks.has("role") and marks.has_part_key(*_BLOCKS):
-            return CERTAIN
-        if marks.list_key is None:
-            return NO
-        has_system = any("type" not in block for block in objects_in(marks.value.get("system")))
-        is_own = has_system or not marks.keys.isdisjoint(_OWN_REQUEST_KEYS)
-        return CERTAIN if is_own else NO
 
     def can_open(self, turn: Turn) -> bool:
         return turn.role == "user" or bool(turn.form.get("opens"))

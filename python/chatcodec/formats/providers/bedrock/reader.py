@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from chatcodec.declarations import condition
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.providers.bedrock.file_formats import MIME_TYPES, name_for
 from chatcodec.formats.providers.shared.replies import as_reply, billed, with_cost
@@ -25,12 +26,9 @@ from chatcodec.formats.shared.stored_dicts import (
 )
 
 NAME = "bedrock"
+is_reply = condition(NAME, "@reply").holds
 
 _REPLY_DETAILS = ("additionalModelResponseFields", "trace")
-
-
-def is_reply(value: Json) -> bool:
-    return isinstance(value.get("output"), dict) and "message" in value["output"]
 
 
 def read_conversation(value: Any) -> Conversation:

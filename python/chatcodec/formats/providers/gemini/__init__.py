@@ -1,17 +1,13 @@
 """Google's `generateContent`, on the Gemini API and on Vertex AI."""
 
-import re
 from typing import Any
 
-from chatcodec.formats.interface import CERTAIN, NO, Json
-from chatcodec.formats.interface import Conversation as Conversation
-from chatcodec.formats.providers.gemini.reader import NAME, camel_keys, is_reply, read_conversation
+from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.gemini.reader import NAME, camel_keys, read_conversation
 from chatcodec.formats.providers.gemini.schemas import json_schema_of
 from chatcodec.formats.providers.gemini.stream import ContentStream
 from chatcodec.formats.providers.gemini.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.providers.shared.rules import IdRules, NameRules
-from chatcodec.formats.shared.marks import Marks
 from chatcodec.formats.shared.media import (
     PDF,
     essence_of,
@@ -26,48 +22,12 @@ from chatcodec.formats.shared.stored_dicts import objects_in
 from chatcodec.formats.shared.tools import Tool, tool_in
 from chatcodec.formats.shared.turns import Piece, Turn
 
-_OWN_REQUEST_KEYS = (
-    *("systemInstruction", "generationConfig", "safetySettings", "toolConfig", "cachedContent"),
-    *(
-        "system_instruction",
-        "generation_config",
-        "safety_settings",
-        "tool_config",
-        "cached_content",
-    ),
-)
-_OTHERS_PART_KEYS = ("type", "part_kind", "kind")
-
 
 class Gemini(Provider):
     name = NAME
     read = staticmethod(read_conversation)
     spell = staticmethod(write_request)
     stream = ContentStream
-    history_keys = ("contents", "systemInstruction", "system_instruction")
-    model_path = ()
-    max_tokens_path = ("generationConfig", "maxOutputTokens")
-    layout = "alternating"
-    keeps_order_of_results = True
-    id_rules = IdRules(required=False)
-    pairs_by_position = True
-    tool_names = NameRules(128, re.compile(r"[^a-zA-Z0-9_.:-]"))
-
-    def score(self, marks: Marks) -> int:
-        if isinstance(marks.value, dict) and is_reply(marks.value):
-            return CERTAIN
-        if marks.has("kind", "messageType", "content"):
-            return NO
-        if marks.list_key is None and isinstance(marks.value, dict) and "contents" in marks.keys:
-            return (
-                CERTAIN
-                if marks.has_beside("model", *_OWN_REQUEST_KEYS) or len(marks.keys) == 1
-                else NO
-            )
-        if not marks.has("parts"):
-            return CERTAIN if marks.list_key == "contents" and not marks.messages else NO
-        parts = [part for message in marks.messages for part in objects_in(message.get("parts"))]
-        return CERTAIN if all(part.keys().isdisjoint(_OTHERS_PART_KEYS) for part in parts) else NO
 
     def lines(self, written: Any, output: Output) -> list[Any]:
         system = written.get("systemInstruction")

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from chatcodec.declarations import condition
 from chatcodec.errors import Path
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.providers.shared.replies import as_reply, billed, count_each_reply_once
@@ -24,6 +25,7 @@ from chatcodec.formats.shared.timestamps import id_at
 from chatcodec.formats.streaming import provider_error
 
 NAME = "gemini"
+is_reply = condition(NAME, "@reply").holds
 
 _BILLED = (
     *("promptTokensDetails", "candidatesTokensDetails", "cacheTokensDetails"),
@@ -59,11 +61,6 @@ class CamelNode(Node):
 
     def __init__(self, value: object, path: Path = (), wanted: str = "an object") -> None:
         super().__init__(camel_keys(value) if isinstance(value, dict) else value, path, wanted)
-
-
-def is_reply(value: Json) -> bool:
-    keys = ("candidates", "promptFeedback", "prompt_feedback", "usageMetadata")
-    return not value.keys().isdisjoint(keys)
 
 
 def read_conversation(value: Any) -> Conversation:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from chatcodec.declarations import condition
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.providers.shared.replies import as_reply
 from chatcodec.formats.shared.media import standard_base64
@@ -19,6 +20,7 @@ from chatcodec.formats.shared.timestamps import id_at
 from chatcodec.formats.streaming import provider_error
 
 NAME = "ollama"
+is_reply = condition(NAME, "@reply").holds
 
 
 def read_conversation(value: Any) -> Conversation:
@@ -27,10 +29,6 @@ def read_conversation(value: Any) -> Conversation:
     listed, beside = message_nodes(value, "messages")
     messages = [read_reply(n) if is_reply(n.value) else _read_message(n) for n in listed]
     return Conversation(messages, beside, is_reply=isinstance(value, dict) and is_reply(value))
-
-
-def is_reply(value: Json) -> bool:
-    return isinstance(value.get("message"), dict) and "role" not in value
 
 
 def read_reply(reply: Node) -> Json:

@@ -1,26 +1,15 @@
 """OpenAI's Chat Completions, and the dialects of the servers that imitate it."""
 
-from chatcodec.formats.interface import CERTAIN, LIKELY, NO, POSSIBLE, Json
-from chatcodec.formats.interface import Conversation as Conversation
+from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.openai_chat.reader import AUDIO_TYPES, NAME, read_conversation
 from chatcodec.formats.providers.openai_chat.stream import ChatStream
 from chatcodec.formats.providers.openai_chat.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.providers.shared.rules import IdRules, NameRules
-from chatcodec.formats.shared.marks import Marks
-from chatcodec.formats.shared.media import PDF, essence_of, refusal_of_image
-from chatcodec.formats.shared.stored_dicts import objects_in
+from chatcodec.formats.shared.media import PDF, essence_of, refusal_of_image, source_of_url
+from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.stored_dicts import REPLY, objects_in, raw_part
 from chatcodec.formats.shared.tools import Tool, custom_tool_in, tool_in
 from chatcodec.formats.shared.turns import Piece
-
-_OWN_PARTS = ("image_url", "input_audio", "file", "document_url", "video_url", "audio_url")
-_OTHERS_KEYS = ("parts", "kind", "lc", "messageType", "toolCalls", "tool-calls", "call_id")
-_OTHERS_PART_KEYS = ("source", "tool_use_id", "kind", "__llm_kind__")
-_OTHERS_PARTS = ("tool_use", "redacted_thinking", "input_text", "output_text", "tool-call")
-_SAYING_KEYS = (
-    *("content", "tool_calls", "tool_call_id", "function_call", "refusal", "audio", "choices"),
-    *("reasoning_content", "reasoning", "reasoning_details"),
-)
 
 
 class OpenAIChat(Provider):
@@ -28,32 +17,6 @@ class OpenAIChat(Provider):
     read = staticmethod(read_conversation)
     spell = staticmethod(write_request)
     stream = ChatStream
-    max_tokens_path = ("max_completion_tokens",)
-    layout = "calls_last"
-    has_text_arguments = True
-    id_rules = IdRules(longest=40, may_recur=True)
-    shares_files_with = ("openai-responses",)
-    tool_names = speaker_names = NameRules(64)
-    cache_key = "cache_control"
-    refuses_empty_replies = True
-
-    def score(self, marks: Marks) -> int:
-        if "choices" in marks.keys:
-            return CERTAIN
-        if marks.list_key not in (None, "messages") or marks.has_stored_marks:
-            return NO
-        if marks.has(*_OTHERS_KEYS) or marks.has_part_key(*_OTHERS_PART_KEYS):
-            return NO
-        if marks.has_part(*_OTHERS_PARTS) or not (marks.has("role") or marks.list_key):
-            return NO
-        # Messages that keep their words under a key of their own would all be read as empty.
-        if not marks.has(*_SAYING_KEYS) and not marks.message_keys <= {"role", "name"}:
-            return NO
-        if marks.has_part(*_OWN_PARTS) or marks.has("function_call", "reasoning_details"):
-            return LIKELY
-        if any(isinstance(function.get("arguments"), str) for function in marks.functions):
-            return LIKELY
-        return POSSIBLE
 
     def accepts_thinking(self, thinking: Piece) -> bool:
         return thinking.is_own or not thinking.origins
@@ -76,6 +39,17 @@ class OpenAIChat(Provider):
 
     def allows_media(self, place: str, media: Piece) -> bool:
         return place == "user" or (place == "assistant" and "field" in media.form)
+
+    def translate_message(self, extension: Json) -> list[Json]:
+        """Generated images, as gateways give them, and what a server's own tools found."""
+        images = (noted(item, "image_url", dict) for item in objects_in(extension.get("images")))
+        parts = [
+            {"type": "image"} | source_of_url(url) if url else raw_part(NAME, None)
+            for url in (noted(image, "url", str) for image in images)
+        ]
+        if noted(extension, REPLY, dict).get("executed_tools"):
+            parts.append(raw_part(NAME, None))
+        return parts
 
     def write_choice(self, choice: str | Tool) -> Json | None:
         if not isinstance(choice, Tool):

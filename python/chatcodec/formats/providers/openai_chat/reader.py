@@ -6,6 +6,7 @@ Empty text is kept only in a message that has nothing else.
 
 from typing import Any
 
+from chatcodec.declarations import DECLARATIONS
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.providers.shared.replies import (
     as_reply,
@@ -40,13 +41,7 @@ from chatcodec.formats.shared.timestamps import id_at
 from chatcodec.formats.streaming import provider_error
 
 NAME = "openai-chat"
-AUDIO_TYPES = {
-    "audio/wav": "wav",
-    "audio/x-wav": "wav",
-    "audio/wave": "wav",
-    "audio/mpeg": "mp3",
-    "audio/mp3": "mp3",
-}
+AUDIO_TYPES = {known: name for name, known in DECLARATIONS[NAME].media.types["audio"]}
 URL_PARTS = {
     "image_url": "image",
     "document_url": "document",

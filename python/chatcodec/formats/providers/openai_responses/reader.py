@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from chatcodec.declarations import condition
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.providers.shared.replies import (
     as_reply,
@@ -33,23 +34,11 @@ from chatcodec.formats.shared.timestamps import id_at
 from chatcodec.formats.streaming import joined_arguments, provider_error
 
 NAME = "openai-responses"
+is_reply = condition(NAME, "@reply").holds
+is_logged_reply = condition(NAME, "@logged_reply").holds
 
 BETWEEN_THOUGHTS = "\n\n"
 UNFINISHED = ("in_progress", "incomplete")
-
-
-def is_reply(value: Json) -> bool:
-    has_output = isinstance(value.get("output"), list) and value.keys().isdisjoint(
-        ("type", "input")
-    )
-    return value.get("object") in ("response", "response.compaction") or (
-        has_output and not value.keys().isdisjoint(("usage", "status", "model"))
-    )
-
-
-def is_logged_reply(item: Json) -> bool:
-    """Whether a whole reply stands among the items."""
-    return item.get("object") == "response" and "output" in item
 
 
 def read_conversation(value: Any) -> Conversation:

@@ -1,11 +1,14 @@
-"""Cache marks: they cross between Anthropic and Bedrock, and stay within what each accepts.
+"""Cache marks: they are translated between providers, and kept within what each accepts.
 
-Anthropic has a mark in a block, and Bedrock as a block after it. Gateways take Anthropic's
-spelling in OpenAI chat. Both allow four, longer-lived first, and none on thinking or blank text.
+A mark is either a key of a block, or a block of its own after it, as the declaration's `cache`
+says. A request may have four, the longer-lived first, and none on thinking or blank text.
 """
 
 from typing import Any
 
+from chatcodec._json import value_at
+from chatcodec.declarations import DECLARATIONS
+from chatcodec.declarations.fields import Cache
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.shared.surroundings import Surroundings
 from chatcodec.formats.shared.nodes import noted
@@ -14,27 +17,28 @@ from chatcodec.formats.shared.stored_dicts import FORM
 from chatcodec.formats.shared.turns import Piece, Turn
 
 _MOST = 4
-_TYPES = {"anthropic": "ephemeral", "bedrock": "default"}
+# The providers whose marks the others take too.
+_TRANSLATED = {it.name: it.cache for it in DECLARATIONS.values() if it.cache and it.cache.type}
 
 
-def lift_cache_marks(turns: list[Turn], format: str) -> None:
+def lift_cache_marks(turns: list[Turn], format: str, cache: Cache) -> None:
     """Give each mark, as `format` spells it, to the last piece so far that can bear one."""
     bearer: Piece | None = None
     for turn in turns:
         for piece in turn.pieces:
             for item in (*piece.content, piece):
-                mark = _taken(item, format)
+                mark = _taken(item, format, cache)
                 if _can_bear(item, format):
                     bearer = item
-                # Bedrock has no marks inside a result.
-                marked = piece if item.in_result and format == "bedrock" else bearer
+                # A mark that is a block cannot stand inside a result.
+                marked = piece if item.in_result and cache.is_block else bearer
                 if mark is not None and marked is not None:
                     marked.cache_mark = mark
         turn.pieces = [piece for piece in turn.pieces if _point_in(piece) is None]
 
 
 def limit_cache_marks(
-    prompt: list[Piece], pieces: list[Piece], around: Surroundings, output: Output
+    prompt: list[Piece], pieces: list[Piece], cache: Cache, around: Surroundings, output: Output
 ) -> None:
     """`pieces` begins with `prompt`. The last marks stay, since each covers all before it."""
     format = output.format
@@ -61,7 +65,7 @@ def limit_cache_marks(
     for piece in reversed(marked):
         if piece in added and not piece.cache_mark:
             is_long = precedes_long and not around.has_short_mark
-            piece.cache_mark = {"type": _TYPES[format]} | ({"ttl": "1h"} if is_long else {})
+            piece.cache_mark = {"type": cache.type} | ({"ttl": "1h"} if is_long else {})
         precedes_long |= (piece.cache_mark or {}).get("ttl") == "1h"
     # Lines are a log, whose marks are put in order when it is sent.
     follows_short = around.has_short_mark
@@ -75,10 +79,11 @@ def limit_cache_marks(
 
 
 def _point_in(piece: Piece) -> Json | None:
-    """A cache point that Bedrock's reader found no block before."""
-    if piece.kind != "raw" or piece.stored["provider"] != "bedrock":
+    """A mark that is a raw block, since its reader found no block before it."""
+    cache = _TRANSLATED.get(piece.stored["provider"]) if piece.kind == "raw" else None
+    if cache is None or not cache.is_block:
         return None
-    return noted(noted(piece.stored, "data", dict), "cachePoint", dict) or None
+    return noted(noted(piece.stored, "data", dict), cache.key, dict) or None
 
 
 def _can_bear(piece: Piece, format: str) -> bool:
@@ -90,25 +95,26 @@ def _can_bear(piece: Piece, format: str) -> bool:
     return piece.kind != "thinking"
 
 
-def _taken(piece: Piece, format: str) -> Json | None:
+def _taken(piece: Piece, format: str, cache: Cache) -> Json | None:
     """A piece's mark, which leaves the place where its reader kept it."""
-    extensions = noted(piece.stored, "extensions", dict)
     block = noted(piece.stored, "data", dict) if piece.kind == "raw" else piece.wire
     point, control = piece.form.pop("cache_point", None), block.pop("cache_control", None)
     own: Any = point or control
-    if format == "anthropic":
-        other = noted(noted(noted(extensions, "bedrock", dict), FORM, dict), "cache_point", dict)
-        other = other or _point_in(piece) or {}
-    elif format == "bedrock":
-        own = own if piece.kind != "raw" or piece.stored["provider"] == format else _as(format, own)
-        own = own or _point_in(piece)
-        other = noted(noted(extensions, "anthropic", dict), "cache_control", dict)
-    else:
-        other = {}
-    return own if own and isinstance(own, dict) else _as(format, other)
+    if cache.is_block:
+        is_foreign = piece.kind == "raw" and piece.stored["provider"] != format
+        own = (_translated(own, cache) if is_foreign else own) or _point_in(piece)
+    if own and isinstance(own, dict):
+        return own
+    for source, theirs in _TRANSLATED.items() if cache.type else ():
+        path = (source, FORM, "cache_point") if theirs.is_block else (source, theirs.key)
+        if source != format and (
+            mark := _translated(value_at(piece.stored.get("extensions"), path), cache)
+        ):
+            return mark
+    return _translated(_point_in(piece), cache) if cache.type else None
 
 
-def _as(format: str, mark: Any) -> Json | None:
+def _translated(mark: Any, cache: Cache) -> Json | None:
     if not mark or not isinstance(mark, dict):
         return None
-    return {"type": _TYPES[format]} | ({"ttl": mark["ttl"]} if mark.get("ttl") else {})
+    return {"type": cache.type} | ({"ttl": mark["ttl"]} if mark.get("ttl") else {})

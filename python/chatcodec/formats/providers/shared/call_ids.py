@@ -1,11 +1,11 @@
-"""Call ids that a provider accepts. The same history always gets the same ones."""
+"""Call ids and names that a provider accepts. The same history always gets the same ones."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from hashlib import sha256
 
-from chatcodec.formats.providers.shared.rules import IdRules
-from chatcodec.formats.servers import Server
+from chatcodec.declarations.fields import CallIds, Names, Server
 from chatcodec.formats.shared.turns import Piece, Turn
 
 # Nine letters and digits also suit the strictest servers that imitate OpenAI's.
@@ -13,7 +13,7 @@ _DIGEST_LENGTH = 9
 _NINE = re.compile(r"[a-zA-Z0-9]{9}")
 
 
-def assign_ids(turns: list[Turn], rules: IdRules, server: Server) -> None:
+def assign_ids(turns: list[Turn], rules: CallIds, server: Server) -> None:
     """Set each call's and result's `id`. None depends on a later message, which keeps caches."""
     taken: set[str] = set()
     attempts: Counter[str] = Counter()
@@ -23,11 +23,13 @@ def assign_ids(turns: list[Turn], rules: IdRules, server: Server) -> None:
             taken.clear()
         previous_role = turn.role
         for piece in turn.pieces:
-            if piece.kind == "tool_call" and (piece.id or rules.required):
+            if piece.kind == "tool_call" and (piece.id or rules.is_required):
                 piece.id = _unused(piece, rules, taken, attempts)
-            elif piece.kind == "tool_result" and (piece.id or rules.required):
+            elif piece.kind == "tool_result" and (piece.id or rules.is_required):
                 paired = piece.call.id if piece.call else None
-                piece.id = paired or _legal(piece.id or digest(f"result {piece.index}"), rules)
+                piece.id = paired or legal_id(
+                    piece.id or digest(f"result {piece.index}"), rules.limits
+                )
 
     for piece in (
         (piece for turn in turns for piece in turn.pieces) if server.call_ids != "any" else ()
@@ -38,27 +40,41 @@ def assign_ids(turns: list[Turn], rules: IdRules, server: Server) -> None:
             piece.id = digest(piece.id)
 
 
-def _unused(call: Piece, rules: IdRules, taken: set[str], attempts: Counter[str]) -> str:
+def _unused(call: Piece, rules: CallIds, taken: set[str], attempts: Counter[str]) -> str:
     given = call.id or ""
-    chosen = _legal(given, rules)
+    chosen = legal_id(given, rules.limits)
     while not chosen or chosen in taken:
         attempts[given] += 1
-        chosen = _with_digest(given, f"{given} {attempts[given]}", rules)
+        chosen = _with_digest(given, f"{given} {attempts[given]}", rules.limits)
     taken.add(chosen)
     return chosen
 
 
-def _legal(given: str, rules: IdRules) -> str:
-    is_long = rules.longest is not None and len(given) > rules.longest
-    if is_long or (rules.illegal is not None and rules.illegal.search(given)):
-        return _with_digest(given, given, rules)
-    return given
+def legal_id(given: str, limits: Names) -> str:
+    return given if legal_name(given, limits) == given else _with_digest(given, given, limits)
 
 
-def _with_digest(given: str, seed: str, rules: IdRules) -> str:
-    stem = given if rules.illegal is None else rules.illegal.sub("_", given)
-    if rules.longest is not None:
-        stem = stem[: rules.longest - _DIGEST_LENGTH - 1]
+def legal_name(name: str, limits: Names) -> str:
+    """The name cut to length, with `_` for each character that it may not have."""
+    if limits.punctuation is not None:
+        name = re.sub(f"[^a-zA-Z0-9{re.escape(limits.punctuation)}]", "_", name)
+    return name[: limits.longest]
+
+
+def renamings(names: Iterable[str], limits: Names) -> dict[str, str]:
+    """A legal name for each tool whose name is not. Two tools never get the same one."""
+    legal = {name: legal_name(name, limits) for name in names}
+    taken = {name for name, new in legal.items() if name == new}
+    renamed = {}
+    for name, new in legal.items():
+        if name != new:
+            renamed[name] = _with_digest(name, name, limits) if new in taken else new
+            taken.add(renamed[name])
+    return renamed
+
+
+def _with_digest(given: str, seed: str, limits: Names) -> str:
+    stem = legal_name(given, limits)[: limits.longest and limits.longest - _DIGEST_LENGTH - 1]
     return f"{stem}_{digest(seed)}" if stem else digest(seed)
 
 

@@ -12,32 +12,39 @@ _BRIDGE = "(results received)"
 
 def laid_out(turns: list[Turn], rules: Rules, output: Output) -> tuple[list[Turn], list[Turn]]:
     """The turns that are hoisted into the system prompt, and the others."""
-    if rules.layout == "alternating":
+    declared = rules.declaration.turns
+    if declared.layout == "alternating":
         return _taking_turns(turns, rules, output)
-    if rules.layout == "calls_last":
+    if declared.layout == "calls_last":
         return [], _as_chat(turns, rules, output)
     return [], _without_closing_thinking(turns, output)
 
 
 def _taking_turns(turns: list[Turn], rules: Rules, output: Output) -> tuple[list[Turn], list[Turn]]:
     """A system message that came from mid-history stays there, and the others are hoisted."""
+    declared = rules.declaration.turns
     system: list[Turn] = []
     others: list[Turn] = []
     for turn in turns:
-        if rules.refuses_blank_text:
+        if declared.refuses_blank_text:
             turn.pieces = without_blank_text(turn.pieces)
         else:
             turn.pieces = _without_empty_text(turn.pieces)
         (system if turn.is_system and not turn.form.get("inline") else others).append(turn)
     spoken = _alternating(
-        _bridged([turn for turn in others if turn.pieces], output), rules.keeps_thinking_apart
+        _bridged([turn for turn in others if turn.pieces], output), declared.keeps_thinking_apart
     )
-    if rules.continues_final_turn and output.is_whole:
+    if declared.continues_final_turn and output.is_whole:
         _end_well(spoken, output)
     if turns and output.is_whole and not (spoken and rules.can_open(spoken[0])):
         spoken.insert(0, new_turn("user", [new_text(_OPENING, 0)], 0))
     is_prefill = output.is_whole and spoken and spoken[-1].role == "assistant"
-    if rules.continues_final_turn and others and others[-1].form.get("prefill") and not is_prefill:
+    if (
+        declared.continues_final_turn
+        and others
+        and others[-1].form.get("prefill")
+        and not is_prefill
+    ):
         spoken.append(new_turn("assistant", [], others[-1].index))
     return system, spoken
 
@@ -55,13 +62,13 @@ def _end_well(spoken: list[Turn], output: Output) -> None:
 
 
 def _as_chat(turns: list[Turn], rules: Rules, output: Output) -> list[Turn]:
-    if rules.refuses_empty_replies:
+    if rules.declaration.turns.refuses_empty_replies:
         turns = [turn for turn in turns if turn.role != "assistant" or _says_anything(turn)]
     turns = _bridged(_with_calls_last(turns), output)
     server = output.server
-    for turn in turns if server.thinking_stand_in is not None else ():
+    for turn in turns if server.thinking_placeholder is not None else ():
         if turn.of_kind("tool_call") and not turn.of_kind("thinking"):
-            turn.wire = turn.wire | {server.thinking: server.thinking_stand_in}
+            turn.wire = turn.wire | {server.thinking: server.thinking_placeholder}
     is_prefill = output.is_whole and turns and turns[-1].role == "assistant"
     if server.marks_prefill and is_prefill and not turns[-1].of_kind("tool_call"):
         turns[-1].wire = turns[-1].wire | {"prefix": True}

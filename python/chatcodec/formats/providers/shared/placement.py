@@ -33,7 +33,9 @@ def placed(rules: Rules, turns: list[Turn], keeps_ids: bool) -> list[Turn]:
         current = exchanges[-1]
         if turn.role == "tool":
             result = turn.pieces[0]
-            stays = result.follows_up or (rules.layout == "items" and result.is_misplaced)
+            stays = result.follows_up or (
+                rules.declaration.turns.layout == "items" and result.is_misplaced
+            )
             exchange = current if stays else exchange_of.get(result.call, current)
             exchange.results.append(turn)
             result.content = _staying(rules, result.content, "result", exchange)
@@ -55,8 +57,8 @@ def _sections(rules: Rules, turn: Turn) -> Iterator[Turn]:
     if turn.role == "tool":
         others = []
         for piece in turn.pieces:
-            if piece.follows_up and rules.name != "anthropic":
-                # The others take one result for each call.
+            if piece.follows_up and not rules.declaration.extension.status_key:
+                # A provider that cannot say that a call is still running takes one result for it.
                 others += [new_text(f"A later result of {piece.name}:", piece.index)]
                 others += result_pieces(piece, show_error=True)
             elif piece.kind == "tool_result" or rules.stands_among_results(piece):
@@ -94,7 +96,11 @@ def _staying(rules: Rules, pieces: list[Piece], place: str, exchange: _Exchange)
 def _in_order(rules: Rules, exchange: _Exchange, keeps_ids: bool) -> list[Turn]:
     calls = [call for turn in exchange.turns for call in turn.of_kind("tool_call")]
     results = exchange.results
-    if rules.pairs_by_position and calls and not _pairs_as_given(calls, results, keeps_ids):
+    if (
+        rules.declaration.turns.pairs_by_position
+        and calls
+        and not _pairs_as_given(calls, results, keeps_ids)
+    ):
         rank: dict[Piece | None, int] = {call: rank for rank, call in enumerate(calls)}
         results = sorted(results, key=lambda turn: rank.get(turn.pieces[0].call, len(rank)))
     turns = exchange.turns + results

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from chatcodec.formats.providers.shared.cache_marks import lift_cache_marks, limit_cache_marks
-from chatcodec.formats.providers.shared.call_ids import assign_ids
+from chatcodec.formats.providers.shared.call_ids import assign_ids, legal_name, renamings
 from chatcodec.formats.providers.shared.layouts import laid_out
-from chatcodec.formats.providers.shared.names import legal_name, respellings
 from chatcodec.formats.providers.shared.placement import placed
 from chatcodec.formats.providers.shared.rules import Rules
 from chatcodec.formats.providers.shared.surroundings import Surroundings
@@ -43,19 +42,19 @@ class Plan(NamedTuple):
 
 
 def make_plan(messages: MessageList, rules: Rules, around: Surroundings, output: Output) -> Plan:
-    server = output.server
+    server, cache = output.server, rules.declaration.cache
     turns = turns_of(messages, rules.name)
-    if rules.cache_key is not None:
-        lift_cache_marks(turns, rules.name)
+    if cache is not None:
+        lift_cache_marks(turns, rules.name, cache)
     turns = [_with_speaker(turn, rules, output) for turn in rules.fitted(turns, output)]
     if server.thinking != "as_given":
         _settle_thinking(turns, output)
     turns = placed(rules, turns, keeps_ids=server.call_ids != "none")
-    assign_ids(turns, rules.id_rules, server)
+    assign_ids(turns, rules.declaration.call_ids, server)
     plan = Plan(*laid_out(turns, rules, output), {}, output.server.types_answers)
     _settle_calls(plan, rules, around, output)
-    if rules.cache_key is not None:
-        limit_cache_marks(plan.prompt, list(plan.pieces), around, output)
+    if cache is not None:
+        limit_cache_marks(plan.prompt, list(plan.pieces), cache, around, output)
     return plan
 
 
@@ -68,10 +67,11 @@ def _with_speaker(turn: Turn, rules: Rules, output: Output) -> Turn:
     name = turn.stored.pop("name", None)
     if name is None or turn.role == "tool":
         return turn
-    if rules.speaker_names is None or not output.server.has_speaker_names:
+    limits = rules.declaration.turns.speaker_names
+    if limits is None or not output.server.has_speaker_names:
         output.lose("the name of a speaker", turn.index)
         return turn
-    turn.stored["name"] = legal_name(name, rules.speaker_names)
+    turn.stored["name"] = legal_name(name, limits)
     if turn.stored["name"] != name:
         output.lose("such a name of a speaker: respelled", turn.index)
     return turn
@@ -99,7 +99,7 @@ def _settle_calls(plan: Plan, rules: Rules, around: Surroundings, output: Output
     pieces = [piece for piece in plan.pieces if piece.kind in ("tool_call", "tool_result")]
     names = [*around.tool_names, *(piece.name or UNNAMED for piece in pieces)]
     respelled = plan.respelled
-    respelled |= respellings(names, rules.tool_names) if rules.tool_names else {}
+    respelled |= renamings(names, rules.declaration.tools.names)
     for piece in pieces:
         name = piece.stored.get("name")
         if name in respelled:
@@ -110,5 +110,5 @@ def _settle_calls(plan: Plan, rules: Rules, around: Surroundings, output: Output
             continue
         if name in respelled:
             output.lose("such a tool name: respelled", piece.index)
-        if not rules.has_text_arguments:
+        if not rules.declaration.turns.has_text_arguments:
             object_arguments(piece, output)

@@ -1,5 +1,6 @@
 """The base of the providers' formats."""
 
+from functools import cached_property
 from typing import ClassVar
 
 from chatcodec.formats.interface import Format, Json
@@ -17,11 +18,13 @@ class Provider(Format, Rules):
     """A format that is sent to a model: its rules, and how it spells a plan that keeps them."""
 
     stream: ClassVar[type[Stream]]
-    history_keys: ClassVar[tuple[str, ...]] = ("messages",)
-    # The keys that lead to each argument of a request. The model may be named in the URL instead.
-    model_path: ClassVar[tuple[str, ...]] = ("model",)
-    max_tokens_path: ClassVar[tuple[str, ...]]
-    tools_path: ClassVar[tuple[str, ...]] = ("tools",)
+
+    @cached_property
+    def history_keys(self) -> set[str]:
+        """The keys of a request that the history fills, under all their names."""
+        request = self.declaration.request
+        keys = {self.declaration.items.key, request.system_key} - {""}
+        return keys | {alias for alias, key in request.aliases.items() if key in keys}
 
     def write_choice(self, choice: str | Tool) -> Json | None:
         """The keys for `"auto"`, `"none"`, `"required"` or one tool, if there are any."""
@@ -33,6 +36,6 @@ class Provider(Format, Rules):
 
     def write(self, messages: MessageList, output: Output) -> Json:
         output.beside = without_lone_surrogates(output.beside)
-        plan = make_plan(messages, self, surroundings_of(output, self.cache_key), output)
-        follow_the_plan(output, self.cache_key, plan.respelled, plan.has_long_mark)
+        plan = make_plan(messages, self, surroundings_of(output, self.declaration), output)
+        follow_the_plan(output, self.declaration, plan.respelled, plan.has_long_mark)
         return self.spell(plan)

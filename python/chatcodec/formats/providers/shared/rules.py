@@ -1,53 +1,13 @@
 """What a provider accepts. `plan` fits a history to these rules."""
 
-import re
-from typing import ClassVar, Literal, NamedTuple
-
 from chatcodec.formats.shared.capacity import Capacity
 from chatcodec.formats.shared.media import owner_of_url, true_type_of
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.turns import Piece, Turn
 
 
-class IdRules(NamedTuple):
-    required: bool = True
-    longest: int | None = None
-    illegal: re.Pattern[str] | None = None
-    # Whether a later turn may use an id again.
-    may_recur: bool = False
-
-
-class NameRules(NamedTuple):
-    longest: int
-    illegal: re.Pattern[str] = re.compile(r"[^a-zA-Z0-9_-]")
-
-
 class Rules(Capacity):
-    verb = "sent"
-    # "alternating": the system prompt stands apart, and the user and the model take turns.
-    # "calls_last": results come directly after their calls' message. "items": as they come.
-    layout: ClassVar[Literal["alternating", "calls_last", "items"]]
-    id_rules: ClassVar[IdRules]
-    # `None` allows any name of a tool, but no name of a speaker.
-    tool_names: ClassVar[NameRules | None] = None
-    speaker_names: ClassVar[NameRules | None] = None
-    # The formats whose file ids are good here.
-    shares_files_with: ClassVar[tuple[str, ...]] = ()
-    has_raw_blocks: ClassVar[bool] = True
-    # Whether a call's arguments are text, which need not be valid.
-    has_text_arguments: ClassVar[bool] = False
-    # Whether the receiver may pair by position, so that results must be in their calls' order.
-    pairs_by_position: ClassVar[bool] = False
-    keeps_order_of_results: ClassVar[bool] = False
-    refuses_empty_replies: ClassVar[bool] = False
-    refuses_blank_text: ClassVar[bool] = False
-    # Whether two replies that both have thinking stay two turns.
-    keeps_thinking_apart: ClassVar[bool] = False
-    # Whether the model continues a final assistant turn, so that it must end in neither
-    # whitespace nor thinking.
-    continues_final_turn: ClassVar[bool] = False
-    # The key of a cache mark, in a block or as a block of its own, if there are any.
-    cache_key: ClassVar[Literal["cache_control", "cachePoint"] | None] = None
+    """The rules that take code. The others are in the provider's declaration."""
 
     def can_open(self, turn: Turn) -> bool:
         """Whether alternating turns may begin with this one."""
@@ -63,7 +23,9 @@ class Rules(Capacity):
 
     def stands_among_results(self, piece: Piece) -> bool:
         """Whether something else in a tool message keeps its place, and does not follow them."""
-        return self.keeps_order_of_results and bool(piece.form.get("among_results"))
+        return self.declaration.turns.keeps_order_of_results and bool(
+            piece.form.get("among_results")
+        )
 
     def settle_type(self, media: Piece) -> None:
         if ("data" in media.stored or "mime_type" in media.stored) and (
@@ -80,7 +42,7 @@ class Rules(Capacity):
 
     def refusal_of_raw(self, raw: Piece) -> str | None:
         is_ours = raw.stored["provider"] == self.name and raw.stored.get("data") is not None
-        if not (is_ours and self.has_raw_blocks):
+        if not (is_ours and self.declaration.turns.has_raw_blocks):
             return "another provider's raw block"
         return None if isinstance(raw.stored["data"], dict) else "a raw block that is no object"
 
@@ -92,6 +54,6 @@ class Rules(Capacity):
         if owner_of_url(media.stored.get("url", "")) not in (None, self.name):
             return "another provider's private URL"
         origins = media.origins if "file_id" in media.stored and not media.is_own else None
-        if origins and origins.isdisjoint(self.shares_files_with):
+        if origins and origins.isdisjoint(self.declaration.media.shares_files_with):
             return "another provider's file id"
         return None

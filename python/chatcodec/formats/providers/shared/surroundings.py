@@ -1,21 +1,21 @@
-"""The keys beside the messages, as far as a plan must heed them and they the plan."""
+"""What a plan must know of a request's other parameters, and what it changes in them.
+
+The tools' definitions share the names of the calls, and the four cache marks of the request.
+"""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from chatcodec._json import value_at
+from chatcodec.declarations import DECLARATIONS
+from chatcodec.declarations.fields import Declaration
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import objects_in
 
-# Where the providers define tools, and the objects within those that hold a tool's name.
-_HOLDERS = frozenset(
-    (
-        *("tools", "functions", "function", "custom", "tool_choice", "function_call"),
-        *("allowed_tools", "toolConfig", "toolSpec", "toolChoice", "tool"),
-        *("functionDeclarations", "function_declarations"),
-    )
-)
+# Gateways mix the providers' forms, so any provider's count.
+_NAME_HOLDERS = frozenset(key for it in DECLARATIONS.values() for key in it.tools.name_holders)
 
 
 class Surroundings(NamedTuple):
@@ -25,56 +25,51 @@ class Surroundings(NamedTuple):
     adds_cache_marks: bool
 
 
-def surroundings_of(output: Output, cache_key: str | None) -> Surroundings:
-    beside = output.beside
-    marks = [mark for tool in _tools(beside) if (mark := noted(tool, cache_key or "", dict))]
+def surroundings_of(output: Output, declared: Declaration) -> Surroundings:
+    beside, key = output.beside, declared.cache.key if declared.cache else ""
+    tools = objects_in(value_at(beside, declared.request.tools))
+    marks = [mark for tool in tools if (mark := noted(tool, key, dict))]
     return Surroundings(
         [tool["name"] for tool in _named_tools(beside)],
-        len(marks) + bool(beside.get("cache_control")) + _will_mark_tools(output, cache_key),
+        len(marks) + bool(beside.get("cache_control")) + bool(_tool_to_mark(output, declared)),
         any(mark.get("ttl") != "1h" for mark in marks),
         output.adds_cache_marks,
     )
 
 
 def follow_the_plan(
-    output: Output, cache_key: str | None, respelled: dict[str, str], has_long_mark: bool
+    output: Output, declared: Declaration, respelled: dict[str, str], has_long_mark: bool
 ) -> None:
-    """Respell the tools as the plan did their calls, and mark their end as long as it needs."""
+    """Rename the tools as the plan did their calls, and mark their end for as long as it needs."""
     for tool in _named_tools(output.beside) if respelled else ():
         if tool["name"] in respelled:
             tool["name"] = respelled[tool["name"]]
             output.lose("such a tool name: respelled", "$.tools")
-    config = noted(noted(output.beside, "toolConfig", dict), "functionCallingConfig", dict)
-    allowed = noted(config, "allowedFunctionNames", list)
-    allowed[:] = [respelled.get(name, name) if isinstance(name, str) else name for name in allowed]
-    if _will_mark_tools(output, cache_key):
-        lifetime = {"ttl": "1h"} if has_long_mark else {}
-        if cache_key == "cachePoint":
-            output.beside["toolConfig"]["tools"].append({cache_key: {"type": "default"} | lifetime})
+    if isinstance(allowed := value_at(output.beside, declared.tools.allowed_names), list):
+        allowed[:] = [respelled.get(it, it) if isinstance(it, str) else it for it in allowed]
+    if (cache := declared.cache) and (last := _tool_to_mark(output, declared)):
+        mark = {cache.key: {"type": cache.type} | ({"ttl": "1h"} if has_long_mark else {})}
+        if cache.is_block:
+            value_at(output.beside, declared.request.tools).append(mark)
         else:
-            _markable(output.beside)[-1]["cache_control"] = {"type": "ephemeral"} | lifetime
+            last |= mark
 
 
-def _will_mark_tools(output: Output, cache_key: str | None) -> bool:
-    tools = _markable(output.beside) if output.adds_cache_marks else []
-    return bool(tools) and not tools[-1].get(cache_key or "")
-
-
-def _markable(beside: Json) -> list[Json]:
-    """A tool that is loaded only when it is searched for is no part of the cached prefix."""
-    return [tool for tool in _tools(beside) if not tool.get("defer_loading")]
-
-
-def _tools(beside: Json) -> list[Json]:
-    return objects_in(beside.get("tools") or noted(beside, "toolConfig", dict).get("tools"))
+def _tool_to_mark(output: Output, declared: Declaration) -> Json | None:
+    """The last tool, unless it has a mark. One that is loaded only by a search is not cached."""
+    if not output.adds_cache_marks or declared.cache is None:
+        return None
+    tools = objects_in(value_at(output.beside, declared.request.tools))
+    last = next((tool for tool in reversed(tools) if not tool.get("defer_loading")), None)
+    return None if last is None or last.get(declared.cache.key) else last
 
 
 def _named_tools(value: Any, is_held: bool = False) -> Iterator[Json]:
-    """The objects beside the messages that define or choose a tool by its name."""
+    """The objects among the parameters that define or choose a tool by its name."""
     for item in value if isinstance(value, list) else ():
         yield from _named_tools(item, is_held)
     for key, member in value.items() if isinstance(value, dict) else ():
         if is_held and key == "name" and isinstance(member, str):
             yield value
-        elif key in _HOLDERS:
+        elif key in _NAME_HOLDERS:
             yield from _named_tools(member, True)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from chatcodec.declarations import FORMATS
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.ids import given_id, stand_in_id
 from chatcodec.formats.frameworks.shared.state import ListFramework
@@ -19,8 +20,7 @@ from chatcodec.formats.frameworks.shared.turns import (
     sections,
     shown_pieces,
 )
-from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Json
-from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import (
     MEDIA_TYPES,
     mime_type_of,
@@ -41,7 +41,6 @@ from chatcodec.formats.shared.stored_dicts import (
 from chatcodec.formats.shared.tool_payloads import object_arguments
 from chatcodec.formats.shared.turns import Piece, Turn
 from chatcodec.history import MessageList
-from chatcodec.vocabulary import FORMATS
 
 NAME = "loom"
 
@@ -65,19 +64,6 @@ _FLAT_TOKENS = {
 class Loom(ListFramework):
     name = NAME
     usual_key = "history"
-    has_uniform_messages = True
-
-    def score_messages(self, marks: Marks) -> int:
-        if not marks.has("role") or marks.part_types or marks.has("parts", "tool_calls"):
-            return NO
-        if marks.has_part_key("kind"):
-            return CERTAIN
-        # With no block anywhere, only the keys and the empty arrays are left to go by.
-        is_blockless = all(message.get("content") in (None, []) for message in marks.messages)
-        has_own_key = marks.has("done", "metrics", "structured_content", "is_error")
-        if is_blockless and marks.has("id") and (has_own_key or marks.has("tool_call_id")):
-            return LIKELY
-        return NO
 
     def read_messages(self, items: list[Any], path: Path | None) -> list[Json]:
         return [_read_message(_node(item, item_path(path, at))) for at, item in enumerate(items)]

@@ -9,8 +9,7 @@ from typing import Any
 from chatcodec.formats.frameworks.shared.framework import Framework
 from chatcodec.formats.frameworks.shared.stored_dicts import named_call, stored_role
 from chatcodec.formats.frameworks.shared.turns import joined_text, sections, shown_text
-from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
-from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.shared.nodes import Node, json_in, message_nodes, mismatch, noted
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import (
@@ -40,16 +39,6 @@ _SEPARATOR = "\n</tool_response>\n<tool_response>\n"
 
 class ShareGpt(Framework):
     name = NAME
-    has_thinking = False
-    # Paths are refused without being read.
-    has_paths = True
-
-    def score(self, marks: Marks) -> int:
-        if {"from", "value"} <= marks.message_keys and not marks.has("role"):
-            return CERTAIN
-        if marks.list_key != _LIST or marks.parts or marks.has("tool_calls", "tool_call_id"):
-            return NO
-        return CERTAIN if marks.has("from", "role") or not marks.value[_LIST] else NO
 
     def read(self, value: Any) -> Conversation:
         is_renamed = isinstance(value, dict) and _LIST not in value and "messages" in value
@@ -86,9 +75,6 @@ class ShareGpt(Framework):
     def document(self, written: Any, beside: Json, output: Output) -> Any:
         key = "messages" if noted(beside, FORM, dict).get("key") == "messages" else _LIST
         return {name: item for name, item in beside.items() if name != FORM} | {key: written[_LIST]}
-
-    def lines(self, written: Any, output: Output) -> list[Any]:
-        return list(written[_LIST])
 
     def refusal_of(self, media: Piece) -> str:
         return "media"

@@ -1,8 +1,8 @@
 """The history files of OLLMchat, a desktop application. They hold its display roles too."""
 
-import re
 from typing import Any
 
+from chatcodec.declarations import condition
 from chatcodec.formats.frameworks.shared.framework import Framework
 from chatcodec.formats.frameworks.shared.ids import given_time, stand_in_id
 from chatcodec.formats.frameworks.shared.stored_dicts import is_unlabelled, named_call, stored_role
@@ -15,8 +15,7 @@ from chatcodec.formats.frameworks.shared.turns import (
     source_role,
     with_media_after_results,
 )
-from chatcodec.formats.interface import CERTAIN, NO, Conversation, Json
-from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.shared.media import mime_type_of, standard_base64
 from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, noted, without_blanks
 from chatcodec.formats.shared.output import Output
@@ -28,14 +27,8 @@ from chatcodec.message.roles import HIDDEN_ROLES, TRANSIENT_ROLES
 
 NAME = "ollmchat"
 
-_ENVELOPE_KEYS = (
-    *("updated-at-timestamp", "agent-name", "model-usage", "total-messages", "total-tokens"),
-    *("duration-seconds", "queued-messages", "fid", "project-path", "can-replay"),
-)
-_ENVELOPE_MARKS = frozenset(
-    spelling for key in _ENVELOPE_KEYS for spelling in (key, key.replace("-", "_"))
-) - {"total_messages", "total_tokens", "duration_seconds", "agent_name", "project_path"}
-_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", re.ASCII)
+_has_own_key = condition(NAME, "@own_key").holds
+_is_stamped = condition(NAME, "@stamped").holds
 # The format has no error flag: this prefix is the signal.
 _ERROR = "ERROR: "
 _NO_ROLE = "unknown"
@@ -43,26 +36,10 @@ _NO_ROLE = "unknown"
 
 class OllmChat(Framework):
     name = NAME
-    has_display_roles = True
-    has_paths = True
-    has_uniform_messages = True
-
-    def score(self, marks: Marks) -> int:
-        if marks.list_key == "messages" and not _ENVELOPE_MARKS.isdisjoint(marks.keys):
-            return CERTAIN
-        if marks.has("tool-calls", "tool-call-id"):
-            return CERTAIN
-        if not marks.has("role"):
-            return NO
-        # Many applications stamp their messages this way, so it takes a second mark.
-        if not marks.has("timestamp") or marks.parts or not any(map(_is_stamped, marks.messages)):
-            return NO
-        has_mark = marks.has("thinking", "images", "hidden") or marks.roles & HIDDEN_ROLES
-        return CERTAIN if has_mark else NO
 
     def read(self, value: Any) -> Conversation:
         items, beside = message_nodes(value, "messages")
-        if isinstance(value, dict) and "messages" not in value and _ENVELOPE_MARKS & value.keys():
+        if isinstance(value, dict) and "messages" not in value and _has_own_key(value):
             return Conversation([], dict(value))
         return Conversation([_read_message(node) for node in items], beside)
 
@@ -72,7 +49,7 @@ class OllmChat(Framework):
         label_calls(turns)
         split = with_media_after_results(list(sections(turns)))
         written = [_write_message(turn, output) for turn in split]
-        if not _ENVELOPE_MARKS.isdisjoint(noted(messages.metadata, NAME, dict)):
+        if _has_own_key(noted(messages.metadata, NAME, dict)):
             return {"messages": written}
         return {"total-messages": len(written), "messages": written, "queued-messages": []}
 
@@ -80,10 +57,6 @@ class OllmChat(Framework):
         stored = media.stored
         fits = media.kind == "image" and ("path" in stored or (media.is_own and "data" in stored))
         return None if fits else "media that is not an image given by path"
-
-
-def _is_stamped(message: Json) -> bool:
-    return _TIMESTAMP.fullmatch(noted(message, "timestamp", str)) is not None
 
 
 def _either_spelling(node: Node, key: str) -> str:

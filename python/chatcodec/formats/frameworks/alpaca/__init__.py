@@ -4,7 +4,7 @@ from typing import Any
 
 from chatcodec.formats.interface import Conversation, Format, Json
 from chatcodec.formats.shared.nodes import Node, mismatch
-from chatcodec.formats.shared.stored_dicts import json_text, spelled_role
+from chatcodec.formats.shared.stored_dicts import json_text, objects_in, spelled_role
 from chatcodec.formats.shared.tools import Tool, tools_in
 
 NAME = "alpaca"
@@ -26,6 +26,15 @@ class Alpaca(Format):
             messages.append(_said("assistant", output))
         used = ("instruction", "system", "history", input_key, output_key)
         return Conversation(messages, {key: value[key] for key in value if key not in used})
+
+    def own_lists(self, row: Json) -> list[str]:
+        """Next to an instruction and its answer, these can only be what came before them."""
+        if "output" not in row and "response" not in row:
+            return []
+        turns = objects_in(row.get("history"))
+        is_plain = all("role" in turn and _is_text(turn, "content") for turn in turns)
+        own = ["history"] if is_plain and isinstance(row.get("history"), list) else []
+        return own + [key for key, column in row.items() if column == []]
 
     def read_tools(self, beside: Json) -> list[Tool | None]:
         return tools_in(beside.get("tools"))

@@ -25,15 +25,13 @@ from chatcodec.formats.frameworks.shared.turns import (
     text_spells_value,
     with_media_after_results,
 )
-from chatcodec.formats.interface import CERTAIN, LIKELY, NO, Conversation, Json
-from chatcodec.formats.shared.marks import Marks
+from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.shared.media import kind_of, mime_type_of, source_of_url, url_of
 from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, noted, without_blanks
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import (
     calls_in,
     kept,
-    objects_in,
     raw_part,
     spelled_role,
     text_part,
@@ -48,13 +46,6 @@ NAME = "llmrb"
 
 _KIND = "__llm_kind__"
 _SCHEMAS = (1, 2)
-_ENVELOPE_KEYS = frozenset(
-    (
-        *("schema_version", "id", "model", "compacted", "messages"),
-        *("context_used", "context_window", "token_usage"),
-    )
-)
-_OTHERS_KEYS = ("tool_calls", "tool_call_id", "parts", "type", "kind", "from", "messageType")
 # Anthropic's and Bedrock's own model names. A gateway's have a slash, and OpenAI's way to count.
 _COUNTS_CACHE_APART = re.compile(r"claude|(arn:.*[/:])?([a-z-]+\.)?(anthropic|amazon)\.")
 _DEEPEST_CONTENT = 100
@@ -62,20 +53,6 @@ _DEEPEST_CONTENT = 100
 
 class LlmRb(Framework):
     name = NAME
-    has_paths = True
-    has_uniform_messages = True
-
-    def score(self, marks: Marks) -> int:
-        if marks.has_part_key(_KIND) or marks.has("original_tool_calls"):
-            return CERTAIN
-        if marks.has(*_OTHERS_KEYS):
-            return NO
-        if "schema_version" in marks.keys and marks.list_key == "messages":
-            if marks.keys <= _ENVELOPE_KEYS and not marks.part_types:
-                return CERTAIN
-            if "compacted" in marks.keys:
-                return CERTAIN
-        return LIKELY if marks.has("role") and any(map(_has_own_mark, marks.messages)) else NO
 
     def read(self, value: Any) -> Conversation:
         items, beside = message_nodes(value, "messages")
@@ -109,16 +86,6 @@ class LlmRb(Framework):
         if "path" in stored or "file_id" in stored or media.kind == "image" or media.is_own:
             return None
         return "audio, video or a document that is not a file"
-
-
-def _has_own_mark(message: Json) -> bool:
-    content = message.get("content")
-    nested = [item for item in content if type(item) is list] if type(content) is list else []
-    items = [content] if type(content) is dict else objects_in(content)
-    items += [item for inner in nested for item in objects_in(inner)]
-    if any(_KIND in item or item.keys() == {"id", "name", "value"} for item in items):
-        return True
-    return any("signature" in call for call in objects_in(message.get("tools")))
 
 
 def _read_message(node: Node, model: object) -> Json:

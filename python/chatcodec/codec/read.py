@@ -1,0 +1,65 @@
+"""The one way in: `read` decides who reads some JSON text.
+
+Rust reads the providers' formats, and either backend the stored one, straight from the bytes.
+Whatever they decline is decoded, and read by a format's Python module (`values.py`).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from chatcodec._twin import current_twin
+from chatcodec.codec.stored import read_stored
+from chatcodec.errors import DecodeError
+from chatcodec.history import MessageList
+from chatcodec.vocabulary import STORED
+
+
+class Reading(NamedTuple):
+    messages: MessageList
+    format: str
+    is_reply: bool = False
+
+
+def read(
+    data: bytes,
+    format: str,
+    key: str | None,
+    in_python: Callable[[DecodeError | None], Reading],
+    stored_first: bool = False,
+    items: int | None = None,
+) -> Reading:
+    """`in_python` is the last resort, and gets the stored reader's error if there was one.
+
+    It is the caller's, since only that knows where in a file an error in `data` lies.
+    Plain text messages read alike in the stored format and the default one, whose reader is
+    quicker and names them, unless `stored_first`. With `items`, `data` is an array of so many.
+    """
+    if key is not None or type(format) is not str:
+        return in_python(None)
+    is_auto = format == "auto"
+    if not stored_first and (reading := _read_in_rust(data, format, is_auto, items)):
+        return reading
+    stored_error = None
+    if is_auto or format == STORED:
+        try:
+            messages = read_stored(data, not is_auto)
+        except DecodeError as error:
+            # Without its traceback, the error makes no cycle that keeps `data` alive.
+            stored_error = error.with_traceback(None)
+        else:
+            return Reading(messages, STORED) if items in (None, len(messages)) else in_python(None)
+    if (stored_first or is_auto) and (reading := _read_in_rust(data, format, False, items)):
+        return reading
+    return in_python(stored_error)
+
+
+def _read_in_rust(
+    data: bytes, format: str, unless_stored: bool, items: int | None
+) -> Reading | None:
+    found = current_twin.read_provider(data, MessageList, format, unless_stored, items)
+    if found is None:
+        return None
+    messages, name, is_reply, metadata = found
+    if metadata is not None:
+        messages._metadata = metadata
+    return Reading(messages, name, is_reply)

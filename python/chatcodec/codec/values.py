@@ -1,0 +1,228 @@
+"""Reads decoded JSON: finds the list of messages, detects its format, and calls that reader."""
+
+from contextlib import suppress
+from typing import Any
+
+from chatcodec._twin import BACKEND, current_twin
+from chatcodec.codec.locating import (
+    find_key,
+    has_conversation,
+    is_borrowed,
+    is_data_set,
+    overlooked_column,
+)
+from chatcodec.codec.read import Reading, read
+from chatcodec.codec.rows import answer_key, read_pair, unpacked
+from chatcodec.codec.stored import read_stored
+from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, FORMATS, PROVIDERS
+from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
+from chatcodec.formats.detection import Confidence, Signature, detect, list_key_of
+from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.shared.building import built
+from chatcodec.formats.shared.nodes import mismatch
+from chatcodec.formats.streaming import provider_error
+from chatcodec.formats.table import check_format, format_named
+from chatcodec.history import MessageList
+from chatcodec.vocabulary import AI_SDK_KEYS, STORED
+
+_PLAIN_KEYS = frozenset(("role", "content", "name", "reasoning_content"))
+
+
+def read_value(
+    value: Any, format: str, key: str | None = None, stored_error: DecodeError | None = None
+) -> Reading:
+    """`stored_error` is what the stored format's reader said of the value's bytes."""
+    check_format(format)
+    if not isinstance(value, list | dict):
+        raise stored_error or mismatch("an array or an object", value, ())
+    if isinstance(value, dict) and (answer := answer_key(value, key, has_conversation)):
+        return read_pair(value, answer, lambda row, column: _read_under(row, column, format))
+    if key is None:
+        key = find_key(value)
+    elif isinstance(value, list) and is_data_set(value):
+        raise _found_data_set()
+    elif not isinstance(value, dict):
+        raise mismatch(f"an object with the key {key!r}", value, ())
+    elif key not in value:
+        raise FormatError("expected a list of messages, found nothing", format_path((key,)))
+    if key is not None and key != list_key_of(value):
+        return _read_under(value, key, format)
+    try:
+        if format == "auto":
+            return _read_detected(value, stored_error)
+        if format == STORED:
+            return _read_stored(value, True, stored_error)
+        return _read_as(format, value)
+    except DecodeError as error:
+        if isinstance(error, LimitError):
+            raise
+        if isinstance(value, list) and is_data_set(value):
+            raise _found_data_set() from None
+        if isinstance(value, dict) and (key := _key_to_try(value, format)):
+            return _read_under(value, key, format)
+        raise
+
+
+def build(conversation: Conversation, format: str) -> MessageList:
+    """The messages for a reader's stored dicts."""
+    messages = built(conversation.messages)
+    beside = {format: conversation.beside} if conversation.beside else {}
+    if beside or conversation.metadata:
+        messages.metadata = conversation.metadata | beside
+    return messages
+
+
+def _found_data_set() -> DecodeError:
+    error = FormatError("expected one conversation, found a data set of them", "$[0]")
+    return error._advise("read it with chatcodec.iter_conversations()")._of_kind("data_set")
+
+
+def _key_to_try(row: Json, format: str) -> str | None:
+    """Where an object that could not be read whole may still have a conversation."""
+    if column := overlooked_column(row):
+        return column
+    key = list_key_of(row)
+    return key if is_borrowed(key, format) and not detect(Signature(row)).formats else None
+
+
+def _read_under(state: Json, key: str, format: str) -> Reading:
+    """Read the conversation under one key of an application's state, or in one column of a row."""
+    others = {name: item for name, item in state.items() if name != key}
+    held = unpacked(state[key], key)
+    try:
+        reading = read_value(held, format)
+        declared = DECLARATIONS.get(reading.format)
+        if declared and declared.rows.reads_other_columns and isinstance(held, list):
+            reading = _read_as(reading.format, others | {declared.items.key: held})
+            others = {name: item for name, item in others.items() if name == declared.items.key}
+    except DecodeError as error:
+        raise error._under(format_path((key,))) from None
+    if reading.format == STORED and format == "auto" and _is_plain(Signature(held)):
+        reading = reading._replace(format=DEFAULT_FORMAT)
+    _keep_beside(reading, others)
+    return reading
+
+
+def _keep_beside(reading: Reading, beside: Json) -> None:
+    if beside:
+        metadata = reading.messages.metadata
+        earlier = metadata.get(reading.format)
+        metadata[reading.format] = beside | (earlier if isinstance(earlier, dict) else {})
+
+
+def _read_detected(value: Any, stored_error: DecodeError | None) -> Reading:
+    """The stored format comes first, and with other top-level keys still before a mere guess."""
+    has_beside = isinstance(value, dict) and bool(list_key_of(value) and _beside_stored(value))
+    if not has_beside and stored_error is None:
+        try:
+            return _read_stored(value, False, None)
+        except DecodeError as error:
+            stored_error = error
+    signature = Signature(value)
+    confidence, formats, fallback = detect(signature)
+    try:
+        if confidence > Confidence.POSSIBLE:
+            reading = _read_tied(formats, value)
+        else:
+            reading = _read_unmarked(value, signature, formats, has_beside, stored_error)
+    except DecodeError as error:
+        if fallback is None or isinstance(error, LimitError):
+            raise
+    else:
+        if reading.messages or fallback is None:
+            return reading
+    return _read_as(fallback, value)
+
+
+def _read_unmarked(
+    value: Any,
+    signature: Signature,
+    possible: list[str],
+    has_beside: bool,
+    stored_error: DecodeError | None,
+) -> Reading:
+    """Read a document in which nothing points to one format."""
+    messages = signature.message
+    if not AI_SDK_KEYS.isdisjoint(messages.keys) and all("id" in it for it in messages.values):
+        with suppress(DecodeError):
+            return _read_stored(value, True, None)
+    if has_beside and list_key_of(value) == "messages":
+        try:
+            return _read_stored(value, False, stored_error, _is_plain(signature))
+        except DecodeError as error:
+            stored_error = error
+    if stored_error is not None and not isinstance(stored_error, FormatError):
+        raise stored_error
+    if possible:
+        return _read_as(possible[0], value)
+    if isinstance(value, dict) and value.get("error"):
+        raise provider_error("the provider", value["error"])
+    raise _unrecognised(stored_error)
+
+
+def _read_as(format: str, value: Any) -> Reading:
+    def in_python(_: object) -> Reading:
+        conversation = format_named(format).read(value)
+        return Reading(build(conversation, format), format, conversation.is_reply)
+
+    # To encode it again and have Rust read it is far quicker than the Python reader.
+    if format in PROVIDERS and BACKEND == "rust":
+        with suppress(EncodeError):
+            return read(current_twin.encode_json(value), format, None, in_python)
+    return in_python(None)
+
+
+def _read_tied(formats: list[str], value: Any) -> Reading:
+    """Formats that are detected with the same confidence must also read alike."""
+    if len(formats) == 1:
+        return _read_as(formats[0], value)
+    with suppress(FormatError):
+        first, *others = [_read_as(format, value) for format in formats]
+        if all(other.messages == first.messages for other in others):
+            return first
+    error = FormatError(f"expected one format, found marks of {' and '.join(formats)}", "$")
+    raise error._advise("choose one with format=")
+
+
+def _unrecognised(stored_error: DecodeError | None) -> FormatError:
+    reason = f"expected one of the formats {', '.join(FORMATS)}, found none of them"
+    error = FormatError(reason, "$")
+    if stored_error is not None:
+        error = FormatError(reason, stored_error.path, stored_error.offset, stored_error.line)
+    return error._advise("name one with format= to learn what does not fit")
+
+
+def _is_plain(signature: Signature) -> bool:
+    """Whether the stored format and the default one read these messages alike."""
+    return signature.message.keys <= _PLAIN_KEYS and not signature.meets(STORED, "@stored")
+
+
+def _beside_stored(envelope: Json) -> Json:
+    """The top-level keys that the stored format has no place for."""
+    beside = {key: item for key, item in envelope.items() if key != "messages"}
+    if isinstance(beside.get("metadata"), dict | None):
+        beside.pop("metadata", None)
+    return beside
+
+
+def _read_stored(
+    value: Any, claimed: bool, stored_error: DecodeError | None, is_plain: bool = False
+) -> Reading:
+    beside: Json = {}
+    if isinstance(value, dict) and list_key_of(value) == "messages":
+        beside = _beside_stored(value)
+        metadata = None if "metadata" in beside else value.get("metadata")
+        if is_plain and metadata:
+            beside, metadata = beside | {"metadata": metadata}, None
+        value = {"messages": value["messages"], "metadata": metadata}
+    try:
+        messages = read_stored(current_twin.encode_json(value), claimed)
+    except DecodeError as error:
+        # Only the error from the caller's own bytes has a true offset.
+        if stored_error is not None and stored_error.path == error.path:
+            raise stored_error from None
+        error.offset = error.line = None
+        raise
+    reading = Reading(messages, DEFAULT_FORMAT if is_plain else STORED)
+    _keep_beside(reading, beside)
+    return reading

@@ -1,0 +1,101 @@
+"""The one way out: `write` decides who writes a history.
+
+Either backend copies the stored format, and Rust writes the providers' formats from the stored
+bytes. A format's Python module writes the rest. The imports of formats are late, as they are slow.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from chatcodec._twin import current_twin
+from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
+from chatcodec.codec.stored import as_messages, write_stored
+from chatcodec.errors import LossError
+from chatcodec.history import MessageList
+from chatcodec.message import Message
+from chatcodec.message.media_files import StrPath
+from chatcodec.message.values import freeze
+from chatcodec.vocabulary import STORED, Shape
+
+
+def write(
+    messages: Iterable[Message],
+    format: str,
+    shape: Shape,
+    on_loss: OnLoss,
+    file_root: StrPath | None,
+    server: str | None,
+    beside: dict[str, Any] | None = None,
+    cache: bool = False,
+) -> Any:
+    """`beside` are the top-level keys to write with the messages. `cache` adds cache marks."""
+    if on_loss != "warn" and on_loss != "ignore":
+        check_on_loss(on_loss)
+    if server is not None:
+        from chatcodec.declarations import server_named
+
+        server_named(server, format)
+    if format == STORED:
+        return _write_stored(messages, shape)
+    history, files = None, b"{}"
+    while type(format) is str:
+        written = current_twin.write_request(
+            messages, format, shape, beside, server, cache, on_loss != "ignore", files
+        )
+        if type(written) is tuple:
+            written, (losses, unread_paths) = written
+            if not unread_paths:
+                report_losses([LossError(*loss) for loss in losses], on_loss)
+                return written
+            files = _with_files_read(files, unread_paths, format, file_root)
+        elif written is not None:
+            return written
+        elif history is None:
+            # Rust takes only a list, and only of messages.
+            messages = history = _as_history(messages)
+        else:
+            break
+
+    from chatcodec.formats.shared.output import Output
+    from chatcodec.formats.table import writer_named
+
+    writer = writer_named(format)
+    assert history is not None
+    output = Output(format, file_root, server, is_whole=shape != "lines")
+    output.beside = current_twin.decode_json(freeze(beside or {}, "$.metadata"))
+    output.adds_cache_marks = cache
+    written, encode = writer.write(history, output), current_twin.encode_json
+    if shape == "lines":
+        written = b"".join(encode(line) + b"\n" for line in writer.lines(written, output))
+    elif shape == "bytes":
+        written = encode(writer.document(written, output.beside, output))
+    report_losses(output.losses, on_loss)
+    return written
+
+
+def _as_history(messages: Iterable[Message]) -> MessageList:
+    history = MessageList(as_messages(messages))
+    if isinstance(messages, MessageList):
+        history.metadata = messages.metadata
+    return history
+
+
+def _write_stored(messages: Iterable[Message], shape: Shape) -> Any:
+    if shape == "lines":
+        return current_twin.encode_lines(as_messages(messages))
+    data = write_stored(messages)
+    return current_twin.decode_json(data) if shape == "data" else data
+
+
+def _with_files_read(
+    files: bytes, paths: list[str], format: str, file_root: StrPath | None
+) -> bytes:
+    """Rust opens no file. It takes JSON that has each one as base64, or why it was not read."""
+    from chatcodec.formats.shared.media import to_base64
+    from chatcodec.formats.shared.output import Output
+
+    by_path, output = current_twin.decode_json(files), Output(format, file_root)
+    for path in set(paths):
+        data = output.read_file(path, 0)
+        by_path[path] = {"reason": output.losses[-1].reason} if data is None else to_base64(data)
+    return current_twin.encode_json(by_path)

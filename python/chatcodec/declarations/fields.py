@@ -1,0 +1,248 @@
+"""What a `format.toml` may say. Each class is one of its tables, and each field a key.
+
+A "condition" is text in the language of `conditions.py`. A "path" is a list of keys.
+`rust/core/build/` reads the same files, and makes Rust's tables of the fields that it needs.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+Keys: TypeAlias = Sequence[str]
+
+
+class Items(NamedTuple):
+    """The list that holds a conversation: the items of an array, or the lines of a file."""
+
+    key: str = "messages"
+    # Whether the reader itself finds the list under any key, so as to write the object back whole.
+    under_any_key: bool = False
+    # A condition on an item. Neighbours that both meet it may be parts of one message.
+    joins: str = ""
+    # A detection condition that the format's own lines meet, though they may pass for another's.
+    plain_lines: str = ""
+
+
+class Rows(NamedTuple):
+    """The format as the rows of a data set."""
+
+    # An object with all the keys of one of these sets is a row, and not a message.
+    key_sets: Sequence[Keys] = ()
+    # So is an object that has an object under one of these keys.
+    object_keys: Keys = ()
+    # Keys that each hold a share of one conversation, so that all their columns must be read.
+    conversation_keys: Keys = ()
+    # An object that opens with one of these keys holds many rows, which `Format.split_rows` gives.
+    bundle_keys: Keys = ()
+    # Whether data sets keep other formats' messages under its list's key too.
+    shares_list_key: bool = False
+    # Whether the reader needs the columns next to the messages, as for images.
+    reads_other_columns: bool = False
+    has_tools_as_text: bool = False
+
+
+class Names(NamedTuple):
+    """The limits on an id or a name."""
+
+    longest: int | None = None
+    # What it may have besides ASCII letters and digits. `None` allows anything.
+    punctuation: str | None = None
+
+
+class CallIds(NamedTuple):
+    """What the writer does with the ids of tool calls."""
+
+    is_written: bool = True
+    # Whether a call that has no id is given one.
+    is_required: bool = True
+    # Whether a later turn may use an id again.
+    may_recur: bool = True
+    limits: Names = Names()
+
+
+class Turns(NamedTuple):
+    """What the format's messages can hold, and in which order."""
+
+    # "alternating": the system prompt stands apart, and the user and the model take turns.
+    # "calls_last": results come directly after their calls' message. "items": as they come.
+    layout: Literal["alternating", "calls_last", "items"] = "items"
+    # `None` if a message cannot name its speaker.
+    speaker_names: Names | None = None
+    has_thinking: bool = True
+    has_raw_blocks: bool = True
+    has_display_roles: bool = False
+    # Whether a message of any role can hold thinking and calls.
+    has_uniform_messages: bool = False
+    # Whether a call's arguments are text, which need not be valid JSON.
+    has_text_arguments: bool = False
+    # Whether the receiver may pair by position, so that results must be in their calls' order.
+    pairs_by_position: bool = False
+    # Whether other parts may stand between the results of one message.
+    keeps_order_of_results: bool = False
+    refuses_empty_replies: bool = False
+    refuses_blank_text: bool = False
+    # Whether two replies that both have thinking stay two turns.
+    keeps_thinking_apart: bool = False
+    # Whether the model continues a final assistant turn, which must then end in neither
+    # whitespace nor thinking.
+    continues_final_turn: bool = False
+
+
+class Request(NamedTuple):
+    """Where a provider's request has each thing. An empty path means that the URL has it."""
+
+    system_key: str = ""
+    model: Keys = ("model",)
+    max_tokens: Keys = ()
+    tools: Keys = ("tools",)
+    # Other names that the provider takes for a key, but not next to it.
+    aliases: Mapping[str, str] = {}
+
+
+class Tools(NamedTuple):
+    """How a provider defines tools."""
+
+    # A condition that one of its definitions meets. The first such provider in the table has it.
+    definition: str = ""
+    # If all functions must be in one definition: the key of their list, and a condition that
+    # tells one of them from any other provider's bare function.
+    group_key: str = ""
+    bare_function: str = ""
+    names: Names = Names()
+    # The keys of a request that lead to objects whose `name` is a tool's.
+    name_holders: Keys = ()
+    # The path of a list of the names that the model may choose from.
+    allowed_names: Keys = ()
+
+
+class Cache(NamedTuple):
+    """The marks that end a cached prefix of a request."""
+
+    key: str
+    # The `type` of a new mark. Without one, marks are kept but never added or translated.
+    type: str = ""
+    # Whether a mark is a block of its own, after the one that it marks.
+    is_block: bool = False
+
+
+class Server(NamedTuple):
+    """What one server asks beyond the rules of its format."""
+
+    # "nine": exactly nine letters or digits. "none": calls and results pair by position.
+    call_ids: Literal["any", "nine", "none"] = "any"
+    # Where thinking goes: "as_given", "own_parts" for the server's own parts, "none", or a field.
+    thinking: str = "as_given"
+    # What goes in that field of a turn that makes calls and has no thinking.
+    thinking_placeholder: str | None = None
+    has_developer_role: bool = True
+    has_speaker_names: bool = True
+    has_result_names: bool = True
+    has_cache_marks: bool = True
+    # Whether the user may speak directly after results, or the assistant must speak between.
+    lets_user_follow_results: bool = True
+    # Whether a final assistant message must say `"prefix": true`.
+    marks_prefill: bool = False
+    # Whether every message item of the assistant must say `"type": "message"`.
+    types_answers: bool = False
+    # The path of the limit on output, if it is not the format's.
+    max_tokens: Keys = ()
+
+
+class Media(NamedTuple):
+    # Whether a part can name a local file, which is then not read.
+    has_paths: bool = False
+    # The starts of the URLs that only this format's provider can open.
+    private_urls: Keys = ()
+    # The other formats whose file ids are good here.
+    shares_files_with: Keys = ()
+    # For each kind of media, pairs of the format's own name and a media type. Of several pairs
+    # that fit, the first is used.
+    types: Mapping[str, Sequence[tuple[str, str]]] = {}
+
+
+class BuiltIn(NamedTuple):
+    """A raw block that is a call or a result of one of the provider's own tools."""
+
+    is_call: bool
+    id_key: str
+    # It is told by a condition, or else by being an object under one of these keys of the block.
+    when: str = ""
+    within: Keys = ()
+    # What pairs the two where they have no id. By default the `type`, less `_call` and `_output`.
+    family: str = ""
+    is_run_by_server: bool = False
+
+
+class Extension(NamedTuple):
+    """What the format's reader leaves in `extensions` or raw blocks that other formats need."""
+
+    # Of a result: the key that says `failed`, or `running` if another result will follow.
+    status_key: str = ""
+    # Of media: the key that is true for a draft, which is thinking, and the key of a transcript.
+    draft_key: str = ""
+    transcript_key: str = ""
+    # Of a document: the path of the text that introduces it.
+    context: Keys = ()
+    # The key of a raw block that wraps a search result.
+    search_result_key: str = ""
+    # Whether an array in a result is read as parts, though it may be what the tool listed.
+    reads_listings_as_parts: bool = False
+
+
+class StopReasons(NamedTuple):
+    """The words for a reply that did not finish. They count in any format, since gateways mix."""
+
+    cut_off: Keys = ()
+    refused: Keys = ()
+    failed: Keys = ()
+    paused: Keys = ()
+    # Paths in the extension that may have such a word too. Under a `cut_off_path` any word counts.
+    cut_off_path: Keys = ()
+    status_path: Keys = ()
+
+
+class Billing(NamedTuple):
+    """What a reply's price depends on beyond its counts. Units are those of `genai-prices`.
+
+    Paths are dotted here. `units`, `lists` and the tiers count in any format's `usage`, since
+    gateways and frameworks pass providers' usage on.
+    """
+
+    # The paths in the extension of objects that hold a provider's usage.
+    usage: Keys = ()
+    # The unit of the count at each path: in such an object, and in the extension itself.
+    units: Mapping[str, str] = {}
+    extension_units: Mapping[str, str] = {}
+    # For each array of counts: the key that tells its items apart (`by`), the keys that may have
+    # the `count`, and the `units` by the value of that first key.
+    lists: Mapping[str, Mapping[str, Any]] = {}
+    # The keys that name a service tier, each with the tiers' names where those must be translated.
+    tiers: Mapping[str, Mapping[str, str]] = {}
+    speed_key: str = ""
+    # For a provider that runs models on the user's machine: a regular expression for their names.
+    local_models: str = ""
+
+
+class Declaration(NamedTuple):
+    """All that code outside a format's folder knows of the format."""
+
+    name: str
+    folder: str
+    # A "transcript" is JSON Lines and an "export" one object. Both are logs, and only read.
+    kind: Literal["provider", "framework", "transcript", "export"]
+    is_written: bool = True
+    # The rules of `formats/detection.py`, and conditions that those and the reader use by name.
+    detect: Keys = ()
+    conditions: Mapping[str, str] = {}
+    items: Items = Items()
+    rows: Rows = Rows()
+    call_ids: CallIds = CallIds()
+    turns: Turns = Turns()
+    request: Request = Request()
+    tools: Tools = Tools()
+    cache: Cache | None = None
+    servers: Mapping[str, Server] = {}
+    media: Media = Media()
+    built_ins: Sequence[BuiltIn] = ()
+    extension: Extension = Extension()
+    stop_reasons: StopReasons = StopReasons()
+    billing: Billing = Billing()
