@@ -56,6 +56,7 @@ lint: build .venv/.extras .venv/.lint
 bench: build .venv/.extras .venv/.bench
 	$(PYTEST) benches $(if $(CORPUS),--corpus $(CORPUS)) $(if $(RECORDED),--recorded $(RECORDED)) $(ARGS)
 
+# Tries new examples. One that fails is saved in tests/regressions: commit it, and every run replays it.
 fuzz: build .venv/.extras .venv/.test
 	HYPOTHESIS_PROFILE=long $(PYTEST) $(QUICK) -m hypothesis
 	scripts/fuzz $(SECONDS_EACH)

@@ -5,17 +5,28 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.database import ReadOnlyDatabase
+
+from tests.kept_examples import KeptExamples
 
 SHARED = Path(os.environ.get("CHATCODEC_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 
 settings.register_profile("base", deadline=None, suppress_health_check=list(HealthCheck))
-settings.register_profile("quick", settings.get_profile("base"), max_examples=60, derandomize=True)
+settings.register_profile("seeded", settings.get_profile("base"), derandomize=True)
+# Hypothesis refuses `derandomize` and `database` in one call, but heeds both if one is inherited.
+settings.register_profile(
+    "quick",
+    settings.get_profile("seeded"),
+    max_examples=60,
+    database=ReadOnlyDatabase(KeptExamples()),
+)
 settings.register_profile("brief", settings.get_profile("quick"), max_examples=12)
 settings.register_profile(
     "long",
     settings.get_profile("base"),
     max_examples=int(os.environ.get("EXAMPLES", 5000)),
     derandomize=False,
+    database=KeptExamples(),
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 

@@ -218,6 +218,7 @@ class GrowingFile(RuleBasedStateMachine):
         assert len(warned) == bool(self.torn)
 
 
+@pytest.mark.hypothesis  # `make fuzz` selects by this mark, which only `@given` adds unasked.
 def test_any_order_of_append_cut_tail_and_load(tmp_path):
     run_state_machine_as_test(
         lambda: GrowingFile(tmp_path / "h.jsonl"), settings=settings(stateful_step_count=10)

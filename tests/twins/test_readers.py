@@ -3,8 +3,6 @@
 import copy
 import io
 import json
-import os
-import random
 import re
 import sys
 from pathlib import Path
@@ -40,7 +38,6 @@ SEEDS = {
     ]
     for format in PROVIDERS
 }
-ROUNDS = 600 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 60
 WRONG = [
     None,
     True,
@@ -185,9 +182,9 @@ def test_recorded_requests_are_read_and_detected_in_rust(shared, format):
 
 
 @each_provider
-def test_changed_documents_are_judged_alike(format):
-    rng = random.Random(format)
-    for value in SEEDS[format] * ROUNDS:
+@given(rng=st.randoms(use_true_random=True))
+def test_changed_documents_are_judged_alike(format, rng):
+    for value in SEEDS[format]:
         donors = SEEDS[format if rng.random() < 0.8 else rng.choice(PROVIDERS)]
         assert_same_judgement(changed(value, donors, rng), format)
 

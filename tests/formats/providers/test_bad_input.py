@@ -2,10 +2,10 @@
 
 import copy
 import json
-import os
-import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import chatcodec as cc
 from tests.formats.providers.building import PNG, b64, rendered, through_storage
@@ -109,7 +109,6 @@ def test_a_wrong_shape_is_a_format_error_with_its_path(format, value, path):
         assert "secret" not in str(caught.value)
 
 
-ROUNDS = 40 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 3
 WRONG = [None, True, 0, -1, 1.5, "", "x", [], [None], ["x"], [[]], {}, {"type": "x"}, [{}]]
 
 
@@ -148,9 +147,9 @@ def _outcome(case, format, rng):
 
 
 @each_provider
-def test_damaged_recordings_load_or_raise_an_error_with_a_path(recorded, format):
-    rng = random.Random(format)
-    for case in recorded(format) * ROUNDS:
+@given(rng=st.randoms(use_true_random=True))
+def test_damaged_recordings_load_or_raise_an_error_with_a_path(recorded, format, rng):
+    for case in rng.sample(recorded(format), 4):
         outcome = _outcome(case, format, rng)
         if isinstance(outcome, cc.DecodeError):
             assert outcome.path.startswith("$")
