@@ -8,12 +8,12 @@ import pytest
 import chatcodec as cc
 from chatcodec.cli.differences import differences
 from chatcodec.vocabulary import PROVIDERS
+from tests.files.test_growth import DAMAGE, LAYOUTS, READERS
 
-WHOLE = b'{"id":"a","role":"user","content":"hi"}'
 
-
-def recovering(damage, count):
-    return partial(cc.loads, b"[%b%b]" % ((WHOLE + damage) * count, WHOLE), recover=True)
+def recovering(damage, layout, count):
+    read = READERS["iter_messages" if layout == "envelope" else "loads"]
+    return partial(read, LAYOUTS[layout] % (DAMAGE[damage] * count))
 
 
 def comparing(count):
@@ -34,14 +34,20 @@ def translating(source, target, count):
     return lambda: cc.dumps(cc.loads(data), format=target)
 
 
-WORK = {
-    "recover from unclosed comments": partial(recovering, b",/* x\n"),
-    "recover from invalid messages": partial(recovering, b',{"role":5},'),
-    "diff with every other message changed": comparing,
-} | {
-    f"{source} to {target}": partial(translating, source, target)
-    for source, target in zip(PROVIDERS, [*PROVIDERS[1:], PROVIDERS[0]], strict=True)
-}
+WORK = (
+    {
+        f"recover from {damage}, {layout}": partial(recovering, damage, layout)
+        for damage in DAMAGE
+        for layout in LAYOUTS
+    }
+    | {
+        "diff with every other message changed": comparing,
+    }
+    | {
+        f"{source} to {target}": partial(translating, source, target)
+        for source, target in zip(PROVIDERS, [*PROVIDERS[1:], PROVIDERS[0]], strict=True)
+    }
+)
 
 
 @pytest.mark.filterwarnings("ignore::chatcodec.RecoveryWarning")

@@ -1,11 +1,13 @@
-"""Recovery's time and memory grow no faster than its input."""
+"""Recovery's work and memory grow no faster than its input.
 
-import gc
+Work is counted, not timed. A count cannot see inside one call of native code, such as a regular
+expression's search, so `benches/test_growth.py` times the same inputs.
+"""
+
 import io
 import sys
-import time
 import warnings
-from collections import deque
+from collections import Counter, deque
 
 import pytest
 
@@ -33,27 +35,36 @@ READERS = {
 }
 
 
-def seconds(read, data):
-    """The processor's time, which other work on the machine does not add to."""
-    gc.disable()
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            start = time.process_time()
+def work(read, data):
+    """How many `calls` the read makes, and how many `bytes` its Python functions return."""
+    counts = Counter()
+
+    def count(frame, event, value):
+        if event in ("call", "c_call"):
+            counts["calls"] += 1
+        elif event == "return" and isinstance(value, bytes):
+            counts["bytes"] += len(value)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        read(data)  # Lazy imports are not to be counted.
+        profiler = sys.getprofile()
+        sys.setprofile(count)
+        try:
             read(data)
-            return time.process_time() - start
-    finally:
-        gc.enable()
+        finally:
+            sys.setprofile(profiler)
+    return counts
 
 
 @pytest.mark.one_backend
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_much_damage_costs_no_more_for_each_piece(damage, layout):
-    small, large = (LAYOUTS[layout] % (DAMAGE[damage] * count) for count in (100, 1600))
+    small, large = (LAYOUTS[layout] % (DAMAGE[damage] * count) for count in (100, 400))
     read = READERS["iter_messages" if layout == "envelope" else "loads"]
-    # Sixteen times the input. Quadratic work would take 256 times as long.
-    assert seconds(read, large) < 64 * seconds(read, small) + 0.1
+    # Four times the input. Quadratic work would take sixteen times the calls.
+    assert work(read, large)["calls"] < 5 * work(read, small)["calls"]
 
 
 @pytest.mark.one_backend
@@ -63,7 +74,7 @@ def test_what_stands_beside_the_list_is_not_read_again_for_each_invalid_message(
         return b'{"messages":[%b],"metadata":{"a":"%b"}}' % (items, b"x" * 2000 * count)
 
     read = READERS["loads"]
-    assert seconds(read, document(800)) < 64 * seconds(read, document(50)) + 0.1
+    assert work(read, document(200))["bytes"] < 5 * work(read, document(50))["bytes"]
     with recovery_warnings() as warned:
         loaded = read(document(50))
     assert (len(loaded), len(warned), len(loaded.metadata["a"])) == (50, 50, 100_000)
@@ -79,6 +90,14 @@ def test_a_comment_may_hold_an_opening():
     with recovery_warnings() as warned:
         loaded = cc.loads(b'[{"role":"user", /* a/*.py, b/*/ "content":"hi"}]', recover=True)
     assert (loaded.text, len(warned)) == ("user: hi", 1)
+
+
+@pytest.mark.parametrize(("openings", "skips"), [(8, True), (9, False)])
+def test_a_comment_holds_at_most_eight_openings(openings, skips):
+    """Without a limit, each unclosed comment would be searched to the end of the input."""
+    data = b'[%b,{"role":"user", /* %b*/ "content":"hi"}]' % (WHOLE, b"/* x " * openings)
+    with recovery_warnings():
+        assert len(cc.loads(data, recover=True)) == (2 if skips else 1)
 
 
 STREAMED = """
@@ -115,5 +134,6 @@ def test_a_warning_shows_control_characters_as_escapes():
     data = b'[%b,{"role":"user","content":"a","metadata":{"\\u009b\\u202e":%b}}]'
     with recovery_warnings() as warned:
         cc.loads(data % (WHOLE, b"[" * 257 + b"]" * 257), recover=True)
-    assert warned
-    assert not set("".join(warned)) & set("\x9b\u202e")
+    [warning] = warned
+    assert warning.startswith("skipped an invalid message")
+    assert not set(warning) & set("\x9b\u202e")
