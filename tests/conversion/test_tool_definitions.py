@@ -5,6 +5,7 @@ import json
 import pytest
 
 import chatcodec as cc
+from tests.formats.providers.building import values_of
 
 HELLO = [{"role": "user", "content": "Hello"}]
 
@@ -44,13 +45,28 @@ def test_a_nullable_gemini_parameter_still_takes_null(tmp_path):
     )
 
 
-def test_a_custom_tool_is_translated_or_reported(tmp_path):
+TAKES_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
+# A custom tool takes free text. Outside OpenAI's APIs it becomes a function of one string.
+CUSTOM_TOOL = {
+    "openai-chat": {"type": "custom", "custom": {"name": "note"}},
+    "openai-responses": {"type": "custom", "name": "note"},
+    "anthropic": {"name": "note", "input_schema": TAKES_TEXT},
+    "gemini": {"functionDeclarations": [{"name": "note", "parametersJsonSchema": TAKES_TEXT}]},
+    "ollama": {"type": "function", "function": {"name": "note", "parameters": TAKES_TEXT}},
+    "bedrock": {"toolSpec": {"name": "note", "inputSchema": {"json": TAKES_TEXT}}},
+}
+
+
+@pytest.mark.parametrize("to", CUSTOM_TOOL)
+@pytest.mark.parametrize(
+    ("format", "key"), [("openai-chat", "messages"), ("openai-responses", "input")]
+)
+def test_a_custom_tool_is_translated(tmp_path, format, key, to):
     """Chat Completions has custom tools too (openai,
     types/chat/chat_completion_custom_tool_param.py).
     """
-    record = {"input": HELLO, "tools": [{"type": "custom", "name": "write_note"}]}
-    written, losses = convert(tmp_path, record, "openai-responses", "openai-chat")
-    assert "write_note" in json.dumps(written) or losses
+    written, losses = convert(tmp_path, {key: HELLO, "tools": [CUSTOM_TOOL[format]]}, format, to)
+    assert (written.get("toolConfig", written)["tools"], losses) == ([CUSTOM_TOOL[to]], [])
 
 
 def test_a_strict_tool_stays_strict(tmp_path):
@@ -71,22 +87,12 @@ DEEPSEEK_TURN = [
 ]
 
 
-def converted(tmp_path, record, to):
-    source, target, losses = tmp_path / "in.jsonl", tmp_path / "out.jsonl", []
-    source.write_text(2 * (json.dumps(record) + "\n"))
-    cc.convert(source, target, to=to, on_loss=losses.append)
-    return json.loads(target.read_text().splitlines()[0]), losses
-
-
-def test_a_tool_definition_that_is_left_out_is_reported(tmp_path):
-    """A `custom` tool is a definition too (openai,
-    types/chat/chat_completion_custom_tool_param.py).
-    """
-    tools = [{"type": "function", "function": {"name": "now"}}]
-    tools.append({"type": "custom", "custom": {"name": "run_sql"}})
-    record = {"messages": [{"role": "user", "content": "Count."}], "tools": tools}
-    written, losses = converted(tmp_path, record, "openai-responses")
-    assert losses or "run_sql" in json.dumps(written)
+def test_a_custom_tool_keeps_its_place_beside_a_function(tmp_path):
+    tools = [{"type": "function", "function": {"name": "now"}}, CUSTOM_TOOL["openai-chat"]]
+    record = {"messages": HELLO, "tools": tools}
+    written, losses = convert(tmp_path, record, "auto", "openai-responses")
+    function = {"type": "function", "name": "now", "parameters": None, "strict": False}
+    assert (written["tools"], losses) == ([function, CUSTOM_TOOL["openai-responses"]], [])
 
 
 def test_a_respelled_tool_name_is_respelled_in_its_definition(tmp_path):
@@ -98,9 +104,9 @@ def test_a_respelled_tool_name_is_respelled_in_its_definition(tmp_path):
     ]
     tools = [{"type": "function", "function": {"name": "math.add"}}]
     record = {"messages": [*messages, DEEPSEEK_TURN[2]], "tools": tools}
-    written, _ = converted(tmp_path, record, "bedrock")
+    written, _ = convert(tmp_path, record, "auto", "bedrock")
     called = written["messages"][1]["content"][0]["toolUse"]["name"]
-    assert written["toolConfig"]["tools"][0]["toolSpec"]["name"] == called
+    assert written["toolConfig"]["tools"][0]["toolSpec"]["name"] == called == "math_add"
 
 
 def test_a_gemini_schema_means_the_same_as_json_schema(tmp_path):
@@ -118,18 +124,22 @@ def test_a_gemini_schema_means_the_same_as_json_schema(tmp_path):
     assert losses == []
 
 
+STRICT, GRAMMAR = "a tool's strictness", "some of a tool's settings"
+BUILT_IN = "another provider's built-in tool"
+
+
 @pytest.mark.parametrize(
-    ("to", "lost"),
+    ("to", "names", "lost"),
     [
-        ("openai-chat", ["built-in"]),
-        ("anthropic", ["settings", "built-in"]),
-        ("bedrock", ["settings", "built-in"]),
-        ("gemini", ["strictness", "settings", "built-in"]),
-        ("ollama", ["strictness", "settings", "built-in"]),
-        ("loom", ["definitions"]),
+        ("openai-chat", ["find", "note"], [BUILT_IN]),
+        ("anthropic", ["find", "note"], [GRAMMAR, BUILT_IN]),
+        ("bedrock", ["find", "note"], [GRAMMAR, BUILT_IN]),
+        ("gemini", ["find", "note"], [STRICT, GRAMMAR, BUILT_IN]),
+        ("ollama", ["find", "note"], [STRICT, GRAMMAR, BUILT_IN]),
+        ("loom", [], ["the tools' definitions"]),
     ],
 )
-def test_what_a_definition_loses_is_reported(tmp_path, to, lost):
+def test_what_a_definition_loses_is_reported(tmp_path, to, names, lost):
     grammar = {"type": "grammar", "syntax": "regex", "definition": "a+"}
     tools = [
         {"type": "function", "name": "find", "strict": True},
@@ -137,5 +147,5 @@ def test_what_a_definition_loses_is_reported(tmp_path, to, lost):
         {"type": "web_search"},
     ]
     written, losses = convert(tmp_path, {"input": HELLO, "tools": tools}, "openai-responses", to)
-    assert all(word in loss.reason for word, loss in zip(lost * 2, losses, strict=True))
-    assert ("note" in json.dumps(written)) == (to != "loom")
+    assert [loss.reason for loss in losses] == 2 * [f"{to} has no place for {it}" for it in lost]
+    assert values_of("name", written) == names

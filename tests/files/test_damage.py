@@ -54,7 +54,7 @@ def test_a_document_cut_at_any_byte_is_refused_and_can_be_recovered(read, layout
             read(data[:cut])
         with recovery_warnings() as warned:
             assert stored(read(data[:cut], recover=True)) == whole_before(data, cut)
-        assert warned, cut
+        assert len(warned) == 1, cut
 
 
 def test_lines_cut_at_any_byte_give_the_whole_ones_and_take_an_append(tmp_path):
@@ -161,7 +161,8 @@ def test_lines_added_to_an_array_are_found():
     with recovery_warnings() as warned:
         found = cc.loads(cc.dumps(sample()[:2]) + b"\n" + lines_of(sample()[2:]), recover=True)
     assert stored(found) == stored(sample())
-    assert warned
+    [warning] = warned
+    assert warning.startswith("read on: expected the end of the input")
 
 
 @pytest.mark.parametrize("read", [cc.loads, iterated])
@@ -183,7 +184,8 @@ def test_bad_metadata_costs_no_message():
     data = b'{"messages":%b,"metadata":{"a":[1,}}' % DOCUMENTS["array"]
     with recovery_warnings() as warned:
         assert stored(cc.loads(data, recover=True)) == stored(sample())
-    assert warned
+    [warning] = warned
+    assert warning.startswith(f"skipped 10 bytes from byte {len(data) - 10}:")
 
 
 def test_a_cut_off_request_keeps_its_other_keys():

@@ -1,6 +1,7 @@
 """JSON Lines in other formats: `append` against `save`, and `tail` against `load`."""
 
 import io
+from collections import Counter
 
 import pytest
 
@@ -65,7 +66,10 @@ def test_appending_gives_what_saving_would(format, ids, run):
     assert [p.kind for p in grown.check()] == [p.kind for p in whole.check()]
     assert answers(grown) == answers(whole)
     # ShareGPT puts each result after its call if it has both at once.
-    assert format == "sharegpt" or parts(grown) == parts(whole)
+    if format == "sharegpt":
+        assert Counter(parts(grown)) == Counter(parts(whole))
+    else:
+        assert parts(grown) == parts(whole)
 
 
 @each_format

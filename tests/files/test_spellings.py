@@ -75,6 +75,16 @@ RECOVERABLE = {
     "expected a new line": f"{TEXT}{TEXT}\n".encode(),
     "NaN": json.dumps([SECRET | {"metadata": {"n": float("nan")}}]).encode(),
 }
+# One for each thing that is skipped or changed. Telling lines apart does neither.
+WARNINGS = {
+    "legacy encoding": 1,
+    "a comment": 2,
+    "trailing comma": 1,
+    "Markdown code fence": 2,
+    "carriage return alone": 0,
+    "expected a new line": 0,
+    "NaN": 1,
+}
 HOPELESS = {
     "Python repr": repr([SECRET]).encode(),
     "encoded twice": json.dumps(f"[{TEXT}]").encode(),
@@ -101,7 +111,7 @@ def test_recover_does_what_the_error_promises(read, cause):
         messages = read(RECOVERABLE[cause], recover=True)
     assert {message.text[:10] for message in messages} == {"secret caf"}
     assert len(messages) == RECOVERABLE[cause].count(b"secret")
-    assert warned or len(messages) == 2
+    assert len(warned) == WARNINGS[cause]
     assert "secret" not in "".join(warned)
 
 

@@ -1,19 +1,36 @@
-"""Every text and every medium in the source arrives, or its message is reported."""
+"""Every text and medium in the source arrives, except what `LOST_AT` lists. That is reported."""
 
 import base64
 import json
 import re
-from itertools import count
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import chatcodec as cc
-from chatcodec.vocabulary import WRITTEN
+from chatcodec.vocabulary import PROVIDERS, WRITTEN
 
 # Each becomes a token of its own: a word, or a file that holds one.
 WORD, PNG, PDF, WAV = "<word>", "<png>", "<pdf>", "<wav>"
-HEADS = {WORD: b"", PNG: b"\x89PNG\r\n\x1a\n", PDF: b"%PDF-", WAV: b"RIFF\0\0\0\0WAVE"}
+# Thinking with no origin, thinking that only its source takes back, and a server tool's words.
+THOUGHT, OWN_THOUGHT, OWN_WORD = "<thought>", "<own thought>", "<own word>"
+DRAFT = "<draft>"  # An image that Gemini made while thinking.
+HEADS = {PNG: b"\x89PNG\r\n\x1a\n", PDF: b"%PDF-", WAV: b"RIFF\0\0\0\0WAVE"}
+HEADS[DRAFT] = HEADS[PNG]
+
+TARGETS = WRITTEN[1:]
+LOST_AT = {
+    WORD: set(),
+    PNG: {"ollmchat", "sharegpt"},
+    PDF: {"ollama", "huggingface", "llmrb", "ollmchat", "sharegpt"},
+    WAV: {"openai-responses", "anthropic", "ollama", "llmrb", "ollmchat", "sharegpt"},
+    THOUGHT: {"openai-responses", "anthropic", "gemini", "bedrock", "sharegpt"},
+    # These three do go back to their source.
+    OWN_THOUGHT: {*PROVIDERS, "sharegpt"},
+    OWN_WORD: set(TARGETS),
+    DRAFT: set(TARGETS),
+}
 
 
 def text(kind="text"):
@@ -24,6 +41,10 @@ CLAUDE_IMAGE = {
     "type": "image",
     "source": {"type": "base64", "media_type": "image/png", "data": PNG},
 }
+CLAUDE_MIXED = {
+    "type": "document",
+    "source": {"type": "content", "content": [text(), CLAUDE_IMAGE]},
+}
 CLAUDE_BLOCKS = [
     text(),
     CLAUDE_IMAGE,
@@ -32,7 +53,7 @@ CLAUDE_BLOCKS = [
         "context": WORD,
         "source": {"type": "base64", "media_type": "application/pdf", "data": PDF},
     },
-    {"type": "document", "source": {"type": "content", "content": [text(), CLAUDE_IMAGE]}},
+    CLAUDE_MIXED,
     {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": WORD}},
     {"type": "search_result", "source": WORD, "title": WORD, "content": [text()]},
 ]
@@ -46,6 +67,7 @@ CHAT_IMAGE = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,
 CHAT_CALL = {"id": "c", "type": "function", "function": {"name": "f", "arguments": "{}"}}
 SPOKEN = {"id": "a", "data": WAV, "transcript": WORD}
 GEMINI_IMAGE = {"inlineData": {"mimeType": "image/png", "data": PNG}}
+GEMINI_DRAFT = {"inlineData": {"mimeType": "image/png", "data": DRAFT}, "thought": True}
 
 
 def said(role, content, **more):
@@ -71,7 +93,12 @@ RUNS = {
             for block in CLAUDE_BLOCKS
         ),
         [said("assistant", [{"type": "compaction", "content": WORD}])],
-        [said("assistant", [{"type": "thinking", "thinking": WORD, "signature": "c2ln"}, text()])],
+        [
+            said(
+                "assistant",
+                [{"type": "thinking", "thinking": OWN_THOUGHT, "signature": "c2ln"}, text()],
+            )
+        ],
     ],
     "bedrock": [
         *([said("user", [block])] for block in BEDROCK_BLOCKS),
@@ -88,8 +115,9 @@ RUNS = {
         [said("system", WORD)],
         [said("user", [text(), CHAT_IMAGE])],
         [said("assistant", WORD, images=[CHAT_IMAGE])],
-        [said("assistant", None, refusal=WORD, reasoning=WORD)],
+        [said("assistant", None, refusal=WORD, reasoning=OWN_THOUGHT)],
         [said("assistant", None, audio=SPOKEN)],
+        [said("assistant", WORD, reasoning_content=THOUGHT)],
         [
             said("assistant", None, tool_calls=[CHAT_CALL]),
             said("tool", [{"type": "link", "to": WORD}], tool_call_id="c"),
@@ -106,8 +134,11 @@ RUNS = {
             )
         ],
         [{"type": "image_generation_call", "id": "ig", "status": "completed", "result": PNG}],
-        [{"type": "mcp_call", "id": "m", "name": "f", "arguments": "{}", "output": WORD}],
-        [{"type": "reasoning", "summary": [text("summary_text")]}, said("assistant", WORD)],
+        [{"type": "mcp_call", "id": "m", "name": "f", "arguments": "{}", "output": OWN_WORD}],
+        [
+            {"type": "reasoning", "summary": [{"type": "summary_text", "text": OWN_THOUGHT}]},
+            said("assistant", WORD),
+        ],
     ],
     "gemini": [
         [
@@ -116,8 +147,8 @@ RUNS = {
                 "parts": [{"text": WORD}, {"inlineData": {"mimeType": "audio/wav", "data": WAV}}],
             }
         ],
-        [{"role": "model", "parts": [GEMINI_IMAGE | {"thought": True}, GEMINI_IMAGE]}],
-        [{"role": "model", "parts": [{"executableCode": {"code": WORD}}]}],
+        [{"role": "model", "parts": [GEMINI_DRAFT, GEMINI_IMAGE]}],
+        [{"role": "model", "parts": [{"executableCode": {"code": OWN_WORD}}]}],
         [
             {"role": "model", "parts": [{"functionCall": {"name": "f", "args": {}}}]},
             {
@@ -136,10 +167,10 @@ RUNS = {
     ],
     "ollama": [
         [said("user", WORD, images=[PNG])],
-        [said("assistant", WORD, thinking=WORD, images=[PNG])],
+        [said("assistant", WORD, thinking=THOUGHT, images=[PNG])],
     ],
     "langchain": [
-        *([langchain("human", [block])] for block in CLAUDE_BLOCKS),
+        *([langchain("human", [block])] for block in CLAUDE_BLOCKS if block != CLAUDE_MIXED),
         [langchain("human", [{"type": "text-plain", "text": WORD, "context": WORD}])],
         [
             langchain(
@@ -153,22 +184,19 @@ RUNS = {
 }
 
 
-@st.composite
-def sources(draw):
-    format = draw(st.sampled_from(list(RUNS)))
-    runs = draw(st.lists(st.sampled_from(RUNS[format]), min_size=1, max_size=4))
-    numbers = count(100)
+def history_of(format, runs):
+    """The runs as a stored history, and the kind of each token in it."""
+    kinds = {}
 
     def token(match):
-        word = f"token{next(numbers)}"
-        return (
-            word if match[0] == WORD else base64.b64encode(HEADS[match[0]] + word.encode()).decode()
-        )
+        word = b"token%d" % (100 + len(kinds))
+        kinds[word] = kind = match[0]
+        return (base64.b64encode(HEADS[kind] + word) if kind in HEADS else word).decode()
 
-    data = re.sub("|".join(HEADS), token, json.dumps([item for run in runs for item in run]))
+    data = re.sub("|".join(LOST_AT), token, json.dumps([item for run in runs for item in run]))
     history = cc.loads(cc.dumps(cc.loads(data, format=format)))
-    assert tokens_in(cc.dumps(history)) == tokens_in(data.encode())
-    return format, history
+    assert tokens_in(cc.dumps(history)) == set(kinds)
+    return history, kinds
 
 
 def tokens_in(data):
@@ -179,17 +207,38 @@ def tokens_in(data):
     return set(re.findall(rb"token\d{3}", data))
 
 
-@given(sources())
-def test_all_content_arrives_or_is_reported(source):
-    format, history = source
-    for target in WRITTEN[1:]:
+def check_arrival(format, runs):
+    history, kinds = history_of(format, runs)
+    for target in TARGETS:
+        lost = {token for token, kind in kinds.items() if target in LOST_AT[kind]}
         losses = []
-        arrived = tokens_in(cc.dumps(history, format=target, on_loss=losses.append))
-        reported = {loss.path for loss in losses}
-        for index, message in enumerate(history):
-            missing = tokens_in(message.to_json()) - arrived
+        missing = set(kinds) - tokens_in(cc.dumps(history, format=target, on_loss=losses.append))
+        if target == format:
             # A spoken reply goes back as its id, under which OpenAI keeps it.
-            is_kept_there = (
-                target == format == "openai-chat" and message.has_file and message.is_assistant
-            )
-            assert not missing or f"$[{index}]" in reported or is_kept_there, (target, index)
+            spoken = [m for m in history if any(type(part) is cc.Audio for part in m.files)]
+            kept_there = tokens_in(cc.dumps(spoken)) if format == "openai-chat" else set()
+            assert (missing, losses) == (kept_there, []), target
+            continue
+        assert missing == lost, target
+        losing = {f"$[{i}]" for i, m in enumerate(history) if tokens_in(m.to_json()) & lost}
+        assert losing <= {loss.path for loss in losses}, target
+
+
+@pytest.mark.parametrize("format", RUNS)
+def test_each_kind_of_content_arrives_where_it_can_and_is_reported_elsewhere(format):
+    for run in RUNS[format]:
+        check_arrival(format, [run])
+
+
+@given(st.sampled_from(list(RUNS)), st.data())
+def test_what_arrives_does_not_depend_on_the_messages_around_it(format, data):
+    check_arrival(
+        format, data.draw(st.lists(st.sampled_from(RUNS[format]), min_size=2, max_size=4))
+    )
+
+
+@pytest.mark.xfail(
+    strict=True, reason="it is read as a raw block, which even Anthropic is not sent"
+)
+def test_a_document_of_text_and_images_arrives_from_langchain():
+    check_arrival("langchain", [[langchain("human", [CLAUDE_MIXED])]])

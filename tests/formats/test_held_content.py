@@ -3,13 +3,7 @@
 import pytest
 
 import chatcodec as cc
-from tests.formats.providers.building import sent
-
-
-def is_sent_or_reported(text, history, format):
-    losses = []
-    cc.render(history, format, on_loss=losses.append)
-    return bool(losses) or text in sent(history, format)
+from tests.formats.providers.building import b64, sent
 
 
 def user(*blocks):
@@ -77,22 +71,30 @@ def test_a_result_with_status_failed_is_an_error():
     assert blocks_of(history)[-1] == failed  # The two keys may not be sent together.
 
 
-def test_an_image_inside_a_document_is_sent_or_reported():
+def test_an_image_inside_a_document_is_sent():
     """A `content` source holds images too (anthropic,
     types/content_block_source_content_param.py).
     """
     source = {"type": "url", "url": "https://example.com/chart.png"}
     content = {"type": "content", "content": [text("Sales:"), {"type": "image", "source": source}]}
     history = cc.parse([user({"type": "document", "source": content})], "anthropic")
-    assert is_sent_or_reported("chart.png", history, "openai-responses")
+    [message] = cc.render(history, "openai-responses", on_loss="raise")["input"]
+    document, image = message["content"]
+    assert document["file_data"] == f"data:text/plain;base64,{b64(b'Sales:')}"
+    assert image["image_url"] == source["url"]
 
 
-def test_the_context_of_a_document_is_sent_or_reported():
+def test_the_context_of_a_document_is_sent():
     """The model reads a document's `context` (anthropic, types/document_block_param.py)."""
     source = {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0="}
     document = {"type": "document", "source": source, "context": "Superseded in May."}
     history = cc.parse([user(document, text("Summarise."))], "anthropic")
-    assert is_sent_or_reported("Superseded in May.", history, "gemini")
+    [turn] = cc.render(history, "gemini", on_loss="raise")["contents"]
+    assert turn["parts"] == [
+        {"text": "Superseded in May."},
+        {"inlineData": {"mimeType": "application/pdf", "data": "JVBERi0="}},
+        {"text": "Summarise."},
+    ]
 
 
 def test_the_text_of_search_results_reaches_another_provider():

@@ -89,10 +89,16 @@ def test_media_count_also_inside_a_result():
 
 
 @pytest.mark.parametrize(
-    "options", [{"max_tokens": -1}, {"max_tokens": "9"}, {"low": 1.5}, {"low": float("nan")}]
+    ("options", "error"),
+    [
+        ({"max_tokens": -1}, ValueError),
+        ({"max_tokens": "9"}, TypeError),
+        ({"low": 1.5}, ValueError),
+        ({"low": float("nan")}, ValueError),
+    ],
 )
-def test_bad_limits(options):
-    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+def test_bad_limits(options, error):
+    with pytest.raises(error, match=next(iter(options))):
         scripted("ua").fit(**{"max_tokens": 5} | options)
 
 

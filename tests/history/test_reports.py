@@ -16,7 +16,8 @@ def test_an_output_whose_call_was_cut_off(sample):
     assert messages.check() == [(0, "call_gone", "orphaned_result")]
     assert stored(messages.repair()) == stored(messages[1:])
     for limit in range(len(messages) + 1):
-        assert cc.dumps(messages.trim(max_messages=limit)).count(b'"call_eta"') in (0, 2)
+        kept = cc.dumps(messages.trim(max_messages=limit))
+        assert kept.count(b'"call_eta"') == (2 if limit >= 3 else 0)
 
 
 def test_a_parallel_call_that_was_never_answered(sample):

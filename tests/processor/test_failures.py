@@ -89,7 +89,10 @@ async def test_a_stream_that_stalls(provider, server):
 async def test_a_200_that_is_no_reply(provider, server, reply, emitter):
     server.replies.append(reply)
     error = await failure(provider.invoker(server.url), emitter)
-    assert type(error) in (p.InvokerRuntimeError, p.APIConnectionError)
+    # Where the SDK skips the body, or finds nothing in it, the stream has simply ended too soon.
+    unreadable = {p.GeminiInvoker: (b"<html>", b'{"a'), p.OllamaInvoker: (b"<html>", b'{"a', b"{}")}
+    has_ended = emitter is not None and reply.body not in unreadable.get(provider.invoker_class, ())
+    assert type(error) is (p.APIConnectionError if has_ended else p.InvokerRuntimeError)
 
 
 async def test_a_200_that_holds_an_error(server):

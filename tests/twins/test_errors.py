@@ -93,6 +93,7 @@ def test_the_place_is_right_far_into_a_document_and_counts_bytes(twin):
     head = b"[%b" % ((GOOD + b",\n") * 1041) + b'{"id":"m","role":"user","name":'
     for data in (head + b"7}]", (head + b"7}]").decode()):
         error = refusal(twin.loads, data)
+        assert type(error) is cc.DecodeError
         assert (error.path, error.offset, error.line) == ("$[1041].name", len(head), 1042)
 
 

@@ -57,7 +57,9 @@ def test_the_spellings_of_media(part, source):
 @pytest.mark.parametrize("column", [{}, {"images": ["a.png", "b.png"]}])
 def test_a_place_with_no_image_for_it_stays_raw(column):
     history = exactly({"messages": [{"role": "user", "content": [{"type": "image"}]}]} | column)
-    assert losses(history, "anthropic")[1] != []
+    assert losses(history, "anthropic")[1] == [
+        "anthropic has no place for another provider's raw block"
+    ]
 
 
 def test_one_image_in_a_column_of_its_own():

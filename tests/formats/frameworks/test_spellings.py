@@ -81,8 +81,19 @@ def test_a_failure_stays_visible(format):
         cc.dumps([cc.Message.with_tools([CALL]), cc.ToolMessage(failure)], format=format)
     )
     [result] = again.last.tool_results
-    assert "timed out" in result.text
-    assert result.is_error or result.text.startswith("ERROR")
+    assert (result.is_error, result.text) == {
+        "langchain": (True, "timed out"),
+        "loom": (True, "timed out"),
+        "pydantic-ai": (True, "timed out"),
+        "spring-ai": (True, "timed out"),
+        "vercel-ai": (True, "timed out"),
+        "llmrb": (True, '{"error":true,"type":"ToolError","message":"timed out"}'),
+        "ollmchat": (True, "ERROR: timed out"),
+        # These have no flag for a failure.
+        "huggingface": (False, "ERROR: timed out"),
+        "otel": (False, "ERROR: timed out"),
+        "sharegpt": (False, "ERROR: timed out"),
+    }[format]
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -16,7 +16,7 @@ def test_bedrock_gets_at_most_four_cache_points():
         for step, role in enumerate(["user", "assistant", "user", "assistant", "user"])
     ]
     request = render(cc.parse({"messages": messages}, "bedrock"), "bedrock")
-    assert 1 <= len(values_of("cachePoint", request)) <= 4
+    assert [len(values_of("cachePoint", m)) for m in request["messages"]] == [0, 1, 1, 1, 1]
 
 
 def test_no_cache_point_follows_reasoning_for_bedrock():
@@ -46,7 +46,7 @@ def test_no_one_hour_cache_mark_follows_a_five_minute_one():
     ]
     request = render(cc.parse([{"role": "user", "content": blocks}], "anthropic"), "anthropic")
     lifetimes = [mark.get("ttl", "5m") for mark in values_of("cache_control", request)]
-    assert lifetimes in (["5m"], ["1h"], ["5m", "5m"], ["1h", "1h"])
+    assert lifetimes == ["5m", "5m"]
 
 
 def test_no_cache_mark_is_on_empty_text_for_openai_chat():

@@ -70,7 +70,13 @@ def test_what_was_said_arrives_and_what_is_a_providers_own_goes_only_to_it(histo
         assert [p.text for p in parts if isinstance(p, cc.Thinking)] == [t.text for t in own]
         own_blocks = [block.data for block in blocks if block.provider == format]
         assert [p.data for p in parts if isinstance(p, cc.Raw)] == own_blocks
-        assert losses or len(own) == len(thoughts)
+        lost = [loss.path for loss in losses if "thinking" in loss.reason]
+        assert lost == [
+            f"$[{index}]"
+            for index, message in enumerate(history)
+            for part in message.parts
+            if isinstance(part, cc.Thinking) and part not in own
+        ]
 
 
 @given(histories())

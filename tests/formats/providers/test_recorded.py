@@ -46,9 +46,12 @@ def test_requests_come_back_the_same(recorded, format):
 
 @each_provider
 def test_requests_and_replies_read_the_same_with_no_format_given(recorded, format):
+    # A few requests hold only plain text, which is valid OpenAI chat too and counts as that.
+    plain = {"anthropic": 3, "ollama": 4}.get(format, 0)
+    detected = [detect(case["request"]) for case in recorded(format)]
+    assert [other for other in detected if other != format] == ["openai-chat"] * plain
     for case in recorded(format):
         request = case["request"]
-        assert detect(request) in (format, "openai-chat")
         if detect(request) == format:
             assert cc.parse(request) == cc.parse(request, format)
         history = cc.parse(request, format)

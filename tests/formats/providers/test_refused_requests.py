@@ -6,7 +6,7 @@ import re
 import pytest
 
 import chatcodec as cc
-from tests.formats.providers.building import render, rendered, values_of
+from tests.formats.providers.building import b64, render, rendered, values_of
 from tests.formats.providers.spellings import PROVIDERS
 
 JPEG = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00" + bytes(16)
@@ -44,7 +44,9 @@ def test_an_image_type_that_openai_refuses_is_a_reported_loss(format):
     ]
     losses = []
     assert "image/bmp" not in json.dumps(cc.render(history, format, on_loss=losses.append))
-    assert losses
+    assert [str(loss) for loss in losses] == [
+        f"{format} has no place for an image that is not JPEG, PNG, GIF or WebP at $[0]"
+    ]
 
 
 def test_gemini_gets_a_json_document_as_plain_text():
@@ -53,8 +55,10 @@ def test_gemini_gets_a_json_document_as_plain_text():
     """
     document = cc.Document(b'{"port":80}', mime_type="application/json", filename="settings.json")
     request = render([cc.UserMessage(["Check this.", document])], "gemini")
-    assert "application/json" not in values_of("mimeType", request)
-    assert len(request["contents"][0]["parts"]) == 2 or "port" in json.dumps(request)
+    assert request["contents"][0]["parts"] == [
+        {"text": "Check this."},
+        {"inlineData": {"mimeType": "text/plain", "data": b64(document.data)}},
+    ]
 
 
 def test_a_speakers_name_is_legal_for_openai_chat():
@@ -63,7 +67,7 @@ def test_a_speakers_name_is_legal_for_openai_chat():
     """
     history = [cc.UserMessage("Begin."), cc.AssistantMessage("Welcome.", name="Debate Moderator")]
     names = values_of("name", render(history, "openai-chat"))
-    assert [name for name in names if not LEGAL_NAME.fullmatch(name)] == []
+    assert names == ["Debate_Moderator"]
 
 
 def test_an_invented_tool_name_is_legal_for_openai_chat():
@@ -111,8 +115,9 @@ def test_the_final_assistant_message_does_not_end_in_thinking():
         {"role": "user", "content": "Prove it."},
         {"role": "assistant", "content": [THINKING]},
     ]
-    last = render(cc.parse(messages, "anthropic"), "anthropic")["messages"][-1]
-    assert isinstance(last["content"], str) or last["content"][-1]["type"] != "thinking"
+    request, losses = rendered(cc.parse(messages, "anthropic"), "anthropic")
+    assert request["messages"] == messages[:1]
+    assert [loss.path for loss in losses] == ["$[1]"]
 
 
 def test_a_prefill_has_no_trailing_whitespace_for_bedrock():
@@ -167,7 +172,8 @@ def test_every_provider_gets_an_images_true_type_also_inside_a_result(format, la
     history = [*failed_call("look")[:2], cc.ToolMessage(result)]
     sent = json.dumps(cc.render(history, format, on_loss="raise"))
     assert "png" not in sent
-    assert "jpeg" in sent or format == "ollama"
+    assert b64(JPEG) in sent
+    assert ("jpeg" in sent) == (format != "ollama")  # Ollama takes the bytes with no type.
 
 
 @pytest.mark.parametrize(

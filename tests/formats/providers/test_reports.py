@@ -82,7 +82,7 @@ def test_an_orphaned_output_is_named_and_removed(report):
     assert history.repair() == history[1:]
     for size in range(7):
         items = cc.render(history.trim(max_messages=size), "openai-responses")["input"]
-        assert sum(item.get("call_id") == "call_eta" for item in items) in (0, 2)
+        assert sum(item.get("call_id") == "call_eta" for item in items) == (2 if size >= 3 else 0)
 
 
 def test_reused_ids_go_back_as_they_are_and_elsewhere_are_unique(report):

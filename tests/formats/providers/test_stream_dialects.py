@@ -198,7 +198,7 @@ def accumulate(format, events):
     return accumulator.message(), deltas
 
 
-def test_a_whole_reply_fed_as_an_event_is_read_or_refused():
+def test_a_whole_reply_fed_as_an_event_is_read():
     """A server can answer a stream whole (lingua, payloads/snapshots/*/vertex-anthropic)."""
     reply = {
         "type": "message",
@@ -206,10 +206,7 @@ def test_a_whole_reply_fed_as_an_event_is_read_or_refused():
         "content": [{"type": "text", "text": "Four degrees."}],
         "stop_reason": "end_turn",
     }
-    try:
-        message, _ = accumulate("anthropic", [reply])
-    except cc.ChatCodecError:
-        return
+    message, _ = accumulate("anthropic", [reply])
     assert message.text == "Four degrees."
 
 
@@ -223,8 +220,8 @@ def test_thinking_deltas_add_up_to_the_thinking():
         where = {"item_id": "rs_1", "output_index": 0, "summary_index": index}
         events.append({"type": "response.reasoning_summary_text.delta", "delta": text} | where)
     message, deltas = accumulate("openai-responses", events)
-    parts = "".join(part.text for part in message.parts)
-    assert "".join(delta.text for delta in deltas) in (parts, message.reasoning_content)
+    assert message.reasoning_content == "**Count** the digits.\n\n**Check** the sum."
+    assert "".join(delta.text for delta in deltas) == message.reasoning_content
 
 
 def test_a_custom_calls_deltas_add_up_to_its_arguments():
