@@ -1,4 +1,4 @@
-"""What the files of `v1/` hold. Every later version must open them, so they never change."""
+"""What the files of `v1/` and `v2/` hold. Every later version opens them, so they never change."""
 
 from decimal import Decimal
 

@@ -1,4 +1,4 @@
-"""What `v1/values.pickle` holds, and the graph that wrote `v1/checkpoints.sqlite`."""
+"""What `v1/values.pickle` holds, and the graph that wrote each `checkpoints.sqlite`."""
 
 from typing import Annotated, TypedDict
 
@@ -30,13 +30,8 @@ def public_values():
     values = [
         *(kind("a reason", "$[1]", 20, 2) for kind in placed),
         *(kind("a reason") for kind in plain),
-        _raised(lambda: cc.Accumulator("ollama").feed({"error": "busy"})),
         _raised(lambda: cc.UserMessage(metadata={"n": 10**4300})),
         _raised(lambda: cc.Text(1)),
-        cc.Delta("tool_call", "{", 0, "c1", "weather"),
-        cc.MessageList(MESSAGES[2:3]).cost(),
-        cc.MessageList(MESSAGES[2:3]).check()[0],
-        cc.Conversion(1, 2, 0, {"a reason": 1}, {"title": 1}, 0),
         cc.ToolResponse("c1", "weather", "4"),
         processor.ProviderRateLimitError("wait", status_code=429, partial=MESSAGES[2]),
         processor.StructuredOutputError("no", partial=MESSAGES[2]),

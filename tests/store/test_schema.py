@@ -1,9 +1,10 @@
-"""Stores that the first release wrote."""
+"""Stores that earlier releases wrote: schema version 1 in `golden/v1`, and 2 in `golden/v2`."""
 
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from chatcodec.store import StoreError, open_store
 from tests.store.postgres_server import PASSWORD
 
 V1 = Path(__file__).parents[1] / "golden" / "v1"
+V2 = V1.with_name("v2")
 ENVELOPE = (V1 / "envelope.json").read_bytes()
 
 # Stops with the columns added and filled, so that the kill lands inside the transaction.
@@ -32,15 +34,20 @@ open_store(sys.argv[1])
 """
 
 
+@pytest.fixture
+def release():
+    return V1
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
-def location(request, tmp_path):
+def location(request, release, tmp_path):
     if request.param == "sqlite":
-        return str(shutil.copy(V1 / "store.sqlite", tmp_path))
+        return str(shutil.copy(release / "store.sqlite", tmp_path))
     url = request.getfixturevalue("postgres").new_database()
     import psycopg
 
     with psycopg.connect(url) as connection:
-        connection.execute((V1 / "store.postgres.sql").read_bytes())
+        connection.execute((release / "store.postgres.sql").read_bytes())
     return url
 
 
@@ -50,6 +57,23 @@ def is_whole(store):
         and store.conversations(prefix="fjord/é") == store.conversations(limit=1) == ["fjord/é"]
         and cc.dumps(store.load("fjord/é")) == ENVELOPE
     )
+
+
+@pytest.mark.parametrize("release", [V2], ids=["v2"])
+def test_version_2_opens_and_goes_on(location):
+    history = cc.loads(ENVELOPE)
+    with open_store(location) as store:
+        assert is_whole(store)
+        assert cc.dumps(store.load("short")) == cc.dumps(list(history[:1]))
+        newer, older = store.recent()
+        assert (newer.id, newer.length, newer.metadata) == ("short", 1, {})
+        assert (older.id, older.length, older.metadata) == ("fjord/é", 6, history.metadata)
+        # When the rows were written, and not the time in their last message's id.
+        written = datetime(2026, 12, 30, 5, 5, 58, tzinfo=UTC)
+        assert 0 < (older.updated_at - written).total_seconds() < 4
+        assert store.append("short", history, expect_length=1) == len(history) - 1
+        assert store.fork("short", "new") == len(history)
+        assert cc.dumps(store.load("new")) == ENVELOPE
 
 
 def test_it_is_upgraded_and_goes_on(location, sql):
