@@ -25,6 +25,10 @@ def prose_of(page):
     return _FENCE.sub("", text_of(page))
 
 
+def blocks_of(page, language):
+    return [b["code"] for b in _FENCE.finditer(text_of(page)) if b["language"] == language]
+
+
 def examples_of(page):
     text = text_of(page)
     return [

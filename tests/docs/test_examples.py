@@ -1,5 +1,6 @@
 import ast
 import re
+import shlex
 import subprocess
 import sys
 from importlib import import_module
@@ -8,7 +9,7 @@ import pytest
 
 import chatcodec
 from tests.api.surface import PUBLIC_MODULES
-from tests.docs.pages import PAGES, ROOT, examples_of, text_of
+from tests.docs.pages import PAGES, ROOT, blocks_of, examples_of, text_of
 
 WITH_EXAMPLES = [page for page in PAGES if examples_of(page)]
 OFFLINE = """
@@ -20,22 +21,41 @@ def refuse(event, arguments):
 
 sys.addaudithook(refuse)
 """
+TUTORIAL = "docs/tutorial.md"
+MOCK_PROVIDERS = f"""
+sys.path.append({str(ROOT)!r})
+sys.stdout.reconfigure(encoding="utf-8")
+from tests.docs.mock_providers import install
+install()
+"""
 
 
-@pytest.mark.parametrize("page", WITH_EXAMPLES)
-def test_a_page_runs_as_one_script(page, tmp_path):
-    # A process of its own, since examples register extensions and pickle their classes.
+def run_page(page, tmp_path, prelude=""):
+    """What the page prints. It gets a process of its own, since examples register extensions."""
     steps = [
         f"exec(compile({example.source!r}, {str(ROOT / page)!r}, 'exec'))"
         for example in examples_of(page)
         if example.runs
     ]
     script = tmp_path / "examples.py"
-    script.write_text("\n".join([OFFLINE, *steps]), encoding="utf-8")
+    script.write_text("\n".join([OFFLINE, prelude, *steps]), encoding="utf-8")
     run = subprocess.run(
-        [sys.executable, script], cwd=tmp_path, capture_output=True, text=True, timeout=120
+        [sys.executable, script], cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=120
     )
     assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
+@pytest.mark.parametrize("page", [page for page in WITH_EXAMPLES if page != TUTORIAL])
+def test_a_page_runs_as_one_script(page, tmp_path):
+    run_page(page, tmp_path)
+
+
+def test_the_tutorial_prints_what_it_shows(tmp_path):
+    assert run_page(TUTORIAL, tmp_path, MOCK_PROVIDERS) == "".join(blocks_of(TUTORIAL, "text"))
+    for command in blocks_of(TUTORIAL, "sh")[-1].splitlines():
+        subprocess.run([sys.executable, "-m", *shlex.split(command)], cwd=tmp_path, check=True)
+    assert chatcodec.load(tmp_path / "gemini.json").last.text == "It is 21 °C in Rome."
 
 
 @pytest.mark.one_backend
