@@ -33,5 +33,5 @@ class History:
         self.stored = cc.dumps(cc.loads(self.openai, format="openai-chat"))
 
     @functools.cached_property
-    def respelled(self):
+    def reformatted(self):
         return json.dumps(json.loads(self.stored)).encode()

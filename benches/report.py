@@ -10,7 +10,7 @@ COPY = "copy"
 GOALS = {
     "load": (2, 3.5),
     "read": (1, 1.5),
-    "respelled": (0.8, 1.2),
+    "reformatted": (0.8, 1.2),
     "save": (2, 4),
     "turn": (2.5, 4.5),
     "build": (1, 1.5),

@@ -67,9 +67,9 @@ def test_read(row, history):
     row("read", history.label, reading(cc.loads, read_messages), others, data)
 
 
-def test_respelled(row, history):
-    data = history.respelled
-    row("respelled", history.label, partial(cc.loads, data), loaders(data), data)
+def test_reformatted(row, history):
+    data = history.reformatted
+    row("reformatted", history.label, partial(cc.loads, data), loaders(data), data)
 
 
 def test_save(row, history):
