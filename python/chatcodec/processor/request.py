@@ -87,10 +87,7 @@ class LMRequestProcessor:
         """
         earlier = copy_history(history)
         if on_message is not None and not callable(on_message):
-            if "on_message" not in self.prompt_builder.prompt_key_set:
-                found = type(on_message).__name__
-                raise TypeError(f"expected a function as on_message, found {found}")
-            kwargs["on_message"], on_message = on_message, None
+            raise TypeError(f"expected a function as on_message, found {type(on_message).__name__}")
         values = _template_values(prompt_kwargs, kwargs)
         prompt = MessageList(self.prompt_builder.format(earlier, extra_contents, **values))
         asked = _added(prompt, earlier)
