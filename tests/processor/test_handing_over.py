@@ -62,8 +62,9 @@ async def test_an_attempt_that_gets_no_reply_leaves_no_second_question():
     assert cc.dumps(taken) == cc.dumps(output.messages)
 
 
-async def test_a_template_may_have_that_name():
+async def test_a_template_gets_that_name_only_through_prompt_kwargs():
     processor = p.LMRequestProcessor(p.PromptBuilder(user_template="{on_message}"), Scripted("Hi"))
-    assert (await processor.process(on_message="text")).messages[0].text == "text"
+    output = await processor.process(prompt_kwargs={"on_message": "text"})
+    assert output.messages[0].text == "text"
     with pytest.raises(TypeError, match="a function as on_message"):
-        await processor_on(Scripted("Hi")).process(question="Q", on_message=[])
+        await processor.process(on_message="text")
