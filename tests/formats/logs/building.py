@@ -184,3 +184,44 @@ def write_folder(folder):
     (folder / "claude.jsonl").write_bytes(jsonl(claude_session()))
     (folder / "codex.jsonl").write_bytes(jsonl(rollout(*codex_lines())))
     (folder / "conversations.json").write_text(json.dumps([chat()]))
+
+
+PI_HEADER = {"type": "session", "version": 3, "id": "s1", "timestamp": at(0), "cwd": "/work"}
+
+
+def entry(kind, id, parent, **members):
+    """The number in an id is the entry's second."""
+    return {"type": kind, "id": id, "parentId": parent, "timestamp": at(int(id[1:]))} | members
+
+
+def pi_said(id, parent, role, content, **members):
+    return entry("message", id, parent, message={"role": role, "content": content} | members)
+
+
+def pi_reply(id, parent, *blocks, api="anthropic-messages", stop="stop", **usage):
+    content = [{"type": "text", "text": it} if isinstance(it, str) else it for it in blocks]
+    counts = {"input": 10, "output": 5, "cacheRead": 100, "cacheWrite": 0, "totalTokens": 115}
+    members = {"api": api, "model": SONNET, "usage": counts | usage, "stopReason": stop}
+    return pi_said(id, parent, "assistant", content, **members)
+
+
+def pi_session():
+    call = {"type": "toolCall", "id": "c1", "name": "bash", "arguments": {"command": "ls"}}
+    listed = [{"type": "text", "text": "a.txt"}]
+    return [
+        PI_HEADER,
+        entry("model_change", "e1", None, provider="anthropic", modelId=SONNET),
+        pi_said("e2", "e1", "user", "What is here?"),
+        pi_reply("e3", "e2", "I will look.", call, stop="toolUse"),
+        pi_said("e4", "e3", "toolResult", listed, toolCallId="c1", toolName="bash", isError=False),
+        entry("session_info", "e5", "e4", name="Listing"),
+        pi_reply("e6", "e5", "One file."),
+    ]
+
+
+PI_SAID = [
+    ("user", "What is here?"),
+    ("assistant", "I will look."),
+    ("tool", "a.txt"),
+    ("assistant", "One file."),
+]

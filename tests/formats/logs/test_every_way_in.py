@@ -1,4 +1,4 @@
-"""What holds for both transcripts, however they are saved and opened."""
+"""What holds for all transcripts, however they are saved and opened."""
 
 import gzip
 import io
@@ -16,16 +16,18 @@ from chatcodec.declarations import LOGS, PROVIDERS
 from tests.formats.logs.building import (
     CLAUDE_SAID,
     CODEX_SAID,
+    PI_SAID,
     chat,
     claude_session,
     codex_lines,
     jsonl,
+    pi_session,
     rollout,
     said,
 )
 
-LINES = {"claude-code": claude_session(), "codex": rollout(*codex_lines())}
-SAID = {"claude-code": CLAUDE_SAID, "codex": CODEX_SAID}
+LINES = {"claude-code": claude_session(), "codex": rollout(*codex_lines()), "pi": pi_session()}
+SAID = {"claude-code": CLAUDE_SAID, "codex": CODEX_SAID, "pi": PI_SAID}
 each_transcript = pytest.mark.parametrize("format", LINES)
 
 SPELLINGS = {
