@@ -5,6 +5,9 @@ PYTEST := $(BIN)/python -m pytest
 # These have targets of their own: they download a model, or build for every Python.
 QUICK := --numprocesses=auto --dist=worksteal --ignore=tests/live --ignore=tests/packaging
 ABOVE_THE_CODEC := cli conversion docs integrations processor store
+# What `make quick` runs: the tests of the core that take seconds even on an unoptimised build.
+CORE_TESTS := golden message history formats/providers \
+	$(addprefix twins/test_,errors.py parity.py stand_ins.py stored_format.py)
 CORPUS ?= $(wildcard ../shared/corpus)
 RECORDED ?= $(wildcard ../shared/samples/providers)
 SECONDS_EACH ?= 600
@@ -14,7 +17,7 @@ FORM ?=
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(FORM),--no-compile)
 PLATFORMS := test-arm test-free-threaded check-macos-windows
 
-.PHONY: demo build setup test test-live test-packaging $(PLATFORMS) lint bench fuzz
+.PHONY: demo build setup quick test test-live test-packaging $(PLATFORMS) lint bench fuzz
 
 demo: build .venv/.peers
 	$(BIN)/python examples/round_trip.py
@@ -26,6 +29,15 @@ build: .venv/.build
 # All that the checks install, one at a time. After it, `make -j --old-file=build` is safe.
 setup:
 	$(MAKE) -j1 build .venv/.extras .venv/.test .venv/.lint
+
+# The loop for a change of Rust. It leaves an unoptimised extension installed, which `build`
+# replaces. So it cannot depend on `.extras`, which would run `build`. `ARGS` goes to pytest.
+quick: .venv/.build .venv/.test
+	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --profile quick --quiet \
+		$(if $(wildcard .venv/.extras),,--extras all,testing && touch .venv/.extras)
+	cargo test --quiet --profile quick --package chatcodec-core --lib -- --skip damaged_seeds
+	HYPOTHESIS_PROFILE=brief $(PYTEST) --quiet $(QUICK) $(CORE_TESTS:%=tests/%) \
+		--ignore-glob='*/test_sdk_*' -k "not (test_recorded or test_typing)" $(ARGS)
 
 test: build .venv/.extras .venv/.test
 	cargo test --quiet --package chatcodec-core --lib
