@@ -3,13 +3,11 @@
 
 use std::ops::Range;
 
+use super::keys::any_repeated;
+use super::simd::{Traits, kernels};
+use super::text::respell_unicode_escape;
+use super::{Json, enclose, number, push_member};
 use crate::error::{Error, Kind, Result, Step};
-use crate::json::keys::any_repeated;
-use crate::json::number;
-use crate::json::simd::{Traits, kernels};
-use crate::json::tape::Tape;
-use crate::json::text::respell_unicode_escape;
-use crate::json::{Json, enclose};
 use crate::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
 use crate::memory::Buffer;
 
@@ -333,5 +331,15 @@ impl<'a> Reader<'a> {
 #[cold]
 fn keep_last_values(start: usize, out: &mut Buffer) {
     let written = out.split_off(start);
-    Tape::of(Json(&written)).root().write(out);
+    let members = Json(&written).members().enumerate();
+    let mut members: Buffer<_> = members.map(|(at, (key, value))| (key, at, value.0)).collect();
+    members.sort_unstable_by_key(|&(key, at, _)| (key, at));
+    let same_keys = members.chunk_by(|left, right| left.0 == right.0);
+    let mut kept: Buffer<_> =
+        same_keys.map(|same| (same[0].1, same[0].0, same[same.len() - 1].2)).collect();
+    kept.sort_unstable_by_key(|&(at, ..)| at);
+    for (_, key, value) in kept {
+        push_member(key, value, out);
+    }
+    enclose(start, *b"{}", out);
 }
