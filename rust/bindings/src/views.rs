@@ -2,9 +2,10 @@
 
 use chatcodec_core::json::text::Points;
 use chatcodec_core::message::equality::message_form;
-use chatcodec_core::message::index::{PartKind, Parts};
+use chatcodec_core::message::index::PartKind;
+use chatcodec_core::message::layout::Marks;
 use chatcodec_core::message::part::Body;
-use chatcodec_core::message::record::Marks;
+use chatcodec_core::message::parts::Parts;
 use chatcodec_core::message::views::{Piece, View};
 use pyo3::prelude::*;
 use pyo3::types::PyString;

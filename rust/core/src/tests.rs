@@ -11,7 +11,8 @@ use crate::json::text::Points;
 use crate::memory::{Arena, Buffer, OutOfMemory};
 use crate::message::builder::Builder;
 use crate::message::document;
-use crate::message::record::{Record, Role};
+use crate::message::record::Record;
+use crate::message::role::Role;
 use crate::message::uuid7::Company;
 
 const SEEDS: &str = include_str!("../../fuzz/seeds/messages.jsonl");

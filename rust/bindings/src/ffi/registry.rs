@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use chatcodec_core::message::part::MediaKind;
-use chatcodec_core::message::record::Role;
+use chatcodec_core::message::role::Role;
 use chatcodec_core::message::vocabulary::USAGE_KEYS;
 use pyo3::exceptions::{PyRuntimeError, PyTypeError};
 use pyo3::ffi::PyTypeObject;

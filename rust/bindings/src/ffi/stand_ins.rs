@@ -118,7 +118,7 @@ macro_rules! method {
 
 /// The bound method that `Message`'s own hides.
 fn inherited<'py>(message: &Object<'py>, name: &std::ffi::CStr) -> PyResult<Object<'py>> {
-    let (py, other) = (message.py(), chatcodec_core::message::record::Role::Other);
+    let (py, other) = (message.py(), chatcodec_core::message::role::Role::Other);
     // SAFETY: the registry keeps its classes for good.
     let base = unsafe { Borrowed::from_ptr(py, Registry::get(py)?.class_for(other).0.cast()) };
     attribute(&call(&py.get_type::<pyo3::types::PySuper>(), [&base, message])?, name)

@@ -4,7 +4,8 @@ use super::pairing::pair_up;
 use super::sending::{Sent, as_sent, is_system};
 use super::trimming::{most_tokens, needs};
 use crate::memory::Buffer;
-use crate::message::record::{Marks, Role};
+use crate::message::layout::Marks;
+use crate::message::role::Role;
 use crate::message::views::View;
 
 const STANDING: u8 = 1;

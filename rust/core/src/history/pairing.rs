@@ -10,9 +10,10 @@ use super::table::Table;
 use crate::json::Json;
 use crate::json::text::Stored;
 use crate::memory::Buffer;
-use crate::message::index::{PartKind, Parts};
+use crate::message::index::PartKind;
 use crate::message::part::{Arguments, Body};
-use crate::message::record::Role;
+use crate::message::parts::Parts;
+use crate::message::role::Role;
 use crate::message::views::View;
 
 /// A run of assistant messages from index `start`, and the tool messages right after it.

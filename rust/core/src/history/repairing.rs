@@ -7,9 +7,9 @@ use crate::error::Result;
 use crate::json::Json;
 use crate::json::text::Stored;
 use crate::memory::{Arena, Buffer};
-use crate::message::builder::Draft;
+use crate::message::draft::Draft;
 use crate::message::part::{Body, Content, Part, ToolResult};
-use crate::message::record::Role;
+use crate::message::role::Role;
 use crate::message::views::View;
 
 const NO_RESULT: &str = "No result was recorded for this tool call.";

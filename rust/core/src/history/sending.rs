@@ -3,8 +3,9 @@
 use crate::json::text::unescape;
 use crate::memory::Buffer;
 use crate::message::index::PartKind;
+use crate::message::layout::Marks;
 use crate::message::part::Body;
-use crate::message::record::{Marks, Role};
+use crate::message::role::Role;
 use crate::message::views::{Piece, View};
 use crate::message::vocabulary::{CONTENT_ROLES, HIDDEN_ROLES, is_among};
 

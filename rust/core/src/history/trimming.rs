@@ -5,10 +5,11 @@ use super::sending::{Instructions, Sent, as_sent, is_system};
 use crate::json::simd::Traits;
 use crate::json::text::{Stored, unescape};
 use crate::memory::Buffer;
-use crate::message::builder::spell_list;
-use crate::message::index::{PartKind, Parts};
+use crate::message::draft::spell_list;
+use crate::message::index::PartKind;
 use crate::message::part::Body;
-use crate::message::record::Role;
+use crate::message::parts::Parts;
+use crate::message::role::Role;
 use crate::message::views::View;
 
 const BYTES_PER_TOKEN: usize = 4;

@@ -142,13 +142,6 @@ impl Drop for Block {
     }
 }
 
-// SAFETY: it is made only by a `Packer`, of blocks that nothing else holds, and hands its records
-// out only by giving itself up. So all holders of a block change threads together.
-unsafe impl Send for super::packer::Packed {}
-
-// SAFETY: through `&Output`, blocks are only read: none is cloned, dropped or added to.
-unsafe impl Sync for super::output::Output {}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,14 +1,15 @@
 //! Equality that ignores the id, key order in free JSON, and the spelling of whole numbers.
 //! Twin: `_pure/equality.py`.
 
-use super::builder::spell_list;
+use super::draft::spell_list;
+use super::layout::Marks;
 use super::part::Part;
+use super::record::Record;
 use super::views::View;
 use crate::json::number::parse_float;
 use crate::json::tape::{Tape, Value};
 use crate::json::{Json, Type, count_where, enclose, push_member};
 use crate::memory::Buffer;
-use crate::message::record::{Marks, Record};
 
 #[inline]
 pub fn equal(left: &Record, right: &Record) -> bool {

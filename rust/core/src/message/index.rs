@@ -3,16 +3,11 @@
 //! The scanner and the builder note the entries as they go, and a block keeps them. A plain message
 //! needs none. Those of a message with more than memory allows for are made again at each use.
 
-use super::builder::Pen;
+use super::layout::offset;
 use super::part::{Arguments, Body, Call, Content, Media, MediaKind, Part, Source, ToolResult};
-use super::record::offset;
-use super::scan::Scanner;
-use super::schema;
+use crate::json::Json;
 use crate::json::simd::Traits;
-use crate::json::tape::Tape;
 use crate::json::text::Stored;
-use crate::json::{Json, leading_string};
-use crate::memory::Buffer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PartKind {
@@ -71,7 +66,7 @@ impl Entry {
     }
 
     #[inline(always)]
-    fn part<'a>(&self, bytes: &'a [u8]) -> Part<'a> {
+    pub(super) fn part<'a>(&self, bytes: &'a [u8]) -> Part<'a> {
         let text = |slot: usize, quoted: Json<'a>| Stored {
             content: quoted.inside(),
             traits: Traits::from_bits(self.traits >> (2 * slot)),
@@ -129,90 +124,4 @@ fn with_later_members<'a>(body: Body<'a>, rest: &'a [u8]) -> Part<'a> {
     };
     let extensions = Json::leading(after);
     Part { body, extensions: Some(extensions), later: &after[extensions.0.len()..] }
-}
-
-/// The parts of a message or of a result, in order.
-pub struct Parts<'a> {
-    bytes: &'a [u8],
-    lone: Option<Stored<'a>>,
-    kept: &'a [Entry],
-    /// Stands in for `kept`.
-    made: Buffer<Entry>,
-}
-
-impl<'a> Parts<'a> {
-    #[inline(always)]
-    pub(super) fn lone(text: Option<Stored<'a>>) -> Self {
-        Self { lone: text, ..Self::kept(b"", &[]) }
-    }
-
-    #[inline(always)]
-    pub(super) fn kept(bytes: &'a [u8], entries: &'a [Entry]) -> Self {
-        Self { bytes, lone: None, kept: entries, made: Buffer::new() }
-    }
-
-    /// Index a stored message anew. What the scanner gives up on is built again, to the same bytes.
-    #[inline(never)]
-    pub(super) fn of_message(bytes: &'a [u8]) -> Self {
-        let mut scanner = Scanner::default();
-        if scanner.message(bytes).is_none() {
-            let (tape, mut out) = (Tape::of(Json(bytes)), Buffer::new());
-            schema::push_message(tape.root(), true, &mut out, &mut scanner.entries)
-                .expect("a stored message is valid");
-        }
-        Self { made: scanner.entries, ..Self::kept(bytes, &[]) }
-    }
-
-    pub(super) fn of_list(list: Json<'a>) -> Self {
-        let (tape, mut out, mut made) = (Tape::of(list), Buffer::new(), Buffer::new());
-        let parts = schema::read_list(tape.root(), true, true).expect("stored parts are valid");
-        Pen::new(&mut out, &mut made).list(&parts);
-        Self { made, ..Self::kept(list.0, &[]) }
-    }
-
-    #[inline(always)]
-    pub(crate) fn entries(&self) -> &[Entry] {
-        if self.made.is_empty() { self.kept } else { &self.made }
-    }
-
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        self.entries().len() + usize::from(self.lone.is_some())
-    }
-
-    #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// A part's kind, which is quicker to get than the part.
-    #[inline(always)]
-    pub fn kind(&self, position: usize) -> PartKind {
-        if self.lone.is_some() { PartKind::Text } else { self.entries()[position].kind }
-    }
-
-    #[inline(always)]
-    pub fn get(&self, position: usize) -> Part<'a> {
-        match self.lone {
-            Some(text) => Body::Text(text).into(),
-            None => self.entries()[position].part(self.bytes),
-        }
-    }
-
-    #[inline(always)]
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Part<'a>> {
-        (0..self.len()).map(|position| self.get(position))
-    }
-}
-
-/// The members in `rest`, which is a run of `,"key":value` up to a closing brace.
-pub(super) fn members_from(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], Json<'_>, &[u8])> {
-    std::iter::from_fn(move || {
-        let from = rest.strip_prefix(b",")?;
-        let key = leading_string(from).content;
-        let value = Json::leading(&from[key.len() + 3..]);
-        let member = rest;
-        rest = &from[key.len() + 3 + value.0.len()..];
-        Some((key, value, member))
-    })
 }

@@ -28,6 +28,10 @@ pub struct Output {
     runs: Buffer<Run>,
 }
 
+// SAFETY: through `&Output`, blocks are only read: none is cloned, dropped or added to.
+#[allow(unsafe_code)]
+unsafe impl Sync for Output {}
+
 impl Output {
     /// Add whole messages with `separator` between them. Neighbours from one block make a single
     /// run. An item that is `None` is no message, and ends the work.

@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use super::block::Block;
-use super::builder::{Draft, push_text_opening};
+use super::draft::{Draft, push_text_opening};
 use super::index::Entry;
-use super::record::{Kept, Layout, Marks, Record, Role, offset};
+use super::layout::{Layout, Marks, offset};
+use super::record::{Kept, Record};
+use super::role::Role;
 use super::uuid7::{self, Uuid};
 use crate::error::{Error, Kind, Result};
 use crate::json::simd::Traits;
@@ -21,6 +23,11 @@ const INDEX_BYTES: usize = 80;
 
 /// A document's messages, in blocks that nothing else holds. So it may change threads.
 pub struct Packed(Buffer<Record>);
+
+// SAFETY: it is made only by a `Packer`, of blocks that nothing else holds, and hands its records
+// out only by giving itself up. So all holders of a block change threads together.
+#[allow(unsafe_code)]
+unsafe impl Send for Packed {}
 
 impl Packed {
     pub(super) fn first(mut self, count: usize) -> Self {

@@ -1,6 +1,5 @@
 //! A part as borrowed pieces of stored JSON. The index gives these, and the builder takes them.
 
-use super::index::Parts;
 use crate::json::respell::respell;
 use crate::json::text::{Stored, unescape};
 use crate::json::{Json, Type};
@@ -124,16 +123,6 @@ impl<'a> Part<'a> {
     #[inline]
     pub fn extension(&self, name: &str) -> Option<Json<'a>> {
         self.extensions?.get(name)
-    }
-}
-
-impl<'a> Content<'a> {
-    pub fn parts(self) -> Parts<'a> {
-        match self {
-            Self::None => Parts::lone(None),
-            Self::Text(text) => Parts::lone(Some(text)),
-            Self::List(list) => Parts::of_list(list),
-        }
     }
 }
 

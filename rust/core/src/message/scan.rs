@@ -5,16 +5,17 @@
 //! accept what they would refuse or change.
 
 use super::index::{Entry, PartKind, REST};
+use super::layout::{Layout, Marks, Shape, offset};
 use super::part::{MediaKind, Source};
+use super::role::Role;
+use super::uuid7::{Uuid, is_plain_id};
+use super::vocabulary::{USAGE_KEYS, is_base64};
 use crate::json::keys::any_repeated;
 use crate::json::number;
 use crate::json::simd::{Traits, kernels};
 use crate::json::text::is_stored_unicode_escape;
 use crate::limits::{MAX_COUNT, MAX_DIGITS, MAX_FREE_DEPTH};
 use crate::memory::Buffer;
-use crate::message::record::{Layout, Marks, Role, Shape, offset};
-use crate::message::uuid7::{Uuid, is_plain_id};
-use crate::message::vocabulary::{USAGE_KEYS, is_base64};
 
 /// Working space, kept between messages.
 #[derive(Default)]

@@ -1,10 +1,11 @@
 //! Checks a stored message in any spelling, field by field, and hands it to the builder.
 //! Twins: `_pure/schema.py` and `_pure/parts.py`.
 
-use super::builder::{Draft, checked_usage};
+use super::draft::{Draft, checked_usage};
 use super::index::Entry;
+use super::layout::Layout;
 use super::part::{Arguments, Body, Call, Content, Media, MediaKind, Part, Source, ToolResult};
-use super::record::{Layout, Role};
+use super::role::Role;
 use super::usage::{COUNTS, Usage};
 use super::uuid7;
 use super::vocabulary::{

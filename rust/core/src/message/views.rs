@@ -1,9 +1,11 @@
 //! Reading a stored message. Nothing here can fail. Twins: `_pure/record.py`, `message/views.py`.
 
-use super::builder::Draft;
-use super::index::{Entry, PartKind, Parts, members_from};
+use super::draft::Draft;
+use super::index::{Entry, PartKind};
+use super::layout::{Layout, Marks, Shape};
 use super::part::{Body, Part, ToolResult};
-use super::record::{Layout, Marks, Role, Shape};
+use super::parts::Parts;
+use super::role::Role;
 use super::usage::Usage;
 use crate::json::text::Stored;
 use crate::json::{Json, Type, leading_string};
@@ -169,4 +171,16 @@ fn push_result<'a>(result: &ToolResult<'a>, pieces: &mut Buffer<Piece<'a>>) {
             _ => Piece::Json(value.0),
         }));
     }
+}
+
+/// The members in `rest`, which is a run of `,"key":value` up to a closing brace.
+fn members_from(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], Json<'_>, &[u8])> {
+    std::iter::from_fn(move || {
+        let from = rest.strip_prefix(b",")?;
+        let key = leading_string(from).content;
+        let value = Json::leading(&from[key.len() + 3..]);
+        let member = rest;
+        rest = &from[key.len() + 3 + value.0.len()..];
+        Some((key, value, member))
+    })
 }

@@ -3,9 +3,9 @@
 use crate::json::Type;
 use crate::json::tape::Value;
 use crate::json::text::Stored;
-use crate::message::builder::Draft;
+use crate::message::draft::Draft;
 use crate::message::part::{Body, Content, MediaKind, Part, Source, ToolResult};
-use crate::message::record::Role;
+use crate::message::role::Role;
 use crate::message::usage::Usage;
 use crate::providers::shared::conversation::{Conversation, as_plain};
 use crate::providers::shared::media::Media;

@@ -4,9 +4,9 @@ use super::file_formats::{mime_types, name_for};
 use crate::json::tape::Value;
 use crate::json::text::Stored;
 use crate::json::{Json, Type};
-use crate::message::builder::Draft;
+use crate::message::draft::Draft;
 use crate::message::part::{Body, Content, MediaKind, Part, Source, ToolResult};
-use crate::message::record::Role;
+use crate::message::role::Role;
 use crate::message::usage::Usage;
 use crate::providers::shared::conversation::Conversation;
 use crate::providers::shared::nodes::{

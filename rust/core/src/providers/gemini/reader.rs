@@ -3,9 +3,9 @@
 use crate::json::tape::Value;
 use crate::json::text::Stored;
 use crate::json::{Json, Type, enclose};
-use crate::message::builder::Draft;
+use crate::message::draft::Draft;
 use crate::message::part::{Body, Content, MediaKind, Part, Source, ToolResult};
-use crate::message::record::Role;
+use crate::message::role::Role;
 use crate::message::usage::Usage;
 use crate::providers::shared::conversation::{Conversation, role_and};
 use crate::providers::shared::media::kind_of;

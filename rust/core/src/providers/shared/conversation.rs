@@ -9,10 +9,10 @@ use crate::json::tape::Value;
 use crate::json::text::Stored;
 use crate::limits::MAX_FREE_DEPTH;
 use crate::memory::{Arena, Buffer};
-use crate::message::builder::Draft;
+use crate::message::draft::Draft;
 use crate::message::packer::Packer;
 use crate::message::part::{Body, Part};
-use crate::message::record::Role;
+use crate::message::role::Role;
 use crate::message::vocabulary::is_among;
 
 pub struct Conversation<'t> {

@@ -9,7 +9,8 @@ use super::turns::{Role, Turn};
 use super::values::{Text, is_blank};
 use crate::history::sending::Sent;
 use crate::memory::{Arena, Buffer};
-use crate::message::record::{self, Marks, offset};
+use crate::message::layout::{Marks, offset};
+use crate::message::role::Role as MessageRole;
 use crate::message::views::View;
 
 /// The JSON around the text of a plain turn.
@@ -52,7 +53,7 @@ impl<'a> Dialogue<'a> {
         let said = |index: usize| {
             let message = *messages.get(index)?;
             let is_plain = message.is_plain()
-                && matches!(message.role(), record::Role::User | record::Role::Assistant)
+                && matches!(message.role(), MessageRole::User | MessageRole::Assistant)
                 && !message.has(Marks::SURROGATE)
                 && sent[index] == Sent::AsItIs;
             let text = is_plain.then(|| message.simple_text())??.bytes();

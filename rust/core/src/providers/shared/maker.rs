@@ -11,8 +11,9 @@ use crate::history::pairing::pair_up;
 use crate::history::sending::{Sent, as_sent};
 use crate::json::Json;
 use crate::memory::{Arena, Buffer};
+use crate::message::layout::{Marks, offset};
 use crate::message::part::{self, Part};
-use crate::message::record::{self, Marks, offset};
+use crate::message::role::Role as MessageRole;
 use crate::message::views::View;
 
 /// Makes the pieces of one message.
@@ -173,10 +174,10 @@ impl<'a> Plan<'a> {
             next += 1 + carried.count();
             let role = match (sent[index], message.role()) {
                 (Sent::No, _) => continue,
-                (Sent::AsReply, _) | (_, record::Role::Assistant) => Role::Assistant,
-                (_, record::Role::System) => Role::System,
-                (_, record::Role::User) => Role::User,
-                (_, record::Role::Tool) => Role::Tool,
+                (Sent::AsReply, _) | (_, MessageRole::Assistant) => Role::Assistant,
+                (_, MessageRole::System) => Role::System,
+                (_, MessageRole::User) => Role::User,
+                (_, MessageRole::Tool) => Role::Tool,
                 _ if message.role_name().bytes() == b"developer" => Role::Developer,
                 _ => Role::Other,
             };

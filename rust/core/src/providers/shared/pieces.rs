@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 use super::turns::{Answer, Body, Piece};
 use super::values::Text;
 use crate::memory::Buffer;
-use crate::message::record::offset;
+use crate::message::layout::offset;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PieceId(u32);

@@ -8,7 +8,7 @@ use crate::json::tape::Value;
 use crate::json::text::Stored;
 use crate::json::{Json, Type};
 use crate::memory::{Arena, Buffer};
-use crate::message::builder::Draft;
+use crate::message::draft::Draft;
 use crate::message::part::Part;
 use crate::message::usage::{COUNTS, Usage};
 use crate::message::vocabulary::is_among;

@@ -13,9 +13,9 @@ use crate::json::text::{Stored, has_lone_surrogate};
 use crate::json::{Json, Type, enclose, push_member};
 use crate::limits::MAX_FREE_DEPTH;
 use crate::memory::{Arena, Buffer};
-use crate::message::builder::Draft;
+use crate::message::draft::Draft;
 use crate::message::part::{self, Arguments, Body, Call, MediaKind, Part, Source};
-use crate::message::record::Role;
+use crate::message::role::Role;
 
 pub const FORM: &str = "$form";
 pub const TRUE: Json = Json(b"true");

@@ -1,0 +1,407 @@
+//! The one way to make a message: it writes the stored bytes and their index together.
+//!
+//! A [`Draft`] may give its parts in any order, and blank values for unset ones. What is built
+//! from it is in its one spelling, within the limits, and loads again. Twin: `_pure/schema.py`.
+
+use super::index::{Entry, PartKind, REST};
+use super::layout::{Layout, Marks, Shape, offset};
+use super::part::{Arguments, Body, Content, Part, Source};
+use super::role::Role;
+use super::usage::Usage;
+use super::uuid7::OPENING_LENGTH;
+use super::vocabulary::is_base64;
+use crate::error::{Error, Kind, Result};
+use crate::json::simd::Traits;
+use crate::json::text::{Stored, has_lone_surrogate};
+use crate::json::{Json, Type, enclose, push_member};
+use crate::limits::{MAX_FREE_DEPTH, TOO_DEEP, TOO_LARGE};
+use crate::memory::{Arena, Buffer};
+
+/// A message's fields, borrowed from wherever they are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Draft<'a> {
+    /// Without one, the message gets a new id.
+    pub id: Option<Stored<'a>>,
+    pub role: Stored<'a>,
+    pub parts: &'a [Part<'a>],
+    pub compaction: bool,
+    pub instructions: bool,
+    pub usage: Option<Usage<'a>>,
+    pub name: Option<Stored<'a>>,
+    pub model: Option<Stored<'a>>,
+    pub stop_reason: Option<Stored<'a>>,
+    /// An array.
+    pub annotations: Option<Json<'a>>,
+    /// An object, as is the next.
+    pub metadata: Option<Json<'a>>,
+    pub extensions: Option<Json<'a>>,
+    /// The members that a later version wrote, each led by a comma.
+    pub later: &'a [u8],
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(role: Role, parts: &'a [Part<'a>]) -> Self {
+        Self { role: role.stored(), parts, ..Self::default() }
+    }
+
+    /// Known roles have several names, and a result makes any but a reply a tool message.
+    pub(super) fn stored_role(&self) -> Role {
+        let has_result = || self.parts.iter().any(|part| matches!(part.body, Body::Result(_)));
+        match Role::of(self.role.content) {
+            role if role != Role::Assistant && has_result() => Role::Tool,
+            role => role,
+        }
+    }
+
+    /// Append the message, and replace `entries` with its index. `open` appends `{"id":"…"`.
+    pub(super) fn write(
+        &self,
+        open: impl FnOnce(&mut Buffer),
+        out: &mut Buffer,
+        entries: &mut Buffer<Entry>,
+    ) -> Result<Layout> {
+        entries.clear();
+        let pen = Pen::new(out, entries);
+        match self.id.filter(|id| !id.content.is_empty()) {
+            Some(id) => pen.out.push_all(&[br#"{"id":""#, id.content, b"\""]),
+            None => open(pen.out),
+        }
+        let (start, written) = (pen.start, pen.message(self));
+        written.inspect_err(|_| out.truncate(start))
+    }
+}
+
+impl<'a> Content<'a> {
+    pub fn of(parts: &[Part<'a>], arena: &'a Arena) -> Result<Self> {
+        let is_allowed =
+            |part: &Part| !matches!(part.body, Body::Thinking(_) | Body::Call(_) | Body::Result(_));
+        match parts {
+            [] => Ok(Self::None),
+            [only @ Part { body: Body::Text(text), .. }] if only.is_bare() => Ok(Self::Text(*text)),
+            _ if parts.iter().all(is_allowed) => {
+                let (list, fault) = arena.keep(|out| spell_list(parts, out));
+                fault.map_or(Ok(Self::List(Json(list))), Err)
+            }
+            _ => Err(Error::invalid("expected text or media in a result")),
+        }
+    }
+}
+
+/// Append the parts as an array, and return what is wrong with them.
+pub(crate) fn spell_list(parts: &[Part<'_>], out: &mut Buffer) -> Option<Error> {
+    let mut entries = Buffer::new();
+    let mut pen = Pen::new(out, &mut entries);
+    pen.list(parts);
+    pen.fault
+}
+
+/// Writes one message, or one list of parts.
+pub(super) struct Pen<'a> {
+    out: &'a mut Buffer,
+    start: usize,
+    entries: &'a mut Buffer<Entry>,
+    layout: Layout,
+    has_text: bool,
+    fault: Option<Error>,
+}
+
+impl<'a> Pen<'a> {
+    pub fn new(out: &'a mut Buffer, entries: &'a mut Buffer<Entry>) -> Self {
+        let layout = Layout { shape: Shape::Simple, ..Layout::default() };
+        Self { start: out.len(), out, entries, layout, has_text: false, fault: None }
+    }
+
+    #[inline(always)]
+    fn at(&self) -> usize {
+        self.out.len() - self.start
+    }
+
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.out.extend_from_slice(bytes);
+    }
+
+    fn message(mut self, draft: &Draft<'_>) -> Result<Layout> {
+        if draft.role.content.is_empty() {
+            return Err(Error::invalid("expected a role, found an empty string").in_key("role"));
+        }
+        let role = draft.stored_role();
+        (self.layout.role, self.layout.body) = (role, offset(self.at() + 1));
+        self.string("role", Some(if role == Role::Other { draft.role } else { role.stored() }));
+        let is_plain = self.parts(draft);
+        self.layout.tail = offset(self.at());
+        if let Some(usage) = draft.usage {
+            let usage = checked_usage(usage, role).map_err(|error| error.in_key("usage"))?;
+            self.put(br#","usage":"#);
+            usage.push(self.out);
+            self.layout.marks.set(Marks::FREE_JSON, !usage.later.is_empty());
+        }
+        self.string("name", draft.name);
+        self.string("model", draft.model);
+        self.string("stop_reason", draft.stop_reason);
+        self.collection("annotations", draft.annotations, Type::Array);
+        self.collection("metadata", draft.metadata, Type::Object);
+        self.rest(draft.extensions, draft.later);
+        if is_plain && self.at() == self.layout.tail as usize {
+            self.layout.shape = Shape::Plain;
+            self.entries.clear();
+        }
+        self.put(b"}");
+        self.layout.length = offset(self.at());
+        self.layout.marks.set(Marks::SURROGATE, has_lone_surrogate(&self.out[self.start..]));
+        if self.layout.is_too_large() {
+            return Err(Error::new(Kind::Limit, TOO_LARGE));
+        }
+        self.fault.map_or(Ok(self.layout), Err)
+    }
+
+    /// Everything from `content` to `tools`. Says whether that was one string and no more.
+    fn parts(&mut self, draft: &Draft<'_>) -> bool {
+        let (reasoning, rest) = match draft.parts {
+            [first @ Part { body: Body::Thinking(text), .. }, rest @ ..] if first.is_bare() => {
+                (Some(*text), rest)
+            }
+            all => (None, all),
+        };
+        let last_other = rest.iter().rposition(|part| !matches!(part.body, Body::Call(_)));
+        let (content, calls) = rest.split_at(last_other.map_or(0, |position| position + 1));
+        self.put(br#","content":"#);
+        let mut text_end = 0;
+        match content {
+            [] => self.put(b"null"),
+            [only @ Part { body: Body::Text(_), .. }] if only.is_bare() => {
+                self.part(only);
+                text_end = self.at();
+            }
+            _ => self.list(content),
+        }
+        if let Some(text) = reasoning {
+            self.put(br#","reasoning_content":"#);
+            let entry = self.bare(PartKind::Thinking, text);
+            self.entries.insert(0, entry);
+        }
+        if draft.compaction {
+            self.put(br#","compaction":true"#);
+        }
+        if draft.instructions {
+            self.put(br#","instructions":true"#);
+        }
+        self.layout.marks.set(Marks::COMPACTION, draft.compaction);
+        self.layout.marks.set(Marks::INSTRUCTIONS, draft.instructions);
+        for (index, call) in calls.iter().enumerate() {
+            self.put(if index == 0 { br#","tools":["# } else { b"," });
+            let start = self.out.len();
+            self.members(call);
+            enclose(start, *b"{}", self.out);
+        }
+        if !calls.is_empty() {
+            self.put(b"]");
+        }
+        self.at() == text_end
+    }
+
+    pub fn list(&mut self, parts: &[Part<'_>]) {
+        let start = self.out.len();
+        for part in parts {
+            self.put(b",");
+            self.part(part);
+        }
+        enclose(start, *b"[]", self.out);
+    }
+
+    fn part(&mut self, part: &Part<'_>) {
+        match part.body {
+            Body::Text(_) if part.is_bare() => return self.members(part),
+            Body::Text(_) => self.put(br#"{"type":"text","text":"#),
+            Body::Thinking(_) => self.put(br#"{"type":"thinking","text":"#),
+            Body::Media(media) => {
+                self.out.push_all(&[br#"{"type":""#, media.kind.name().as_bytes(), b"\""]);
+            }
+            Body::Call(_) => self.put(br#"{"type":"tool_call""#),
+            Body::Result(_) => self.put(br#"{"type":"tool_result""#),
+            Body::Raw { .. } => self.put(br#"{"type":"raw""#),
+            Body::Unknown(_) => self.put(br#"{"type":"#),
+        }
+        self.members(part);
+        self.put(b"}");
+    }
+
+    /// The slots of a part's entry.
+    fn members(&mut self, part: &Part<'_>) {
+        let mut entry = Entry::open(PartKind::Raw, self.at());
+        match part.body {
+            Body::Text(text) => {
+                entry = self.bare(PartKind::Text, text);
+                self.note_text(text);
+            }
+            Body::Thinking(text) => entry = self.bare(PartKind::Thinking, text),
+            Body::Unknown(kind) => entry = self.bare(PartKind::Unknown, kind),
+            Body::Media(media) => {
+                if media.source == Source::Data && !is_base64(media.value.content) {
+                    self.fault = Some(Error::invalid("expected standard padded base64"));
+                }
+                (entry.kind, entry.variant) = (PartKind::Media(media.kind), media.source as u8);
+                self.string_slot(&mut entry, 0, media.source.key(), Some(media.value));
+                self.string_slot(&mut entry, 1, "mime_type", media.mime_type);
+                self.string_slot(&mut entry, 2, "filename", media.filename);
+            }
+            Body::Call(call) => {
+                entry.kind = PartKind::Call;
+                self.string_slot(&mut entry, 0, "id", call.id);
+                self.string_slot(&mut entry, 1, "name", Some(call.name));
+                match call.arguments {
+                    Arguments::Object(Json(b"{}")) => self.put(br#","arguments":{}"#),
+                    Arguments::Object(object) => self.typed("arguments", object, Type::Object),
+                    Arguments::Invalid(text) => {
+                        entry.variant = 1;
+                        self.string_slot(&mut entry, 2, "raw_arguments", Some(text));
+                    }
+                }
+                entry.close(2, self.at(), Traits::default());
+            }
+            Body::Result(result) => {
+                (entry.kind, entry.variant) = (PartKind::Result, u8::from(result.is_error));
+                self.string_slot(&mut entry, 0, "id", result.id);
+                self.string_slot(&mut entry, 1, "name", result.name);
+                self.free("value", result.value);
+                entry.close(2, self.at(), Traits::default());
+                self.result_content(&mut entry, result.value, result.content);
+                if result.is_error {
+                    self.put(br#","is_error":true"#);
+                }
+            }
+            Body::Raw { provider, data } => {
+                self.string_slot(&mut entry, 0, "provider", Some(provider));
+                self.free("data", data);
+                entry.close(1, self.at(), Traits::default());
+            }
+        }
+        self.rest(part.extensions, part.later);
+        entry.close(REST, self.at(), Traits::default());
+        entry.has_later_members = !part.later.is_empty();
+        self.entries.push(entry);
+    }
+
+    fn result_content(&mut self, entry: &mut Entry, value: Option<Json<'_>>, content: Content<'_>) {
+        match (content, value) {
+            (Content::Text(text), _) => {
+                self.string_slot(entry, 3, "content", Some(text));
+                self.note_text(text);
+            }
+            (Content::None, Some(text @ Json([b'"', ..]))) => self.note_text(text.string()),
+            (Content::None, _) => self.layout.shape = Shape::Pieced,
+            (Content::List(list), _) => {
+                push_member("content", list.0, self.out);
+                entry.close(3, self.at(), Traits::default());
+                self.layout.marks.set(Marks::FREE_JSON, true);
+                self.layout.shape = Shape::Pieced;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn rest(&mut self, extensions: Option<Json<'_>>, later: &[u8]) {
+        self.collection("extensions", extensions, Type::Object);
+        if !later.is_empty() {
+            self.put(later);
+            self.layout.marks.set(Marks::FREE_JSON, true);
+        }
+    }
+
+    /// A string with no key, as the first slot of a new entry.
+    #[inline(always)]
+    fn bare(&mut self, kind: PartKind, text: Stored<'_>) -> Entry {
+        let mut entry = Entry::open(kind, self.at());
+        self.out.push_all(&[b"\"", text.content, b"\""]);
+        entry.close(0, self.at(), text.traits);
+        entry
+    }
+
+    /// Note the string that was just written as the message's text.
+    #[inline(always)]
+    fn note_text(&mut self, text: Stored<'_>) {
+        if std::mem::replace(&mut self.has_text, true) {
+            self.layout.shape = Shape::Pieced;
+        }
+        self.layout.text_end = offset(self.at() - 1);
+        self.layout.text_start = offset(self.at() - 1 - text.content.len());
+        self.layout.text_traits = text.traits;
+    }
+
+    #[inline(always)]
+    fn string_slot(&mut self, entry: &mut Entry, slot: usize, key: &str, text: Option<Stored<'_>>) {
+        self.string(key, text);
+        entry.close(slot, self.at(), text.unwrap_or_default().traits);
+    }
+
+    #[inline(always)]
+    fn string(&mut self, key: &str, text: Option<Stored<'_>>) {
+        if let Some(text) = text {
+            self.out.push_all(&[b",\"", key.as_bytes(), b"\":\"", text.content, b"\""]);
+        }
+    }
+
+    #[inline(always)]
+    fn collection(&mut self, key: &str, value: Option<Json<'_>>, kind: Type) {
+        if let Some(value) = value.filter(|value| !value.is_blank()) {
+            self.typed(key, value, kind);
+        }
+    }
+
+    #[inline(always)]
+    fn typed(&mut self, key: &str, value: Json<'_>, kind: Type) {
+        if value.kind() != kind {
+            let reason = format!("expected {}, found {}", kind.name(), value.kind().name());
+            self.fault = Some(Error::invalid(reason).in_key(key));
+        }
+        self.free(key, Some(value));
+    }
+
+    #[inline(always)]
+    fn free(&mut self, key: &str, value: Option<Json<'_>>) {
+        let Some(value) = value.filter(|value| value.kind() != Type::Null) else { return };
+        if value.nests_deeper_than(MAX_FREE_DEPTH) {
+            self.fault = Some(Error::new(Kind::Limit, TOO_DEEP).in_key(key));
+        }
+        self.layout.marks.set(Marks::FREE_JSON, value.kind() != Type::String);
+        push_member(key, value.0, self.out);
+    }
+}
+
+/// Append what stands between the id and the text of a plain message, if the role is a known one.
+#[inline(always)]
+pub(super) fn push_text_opening(role: Role, out: &mut Buffer) -> Option<()> {
+    match role {
+        Role::System => out.extend_from_slice(br#","role":"system","content":""#),
+        Role::User => out.extend_from_slice(br#","role":"user","content":""#),
+        Role::Assistant => out.extend_from_slice(br#","role":"assistant","content":""#),
+        Role::Tool => out.extend_from_slice(br#","role":"tool","content":""#),
+        Role::Other => return None,
+    }
+    Some(())
+}
+
+impl Layout {
+    /// That of a plain message with a new id.
+    #[inline(always)]
+    pub(super) fn of_text(role: Role, text_start: usize, length: usize, traits: Traits) -> Self {
+        Self {
+            length: offset(length),
+            body: offset(OPENING_LENGTH + 1),
+            text_start: offset(text_start),
+            text_end: offset(length - 2),
+            tail: offset(length - 1),
+            text_traits: traits,
+            role,
+            shape: Shape::Plain,
+            marks: Marks::default(),
+        }
+    }
+}
+
+pub(super) fn checked_usage(usage: Usage<'_>, role: Role) -> Result<Usage<'_>> {
+    if role != Role::Assistant {
+        return Err(Error::invalid("expected usage on an assistant message only"));
+    }
+    usage.completed()
+}

@@ -1,0 +1,79 @@
+//! Offsets and flags that are recorded for each message, so that reading it needs no parsing.
+
+use super::role::Role;
+use crate::json::simd::Traits;
+use crate::json::text::Stored;
+use crate::limits::MAX_MESSAGE_BYTES;
+
+/// How much is known of a message's text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Shape {
+    /// A role and one string of content, and nothing else.
+    Plain,
+    /// Its text is the one string noted.
+    Simple,
+    /// Its text must be gathered from several places.
+    #[default]
+    Pieced,
+}
+
+/// What is known of a message without reading it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks(u8);
+
+impl Marks {
+    /// With no free JSON, a value has one spelling, so that different bytes mean unequal.
+    pub const FREE_JSON: Self = Self(1);
+    /// Some string in it has a lone surrogate.
+    pub const SURROGATE: Self = Self(2);
+    pub const COMPACTION: Self = Self(4);
+    pub const INSTRUCTIONS: Self = Self(8);
+
+    #[inline(always)]
+    pub(crate) fn has(self, mark: Self) -> bool {
+        self.0 & mark.0 != 0
+    }
+
+    /// Add a mark if it applies. None is ever taken away.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, mark: Self, applies: bool) {
+        self.0 |= mark.0 * u8::from(applies);
+    }
+}
+
+/// Where a message's fields are, counted from its first byte.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub length: u32,
+    /// The `"role"` key, which is where comparing starts.
+    pub body: u32,
+    pub text_start: u32,
+    pub text_end: u32,
+    /// What follows the parts: the comma before `usage` or a later key, or the closing brace.
+    pub tail: u32,
+    pub text_traits: Traits,
+    pub role: Role,
+    pub shape: Shape,
+    pub marks: Marks,
+}
+
+/// An offset within a message or block. One past the size limit stays past it.
+#[inline(always)]
+pub(crate) fn offset(position: usize) -> u32 {
+    u32::try_from(position).unwrap_or(u32::MAX)
+}
+
+impl Layout {
+    #[inline(always)]
+    pub fn is_too_large(&self) -> bool {
+        self.length as usize > MAX_MESSAGE_BYTES
+    }
+
+    #[inline(always)]
+    pub fn simple_text<'a>(&self, message: &'a [u8]) -> Option<Stored<'a>> {
+        (self.shape != Shape::Pieced).then(|| Stored {
+            content: &message[self.text_start as usize..self.text_end as usize],
+            traits: self.text_traits,
+        })
+    }
+}
