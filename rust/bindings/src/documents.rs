@@ -1,11 +1,11 @@
 //! Whole documents, in and out. Twin: `_pure/document.py`.
 
+use chatcodec_core::formats::decode::{may_be_stored, read};
 use chatcodec_core::json::Json;
 use chatcodec_core::memory::Buffer;
 use chatcodec_core::message::document;
 use chatcodec_core::message::output::Output;
 use chatcodec_core::message::packer::Packed;
-use chatcodec_core::providers::reading;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
@@ -80,13 +80,13 @@ pub fn load_small<'py>(
         if let Some(record) = document::decode_lone(data) {
             return Ok(Some((bulk::message_list(list_class, std::iter::once(record))?, None)));
         }
-        if reading::may_be_stored(data)
+        if may_be_stored(data)
             && let Ok(read) = document::decode(data, false)
         {
             return Ok(Some((listed(list_class, read.messages)?, read.metadata)));
         }
     }
-    let Ok(read) = reading::read(data, format, None, &[]) else { return Ok(None) };
+    let Ok(read) = read(data, format, None, &[]) else { return Ok(None) };
     Ok(Some((listed(list_class, read.messages)?, read.metadata)))
 }
 

@@ -1,15 +1,16 @@
 //! The providers' formats. Twins: their modules in `chatcodec.formats.providers`.
 
+use chatcodec_core::formats::common::values::Free;
+use chatcodec_core::formats::encode::{Provider, provider_named};
+use chatcodec_core::formats::plan::options::{File, Options};
+use chatcodec_core::formats::plan::report::{Place, Report};
+use chatcodec_core::formats::plan::servers::{self, server_named};
+use chatcodec_core::formats::write::output_buffer::Sheet;
 use chatcodec_core::json::Json;
 use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::MAX_FREE_DEPTH;
 use chatcodec_core::memory::{Arena, Buffer};
 use chatcodec_core::message::views::View;
-use chatcodec_core::providers::shared::output::{Options, Place, Report};
-use chatcodec_core::providers::shared::servers::{self, server_named};
-use chatcodec_core::providers::shared::sheet::Sheet;
-use chatcodec_core::providers::shared::values::Free;
-use chatcodec_core::providers::{self, provider_named};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 
@@ -45,7 +46,7 @@ fn write_request<'py>(
     notes_losses: bool,
     files: &[u8],
 ) -> Answer<'py> {
-    let (Ok(messages), Some(rules)) =
+    let (Ok(messages), Some(provider)) =
         (messages.cast::<PyList>(), provider_named(format.as_bytes()))
     else {
         return Ok(None);
@@ -58,7 +59,6 @@ fn write_request<'py>(
         let beside = spelled_keys(beside.map(Bound::as_any), &mut keys)?;
         let files = files_in(files);
         let options = Options {
-            rules,
             server,
             is_whole: shape != "lines",
             beside,
@@ -66,7 +66,7 @@ fn write_request<'py>(
             notes_losses,
             files: &files,
         };
-        Ok(written(py, views, &options, shape == "data")?)
+        Ok(written(py, provider, views, &options, shape == "data")?)
     })
 }
 
@@ -80,18 +80,18 @@ pub fn dump_small<'py>(
     let (mut format, mut notes_losses) = (None, true);
     for (name, value) in call.keywords() {
         match (ascii(name), ascii(value)) {
-            (b"format", word) => format = provider_named(word).map(|rules| (rules, value)),
+            (b"format", word) => format = provider_named(word).map(|provider| (provider, value)),
             (b"on_loss", word @ (b"warn" | b"ignore")) => notes_losses = word == b"warn",
             _ => return Ok(None),
         }
     }
-    let Some((rules, name)) = format.filter(|_| messages.len() <= FEW_MESSAGES) else {
+    let Some((provider, name)) = format.filter(|_| messages.len() <= FEW_MESSAGES) else {
         return Ok(None);
     };
     with_views(messages, |_, views| {
         let mut keys = Buffer::new();
         let beside = if let Ok(frozen) = metadata.cast_exact::<PyBytes>() {
-            Free::from(Json(frozen.as_bytes())).get_whole(rules.name)
+            Free::from(Json(frozen.as_bytes())).get_whole(provider.rules.name)
         } else if metadata.is_none() {
             Free(None)
         } else {
@@ -99,7 +99,6 @@ pub fn dump_small<'py>(
             spelled_keys(beside.as_ref(), &mut keys)?
         };
         let options = Options {
-            rules,
             server: &servers::ANY,
             is_whole: true,
             beside,
@@ -107,7 +106,7 @@ pub fn dump_small<'py>(
             notes_losses,
             files: &[],
         };
-        let request = written(messages.py(), views, &options, false)?;
+        let request = written(messages.py(), provider, views, &options, false)?;
         usual(request.is_exact_instance_of::<PyBytes>().then_some(request))
     })
 }
@@ -129,7 +128,7 @@ fn spelled_keys<'a>(beside: Option<&Object<'_>>, out: &'a mut Buffer) -> Taken<F
 }
 
 /// Each file's path, and its base64 or else the reason why it was not read, from stored JSON.
-fn files_in(files: &[u8]) -> Buffer<(&[u8], providers::shared::output::File<'_>)> {
+fn files_in(files: &[u8]) -> Buffer<(&[u8], File<'_>)> {
     let file = |file| match Free::from(file).string() {
         Some(data) => Ok(data),
         None => Err(Free::from(file)
@@ -145,6 +144,7 @@ fn files_in(files: &[u8]) -> Buffer<(&[u8], providers::shared::output::File<'_>)
 
 fn written<'py>(
     py: Python<'py>,
+    provider: &Provider,
     views: &[View<'_>],
     options: &Options<'_>,
     as_data: bool,
@@ -155,7 +155,7 @@ fn written<'py>(
         out.reserve(if as_data { size + size / 8 } else { size.min(views.len() * 256) });
         let (mut sheet, arena) = (Sheet::new(std::mem::take(out), !as_data), &mut arena);
         let (sheet, report) = detach_if_large(py, size, move || {
-            let report = spelled(&providers::write(views, options, arena, &mut sheet));
+            let report = spelled(&provider.write(views, options, arena, &mut sheet));
             (sheet, report)
         });
         let request = if as_data {

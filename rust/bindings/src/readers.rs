@@ -1,9 +1,9 @@
 //! Providers' documents to messages. Twins: the readers in `chatcodec.formats.providers`.
 
+use chatcodec_core::formats::decode;
+use chatcodec_core::formats::read::timestamps::lasting_id;
 use chatcodec_core::json::tape::Tape;
 use chatcodec_core::json::text::Stored;
-use chatcodec_core::providers::reading;
-use chatcodec_core::providers::shared::timestamps::lasting_id;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
 
@@ -30,10 +30,10 @@ fn read_provider<'py>(
 ) -> PyResult<Option<Object<'py>>> {
     let py = list_class.py();
     caught(|| {
-        if unless_stored && reading::may_be_stored(data) {
+        if unless_stored && decode::may_be_stored(data) {
             return Ok(None);
         }
-        let read = || reading::read(data, format.as_bytes(), items, ids.as_chunks().0);
+        let read = || decode::read(data, format.as_bytes(), items, ids.as_chunks().0);
         let Ok(found) = detach_if_large(py, data.len(), read) else { return Ok(None) };
         let members = [
             listed(list_class, found.messages),

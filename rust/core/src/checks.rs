@@ -2,6 +2,12 @@
 //! targets on whatever the fuzzer finds. Each panics if its property fails.
 
 use crate::error::Error;
+use crate::formats::common::values::Free;
+use crate::formats::decode;
+use crate::formats::encode::PROVIDERS;
+use crate::formats::plan::options::Options;
+use crate::formats::plan::servers;
+use crate::formats::write::output_buffer::Sheet;
 use crate::history::repairing::{Repaired, repair};
 use crate::history::{fitting, problems, trimming};
 use crate::json::respell::{Reader, respell};
@@ -23,11 +29,6 @@ use crate::message::scan::Scanner;
 use crate::message::uuid7::Company;
 use crate::message::views::{Piece, View};
 use crate::message::{document, schema};
-use crate::providers::shared::output::Options;
-use crate::providers::shared::servers;
-use crate::providers::shared::sheet::Sheet;
-use crate::providers::shared::values::Free;
-use crate::providers::{self, PROVIDERS, reading};
 
 pub(crate) fn load(data: &[u8], claimed: bool) -> Option<Buffer<Record>> {
     Some(document::decode(data, claimed).ok()?.messages.into_records())
@@ -197,8 +198,8 @@ fn spaced_opening(data: &[u8]) {
 
 /// What each provider's reader takes is a valid stored message, and every writer takes that.
 pub fn providers(data: &[u8]) {
-    let formats = PROVIDERS.into_iter().map(|rules| rules.name).chain(["auto"]);
-    let readings = formats.filter_map(|name| reading::read(data, name.as_bytes(), None, &[]).ok());
+    let formats = PROVIDERS.iter().map(|provider| provider.rules.name).chain(["auto"]);
+    let readings = formats.filter_map(|name| decode::read(data, name.as_bytes(), None, &[]).ok());
     for records in readings.map(|found| found.messages.into_records()).chain(load(data, true)) {
         reloads_unchanged(&records);
         every_request_is_json(&records);
@@ -208,10 +209,8 @@ pub fn providers(data: &[u8]) {
 /// Every writer gives JSON in the stored spelling, as one document and as lines.
 fn every_request_is_json(records: &[Record]) {
     let views: Buffer<_> = records.iter().map(Record::view).collect();
-    for (rules, is_whole) in PROVIDERS.into_iter().flat_map(|rules| [(rules, true), (rules, false)])
-    {
+    for (provider, is_whole) in PROVIDERS.iter().flat_map(|it| [(it, true), (it, false)]) {
         let options = Options {
-            rules,
             server: &servers::ANY,
             is_whole,
             beside: Free(None),
@@ -221,14 +220,14 @@ fn every_request_is_json(records: &[Record]) {
         };
         let arena = Arena::default();
         let mut sheet = Sheet::new(Buffer::new(), true);
-        providers::write(&views, &options, &arena, &mut sheet);
+        provider.write(&views, &options, &arena, &mut sheet);
         let written = bytes_of(&sheet);
         for line in written.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
             let mut spelled = Buffer::new();
             if respell(line, &mut spelled).is_ok() {
-                assert_eq!(&*spelled, line, "{}", rules.name);
+                assert_eq!(&*spelled, line, "{}", provider.rules.name);
             } else {
-                assert!(Json(line).nests_deeper_than(MAX_FREE_DEPTH), "{}", rules.name);
+                assert!(Json(line).nests_deeper_than(MAX_FREE_DEPTH), "{}", provider.rules.name);
             }
         }
     }

@@ -7,12 +7,12 @@
 #[allow(clippy::disallowed_types)]
 pub mod checks;
 pub mod error;
+pub mod formats;
 pub mod history;
 pub mod json;
 pub mod limits;
 pub mod memory;
 pub mod message;
-pub mod providers;
 #[cfg(test)]
 #[allow(clippy::disallowed_types)]
 mod tests;

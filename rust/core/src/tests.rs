@@ -73,7 +73,7 @@ fn the_properties_hold_for_damaged_seeds() {
     for seed in &seeds {
         assert!(
             document::decode(seed, true).is_ok()
-                || crate::providers::reading::read(seed, b"auto", None, &[]).is_ok()
+                || crate::formats::decode::read(seed, b"auto", None, &[]).is_ok()
         );
         (0..=seed.len()).for_each(|cut| check_all(&seed[..cut]));
         for _ in 0..3000 {

@@ -1,0 +1,211 @@
+//! Anthropic's requests and replies to messages.
+
+use crate::formats::common::media::Media;
+use crate::formats::common::values::Text;
+use crate::formats::read::conversation::{Conversation, as_plain};
+use crate::formats::read::nodes::{
+    Declined, Node, Read, is_truthy, listed, push_value, require, split_envelope,
+};
+use crate::formats::read::replies::{Counts, Reply, billed};
+use crate::formats::read::stored_parts::{
+    Origin, Parts, TRUE, arguments_in, call_body, extended, joined_texts, role_of, take_media,
+    text_document, texts_of,
+};
+use crate::json::Type;
+use crate::json::tape::Value;
+use crate::json::text::Stored;
+use crate::message::draft::Draft;
+use crate::message::part::{Body, Content, MediaKind, Part, Source, ToolResult};
+use crate::message::role::Role;
+use crate::message::usage::Usage;
+
+pub const OWN: Origin = Origin("anthropic");
+const BILLED: &[&str] = &["cache_creation", "server_tool_use", "service_tier", "speed"];
+
+#[inline]
+pub fn is_reply(node: Node<'_>) -> bool {
+    node.is("type", "message") && node.names_any(&["usage", "stop_reason"])
+}
+
+pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> Read<()> {
+    if let Ok(node) = Node::of(value) {
+        require(!node.is("type", "error"))?;
+        if is_reply(node) {
+            return read_reply(node, &mut found.parts).and_then(|reply| found.add_reply(&reply));
+        }
+    }
+    let (list, envelope) = split_envelope(value, "messages")?;
+    found.keep_beside(envelope, &["messages", "system"])?;
+    read_blocks(envelope.and_then(|it| it.take("system")), false, &mut found.parts)?;
+    if !found.parts.is_empty() {
+        found.add(Draft::new(Role::System, &[]))?;
+    }
+    let (mut items, mut has_begun) = (listed(list).peekable(), false);
+    while let Some(item) = items.next() {
+        if let Some(plain) = as_plain(item) {
+            found.add_text(plain)?;
+            has_begun = true;
+            continue;
+        }
+        let (node, parts) = (Node::of(item)?, &mut found.parts);
+        let is_reply = is_reply(node);
+        let mut message =
+            if is_reply { read_reply(node, parts)? } else { read_message(node, parts)? };
+        let is_system = message.role.bytes() == b"system";
+        if is_system && (has_begun || !fits_the_prompt(&message, parts)) {
+            OWN.add_form(&mut message.extensions, ("inline", TRUE), node.arena())?;
+        }
+        has_begun |= !is_system;
+        let is_empty_answer = parts.is_empty() && message.role.bytes() == b"assistant";
+        if is_empty_answer && !is_reply && items.peek().is_none() {
+            OWN.add_form(&mut message.extensions, ("prefill", TRUE), node.arena())?;
+        }
+        found.add(message)?;
+    }
+    Ok(())
+}
+
+fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
+    read_blocks(reply.take("content"), false, parts)?;
+    let (usage, arena) = (reply.child("usage")?, reply.arena());
+    let detail = |key| (key, reply.take_json(key));
+    let details = [
+        detail("id"),
+        detail("stop_sequence"),
+        detail("stop_details"),
+        detail("container"),
+        detail("context_management"),
+        ("usage", billed(usage, BILLED).0),
+    ];
+    let fields = Reply {
+        id: None,
+        model: reply.word("model")?,
+        stop_reason: reply.word("stop_reason")?,
+        usage: read_usage(usage)?,
+    };
+    let annotations = OWN.listed_under(parts, "citations", arena);
+    Ok(fields.onto(Draft { annotations, ..Draft::new(Role::Assistant, &[]) }, OWN, &details, arena))
+}
+
+fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
+    let reasoning = usage.child("output_tokens_details")?.count("thinking_tokens")?;
+    let mut counts = Counts { reasoning, ..Counts::default() };
+    let mut add = |step: Node| -> Read<()> {
+        let read = step.count("cache_read_input_tokens")?;
+        let written = step.count("cache_creation_input_tokens")?;
+        counts.input = counts.input.saturating_add(step.count("input_tokens")? + read + written);
+        counts.output = counts.output.saturating_add(step.count("output_tokens")?);
+        counts.cache_read = counts.cache_read.saturating_add(read);
+        counts.cache_write = counts.cache_write.saturating_add(written);
+        Ok(())
+    };
+    add(usage)?;
+    // The counts at the top leave out a compaction, which is billed all the same.
+    for step in usage.items("iterations")? {
+        let step = step?;
+        if step.is("type", "compaction") {
+            add(step)?;
+        }
+    }
+    Ok(counts.with_cost(usage))
+}
+
+fn fits_the_prompt(message: &Draft<'_>, parts: &[Part<'_>]) -> bool {
+    parts.iter().all(|part| matches!(part.body, Body::Text(_))) && message.extensions.is_none()
+}
+
+#[inline(always)]
+fn read_message<'t>(node: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
+    let role = role_of(node)?;
+    read_blocks(node.take("content"), false, parts)?;
+    if node.is("type", "message") {
+        node.take("type");
+    }
+    OWN.message_of_blocks(node, role, parts)
+}
+
+#[inline]
+fn read_blocks<'t>(content: Option<Value<'t>>, in_result: bool, parts: &mut Parts<'t>) -> Read<()> {
+    let Some(content) = content else { return Ok(()) };
+    if let Some(text) = content.as_string() {
+        if in_result || !text.bytes().is_empty() {
+            parts.push(Body::Text(text).into());
+        }
+        return Ok(());
+    }
+    require(content.kind() == Type::Array)?;
+    for block in content.items() {
+        let part = read_block(Node::of(block)?, in_result, parts)?;
+        parts.push(part);
+    }
+    Ok(())
+}
+
+/// The end of `parts` is working space for a result's own.
+fn read_block<'t>(block: Node<'t>, in_result: bool, parts: &mut Parts<'t>) -> Read<Part<'t>> {
+    let body = match block.required("type")?.bytes() {
+        b"text" => {
+            // What the SDK's `parse` helper adds repeats the text.
+            block.take("parsed_output");
+            Body::Text(block.required("text")?)
+        }
+        b"image" => return read_media(block, MediaKind::Image),
+        b"document" => return read_media(block, MediaKind::Document),
+        _ if in_result => return Ok(OWN.raw_part(block.json())),
+        b"thinking" => {
+            let text = block.string("thinking")?.unwrap_or_default();
+            return Ok(extended(Body::Thinking(text), OWN.kept(block, true, &[])));
+        }
+        b"redacted_thinking" => {
+            let data = block.optional("data", Type::String)?.ok_or(Declined)?;
+            let extensions = OWN.extensions(block.arena(), &[], |out| {
+                push_value("data", data, out);
+                block.push_rest(out);
+            });
+            return Ok(extended(Body::Thinking(Stored::default()), Some(extensions)));
+        }
+        b"tool_use" => {
+            let arguments = arguments_in(block.take("input"))?;
+            call_body(block.take("id"), block.take("name"), arguments, block)?
+        }
+        b"tool_result" => {
+            let start = parts.len();
+            read_blocks(block.take("content"), true, parts)?;
+            let content = Content::of(&parts[start..], block.arena())?;
+            parts.truncate(start);
+            let is_error = block.optional("is_error", Type::Boolean)?.is_some_and(is_truthy)
+                || block.is("status", "failed");
+            let id = block.identifier("tool_use_id")?;
+            Body::Result(ToolResult { id, content, is_error, ..ToolResult::default() })
+        }
+        _ => return Ok(OWN.raw_part(block.json())),
+    };
+    Ok(OWN.part(body, block, &[]))
+}
+
+fn read_media(block: Node<'_>, kind: MediaKind) -> Read<Part<'_>> {
+    const PLAIN: Text = b"text/plain";
+    let (source, arena, mut blocks) = (block.required_child("source")?, block.arena(), None);
+    let mut media = match (source.required("type")?.bytes(), kind) {
+        (b"base64", _) => Media {
+            mime_type: source.string("media_type")?.map(Stored::bytes),
+            ..take_media(kind, Source::Data, source, "data")?
+        },
+        (b"url", _) => take_media(kind, Source::Url, source, "url")?,
+        (b"file", _) => take_media(kind, Source::FileId, source, "file_id")?,
+        (b"text", MediaKind::Document) => Media {
+            mime_type: Some(source.word("media_type")?.map_or(PLAIN, Stored::bytes)),
+            ..text_document(source.required("data")?, arena)
+        },
+        (b"content", MediaKind::Document) => {
+            blocks = source.take("content");
+            let text = joined_texts(texts_of(blocks), "\\n", arena)?;
+            Media { mime_type: Some(PLAIN), ..text_document(text, arena) }
+        }
+        _ => return Ok(OWN.raw_part(block.json())),
+    };
+    if kind == MediaKind::Document {
+        media.filename = block.word("title")?.map(Stored::bytes);
+    }
+    Ok(OWN.media_part(media, block, &[("blocks", blocks.map(Value::json))]))
+}

@@ -1,0 +1,24 @@
+//! Reads and writes the providers' formats, each of which has a folder here.
+//!
+//! | Direction | Entry point | Stages |
+//! | --- | --- | --- |
+//! | Reading | `decode` | `detection` chooses a provider, whose `reader` uses `read` |
+//! | Writing | `encode` | `turns`, then `plan`, then the provider's `writer`, which uses `write` |
+//!
+//! The Python package `chatcodec.formats` defines the behaviour. Both backends give the same
+//! bytes, and the same losses in the same order.
+
+mod anthropic;
+mod bedrock;
+pub mod common;
+pub mod decode;
+mod detection;
+pub mod encode;
+mod gemini;
+mod ollama;
+mod openai_chat;
+mod openai_responses;
+pub mod plan;
+pub mod read;
+mod turns;
+pub mod write;

@@ -1,0 +1,56 @@
+//! Chat Completions, and the dialects of the servers that imitate it.
+
+pub(super) mod reader;
+pub(super) mod writer;
+
+use super::common::media::{Media, PDF};
+use super::common::values::Text;
+use super::plan::rules::{IdRules, Layout, Place, Rules, Spelling};
+use super::turns::turn::{Piece, Role};
+use crate::memory::Arena;
+use crate::message::part::{MediaKind, Source};
+
+pub const RULES: Rules = Rules {
+    name: "openai-chat",
+    layout: Layout::CallsLast,
+    id_rules: IdRules {
+        required: true,
+        spelling: Spelling { longest: 40, marks: None },
+        may_recur: true,
+    },
+    tool_names: Some(Spelling::name(64)),
+    speaker_names: Some(Spelling::name(64)),
+    shares_files_with: Some("openai-responses"),
+    has_text_arguments: true,
+    refuses_empty_replies: true,
+    cache_key: Some("cache_control"),
+    accepts_thinking: |thinking| thinking.is_own || thinking.origins().next().is_none(),
+    allows_media: |place, piece, _| {
+        place == Place::Turn(Role::User)
+            || (place == Place::Turn(Role::Assistant) && piece.form.has("field"))
+    },
+    refusal_of,
+    ..Rules::USUAL
+};
+
+fn audio_format(mime_type: Text<'_>) -> Option<&'static str> {
+    match mime_type {
+        b"audio/wav" | b"audio/x-wav" | b"audio/wave" => Some("wav"),
+        b"audio/mpeg" | b"audio/mp3" => Some("mp3"),
+        _ => None,
+    }
+}
+
+fn refusal_of<'a>(piece: &Piece<'a>, media: &Media<'a>, arena: &'a Arena) -> Option<&'static str> {
+    match (media.kind, media.source) {
+        _ if piece.form.0.is_some() => None,
+        (MediaKind::Image, Source::FileId) => Some("an image given by file id"),
+        (MediaKind::Image, _) => media.refusal_of_image(arena),
+        (MediaKind::Audio, Source::Data) if audio_format(media.essence(arena)).is_some() => None,
+        (MediaKind::Audio, _) => Some("audio that is not WAV or MP3 data"),
+        (MediaKind::Video, _) => Some("video"),
+        (MediaKind::Document, Source::Url) => Some("a document given by URL"),
+        (MediaKind::Document, source) => (source != Source::FileId && media.essence(arena) != PDF)
+            .then_some("a document that is not a PDF"),
+    }
+}

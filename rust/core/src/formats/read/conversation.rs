@@ -1,0 +1,121 @@
+//! What a reader has found so far. Each message is built and packed as soon as it is whole.
+
+use super::nodes::{Node, Read, push_value, require};
+use super::replies::Counted;
+use super::stored_parts::{Origin, Parts};
+use crate::formats::common::values::Text;
+use crate::json::enclose;
+use crate::json::tape::Value;
+use crate::json::text::Stored;
+use crate::limits::MAX_FREE_DEPTH;
+use crate::memory::{Arena, Buffer};
+use crate::message::draft::Draft;
+use crate::message::packer::Packer;
+use crate::message::part::{Body, Part};
+use crate::message::role::Role;
+use crate::message::vocabulary::is_among;
+
+pub struct Conversation<'t> {
+    pub packer: Packer<'t>,
+    /// The parts of the message that is being read.
+    pub parts: Parts<'t>,
+    /// The keys beside the messages, if there are any, under the format's name.
+    pub metadata: Option<Buffer>,
+    pub is_reply: bool,
+    origin: Origin,
+    arena: &'t Arena,
+    counted: Counted<'t>,
+}
+
+/// The role and the other member of an object that has just `role` and `key`.
+#[inline(always)]
+pub fn role_and<'t>(key: &str, item: Value<'t>) -> Option<(Text<'t>, Value<'t>)> {
+    let mut members = item.members();
+    let ([(b"role", role), (other, value)] | [(other, value), (b"role", role)]) =
+        [members.next()?, members.next()?]
+    else {
+        return None;
+    };
+    (other == key.as_bytes() && members.next().is_none())
+        .then_some((role.as_string()?.bytes(), value))
+}
+
+/// An item that is only a user's or an assistant's text. Most are, and formats read them alike.
+#[inline(always)]
+pub fn as_plain(item: Value<'_>) -> Option<(Role, Stored<'_>)> {
+    let (role, content) = role_and("content", item)?;
+    let text = content.as_string().filter(|text| !text.bytes().is_empty())?;
+    match role {
+        b"user" => Some((Role::User, text)),
+        b"assistant" => Some((Role::Assistant, text)),
+        _ => None,
+    }
+}
+
+/// Readers set no other fields than these.
+#[inline(always)]
+fn has_only_a_role(message: &Draft<'_>) -> bool {
+    let words = [message.id, message.name, message.model, message.stop_reason];
+    words.iter().all(Option::is_none)
+        && message.usage.is_none()
+        && message.annotations.or(message.extensions).is_none()
+}
+
+impl<'t> Conversation<'t> {
+    /// `size` is the document's.
+    pub fn new(origin: Origin, arena: &'t Arena, size: usize) -> Self {
+        let (mut packer, (parts, metadata, counted)) = (Packer::new(b""), Default::default());
+        packer.reserve_for(size);
+        Self { packer, parts, metadata, is_reply: false, origin, arena, counted }
+    }
+
+    /// Add a message, which gets the parts that were read since the last one.
+    #[inline(always)]
+    pub fn add(&mut self, mut message: Draft<'t>) -> Read<()> {
+        self.counted.count_once(&mut message, &self.parts, self.origin, self.arena);
+        match (&*self.parts, Role::of(message.role.bytes())) {
+            ([Part { body: Body::Text(text), extensions: None, .. }], role)
+                if role != Role::Other && has_only_a_role(&message) =>
+            {
+                self.packer.add_text(role, *text)?;
+            }
+            (parts, _) => self.packer.add(&Draft { parts, ..message })?,
+        }
+        self.parts.clear();
+        Ok(())
+    }
+
+    /// Add a new message that has nothing but one text, and a known role.
+    #[inline(always)]
+    pub fn add_text(&mut self, (role, text): (Role, Stored<'t>)) -> Read<()> {
+        if role == Role::User {
+            self.counted = Counted::default();
+        }
+        Ok(self.packer.add_text(role, text)?)
+    }
+
+    /// Add the message of a document that is a model's reply.
+    pub fn add_reply(&mut self, message: &Draft<'t>) -> Read<()> {
+        self.is_reply = true;
+        self.add(*message)
+    }
+
+    /// Keep all of an envelope's members but those that hold the history.
+    pub fn keep_beside(&mut self, envelope: Option<Node<'t>>, history_keys: &[&str]) -> Read<()> {
+        let members = envelope.into_iter().flat_map(Node::members);
+        let mut beside = members.filter(|(key, _)| !is_among(key, history_keys)).peekable();
+        if beside.peek().is_none() {
+            return Ok(());
+        }
+        let out = self.metadata.insert(Buffer::with_capacity(1000));
+        out.push_all(&[b"{\"", self.origin.0.as_bytes(), b"\":"]);
+        let start = out.len();
+        for (key, value) in beside {
+            require(!value.nests_deeper_than(MAX_FREE_DEPTH - 2))?;
+            push_value(key, value, out);
+        }
+        enclose(start, *b"{}", out);
+        out.push(b'}');
+        Ok(())
+    }
+}

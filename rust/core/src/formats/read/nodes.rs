@@ -1,0 +1,352 @@
+//! Typed access to another format's JSON. Twin: `formats/shared/nodes.py`, which words the errors.
+
+use crate::error::Error;
+use crate::formats::common::values::{Free, Text, made};
+use crate::json::tape::{Use, Value};
+use crate::json::text::Stored;
+use crate::json::{Json, Type, enclose, push_member};
+use crate::memory::{Arena, Buffer};
+
+const MAX_COUNT: u64 = 1 << 60;
+
+/// The document is left to the Python reader, which says what is wrong with it.
+#[derive(Debug)]
+pub struct Declined;
+
+pub type Read<T> = Result<T, Declined>;
+
+impl From<Error> for Declined {
+    fn from(_: Error) -> Self {
+        Self
+    }
+}
+
+#[inline(always)]
+pub fn require(holds: bool) -> Read<()> {
+    if holds { Ok(()) } else { Err(Declined) }
+}
+
+/// The usual spelling of a key that has several.
+pub type Respell = fn(Text<'_>) -> Text<'_>;
+
+/// An object being read. Null and absent are the same, and its rest is what nobody took.
+#[derive(Clone, Copy)]
+pub struct Node<'t> {
+    value: Value<'t>,
+    /// A bit for each key, so that most absent ones need no search. None is set if it is empty.
+    keys: u64,
+    respell: Option<Respell>,
+}
+
+#[inline(always)]
+fn bit_of(key: &[u8]) -> u64 {
+    let (first, last) = (key.first().unwrap_or(&0), key.last().unwrap_or(&0));
+    1 << ((key.len() * 7 + usize::from(*first) * 3 + usize::from(*last)) % 64)
+}
+
+impl<'t> Node<'t> {
+    #[inline(always)]
+    pub fn of(value: Value<'t>) -> Read<Self> {
+        require(value.kind() == Type::Object)?;
+        let keys = value.members().fold(0, |keys, (key, _)| keys | bit_of(key));
+        Ok(Self { value, keys, respell: None })
+    }
+
+    /// A node that, like those within it, knows its keys by their usual spelling and has no nulls.
+    #[inline]
+    pub fn respelled(value: Value<'t>, respell: Respell) -> Read<Self> {
+        require(value.kind() == Type::Object)?;
+        let mut node = Self { value, keys: 0, respell: Some(respell) };
+        for (key, _) in value.members().filter(|(_, value)| value.kind() != Type::Null) {
+            let usual = respell(key);
+            let is_spelled_twice =
+                || value.members().any(|(other, it)| other == usual && it.kind() != Type::Null);
+            require(usual.len() == key.len() || !is_spelled_twice())?;
+            node.keys |= bit_of(usual);
+        }
+        Ok(node)
+    }
+
+    /// The node for an object that this one holds.
+    #[inline(always)]
+    pub fn inner(self, value: Value<'t>) -> Read<Self> {
+        self.respell.map_or_else(|| Self::of(value), |respell| Self::respelled(value, respell))
+    }
+
+    /// What stands for an absent object.
+    #[inline(always)]
+    #[must_use]
+    pub fn emptied(self) -> Self {
+        Self { keys: 0, ..self }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.keys == 0
+    }
+
+    #[inline(always)]
+    pub fn arena(self) -> &'t Arena {
+        self.value.arena()
+    }
+
+    #[inline(always)]
+    pub fn members(self) -> impl Iterator<Item = (Text<'t>, Value<'t>)> + use<'t> {
+        let members = self.value.members().take_while(move |_| !self.is_empty());
+        members.filter_map(move |(key, value)| match self.respell {
+            None => Some((key, value)),
+            Some(respell) => (value.kind() != Type::Null).then(|| (respell(key), value)),
+        })
+    }
+
+    /// The whole object, whatever was taken.
+    pub fn json(self) -> Json<'t> {
+        if self.respell.is_none() && !self.is_empty() {
+            return self.value.json();
+        }
+        made(self.arena(), |out| {
+            self.members().for_each(|(key, value)| push_value(key, value, out));
+            enclose(0, *b"{}", out);
+        })
+    }
+
+    /// The whole objects as an array.
+    pub fn array(mut nodes: impl Iterator<Item = Read<Self>>, arena: &'t Arena) -> Read<Json<'t>> {
+        let (array, outcome) = arena.keep(|out| {
+            nodes.try_for_each(|node| node.map(|node| out.push_all(&[b",", node.json().0])))?;
+            enclose(0, *b"[]", out);
+            Ok(())
+        });
+        outcome.map(|()| Json(array))
+    }
+
+    /// A member, even a null one.
+    #[inline(always)]
+    pub fn member(self, key: &str) -> Option<Value<'t>> {
+        if self.keys & bit_of(key.as_bytes()) == 0 {
+            return None;
+        }
+        match self.value.member(key) {
+            Some(value) if value.kind() != Type::Null => Some(value),
+            _ if self.respell.is_some() => self.respelled_member(key),
+            other => other,
+        }
+    }
+
+    #[inline(never)]
+    fn respelled_member(self, key: &str) -> Option<Value<'t>> {
+        self.members().find(|(usual, _)| *usual == key.as_bytes()).map(|(_, value)| value)
+    }
+
+    /// Whether the key is there, even with null.
+    #[inline(always)]
+    pub fn names(self, key: &str) -> bool {
+        self.member(key).is_some()
+    }
+
+    pub fn names_any(self, keys: &[&str]) -> bool {
+        keys.iter().any(|key| self.names(key))
+    }
+
+    pub fn names_only(self, keys: &[&str]) -> bool {
+        self.members().all(|(key, _)| keys.iter().any(|known| known.as_bytes() == key))
+    }
+
+    #[inline(always)]
+    pub fn get(self, key: &str) -> Option<Value<'t>> {
+        self.member(key).filter(|value| value.kind() != Type::Null)
+    }
+
+    #[inline(always)]
+    pub fn has(self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    #[inline(always)]
+    pub fn holds(self, key: &str, kind: Type) -> bool {
+        self.member(key).is_some_and(|value| value.kind() == kind)
+    }
+
+    /// Whether the member is truthy.
+    #[inline(always)]
+    pub fn says(self, key: &str) -> bool {
+        self.member(key).is_some_and(is_truthy)
+    }
+
+    /// A member that is a string, which is not taken.
+    #[inline(always)]
+    pub fn text(self, key: &str) -> Option<Text<'t>> {
+        self.member(key)?.as_string().map(Stored::bytes)
+    }
+
+    #[inline(always)]
+    pub fn is(self, key: &str, word: &str) -> bool {
+        self.text(key) == Some(word.as_bytes())
+    }
+
+    /// A member of any type.
+    #[inline(always)]
+    pub fn take(self, key: &str) -> Option<Value<'t>> {
+        let value = self.member(key)?;
+        value.used().set(Use::Taken);
+        (value.kind() != Type::Null).then_some(value)
+    }
+
+    #[inline]
+    pub fn take_json(self, key: &str) -> Option<Json<'t>> {
+        self.take(key).map(Value::json)
+    }
+
+    #[inline(always)]
+    pub fn optional(self, key: &str, kind: Type) -> Read<Option<Value<'t>>> {
+        let value = self.take(key);
+        require(value.is_none_or(|value| value.kind() == kind)).map(|()| value)
+    }
+
+    #[inline(always)]
+    pub fn string(self, key: &str) -> Read<Option<Stored<'t>>> {
+        self.take(key).map(|value| value.as_string().ok_or(Declined)).transpose()
+    }
+
+    /// A string, of which an empty one is none.
+    #[inline(always)]
+    pub fn word(self, key: &str) -> Read<Option<Stored<'t>>> {
+        Ok(self.string(key)?.filter(|word| !word.bytes().is_empty()))
+    }
+
+    #[inline(always)]
+    pub fn required(self, key: &str) -> Read<Stored<'t>> {
+        self.string(key)?.ok_or(Declined)
+    }
+
+    /// An id, which may be a whole number. An empty one is none.
+    #[inline(always)]
+    pub fn identifier(self, key: &str) -> Read<Option<Stored<'t>>> {
+        let id = self.take(key).map(|id| as_identifier(id).ok_or(Declined)).transpose()?;
+        Ok(id.filter(|id| !id.bytes().is_empty()))
+    }
+
+    /// A number of tokens, or 0.
+    #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it is checked")]
+    pub fn count(self, key: &str) -> Read<u64> {
+        let Some(value) = self.optional(key, Type::Number)? else { return Ok(0) };
+        let whole = as_number::<f64>(value).filter(|count| *count >= 0.0 && count.fract() == 0.0);
+        let count = as_number(value).or(whole.map(|count| count as u64));
+        count.filter(|count| *count <= MAX_COUNT).ok_or(Declined)
+    }
+
+    /// An object within this one, empty if absent. Its rest becomes part of this one's.
+    #[inline(always)]
+    pub fn child(self, key: &str) -> Read<Self> {
+        let Some(value) = self.take(key) else { return Ok(self.emptied()) };
+        value.used().set(Use::Entered);
+        self.inner(value)
+    }
+
+    #[inline]
+    pub fn required_child(self, key: &str) -> Read<Self> {
+        require(self.has(key)).and_then(|()| self.child(key))
+    }
+
+    /// The objects in an array, of which there are none if it is absent.
+    #[inline]
+    pub fn items(self, key: &str) -> Read<impl Iterator<Item = Read<Self>> + use<'t>> {
+        Ok(items_of(self.optional(key, Type::Array)?).map(move |item| self.inner(item)))
+    }
+
+    #[inline(always)]
+    pub fn has_rest(self) -> bool {
+        !self.is_empty() && has_rest(self.value)
+    }
+
+    /// Append the members that were not taken and are not blank, nested as they were.
+    pub fn push_rest(self, out: &mut Buffer) {
+        for (key, value) in self.members() {
+            if value.used().get() == Use::Untouched && !is_blank(value) {
+                push_value(key, value, out);
+            }
+        }
+        for (key, value) in self.members() {
+            if value.used().get() == Use::Entered && has_rest(value) {
+                push_member(key, b"", out);
+                let start = out.len();
+                Self { value, ..self }.push_rest(out);
+                enclose(start, *b"{}", out);
+            }
+        }
+    }
+}
+
+#[inline]
+fn has_rest(object: Value<'_>) -> bool {
+    object.members().any(|(_, value)| match value.used().get() {
+        Use::Untouched => !is_blank(value),
+        Use::Taken => false,
+        Use::Entered => has_rest(value),
+    })
+}
+
+/// Append `,"key":value`.
+#[inline]
+pub fn push_value(key: impl AsRef<[u8]>, value: Value<'_>, out: &mut Buffer) {
+    push_member(key, b"", out);
+    value.write(out);
+}
+
+#[inline]
+pub fn is_truthy(value: Value<'_>) -> bool {
+    match value.kind() {
+        Type::Array | Type::Object => !value.is_empty(),
+        _ => Free::from(value.json()).is_truthy(),
+    }
+}
+
+/// Null, false or empty. Zero says more.
+#[inline]
+fn is_blank(value: Value<'_>) -> bool {
+    value.kind() != Type::Number && !is_truthy(value)
+}
+
+pub fn as_number<T: std::str::FromStr>(value: Value<'_>) -> Option<T> {
+    (value.kind() == Type::Number).then_some(())?;
+    std::str::from_utf8(value.json().0).ok()?.parse().ok()
+}
+
+/// A string, or the digits of a whole number.
+#[inline(always)]
+pub fn as_identifier(value: Value<'_>) -> Option<Stored<'_>> {
+    value.as_string().or_else(|| {
+        let digits = (value.kind() == Type::Number).then(|| value.json().0)?;
+        Stored::plain(digits).filter(|_| !digits.iter().any(|byte| b".e".contains(byte)))
+    })
+}
+
+/// The items of what may be an array.
+#[inline(always)]
+pub fn items_of(value: Option<Value<'_>>) -> impl Iterator<Item = Value<'_>> {
+    let mut items = value.map(Value::items);
+    std::iter::from_fn(move || items.as_mut()?.next())
+}
+
+/// The objects in what may be an array, for free data that must not stop a load.
+#[inline]
+pub fn objects_in(value: Option<Value<'_>>) -> impl Iterator<Item = Node<'_>> {
+    items_of(value).filter_map(|item| Node::of(item).ok())
+}
+
+/// An array's items, or else the value itself.
+#[inline(always)]
+pub fn listed(value: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    let (mut items, mut lone) = (value.items(), (value.kind() != Type::Array).then_some(value));
+    std::iter::from_fn(move || items.next().or_else(|| lone.take()))
+}
+
+/// The messages of a bare list, an envelope or one message, for `listed`; and the envelope, if any.
+pub fn split_envelope<'t>(value: Value<'t>, key: &str) -> Read<(Value<'t>, Option<Node<'t>>)> {
+    if value.kind() == Type::Array {
+        return Ok((value, None));
+    }
+    let outer = Node::of(value)?;
+    let Some(list) = outer.member(key) else { return Ok((value, None)) };
+    require(list.kind() == Type::Array).map(|()| (list, Some(outer)))
+}

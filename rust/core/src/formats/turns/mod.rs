@@ -1,0 +1,12 @@
+//! The first stage of writing: splits messages into turns, which the next stage can change.
+//!
+//! A stored message is immutable. A turn is its mutable working copy: a role and a list of parts
+//! that borrow their text from the message. `from_messages::turns_of` is the entry point, and
+//! `formats::plan` takes its result.
+
+mod builder;
+pub(super) mod from_messages;
+pub(super) mod part_pool;
+pub(super) mod plain_runs;
+mod translation;
+pub(super) mod turn;

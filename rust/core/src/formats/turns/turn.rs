@@ -1,0 +1,218 @@
+//! Messages as the writers see them: turns of pieces, each call tied to its result.
+
+use crate::formats::common::media::Media;
+use crate::formats::common::provider_names::PROVIDER_NAMES;
+use crate::formats::common::values::{Free, Text, object};
+use crate::json::{Json, Type};
+use crate::memory::Arena;
+use crate::message::vocabulary::is_among;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    System,
+    Developer,
+    User,
+    Assistant,
+    Tool,
+    Other,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        ["system", "developer", "user", "assistant", "tool", "user"][self as usize]
+    }
+
+    pub fn is_system(self) -> bool {
+        matches!(self, Self::System | Self::Developer)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PieceId(pub(super) u32);
+
+pub const NONE: PieceId = PieceId(u32::MAX);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct List {
+    pub first: PieceId,
+    pub last: PieceId,
+}
+
+impl List {
+    pub const EMPTY: Self = Self { first: NONE, last: NONE };
+
+    pub fn is_empty(self) -> bool {
+        self.first == NONE
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Body<'a> {
+    Text(Text<'a>),
+    Thinking(Text<'a>),
+    Media(Media<'a>),
+    Call(Call<'a>),
+    Result(Answer<'a>),
+    Raw { provider: Text<'a>, data: Free<'a> },
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub id: Text<'a>,
+    pub name: Text<'a>,
+    /// An object, or else text that spells none.
+    pub arguments: Result<Json<'a>, Text<'a>>,
+}
+
+/// A result. An empty id or name is none.
+#[derive(Clone, Copy)]
+pub struct Answer<'a> {
+    pub id: Text<'a>,
+    pub name: Text<'a>,
+    pub value: Option<Json<'a>>,
+    pub content: List,
+    pub call: PieceId,
+    pub is_error: bool,
+    pub is_misplaced: bool,
+    /// It is a later result of a call that was still running.
+    pub follows_up: bool,
+}
+
+/// A part on its way out.
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    pub body: Body<'a>,
+    pub extensions: Free<'a>,
+    /// Its extension for the target: the members that go back, and the notes of its spelling.
+    pub wire: Free<'a>,
+    pub form: Free<'a>,
+    pub cache_mark: Free<'a>,
+    /// Of its message in the caller's list.
+    pub index: u32,
+    pub(super) next: PieceId,
+    pub is_own: bool,
+    pub in_result: bool,
+}
+
+impl<'a> Piece<'a> {
+    #[inline(always)]
+    pub fn new(body: Body<'a>, index: u32) -> Self {
+        let none = Free(None);
+        Self {
+            body,
+            extensions: none,
+            wire: none,
+            form: none,
+            cache_mark: none,
+            index,
+            next: NONE,
+            is_own: false,
+            in_result: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn text(&self) -> Option<Text<'a>> {
+        if let Body::Text(text) = self.body { Some(text) } else { None }
+    }
+
+    #[inline(always)]
+    pub fn plain_text(&self) -> Option<Text<'a>> {
+        self.text().filter(|_| self.wire.0.or(self.form.0).or(self.cache_mark.0).is_none())
+    }
+
+    pub fn is_thinking(&self) -> bool {
+        matches!(self.body, Body::Thinking(_))
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(self.body, Body::Call(_))
+    }
+
+    pub fn is_result(&self) -> bool {
+        matches!(self.body, Body::Result(_))
+    }
+
+    /// A result's own pieces. Any other has none.
+    #[inline(always)]
+    pub fn content(&self) -> List {
+        if let Body::Result(answer) = &self.body { answer.content } else { List::EMPTY }
+    }
+
+    /// The providers that this came from. None of them, for a part built by hand.
+    pub fn origins(&self) -> impl Iterator<Item = Text<'a>> + use<'a> {
+        self.extensions
+            .members()
+            .map(|(name, _)| name)
+            .filter(|name| is_among(name, &PROVIDER_NAMES))
+    }
+
+    /// Take the target's extension apart.
+    #[must_use]
+    pub fn extended(mut self, extensions: Free<'a>, format: &str, arena: &'a Arena) -> Self {
+        self.extensions = extensions;
+        (self.is_own, self.wire, self.form) = own_extension(extensions, format, arena);
+        self
+    }
+}
+
+#[inline]
+pub(super) fn own_extension<'a>(
+    extensions: Free<'a>,
+    format: &str,
+    arena: &'a Arena,
+) -> (bool, Free<'a>, Free<'a>) {
+    let Some(own) = extensions.get_whole(format).0 else { return Default::default() };
+    if own.kind() != Type::Object || memchr::memchr(b'$', own.0).is_none() {
+        return (own.kind() != Type::Null, Free::from(own).object(), Free(None));
+    }
+    let mut form = Free(None);
+    let sent = own.members().filter(|(key, value)| {
+        if *key == b"$form" {
+            form = Free::from(*value).object();
+        }
+        !matches!(*key, b"$form" | b"$reply")
+    });
+    (true, Free::from(object(sent, arena)).object(), form)
+}
+
+/// A message on its way out.
+#[derive(Clone, Copy)]
+pub struct Turn<'a> {
+    pub pieces: List,
+    pub carried: Carried,
+    pub name: Option<Text<'a>>,
+    pub wire: Free<'a>,
+    pub form: Free<'a>,
+    pub index: u32,
+    pub role: Role,
+}
+
+impl Turn<'_> {
+    #[inline(always)]
+    pub fn new(role: Role, pieces: List, index: u32) -> Self {
+        Self {
+            pieces,
+            carried: Carried::default(),
+            name: None,
+            wire: Free(None),
+            form: Free(None),
+            index,
+            role,
+        }
+    }
+}
+
+/// Which of the dialogue's texts follow a turn.
+#[derive(Clone, Copy, Default)]
+pub struct Carried {
+    pub(super) start: u32,
+    pub(super) end: u32,
+}
+
+impl Carried {
+    pub fn count(self) -> usize {
+        (self.end - self.start) as usize
+    }
+}

@@ -1,0 +1,275 @@
+//! What the writers spell a plan with.
+
+use super::output_buffer::Sheet;
+use crate::formats::common::media::Media;
+use crate::formats::common::values::{Free, Text, push_merged, respelled};
+use crate::formats::plan::state::Plan;
+use crate::formats::turns::turn::{Call, Piece, Role, Turn};
+use crate::json::simd::kernels;
+use crate::json::{Json, push_member};
+use crate::message::part::Source;
+
+/// The JSON around the text of a plain turn.
+pub struct PlainTurn {
+    pub before_user: &'static str,
+    pub before_assistant: &'static str,
+    pub after: &'static str,
+}
+
+impl PlainTurn {
+    pub const USUAL: Self = Self {
+        before_user: r#"{"role":"user","content":""#,
+        before_assistant: r#"{"role":"assistant","content":""#,
+        after: "\"}",
+    };
+}
+
+/// A provider's writer. It writes the members named in `Rules::history_keys`, without braces.
+pub type WriteHistory = fn(&mut Pen<'_, '_>);
+
+pub struct Pen<'p, 'a> {
+    pub sheet: &'p mut Sheet<'a>,
+    pub plan: &'p Plan<'a>,
+}
+
+impl<'a> Pen<'_, 'a> {
+    #[inline(always)]
+    pub fn at(&self) -> usize {
+        self.sheet.json.len()
+    }
+
+    #[inline(always)]
+    pub fn put(&mut self, json: &str) -> &mut Self {
+        self.bytes(json.as_bytes())
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self, json: &[u8]) -> &mut Self {
+        self.sheet.json.extend_from_slice(json);
+        self
+    }
+
+    /// Some of a string that is a value.
+    #[inline(always)]
+    pub fn text(&mut self, text: Text<'a>) -> &mut Self {
+        self.sheet.push_text(text);
+        self
+    }
+
+    /// A text between two stretches of JSON, which hold its quotes.
+    #[inline(always)]
+    pub fn between(&mut self, before: &str, text: Text<'a>, after: &str) -> &mut Self {
+        self.put(before).text(text).put(after)
+    }
+
+    #[inline(always)]
+    pub fn string(&mut self, text: Text<'a>) -> &mut Self {
+        self.between("\"", text, "\"")
+    }
+
+    /// The opening of a message, up to its content.
+    #[inline(always)]
+    pub fn role(&mut self, role: Role) -> &mut Self {
+        match role {
+            Role::User | Role::Other => self.put(r#"{"role":"user","content":"#),
+            Role::Assistant => self.put(r#"{"role":"assistant","content":"#),
+            Role::System => self.put(r#"{"role":"system","content":"#),
+            Role::Developer => self.put(r#"{"role":"developer","content":"#),
+            Role::Tool => self.put(r#"{"role":"tool","content":"#),
+        }
+    }
+
+    /// `,"key":"text"`, unless the text is empty.
+    #[inline(always)]
+    pub fn word(&mut self, key: &str, text: Text<'a>) -> &mut Self {
+        if text.is_empty() { self } else { self.put(",\"").put(key).put("\":").string(text) }
+    }
+
+    pub fn free(&mut self, data: Free<'_>) -> &mut Self {
+        self.bytes(data.0.map_or(b"null", |json| json.0))
+    }
+
+    /// Texts with a separator between them, as one string.
+    pub fn joined(&mut self, texts: impl Iterator<Item = Text<'a>>, separator: &str) -> &mut Self {
+        self.put("\"");
+        for (at, text) in texts.enumerate() {
+            self.put(if at == 0 { "" } else { separator }).text(text);
+        }
+        self.put("\"")
+    }
+
+    /// An array. `write` puts a comma after each item that it writes.
+    #[inline(always)]
+    pub fn array<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) -> &mut Self {
+        self.put("[");
+        for item in items {
+            write(self, item);
+        }
+        self.close(b']')
+    }
+
+    #[inline(always)]
+    pub fn comma(&mut self) {
+        self.sheet.json.push(b',');
+    }
+
+    /// End an array or object, in place of the comma after its last item.
+    #[inline(always)]
+    pub fn close(&mut self, bracket: u8) -> &mut Self {
+        match self.sheet.json.last_mut() {
+            Some(last @ b',') => *last = bracket,
+            _ => self.sheet.json.push(bracket),
+        }
+        self
+    }
+
+    /// A string if the pieces are one plain text, else an array of what `write` makes of each.
+    #[inline(always)]
+    pub fn content<'i>(
+        &mut self,
+        pieces: impl Iterator<Item = &'i Piece<'a>> + Clone,
+        write: impl Fn(&mut Self, &Piece<'a>),
+    ) -> &mut Self
+    where
+        'a: 'i,
+    {
+        let mut first_two = pieces.clone();
+        match (first_two.next().and_then(Piece::plain_text), first_two.next()) {
+            (Some(text), None) => self.string(text),
+            _ => self.array(pieces, |pen, piece| {
+                write(pen, piece);
+                pen.comma();
+            }),
+        }
+    }
+
+    /// The arguments of a provider that takes only an object, as the plan has seen to.
+    pub fn object_arguments(&mut self, call: &Call<'_>) -> &mut Self {
+        self.bytes(call.arguments.map_or(b"{}", |object| object.0))
+    }
+
+    pub fn text_arguments(&mut self, call: &Call<'_>) -> &mut Self {
+        self.put("\"");
+        match call.arguments {
+            Ok(object) => kernels().escape(object.0, &mut self.sheet.json),
+            Err(text) => self.sheet.json.extend_from_slice(text),
+        }
+        self.put("\"")
+    }
+
+    /// The URL of media that has one, or data.
+    pub fn url(&mut self, media: &Media<'a>) -> &mut Self {
+        if media.source == Source::Url {
+            return self.string(media.value);
+        }
+        let mime_type = media.any_type().unwrap_or(b"application/octet-stream");
+        self.between("\"data:", mime_type, ";base64,").text(media.value).put("\"")
+    }
+
+    /// Give the object written since `start` what it lacks of `rest`, at any depth.
+    #[inline(always)]
+    pub fn onto(&mut self, start: usize, rest: Free<'_>) -> &mut Self {
+        if let Some(rest) = rest.0 {
+            self.add_members(start, rest, false);
+        }
+        self
+    }
+
+    /// The same, but a member of `rest` replaces the object's own.
+    #[inline(always)]
+    pub fn update(&mut self, start: usize, rest: Free<'_>) -> &mut Self {
+        if let Some(rest) = rest.object().0 {
+            self.add_members(start, rest, true);
+        }
+        self
+    }
+
+    fn add_members(&mut self, start: usize, rest: Json<'_>, replaces: bool) {
+        // One bit for each key, so that most objects are seen to share none at little cost.
+        let bits = |object: Json| {
+            let bit = |key: &[u8]| {
+                (key.len()
+                    + 7 * usize::from(*key.first().unwrap_or(&0))
+                    + usize::from(*key.last().unwrap_or(&0)))
+                    % 128
+            };
+            object.members().fold(0_u128, |all, (key, _)| all | 1 << bit(key))
+        };
+        let own = bits(Json(&self.sheet.json[start..]));
+        let may_share = own & bits(rest) != 0;
+        if may_share && !replaces {
+            let block = self.sheet.take_from(start);
+            return push_merged(Json(&block), rest, &mut self.sheet.json);
+        }
+        self.sheet.json.pop();
+        self.put(if own == 0 { "" } else { "," }).bytes(&rest.0[1..]);
+        if may_share {
+            self.keep_last_values(start);
+        }
+    }
+
+    /// Leave the object written since `start` as a Python dict would hold it.
+    pub fn keep_last_values(&mut self, start: usize) {
+        let written = self.sheet.take_from(start);
+        self.bytes(respelled(&written, self.plan.arena).map_or(&written, |json| json.0));
+    }
+
+    /// Put a piece's cache mark in the block written since `start`.
+    #[inline(always)]
+    pub fn mark(&mut self, start: usize, piece: &Piece<'_>) -> &mut Self {
+        let Some(mark) = piece.cache_mark.0 else { return self };
+        let member = Free(None).with("cache_control", mark, self.plan.arena);
+        self.onto(start, member)
+    }
+
+    /// The turns that one carries, with a comma after each.
+    #[inline(always)]
+    pub fn carried(&mut self, turn: &Turn<'_>, plain: &PlainTurn) {
+        let mut is_user = turn.role == Role::User;
+        for text in self.plan.dialogue.texts_of(turn.carried) {
+            is_user = !is_user;
+            if is_user {
+                self.put(plain.before_user);
+            } else {
+                self.put(plain.before_assistant);
+            }
+            self.text(text).put(plain.after).comma();
+        }
+    }
+
+    /// The request: the keys beside the messages, and then those of the history.
+    pub fn document(&mut self, beside: Free<'_>, write_history: WriteHistory) {
+        match beside.0 {
+            Some(json) => self.put("{").bytes(json.inside()).put(","),
+            None => self.put("{"),
+        };
+        write_history(self);
+        self.put("}");
+        let is_repeated = |key: &&str| beside.may_have(key) && beside.has(key);
+        if self.plan.rules.history_keys.iter().any(is_repeated) {
+            self.keep_last_values(0);
+        }
+    }
+
+    /// One message to a line, with the system prompt as the first.
+    pub fn lines(&mut self, write_history: WriteHistory) {
+        self.document(Free(None), write_history);
+        let request = self.sheet.take_from(0);
+        let [system, list] =
+            self.plan.rules.history_keys.map(|key| Free::from(Json(&request)).get(key));
+        if let Some(prompt) = system.object().0 {
+            self.bytes(prompt.0).update(0, Json(br#"{"role":"system"}"#).into()).put("\n");
+        } else if let Some(prompt) = system.0 {
+            self.put(r#"{"role":"system""#);
+            push_member("content", prompt.0, &mut self.sheet.json);
+            self.put("}\n");
+        }
+        for item in list.items() {
+            self.bytes(item.0).put("\n");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! A request as it is being written. Long texts stay where they are until the end, so each is copied
+//! only once, and a walk through what was written passes over none.
+
+use crate::formats::common::values::Text;
+use crate::memory::Buffer;
+use crate::message::output::Pieces;
+
+/// Below this, copying twice is cheaper than noting where the bytes are.
+const LONG_BYTES: usize = 96;
+
+pub struct Sheet<'a> {
+    /// The JSON, in which the long texts are left out of their strings.
+    pub json: Buffer,
+    /// Each of those, after the place in `json` where it belongs.
+    long_texts: Buffer<(usize, Text<'a>)>,
+    shortest_left_out: usize,
+}
+
+impl<'a> Sheet<'a> {
+    /// `json` is empty. Unless it `may_have_gaps`, it will be the whole request.
+    pub fn new(json: Buffer, may_have_gaps: bool) -> Self {
+        let shortest_left_out = if may_have_gaps { LONG_BYTES } else { usize::MAX };
+        Self { json, long_texts: Buffer::new(), shortest_left_out }
+    }
+
+    /// Add to a string that is a value, not a key.
+    #[inline(always)]
+    pub fn push_text(&mut self, text: Text<'a>) {
+        if text.len() < self.shortest_left_out {
+            self.json.extend_from_slice(text);
+        } else {
+            self.long_texts.push((self.json.len(), text));
+        }
+    }
+
+    /// Take out what was written since `start`, with its texts.
+    pub fn take_from(&mut self, start: usize) -> Buffer {
+        let first = self.long_texts.partition_point(|(at, _)| *at <= start);
+        let mut taken = Buffer::new();
+        self.write_from(start, first, |piece| taken.extend_from_slice(piece));
+        self.long_texts.truncate(first);
+        self.json.truncate(start);
+        taken
+    }
+
+    #[inline(always)]
+    fn write_from(&self, mut start: usize, first_text: usize, mut put: impl FnMut(&[u8])) {
+        for &(at, text) in &self.long_texts[first_text..] {
+            put(&self.json[start..at]);
+            put(text);
+            start = at;
+        }
+        put(&self.json[start..]);
+    }
+}
+
+impl Pieces for Sheet<'_> {
+    fn length(&self) -> usize {
+        self.json.len() + self.long_texts.iter().map(|(_, text)| text.len()).sum::<usize>()
+    }
+
+    #[inline(always)]
+    fn write(&self, put: impl FnMut(&[u8])) {
+        self.write_from(0, 0, put);
+    }
+}
