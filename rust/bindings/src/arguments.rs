@@ -2,7 +2,7 @@
 //!
 //! It takes what is valid and usual, and stops at anything else, for the twin to deal with.
 
-use chatcodec_core::json::text::Stored;
+use chatcodec_core::json::text::JsonStr;
 use chatcodec_core::json::{Json, Type};
 use chatcodec_core::limits::MAX_FREE_DEPTH;
 use chatcodec_core::memory::{Arena, Buffer};
@@ -83,13 +83,13 @@ pub struct Taker<'a> {
 
 impl<'a> Taker<'a> {
     #[inline]
-    pub fn string(self, value: &Object<'_>) -> Taken<Stored<'a>> {
+    pub fn string(self, value: &Object<'_>) -> Taken<JsonStr<'a>> {
         let points = strings::points(usual(value.cast::<PyString>().ok())?)?;
         Ok(scratch::with_transcoder(value.py(), |transcoder| transcoder.store(points, self.arena)))
     }
 
     #[inline(always)]
-    pub fn optional_string(self, value: &Object<'_>) -> Taken<Option<Stored<'a>>> {
+    pub fn optional_string(self, value: &Object<'_>) -> Taken<Option<JsonStr<'a>>> {
         given(Some(value)).map(|value| self.string(value)).transpose()
     }
 
@@ -98,7 +98,7 @@ impl<'a> Taker<'a> {
         if value.is_none() {
             return Ok(None);
         }
-        let (json, is_json) = self.arena.keep(|out| from_python::try_encode(value, out));
+        let (json, is_json) = self.arena.alloc_with(|out| from_python::try_encode(value, out));
         let is_fine = is_json?
             && kind.is_none_or(|kind| Json(json).kind() == kind)
             && !Json(json).nests_deeper_than(MAX_FREE_DEPTH);
@@ -202,7 +202,7 @@ impl<'a> Taker<'a> {
         let value = if source == Source::Data {
             let line = call(&imported(part.py(), c"binascii", c"b2a_base64")?, [&value])?;
             let digits = usual(line.cast::<PyBytes>().ok())?.as_bytes().trim_ascii_end();
-            usual(Stored::plain(self.arena.keep(|out| out.extend_from_slice(digits)).0))?
+            usual(JsonStr::plain(self.arena.alloc_with(|out| out.extend_from_slice(digits)).0))?
         } else {
             self.string(&value)?
         };

@@ -15,7 +15,7 @@ use pyo3::types::PyString;
 
 use crate::arguments::{Taken, Taker, answer, flag, given, usual};
 use crate::ffi::calls::Arguments;
-use crate::ffi::gil::company;
+use crate::ffi::gil::concurrency;
 use crate::ffi::object::{self, attached_to, record_of};
 use crate::ffi::registry::Registry;
 use crate::ffi::stand_ins::Answer;
@@ -77,7 +77,7 @@ fn known_role(role: &Object<'_>) -> PyResult<Role> {
 fn text_message<'py>(role: Role, content: &Object<'py>) -> Answer<'py> {
     let (py, Ok(text)) = (content.py(), content.cast::<PyString>()) else { return Ok(None) };
     let text = strings::points(text)?;
-    let Some(record) = scratch::builder(py).text_message(role, text, company(py)) else {
+    let Some(record) = scratch::builder(py).text_message(role, text, concurrency(py)) else {
         return Ok(None);
     };
     object::new(py, record, None).map(Some)
@@ -174,7 +174,7 @@ pub fn with_metadata<'py>(
         let record = scratch::with_arena(message.py(), |arena| {
             let parts: Buffer<_> = old.view().parts().iter().collect();
             let (taker, mut draft) = (Taker { registry, arena }, old.view().draft(&parts));
-            let (all, outcome) = arena.keep(|out| {
+            let (all, outcome) = arena.alloc_with(|out| {
                 out.extend_from_slice(draft.metadata.map_or(b"{}", |metadata| metadata.0));
                 arguments.keywords().try_for_each(|(key, value)| {
                     let value = taker.free(value, None)?.unwrap_or(Json(b"null"));
@@ -227,7 +227,7 @@ fn set_fields<'a>(
     if let Some(usage) = usage {
         // An equal one keeps the members of later versions.
         let usage = taker.usage(usage)?;
-        if usage != draft.usage.map(|old| Usage { later: b"", ..old }) {
+        if usage != draft.usage.map(|old| Usage { unknown_members: b"", ..old }) {
             draft.usage = usage;
         }
     }
@@ -274,7 +274,7 @@ fn swap<'a>(
 
 #[inline(always)]
 fn build(py: Python<'_>, draft: &Draft<'_>) -> Taken<Record> {
-    Ok(scratch::builder(py).build(draft, company(py))?)
+    Ok(scratch::builder(py).build(draft, concurrency(py))?)
 }
 
 /// An equal value keeps its old spelling.

@@ -77,7 +77,7 @@ pub fn load_small<'py>(
         return Ok(None);
     }
     if format == b"auto" {
-        if let Some(record) = document::decode_lone(data) {
+        if let Some(record) = document::decode_single(data) {
             return Ok(Some((bulk::message_list(list_class, std::iter::once(record))?, None)));
         }
         if may_be_stored(data)
@@ -107,8 +107,8 @@ fn written<'py>(
 #[inline]
 pub fn array<'py>(messages: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyBytes>>> {
     written(messages, |output| {
-        output.glue.push(b'[');
-        bulk::push_messages(messages, b',', output).map(|()| output.glue.push(b']'))
+        output.framing.push(b'[');
+        bulk::push_messages(messages, b',', output).map(|()| output.framing.push(b']'))
     })
 }
 
@@ -120,9 +120,9 @@ fn encode<'py>(
 ) -> PyResult<Bound<'py, PyBytes>> {
     let Some(metadata) = metadata else { return array(messages)?.ok_or_else(not_messages) };
     let envelope = written(messages, |output| {
-        output.glue.extend_from_slice(b"{\"messages\":[");
+        output.framing.extend_from_slice(b"{\"messages\":[");
         bulk::push_messages(messages, b',', output)?;
-        output.glue.push_all(&[b"],\"metadata\":", metadata, b"}"]);
+        output.framing.push_all(&[b"],\"metadata\":", metadata, b"}"]);
         Some(())
     });
     envelope?.ok_or_else(not_messages)
@@ -133,7 +133,7 @@ fn encode<'py>(
 fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyBytes>> {
     let lines = written(messages, |output| {
         bulk::push_messages(messages, b'\n', output)?;
-        output.glue.extend(output.has_messages().then_some(b'\n'));
+        output.framing.extend(output.has_messages().then_some(b'\n'));
         Some(())
     });
     lines?.ok_or_else(not_messages)

@@ -1,9 +1,9 @@
 //! Python values to JSON in the stored spelling. Twin: `_pure/write.py`.
 
 use chatcodec_core::error::{Error, Kind};
+use chatcodec_core::json::normalize::normalize;
 use chatcodec_core::json::number::push_float;
-use chatcodec_core::json::respell::respell;
-use chatcodec_core::json::simd::{Traits, kernels};
+use chatcodec_core::json::simd::{StrFlags, kernels};
 use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
 use chatcodec_core::memory::Buffer;
@@ -38,7 +38,7 @@ fn write(value: &Bound<'_, PyAny>, out: &mut Buffer) -> Written {
         Writer { out, outermost: None, parents: Buffer::new(), keys_may_repeat: false };
     writer.value(value)?;
     if writer.keys_may_repeat {
-        respell(&std::mem::take(out), out)?;
+        normalize(&std::mem::take(out), out)?;
     }
     Ok(())
 }
@@ -108,19 +108,19 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn string(&mut self, text: &Bound<'_, PyString>) -> PyResult<Traits> {
-        let mut traits = Traits::default();
+    fn string(&mut self, text: &Bound<'_, PyString>) -> PyResult<StrFlags> {
+        let mut flags = StrFlags::default();
         self.out.push(b'"');
         match strings::points(text)? {
             Points::Ascii(ascii) => kernels().escape(ascii, self.out),
             points => {
-                traits = scratch::with_transcoder(text.py(), |transcoder| {
+                flags = scratch::with_transcoder(text.py(), |transcoder| {
                     transcoder.encode(points, self.out)
                 });
             }
         }
         self.out.push(b'"');
-        Ok(traits)
+        Ok(flags)
     }
 
     fn integer(&mut self, value: &Bound<'_, PyInt>) -> Written {
@@ -185,7 +185,7 @@ impl Writer<'_> {
                 return Err(Error::invalid(format!("expected a string key, found {found}")).into());
             };
             let start = self.out.len() + 1;
-            self.keys_may_repeat |= self.string(name)?.has(Traits::NON_ASCII)
+            self.keys_may_repeat |= self.string(name)?.has(StrFlags::NON_ASCII)
                 || !key.is_exact_instance_of::<PyString>();
             let end = self.out.len() - 1;
             self.out.push(b':');

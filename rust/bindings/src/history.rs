@@ -15,7 +15,7 @@ use pyo3::types::{PyBool, PyList, PyString};
 
 use crate::arguments::{Taken, answer, usual};
 use crate::ffi::calls::caught;
-use crate::ffi::gil::company;
+use crate::ffi::gil::concurrency;
 use crate::ffi::object::{self, attached_to, record_of};
 use crate::ffi::registry::Registry;
 use crate::ffi::stand_ins::Answer;
@@ -53,7 +53,7 @@ pub fn with_views<'py>(
 }
 
 fn build(py: Python<'_>, draft: &Draft<'_>) -> chatcodec_core::error::Result<Record> {
-    scratch::builder(py).build(draft, company(py))
+    scratch::builder(py).build(draft, concurrency(py))
 }
 
 /// Each problem's `index`, `call_id` and `kind`.
@@ -97,10 +97,10 @@ fn for_model<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
         for ((item, view), sent) in items.iter().zip(views).zip(as_sent(views)) {
             match sent {
                 Sent::No => {}
-                Sent::AsItIs => list.append(item)?,
+                Sent::Unchanged => list.append(item)?,
                 Sent::AsReply => {
                     let parts: Buffer<_> = view.parts().iter().collect();
-                    let reply = Draft { role: Role::Assistant.stored(), ..view.draft(&parts) };
+                    let reply = Draft { role: Role::Assistant.json_str(), ..view.draft(&parts) };
                     list.append(object::new(py, build(py, &reply)?, attached_to(item))?)?;
                 }
             }

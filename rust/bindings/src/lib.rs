@@ -18,8 +18,8 @@ mod scratch;
 mod to_python;
 mod views;
 
-use chatcodec_core::json::text::Stored;
-use chatcodec_core::json::{Json, respell, simd};
+use chatcodec_core::json::text::JsonStr;
+use chatcodec_core::json::{Json, normalize, simd};
 use chatcodec_core::message::{document, equality, uuid7};
 use pyo3::exceptions::{PyModuleNotFoundError, PyValueError};
 use pyo3::prelude::*;
@@ -46,7 +46,7 @@ fn uuid7_at<'py>(unix_ms: &Object<'py>) -> PyResult<Object<'py>> {
     let time = unix_ms.extract::<u64>().ok().filter(|time| *time < 1 << 48).ok_or_else(|| {
         PyValueError::new_err("a UUIDv7 holds a time from 0 to 2**48 - 1 milliseconds")
     })?;
-    to_python::string(unix_ms.py(), Stored::plain(&uuid7::uuid7_at(time)).expect("an id is plain"))
+    to_python::string(unix_ms.py(), JsonStr::plain(&uuid7::uuid7_at(time)).expect("an id is plain"))
 }
 
 #[pyfunction]
@@ -79,7 +79,7 @@ fn with_respelled<T>(
 ) -> PyResult<T> {
     caught(|| {
         scratch::with_bytes(py, |spelled| {
-            detach_if_large(py, data.len(), || respell::respell(data, spelled))
+            detach_if_large(py, data.len(), || normalize::normalize(data, spelled))
                 .map_err(|error| errors::decode_error(py, &error, data))?;
             then(Json(spelled))
         })
@@ -116,7 +116,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         return Err(error);
     }
     #[cfg(Py_GIL_DISABLED)]
-    chatcodec_core::message::holders::count_atomically();
+    chatcodec_core::message::ref_count::count_atomically();
     module.add("Record", ffi::slots::record_class(module.py())?)?;
     module.add("uuid7", ffi::slots::uuid7_function(module)?)?;
     module.add_function(wrap_pyfunction!(comparison_form, module)?)?;

@@ -1,11 +1,11 @@
 //! The providers' formats. Twins: their modules in `chatcodec.formats.providers`.
 
-use chatcodec_core::formats::common::values::Free;
+use chatcodec_core::formats::common::values::MaybeJson;
 use chatcodec_core::formats::encode::{Provider, provider_named};
 use chatcodec_core::formats::plan::options::{File, Options};
-use chatcodec_core::formats::plan::report::{Place, Report};
+use chatcodec_core::formats::plan::report::{Location, Report};
 use chatcodec_core::formats::plan::servers::{self, server_named};
-use chatcodec_core::formats::write::output_buffer::Sheet;
+use chatcodec_core::formats::write::output_buffer::OutputBuffer;
 use chatcodec_core::json::Json;
 use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::MAX_FREE_DEPTH;
@@ -60,10 +60,10 @@ fn write_request<'py>(
         let files = files_in(files);
         let options = Options {
             server,
-            is_whole: shape != "lines",
-            beside,
+            is_request: shape != "lines",
+            parameters: beside,
             adds_cache_marks: cache,
-            notes_losses,
+            reports_losses: notes_losses,
             files: &files,
         };
         Ok(written(py, provider, views, &options, shape == "data")?)
@@ -91,19 +91,19 @@ pub fn dump_small<'py>(
     with_views(messages, |_, views| {
         let mut keys = Buffer::new();
         let beside = if let Ok(frozen) = metadata.cast_exact::<PyBytes>() {
-            Free::from(Json(frozen.as_bytes())).get_whole(provider.rules.name)
+            MaybeJson::from(Json(frozen.as_bytes())).get_whole(provider.rules.name)
         } else if metadata.is_none() {
-            Free(None)
+            MaybeJson(None)
         } else {
             let beside = usual(metadata.cast_exact::<PyDict>().ok())?.get_item(name)?;
             spelled_keys(beside.as_ref(), &mut keys)?
         };
         let options = Options {
             server: &servers::ANY,
-            is_whole: true,
-            beside,
+            is_request: true,
+            parameters: beside,
             adds_cache_marks: false,
-            notes_losses,
+            reports_losses: notes_losses,
             files: &[],
         };
         let request = written(messages.py(), provider, views, &options, false)?;
@@ -120,8 +120,8 @@ pub fn ascii<'a>(word: &'a Object<'_>) -> &'a [u8] {
     }
 }
 
-fn spelled_keys<'a>(beside: Option<&Object<'_>>, out: &'a mut Buffer) -> Taken<Free<'a>> {
-    let Some(beside) = beside else { return Ok(Free(None)) };
+fn spelled_keys<'a>(beside: Option<&Object<'_>>, out: &'a mut Buffer) -> Taken<MaybeJson<'a>> {
+    let Some(beside) = beside else { return Ok(MaybeJson(None)) };
     out.reserve(1024);
     let is_json = from_python::try_encode(beside, out)?;
     usual((is_json && !Json(out).nests_deeper_than(MAX_FREE_DEPTH)).then_some(Json(out).into()))
@@ -129,10 +129,10 @@ fn spelled_keys<'a>(beside: Option<&Object<'_>>, out: &'a mut Buffer) -> Taken<F
 
 /// Each file's path, and its base64 or else the reason why it was not read, from stored JSON.
 fn files_in(files: &[u8]) -> Buffer<(&[u8], File<'_>)> {
-    let file = |file| match Free::from(file).string() {
+    let file = |file| match MaybeJson::from(file).string() {
         Some(data) => Ok(data),
-        None => Err(Free::from(file)
-            .word("reason")
+        None => Err(MaybeJson::from(file)
+            .nonempty_string("reason")
             .and_then(|reason| std::str::from_utf8(reason).ok())
             .unwrap_or_default()),
     };
@@ -153,17 +153,17 @@ fn written<'py>(
     let mut arena = Arena::default();
     scratch::with_bytes(py, |out| {
         out.reserve(if as_data { size + size / 8 } else { size.min(views.len() * 256) });
-        let (mut sheet, arena) = (Sheet::new(std::mem::take(out), !as_data), &mut arena);
-        let (sheet, report) = detach_if_large(py, size, move || {
-            let report = spelled(&provider.write(views, options, arena, &mut sheet));
-            (sheet, report)
+        let (mut output, arena) = (OutputBuffer::new(std::mem::take(out), !as_data), &mut arena);
+        let (output, report) = detach_if_large(py, size, move || {
+            let report = spelled(&provider.write(views, options, arena, &mut output));
+            (output, report)
         });
         let request = if as_data {
-            to_python::value(py, Json(&sheet.json))?
+            to_python::value(py, Json(&output.json))?
         } else {
-            bulk::bytes(py, &sheet)?.into_any()
+            bulk::bytes(py, &output)?.into_any()
         };
-        *out = sheet.json;
+        *out = output.json;
         if report.is_empty() {
             return Ok(request);
         }
@@ -180,12 +180,12 @@ fn spelled(report: &Report<'_>) -> Buffer {
     out.extend_from_slice(b"[[");
     for (at, loss) in report.losses.iter().enumerate() {
         out.extend_from_slice(if at == 0 { b"[\"" } else { b",[\"" });
-        out.push_all(&loss.words.map(str::as_bytes));
-        match loss.place {
-            Place::Message(index) => {
+        out.push_all(&loss.reason.map(str::as_bytes));
+        match loss.location {
+            Location::Message(index) => {
                 out.push_all(&[b"\",\"$[", itoa::Buffer::new().format(index).as_bytes(), b"]\"]"]);
             }
-            Place::Path(path) => out.push_all(&[b"\",\"", path.as_bytes(), b"\"]"]),
+            Location::Path(path) => out.push_all(&[b"\",\"", path.as_bytes(), b"\"]"]),
         }
     }
     out.extend_from_slice(b"],[");

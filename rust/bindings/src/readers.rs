@@ -3,7 +3,7 @@
 use chatcodec_core::formats::decode;
 use chatcodec_core::formats::read::timestamps::lasting_id;
 use chatcodec_core::json::tape::Tape;
-use chatcodec_core::json::text::Stored;
+use chatcodec_core::json::text::JsonStr;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
 
@@ -37,7 +37,7 @@ fn read_provider<'py>(
         let Ok(found) = detach_if_large(py, data.len(), read) else { return Ok(None) };
         let members = [
             listed(list_class, found.messages),
-            to_python::string(py, Stored::word(found.format)),
+            to_python::string(py, JsonStr::literal(found.format)),
             Ok(values::boolean(py, found.is_reply)),
             found.metadata.map_or_else(|| Ok(values::none(py)), |json| values::bytes(py, &json)),
         ];
@@ -56,7 +56,7 @@ fn lasting_ids<'py>(timestamps: &[u8], names: &Bound<'py, PyList>) -> PyResult<O
             let Some(id) = lasting_id(timestamp, name.cast::<PyBytes>()?.as_bytes()) else {
                 return Ok(values::none(py));
             };
-            ids.append(to_python::string(py, Stored::plain(&id).expect("an id is plain"))?)?;
+            ids.append(to_python::string(py, JsonStr::plain(&id).expect("an id is plain"))?)?;
         }
         Ok(ids.into_any())
     })

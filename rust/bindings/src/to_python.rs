@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use chatcodec_core::json::number::parse_float;
-use chatcodec_core::json::text::{Points, Stored};
+use chatcodec_core::json::text::{JsonStr, Points};
 use chatcodec_core::json::{Json, leading_string};
 use chatcodec_core::message::part::{Arguments, Body, Content, Part, Source};
 use chatcodec_core::message::usage::{COUNTS, Usage};
@@ -17,7 +17,7 @@ use crate::ffi::{Object, strings, values};
 use crate::{scratch, views};
 
 #[inline]
-pub fn string<'py>(py: Python<'py>, stored: Stored<'_>) -> PyResult<Object<'py>> {
+pub fn string<'py>(py: Python<'py>, stored: JsonStr<'_>) -> PyResult<Object<'py>> {
     if let Some(ascii) = stored.as_ascii() {
         return strings::new(py, ascii);
     }
@@ -25,14 +25,14 @@ pub fn string<'py>(py: Python<'py>, stored: Stored<'_>) -> PyResult<Object<'py>>
 }
 
 #[inline(always)]
-pub fn optional_string<'py>(py: Python<'py>, stored: Option<Stored<'_>>) -> PyResult<Object<'py>> {
+pub fn optional_string<'py>(py: Python<'py>, stored: Option<JsonStr<'_>>) -> PyResult<Object<'py>> {
     stored.map_or_else(|| Ok(values::none(py)), |stored| string(py, stored))
 }
 
 /// The part's object, with the slots that `part_from_stored` would give it.
 #[inline(always)]
 pub fn part<'py>(py: Python<'py>, classes: &Registry, part: &Part<'_>) -> PyResult<Object<'py>> {
-    let (none, rest) = (|| values::none(py), rest(py, part.extensions, part.later)?);
+    let (none, rest) = (|| values::none(py), rest(py, part.extensions, part.unknown_members)?);
     let frozen =
         |json: Option<Json>| json.map_or_else(|| Ok(none()), |json| values::bytes(py, json.0));
     match part.body {
@@ -93,13 +93,15 @@ fn content<'py>(
 pub fn rest<'py>(
     py: Python<'py>,
     extensions: Option<Json<'_>>,
-    later: &[u8],
+    unknown_members: &[u8],
 ) -> PyResult<Object<'py>> {
-    match (extensions.filter(|extensions| !extensions.is_blank()), later) {
+    match (extensions.filter(|extensions| !extensions.is_blank()), unknown_members) {
         (None, []) => Ok(values::none(py)),
-        (None, [_, later @ ..]) => values::joined_bytes(py, &[b"{", later, b"}"]),
+        (None, [_, unknown_members @ ..]) => {
+            values::joined_bytes(py, &[b"{", unknown_members, b"}"])
+        }
         (Some(extensions), _) => {
-            values::joined_bytes(py, &[br#"{"extensions":"#, extensions.0, later, b"}"])
+            values::joined_bytes(py, &[br#"{"extensions":"#, extensions.0, unknown_members, b"}"])
         }
     }
 }
@@ -152,7 +154,7 @@ impl<'py, 'a> Builder<'py, 'a> {
         }
     }
 
-    fn string(&mut self) -> Stored<'a> {
+    fn string(&mut self) -> JsonStr<'a> {
         let string = leading_string(self.rest);
         self.rest = &self.rest[string.bytes().len() + 2..];
         string
@@ -186,7 +188,7 @@ fn scalar<'py>(py: Python<'py>, token: &[u8]) -> PyResult<Object<'py>> {
 
 /// A short string that is likely to recur, such as a key. Sharing it also saves hashing it.
 #[inline]
-pub fn key<'py>(py: Python<'py>, stored: Stored<'_>) -> PyResult<Object<'py>> {
+pub fn key<'py>(py: Python<'py>, stored: JsonStr<'_>) -> PyResult<Object<'py>> {
     const SLOTS: usize = 512;
     private! {
         static RECENT: RefCell<[Option<Py<PyAny>>; SLOTS]> = RefCell::new([const { None }; SLOTS]);

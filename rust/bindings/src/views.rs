@@ -1,12 +1,12 @@
 //! What can be read from a message. Twins: `_pure/record.py` and `message/views.py`.
 
 use chatcodec_core::json::text::Points;
-use chatcodec_core::message::equality::message_form;
+use chatcodec_core::message::equality::message_comparison_form;
 use chatcodec_core::message::index::PartKind;
-use chatcodec_core::message::layout::Marks;
+use chatcodec_core::message::layout::MessageFlags;
 use chatcodec_core::message::part::Body;
 use chatcodec_core::message::parts::Parts;
-use chatcodec_core::message::views::{Piece, View};
+use chatcodec_core::message::views::{TextSegment, View};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -29,16 +29,16 @@ pub fn text<'py>(py: Python<'py>, message: View<'_>) -> Viewed<'py> {
 
 fn pieced_text<'py>(py: Python<'py>, message: View<'_>) -> Viewed<'py> {
     let plain = |text| PyString::from_bytes(py, text).map(Bound::into_any);
-    let string = |piece: &_| match *piece {
-        Piece::String(text) => to_python::string(py, text),
-        Piece::Json(json) => plain(json),
-        Piece::Newline => plain(b"\n"),
+    let string = |segment: &_| match *segment {
+        TextSegment::String(text) => to_python::string(py, text),
+        TextSegment::Json(json) => plain(json),
+        TextSegment::Newline => plain(b"\n"),
     };
-    match &*message.text_pieces() {
+    match &*message.text_segments() {
         [only] => string(only),
-        pieces => {
-            let pieces = values::tuple(py, pieces.len(), pieces.iter().map(string))?;
-            call(&attribute(&plain(b"")?, c"join")?, [&pieces])
+        segments => {
+            let segments = values::tuple(py, segments.len(), segments.iter().map(string))?;
+            call(&attribute(&plain(b"")?, c"join")?, [&segments])
         }
     }
 }
@@ -104,8 +104,8 @@ macro_rules! flag {
 
 flag!(is_tool_call, |message| message.has_part(|kind| kind == PartKind::Call));
 flag!(is_tool_return, |message| message.has_part(|kind| kind == PartKind::Result));
-flag!(is_compaction, |message| message.has(Marks::COMPACTION));
-flag!(is_instructions, |message| message.has(Marks::INSTRUCTIONS));
+flag!(is_compaction, |message| message.has(MessageFlags::COMPACTION));
+flag!(is_instructions, |message| message.has(MessageFlags::INSTRUCTIONS));
 
 /// `_member(key)`, for the keys from `usage` on.
 pub fn member<'py>(
@@ -124,7 +124,7 @@ pub fn member<'py>(
 
 /// Python's own keyed hash, so that it also agrees with the other twin.
 pub fn hash(py: Python<'_>, message: View<'_>) -> PyResult<isize> {
-    values::bytes(py, &message_form(message))?.hash()
+    values::bytes(py, &message_comparison_form(message))?.hash()
 }
 
 /// Compare with what is not a `Record`.

@@ -2,16 +2,16 @@
 //! targets on whatever the fuzzer finds. Each panics if its property fails.
 
 use crate::error::Error;
-use crate::formats::common::values::Free;
+use crate::formats::common::values::MaybeJson;
 use crate::formats::decode;
 use crate::formats::encode::PROVIDERS;
 use crate::formats::plan::options::Options;
 use crate::formats::plan::servers;
-use crate::formats::write::output_buffer::Sheet;
+use crate::formats::write::output_buffer::OutputBuffer;
 use crate::history::repairing::{Repaired, repair};
 use crate::history::{fitting, problems, trimming};
-use crate::json::respell::{Reader, respell};
-use crate::json::simd::{Kernels, Traits};
+use crate::json::normalize::{Reader, normalize};
+use crate::json::simd::{Kernels, StrFlags};
 use crate::json::tape::{Tape, Value};
 use crate::json::text::{Transcoder, unescape};
 use crate::json::{Json, Type, leading_string};
@@ -19,19 +19,19 @@ use crate::limits::MAX_FREE_DEPTH;
 use crate::memory::{Arena, Buffer};
 use crate::message::builder::Builder;
 use crate::message::draft::Draft;
-use crate::message::equality::{all_equal, comparison_form, equal, message_form};
-use crate::message::layout::Marks;
-use crate::message::output::{Output, Pieces};
+use crate::message::equality::{all_equal, comparison_form, equal, message_comparison_form};
+use crate::message::layout::MessageFlags;
+use crate::message::output::{Chunks, Output};
 use crate::message::packer::Packer;
 use crate::message::part::{Arguments, Body, Call, Part};
 use crate::message::record::Record;
 use crate::message::scan::Scanner;
-use crate::message::uuid7::Company;
-use crate::message::views::{Piece, View};
+use crate::message::uuid7::Concurrency;
+use crate::message::views::{TextSegment, View};
 use crate::message::{document, schema};
 
-pub(crate) fn load(data: &[u8], claimed: bool) -> Option<Buffer<Record>> {
-    Some(document::decode(data, claimed).ok()?.messages.into_records())
+pub(crate) fn load(data: &[u8], is_format_named: bool) -> Option<Buffer<Record>> {
+    Some(document::decode(data, is_format_named).ok()?.messages.into_records())
 }
 
 /// Every vector kernel gives what its scalar twin gives.
@@ -39,15 +39,15 @@ pub fn kernels(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     let units: Vec<u16> = data.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
     let utf16: Vec<u16> = text.encode_utf16().collect();
-    let spell = |unit: &u16| match u8::try_from(*unit) {
+    let escape_unit = |unit: &u16| match u8::try_from(*unit) {
         Ok(byte @ ..0x80) => char::from(byte).to_string(),
         _ => format!("\\u{unit:04x}"),
     };
-    let ascii_only: String = utf16.iter().map(spell).collect();
+    let ascii_only: String = utf16.iter().map(escape_unit).collect();
     let mut stored = Buffer::new();
     Kernels::SCALAR.escape(data, &mut stored);
     let results = |kernels: Kernels| {
-        let [mut escaped, mut unescaped, mut narrowed, mut respelled] =
+        let [mut escaped, mut unescaped, mut narrowed, mut normalized] =
             [const { Buffer::new() }; 4];
         let mut widened = Buffer::new();
         kernels.escape(data, &mut escaped);
@@ -56,11 +56,11 @@ pub fn kernels(data: &[u8]) {
             kernels.widen(text.as_bytes(), &mut widened),
             kernels.narrow(&units, &mut narrowed),
             kernels.narrow(&utf16, &mut narrowed),
-            kernels.respell(data, &mut respelled),
-            kernels.respell(ascii_only.as_bytes(), &mut respelled),
+            kernels.normalize(data, &mut normalized),
+            kernels.normalize(ascii_only.as_bytes(), &mut normalized),
         ];
         let stops = [kernels.scan(data, 0), kernels.scan(data, 1), kernels.scan(&stored, 0)];
-        (escaped, unescaped, narrowed, respelled, widened, read, stops)
+        (escaped, unescaped, narrowed, normalized, widened, read, stops)
     };
     let expected = results(Kernels::SCALAR);
     for kernels in Kernels::available() {
@@ -68,11 +68,11 @@ pub fn kernels(data: &[u8]) {
     }
 }
 
-/// A tape accepts what `respell` does, and refuses the rest with the same error.
+/// A tape accepts what `normalize` does, and refuses the rest with the same error.
 pub fn tape(data: &[u8]) {
-    let mut spelled = Buffer::new();
-    match (Tape::read(data), respell(data, &mut spelled)) {
-        (Ok(tape), Ok(())) => agrees(tape.root(), Json(&spelled), 0),
+    let mut canonical = Buffer::new();
+    match (Tape::read(data), normalize(data, &mut canonical)) {
+        (Ok(tape), Ok(())) => agrees(tape.root(), Json(&canonical), 0),
         (tape, other) => assert_eq!(format!("{:?}", tape.err()), format!("{:?}", other.err())),
     }
 }
@@ -111,13 +111,15 @@ pub fn builder(data: &[u8]) {
     let (mut built, mut parts) = (Vec::new(), Vec::new());
     for record in records.iter().take(8) {
         let own: Vec<_> = record.view().parts().iter().collect();
-        let same = builder.build(&record.view().draft(&own), Company::Others).expect("it is valid");
+        let same = builder
+            .build(&record.view().draft(&own), Concurrency::MultiThread)
+            .expect("it is valid");
         assert_eq!(same.bytes(), record.bytes());
         parts.extend(own);
         let turn = record.bytes().len() % parts.len().max(1);
         parts.rotate_left(turn);
         let draft = record.view().draft(&parts);
-        let Ok(mixed) = builder.build(&draft, Company::Others) else { continue };
+        let Ok(mixed) = builder.build(&draft, Concurrency::MultiThread) else { continue };
         assert!(mixed.view().parts().iter().eq(parts.iter().copied()));
         packer.add(&draft).expect("it was built once");
         built.push(mixed);
@@ -132,7 +134,7 @@ pub fn builder(data: &[u8]) {
 pub fn history(data: &[u8]) {
     let Some(records) = load(data, true) else { return };
     let mut builder = Builder::new();
-    let mut build = |draft: &Draft<'_>| builder.build(draft, Company::Others);
+    let mut build = |draft: &Draft<'_>| builder.build(draft, Concurrency::MultiThread);
     let views: Vec<_> = records.iter().map(Record::view).collect();
     let repaired = repair(&views, &mut build).expect("its messages are small");
     let views = repaired.as_ref().map_or_else(
@@ -148,7 +150,7 @@ pub fn history(data: &[u8]) {
     assert!(problems::check(&views).iter().all(|problem| problem.kind == "invalid_arguments"));
     assert!(repair(&views, &mut build).expect("they are small").is_none());
     let mut estimator = trimming::Estimator::default();
-    assert!(views.iter().all(|view| estimator.tokens(*view) <= trimming::most_tokens(*view)));
+    assert!(views.iter().all(|view| estimator.tokens(*view) <= trimming::token_upper_bound(*view)));
     assert_eq!(fitting::outline(&views).len(), views.len());
     let start = trimming::oldest_fitting(&views, f64::INFINITY, 60.0);
     assert!(trimming::tail_from(&views, start).is_sorted());
@@ -163,18 +165,19 @@ pub fn scanner(data: &[u8]) {
     let built =
         schema::push_message(tape.root(), true, &mut stored, &mut entries).expect("a message");
     assert_eq!((&*stored, &entries), (message, &scanner.entries));
-    let [found, built] = [layout, built].map(|layout| Record::alone(message, layout, &entries));
+    let [found, built] =
+        [layout, built].map(|layout| Record::in_own_block(message, layout, &entries));
     assert_eq!(facts(found.view()), facts(built.view()));
     views(found.view());
 }
 
 /// What is known of a message from its layout and index.
 fn facts(message: View<'_>) -> String {
-    let marks =
-        [Marks::SURROGATE, Marks::COMPACTION, Marks::INSTRUCTIONS].map(|mark| message.has(mark));
+    let flags = [MessageFlags::SURROGATE, MessageFlags::COMPACTION, MessageFlags::INSTRUCTIONS]
+        .map(|flag| message.has(flag));
     let parts: Vec<_> = message.parts().iter().collect();
     let shape = (message.role(), message.is_plain(), message.simple_text());
-    format!("{marks:?} {shape:?} {:?} {:?}", message.draft(&parts), message.usage())
+    format!("{flags:?} {shape:?} {:?} {:?}", message.draft(&parts), message.usage())
 }
 
 /// What loads can be read and saved, and loads again to the same bytes. An error has a place.
@@ -209,23 +212,23 @@ pub fn providers(data: &[u8]) {
 /// Every writer gives JSON in the stored spelling, as one document and as lines.
 fn every_request_is_json(records: &[Record]) {
     let views: Buffer<_> = records.iter().map(Record::view).collect();
-    for (provider, is_whole) in PROVIDERS.iter().flat_map(|it| [(it, true), (it, false)]) {
+    for (provider, is_request) in PROVIDERS.iter().flat_map(|it| [(it, true), (it, false)]) {
         let options = Options {
             server: &servers::ANY,
-            is_whole,
-            beside: Free(None),
-            adds_cache_marks: is_whole,
-            notes_losses: true,
+            is_request,
+            parameters: MaybeJson(None),
+            adds_cache_marks: is_request,
+            reports_losses: true,
             files: &[],
         };
         let arena = Arena::default();
-        let mut sheet = Sheet::new(Buffer::new(), true);
-        provider.write(&views, &options, &arena, &mut sheet);
-        let written = bytes_of(&sheet);
+        let mut output = OutputBuffer::new(Buffer::new(), true);
+        provider.write(&views, &options, &arena, &mut output);
+        let written = bytes_of(&output);
         for line in written.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
-            let mut spelled = Buffer::new();
-            if respell(line, &mut spelled).is_ok() {
-                assert_eq!(&*spelled, line, "{}", provider.rules.name);
+            let mut canonical = Buffer::new();
+            if normalize(line, &mut canonical).is_ok() {
+                assert_eq!(&*canonical, line, "{}", provider.rules.name);
             } else {
                 assert!(Json(line).nests_deeper_than(MAX_FREE_DEPTH), "{}", provider.rules.name);
             }
@@ -238,7 +241,10 @@ pub fn equality(data: &[u8]) {
     if let Some(records) = load(data, true) {
         let records = &records[..records.len().min(8)];
         for (left, right) in records.iter().flat_map(|a| records.iter().map(move |b| (a, b))) {
-            assert_eq!(equal(left, right), message_form(left.view()) == message_form(right.view()));
+            assert_eq!(
+                equal(left, right),
+                message_comparison_form(left.view()) == message_comparison_form(right.view())
+            );
         }
         let again = load(data, true).expect("it loaded once");
         for shift in 0..records.len() {
@@ -247,14 +253,14 @@ pub fn equality(data: &[u8]) {
             assert_eq!(all_equal(count, |at| Some(pair(at))), Some(expected));
         }
     }
-    let mut spelled = Buffer::new();
-    if respell(data, &mut spelled).is_ok() {
-        let form = comparison_form(Json(&spelled));
-        assert_eq!(comparison_form(Json(&form)), form);
+    let mut canonical = Buffer::new();
+    if normalize(data, &mut canonical).is_ok() {
+        let comparable = comparison_form(Json(&canonical));
+        assert_eq!(comparison_form(Json(&comparable)), comparable);
         let holding = |value: &[u8]| {
             document::decode_message(&[br#"{"role":"ui","metadata":{"k":"#, value, b"}}"].concat())
         };
-        if let (Ok(left), Ok(right)) = (holding(&spelled), holding(&form)) {
+        if let (Ok(left), Ok(right)) = (holding(&canonical), holding(&comparable)) {
             assert!(equal(&left, &right));
         }
     }
@@ -262,9 +268,9 @@ pub fn equality(data: &[u8]) {
 
 pub(crate) fn reloads_unchanged(records: &[Record]) {
     let mut output = Output::default();
-    output.glue.push(b'[');
+    output.framing.push(b'[');
     output.push_messages(records.iter().map(Some), b',').expect("all are messages");
-    output.glue.push(b']');
+    output.framing.push(b']');
     let again = load(&bytes_of(&output), false).expect("what was saved loads");
     assert_eq!(again.len(), records.len());
     for (first, second) in records.iter().zip(&again) {
@@ -277,26 +283,26 @@ pub(crate) fn reloads_unchanged(records: &[Record]) {
 /// The views that rest on a layout agree with a walk through the message.
 fn views<'a>(record: View<'a>) {
     let mut walked = Buffer::new();
-    for piece in record.text_pieces() {
-        match piece {
-            Piece::String(string) => {
+    for chunk in record.text_segments() {
+        match chunk {
+            TextSegment::String(string) => {
                 unescape(string.content, &mut walked);
-                let mut spelled = Buffer::from(&b"\""[..]);
+                let mut canonical = Buffer::from(&b"\""[..]);
                 let mut decoder = Transcoder::new();
-                let traits =
-                    Transcoder::new().encode(decoder.decode(string).points(), &mut spelled);
-                assert_eq!(&spelled[1..], string.content);
-                assert_eq!(traits.has(Traits::ESCAPED), string.traits.has(Traits::ESCAPED));
+                let flags =
+                    Transcoder::new().encode(decoder.decode(string).points(), &mut canonical);
+                assert_eq!(&canonical[1..], string.content);
+                assert_eq!(flags.has(StrFlags::ESCAPED), string.flags.has(StrFlags::ESCAPED));
             }
-            Piece::Json(json) => walked.extend_from_slice(json),
-            Piece::Newline => walked.push(b'\n'),
+            TextSegment::Json(json) => walked.extend_from_slice(json),
+            TextSegment::Newline => walked.push(b'\n'),
         }
     }
     if let Some(text) = record.simple_text() {
-        let mut noted = Buffer::new();
-        unescape(text.content, &mut noted);
-        assert_eq!(noted, walked);
-        assert_eq!(text.traits, leading_string(&[b"\"", text.content, b"\""].concat()).traits);
+        let mut recorded = Buffer::new();
+        unescape(text.content, &mut recorded);
+        assert_eq!(recorded, walked);
+        assert_eq!(text.flags, leading_string(&[b"\"", text.content, b"\""].concat()).flags);
     }
     let arguments = |part: Part<'a>| match part.body {
         Body::Call(Call { arguments: Arguments::Object(object), .. }) => Some(object),
@@ -307,9 +313,9 @@ fn views<'a>(record: View<'a>) {
     assert!(calls.ends_with(&listed.filter_map(|call| call.get("arguments")).collect::<Vec<_>>()));
 }
 
-fn bytes_of(output: &impl Pieces) -> Vec<u8> {
+fn bytes_of(output: &impl Chunks) -> Vec<u8> {
     let mut bytes = Vec::new();
-    output.write(|piece| bytes.extend_from_slice(piece));
+    output.write(|chunk| bytes.extend_from_slice(chunk));
     assert_eq!(bytes.len(), output.length());
     bytes
 }

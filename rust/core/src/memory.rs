@@ -90,9 +90,9 @@ impl<T> Buffer<T> {
 }
 
 impl<T: Copy> Buffer<T> {
-    pub fn concat(pieces: &[&[T]]) -> Self {
-        let mut all = Self::with_capacity(pieces.iter().map(|piece| piece.len()).sum());
-        all.push_all(pieces);
+    pub fn concat(chunks: &[&[T]]) -> Self {
+        let mut all = Self::with_capacity(chunks.iter().map(|chunk| chunk.len()).sum());
+        all.push_all(chunks);
         all
     }
 
@@ -103,9 +103,9 @@ impl<T: Copy> Buffer<T> {
     }
 
     #[inline(always)]
-    pub fn push_all(&mut self, pieces: &[&[T]]) {
-        for piece in pieces {
-            self.extend_from_slice(piece);
+    pub fn push_all(&mut self, chunks: &[&[T]]) {
+        for chunk in chunks {
+            self.extend_from_slice(chunk);
         }
     }
 
@@ -213,7 +213,7 @@ impl Arena {
 
     /// The bytes that `write` puts in an empty buffer, and what it returns.
     #[inline]
-    pub fn keep<T>(&self, write: impl FnOnce(&mut Buffer) -> T) -> (&[u8], T) {
+    pub fn alloc_with<T>(&self, write: impl FnOnce(&mut Buffer) -> T) -> (&[u8], T) {
         let mut written = self.spare.take();
         written.clear();
         written.reserve(512);

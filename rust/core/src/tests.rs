@@ -13,7 +13,7 @@ use crate::message::builder::Builder;
 use crate::message::document;
 use crate::message::record::Record;
 use crate::message::role::Role;
-use crate::message::uuid7::Company;
+use crate::message::uuid7::Concurrency;
 
 const SEEDS: &str = include_str!("../../fuzz/seeds/messages.jsonl");
 
@@ -89,7 +89,7 @@ fn the_properties_hold_for_damaged_seeds() {
 }
 
 #[test]
-fn messages_share_small_blocks_in_any_mix_of_spellings() {
+fn messages_share_small_blocks_whatever_their_spacing() {
     let mut rng = ChaCha8Rng::seed_from_u64(3);
     for odd_one_in in [1, 2, 50, 100_000] {
         let (mut input, mut expected) = (String::new(), Vec::new());
@@ -119,8 +119,9 @@ fn messages_share_small_blocks_in_any_mix_of_spellings() {
 fn built_messages_stay_whole_while_their_block_fills() {
     let (mut builder, mut rng) = (Builder::new(), ChaCha8Rng::seed_from_u64(4));
     let texts: Vec<_> = (0..2000).map(|_| b"x".repeat(below(2500, &mut rng))).collect();
-    let build =
-        |text| builder.text_message(Role::User, Points::Ascii(text), Company::Others).unwrap();
+    let build = |text| {
+        builder.text_message(Role::User, Points::Ascii(text), Concurrency::MultiThread).unwrap()
+    };
     let records: Vec<_> = texts.iter().map(Vec::as_slice).map(build).collect();
     assert!(records.iter().map(|record| record.view().simple_text().unwrap().content).eq(&texts));
     assert!(records.iter().all(|record| record.block.bytes().len() <= 8 * 1024));
@@ -149,13 +150,13 @@ fn what_an_arena_keeps_stays_whole() {
     let (arena, mut rng) = (Arena::default(), ChaCha8Rng::seed_from_u64(5));
     let texts: Vec<_> = (0..=255).map(|byte| vec![byte; below(6000, &mut rng)]).collect();
     let kept: Vec<_> =
-        texts.iter().map(|text| arena.keep(|out| out.extend_from_slice(text)).0).collect();
+        texts.iter().map(|text| arena.alloc_with(|out| out.extend_from_slice(text)).0).collect();
     assert_eq!(kept, texts);
 }
 
 #[test]
-fn floats_are_spelled_as_python_spells_them() {
-    for spelling in [
+fn floats_are_written_as_python_writes_them() {
+    for repr in [
         "0.0",
         "-0.0",
         "0.0001",
@@ -167,8 +168,8 @@ fn floats_are_spelled_as_python_spells_them() {
         "1.2345e+100",
         "1.7976931348623157e+308",
     ] {
-        let mut spelled = Buffer::new();
-        number::push_float(spelling.parse().unwrap(), &mut spelled);
-        assert_eq!(&*spelled, spelling.as_bytes());
+        let mut canonical = Buffer::new();
+        number::push_float(repr.parse().unwrap(), &mut canonical);
+        assert_eq!(&*canonical, repr.as_bytes());
     }
 }

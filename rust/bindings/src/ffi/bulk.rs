@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use chatcodec_core::message::equality::all_equal;
-use chatcodec_core::message::output::{Output, Pieces};
+use chatcodec_core::message::output::{Chunks, Output};
 use chatcodec_core::message::record::Record;
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
@@ -98,7 +98,7 @@ pub fn equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> Option<bool
 
 /// The document, written straight into the result.
 #[inline]
-pub fn bytes<'py>(py: Python<'py>, output: &impl Pieces) -> PyResult<Bound<'py, PyBytes>> {
+pub fn bytes<'py>(py: Python<'py>, output: &impl Chunks) -> PyResult<Bound<'py, PyBytes>> {
     let length = output.length();
     // SAFETY: a new `bytes` of this length has that many bytes to write, which only we can see.
     let (result, mut room) = unsafe {

@@ -1,7 +1,7 @@
 //! What depends on the GIL, and what a free-threaded CPython gets in its place: working space, work
 //! that lets other threads run, and the end of a thread that asks for the GIL too late.
 
-use chatcodec_core::message::uuid7::Company;
+use chatcodec_core::message::uuid7::Concurrency;
 use pyo3::prelude::*;
 
 pub use build::*;
@@ -124,8 +124,8 @@ mod build {
 const LARGE_BYTES: usize = 256 * 1024;
 
 #[inline(always)]
-pub fn company(py: Python<'_>) -> Company {
-    if is_alone(py) { Company::Alone } else { Company::Others }
+pub fn concurrency(py: Python<'_>) -> Concurrency {
+    if is_alone(py) { Concurrency::SingleThread } else { Concurrency::MultiThread }
 }
 
 /// Run `work`, letting other threads run meanwhile if it is about `size` bytes or more.

@@ -8,7 +8,7 @@ use pyo3::types::PyString;
 use pyo3::types::string::PyStringData;
 
 use super::Object;
-use super::gil::company;
+use super::gil::concurrency;
 use crate::scratch;
 
 /// The string's own array. Unlike `to_str`, this leaves no UTF-8 copy on it.
@@ -60,7 +60,7 @@ pub fn new_id(py: Python<'_>) -> PyResult<Object<'_>> {
         let text = Bound::from_owned_ptr_or_err(py, text)?;
         let id = ffi::PyUnicode_DATA(text.as_ptr()).cast::<Uuid>();
         id.write([0; _]);
-        scratch::builder(py).write_id(&mut *id, company(py));
+        scratch::builder(py).write_id(&mut *id, concurrency(py));
         Ok(text)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! It declines whatever is invalid or no provider's, and Python then words the error or reads it.
 
-use super::detection::{Marks, Score, list_key_of};
+use super::detection::{Score, Signature, list_key_of};
 use super::read::conversation::Conversation;
 use super::read::nodes::{Declined, Node, Read, listed, require};
 use super::read::stored_parts::Origin;
@@ -10,7 +10,7 @@ use super::{anthropic, bedrock, gemini, ollama, openai_chat, openai_responses};
 use crate::error::Kind;
 use crate::json::Type;
 use crate::json::tape::{Tape, Value};
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::memory::Buffer;
 use crate::message::document;
 use crate::message::packer::Packed;
@@ -18,15 +18,15 @@ use crate::message::uuid7::Uuid;
 
 struct Reader {
     origin: Origin,
-    score: fn(&Marks<'_>) -> Score,
+    score: fn(&Signature<'_>) -> Score,
     read: for<'t> fn(Value<'t>, &mut Conversation<'t>) -> Read<()>,
 }
 
 macro_rules! readers {
     ($($provider:ident),*) => {
         [$(Reader {
-            origin: $provider::reader::OWN,
-            score: |marks| marks.$provider(),
+            origin: $provider::reader::ORIGIN,
+            score: |signature| signature.$provider(),
             read: $provider::reader::read_conversation,
         }),*]
     };
@@ -36,7 +36,7 @@ static READERS: [Reader; 6] =
     readers![openai_chat, openai_responses, anthropic, gemini, ollama, bedrock];
 static CHAT: &Reader = &READERS[0];
 
-pub struct Reading {
+pub struct Decoded {
     pub messages: Packed,
     pub format: &'static str,
     /// The keys beside the messages, if there are any, under the format's name.
@@ -58,7 +58,7 @@ pub fn may_be_stored(input: &[u8]) -> bool {
 
 /// Read a document, or lines, in the format named, or with `auto` in the one that it shows.
 /// With `items`, it must be an array of so many. The first messages get the `ids`.
-pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> Read<Reading> {
+pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> Read<Decoded> {
     let named = READERS.iter().find(|reader| reader.origin.0.as_bytes() == format);
     require(named.is_some() || format == b"auto")?;
     let tape = Tape::read(input).or_else(|error| match error.kind() {
@@ -72,20 +72,20 @@ pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> 
         Some(reader) => require(!may_be_state(root)).map(|()| reader)?,
         None => detect(root, input)?,
     };
-    let mut found = Conversation::new(reader.origin, root.arena(), input.len());
-    found.packer.ids = ids;
-    (reader.read)(root, &mut found)?;
-    let Conversation { packer, metadata, is_reply, .. } = found;
-    Ok(Reading { messages: packer.finish(), format: reader.origin.0, metadata, is_reply })
+    let mut conversation = Conversation::new(reader.origin, root.arena(), input.len());
+    conversation.packer.ids = ids;
+    (reader.read)(root, &mut conversation)?;
+    let Conversation { packer, metadata, is_reply, .. } = conversation;
+    Ok(Decoded { messages: packer.finish(), format: reader.origin.0, metadata, is_reply })
 }
 
 /// Whether it is an object that is no provider's own, in which Python looks for a conversation.
 fn may_be_state(root: Value<'_>) -> bool {
-    Node::of(root).is_ok_and(|outer| list_key_of(outer).is_none() && !outer.names("role"))
+    Node::of(root).is_ok_and(|outer| list_key_of(outer).is_none() && !outer.has_key("role"))
         && root.members().any(|(_, member)| matches!(member.kind(), Type::Array | Type::Object))
         && {
-            let marks = Marks::of(root);
-            READERS.iter().all(|reader| (reader.score)(&marks) == Score::No)
+            let signature = Signature::of(root);
+            READERS.iter().all(|reader| (reader.score)(&signature) == Score::No)
         }
 }
 
@@ -95,9 +95,9 @@ fn detect(root: Value<'_>, input: &[u8]) -> Read<&'static Reader> {
     if is_plain && (list.is_none() || root.members().count() == 1) {
         return Ok(CHAT);
     }
-    let marks = Marks::of(root);
-    require(!marks.are_for_python())?;
-    let scores = READERS.each_ref().map(|reader| (reader.score)(&marks));
+    let signature = Signature::of(root);
+    require(!signature.needs_python())?;
+    let scores = READERS.each_ref().map(|reader| (reader.score)(&signature));
     let best = scores.into_iter().max().filter(|best| *best > Score::No).ok_or(Declined)?;
     let mut tied = READERS.iter().zip(scores).filter(|(_, score)| *score == best);
     let (Some((reader, _)), None) = (tied.next(), tied.next()) else { return Err(Declined) };
@@ -107,11 +107,13 @@ fn detect(root: Value<'_>, input: &[u8]) -> Read<&'static Reader> {
         key == b"messages"
             || (key == b"metadata" && matches!(value.kind(), Type::Object | Type::Null))
     };
-    let has_beside = marks.list_key.is_some() && !root.members().all(is_stored_key);
-    if has_beside && (best > Score::Possible || (is_plain && root.member("metadata").is_none())) {
+    let has_parameters = signature.list_key.is_some() && !root.members().all(is_stored_key);
+    if has_parameters && (best > Score::Possible || (is_plain && root.member("metadata").is_none()))
+    {
         return Ok(reader);
     }
-    let stored = document::decode(if has_beside { marks.list.json().0 } else { input }, false);
+    let stored =
+        document::decode(if has_parameters { signature.list.json().0 } else { input }, false);
     let refusal = stored.err().ok_or(Declined)?;
     require(best > Score::Possible || refusal.kind() == Kind::Foreign).map(|()| reader)
 }
@@ -122,7 +124,7 @@ fn is_plain_chat(message: Value<'_>) -> bool {
     let (mut has_role, mut has_content, mut is_empty, mut has_thinking) =
         (false, false, false, false);
     let is_plain = message.members().all(|(key, value)| {
-        match (key, value.as_string().map(Stored::bytes)) {
+        match (key, value.as_string().map(JsonStr::bytes)) {
             (b"role", Some(b"user" | b"assistant" | b"system" | b"developer")) => has_role = true,
             (b"content", Some(text)) => (has_content, is_empty) = (true, text.is_empty()),
             (b"content", None) if !value.is_empty() && value.kind() == Type::Array => {

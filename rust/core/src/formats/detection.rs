@@ -30,11 +30,11 @@ struct Words<'t>(Buffer<Text<'t>>);
 
 impl<'t> Words<'t> {
     /// No format has so many, and searching more would take long.
-    const MOST: usize = 128;
+    const MAX_COUNT: usize = 128;
 
     #[inline(always)]
     fn add(&mut self, word: Text<'t>) {
-        if !self.has(word) && self.0.len() < Self::MOST {
+        if !self.has(word) && self.0.len() < Self::MAX_COUNT {
             self.0.push(word);
         }
     }
@@ -61,7 +61,7 @@ fn is_one_of(word: Text<'_>, words: &str) -> bool {
 
 /// What a document holds. Every message is looked at, since a telling key may come late.
 #[allow(clippy::struct_excessive_bools, reason = "each is a mark of its own")]
-pub struct Marks<'t> {
+pub struct Signature<'t> {
     /// The document, if it is an object.
     outer: Option<Node<'t>>,
     /// The key that holds the messages, or none for a bare list, one message or a reply.
@@ -76,20 +76,20 @@ pub struct Marks<'t> {
     has_bare_text: bool,
     /// Whether some content is an object, or has an array in it.
     has_nested_content: bool,
-    is_spelled_as_stored: bool,
+    looks_stored: bool,
 }
 
 pub fn list_key_of(outer: Node<'_>) -> Option<&'static str> {
     let mut keys = ["messages", "contents", "conversations", "input"].into_iter();
-    keys.find(|key| outer.holds(key, Type::Array)).filter(|_| !outer.names("role"))
+    keys.find(|key| outer.has_type(key, Type::Array)).filter(|_| !outer.has_key("role"))
 }
 
-impl<'t> Marks<'t> {
+impl<'t> Signature<'t> {
     pub fn of(value: Value<'t>) -> Self {
         let outer = Node::of(value).ok();
         let list_key = outer.and_then(list_key_of);
         let (keys, message_keys, message_types, part_keys, part_types) = Default::default();
-        let mut marks = Self {
+        let mut signature = Self {
             outer,
             list_key,
             list: list_key.and_then(|key| value.get(key)).unwrap_or(value),
@@ -101,19 +101,19 @@ impl<'t> Marks<'t> {
             has_parts: false,
             has_bare_text: false,
             has_nested_content: false,
-            is_spelled_as_stored: false,
+            looks_stored: false,
         };
-        value.members().for_each(|(key, _)| marks.keys.add(key));
-        for (key, member) in listed(marks.list).flat_map(Value::members) {
-            marks.message_keys.add(key);
+        value.members().for_each(|(key, _)| signature.keys.add(key));
+        for (key, member) in listed(signature.list).flat_map(Value::members) {
+            signature.message_keys.add(key);
             match (key, member.as_string()) {
-                (b"type", Some(kind)) => marks.message_types.add(kind.bytes()),
-                (b"content", None) => marks.note_content(member),
+                (b"type", Some(kind)) => signature.message_types.add(kind.bytes()),
+                (b"content", None) => signature.note_content(member),
                 _ => {}
             }
         }
-        marks.is_spelled_as_stored = marks.has_stored_marks();
-        marks
+        signature.looks_stored = signature.has_stored_only_keys();
+        signature
     }
 
     fn note_content(&mut self, content: Value<'t>) {
@@ -155,12 +155,12 @@ impl<'t> Marks<'t> {
         self.outer.is_some_and(test)
     }
 
-    fn has_beside(&self, keys: &str) -> bool {
+    fn has_parameter(&self, keys: &str) -> bool {
         !self.keys.any("role") && self.keys.any(keys)
     }
 
-    fn beside(&self, key: &str) -> Option<Value<'t>> {
-        self.outer.filter(|outer| !outer.names("role"))?.get(key)
+    fn parameter(&self, key: &str) -> Option<Value<'t>> {
+        self.outer.filter(|outer| !outer.has_key("role"))?.get(key)
     }
 
     fn lists_messages(&self) -> bool {
@@ -168,8 +168,8 @@ impl<'t> Marks<'t> {
     }
 
     /// Whether something is OpenAI chat's alone, which outweighs what gateways borrow.
-    fn has_chat_marks(&self) -> bool {
-        self.has_beside(
+    fn has_chat_only_keys(&self) -> bool {
+        self.has_parameter(
             "max_completion_tokens response_format stream_options reasoning_effort n \
              frequency_penalty presence_penalty logit_bias parallel_tool_calls functions \
              modalities prediction web_search_options prompt_cache_key safety_identifier",
@@ -177,12 +177,12 @@ impl<'t> Marks<'t> {
     }
 
     /// Whether something is spelled as in the stored format, and in no provider's.
-    fn has_stored_marks(&self) -> bool {
+    fn has_stored_only_keys(&self) -> bool {
         let has_calls =
-            |it: Node| it.says("tools") && it.is("role", "assistant") && !it.names("type");
+            |it: Node| it.has_truthy("tools") && it.is("role", "assistant") && !it.has_key("type");
         let is_stored = |part: Node| {
             matches!(part.text("type"), Some(b"tool_result" | b"image" | b"document"))
-                && !part.names_any(&["tool_use_id", "source"])
+                && !part.has_any_key(&["tool_use_id", "source"])
         };
         self.part_types.any("tool_call raw audio video")
             || (self.has_bare_text && !self.part_types.any("image_url"))
@@ -192,7 +192,7 @@ impl<'t> Marks<'t> {
     }
 
     /// Whether a framework's format might score, or there were too many marks to note.
-    pub fn are_for_python(&self) -> bool {
+    pub fn needs_python(&self) -> bool {
         let all = [
             &self.keys,
             &self.message_keys,
@@ -200,21 +200,21 @@ impl<'t> Marks<'t> {
             &self.part_keys,
             &self.part_types,
         ];
-        let is_state = self.list_key.is_none() && self.is(|outer| !outer.names("role"));
+        let is_state = self.list_key.is_none() && self.is(|outer| !outer.has_key("role"));
         let members = self.outer.filter(|_| is_state).into_iter().flat_map(Node::members);
         let mut lists = members.filter(|(_, member)| member.kind() == Type::Array);
-        all.iter().any(|words| words.0.len() == Words::MOST)
-            || self.may_be_a_frameworks()
+        all.iter().any(|words| words.0.len() == Words::MAX_COUNT)
+            || self.may_be_framework()
             || self.may_be_recognised()
-            || lists.any(|(_, list)| Self::of(list).are_for_python())
+            || lists.any(|(_, list)| Self::of(list).needs_python())
     }
 
     /// Twin: `formats/recognition.py`, of which this is the half that is quick to tell.
     fn may_be_recognised(&self) -> bool {
         let has_typed_parts =
-            |message: Node| objects_in(message.get("parts")).any(|part| part.names("type"));
+            |message: Node| objects_in(message.get("parts")).any(|part| part.has_key("type"));
         if !self.has("role") {
-            let newest = self.beside("message").and_then(|message| Node::of(message).ok());
+            let newest = self.parameter("message").and_then(|message| Node::of(message).ok());
             return self.list_key.is_none()
                 && (self.keys.any("instruction attributes resourceSpans resourceLogs")
                     || self.keys.0.iter().any(|key| key.contains(&b'.'))
@@ -233,7 +233,7 @@ impl<'t> Marks<'t> {
             && !self.part_keys.any("source tool_use_id")
     }
 
-    fn may_be_a_frameworks(&self) -> bool {
+    fn may_be_framework(&self) -> bool {
         let is_an_items_type =
             |kind: &Text| kind.contains(&b'_') || is_one_of(kind, "message reasoning compaction");
         let is_typed_by_role = !self.has("role")
@@ -244,7 +244,7 @@ impl<'t> Marks<'t> {
         };
         let is_hidden = |it: Node| it.text("role").is_some_and(|role| is_among(role, HIDDEN_ROLES));
         let has_signed_calls =
-            |it: Node| objects_in(it.get("tools")).any(|it| it.names("signature"));
+            |it: Node| objects_in(it.get("tools")).any(|it| it.has_key("signature"));
         self.list_key == Some("conversations")
             || self.keys.0.iter().any(|key| key.contains(&b'-'))
             || self.keys.any(
@@ -271,38 +271,38 @@ impl<'t> Marks<'t> {
         if self.keys.any("choices") {
             return Score::Certain;
         }
-        let says_something = self.has(
+        let has_content = self.has(
             "content tool_calls tool_call_id function_call refusal audio choices \
              reasoning_content reasoning reasoning_details",
         );
         if !self.lists_messages()
-            || self.is_spelled_as_stored
+            || self.looks_stored
             || self.has("parts kind lc messageType toolCalls tool-calls call_id")
             || self.part_keys.any("source tool_use_id kind __llm_kind__")
             || self.part_types.any("tool_use redacted_thinking input_text output_text tool-call")
             || !(self.has("role") || self.list_key.is_some())
-            || !(says_something || self.message_keys.only("role name"))
+            || !(has_content || self.message_keys.only("role name"))
         {
             return Score::No;
         }
-        let is_own =
+        let is_distinctive =
             self.part_types.any("image_url input_audio file document_url video_url audio_url")
                 || self.has("function_call reasoning_details")
                 || self.functions().any(has_text_arguments);
-        if is_own { Score::Likely } else { Score::Possible }
+        if is_distinctive { Score::Likely } else { Score::Possible }
     }
 
     pub fn openai_responses(&self) -> Score {
         if self.is(openai_responses::reader::is_reply) {
             return Score::Certain;
         }
-        if self.list_key.is_none() && self.is(|outer| outer.holds("input", Type::String)) {
-            let is_own = self.has_beside(
+        if self.list_key.is_none() && self.is(|outer| outer.has_type("input", Type::String)) {
+            let is_distinctive = self.has_parameter(
                 "model previous_response_id max_output_tokens max_tool_calls truncation",
             );
-            return Score::Likely.only_if(is_own || self.keys.only("input instructions"));
+            return Score::Likely.only_if(is_distinctive || self.keys.only("input instructions"));
         }
-        if self.has("tool_calls tool_call_id kind lc") || self.is_spelled_as_stored {
+        if self.has("tool_calls tool_call_id kind lc") || self.looks_stored {
             return Score::No;
         }
         let endings = ["_call", "_call_output", "_approval_request", "_approval_response"];
@@ -324,50 +324,50 @@ impl<'t> Marks<'t> {
 
     pub fn anthropic(&self) -> Score {
         if !self.lists_messages()
-            || self.is_spelled_as_stored
+            || self.looks_stored
             || self.has("tool_calls tool_call_id function_call parts images tool_name")
             || self.part_types.any("image_url input_audio file input_text output_text")
             || !self.message_types.only("message")
             || !(self.has("role") || self.list_key.is_some())
-            || self.parts().any(|part| !part.names("type"))
+            || self.parts().any(|part| !part.has_key("type"))
         {
             return Score::No;
         }
         if self.part_types.any("tool_use redacted_thinking server_tool_use container_upload")
             || self.part_keys.any("tool_use_id source")
             || (self.has("type") && self.messages().any(anthropic::reader::is_reply))
-            || self.parts().any(|part| part.holds("thinking", Type::String))
+            || self.parts().any(|part| part.has_type("thinking", Type::String))
         {
             return Score::Certain;
         }
-        let (system, tools) = (self.beside("system"), self.beside("tools"));
+        let (system, tools) = (self.parameter("system"), self.parameter("tools"));
         let is_own_tool = |tool: Node| {
-            tool.names("input_schema") || tool.text("type").is_some_and(is_anthropics_tool_type)
+            tool.has_key("input_schema") || tool.text("type").is_some_and(is_anthropics_tool_type)
         };
         let is_request = self.list_key.is_some();
         if is_request
             && (system.is_some_and(|system| system.kind() == Type::String)
-                || objects_in(system).any(|block| block.names("type"))
+                || objects_in(system).any(|block| block.has_key("type"))
                 || objects_in(tools).any(is_own_tool))
         {
             return Score::Likely;
         }
-        if self.has_chat_marks() || objects_in(tools).any(|tool| tool.names("function")) {
+        if self.has_chat_only_keys() || objects_in(tools).any(|tool| tool.has_key("function")) {
             return Score::No;
         }
-        let setting = |key| self.beside(key).and_then(|value| Node::of(value).ok());
+        let setting = |key| self.parameter(key).and_then(|value| Node::of(value).ok());
         let is_own_choice =
             |it: Node| it.text("type").is_some_and(|it| is_one_of(it, "auto any tool none"));
         let is_own_request = setting("thinking")
-            .is_some_and(|it| it.names("budget_tokens") || it.is("type", "adaptive"))
+            .is_some_and(|it| it.has_key("budget_tokens") || it.is("type", "adaptive"))
             || setting("tool_choice").is_some_and(is_own_choice)
-            || self.has_beside(
+            || self.has_parameter(
                 "anthropic_version anthropic_beta betas stop_sequences mcp_servers container \
                  context_management output_config output_format inference_geo",
             );
         // Gateways take cache marks in OpenAI's form too, where the system prompt is a message.
-        let is_spoken = |it: Node| matches!(it.text("role"), None | Some(b"user" | b"assistant"));
-        let is_marked = self.part_keys.any("cache_control") && self.messages().all(is_spoken);
+        let is_dialogue = |it: Node| matches!(it.text("role"), None | Some(b"user" | b"assistant"));
+        let is_marked = self.part_keys.any("cache_control") && self.messages().all(is_dialogue);
         Score::Likely
             .only_if((is_request && is_own_request) || is_marked || self.part_keys.any("citations"))
     }
@@ -380,14 +380,16 @@ impl<'t> Marks<'t> {
             false
         } else if self.list_key.is_none() && self.keys.any("contents") {
             self.keys.only("contents")
-                || self.has_beside(
+                || self.has_parameter(
                     "model systemInstruction generationConfig safetySettings toolConfig \
                      cachedContent system_instruction generation_config safety_settings \
                      tool_config cached_content",
                 )
         } else if self.has("parts") {
             let mut parts = self.messages().flat_map(|message| objects_in(message.get("parts")));
-            !parts.any(|part| part.names("type") || part.names("part_kind") || part.names("kind"))
+            !parts.any(|part| {
+                part.has_key("type") || part.has_key("part_kind") || part.has_key("kind")
+            })
         } else {
             self.list_key == Some("contents") && self.messages().next().is_none()
         })
@@ -397,7 +399,7 @@ impl<'t> Marks<'t> {
         if self.is(ollama::reader::is_reply) {
             return Score::Certain.only_if(self.keys.any("done model"));
         }
-        if !self.lists_messages() || self.has_parts || self.is_spelled_as_stored {
+        if !self.lists_messages() || self.has_parts || self.looks_stored {
             return Score::No;
         }
         // Replies logged among the messages, but not the pieces of a stream.
@@ -419,10 +421,11 @@ impl<'t> Marks<'t> {
         let has_image_objects = |message: Node| objects_in(message.get("images")).next().is_some();
         // With ids, object arguments are as likely to be a chat template's input.
         let has_ids = self.has("tool_call_id");
-        let is_own = (self.has_beside("model") && self.beside("format").is_some_and(is_own_format))
+        let is_distinctive = (self.has_parameter("model")
+            && self.parameter("format").is_some_and(is_own_format))
             || (self.has("images") && !self.messages().any(has_image_objects))
-            || self.functions().any(|function| !has_ids || function.names("index"));
-        Score::Likely.only_if(is_own && !self.has_chat_marks())
+            || self.functions().any(|function| !has_ids || function.has_key("index"));
+        Score::Likely.only_if(is_distinctive && !self.has_chat_only_keys())
     }
 
     pub fn bedrock(&self) -> Score {
@@ -432,7 +435,7 @@ impl<'t> Marks<'t> {
         if !self.lists_messages()
             || self.has("tool_calls tool_call_id")
             || self.part_keys.any("type kind __llm_kind__")
-            || self.is_spelled_as_stored
+            || self.looks_stored
         {
             return Score::No;
         }
@@ -440,7 +443,8 @@ impl<'t> Marks<'t> {
             "text image document video audio toolUse toolResult reasoningContent \
              citationsContent guardContent cachePoint",
         );
-        let is_own_request = objects_in(self.beside("system")).any(|block| !block.names("type"))
+        let is_own_request = objects_in(self.parameter("system"))
+            .any(|block| !block.has_key("type"))
             || self.keys.any(
                 "modelId inferenceConfig additionalModelRequestFields toolConfig guardrailConfig \
                  promptVariables requestMetadata performanceConfig",
@@ -452,7 +456,7 @@ impl<'t> Marks<'t> {
 }
 
 fn has_text_arguments(function: Node<'_>) -> bool {
-    function.holds("arguments", Type::String)
+    function.has_type("arguments", Type::String)
 }
 
 /// A name and a date, as in `web_search_20250305`.

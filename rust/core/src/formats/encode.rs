@@ -1,12 +1,12 @@
 //! Writes a history as a provider's request. This is the entry point for writing.
 
 use super::plan::options::Options;
-use super::plan::parameters::Surroundings;
+use super::plan::parameters::Parameters;
 use super::plan::report::Report;
 use super::plan::rules::Rules;
 use super::plan::steps::make_plan;
-use super::write::json_writer::{Pen, WriteHistory};
-use super::write::output_buffer::Sheet;
+use super::write::json_writer::{JsonWriter, WriteHistory};
+use super::write::output_buffer::OutputBuffer;
 use super::{anthropic, bedrock, gemini, ollama, openai_chat, openai_responses};
 use crate::memory::Arena;
 use crate::message::views::View;
@@ -37,16 +37,16 @@ impl Provider {
         messages: &[View<'a>],
         options: &Options<'a>,
         arena: &'a Arena,
-        sheet: &mut Sheet<'a>,
+        output: &mut OutputBuffer<'a>,
     ) -> Report<'a> {
-        let around = Surroundings::of(self.rules, options, arena);
-        let mut plan = make_plan(messages, self.rules, options, &around, arena);
-        let updated = around.following(&mut plan);
-        let mut pen = Pen { sheet, plan: &plan };
-        if options.is_whole {
-            pen.document(updated, self.write_history);
+        let parameters = Parameters::of(self.rules, options, arena);
+        let mut plan = make_plan(messages, self.rules, options, &parameters, arena);
+        let updated = parameters.updated_for(&mut plan);
+        let mut writer = JsonWriter { output, plan: &plan };
+        if options.is_request {
+            writer.document(updated, self.write_history);
         } else {
-            pen.lines(self.write_history);
+            writer.lines(self.write_history);
         }
         plan.report
     }

@@ -1,6 +1,6 @@
 //! The calls and results of providers' built-in tools, which stay raw parts.
 
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::json::{Json, Type};
 
 const UNDER_WAY: [&[u8]; 5] =
@@ -10,21 +10,21 @@ const UNDER_WAY: [&[u8]; 5] =
 #[derive(Clone, Copy)]
 pub struct BuiltIn<'a> {
     pub is_call: bool,
-    pub family: Stored<'a>,
+    pub family: JsonStr<'a>,
     /// A slice of the data.
-    pub id: Option<Stored<'a>>,
+    pub id: Option<JsonStr<'a>>,
     pub is_run_by_server: bool,
 }
 
-fn string<'a>(object: Json<'a>, key: &str) -> Option<Stored<'a>> {
+fn string<'a>(object: Json<'a>, key: &str) -> Option<JsonStr<'a>> {
     object.get(key).filter(|value| value.kind() == Type::String).map(Json::string)
 }
 
 /// What the block is to pairing, if anything.
-pub fn built_in_of<'a>(provider: Stored<'_>, data: Json<'a>) -> Option<BuiltIn<'a>> {
+pub fn built_in_of<'a>(provider: JsonStr<'_>, data: Json<'a>) -> Option<BuiltIn<'a>> {
     let by_server = |is_call, family, id| BuiltIn {
         is_call,
-        family: Stored::word(family),
+        family: JsonStr::literal(family),
         id,
         is_run_by_server: true,
     };
@@ -57,11 +57,11 @@ pub fn built_in_of<'a>(provider: Stored<'_>, data: Json<'a>) -> Option<BuiltIn<'
     }
 }
 
-fn of_item<'a>(named: Stored<'a>, item: Json<'a>) -> Option<BuiltIn<'a>> {
+fn of_item<'a>(named: JsonStr<'a>, item: Json<'a>) -> Option<BuiltIn<'a>> {
     let kind = named.content;
-    let word = |key| string(item, key).map(Stored::bytes);
+    let word = |key| string(item, key).map(JsonStr::bytes);
     let link = |is_call, family, key| {
-        let family = Stored { content: family, ..named };
+        let family = JsonStr { content: family, ..named };
         BuiltIn { is_call, family, id: string(item, key), is_run_by_server: false }
     };
     let stem = kind.strip_suffix(b"_output").unwrap_or(kind);

@@ -2,33 +2,33 @@
 
 use super::pairing::pair_up;
 use super::sending::{Sent, as_sent, is_system};
-use super::trimming::{most_tokens, needs};
+use super::trimming::{needs, token_upper_bound};
 use crate::memory::Buffer;
-use crate::message::layout::Marks;
+use crate::message::layout::MessageFlags;
 use crate::message::role::Role;
 use crate::message::views::View;
 
-const STANDING: u8 = 1;
+const PINNED: u8 = 1;
 const SUMMARY: u8 = 2;
 const QUESTION: u8 = 4;
 const STEP: u8 = 8;
 const CUT: u8 = 16;
 
-fn is_standing(message: View<'_>) -> bool {
-    is_system(message) || (message.has(Marks::INSTRUCTIONS) && message.role() == Role::User)
+fn is_pinned(message: View<'_>) -> bool {
+    is_system(message) || (message.has(MessageFlags::INSTRUCTIONS) && message.role() == Role::User)
 }
 
 /// Whether it is plain, without pairing or an exact count, that `fit` has nothing to change.
 #[allow(clippy::cast_precision_loss, reason = "a count of tokens is far below 2**53")]
 pub fn fits_whole(messages: &[View<'_>], max_tokens: f64) -> bool {
-    let opening = messages.iter().find(|message| !is_standing(**message));
+    let opening = messages.iter().find(|message| !is_pinned(**message));
     let mut tokens = 0;
     opening.is_some_and(|message| message.role() == Role::User)
         && messages.iter().all(|&message| {
-            tokens += most_tokens(message);
-            tokens as f64 <= max_tokens && !message.has(Marks::COMPACTION)
+            tokens += token_upper_bound(message);
+            tokens as f64 <= max_tokens && !message.has(MessageFlags::COMPACTION)
         })
-        && as_sent(messages).iter().all(|sent| *sent == Sent::AsItIs)
+        && as_sent(messages).iter().all(|sent| *sent == Sent::Unchanged)
 }
 
 /// The flags of each message.
@@ -38,8 +38,8 @@ pub fn outline(messages: &[View<'_>]) -> Buffer {
         let role = message.role();
         let follows_reply = std::mem::replace(&mut previous, role) == Role::Assistant;
         match role {
-            _ if message.has(Marks::COMPACTION) => SUMMARY,
-            _ if is_standing(message) => STANDING,
+            _ if message.has(MessageFlags::COMPACTION) => SUMMARY,
+            _ if is_pinned(message) => PINNED,
             Role::User => QUESTION,
             Role::Tool => 0,
             Role::Assistant if follows_reply => 0,

@@ -8,7 +8,7 @@ use super::built_in::built_in_of;
 use super::sending::{Sent, has_role, is_system};
 use super::table::Table;
 use crate::json::Json;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::memory::Buffer;
 use crate::message::index::PartKind;
 use crate::message::part::{Arguments, Body};
@@ -31,7 +31,7 @@ pub struct Turn {
 pub struct Link<'a> {
     pub index: usize,
     pub position: usize,
-    pub id: Option<Stored<'a>>,
+    pub id: Option<JsonStr<'a>>,
     /// A result that answers nothing has none.
     pub pair: Option<usize>,
     pub is_call: bool,
@@ -41,7 +41,7 @@ pub struct Link<'a> {
     pub is_misplaced: bool,
     /// It is a later result of a call that was still running.
     pub follows_up: bool,
-    pub name: Option<Stored<'a>>,
+    pub name: Option<JsonStr<'a>>,
     is_running: bool,
     is_run_by_server: bool,
 }
@@ -115,7 +115,7 @@ impl<'a> Link<'a> {
     /// The id, unless there is none or it is empty.
     #[inline(always)]
     pub fn key(&self) -> Option<&'a [u8]> {
-        self.id.map(Stored::bytes).filter(|id| !id.is_empty())
+        self.id.map(JsonStr::bytes).filter(|id| !id.is_empty())
     }
 }
 
@@ -134,7 +134,7 @@ impl<'a> Pairing<'a> {
 /// Match the calls and results of a history. `sent` is what `as_sent` says of it.
 pub fn pair_up<'a>(messages: &[View<'a>], sent: &[Sent]) -> Pairing<'a> {
     let mut matcher = Matcher::new(messages);
-    let (mut after_reply, mut first_unspoken) = (false, 0);
+    let (mut after_reply, mut after_last_user) = (false, 0);
     for (index, (&message, &sent)) in messages.iter().zip(sent).enumerate() {
         if sent == Sent::No {
             // What only displays a reply stays with it, until the user speaks.
@@ -152,11 +152,11 @@ pub fn pair_up<'a>(messages: &[View<'a>], sent: &[Sent]) -> Pairing<'a> {
             matcher.extend_turn(index);
             matcher.read_reply(message, index);
         } else if !matcher.read_other(message, index) && !is_system(message) {
-            first_unspoken = index + 1;
+            after_last_user = index + 1;
         }
         after_reply = is_reply;
     }
-    matcher.settle(first_unspoken)
+    matcher.settle(after_last_user)
 }
 
 /// The turn whose results may stand here. It has a number once it has made a call.
@@ -281,13 +281,13 @@ impl<'a> Matcher<'a> {
     }
 
     /// Match by position, now that every result with an id has claimed its call.
-    fn settle(mut self, first_unspoken: usize) -> Pairing<'a> {
+    fn settle(mut self, after_last_user: usize) -> Pairing<'a> {
         for arrival in std::mem::take(&mut self.unsettled) {
             self.match_by_position(arrival);
         }
         for pair in self.pairing.pairs.iter_mut().filter(|pair| pair.last_result.is_none()) {
             let call = &self.pairing.links[pair.call];
-            pair.is_pending = call.is_run_by_server && call.index >= first_unspoken;
+            pair.is_pending = call.is_run_by_server && call.index >= after_last_user;
         }
         self.pairing
     }
@@ -362,7 +362,7 @@ impl<'a> Matcher<'a> {
         let Some(turn) = arrival.latest else { return };
         self.queue_new_calls();
         let result = self.pairing.links[arrival.result];
-        let names = [result.name.map(Stored::bytes), None];
+        let names = [result.name.map(JsonStr::bytes), None];
         for name in &names[..if result.is_built_in { 1 } else { 2 }] {
             let queue = (turn, result.is_built_in, result.key().is_some(), *name);
             let Some((calls, passed)) = self.queues.get_mut(&queue) else { continue };
@@ -379,7 +379,7 @@ impl<'a> Matcher<'a> {
         for (number, pair) in pairs.iter().enumerate().skip(self.queued_pairs) {
             let call = &links[pair.call];
             for lacks_id in [false, true].into_iter().take(1 + usize::from(call.key().is_none())) {
-                for name in [call.name.map(Stored::bytes), None] {
+                for name in [call.name.map(JsonStr::bytes), None] {
                     let queue = (pair.turn, call.is_built_in, lacks_id, name);
                     self.queues.get_or_insert(queue, (Buffer::new(), 0)).0.push(number);
                 }

@@ -2,7 +2,7 @@
 
 use super::pairing::{Link, pair_up};
 use super::sending::as_sent;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::memory::Buffer;
 use crate::message::views::View;
 
@@ -10,7 +10,7 @@ use crate::message::views::View;
 #[derive(Debug, PartialEq, Eq)]
 pub struct Problem<'a> {
     pub index: usize,
-    pub call_id: Option<Stored<'a>>,
+    pub call_id: Option<JsonStr<'a>>,
     pub kind: &'static str,
 }
 

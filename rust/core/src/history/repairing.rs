@@ -5,7 +5,7 @@ use super::sending::as_sent;
 use super::table::Table;
 use crate::error::Result;
 use crate::json::Json;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::memory::{Arena, Buffer};
 use crate::message::draft::Draft;
 use crate::message::part::{Body, Content, Part, ToolResult};
@@ -38,14 +38,15 @@ pub fn repair<T>(
     mut build: impl FnMut(&Draft<'_>) -> Result<T>,
 ) -> Result<Option<Buffer<Repaired<T>>>> {
     let (pairing, arena) = (pair_up(messages, &as_sent(messages)), Arena::default());
-    let mender = Mender { new_ids: new_ids(&pairing, &arena), pairing: &pairing, arena: &arena };
+    let repairer =
+        Repairer { new_ids: new_ids(&pairing, &arena), pairing: &pairing, arena: &arena };
     // Each with the index that it goes before, its rank there, and its turn among equals.
     let mut placed: Buffer<((usize, Rank, usize), Repaired<T>)> = Buffer::new();
     let mut place = |before, rank, message| placed.push(((before, rank, placed.len()), message));
     let mut changed = Buffer::new();
-    for links in pairing.by_message().filter(|links| links.iter().any(|l| mender.is_changed(l))) {
+    for links in pairing.by_message().filter(|links| links.iter().any(|l| repairer.is_changed(l))) {
         let (index, message) = (links[0].index, messages[links[0].index]);
-        let (kept, moving) = mender.sorted(message, links);
+        let (kept, moving) = repairer.sorted(message, links);
         let mut id = Some(message.id());
         changed.push(index);
         if !kept.is_empty() || message.usage().is_some() {
@@ -54,7 +55,7 @@ pub fn repair<T>(
             let leaves = |link: &Link| link.pair.is_none() || link.is_misplaced;
             let (mut before, mut rank) = (index, Rank::Staying);
             if message.role() == Role::Tool && links.iter().all(leaves) {
-                draft.role = Role::User.stored();
+                draft.role = Role::User.json_str();
                 let earlier = &pairing.turns[..pairing.turns.partition_point(|t| t.start <= index)];
                 if let Some(turn) = earlier.last().filter(|turn| index < turn.end) {
                     (before, rank) = (turn.end, Rank::Displaced);
@@ -62,19 +63,19 @@ pub fn repair<T>(
             }
             place(before, rank, Repaired::Changed(index, build(&draft)?));
         }
-        let shell = message.draft(&[]);
+        let template = message.draft(&[]);
         for (turn, parts) in moving {
-            let piece = build(&Draft { id: id.take(), parts: &parts, ..shell })?;
-            place(pairing.turns[turn].end, Rank::Result, Repaired::Changed(index, piece));
+            let moved = build(&Draft { id: id.take(), parts: &parts, ..template })?;
+            place(pairing.turns[turn].end, Rank::Result, Repaired::Changed(index, moved));
         }
     }
     for pair in pairing.pairs.iter().filter(|pair| pair.is_unanswered()) {
         let link = &pairing.links[pair.call];
         if !link.is_built_in {
             let error = Body::Result(ToolResult {
-                id: mender.new_id(link).or(link.id),
+                id: repairer.new_id(link).or(link.id),
                 name: link.name,
-                content: Content::Text(Stored::word(NO_RESULT)),
+                content: Content::Text(JsonStr::literal(NO_RESULT)),
                 is_error: true,
                 value: None,
             });
@@ -110,7 +111,7 @@ fn is_removed(link: &Link<'_>, pairing: &Pairing<'_>) -> bool {
 }
 
 /// By pair, an unused id for each call that repeats an earlier one's. Empty if none does.
-fn new_ids<'a>(pairing: &Pairing<'a>, arena: &'a Arena) -> Buffer<Option<Stored<'a>>> {
+fn new_ids<'a>(pairing: &Pairing<'a>, arena: &'a Arena) -> Buffer<Option<JsonStr<'a>>> {
     if !pairing.pairs.iter().any(|pair| pair.repeats_id) {
         return Buffer::new();
     }
@@ -126,27 +127,27 @@ fn new_ids<'a>(pairing: &Pairing<'a>, arena: &'a Arena) -> Buffer<Option<Stored<
             let number = numbers.get_or_insert(old, 0);
             *number += 1;
             let (mut digits, number) = (itoa::Buffer::new(), Some(*number).filter(|n| *n > 1)?);
-            let (content, ()) =
-                arena.keep(|out| out.push_all(&[old, b"_", digits.format(number).as_bytes()]));
+            let (content, ()) = arena
+                .alloc_with(|out| out.push_all(&[old, b"_", digits.format(number).as_bytes()]));
             if numbers.get_mut(&content).is_none() {
-                return Some(Stored { content, ..call.id? });
+                return Some(JsonStr { content, ..call.id? });
             }
         }
     });
     renamed.collect()
 }
 
-struct Mender<'a> {
+struct Repairer<'a> {
     pairing: &'a Pairing<'a>,
-    new_ids: Buffer<Option<Stored<'a>>>,
+    new_ids: Buffer<Option<JsonStr<'a>>>,
     arena: &'a Arena,
 }
 
 type Parts<'a> = Buffer<Part<'a>>;
 
-impl<'a> Mender<'a> {
+impl<'a> Repairer<'a> {
     #[inline(always)]
-    fn new_id(&self, link: &Link<'_>) -> Option<Stored<'a>> {
+    fn new_id(&self, link: &Link<'_>) -> Option<JsonStr<'a>> {
         *self.new_ids.get(link.pair?)?
     }
 
@@ -190,7 +191,7 @@ impl<'a> Mender<'a> {
                 let (before, rest) = data.split_at(old.as_ptr().addr() - data.as_ptr().addr());
                 *data = self
                     .arena
-                    .keep(|out| out.push_all(&[before, new.content, &rest[old.len()..]]))
+                    .alloc_with(|out| out.push_all(&[before, new.content, &rest[old.len()..]]))
                     .0;
             }
             _ => {}

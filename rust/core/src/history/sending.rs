@@ -3,16 +3,16 @@
 use crate::json::text::unescape;
 use crate::memory::Buffer;
 use crate::message::index::PartKind;
-use crate::message::layout::Marks;
+use crate::message::layout::MessageFlags;
 use crate::message::part::Body;
 use crate::message::role::Role;
-use crate::message::views::{Piece, View};
+use crate::message::views::{TextSegment, View};
 use crate::message::vocabulary::{CONTENT_ROLES, HIDDEN_ROLES, is_among};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sent {
     No,
-    AsItIs,
+    Unchanged,
     /// An answer that was saved only for display goes as the assistant's.
     AsReply,
 }
@@ -35,7 +35,7 @@ pub fn as_sent(messages: &[View<'_>]) -> Buffer<Sent> {
     for (index, &message) in messages.iter().enumerate() {
         let (is_hidden, is_repeat) =
             (has_role(message, HIDDEN_ROLES), instructions.repeats(message));
-        sent.push(if is_hidden || is_repeat { Sent::No } else { Sent::AsItIs });
+        sent.push(if is_hidden || is_repeat { Sent::No } else { Sent::Unchanged });
         if is_repeat || message.role() == Role::Assistant {
             continue;
         }
@@ -61,13 +61,13 @@ impl<'a> Instructions<'a> {
     /// Whether the next message of a history has its role and texts.
     #[inline(always)]
     pub fn repeats(&mut self, message: View<'a>) -> bool {
-        message.has(Marks::INSTRUCTIONS)
+        message.has(MessageFlags::INSTRUCTIONS)
             && !has_role(message, HIDDEN_ROLES)
-            && self.0.replace(message).is_some_and(|standing| say_the_same(standing, message))
+            && self.0.replace(message).is_some_and(|previous| have_same_text(previous, message))
     }
 }
 
-fn say_the_same(left: View<'_>, right: View<'_>) -> bool {
+fn have_same_text(left: View<'_>, right: View<'_>) -> bool {
     let parts = [left.parts(), right.parts()];
     left.role_name() == right.role_name()
         && parts[0].len() == parts[1].len()
@@ -78,20 +78,20 @@ fn say_the_same(left: View<'_>, right: View<'_>) -> bool {
 /// Send the displayed answers that the replies of the same turn do not hold too.
 fn send_unrepeated(turn: &[View<'_>], sent: &mut [Sent]) {
     let is_reply = |(message, sent): &(&View, &Sent)| {
-        message.role() == Role::Assistant && **sent == Sent::AsItIs
+        message.role() == Role::Assistant && **sent == Sent::Unchanged
     };
     let replies = turn.iter().zip(&*sent).filter(is_reply);
     let mut texts: Buffer<_> = replies.map(|(reply, _)| text_without_spaces(*reply)).collect();
-    let mut said = Buffer::new();
-    texts.iter().for_each(|text| said.extend_from_slice(text));
+    let mut reply_text = Buffer::new();
+    texts.iter().for_each(|text| reply_text.extend_from_slice(text));
     texts.sort_unstable_by(|left, right| left.cmp(right));
-    let mut rest = &said[..];
+    let mut rest = &reply_text[..];
     for (&message, sent) in turn.iter().zip(sent) {
         if has_role(message, CONTENT_ROLES) {
             let text = text_without_spaces(message);
             let repeats = rest.strip_prefix(&*text).map(|after| rest = after).is_some()
                 || texts.binary_search_by(|whole| whole.cmp(&text)).is_ok()
-                || said.ends_with(&text);
+                || reply_text.ends_with(&text);
             let is_more = |kind| matches!(kind, PartKind::Call | PartKind::Media(_));
             if !repeats || message.has_part(is_more) {
                 *sent = Sent::AsReply;
@@ -103,11 +103,11 @@ fn send_unrepeated(turn: &[View<'_>], sent: &mut [Sent]) {
 /// Space is what Python's `str.split` splits at.
 fn text_without_spaces(message: View<'_>) -> Buffer {
     let (mut text, mut kept) = (Buffer::new(), Buffer::new());
-    for piece in message.text_pieces() {
-        match piece {
-            Piece::String(string) => _ = unescape(string.content, &mut text),
-            Piece::Json(json) => text.extend_from_slice(json),
-            Piece::Newline => {}
+    for segment in message.text_segments() {
+        match segment {
+            TextSegment::String(string) => _ = unescape(string.content, &mut text),
+            TextSegment::Json(json) => text.extend_from_slice(json),
+            TextSegment::Newline => {}
         }
     }
     for chunk in text.utf8_chunks() {

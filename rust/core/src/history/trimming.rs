@@ -2,10 +2,10 @@
 
 use super::pairing::{Pairing, pair_up};
 use super::sending::{Instructions, Sent, as_sent, is_system};
-use crate::json::simd::Traits;
-use crate::json::text::{Stored, unescape};
+use crate::json::simd::StrFlags;
+use crate::json::text::{JsonStr, unescape};
 use crate::memory::Buffer;
-use crate::message::draft::spell_list;
+use crate::message::draft::serialize_parts;
 use crate::message::index::PartKind;
 use crate::message::part::Body;
 use crate::message::parts::Parts;
@@ -88,7 +88,7 @@ pub(super) fn needs(messages: &[View<'_>], pairing: &Pairing<'_>) -> Buffer<usiz
 
 /// No less than the estimate, from the stored size and the kinds of the parts.
 #[inline(always)]
-pub fn most_tokens(message: View<'_>) -> usize {
+pub fn token_upper_bound(message: View<'_>) -> usize {
     fn beyond_size(parts: &Parts<'_>) -> usize {
         let tokens = (0..parts.len()).map(|position| match parts.kind(position) {
             PartKind::Media(_) => TOKENS_PER_MEDIA,
@@ -124,7 +124,7 @@ impl Estimator {
             }
             _ => {
                 self.0.clear();
-                spell_list(&[part], &mut self.0);
+                serialize_parts(&[part], &mut self.0);
                 (self.0.len() - "[]".len()).div_ceil(BYTES_PER_TOKEN)
             }
         });
@@ -133,8 +133,8 @@ impl Estimator {
 
     /// In UTF-8, where a lone surrogate counts as one byte.
     #[inline]
-    fn size_of(&mut self, text: Stored<'_>) -> usize {
-        if !text.traits.has(Traits::ESCAPED) {
+    fn size_of(&mut self, text: JsonStr<'_>) -> usize {
+        if !text.flags.has(StrFlags::ESCAPED) {
             return text.content.len();
         }
         self.0.clear();

@@ -3,8 +3,8 @@
 //! Null and absent are the same. All but `get` mark the member as taken, and `rest` gives those
 //! that are not. Twin: `_pure/fields.py`.
 
-use super::tape::{Use, Value};
-use super::text::Stored;
+use super::tape::{Access, Value};
+use super::text::JsonStr;
 use super::{Json, Type};
 use crate::error::{Error, Kind, Result};
 use crate::limits::{MAX_COUNT, MAX_FREE_DEPTH, TOO_DEEP};
@@ -23,7 +23,7 @@ impl<'t> Value<'t> {
 
     /// This value as free JSON, whose depth has a limit.
     #[inline]
-    pub fn free(self) -> Result<Json<'t>> {
+    pub fn free_form(self) -> Result<Json<'t>> {
         if self.nests_deeper_than(MAX_FREE_DEPTH) {
             return Err(self.locate(Error::new(Kind::Limit, TOO_DEEP)));
         }
@@ -38,13 +38,13 @@ impl<'t> Value<'t> {
     #[inline(always)]
     pub fn take(self, key: &str) -> Option<Self> {
         let value = self.member(key)?;
-        value.used().set(Use::Taken);
+        value.access().set(Access::Consumed);
         (value.kind() != Type::Null).then_some(value)
     }
 
     /// The members that have not been taken.
     pub fn rest(self) -> impl Iterator<Item = (&'t [u8], Self)> + use<'t> {
-        self.members().filter(|(_, value)| value.used().get() == Use::Untouched)
+        self.members().filter(|(_, value)| value.access().get() == Access::Unread)
     }
 
     #[inline(always)]
@@ -56,24 +56,24 @@ impl<'t> Value<'t> {
     }
 
     #[inline(always)]
-    pub fn string(self, key: &str) -> Result<Option<Stored<'t>>> {
+    pub fn string(self, key: &str) -> Result<Option<JsonStr<'t>>> {
         Ok(self.optional(key, Type::String)?.and_then(Self::as_string))
     }
 
     #[inline(always)]
-    pub fn required_string(self, key: &str) -> Result<Stored<'t>> {
+    pub fn required_string(self, key: &str) -> Result<JsonStr<'t>> {
         let missing = || Error::invalid("expected a string, found nothing").in_key(key);
         self.string(key)?.ok_or_else(|| self.locate(missing()))
     }
 
     /// An id. Databases hand out whole numbers, which become their digits.
     #[inline]
-    pub fn identifier(self, key: &str) -> Result<Option<Stored<'t>>> {
+    pub fn identifier(self, key: &str) -> Result<Option<JsonStr<'t>>> {
         if let Some(number) = self.take(key).filter(|value| value.kind() == Type::Number)
             && let Json(digits) = number.json()
             && digits.iter().all(|byte| matches!(byte, b'-' | b'0'..=b'9'))
         {
-            return Ok(Some(Stored { content: digits, ..Stored::default() }));
+            return Ok(Some(JsonStr { content: digits, ..JsonStr::default() }));
         }
         self.string(key)
     }
@@ -95,12 +95,12 @@ impl<'t> Value<'t> {
     /// A member that is any free JSON.
     #[inline]
     pub fn any(self, key: &str) -> Result<Option<Json<'t>>> {
-        self.take(key).map(Self::free).transpose()
+        self.take(key).map(Self::free_form).transpose()
     }
 
     /// A member that is a free array or object. An empty one is unset.
     #[inline]
     pub fn collection(self, key: &str, kind: Type) -> Result<Option<Json<'t>>> {
-        self.optional(key, kind)?.filter(|value| !value.is_empty()).map(Self::free).transpose()
+        self.optional(key, kind)?.filter(|value| !value.is_empty()).map(Self::free_form).transpose()
     }
 }

@@ -1,17 +1,17 @@
-//! JSON, with no knowledge of messages. `tape` reads any document, and `respell` rewrites one.
+//! JSON, with no knowledge of messages. `tape` reads any document, and `normalize` rewrites one.
 //!
 //! This module has values that are known to be valid and in the stored spelling.
 
 mod fields;
 pub(crate) mod keys;
+pub mod normalize;
 pub mod number;
-pub mod respell;
 pub mod simd;
 pub mod tape;
 pub mod text;
 
-use crate::json::simd::{Traits, kernels};
-use crate::json::text::Stored;
+use crate::json::simd::{StrFlags, kernels};
+use crate::json::text::JsonStr;
 use crate::memory::Buffer;
 
 /// Exactly one value.
@@ -43,15 +43,15 @@ impl Type {
 
 /// The string whose opening quote is the first byte. It takes its content's length plus two.
 #[inline]
-pub fn leading_string(bytes: &[u8]) -> Stored<'_> {
-    let (mut at, mut traits) = (1, Traits::default());
+pub fn leading_string(bytes: &[u8]) -> JsonStr<'_> {
+    let (mut at, mut flags) = (1, StrFlags::default());
     loop {
         let stop = kernels().scan(bytes, at);
-        traits |= stop.traits;
+        flags |= stop.flags;
         if bytes[stop.at] == b'"' {
-            return Stored { content: &bytes[1..stop.at], traits };
+            return JsonStr { content: &bytes[1..stop.at], flags };
         }
-        traits |= Traits::ESCAPED;
+        flags |= StrFlags::ESCAPED;
         at = stop.at + 2;
     }
 }
@@ -123,7 +123,7 @@ impl<'a> Json<'a> {
         &self.0[1..self.0.len() - 1]
     }
 
-    pub fn string(self) -> Stored<'a> {
+    pub fn string(self) -> JsonStr<'a> {
         leading_string(self.0)
     }
 

@@ -2,14 +2,14 @@
 //!
 //! Whatever the input's spelling, values come out in the stored one, and of a repeated key the
 //! last value stands in the first place. What is spelled so already is borrowed from the input.
-//! It accepts, and refuses in the same words, what `respell` does. `fields` reads its objects.
+//! It accepts, and refuses in the same words, what `normalize` does. `fields` reads its objects.
 
 use std::cell::Cell;
 
 use super::keys::any_repeated;
-use super::respell::Reader;
-use super::simd::{Traits, kernels, plain_length};
-use super::text::Stored;
+use super::normalize::Reader;
+use super::simd::{StrFlags, kernels, plain_length};
+use super::text::JsonStr;
 use super::{Json, Type, enclose, leading_string};
 use crate::error::{Error, Kind, Result};
 use crate::limits::{MAX_DEPTH, TOO_DEEP};
@@ -17,18 +17,18 @@ use crate::memory::{Arena, Buffer};
 
 /// Where a value's stored spelling is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Storage {
     Input,
-    Respelled,
+    Normalized,
     /// An array or object that has to be put together from its nodes.
     Scattered,
 }
 
 /// What use a reader has made of a member.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Use {
-    Untouched,
-    Taken,
+pub(crate) enum Access {
+    Unread,
+    Consumed,
     /// It is an object, whose own members say what is left of it.
     Entered,
 }
@@ -41,46 +41,46 @@ struct Node {
     /// How many nodes the value takes, this one included.
     size: u32,
     kind: Type,
-    traits: Traits,
-    place: Place,
-    used: Cell<Use>,
+    flags: StrFlags,
+    storage: Storage,
+    access: Cell<Access>,
 }
 
 /// Fresh memory costs more than the work done in it, so each thread keeps some for its next tape.
-const MOST_KEPT_BYTES: usize = 1024 * 1024;
+const MAX_RETAINED_BYTES: usize = 1024 * 1024;
 thread_local!(static SPARE_NODES: Cell<Buffer<Node>> = const { Cell::new(Buffer::new()) });
 
 pub struct Tape<'a> {
     input: &'a [u8],
     nodes: Buffer<Node>,
-    respelled: Buffer,
+    normalized: Buffer,
     arena: Arena,
 }
 
 impl<'a> Tape<'a> {
     pub fn read(input: &'a [u8]) -> Result<Self> {
-        let mut recorder = Recorder::new(input);
-        recorder.value(0)?;
-        recorder.reader.expect_end()?;
-        Ok(recorder.tape)
+        let mut builder = TapeBuilder::new(input);
+        builder.value(0)?;
+        builder.reader.expect_end()?;
+        Ok(builder.tape)
     }
 
     /// Objects that each begin on a new line, as the array of them.
     pub fn read_lines(input: &'a [u8]) -> Result<Self> {
-        let mut recorder = Recorder::new(input);
-        let (array, changes) = recorder.open(Type::Array)?;
-        recorder.changes += 1;
+        let mut builder = TapeBuilder::new(input);
+        let (array, changes) = builder.open(Type::Array)?;
+        builder.changes += 1;
         let mut end = None;
-        while let Some(next) = recorder.reader.peek() {
-            let is_joined = end.is_some_and(|end| !input[end..recorder.reader.at].contains(&b'\n'));
+        while let Some(next) = builder.reader.peek() {
+            let is_joined = end.is_some_and(|end| !input[end..builder.reader.at].contains(&b'\n'));
             if next != b'{' || is_joined {
-                return Err(recorder.reader.unexpected("an object on a new line"));
+                return Err(builder.reader.unexpected("an object on a new line"));
             }
-            recorder.value(1)?;
-            end = Some(recorder.reader.at);
+            builder.value(1)?;
+            end = Some(builder.reader.at);
         }
-        recorder.close(array, changes)?;
-        Ok(recorder.tape)
+        builder.close(array, changes)?;
+        Ok(builder.tape)
     }
 
     /// The tape of a value that is known to be valid.
@@ -94,19 +94,19 @@ impl<'a> Tape<'a> {
 
     #[inline(always)]
     fn bytes(&self, node: &Node) -> &[u8] {
-        let all = if node.place == Place::Respelled { &self.respelled } else { self.input };
+        let all = if node.storage == Storage::Normalized { &self.normalized } else { self.input };
         &all[node.start as usize..node.end as usize]
     }
 
     #[inline(always)]
-    fn text(&self, node: &Node) -> Stored<'_> {
-        Stored { content: Json(self.bytes(node)).inside(), traits: node.traits }
+    fn text(&self, node: &Node) -> JsonStr<'_> {
+        JsonStr { content: Json(self.bytes(node)).inside(), flags: node.flags }
     }
 }
 
 impl Drop for Tape<'_> {
     fn drop(&mut self) {
-        if self.nodes.capacity() * size_of::<Node>() <= MOST_KEPT_BYTES {
+        if self.nodes.capacity() * size_of::<Node>() <= MAX_RETAINED_BYTES {
             self.nodes.clear();
             let _ = SPARE_NODES.try_with(|spare| spare.set(std::mem::take(&mut self.nodes)));
         }
@@ -140,7 +140,7 @@ impl<'t> Value<'t> {
     }
 
     #[inline(always)]
-    pub fn as_string(self) -> Option<Stored<'t>> {
+    pub fn as_string(self) -> Option<JsonStr<'t>> {
         (self.kind() == Type::String).then(|| self.tape.text(self.node()))
     }
 
@@ -157,15 +157,15 @@ impl<'t> Value<'t> {
 
     #[inline]
     pub fn json(self) -> Json<'t> {
-        match self.node().place {
-            Place::Scattered => Json(self.arena().keep(|out| self.write(out)).0),
+        match self.node().storage {
+            Storage::Scattered => Json(self.arena().alloc_with(|out| self.write(out)).0),
             _ => Json(self.tape.bytes(self.node())),
         }
     }
 
     /// Append the stored spelling.
     pub fn write(self, out: &mut Buffer) {
-        if self.node().place != Place::Scattered {
+        if self.node().storage != Storage::Scattered {
             return out.extend_from_slice(self.tape.bytes(self.node()));
         }
         let (start, is_object) = (out.len(), self.kind() == Type::Object);
@@ -207,8 +207,8 @@ impl<'t> Value<'t> {
     }
 
     #[inline(always)]
-    pub(crate) fn used(self) -> &'t Cell<Use> {
-        &self.node().used
+    pub(crate) fn access(self) -> &'t Cell<Access> {
+        &self.node().access
     }
 
     pub fn nests_deeper_than(self, limit: usize) -> bool {
@@ -255,18 +255,18 @@ impl<'t> Value<'t> {
     }
 }
 
-struct Recorder<'a> {
+struct TapeBuilder<'a> {
     reader: Reader<'a>,
     tape: Tape<'a>,
     /// Rises with everything in the input that the stored spelling has otherwise.
     changes: usize,
 }
 
-impl<'a> Recorder<'a> {
+impl<'a> TapeBuilder<'a> {
     fn new(input: &'a [u8]) -> Self {
         let mut nodes = SPARE_NODES.try_with(Cell::take).unwrap_or_default();
         nodes.reserve(input.len() / 24 + 16);
-        let tape = Tape { input, nodes, respelled: Buffer::new(), arena: Arena::default() };
+        let tape = Tape { input, nodes, normalized: Buffer::new(), arena: Arena::default() };
         Self { reader: Reader::new(input), tape, changes: 0 }
     }
 
@@ -282,7 +282,7 @@ impl<'a> Recorder<'a> {
             Some(b'n') => self.literal(b"null", Type::Null),
             Some(b't') => self.literal(b"true", Type::Boolean),
             Some(b'f') => self.literal(b"false", Type::Boolean),
-            _ => self.respelled(),
+            _ => self.normalized(),
         }
     }
 
@@ -345,42 +345,55 @@ impl<'a> Recorder<'a> {
         let (input, start) = (self.reader.input, self.reader.at);
         if let Some(length) = short_length(&input[start + 1..]) {
             self.reader.at = start + length + 2;
-            return self.add(start..self.reader.at, Type::String, Traits::default(), Place::Input);
+            return self.add(
+                start..self.reader.at,
+                Type::String,
+                StrFlags::default(),
+                Storage::Input,
+            );
         }
         let stop = kernels().scan(input, start + 1);
-        let is_stored = input.get(stop.at) == Some(&b'"')
-            && (!stop.traits.has(Traits::NON_ASCII)
+        let is_canonical = input.get(stop.at) == Some(&b'"')
+            && (!stop.flags.has(StrFlags::NON_ASCII)
                 || simdutf8::basic::from_utf8(&input[start..stop.at]).is_ok());
-        if !is_stored {
-            return self.respelled();
+        if !is_canonical {
+            return self.normalized();
         }
         self.reader.at = stop.at + 1;
-        self.add(start..stop.at + 1, Type::String, stop.traits, Place::Input)
+        self.add(start..stop.at + 1, Type::String, stop.flags, Storage::Input)
     }
 
     #[inline(always)]
     fn literal(&mut self, word: &[u8], kind: Type) -> Result<()> {
         if !self.reader.rest().starts_with(word) {
-            return self.respelled();
+            return self.normalized();
         }
         self.reader.at += word.len();
-        self.add(self.reader.at - word.len()..self.reader.at, kind, Traits::default(), Place::Input)
+        self.add(
+            self.reader.at - word.len()..self.reader.at,
+            kind,
+            StrFlags::default(),
+            Storage::Input,
+        )
     }
 
     /// Any value but an array or object.
-    fn respelled(&mut self) -> Result<()> {
-        let (source, start) = (self.reader.at, self.tape.respelled.len());
-        self.reader.value(0, &mut self.tape.respelled)?;
-        let spelled = &self.tape.respelled[start..];
-        let kind = Json(spelled).kind();
-        let traits =
-            if kind == Type::String { leading_string(spelled).traits } else { Traits::default() };
-        if *spelled == self.reader.input[source..self.reader.at] {
-            self.tape.respelled.truncate(start);
-            return self.add(source..self.reader.at, kind, traits, Place::Input);
+    fn normalized(&mut self) -> Result<()> {
+        let (source, start) = (self.reader.at, self.tape.normalized.len());
+        self.reader.value(0, &mut self.tape.normalized)?;
+        let canonical = &self.tape.normalized[start..];
+        let kind = Json(canonical).kind();
+        let flags = if kind == Type::String {
+            leading_string(canonical).flags
+        } else {
+            StrFlags::default()
+        };
+        if *canonical == self.reader.input[source..self.reader.at] {
+            self.tape.normalized.truncate(start);
+            return self.add(source..self.reader.at, kind, flags, Storage::Input);
         }
         self.changes += 1;
-        self.add(start..self.tape.respelled.len(), kind, traits, Place::Respelled)
+        self.add(start..self.tape.normalized.len(), kind, flags, Storage::Normalized)
     }
 
     #[inline(always)]
@@ -388,18 +401,18 @@ impl<'a> Recorder<'a> {
         &mut self,
         span: std::ops::Range<usize>,
         kind: Type,
-        traits: Traits,
-        place: Place,
+        flags: StrFlags,
+        storage: Storage,
     ) -> Result<()> {
         let (start, end) = (self.narrow(span.start)?, self.narrow(span.end)?);
-        let used = Cell::new(Use::Untouched);
-        self.tape.nodes.push(Node { start, end, size: 1, kind, traits, place, used });
+        let access = Cell::new(Access::Unread);
+        self.tape.nodes.push(Node { start, end, size: 1, kind, flags, storage, access });
         Ok(())
     }
 
     #[inline(always)]
     fn open(&mut self, kind: Type) -> Result<(usize, usize)> {
-        self.add(self.reader.at..self.reader.at, kind, Traits::default(), Place::Input)?;
+        self.add(self.reader.at..self.reader.at, kind, StrFlags::default(), Storage::Input)?;
         Ok((self.tape.nodes.len() - 1, self.changes))
     }
 
@@ -410,7 +423,7 @@ impl<'a> Recorder<'a> {
         let node = &mut self.tape.nodes[node];
         (node.end, node.size) = (end, size);
         if self.changes != earlier_changes {
-            node.place = Place::Scattered;
+            node.storage = Storage::Scattered;
         }
         Ok(())
     }

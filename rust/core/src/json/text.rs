@@ -5,30 +5,30 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use crate::json::simd::scalar::{push_char, push_escape, push_unicode_escape, unicode_escape};
-use crate::json::simd::{Traits, kernels};
+use crate::json::simd::{StrFlags, kernels};
 use crate::memory::Arena;
 use crate::memory::Buffer;
 
 /// A stored string, without its quotes. Only this crate makes one, so its traits are true.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stored<'a> {
+pub struct JsonStr<'a> {
     pub(crate) content: &'a [u8],
-    pub(crate) traits: Traits,
+    pub(crate) flags: StrFlags,
 }
 
-impl<'a> Stored<'a> {
+impl<'a> JsonStr<'a> {
     /// The text itself, if it is printable ASCII with nothing to escape.
     #[inline(always)]
     pub fn plain(text: &'a [u8]) -> Option<Self> {
         let is_odd =
             |byte: &u8| u8::from(!matches!(byte, b' '..=b'~') || matches!(byte, b'"' | b'\\'));
         let is_plain = text.iter().fold(0, |any, byte| any | is_odd(byte)) == 0;
-        is_plain.then_some(Self { content: text, traits: Traits::default() })
+        is_plain.then_some(Self { content: text, flags: StrFlags::default() })
     }
 
     /// Text of ours, which must be plain.
     #[inline(always)]
-    pub fn word(word: &'a str) -> Self {
+    pub fn literal(word: &'a str) -> Self {
         Self::plain(word.as_bytes()).expect("a word is plain")
     }
 
@@ -40,7 +40,7 @@ impl<'a> Stored<'a> {
     /// The code points, if they are the stored bytes themselves.
     #[inline(always)]
     pub fn as_ascii(self) -> Option<Narrowest<'a>> {
-        (self.traits == Traits::default()).then_some(Narrowest(Points::Ascii(self.content)))
+        (self.flags == StrFlags::default()).then_some(Narrowest(Points::Ascii(self.content)))
     }
 }
 
@@ -89,22 +89,22 @@ impl Transcoder {
     }
 
     #[inline]
-    pub fn decode<'a>(&'a mut self, string: Stored<'a>) -> Narrowest<'a> {
+    pub fn decode<'a>(&'a mut self, string: JsonStr<'a>) -> Narrowest<'a> {
         Narrowest(self.narrowest(string))
     }
 
     /// The width is right for any bytes, even if they are no stored spelling.
     #[inline]
-    fn narrowest<'a>(&'a mut self, string: Stored<'a>) -> Points<'a> {
+    fn narrowest<'a>(&'a mut self, string: JsonStr<'a>) -> Points<'a> {
         let mut text = string.content;
-        let mut non_ascii = string.traits.has(Traits::NON_ASCII);
-        if string.traits.has(Traits::ESCAPED) {
+        let mut non_ascii = string.flags.has(StrFlags::NON_ASCII);
+        if string.flags.has(StrFlags::ESCAPED) {
             self.bytes.clear();
             non_ascii |= unescape(text, &mut self.bytes);
             text = &self.bytes;
         }
         if !non_ascii {
-            return Points::Ascii(if string.traits.has(Traits::ESCAPED) {
+            return Points::Ascii(if string.flags.has(StrFlags::ESCAPED) {
                 &self.bytes
             } else {
                 string.content
@@ -130,15 +130,15 @@ impl Transcoder {
 
     /// The stored spelling, kept in `arena`.
     #[inline]
-    pub fn store<'a>(&mut self, points: Points<'_>, arena: &'a Arena) -> Stored<'a> {
-        let (content, traits) = arena.keep(|out| self.encode(points, out));
-        Stored { content, traits: Traits::from_bits(traits.bits()) }
+    pub fn store<'a>(&mut self, points: Points<'_>, arena: &'a Arena) -> JsonStr<'a> {
+        let (content, flags) = arena.alloc_with(|out| self.encode(points, out));
+        JsonStr { content, flags: StrFlags::from_bits(flags.bits()) }
     }
 
     /// Append the stored spelling, without quotes. Two adjacent surrogate halves become one
     /// character.
     #[inline]
-    pub fn encode(&mut self, points: Points<'_>, out: &mut Buffer) -> Traits {
+    pub fn encode(&mut self, points: Points<'_>, out: &mut Buffer) -> StrFlags {
         let units = match points {
             Points::Ascii(text) => return escape(text, out),
             Points::Ucs2(text) => text,
@@ -158,10 +158,10 @@ impl Transcoder {
 }
 
 #[inline(always)]
-fn escape(text: &[u8], out: &mut Buffer) -> Traits {
+fn escape(text: &[u8], out: &mut Buffer) -> StrFlags {
     let plain_end = out.len() + text.len();
     kernels().escape(text, out);
-    Traits::new(out.len() != plain_end, false)
+    StrFlags::new(out.len() != plain_end, false)
 }
 
 #[allow(clippy::cast_possible_truncation, reason = "each cast is of a value below 0x10000")]
@@ -179,20 +179,20 @@ fn push_utf16(points: &[u32], out: &mut Buffer<u16>) {
     }
 }
 
-fn encode_utf16(mut units: &[u16], utf8: &mut Buffer, out: &mut Buffer) -> Traits {
-    let mut traits = Traits::NON_ASCII;
+fn encode_utf16(mut units: &[u16], utf8: &mut Buffer, out: &mut Buffer) -> StrFlags {
+    let mut flags = StrFlags::NON_ASCII;
     loop {
         utf8.clear();
         let read = kernels().narrow(units, utf8);
-        traits |= escape(utf8, out);
-        let [first, rest @ ..] = &units[read..] else { return traits };
+        flags |= escape(utf8, out);
+        let [first, rest @ ..] = &units[read..] else { return flags };
         if let Some(character) = rest.first().and_then(|second| join_halves(*first, *second)) {
             push_char(character, out);
             units = &rest[1..];
         } else {
             push_unicode_escape(*first, out);
-            traits |= Traits::ESCAPED;
-            traits |= Traits::SURROGATE;
+            flags |= StrFlags::ESCAPED;
+            flags |= StrFlags::SURROGATE;
             units = rest;
         }
     }
@@ -246,7 +246,7 @@ pub(crate) fn join_halves(high: u16, low: u16) -> Option<char> {
 /// Append the stored spelling of the `\u` escape, or pair of them, that `bytes` start with.
 /// Returns how many bytes that took.
 #[inline(always)]
-pub(crate) fn respell_unicode_escape(bytes: &[u8], out: &mut Buffer) -> Option<usize> {
+pub(crate) fn normalize_unicode_escape(bytes: &[u8], out: &mut Buffer) -> Option<usize> {
     let unit = unicode_escape(bytes)?;
     match char::from_u32(unit.into()) {
         Some('\0'..' ' | '"' | '\\') => push_escape(unit.to_le_bytes()[0], out),
@@ -263,7 +263,7 @@ pub(crate) fn respell_unicode_escape(bytes: &[u8], out: &mut Buffer) -> Option<u
 }
 
 /// Whether `bytes` start with a `\u` escape exactly as the stored spelling has it.
-pub(crate) fn is_stored_unicode_escape(bytes: &[u8]) -> bool {
+pub(crate) fn is_canonical_unicode_escape(bytes: &[u8]) -> bool {
     let Some(unit) = unicode_escape(bytes) else { return false };
     let needed = match unit {
         0x08..=0x0a | 0x0c | 0x0d => false,

@@ -6,8 +6,8 @@ use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::holders::Holders;
 use super::index::Entry;
+use super::ref_count::RefCount;
 use crate::memory::out_of_memory;
 
 /// Room for items that is filled from its start. Only the filled ones can be read, and only the
@@ -44,14 +44,14 @@ impl<T: Copy> Region<T> {
 
 /// The entries and then the bytes follow it, in one allocation.
 struct Header {
-    holders: Holders,
+    ref_count: RefCount,
     layout: Layout,
     entries: Region<Entry>,
     bytes: Region<u8>,
 }
 
 /// An `Rc`, but one that can be added to and whose making never aborts. Any thread may read it
-/// meanwhile, but it is neither `Send` nor `Sync`: see `Holders`. It lasts, so it never takes from
+/// meanwhile, but it is neither `Send` nor `Sync`: see `RefCount`. It lasts, so it never takes from
 /// an allocator's reserve.
 #[derive(Debug)]
 pub(crate) struct Block(NonNull<Header>);
@@ -70,7 +70,7 @@ impl Block {
             let start = NonNull::new(System.alloc(layout)).unwrap_or_else(|| out_of_memory());
             let filled = || AtomicUsize::new(0);
             start.cast().write(Header {
-                holders: Holders::one(),
+                ref_count: RefCount::one(),
                 layout,
                 entries: Region {
                     start: start.add(entries_at).cast(),
@@ -127,7 +127,7 @@ impl Block {
 impl Clone for Block {
     #[inline(always)]
     fn clone(&self) -> Self {
-        self.header().holders.add();
+        self.header().ref_count.increment();
         Self(self.0)
     }
 }
@@ -135,7 +135,7 @@ impl Clone for Block {
 impl Drop for Block {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.header().holders.remove() {
+        if self.header().ref_count.decrement() {
             // SAFETY: this was the last holder, and the layout is the one that it was made with.
             unsafe { System.dealloc(self.0.as_ptr().cast(), self.header().layout) }
         }
@@ -145,7 +145,7 @@ impl Drop for Block {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::message::holders::count_atomically;
+    use crate::message::ref_count::count_atomically;
 
     struct Shared(Block);
     // SAFETY: the test counts atomically, and only the block's maker adds to it.
@@ -166,7 +166,7 @@ mod tests {
             }
             (0..1000).for_each(|_| _ = block.add(b"ab", &[]));
         });
-        assert!(block.header().holders.remove(), "this is the last holder");
-        block.header().holders.add();
+        assert!(block.header().ref_count.decrement(), "this is the last holder");
+        block.header().ref_count.increment();
     }
 }

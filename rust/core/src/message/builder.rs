@@ -3,16 +3,16 @@
 use super::block::Block;
 use super::draft::{Draft, push_text_opening};
 use super::index::Entry;
-use super::layout::{Layout, Marks, offset};
+use super::layout::{Layout, MessageFlags, offset};
 use super::record::Record;
 use super::role::Role;
-use super::uuid7::{Company, Generator, Uuid};
+use super::uuid7::{Concurrency, Generator, Uuid};
 use crate::error::Result;
-use crate::json::simd::Traits;
+use crate::json::simd::StrFlags;
 use crate::json::text::{Points, Transcoder};
 use crate::memory::Buffer;
 
-const MOST_KEPT_BYTES: usize = 256 * 1024;
+const MAX_RETAINED_BYTES: usize = 256 * 1024;
 /// Messages built one by one may have very different lives, so few of them share a block.
 const OPEN_BYTES: usize = 8 * 1024;
 const OPEN_ENTRIES: usize = 48;
@@ -41,13 +41,13 @@ impl Builder {
 
     /// Fill `id` with hexadecimal digits and hyphens.
     #[inline(always)]
-    pub fn write_id(&mut self, id: &mut Uuid, company: Company) {
-        self.ids.write(id, company);
+    pub fn write_id(&mut self, id: &mut Uuid, concurrency: Concurrency) {
+        self.ids.write(id, concurrency);
     }
 
-    pub fn build(&mut self, draft: &Draft<'_>, company: Company) -> Result<Record> {
+    pub fn build(&mut self, draft: &Draft<'_>, concurrency: Concurrency) -> Result<Record> {
         self.bytes.clear();
-        let open = |out: &mut Buffer| self.ids.open_message(out, company);
+        let open = |out: &mut Buffer| self.ids.open_message(out, concurrency);
         let written = draft.write(open, &mut self.bytes, &mut self.entries);
         let record = written.map(|layout| self.store(layout));
         self.release_excess();
@@ -61,18 +61,18 @@ impl Builder {
         &mut self,
         role: Role,
         text: Points<'_>,
-        company: Company,
+        concurrency: Concurrency,
     ) -> Option<Record> {
         let bytes = &mut self.bytes;
         bytes.clear();
         self.entries.clear();
-        self.ids.open_message(bytes, company);
+        self.ids.open_message(bytes, concurrency);
         push_text_opening(role, bytes)?;
         let text_start = bytes.len();
-        let text_traits = self.transcoder.encode(text, bytes);
+        let text_flags = self.transcoder.encode(text, bytes);
         bytes.extend_from_slice(b"\"}");
-        let mut layout = Layout::of_text(role, text_start, bytes.len(), text_traits);
-        layout.marks.set(Marks::SURROGATE, text_traits.has(Traits::SURROGATE));
+        let mut layout = Layout::of_text(role, text_start, bytes.len(), text_flags);
+        layout.flags.set(MessageFlags::SURROGATE, text_flags.has(StrFlags::SURROGATE));
         let record = if layout.is_too_large() { None } else { Some(self.store(layout)) };
         self.release_excess();
         record
@@ -81,7 +81,7 @@ impl Builder {
     #[inline(always)]
     fn store(&mut self, layout: Layout) -> Record {
         if self.bytes.len() > OPEN_BYTES / 4 || self.entries.len() > OPEN_ENTRIES / 4 {
-            return Record::alone(&self.bytes, layout, &self.entries);
+            return Record::in_own_block(&self.bytes, layout, &self.entries);
         }
         self.bytes.push(b',');
         self.open.take_if(|open| !open.has_room_for(&self.bytes, &self.entries));
@@ -98,7 +98,7 @@ impl Builder {
 
     #[inline(always)]
     fn release_excess(&mut self) {
-        if self.bytes.capacity() > MOST_KEPT_BYTES {
+        if self.bytes.capacity() > MAX_RETAINED_BYTES {
             (self.bytes, self.entries, self.transcoder) = Default::default();
         }
     }

@@ -2,7 +2,7 @@
 //! Twin: `_pure/document.py`.
 
 use crate::error::{Error, Result};
-use crate::json::respell::Reader;
+use crate::json::normalize::Reader;
 use crate::json::tape::{Tape, Value};
 use crate::json::{Json, Type};
 use crate::memory::Buffer;
@@ -17,10 +17,10 @@ pub struct Document {
     pub metadata: Option<Buffer>,
 }
 
-/// Read a document. Unless the format is `claimed`, an unknown key on a message with no id
+/// Read a document. Unless the format is `is_format_named`, an unknown key on a message with no id
 /// marks it as foreign.
-pub fn decode(input: &[u8], claimed: bool) -> Result<Document> {
-    let mut decoder = Decoder::new(input, claimed);
+pub fn decode(input: &[u8], is_format_named: bool) -> Result<Document> {
+    let mut decoder = Decoder::new(input, is_format_named);
     let mut metadata = None;
     match decoder.reader.peek() {
         Some(b'[') => decoder.array()?,
@@ -34,17 +34,17 @@ pub fn decode(input: &[u8], claimed: bool) -> Result<Document> {
 
 /// The message of a document that has just one, in the stored spelling. It needs no packing.
 #[inline]
-pub fn decode_lone(input: &[u8]) -> Option<Record> {
+pub fn decode_single(input: &[u8]) -> Option<Record> {
     let ([b'[', message @ .., b']'] | [message @ .., b'\n'] | message) = input;
     let mut scanner = Scanner::default();
     let layout = scanner.message(message)?;
     (layout.length as usize == message.len())
-        .then(|| Record::alone(message, layout, &scanner.entries))
+        .then(|| Record::in_own_block(message, layout, &scanner.entries))
 }
 
 /// Read one message that the caller says is in the stored format.
 pub fn decode_message(input: &[u8]) -> Result<Record> {
-    if let Some(record) = decode_lone(input).filter(|_| input[0] == b'{') {
+    if let Some(record) = decode_single(input).filter(|_| input[0] == b'{') {
         return Ok(record);
     }
     let mut decoder = Decoder::new(input, true);
@@ -57,8 +57,13 @@ pub fn decode_message(input: &[u8]) -> Result<Record> {
 /// closing bracket or a new line. Returns them, and where the last one ends.
 ///
 /// It stops at anything else, which may only be cut off, so it has no errors.
-pub fn decode_run(input: &[u8], start: usize, lines: bool, claimed: bool) -> (Packed, usize) {
-    let mut decoder = Decoder::new(input, claimed);
+pub fn decode_run(
+    input: &[u8],
+    start: usize,
+    lines: bool,
+    is_format_named: bool,
+) -> (Packed, usize) {
+    let mut decoder = Decoder::new(input, is_format_named);
     let (mut count, mut end) = (0, start.min(input.len()));
     decoder.reader.at = end;
     loop {
@@ -111,16 +116,16 @@ struct Decoder<'a> {
     reader: Reader<'a>,
     scanner: Scanner,
     packer: Packer<'a>,
-    claimed: bool,
+    is_format_named: bool,
 }
 
 impl<'a> Decoder<'a> {
-    fn new(input: &'a [u8], claimed: bool) -> Self {
+    fn new(input: &'a [u8], is_format_named: bool) -> Self {
         Self {
             reader: Reader::new(input),
             scanner: Scanner::default(),
             packer: Packer::new(input),
-            claimed,
+            is_format_named,
         }
     }
 
@@ -149,10 +154,10 @@ impl<'a> Decoder<'a> {
     }
 
     fn envelope(&mut self) -> Result<Option<Buffer>> {
-        let (mut first, mut metadata, mut spelled_keys) = (true, None, Buffer::new());
+        let (mut first, mut metadata, mut keys) = (true, None, Buffer::new());
         while self.reader.has_next(b'}', first)? {
-            let key = self.reader.key(&mut spelled_keys)?;
-            let key = &spelled_keys[key];
+            let key = self.reader.key(&mut keys)?;
+            let key = &keys[key];
             match (key, self.reader.peek()) {
                 (b"metadata", _) => self.metadata().map(|value| metadata = value),
                 (b"messages", Some(b'[')) => {
@@ -170,21 +175,24 @@ impl<'a> Decoder<'a> {
     }
 
     fn metadata(&mut self) -> Result<Option<Buffer>> {
-        let (start, mut spelled) = (self.reader.at, Buffer::new());
-        self.reader.value(0, &mut spelled)?;
-        let tape = Tape::of(Json(&spelled));
+        let (start, mut canonical) = (self.reader.at, Buffer::new());
+        self.reader.value(0, &mut canonical)?;
+        let tape = Tape::of(Json(&canonical));
         if tape.root().kind() == Type::Null {
             return Ok(None);
         }
-        tape.root().object("an object").and_then(Value::free).map_err(|error| error.at(start))?;
+        tape.root()
+            .object("an object")
+            .and_then(Value::free_form)
+            .map_err(|error| error.at(start))?;
         drop(tape);
-        Ok((!Json(&spelled).is_blank()).then_some(spelled))
+        Ok((!Json(&canonical).is_blank()).then_some(canonical))
     }
 
     #[inline(always)]
     fn message(&mut self) -> Result<()> {
         let Some(layout) = self.scanner.message(self.reader.rest()) else {
-            return self.message_in_another_spelling();
+            return self.noncanonical_message();
         };
         self.packer.add_from_input(self.reader.at, layout, &self.scanner.entries);
         self.reader.at += layout.length as usize;
@@ -192,7 +200,7 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline(never)]
-    fn message_in_another_spelling(&mut self) -> Result<()> {
+    fn noncanonical_message(&mut self) -> Result<()> {
         self.reader.peek();
         let source = self.reader.at;
         let start = self.packer.begin_staged();
@@ -203,8 +211,8 @@ impl<'a> Decoder<'a> {
         } else {
             let value = staged.split_off(start);
             let (tape, entries) = (Tape::of(Json(&value)), &mut self.scanner.entries);
-            schema::push_message(tape.root(), self.claimed, staged, entries)
-                .map_err(|error| self.reader.place(error, source))?
+            schema::push_message(tape.root(), self.is_format_named, staged, entries)
+                .map_err(|error| self.reader.with_offset(error, source))?
         };
         self.packer.add_staged(start, layout, &self.scanner.entries);
         Ok(())

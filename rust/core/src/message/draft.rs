@@ -4,15 +4,15 @@
 //! from it is in its one spelling, within the limits, and loads again. Twin: `_pure/schema.py`.
 
 use super::index::{Entry, PartKind, REST};
-use super::layout::{Layout, Marks, Shape, offset};
+use super::layout::{Layout, MessageFlags, Shape, offset};
 use super::part::{Arguments, Body, Content, Part, Source};
 use super::role::Role;
 use super::usage::Usage;
 use super::uuid7::OPENING_LENGTH;
 use super::vocabulary::is_base64;
 use crate::error::{Error, Kind, Result};
-use crate::json::simd::Traits;
-use crate::json::text::{Stored, has_lone_surrogate};
+use crate::json::simd::StrFlags;
+use crate::json::text::{JsonStr, has_lone_surrogate};
 use crate::json::{Json, Type, enclose, push_member};
 use crate::limits::{MAX_FREE_DEPTH, TOO_DEEP, TOO_LARGE};
 use crate::memory::{Arena, Buffer};
@@ -21,27 +21,27 @@ use crate::memory::{Arena, Buffer};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Draft<'a> {
     /// Without one, the message gets a new id.
-    pub id: Option<Stored<'a>>,
-    pub role: Stored<'a>,
+    pub id: Option<JsonStr<'a>>,
+    pub role: JsonStr<'a>,
     pub parts: &'a [Part<'a>],
     pub compaction: bool,
     pub instructions: bool,
     pub usage: Option<Usage<'a>>,
-    pub name: Option<Stored<'a>>,
-    pub model: Option<Stored<'a>>,
-    pub stop_reason: Option<Stored<'a>>,
+    pub name: Option<JsonStr<'a>>,
+    pub model: Option<JsonStr<'a>>,
+    pub stop_reason: Option<JsonStr<'a>>,
     /// An array.
     pub annotations: Option<Json<'a>>,
     /// An object, as is the next.
     pub metadata: Option<Json<'a>>,
     pub extensions: Option<Json<'a>>,
     /// The members that a later version wrote, each led by a comma.
-    pub later: &'a [u8],
+    pub unknown_members: &'a [u8],
 }
 
 impl<'a> Draft<'a> {
     pub fn new(role: Role, parts: &'a [Part<'a>]) -> Self {
-        Self { role: role.stored(), parts, ..Self::default() }
+        Self { role: role.json_str(), parts, ..Self::default() }
     }
 
     /// Known roles have several names, and a result makes any but a reply a tool message.
@@ -61,12 +61,12 @@ impl<'a> Draft<'a> {
         entries: &mut Buffer<Entry>,
     ) -> Result<Layout> {
         entries.clear();
-        let pen = Pen::new(out, entries);
+        let serializer = Serializer::new(out, entries);
         match self.id.filter(|id| !id.content.is_empty()) {
-            Some(id) => pen.out.push_all(&[br#"{"id":""#, id.content, b"\""]),
-            None => open(pen.out),
+            Some(id) => serializer.out.push_all(&[br#"{"id":""#, id.content, b"\""]),
+            None => open(serializer.out),
         }
-        let (start, written) = (pen.start, pen.message(self));
+        let (start, written) = (serializer.start, serializer.message(self));
         written.inspect_err(|_| out.truncate(start))
     }
 }
@@ -79,8 +79,8 @@ impl<'a> Content<'a> {
             [] => Ok(Self::None),
             [only @ Part { body: Body::Text(text), .. }] if only.is_bare() => Ok(Self::Text(*text)),
             _ if parts.iter().all(is_allowed) => {
-                let (list, fault) = arena.keep(|out| spell_list(parts, out));
-                fault.map_or(Ok(Self::List(Json(list))), Err)
+                let (list, error) = arena.alloc_with(|out| serialize_parts(parts, out));
+                error.map_or(Ok(Self::List(Json(list))), Err)
             }
             _ => Err(Error::invalid("expected text or media in a result")),
         }
@@ -88,27 +88,27 @@ impl<'a> Content<'a> {
 }
 
 /// Append the parts as an array, and return what is wrong with them.
-pub(crate) fn spell_list(parts: &[Part<'_>], out: &mut Buffer) -> Option<Error> {
+pub(crate) fn serialize_parts(parts: &[Part<'_>], out: &mut Buffer) -> Option<Error> {
     let mut entries = Buffer::new();
-    let mut pen = Pen::new(out, &mut entries);
-    pen.list(parts);
-    pen.fault
+    let mut serializer = Serializer::new(out, &mut entries);
+    serializer.list(parts);
+    serializer.error
 }
 
 /// Writes one message, or one list of parts.
-pub(super) struct Pen<'a> {
+pub(super) struct Serializer<'a> {
     out: &'a mut Buffer,
     start: usize,
     entries: &'a mut Buffer<Entry>,
     layout: Layout,
     has_text: bool,
-    fault: Option<Error>,
+    error: Option<Error>,
 }
 
-impl<'a> Pen<'a> {
+impl<'a> Serializer<'a> {
     pub fn new(out: &'a mut Buffer, entries: &'a mut Buffer<Entry>) -> Self {
         let layout = Layout { shape: Shape::Simple, ..Layout::default() };
-        Self { start: out.len(), out, entries, layout, has_text: false, fault: None }
+        Self { start: out.len(), out, entries, layout, has_text: false, error: None }
     }
 
     #[inline(always)]
@@ -127,32 +127,32 @@ impl<'a> Pen<'a> {
         }
         let role = draft.stored_role();
         (self.layout.role, self.layout.body) = (role, offset(self.at() + 1));
-        self.string("role", Some(if role == Role::Other { draft.role } else { role.stored() }));
+        self.string("role", Some(if role == Role::Other { draft.role } else { role.json_str() }));
         let is_plain = self.parts(draft);
         self.layout.tail = offset(self.at());
         if let Some(usage) = draft.usage {
             let usage = checked_usage(usage, role).map_err(|error| error.in_key("usage"))?;
             self.put(br#","usage":"#);
             usage.push(self.out);
-            self.layout.marks.set(Marks::FREE_JSON, !usage.later.is_empty());
+            self.layout.flags.set(MessageFlags::FREE_FORM_JSON, !usage.unknown_members.is_empty());
         }
         self.string("name", draft.name);
         self.string("model", draft.model);
         self.string("stop_reason", draft.stop_reason);
         self.collection("annotations", draft.annotations, Type::Array);
         self.collection("metadata", draft.metadata, Type::Object);
-        self.rest(draft.extensions, draft.later);
+        self.rest(draft.extensions, draft.unknown_members);
         if is_plain && self.at() == self.layout.tail as usize {
             self.layout.shape = Shape::Plain;
             self.entries.clear();
         }
         self.put(b"}");
         self.layout.length = offset(self.at());
-        self.layout.marks.set(Marks::SURROGATE, has_lone_surrogate(&self.out[self.start..]));
+        self.layout.flags.set(MessageFlags::SURROGATE, has_lone_surrogate(&self.out[self.start..]));
         if self.layout.is_too_large() {
             return Err(Error::new(Kind::Limit, TOO_LARGE));
         }
-        self.fault.map_or(Ok(self.layout), Err)
+        self.error.map_or(Ok(self.layout), Err)
     }
 
     /// Everything from `content` to `tools`. Says whether that was one string and no more.
@@ -186,8 +186,8 @@ impl<'a> Pen<'a> {
         if draft.instructions {
             self.put(br#","instructions":true"#);
         }
-        self.layout.marks.set(Marks::COMPACTION, draft.compaction);
-        self.layout.marks.set(Marks::INSTRUCTIONS, draft.instructions);
+        self.layout.flags.set(MessageFlags::COMPACTION, draft.compaction);
+        self.layout.flags.set(MessageFlags::INSTRUCTIONS, draft.instructions);
         for (index, call) in calls.iter().enumerate() {
             self.put(if index == 0 { br#","tools":["# } else { b"," });
             let start = self.out.len();
@@ -232,13 +232,13 @@ impl<'a> Pen<'a> {
         match part.body {
             Body::Text(text) => {
                 entry = self.bare(PartKind::Text, text);
-                self.note_text(text);
+                self.record_text(text);
             }
             Body::Thinking(text) => entry = self.bare(PartKind::Thinking, text),
             Body::Unknown(kind) => entry = self.bare(PartKind::Unknown, kind),
             Body::Media(media) => {
                 if media.source == Source::Data && !is_base64(media.value.content) {
-                    self.fault = Some(Error::invalid("expected standard padded base64"));
+                    self.error = Some(Error::invalid("expected standard padded base64"));
                 }
                 (entry.kind, entry.variant) = (PartKind::Media(media.kind), media.source as u8);
                 self.string_slot(&mut entry, 0, media.source.key(), Some(media.value));
@@ -257,14 +257,14 @@ impl<'a> Pen<'a> {
                         self.string_slot(&mut entry, 2, "raw_arguments", Some(text));
                     }
                 }
-                entry.close(2, self.at(), Traits::default());
+                entry.close(2, self.at(), StrFlags::default());
             }
             Body::Result(result) => {
                 (entry.kind, entry.variant) = (PartKind::Result, u8::from(result.is_error));
                 self.string_slot(&mut entry, 0, "id", result.id);
                 self.string_slot(&mut entry, 1, "name", result.name);
-                self.free("value", result.value);
-                entry.close(2, self.at(), Traits::default());
+                self.free_form("value", result.value);
+                entry.close(2, self.at(), StrFlags::default());
                 self.result_content(&mut entry, result.value, result.content);
                 if result.is_error {
                     self.put(br#","is_error":true"#);
@@ -272,13 +272,13 @@ impl<'a> Pen<'a> {
             }
             Body::Raw { provider, data } => {
                 self.string_slot(&mut entry, 0, "provider", Some(provider));
-                self.free("data", data);
-                entry.close(1, self.at(), Traits::default());
+                self.free_form("data", data);
+                entry.close(1, self.at(), StrFlags::default());
             }
         }
-        self.rest(part.extensions, part.later);
-        entry.close(REST, self.at(), Traits::default());
-        entry.has_later_members = !part.later.is_empty();
+        self.rest(part.extensions, part.unknown_members);
+        entry.close(REST, self.at(), StrFlags::default());
+        entry.has_unknown_members = !part.unknown_members.is_empty();
         self.entries.push(entry);
     }
 
@@ -286,56 +286,62 @@ impl<'a> Pen<'a> {
         match (content, value) {
             (Content::Text(text), _) => {
                 self.string_slot(entry, 3, "content", Some(text));
-                self.note_text(text);
+                self.record_text(text);
             }
-            (Content::None, Some(text @ Json([b'"', ..]))) => self.note_text(text.string()),
-            (Content::None, _) => self.layout.shape = Shape::Pieced,
+            (Content::None, Some(text @ Json([b'"', ..]))) => self.record_text(text.string()),
+            (Content::None, _) => self.layout.shape = Shape::Fragmented,
             (Content::List(list), _) => {
                 push_member("content", list.0, self.out);
-                entry.close(3, self.at(), Traits::default());
-                self.layout.marks.set(Marks::FREE_JSON, true);
-                self.layout.shape = Shape::Pieced;
+                entry.close(3, self.at(), StrFlags::default());
+                self.layout.flags.set(MessageFlags::FREE_FORM_JSON, true);
+                self.layout.shape = Shape::Fragmented;
             }
         }
     }
 
     #[inline(always)]
-    fn rest(&mut self, extensions: Option<Json<'_>>, later: &[u8]) {
+    fn rest(&mut self, extensions: Option<Json<'_>>, unknown_members: &[u8]) {
         self.collection("extensions", extensions, Type::Object);
-        if !later.is_empty() {
-            self.put(later);
-            self.layout.marks.set(Marks::FREE_JSON, true);
+        if !unknown_members.is_empty() {
+            self.put(unknown_members);
+            self.layout.flags.set(MessageFlags::FREE_FORM_JSON, true);
         }
     }
 
     /// A string with no key, as the first slot of a new entry.
     #[inline(always)]
-    fn bare(&mut self, kind: PartKind, text: Stored<'_>) -> Entry {
+    fn bare(&mut self, kind: PartKind, text: JsonStr<'_>) -> Entry {
         let mut entry = Entry::open(kind, self.at());
         self.out.push_all(&[b"\"", text.content, b"\""]);
-        entry.close(0, self.at(), text.traits);
+        entry.close(0, self.at(), text.flags);
         entry
     }
 
     /// Note the string that was just written as the message's text.
     #[inline(always)]
-    fn note_text(&mut self, text: Stored<'_>) {
+    fn record_text(&mut self, text: JsonStr<'_>) {
         if std::mem::replace(&mut self.has_text, true) {
-            self.layout.shape = Shape::Pieced;
+            self.layout.shape = Shape::Fragmented;
         }
         self.layout.text_end = offset(self.at() - 1);
         self.layout.text_start = offset(self.at() - 1 - text.content.len());
-        self.layout.text_traits = text.traits;
+        self.layout.text_flags = text.flags;
     }
 
     #[inline(always)]
-    fn string_slot(&mut self, entry: &mut Entry, slot: usize, key: &str, text: Option<Stored<'_>>) {
+    fn string_slot(
+        &mut self,
+        entry: &mut Entry,
+        slot: usize,
+        key: &str,
+        text: Option<JsonStr<'_>>,
+    ) {
         self.string(key, text);
-        entry.close(slot, self.at(), text.unwrap_or_default().traits);
+        entry.close(slot, self.at(), text.unwrap_or_default().flags);
     }
 
     #[inline(always)]
-    fn string(&mut self, key: &str, text: Option<Stored<'_>>) {
+    fn string(&mut self, key: &str, text: Option<JsonStr<'_>>) {
         if let Some(text) = text {
             self.out.push_all(&[b",\"", key.as_bytes(), b"\":\"", text.content, b"\""]);
         }
@@ -352,18 +358,18 @@ impl<'a> Pen<'a> {
     fn typed(&mut self, key: &str, value: Json<'_>, kind: Type) {
         if value.kind() != kind {
             let reason = format!("expected {}, found {}", kind.name(), value.kind().name());
-            self.fault = Some(Error::invalid(reason).in_key(key));
+            self.error = Some(Error::invalid(reason).in_key(key));
         }
-        self.free(key, Some(value));
+        self.free_form(key, Some(value));
     }
 
     #[inline(always)]
-    fn free(&mut self, key: &str, value: Option<Json<'_>>) {
+    fn free_form(&mut self, key: &str, value: Option<Json<'_>>) {
         let Some(value) = value.filter(|value| value.kind() != Type::Null) else { return };
         if value.nests_deeper_than(MAX_FREE_DEPTH) {
-            self.fault = Some(Error::new(Kind::Limit, TOO_DEEP).in_key(key));
+            self.error = Some(Error::new(Kind::Limit, TOO_DEEP).in_key(key));
         }
-        self.layout.marks.set(Marks::FREE_JSON, value.kind() != Type::String);
+        self.layout.flags.set(MessageFlags::FREE_FORM_JSON, value.kind() != Type::String);
         push_member(key, value.0, self.out);
     }
 }
@@ -384,17 +390,17 @@ pub(super) fn push_text_opening(role: Role, out: &mut Buffer) -> Option<()> {
 impl Layout {
     /// That of a plain message with a new id.
     #[inline(always)]
-    pub(super) fn of_text(role: Role, text_start: usize, length: usize, traits: Traits) -> Self {
+    pub(super) fn of_text(role: Role, text_start: usize, length: usize, flags: StrFlags) -> Self {
         Self {
             length: offset(length),
             body: offset(OPENING_LENGTH + 1),
             text_start: offset(text_start),
             text_end: offset(length - 2),
             tail: offset(length - 1),
-            text_traits: traits,
+            text_flags: flags,
             role,
             shape: Shape::Plain,
-            marks: Marks::default(),
+            flags: MessageFlags::default(),
         }
     }
 }

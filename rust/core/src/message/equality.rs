@@ -1,8 +1,8 @@
 //! Equality that ignores the id, key order in free JSON, and the spelling of whole numbers.
 //! Twin: `_pure/equality.py`.
 
-use super::draft::spell_list;
-use super::layout::Marks;
+use super::draft::serialize_parts;
+use super::layout::MessageFlags;
 use super::part::Part;
 use super::record::Record;
 use super::views::View;
@@ -48,12 +48,12 @@ pub fn all_equal<'a>(
 
 fn equal_in_structure(left: View<'_>, right: View<'_>) -> bool {
     let texts = left.simple_text().zip(right.simple_text());
-    left.has(Marks::FREE_JSON)
-        && right.has(Marks::FREE_JSON)
+    left.has(MessageFlags::FREE_FORM_JSON)
+        && right.has(MessageFlags::FREE_FORM_JSON)
         && left.role() == right.role()
         && texts.is_none_or(|(left, right)| left.content.len() == right.content.len())
         && quotes_after_id(left) == quotes_after_id(right)
-        && message_form(left) == message_form(right)
+        && message_comparison_form(left) == message_comparison_form(right)
 }
 
 /// Neither key order nor number spelling changes this count, and most edits do.
@@ -62,36 +62,36 @@ fn quotes_after_id(message: View<'_>) -> usize {
 }
 
 pub fn equal_parts(left: &[Part<'_>], right: &[Part<'_>]) -> bool {
-    let form = |parts| {
+    let comparable = |parts| {
         let mut list = Buffer::new();
-        spell_list(parts, &mut list).is_none().then(|| comparison_form(Json(&list)))
+        serialize_parts(parts, &mut list).is_none().then(|| comparison_form(Json(&list)))
     };
-    left.len() == right.len() && (left == right || form(left) == form(right))
+    left.len() == right.len() && (left == right || comparable(left) == comparable(right))
 }
 
 /// The comparison form of a message without its id. Its hash is the message's hash.
-pub fn message_form(message: View<'_>) -> Buffer {
-    let (tape, mut form) =
+pub fn message_comparison_form(message: View<'_>) -> Buffer {
+    let (tape, mut comparable) =
         (Tape::of(message.json()), Buffer::with_capacity(message.json().0.len()));
-    push_object(tape.root().members().skip(1).collect(), &mut form);
-    form
+    push_object(tape.root().members().skip(1).collect(), &mut comparable);
+    comparable
 }
 
 /// Bytes that are the same for two stored spellings exactly when their values are equal.
 pub fn comparison_form(value: Json<'_>) -> Buffer {
-    let mut form = Buffer::with_capacity(value.0.len());
-    push_form(Tape::of(value).root(), &mut form);
-    form
+    let mut comparable = Buffer::with_capacity(value.0.len());
+    push_comparable(Tape::of(value).root(), &mut comparable);
+    comparable
 }
 
-fn push_form(value: Value<'_>, out: &mut Buffer) {
+fn push_comparable(value: Value<'_>, out: &mut Buffer) {
     match value.kind() {
         Type::Object => push_object(value.members().collect(), out),
         Type::Array => {
             let start = out.len();
             for item in value.items() {
                 out.push(b',');
-                push_form(item, out);
+                push_comparable(item, out);
             }
             enclose(start, *b"[]", out);
         }
@@ -111,7 +111,7 @@ fn push_object(mut members: Buffer<(&[u8], Value<'_>)>, out: &mut Buffer) {
     let start = out.len();
     for (key, value) in members {
         push_member(key, b"", out);
-        push_form(value, out);
+        push_comparable(value, out);
     }
     enclose(start, *b"{}", out);
 }

@@ -6,8 +6,8 @@
 use super::layout::offset;
 use super::part::{Arguments, Body, Call, Content, Media, MediaKind, Part, Source, ToolResult};
 use crate::json::Json;
-use crate::json::simd::Traits;
-use crate::json::text::Stored;
+use crate::json::simd::StrFlags;
+use crate::json::text::JsonStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PartKind {
@@ -39,24 +39,24 @@ pub(crate) struct Entry {
     bounds: [u32; REST + 2],
     pub kind: PartKind,
     /// Two bits for each slot that holds a string.
-    traits: u8,
+    flags: u8,
     /// The source of media. 1 for raw arguments, and for an error, whose member starts `REST`.
     pub(super) variant: u8,
-    pub(super) has_later_members: bool,
+    pub(super) has_unknown_members: bool,
 }
 
 impl Entry {
     #[inline(always)]
     pub(super) fn open(kind: PartKind, at: usize) -> Self {
-        Self { bounds: [offset(at); _], kind, traits: 0, variant: 0, has_later_members: false }
+        Self { bounds: [offset(at); _], kind, flags: 0, variant: 0, has_unknown_members: false }
     }
 
     /// End a slot. Those after it are empty until they are ended too.
     #[inline(always)]
-    pub(super) fn close(&mut self, slot: usize, at: usize, traits: Traits) {
+    pub(super) fn close(&mut self, slot: usize, at: usize, flags: StrFlags) {
         self.bounds[slot + 1..].fill(offset(at));
         if slot < REST {
-            self.traits |= traits.bits() << (2 * slot);
+            self.flags |= flags.bits() << (2 * slot);
         }
     }
 
@@ -67,9 +67,9 @@ impl Entry {
 
     #[inline(always)]
     pub(super) fn part<'a>(&self, bytes: &'a [u8]) -> Part<'a> {
-        let text = |slot: usize, quoted: Json<'a>| Stored {
+        let text = |slot: usize, quoted: Json<'a>| JsonStr {
             content: quoted.inside(),
-            traits: Traits::from_bits(self.traits >> (2 * slot)),
+            flags: StrFlags::from_bits(self.flags >> (2 * slot)),
         };
         let value = |slot, key: &str| self.slot(slot, bytes).get(key.len() + 4..).map(Json);
         let string = |slot, key| value(slot, key).map(|quoted| text(slot, quoted));
@@ -108,20 +108,22 @@ impl Entry {
                 Body::Result(ToolResult { id, name, value: value(2, "value"), content, is_error })
             }
             PartKind::Raw => Body::Raw { provider: set(0, "provider"), data: value(1, "data") },
-            PartKind::Unknown => return Part { later: rest, ..Body::Unknown(bare()).into() },
+            PartKind::Unknown => {
+                return Part { unknown_members: rest, ..Body::Unknown(bare()).into() };
+            }
         };
-        if self.has_later_members {
-            return with_later_members(body, rest);
+        if self.has_unknown_members {
+            return with_unknown_members(body, rest);
         }
         Part { extensions: rest.get(EXTENSIONS.len()..).map(Json), ..body.into() }
     }
 }
 
 #[cold]
-fn with_later_members<'a>(body: Body<'a>, rest: &'a [u8]) -> Part<'a> {
+fn with_unknown_members<'a>(body: Body<'a>, rest: &'a [u8]) -> Part<'a> {
     let Some(after) = rest.strip_prefix(EXTENSIONS.as_bytes()) else {
-        return Part { body, extensions: None, later: rest };
+        return Part { body, extensions: None, unknown_members: rest };
     };
     let extensions = Json::leading(after);
-    Part { body, extensions: Some(extensions), later: &after[extensions.0.len()..] }
+    Part { body, extensions: Some(extensions), unknown_members: &after[extensions.0.len()..] }
 }

@@ -1,8 +1,8 @@
 //! Offsets and flags that are recorded for each message, so that reading it needs no parsing.
 
 use super::role::Role;
-use crate::json::simd::Traits;
-use crate::json::text::Stored;
+use crate::json::simd::StrFlags;
+use crate::json::text::JsonStr;
 use crate::limits::MAX_MESSAGE_BYTES;
 
 /// How much is known of a message's text.
@@ -14,30 +14,30 @@ pub(crate) enum Shape {
     Simple,
     /// Its text must be gathered from several places.
     #[default]
-    Pieced,
+    Fragmented,
 }
 
 /// What is known of a message without reading it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Marks(u8);
+pub struct MessageFlags(u8);
 
-impl Marks {
+impl MessageFlags {
     /// With no free JSON, a value has one spelling, so that different bytes mean unequal.
-    pub const FREE_JSON: Self = Self(1);
+    pub const FREE_FORM_JSON: Self = Self(1);
     /// Some string in it has a lone surrogate.
     pub const SURROGATE: Self = Self(2);
     pub const COMPACTION: Self = Self(4);
     pub const INSTRUCTIONS: Self = Self(8);
 
     #[inline(always)]
-    pub(crate) fn has(self, mark: Self) -> bool {
-        self.0 & mark.0 != 0
+    pub(crate) fn has(self, flag: Self) -> bool {
+        self.0 & flag.0 != 0
     }
 
     /// Add a mark if it applies. None is ever taken away.
     #[inline(always)]
-    pub(crate) fn set(&mut self, mark: Self, applies: bool) {
-        self.0 |= mark.0 * u8::from(applies);
+    pub(crate) fn set(&mut self, flag: Self, applies: bool) {
+        self.0 |= flag.0 * u8::from(applies);
     }
 }
 
@@ -51,10 +51,10 @@ pub(crate) struct Layout {
     pub text_end: u32,
     /// What follows the parts: the comma before `usage` or a later key, or the closing brace.
     pub tail: u32,
-    pub text_traits: Traits,
+    pub text_flags: StrFlags,
     pub role: Role,
     pub shape: Shape,
-    pub marks: Marks,
+    pub flags: MessageFlags,
 }
 
 /// An offset within a message or block. One past the size limit stays past it.
@@ -70,10 +70,10 @@ impl Layout {
     }
 
     #[inline(always)]
-    pub fn simple_text<'a>(&self, message: &'a [u8]) -> Option<Stored<'a>> {
-        (self.shape != Shape::Pieced).then(|| Stored {
+    pub fn simple_text<'a>(&self, message: &'a [u8]) -> Option<JsonStr<'a>> {
+        (self.shape != Shape::Fragmented).then(|| JsonStr {
             content: &message[self.text_start as usize..self.text_end as usize],
-            traits: self.text_traits,
+            flags: self.text_flags,
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The stored format: checking, spelling, holding and comparing messages.
 //!
 //! A message is read in up to three steps, each taken only if the one before gives up:
-//! `scan` accepts what is already in the stored spelling, `respell` rewrites any JSON
+//! `scan` accepts what is already in the stored spelling, `normalize` rewrites any JSON
 //! compactly, and `schema` checks the fields one by one, on a tape, for `builder` to put in order.
 
 mod block;
@@ -10,7 +10,6 @@ mod clock;
 pub mod document;
 pub mod draft;
 pub mod equality;
-pub mod holders;
 pub mod index;
 pub mod layout;
 pub mod output;
@@ -18,6 +17,7 @@ pub mod packer;
 pub mod part;
 pub mod parts;
 pub mod record;
+pub mod ref_count;
 pub mod role;
 pub(crate) mod scan;
 pub(crate) mod schema;

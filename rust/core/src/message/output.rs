@@ -7,7 +7,7 @@ use crate::message::block::Block;
 use crate::message::record::Record;
 
 /// A document whose bytes lie in several places.
-pub trait Pieces: Sync {
+pub trait Chunks: Sync {
     /// Of all that `write` gives.
     fn length(&self) -> usize;
     fn write(&self, put: impl FnMut(&[u8]));
@@ -15,7 +15,7 @@ pub trait Pieces: Sync {
 
 struct Run {
     /// How much of the glue comes before it.
-    glue_end: usize,
+    framing_end: usize,
     block: Block,
     span: Range<u32>,
 }
@@ -24,7 +24,7 @@ struct Run {
 #[derive(Default)]
 pub struct Output {
     /// Bytes added here follow everything added before.
-    pub glue: Buffer,
+    pub framing: Buffer,
     runs: Buffer<Run>,
 }
 
@@ -48,7 +48,7 @@ impl Output {
             let record = record?;
             if last.followed_by != separator || !last.is_followed_by(record) {
                 self.push_run(&last.block, start..last.end());
-                self.glue.push(separator);
+                self.framing.push(separator);
                 start = record.start;
             }
             last = record;
@@ -59,7 +59,7 @@ impl Output {
 
     #[inline(always)]
     fn push_run(&mut self, block: &Block, span: Range<u32>) {
-        self.runs.push(Run { glue_end: self.glue.len(), block: block.clone(), span });
+        self.runs.push(Run { framing_end: self.framing.len(), block: block.clone(), span });
     }
 
     pub fn has_messages(&self) -> bool {
@@ -69,28 +69,28 @@ impl Output {
     /// Let go of the blocks. Small buffers are kept for the next document.
     #[inline]
     pub fn clear(&mut self) {
-        if self.glue.capacity() + self.runs.capacity() * size_of::<Run>() > 256 * 1024 {
+        if self.framing.capacity() + self.runs.capacity() * size_of::<Run>() > 256 * 1024 {
             *self = Self::default();
         }
-        self.glue.clear();
+        self.framing.clear();
         self.runs.clear();
     }
 }
 
-impl Pieces for Output {
+impl Chunks for Output {
     #[inline]
     fn length(&self) -> usize {
-        self.glue.len() + self.runs.iter().map(|run| run.span.len()).sum::<usize>()
+        self.framing.len() + self.runs.iter().map(|run| run.span.len()).sum::<usize>()
     }
 
     #[inline(always)]
     fn write(&self, mut put: impl FnMut(&[u8])) {
-        let mut glue_start = 0;
+        let mut framing_start = 0;
         for run in &self.runs {
-            put(&self.glue[glue_start..run.glue_end]);
+            put(&self.framing[framing_start..run.framing_end]);
             put(&run.block.bytes()[run.span.start as usize..run.span.end as usize]);
-            glue_start = run.glue_end;
+            framing_start = run.framing_end;
         }
-        put(&self.glue[glue_start..]);
+        put(&self.framing[framing_start..]);
     }
 }

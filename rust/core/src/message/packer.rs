@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::block::Block;
 use super::draft::{Draft, push_text_opening};
 use super::index::Entry;
-use super::layout::{Layout, Marks, offset};
-use super::record::{Kept, Record};
+use super::layout::{Layout, MessageFlags, offset};
+use super::record::{EntryRange, Record};
 use super::role::Role;
 use super::uuid7::{self, Uuid};
 use crate::error::{Error, Kind, Result};
-use crate::json::simd::Traits;
-use crate::json::text::{Stored, has_lone_surrogate};
+use crate::json::simd::StrFlags;
+use crate::json::text::{JsonStr, has_lone_surrogate};
 use crate::limits::TOO_LARGE;
 use crate::memory::Buffer;
 
@@ -45,9 +45,9 @@ impl Packed {
 pub struct Packer<'a> {
     input: &'a [u8],
     /// The stretch of the input that the waiting messages lie in, if they lie in the input.
-    stretch: Range<usize>,
+    span: Range<usize>,
     pub(crate) staged: Buffer,
-    waiting: Waiting,
+    pending: Pending,
     /// Working space for a draft's index.
     drafted: Buffer<Entry>,
     /// What the next messages that are built get in place of their new ids.
@@ -55,8 +55,8 @@ pub struct Packer<'a> {
 }
 
 #[derive(Default)]
-struct Waiting {
-    messages: Buffer<(u32, Kept, Layout)>,
+struct Pending {
+    messages: Buffer<(u32, EntryRange, Layout)>,
     entries: Buffer<Entry>,
     spare_index_bytes: usize,
     packed: Buffer<Record>,
@@ -64,8 +64,8 @@ struct Waiting {
 
 impl<'a> Packer<'a> {
     pub fn new(input: &'a [u8]) -> Self {
-        let (staged, waiting, drafted) = Default::default();
-        Self { input, stretch: 0..0, staged, waiting, drafted, ids: &[] }
+        let (staged, pending, drafted) = Default::default();
+        Self { input, span: 0..0, staged, pending, drafted, ids: &[] }
     }
 
     /// Build a message and add it.
@@ -79,15 +79,15 @@ impl<'a> Packer<'a> {
 
     /// What `add` does for a new message of one plain text. The role must be a known one.
     #[inline(always)]
-    pub fn add_text(&mut self, role: Role, text: Stored<'_>) -> Result<()> {
+    pub fn add_text(&mut self, role: Role, text: JsonStr<'_>) -> Result<()> {
         let (start, out) = (self.begin_staged(), &mut self.staged);
         uuid7::open_message(out);
         push_text_opening(role, out).expect("the role is a known one");
         let text_start = out.len() - start;
         out.push_all(&[text.content, b"\"}"]);
-        let mut layout = Layout::of_text(role, text_start, out.len() - start, text.traits);
-        let is_escaped = text.traits.has(Traits::ESCAPED);
-        layout.marks.set(Marks::SURROGATE, is_escaped && has_lone_surrogate(text.content));
+        let mut layout = Layout::of_text(role, text_start, out.len() - start, text.flags);
+        let is_escaped = text.flags.has(StrFlags::ESCAPED);
+        layout.flags.set(MessageFlags::SURROGATE, is_escaped && has_lone_surrogate(text.content));
         if layout.is_too_large() {
             out.truncate(start);
             return Err(Error::new(Kind::Limit, TOO_LARGE));
@@ -99,24 +99,24 @@ impl<'a> Packer<'a> {
     /// Make room for the first block of what a document of this size becomes.
     pub fn reserve_for(&mut self, size: usize) {
         self.staged.reserve((size + 512).min(2 * BLOCK_BYTES));
-        self.waiting.messages.reserve((size / 128).min(BLOCK_BYTES / 128));
+        self.pending.messages.reserve((size / 128).min(BLOCK_BYTES / 128));
     }
 
     /// Add the stored message that starts at `start` in the input.
     #[inline(always)]
     pub(crate) fn add_from_input(&mut self, start: usize, layout: Layout, entries: &[Entry]) {
         let end = start + layout.length as usize;
-        if end - self.stretch.start > BLOCK_BYTES || start != self.stretch.end + 1 {
+        if end - self.span.start > BLOCK_BYTES || start != self.span.end + 1 {
             self.add_apart(start, layout, entries);
         } else {
-            self.waiting.add(start - self.stretch.start, layout, entries);
-            self.stretch.end = end;
+            self.pending.add(start - self.span.start, layout, entries);
+            self.span.end = end;
         }
     }
 
     fn add_apart(&mut self, start: usize, layout: Layout, entries: &[Entry]) {
         let end = start + layout.length as usize;
-        let after_gap = !self.stretch.is_empty() && start != self.stretch.end + 1;
+        let after_gap = !self.span.is_empty() && start != self.span.end + 1;
         let has_room = self.staged.len() + (end - start) <= BLOCK_BYTES;
         if after_gap || (!self.staged.is_empty() && has_room) {
             let staged_at = self.begin_staged();
@@ -124,19 +124,19 @@ impl<'a> Packer<'a> {
             self.add_staged(staged_at, layout, entries);
         } else {
             self.seal();
-            self.stretch = start..end;
-            self.waiting.add(0, layout, entries);
+            self.span = start..end;
+            self.pending.add(0, layout, entries);
         }
     }
 
     /// Make ready for a message to be written to `staged`, and say where it will start.
     #[inline]
     pub(crate) fn begin_staged(&mut self) -> usize {
-        if self.stretch.len() + self.staged.len() > BLOCK_BYTES {
+        if self.span.len() + self.staged.len() > BLOCK_BYTES {
             self.seal();
         }
-        if !self.stretch.is_empty() {
-            self.staged.extend_from_slice(&self.input[std::mem::take(&mut self.stretch)]);
+        if !self.span.is_empty() {
+            self.staged.extend_from_slice(&self.input[std::mem::take(&mut self.span)]);
             self.staged.push(b',');
         }
         self.staged.len()
@@ -147,37 +147,37 @@ impl<'a> Packer<'a> {
     pub(crate) fn add_staged(&mut self, mut start: usize, layout: Layout, entries: &[Entry]) {
         if self.staged.len() > BLOCK_BYTES && start > 0 {
             // It overflows the block, so it opens the next one.
-            self.give_ids();
-            self.waiting.share(&self.staged[..start]);
+            self.assign_ids();
+            self.pending.flush(&self.staged[..start]);
             self.staged.drain(..start);
             start = 0;
         }
-        self.waiting.add(start, layout, entries);
+        self.pending.add(start, layout, entries);
         self.staged.push(b',');
     }
 
     pub fn finish(mut self) -> Packed {
         self.seal();
-        Packed(self.waiting.packed)
+        Packed(self.pending.packed)
     }
 
-    fn give_ids(&mut self) {
-        let (given, rest) = self.ids.split_at(self.ids.len().min(self.waiting.messages.len()));
-        for ((start, ..), id) in self.waiting.messages.iter().zip(given) {
+    fn assign_ids(&mut self) {
+        let (given, rest) = self.ids.split_at(self.ids.len().min(self.pending.messages.len()));
+        for ((start, ..), id) in self.pending.messages.iter().zip(given) {
             uuid7::replace_id(&mut self.staged[*start as usize..], id);
         }
         self.ids = rest;
     }
 
     fn seal(&mut self) {
-        self.give_ids();
-        let stretch = &self.input[std::mem::take(&mut self.stretch)];
-        self.waiting.share(if stretch.is_empty() { &self.staged } else { stretch });
+        self.assign_ids();
+        let span = &self.input[std::mem::take(&mut self.span)];
+        self.pending.flush(if span.is_empty() { &self.staged } else { span });
         self.staged.clear();
     }
 }
 
-impl Waiting {
+impl Pending {
     #[inline(always)]
     fn add(&mut self, start: usize, layout: Layout, entries: &[Entry]) {
         self.spare_index_bytes += INDEX_BYTES;
@@ -193,7 +193,7 @@ impl Waiting {
         self.messages.push((offset(start), kept.into(), layout));
     }
 
-    fn share(&mut self, bytes: &[u8]) {
+    fn flush(&mut self, bytes: &[u8]) {
         if self.messages.is_empty() {
             return;
         }

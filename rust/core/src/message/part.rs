@@ -1,7 +1,7 @@
 //! A part as borrowed pieces of stored JSON. The index gives these, and the builder takes them.
 
-use crate::json::respell::respell;
-use crate::json::text::{Stored, unescape};
+use crate::json::normalize::normalize;
+use crate::json::text::{JsonStr, unescape};
 use crate::json::{Json, Type};
 use crate::limits::MAX_FREE_DEPTH;
 use crate::memory::{Arena, Buffer};
@@ -12,22 +12,22 @@ pub struct Part<'a> {
     /// An object.
     pub extensions: Option<Json<'a>>,
     /// The members that a later version wrote, each led by a comma.
-    pub later: &'a [u8],
+    pub unknown_members: &'a [u8],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Body<'a> {
-    Text(Stored<'a>),
-    Thinking(Stored<'a>),
+    Text(JsonStr<'a>),
+    Thinking(JsonStr<'a>),
     Media(Media<'a>),
     Call(Call<'a>),
     Result(ToolResult<'a>),
     Raw {
-        provider: Stored<'a>,
+        provider: JsonStr<'a>,
         data: Option<Json<'a>>,
     },
-    /// A type of a later version. All of its members are in `later`.
-    Unknown(Stored<'a>),
+    /// A type of a later version. All of its members are in `unknown_members`.
+    Unknown(JsonStr<'a>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +35,9 @@ pub struct Media<'a> {
     pub kind: MediaKind,
     pub source: Source,
     /// The base64, URL, path or file id.
-    pub value: Stored<'a>,
-    pub mime_type: Option<Stored<'a>>,
-    pub filename: Option<Stored<'a>>,
+    pub value: JsonStr<'a>,
+    pub mime_type: Option<JsonStr<'a>>,
+    pub filename: Option<JsonStr<'a>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,8 +74,8 @@ impl Source {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Call<'a> {
-    pub id: Option<Stored<'a>>,
-    pub name: Stored<'a>,
+    pub id: Option<JsonStr<'a>>,
+    pub name: JsonStr<'a>,
     pub arguments: Arguments<'a>,
 }
 
@@ -83,13 +83,13 @@ pub struct Call<'a> {
 pub enum Arguments<'a> {
     Object(Json<'a>),
     /// Text that spells no object. `from_text` decides which is.
-    Invalid(Stored<'a>),
+    Invalid(JsonStr<'a>),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ToolResult<'a> {
-    pub id: Option<Stored<'a>>,
-    pub name: Option<Stored<'a>>,
+    pub id: Option<JsonStr<'a>>,
+    pub name: Option<JsonStr<'a>>,
     pub value: Option<Json<'a>>,
     pub content: Content<'a>,
     pub is_error: bool,
@@ -100,7 +100,7 @@ pub struct ToolResult<'a> {
 pub enum Content<'a> {
     #[default]
     None,
-    Text(Stored<'a>),
+    Text(JsonStr<'a>),
     /// An array of anything but one plain text.
     List(Json<'a>),
 }
@@ -108,7 +108,7 @@ pub enum Content<'a> {
 impl<'a> From<Body<'a>> for Part<'a> {
     #[inline(always)]
     fn from(body: Body<'a>) -> Self {
-        Self { body, extensions: None, later: b"" }
+        Self { body, extensions: None, unknown_members: b"" }
     }
 }
 
@@ -116,7 +116,7 @@ impl<'a> Part<'a> {
     /// Whether it has no extensions, and nothing of a later version.
     #[inline(always)]
     pub fn is_bare(&self) -> bool {
-        self.extensions.is_none_or(Json::is_blank) && self.later.is_empty()
+        self.extensions.is_none_or(Json::is_blank) && self.unknown_members.is_empty()
     }
 
     /// What it holds for one format, or under one registered name.
@@ -130,15 +130,15 @@ impl<'a> Arguments<'a> {
     pub const NONE: Self = Self::Object(Json(b"{}"));
 
     /// The object that a model's text spells, if it spells one. Blank text is an empty one.
-    pub fn from_text(text: Stored<'a>, arena: &'a Arena) -> Self {
+    pub fn from_text(text: JsonStr<'a>, arena: &'a Arena) -> Self {
         let mut plain = Buffer::with_capacity(text.bytes().len() + 64);
-        let (spelled, is_object) = arena.keep(|out| push_object_in(text, &mut plain, out));
-        if is_object { Self::Object(Json(spelled)) } else { Self::Invalid(text) }
+        let (canonical, is_object) = arena.alloc_with(|out| push_object_in(text, &mut plain, out));
+        if is_object { Self::Object(Json(canonical)) } else { Self::Invalid(text) }
     }
 }
 
 /// Append the object that `text` spells, or say that it spells none. `plain` is working space.
-pub(crate) fn push_object_in(text: Stored<'_>, plain: &mut Buffer, out: &mut Buffer) -> bool {
+pub(crate) fn push_object_in(text: JsonStr<'_>, plain: &mut Buffer, out: &mut Buffer) -> bool {
     plain.clear();
     if unescape(text.content, plain) {
         *plain = with_surrogates_escaped(plain);
@@ -148,7 +148,7 @@ pub(crate) fn push_object_in(text: Stored<'_>, plain: &mut Buffer, out: &mut Buf
         return true;
     }
     let start = out.len();
-    let is_object = respell(plain, out).is_ok()
+    let is_object = normalize(plain, out).is_ok()
         && Json(&out[start..]).kind() == Type::Object
         && !Json(&out[start..]).nests_deeper_than(MAX_FREE_DEPTH);
     if !is_object {

@@ -3,34 +3,34 @@
 //! A plain message needs no index. A message whose index was too large to keep is indexed again
 //! each time its parts are read.
 
-use super::draft::Pen;
+use super::draft::Serializer;
 use super::index::{Entry, PartKind};
 use super::part::{Body, Content, Part};
 use super::scan::Scanner;
 use super::schema;
 use crate::json::Json;
 use crate::json::tape::Tape;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::memory::Buffer;
 
 /// The parts of a message or of a result, in order.
 pub struct Parts<'a> {
     bytes: &'a [u8],
-    lone: Option<Stored<'a>>,
-    kept: &'a [Entry],
-    /// Stands in for `kept`.
-    made: Buffer<Entry>,
+    single_text: Option<JsonStr<'a>>,
+    indexed: &'a [Entry],
+    /// Stands in for `indexed`.
+    rebuilt: Buffer<Entry>,
 }
 
 impl<'a> Parts<'a> {
     #[inline(always)]
-    pub(super) fn lone(text: Option<Stored<'a>>) -> Self {
-        Self { lone: text, ..Self::kept(b"", &[]) }
+    pub(super) fn single_text(text: Option<JsonStr<'a>>) -> Self {
+        Self { single_text: text, ..Self::indexed(b"", &[]) }
     }
 
     #[inline(always)]
-    pub(super) fn kept(bytes: &'a [u8], entries: &'a [Entry]) -> Self {
-        Self { bytes, lone: None, kept: entries, made: Buffer::new() }
+    pub(super) fn indexed(bytes: &'a [u8], entries: &'a [Entry]) -> Self {
+        Self { bytes, single_text: None, indexed: entries, rebuilt: Buffer::new() }
     }
 
     /// Index a stored message anew. What the scanner gives up on is built again, to the same bytes.
@@ -42,24 +42,24 @@ impl<'a> Parts<'a> {
             schema::push_message(tape.root(), true, &mut out, &mut scanner.entries)
                 .expect("a stored message is valid");
         }
-        Self { made: scanner.entries, ..Self::kept(bytes, &[]) }
+        Self { rebuilt: scanner.entries, ..Self::indexed(bytes, &[]) }
     }
 
     pub(super) fn of_list(list: Json<'a>) -> Self {
-        let (tape, mut out, mut made) = (Tape::of(list), Buffer::new(), Buffer::new());
+        let (tape, mut out, mut rebuilt) = (Tape::of(list), Buffer::new(), Buffer::new());
         let parts = schema::read_list(tape.root(), true, true).expect("stored parts are valid");
-        Pen::new(&mut out, &mut made).list(&parts);
-        Self { made, ..Self::kept(list.0, &[]) }
+        Serializer::new(&mut out, &mut rebuilt).list(&parts);
+        Self { rebuilt, ..Self::indexed(list.0, &[]) }
     }
 
     #[inline(always)]
     pub(crate) fn entries(&self) -> &[Entry] {
-        if self.made.is_empty() { self.kept } else { &self.made }
+        if self.rebuilt.is_empty() { self.indexed } else { &self.rebuilt }
     }
 
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.entries().len() + usize::from(self.lone.is_some())
+        self.entries().len() + usize::from(self.single_text.is_some())
     }
 
     #[inline(always)]
@@ -70,12 +70,12 @@ impl<'a> Parts<'a> {
     /// A part's kind, which is quicker to get than the part.
     #[inline(always)]
     pub fn kind(&self, position: usize) -> PartKind {
-        if self.lone.is_some() { PartKind::Text } else { self.entries()[position].kind }
+        if self.single_text.is_some() { PartKind::Text } else { self.entries()[position].kind }
     }
 
     #[inline(always)]
     pub fn get(&self, position: usize) -> Part<'a> {
-        match self.lone {
+        match self.single_text {
             Some(text) => Body::Text(text).into(),
             None => self.entries()[position].part(self.bytes),
         }
@@ -90,8 +90,8 @@ impl<'a> Parts<'a> {
 impl<'a> Content<'a> {
     pub fn parts(self) -> Parts<'a> {
         match self {
-            Self::None => Parts::lone(None),
-            Self::Text(text) => Parts::lone(Some(text)),
+            Self::None => Parts::single_text(None),
+            Self::Text(text) => Parts::single_text(Some(text)),
             Self::List(list) => Parts::of_list(list),
         }
     }

@@ -8,9 +8,9 @@ use super::views::View;
 
 /// The first and the count of a message's entries in its block, unless they were not kept.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Kept(u32, u32);
+pub(crate) struct EntryRange(u32, u32);
 
-impl From<Option<(u32, u32)>> for Kept {
+impl From<Option<(u32, u32)>> for EntryRange {
     #[inline(always)]
     fn from(entries: Option<(u32, u32)>) -> Self {
         entries.map_or(Self(u32::MAX, 0), |(first, count)| Self(first, count))
@@ -22,7 +22,7 @@ impl From<Option<(u32, u32)>> for Kept {
 pub struct Record {
     pub(crate) block: Block,
     pub(crate) start: u32,
-    pub(crate) entries: Kept,
+    pub(crate) entries: EntryRange,
     /// The byte after the message in its block, kept here so that saving need not fetch it.
     pub(crate) followed_by: u8,
     pub(crate) layout: Layout,
@@ -30,14 +30,15 @@ pub struct Record {
 
 impl Record {
     /// A message in a block of its own.
-    pub(crate) fn alone(message: &[u8], layout: Layout, entries: &[Entry]) -> Self {
-        let (block, kept) = (Block::copy_of(message, entries), Kept(0, offset(entries.len())));
+    pub(crate) fn in_own_block(message: &[u8], layout: Layout, entries: &[Entry]) -> Self {
+        let (block, kept) =
+            (Block::copy_of(message, entries), EntryRange(0, offset(entries.len())));
         Self { block, start: 0, entries: kept, followed_by: 0, layout }
     }
 
     #[inline(always)]
     pub fn view(&self) -> View<'_> {
-        let Kept(first, count) = self.entries;
+        let EntryRange(first, count) = self.entries;
         let entries = self.block.entries().get(first as usize..first as usize + count as usize);
         View { bytes: self.bytes(), entries, layout: &self.layout }
     }

@@ -1,7 +1,7 @@
 //! A message's role.
 
-use crate::json::simd::Traits;
-use crate::json::text::Stored;
+use crate::json::simd::StrFlags;
+use crate::json::text::JsonStr;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Role {
@@ -22,11 +22,11 @@ impl Role {
         match name {
             b"user" => Self::User,
             b"assistant" => Self::Assistant,
-            _ => Self::of_any_spelling(name),
+            _ => Self::of_alias(name),
         }
     }
 
-    fn of_any_spelling(name: &[u8]) -> Self {
+    fn of_alias(name: &[u8]) -> Self {
         let is = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
         if is("user") || is("human") {
             Self::User
@@ -43,8 +43,8 @@ impl Role {
 
     /// The name of a known role. Empty for any other.
     #[inline]
-    pub fn stored(self) -> Stored<'static> {
-        Stored { content: self.name().unwrap_or_default().as_bytes(), traits: Traits::default() }
+    pub fn json_str(self) -> JsonStr<'static> {
+        JsonStr { content: self.name().unwrap_or_default().as_bytes(), flags: StrFlags::default() }
     }
 
     pub fn name(self) -> Option<&'static str> {

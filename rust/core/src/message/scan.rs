@@ -1,19 +1,19 @@
 //! The fast path: accepts a message that is valid and already in its one spelling.
 //!
 //! It checks every byte, expects each key in its place, and reports no errors. On anything else
-//! it gives up, and `respell` and `schema` decide. So it may refuse what is fine, but must never
+//! it gives up, and `normalize` and `schema` decide. So it may refuse what is fine, but must never
 //! accept what they would refuse or change.
 
 use super::index::{Entry, PartKind, REST};
-use super::layout::{Layout, Marks, Shape, offset};
+use super::layout::{Layout, MessageFlags, Shape, offset};
 use super::part::{MediaKind, Source};
 use super::role::Role;
 use super::uuid7::{Uuid, is_plain_id};
 use super::vocabulary::{USAGE_KEYS, is_base64};
 use crate::json::keys::any_repeated;
 use crate::json::number;
-use crate::json::simd::{Traits, kernels};
-use crate::json::text::is_stored_unicode_escape;
+use crate::json::simd::{StrFlags, kernels};
+use crate::json::text::is_canonical_unicode_escape;
 use crate::limits::{MAX_COUNT, MAX_DIGITS, MAX_FREE_DEPTH};
 use crate::memory::Buffer;
 
@@ -42,28 +42,28 @@ impl Scanner {
 struct Span {
     start: usize,
     end: usize,
-    traits: Traits,
+    flags: StrFlags,
 }
 
 impl Span {
     #[inline(always)]
     fn entry(self, kind: PartKind) -> Entry {
         let mut entry = Entry::open(kind, self.start - 1);
-        entry.close(0, self.end + 1, self.traits);
+        entry.close(0, self.end + 1, self.flags);
         entry
     }
 }
 
 /// What the order rules need to know of a part.
 #[derive(Clone, Copy, PartialEq)]
-enum Seen {
+enum PartShape {
     BareText,
     BareThinking,
     Other,
 }
 
 struct Scan<'a> {
-    space: &'a mut Scanner,
+    scratch: &'a mut Scanner,
     bytes: &'a [u8],
     at: usize,
     layout: Layout,
@@ -72,10 +72,10 @@ struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     #[inline(always)]
-    fn new(space: &'a mut Scanner, bytes: &'a [u8]) -> Self {
-        space.entries.clear();
+    fn new(scratch: &'a mut Scanner, bytes: &'a [u8]) -> Self {
+        scratch.entries.clear();
         let layout = Layout { shape: Shape::Simple, ..Layout::default() };
-        Self { space, bytes, at: 0, layout, has_text: false }
+        Self { scratch, bytes, at: 0, layout, has_text: false }
     }
 
     #[inline(always)]
@@ -97,19 +97,19 @@ impl<'a> Scan<'a> {
     fn string(&mut self) -> Option<Span> {
         let start = self.at;
         let mut stop = kernels().scan(self.bytes, start);
-        let mut traits = stop.traits;
+        let mut flags = stop.flags;
         while *self.bytes.get(stop.at)? != b'"' {
-            is_stored_unicode_escape(&self.bytes[stop.at..]).then_some(())?;
-            self.layout.marks.set(Marks::SURROGATE, self.bytes[stop.at + 2] == b'd');
+            is_canonical_unicode_escape(&self.bytes[stop.at..]).then_some(())?;
+            self.layout.flags.set(MessageFlags::SURROGATE, self.bytes[stop.at + 2] == b'd');
             stop = kernels().scan(self.bytes, stop.at + 6);
-            traits |= stop.traits;
-            traits |= Traits::ESCAPED;
+            flags |= stop.flags;
+            flags |= StrFlags::ESCAPED;
         }
-        if traits.has(Traits::NON_ASCII) {
+        if flags.has(StrFlags::NON_ASCII) {
             simdutf8::basic::from_utf8(&self.bytes[start..stop.at]).ok()?;
         }
         self.at = stop.at + 1;
-        Some(Span { start, end: stop.at, traits })
+        Some(Span { start, end: stop.at, flags })
     }
 
     /// Step over a member with a string value, if `opening` is next.
@@ -132,7 +132,7 @@ impl<'a> Scan<'a> {
         let found = self.take(opening);
         if found {
             let string = self.string()?;
-            entry.close(slot, self.at, string.traits);
+            entry.close(slot, self.at, string.flags);
         }
         Some(found)
     }
@@ -172,12 +172,12 @@ impl<'a> Scan<'a> {
     #[inline(always)]
     fn plain_content(&mut self) -> Option<bool> {
         let text = self.string()?;
-        self.note_text(text);
+        self.record_text(text);
         let ends = self.take(b"}");
         if ends {
             (self.layout.shape, self.layout.tail) = (Shape::Plain, offset(self.at - 1));
         } else {
-            self.space.entries.push(text.entry(PartKind::Text));
+            self.scratch.entries.push(text.entry(PartKind::Text));
         }
         Some(ends)
     }
@@ -208,14 +208,14 @@ impl<'a> Scan<'a> {
     }
 
     #[inline(always)]
-    fn note_text(&mut self, text: Span) {
+    fn record_text(&mut self, text: Span) {
         if self.has_text {
-            self.layout.shape = Shape::Pieced;
+            self.layout.shape = Shape::Fragmented;
         }
         self.has_text = true;
         self.layout.text_start = offset(text.start);
         self.layout.text_end = offset(text.end);
-        self.layout.text_traits = text.traits;
+        self.layout.text_flags = text.flags;
     }
 
     fn other_content(&mut self) -> Option<()> {
@@ -224,13 +224,13 @@ impl<'a> Scan<'a> {
         }
         self.expect(br#","content":["#)?;
         let first = self.parts(false)?;
-        self.after_content(first == Seen::BareThinking)
+        self.after_content(first == PartShape::BareThinking)
     }
 
     fn after_content(&mut self, needs_reasoning: bool) -> Option<()> {
         if self.take(br#","reasoning_content":""#) {
             let entry = self.string()?.entry(PartKind::Thinking);
-            self.space.entries.insert(0, entry);
+            self.scratch.entries.insert(0, entry);
         } else if needs_reasoning {
             return None;
         }
@@ -238,9 +238,9 @@ impl<'a> Scan<'a> {
         if self.take(b"}") {
             return Some(());
         }
-        let marks = [self.take(br#","compaction":true"#), self.take(br#","instructions":true"#)];
-        self.layout.marks.set(Marks::COMPACTION, marks[0]);
-        self.layout.marks.set(Marks::INSTRUCTIONS, marks[1]);
+        let flags = [self.take(br#","compaction":true"#), self.take(br#","instructions":true"#)];
+        self.layout.flags.set(MessageFlags::COMPACTION, flags[0]);
+        self.layout.flags.set(MessageFlags::INSTRUCTIONS, flags[1]);
         if self.take(br#","tools":["#) {
             self.calls()?;
         }
@@ -265,10 +265,10 @@ impl<'a> Scan<'a> {
     }
 
     /// Step over a list of parts whose bracket has been taken. Returns what the first was.
-    fn parts(&mut self, in_result: bool) -> Option<Seen> {
+    fn parts(&mut self, in_result: bool) -> Option<PartShape> {
         let first = self.part(in_result)?;
         if self.take(b"]") {
-            return (first != Seen::BareText).then_some(first);
+            return (first != PartShape::BareText).then_some(first);
         }
         while self.take(b",") {
             self.part(in_result)?;
@@ -276,28 +276,28 @@ impl<'a> Scan<'a> {
         self.expect(b"]").map(|()| first)
     }
 
-    fn part(&mut self, in_result: bool) -> Option<Seen> {
+    fn part(&mut self, in_result: bool) -> Option<PartShape> {
         if self.take(b"\"") {
             let text = self.string()?;
-            self.note_text(text);
+            self.record_text(text);
             if !in_result {
-                self.space.entries.push(text.entry(PartKind::Text));
+                self.scratch.entries.push(text.entry(PartKind::Text));
             }
-            return Some(Seen::BareText);
+            return Some(PartShape::BareText);
         }
         self.expect(br#"{"type":""#)?;
-        let mut seen = Seen::Other;
+        let mut seen = PartShape::Other;
         let mut entry = if !in_result && self.take(b"tool_result\"") {
             self.result()?
         } else if !in_result && self.take(br#"thinking","text":""#) {
             let text = self.string()?;
             if self.bytes.get(self.at) == Some(&b'}') {
-                seen = Seen::BareThinking;
+                seen = PartShape::BareThinking;
             }
             text.entry(PartKind::Thinking)
         } else if self.take(br#"text","text":""#) {
             let text = self.string()?;
-            self.note_text(text);
+            self.record_text(text);
             (!self.take(b"}")).then(|| text.entry(PartKind::Text))?
         } else if self.take(b"raw\"") {
             self.raw()?
@@ -305,9 +305,9 @@ impl<'a> Scan<'a> {
             self.media()?
         };
         self.extensions()?;
-        entry.close(REST, self.at, Traits::default());
+        entry.close(REST, self.at, StrFlags::default());
         if !in_result {
-            self.space.entries.push(entry);
+            self.scratch.entries.push(entry);
         }
         self.expect(b"}").map(|()| seen)
     }
@@ -318,24 +318,24 @@ impl<'a> Scan<'a> {
         let mut entry = Entry::open(PartKind::Result, self.at);
         self.string_slot(&mut entry, 0, br#","id":""#)?;
         self.string_slot(&mut entry, 1, br#","name":""#)?;
-        let (mut text, mut traits) = (None, Traits::default());
+        let (mut text, mut flags) = (None, StrFlags::default());
         if self.take(br#","value":""#) {
             text = Some(self.string()?);
         } else if self.take(br#","value":"#) {
             self.set_value()?;
         }
-        entry.close(2, self.at, Traits::default());
+        entry.close(2, self.at, StrFlags::default());
         if self.take(br#","content":""#) {
             let content = self.string()?;
-            (text, traits) = (Some(content), content.traits);
+            (text, flags) = (Some(content), content.flags);
         } else if self.take(br#","content":["#) {
             self.parts(true)?;
             text = None;
         }
-        entry.close(3, self.at, traits);
+        entry.close(3, self.at, flags);
         match text {
-            Some(text) => self.note_text(text),
-            None => self.layout.shape = Shape::Pieced,
+            Some(text) => self.record_text(text),
+            None => self.layout.shape = Shape::Fragmented,
         }
         entry.variant = u8::from(self.take(br#","is_error":true"#));
         Some(entry)
@@ -347,7 +347,7 @@ impl<'a> Scan<'a> {
         if self.take(br#","data":"#) {
             self.set_value()?;
         }
-        entry.close(1, self.at, Traits::default());
+        entry.close(1, self.at, StrFlags::default());
         Some(entry)
     }
 
@@ -360,7 +360,7 @@ impl<'a> Scan<'a> {
         let value = self.string()?;
         (source != Source::Data || is_base64(&self.bytes[value.start..value.end])).then_some(())?;
         entry.variant = source as u8;
-        entry.close(0, self.at, value.traits);
+        entry.close(0, self.at, value.flags);
         self.string_slot(&mut entry, 1, br#","mime_type":""#)?;
         self.string_slot(&mut entry, 2, br#","filename":""#)?;
         Some(entry)
@@ -386,10 +386,10 @@ impl<'a> Scan<'a> {
             if !self.take(b"{}") {
                 self.collection(b'{')?;
             }
-            entry.close(2, self.at, Traits::default());
+            entry.close(2, self.at, StrFlags::default());
             self.extensions()?;
-            entry.close(REST, self.at, Traits::default());
-            self.space.entries.push(entry);
+            entry.close(REST, self.at, StrFlags::default());
+            self.scratch.entries.push(entry);
             self.expect(b"}")?;
             if !self.take(b",") {
                 return self.expect(b"]");
@@ -432,8 +432,8 @@ impl<'a> Scan<'a> {
     /// Free JSON other than null.
     fn set_value(&mut self) -> Option<()> {
         (!self.take(b"null")).then_some(())?;
-        self.layout.marks.set(Marks::FREE_JSON, true);
-        self.space.keys.clear();
+        self.layout.flags.set(MessageFlags::FREE_FORM_JSON, true);
+        self.scratch.keys.clear();
         self.value(0)
     }
 
@@ -469,21 +469,21 @@ impl<'a> Scan<'a> {
         if self.take(b"{}") {
             return Some(());
         }
-        let outer_keys = self.space.keys.len();
+        let outer_keys = self.scratch.keys.len();
         loop {
             self.at += 1;
             self.expect(b"\"")?;
             let key = self.string()?;
-            self.space.keys.push((key.start, key.end));
+            self.scratch.keys.push((key.start, key.end));
             self.expect(b":")?;
             self.value(depth)?;
             if self.bytes.get(self.at) != Some(&b',') {
                 break;
             }
         }
-        let keys = &self.space.keys[outer_keys..];
+        let keys = &self.scratch.keys[outer_keys..];
         (!any_repeated(keys, |&(start, end)| &self.bytes[start..end])).then_some(())?;
-        self.space.keys.truncate(outer_keys);
+        self.scratch.keys.truncate(outer_keys);
         self.expect(b"}")
     }
 
@@ -494,8 +494,8 @@ impl<'a> Scan<'a> {
         if !token.is_float {
             return (token.digits <= MAX_DIGITS && text != b"-0").then_some(());
         }
-        self.space.float.clear();
-        number::push_float(number::parse_float(text)?, &mut self.space.float);
-        (*self.space.float == *text).then_some(())
+        self.scratch.float.clear();
+        number::push_float(number::parse_float(text)?, &mut self.scratch.float);
+        (*self.scratch.float == *text).then_some(())
     }
 }

@@ -14,33 +14,34 @@ use super::vocabulary::{
 };
 use crate::error::{Error, Result};
 use crate::json::tape::Value;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::json::{Type, push_member};
 use crate::memory::Buffer;
 
-/// Append the stored form of a message. `claimed` says that the caller named the format.
+/// Append the stored form of a message. `is_format_named` says that the caller named the format.
 pub(crate) fn push_message(
     value: Value<'_>,
-    claimed: bool,
+    is_format_named: bool,
     out: &mut Buffer,
     entries: &mut Buffer<Entry>,
 ) -> Result<Layout> {
     let message = value.object("a message")?;
-    let ours = claimed || message.get("id").is_some_and(|id| id.json().0 != b"\"\"");
-    let foreign = [FOREIGN_MESSAGE_KEYS, if claimed { &[] } else { AI_SDK_KEYS }];
-    let later = later_members(message, &[MESSAGE_KEYS], &foreign, ours)?;
+    let allows_unknown =
+        is_format_named || message.get("id").is_some_and(|id| id.json().0 != b"\"\"");
+    let foreign = [FOREIGN_MESSAGE_KEYS, if is_format_named { &[] } else { AI_SDK_KEYS }];
+    let unknown_members = read_unknown_members(message, &[MESSAGE_KEYS], &foreign, allows_unknown)?;
     let (id, role) = (message.identifier("id")?, message.required_string("role")?);
     if role.content.is_empty() {
         return Err(Error::invalid("expected a role, found an empty string").in_key("role"));
     }
-    let mut parts = read_content(message, ours, false)?;
+    let mut parts = read_content(message, allows_unknown, false)?;
     if let Some(reasoning) = message.string("reasoning_content")? {
         parts.insert(0, Body::Thinking(reasoning).into());
     }
     for call in message.optional("tools", Type::Array)?.into_iter().flat_map(Value::items) {
-        parts.push(read_listed_call(call, ours)?);
+        parts.push(read_listed_call(call, allows_unknown)?);
     }
-    let usage = |usage| read_usage(usage, Role::of(role.content), ours);
+    let usage = |usage| read_usage(usage, Role::of(role.content), allows_unknown);
     let draft = Draft {
         id,
         role,
@@ -54,70 +55,78 @@ pub(crate) fn push_message(
         annotations: message.collection("annotations", Type::Array)?,
         metadata: message.collection("metadata", Type::Object)?,
         extensions: message.collection("extensions", Type::Object)?,
-        later,
+        unknown_members,
     };
     draft.write(uuid7::open_message, out, entries)
 }
 
 /// The members that a later version wrote, if nothing marks them as another format's.
-fn later_members<'t>(
+fn read_unknown_members<'t>(
     object: Value<'t>,
     known: &[&[&str]],
     foreign: &[&[&str]],
-    ours: bool,
+    allows_unknown: bool,
 ) -> Result<&'t [u8]> {
     let is_unknown = |(key, _): &(&[u8], _)| !known.iter().any(|keys| is_among(key, keys));
     let mut unknown = object.members().filter(is_unknown).peekable();
     if unknown.peek().is_none() {
         return Ok(b"");
     }
-    let (members, outcome) = object.arena().keep(|out| {
+    let (members, outcome) = object.arena().alloc_with(|out| {
         unknown.try_for_each(|(key, value)| {
             if foreign.iter().any(|keys| is_among(key, keys)) {
                 return Err(value.locate(Error::foreign("a key of another format")));
             }
-            if !ours {
+            if !allows_unknown {
                 return Err(value.locate(Error::foreign("an unknown key on a message with no id")));
             }
-            value.free().map(|value| push_member(key, value.0, out))
+            value.free_form().map(|value| push_member(key, value.0, out))
         })
     });
     outcome.map(|()| members)
 }
 
-fn read_usage(value: Value<'_>, role: Role, ours: bool) -> Result<Usage<'_>> {
-    let later = later_members(value, &[USAGE_KEYS], &[], ours)?;
+fn read_usage(value: Value<'_>, role: Role, allows_unknown: bool) -> Result<Usage<'_>> {
+    let unknown_members = read_unknown_members(value, &[USAGE_KEYS], &[], allows_unknown)?;
     let checked = |usage| checked_usage(usage, role).map_err(|error| value.locate(error));
-    let mut usage = checked(Usage { later, ..Usage::default() })?;
+    let mut usage = checked(Usage { unknown_members, ..Usage::default() })?;
     for (count, key) in usage.counts.iter_mut().zip(USAGE_KEYS) {
         *count = value.count(key)?.unwrap_or(0);
     }
     checked(Usage { cost_nano_usd: value.count(USAGE_KEYS[COUNTS])?, ..usage })
 }
 
-fn read_content(owner: Value<'_>, ours: bool, in_result: bool) -> Result<Buffer<Part<'_>>> {
+fn read_content(
+    owner: Value<'_>,
+    allows_unknown: bool,
+    in_result: bool,
+) -> Result<Buffer<Part<'_>>> {
     let Some(content) = owner.take("content") else { return Ok(Buffer::new()) };
     match (content.as_string(), content.kind()) {
         (Some(text), _) => Ok(Buffer::from(&[Body::Text(text).into()][..])),
-        (_, Type::Array) => read_list(content, ours, in_result),
+        (_, Type::Array) => read_list(content, allows_unknown, in_result),
         _ => Err(content.mismatch("a string, an array or null")),
     }
 }
 
-pub(super) fn read_list(list: Value<'_>, ours: bool, in_result: bool) -> Result<Buffer<Part<'_>>> {
-    list.items().map(|item| read_part(item, ours, in_result)).collect()
+pub(super) fn read_list(
+    list: Value<'_>,
+    allows_unknown: bool,
+    in_result: bool,
+) -> Result<Buffer<Part<'_>>> {
+    list.items().map(|item| read_part(item, allows_unknown, in_result)).collect()
 }
 
 /// An item of `tools`, whose type goes without saying.
-fn read_listed_call(value: Value<'_>, ours: bool) -> Result<Part<'_>> {
+fn read_listed_call(value: Value<'_>, allows_unknown: bool) -> Result<Part<'_>> {
     let call = value.object("a tool call")?;
     if call.string("type")?.is_some_and(|kind| kind.content != b"tool_call") {
         return Err(call.locate(Error::foreign("a tool call of another format").in_key("type")));
     }
-    read_typed(Stored::word("tool_call"), call, ours)
+    read_typed(JsonStr::literal("tool_call"), call, allows_unknown)
 }
 
-fn read_part(value: Value<'_>, ours: bool, in_result: bool) -> Result<Part<'_>> {
+fn read_part(value: Value<'_>, allows_unknown: bool, in_result: bool) -> Result<Part<'_>> {
     if let Some(text) = value.as_string() {
         return Ok(Body::Text(text).into());
     }
@@ -132,10 +141,10 @@ fn read_part(value: Value<'_>, ours: bool, in_result: bool) -> Result<Part<'_>> 
             format!("expected text or media in a result, found {}", kind.content.escape_ascii());
         return Err(part.locate(Error::invalid(reason)));
     }
-    read_typed(kind, part, ours)
+    read_typed(kind, part, allows_unknown)
 }
 
-fn read_typed<'t>(kind: Stored<'t>, part: Value<'t>, ours: bool) -> Result<Part<'t>> {
+fn read_typed<'t>(kind: JsonStr<'t>, part: Value<'t>, allows_unknown: bool) -> Result<Part<'t>> {
     let media = MediaKind::ALL.into_iter().find(|media| media.name().as_bytes() == kind.content);
     let keys: &[&str] = match kind.content {
         b"text" | b"thinking" => &["text"],
@@ -143,16 +152,21 @@ fn read_typed<'t>(kind: Stored<'t>, part: Value<'t>, ours: bool) -> Result<Part<
         b"tool_result" => &["id", "name", "value", "content", "is_error"],
         b"raw" => &["provider", "data"],
         _ if media.is_some() => MEDIA_KEYS,
-        _ if ours => {
-            let later = later_members(part, &[&["type"]], &[], ours)?;
-            return Ok(Part { later, ..Body::Unknown(kind).into() });
+        _ if allows_unknown => {
+            let unknown_members = read_unknown_members(part, &[&["type"]], &[], allows_unknown)?;
+            return Ok(Part { unknown_members, ..Body::Unknown(kind).into() });
         }
         _ => {
             let error = Error::foreign("an unknown part type on a message with no id");
             return Err(part.locate(error.in_key("type")));
         }
     };
-    let later = later_members(part, &[keys, &["type", "extensions"]], &[FOREIGN_PART_KEYS], ours)?;
+    let unknown_members = read_unknown_members(
+        part,
+        &[keys, &["type", "extensions"]],
+        &[FOREIGN_PART_KEYS],
+        allows_unknown,
+    )?;
     let body = match (kind.content, media) {
         (_, Some(kind)) => Body::Media(read_media(kind, part)?),
         (b"text", _) => Body::Text(part.required_string("text")?),
@@ -162,12 +176,12 @@ fn read_typed<'t>(kind: Stored<'t>, part: Value<'t>, ours: bool) -> Result<Part<
             id: part.identifier("id")?,
             name: part.string("name")?,
             value: part.any("value")?,
-            content: Content::of(&read_content(part, ours, true)?, part.arena())?,
+            content: Content::of(&read_content(part, allows_unknown, true)?, part.arena())?,
             is_error: part.flag("is_error")?,
         }),
         _ => Body::Raw { provider: part.required_string("provider")?, data: part.any("data")? },
     };
-    Ok(Part { body, extensions: part.collection("extensions", Type::Object)?, later })
+    Ok(Part { body, extensions: part.collection("extensions", Type::Object)?, unknown_members })
 }
 
 fn read_media(kind: MediaKind, part: Value<'_>) -> Result<Media<'_>> {

@@ -2,7 +2,7 @@
 
 use super::uuid7::{Uuid, is_plain_id};
 use crate::error::Result;
-use crate::json::respell::Reader;
+use crate::json::normalize::Reader;
 use crate::memory::Buffer;
 
 impl Reader<'_> {

@@ -16,7 +16,7 @@ pub struct Usage<'a> {
     /// Zero is a known price, unlike no cost at all.
     pub cost_nano_usd: Option<u64>,
     /// The members that a later version wrote, each led by a comma or the opening brace.
-    pub later: &'a [u8],
+    pub unknown_members: &'a [u8],
 }
 
 impl<'a> Usage<'a> {
@@ -73,8 +73,8 @@ impl<'a> Usage<'a> {
                 push_member(key, itoa::Buffer::new().format(count).as_bytes(), out);
             }
         }
-        if let [_, later @ ..] = self.later {
-            out.push_all(&[b",", later]);
+        if let [_, unknown_members @ ..] = self.unknown_members {
+            out.push_all(&[b",", unknown_members]);
         }
         enclose(start, *b"{}", out);
     }

@@ -30,9 +30,9 @@ static FORKS: AtomicU64 = AtomicU64::new(0);
 /// Whether another thread may be making ids at this moment. Knowing that none is spares an
 /// atomic exchange, which is a fifth of the work.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Company {
-    Alone,
-    Others,
+pub enum Concurrency {
+    SingleThread,
+    MultiThread,
 }
 
 /// The last millisecond and counter given out.
@@ -41,11 +41,11 @@ struct Sequence(AtomicU64);
 impl Sequence {
     /// A full counter carries into the time. `seed` starts a new millisecond's counter.
     #[inline(always)]
-    fn next(&self, now_ms: u64, seed: u64, company: Company) -> u64 {
+    fn next(&self, now_ms: u64, seed: u64, concurrency: Concurrency) -> u64 {
         let fresh = now_ms.min(LATEST_MS) << COUNTER_BITS | seed;
         let after =
             |last: u64| if last >> COUNTER_BITS < fresh >> COUNTER_BITS { fresh } else { last + 1 };
-        if company == Company::Alone {
+        if concurrency == Concurrency::SingleThread {
             let next = after(self.0.load(Relaxed));
             self.0.store(next, Relaxed);
             return next;
@@ -70,19 +70,19 @@ impl Generator {
     }
 
     #[inline(always)]
-    pub fn write(&mut self, id: &mut Uuid, company: Company) {
+    pub fn write(&mut self, id: &mut Uuid, concurrency: Concurrency) {
         let random = self.random();
         // The ten bits that the id has no room for seed the counter, in its lower half.
-        let stamp = SEQUENCE.next(self.clock.now_ms(), random >> 54 << 9, company);
-        spell(stamp >> COUNTER_BITS, stamp, random, id);
+        let stamp = SEQUENCE.next(self.clock.now_ms(), random >> 54 << 9, concurrency);
+        format_uuid(stamp >> COUNTER_BITS, stamp, random, id);
     }
 
     /// Append `{"id":"…"` with a new id.
     #[inline(always)]
-    pub fn open_message(&mut self, out: &mut Buffer, company: Company) {
+    pub fn open_message(&mut self, out: &mut Buffer, concurrency: Concurrency) {
         out.extend_from_slice(OPENING);
         let [id @ .., _] = out.last_chunk_mut::<37>().expect("it was just added");
-        self.write(id, company);
+        self.write(id, concurrency);
     }
 
     #[inline(always)]
@@ -111,7 +111,7 @@ thread_local! {
 /// Append `{"id":"…"` with a new id.
 #[inline]
 pub(crate) fn open_message(out: &mut Buffer) {
-    GENERATOR.with_borrow_mut(|generator| generator.open_message(out, Company::Others));
+    GENERATOR.with_borrow_mut(|generator| generator.open_message(out, Concurrency::MultiThread));
 }
 
 /// Write `id` over that of a stored message, if that is a plain one of the same length.
@@ -144,13 +144,13 @@ pub fn uuid7_at(unix_ms: u64) -> Uuid {
     let after = |last: u64| if (last ^ first) >> COUNT_BITS == 0 { last + 1 } else { first };
     let (Ok(last) | Err(last)) = LAST.fetch_update(Relaxed, Relaxed, |last| Some(after(last)));
     let (count, mut id) = (after(last), [0; 36]);
-    spell(unix_ms, count >> 22, count << 32 | random() >> 32, &mut id);
+    format_uuid(unix_ms, count >> 22, count << 32 | random() >> 32, &mut id);
     id
 }
 
 /// Uses the low 20 bits of `counter` and the low 54 of `tail`.
 #[inline(always)]
-pub(crate) fn spell(unix_ms: u64, counter: u64, tail: u64, text: &mut Uuid) {
+pub(crate) fn format_uuid(unix_ms: u64, counter: u64, tail: u64, text: &mut Uuid) {
     let high = unix_ms << 16 | 0x7000 | counter >> 8 & 0xfff;
     let low = 0b10 << 62 | (counter & 0xff) << 54 | tail & ((1 << 54) - 1);
     let digits = hex((u128::from(high) << 64 | u128::from(low)).to_be_bytes());
@@ -192,10 +192,10 @@ mod tests {
 
     #[test]
     fn the_sequence_rises_through_a_clock_that_steps_back() {
-        for company in [Company::Alone, Company::Others] {
+        for concurrency in [Concurrency::SingleThread, Concurrency::MultiThread] {
             let sequence = Sequence(AtomicU64::new(0));
-            let stamps =
-                [5000, 5000, 10, 4999, 5001, u64::MAX, 7].map(|now| sequence.next(now, 3, company));
+            let stamps = [5000, 5000, 10, 4999, 5001, u64::MAX, 7]
+                .map(|now| sequence.next(now, 3, concurrency));
             assert!(stamps.is_sorted_by(|earlier, later| earlier < later));
             assert_eq!(stamps[3] >> COUNTER_BITS, 5000);
         }
@@ -204,13 +204,13 @@ mod tests {
     #[test]
     fn a_full_counter_carries_into_the_time() {
         let sequence = Sequence(AtomicU64::new((8 << COUNTER_BITS) - 1));
-        assert_eq!(sequence.next(7, 0, Company::Others), 8 << COUNTER_BITS);
+        assert_eq!(sequence.next(7, 0, Concurrency::MultiThread), 8 << COUNTER_BITS);
     }
 
     #[test]
     fn the_fields_stand_where_the_rfc_puts_them() {
         let mut id = [0; 36];
-        spell(0x0123_4567_89ab, 0xc_de_f0, u64::MAX, &mut id);
+        format_uuid(0x0123_4567_89ab, 0xc_de_f0, u64::MAX, &mut id);
         assert_eq!(&id, b"01234567-89ab-7cde-bc3f-ffffffffffff");
     }
 
@@ -228,7 +228,7 @@ mod tests {
         let make = || {
             let (mut generator, mut ids) = (Generator::new(), vec![[0; 36]; 20_000]);
             for id in &mut ids {
-                generator.write(id, Company::Others);
+                generator.write(id, Concurrency::MultiThread);
             }
             ids
         };

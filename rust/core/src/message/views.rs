@@ -2,12 +2,12 @@
 
 use super::draft::Draft;
 use super::index::{Entry, PartKind};
-use super::layout::{Layout, Marks, Shape};
+use super::layout::{Layout, MessageFlags, Shape};
 use super::part::{Body, Part, ToolResult};
 use super::parts::Parts;
 use super::role::Role;
 use super::usage::Usage;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::json::{Json, Type, leading_string};
 use crate::memory::Buffer;
 
@@ -21,8 +21,8 @@ pub struct View<'a> {
 
 /// A piece of a message's text.
 #[derive(Clone, Copy, Debug)]
-pub enum Piece<'a> {
-    String(Stored<'a>),
+pub enum TextSegment<'a> {
+    String(JsonStr<'a>),
     /// A result's value, whose JSON is its text.
     Json(&'a [u8]),
     Newline,
@@ -33,7 +33,7 @@ impl<'a> View<'a> {
         Json(self.bytes)
     }
 
-    pub fn id(self) -> Stored<'a> {
+    pub fn id(self) -> JsonStr<'a> {
         leading_string(&self.bytes[br#"{"id":"#.len()..])
     }
 
@@ -42,13 +42,13 @@ impl<'a> View<'a> {
         self.layout.role
     }
 
-    pub fn role_name(self) -> Stored<'a> {
+    pub fn role_name(self) -> JsonStr<'a> {
         leading_string(&self.bytes[self.layout.body as usize + br#""role":"#.len()..])
     }
 
     #[inline(always)]
-    pub fn has(self, mark: Marks) -> bool {
-        self.layout.marks.has(mark)
+    pub fn has(self, flag: MessageFlags) -> bool {
+        self.layout.flags.has(flag)
     }
 
     /// Whether it has a role and one string of content, and nothing else.
@@ -60,37 +60,37 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn parts(self) -> Parts<'a> {
         match self.entries {
-            _ if self.is_plain() => Parts::lone(self.simple_text()),
-            Some(entries) => Parts::kept(self.bytes, entries),
+            _ if self.is_plain() => Parts::single_text(self.simple_text()),
+            Some(entries) => Parts::indexed(self.bytes, entries),
             None => Parts::of_message(self.bytes),
         }
     }
 
     /// The text, if it is one string whose place is known.
     #[inline(always)]
-    pub fn simple_text(self) -> Option<Stored<'a>> {
+    pub fn simple_text(self) -> Option<JsonStr<'a>> {
         self.layout.simple_text(self.bytes)
     }
 
     /// The texts and the results' texts. An assistant's adjacent texts are one run of prose.
-    pub fn text_pieces(self) -> Buffer<Piece<'a>> {
-        let (mut pieces, mut after_text, mut is_first) = (Buffer::new(), false, true);
+    pub fn text_segments(self) -> Buffer<TextSegment<'a>> {
+        let (mut segments, mut after_text, mut is_first) = (Buffer::new(), false, true);
         for part in self.parts().iter() {
             let is_text = matches!(part.body, Body::Text(_));
             if is_text || matches!(part.body, Body::Result(_)) {
                 let continues = after_text && is_text && self.role() == Role::Assistant;
                 if !std::mem::take(&mut is_first) && !continues {
-                    pieces.push(Piece::Newline);
+                    segments.push(TextSegment::Newline);
                 }
             }
             match part.body {
-                Body::Text(text) => pieces.push(Piece::String(text)),
-                Body::Result(result) => push_result(&result, &mut pieces),
+                Body::Text(text) => segments.push(TextSegment::String(text)),
+                Body::Result(result) => push_result(&result, &mut segments),
                 _ => {}
             }
             after_text = is_text;
         }
-        pieces
+        segments
     }
 
     pub fn has_part(self, is_wanted: impl Fn(PartKind) -> bool) -> bool {
@@ -124,18 +124,22 @@ impl<'a> View<'a> {
     pub fn draft(self, parts: &'a [Part<'a>]) -> Draft<'a> {
         let mut draft = Draft {
             id: Some(self.id()),
-            role: if self.role() == Role::Other { self.role_name() } else { self.role().stored() },
+            role: if self.role() == Role::Other {
+                self.role_name()
+            } else {
+                self.role().json_str()
+            },
             parts,
-            compaction: self.has(Marks::COMPACTION),
-            instructions: self.has(Marks::INSTRUCTIONS),
+            compaction: self.has(MessageFlags::COMPACTION),
+            instructions: self.has(MessageFlags::INSTRUCTIONS),
             ..Draft::default()
         };
         for (key, value, from_here) in members_from(self.tail()) {
             match key {
                 b"usage" => {
                     let (usage, rest) = Usage::leading(value.0);
-                    let later = if rest == b"{}" { b"" } else { &rest[..rest.len() - 1] };
-                    draft.usage = Some(Usage { later, ..usage });
+                    let unknown_members = if rest == b"{}" { b"" } else { &rest[..rest.len() - 1] };
+                    draft.usage = Some(Usage { unknown_members, ..usage });
                 }
                 b"name" => draft.name = Some(value.string()),
                 b"model" => draft.model = Some(value.string()),
@@ -143,7 +147,7 @@ impl<'a> View<'a> {
                 b"annotations" => draft.annotations = Some(value),
                 b"metadata" => draft.metadata = Some(value),
                 b"extensions" => draft.extensions = Some(value),
-                _ => return Draft { later: &from_here[..from_here.len() - 1], ..draft },
+                _ => return Draft { unknown_members: &from_here[..from_here.len() - 1], ..draft },
             }
         }
         draft
@@ -155,20 +159,20 @@ impl<'a> View<'a> {
     }
 }
 
-fn push_result<'a>(result: &ToolResult<'a>, pieces: &mut Buffer<Piece<'a>>) {
-    let start = pieces.len();
+fn push_result<'a>(result: &ToolResult<'a>, segments: &mut Buffer<TextSegment<'a>>) {
+    let start = segments.len();
     for part in result.content.parts().iter() {
         if let Body::Text(text) = part.body {
-            if pieces.len() > start {
-                pieces.push(Piece::Newline);
+            if segments.len() > start {
+                segments.push(TextSegment::Newline);
             }
-            pieces.push(Piece::String(text));
+            segments.push(TextSegment::String(text));
         }
     }
-    if pieces.len() == start {
-        pieces.extend(result.value.map(|value| match value.kind() {
-            Type::String => Piece::String(value.string()),
-            _ => Piece::Json(value.0),
+    if segments.len() == start {
+        segments.extend(result.value.map(|value| match value.kind() {
+            Type::String => TextSegment::String(value.string()),
+            _ => TextSegment::Json(value.0),
         }));
     }
 }

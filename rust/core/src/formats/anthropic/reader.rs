@@ -13,54 +13,55 @@ use crate::formats::read::stored_parts::{
 };
 use crate::json::Type;
 use crate::json::tape::Value;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::message::draft::Draft;
 use crate::message::part::{Body, Content, MediaKind, Part, Source, ToolResult};
 use crate::message::role::Role;
 use crate::message::usage::Usage;
 
-pub const OWN: Origin = Origin("anthropic");
+pub const ORIGIN: Origin = Origin("anthropic");
 const BILLED: &[&str] = &["cache_creation", "server_tool_use", "service_tier", "speed"];
 
 #[inline]
 pub fn is_reply(node: Node<'_>) -> bool {
-    node.is("type", "message") && node.names_any(&["usage", "stop_reason"])
+    node.is("type", "message") && node.has_any_key(&["usage", "stop_reason"])
 }
 
-pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> Read<()> {
+pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'t>) -> Read<()> {
     if let Ok(node) = Node::of(value) {
         require(!node.is("type", "error"))?;
         if is_reply(node) {
-            return read_reply(node, &mut found.parts).and_then(|reply| found.add_reply(&reply));
+            return read_reply(node, &mut conversation.parts)
+                .and_then(|reply| conversation.add_reply(&reply));
         }
     }
     let (list, envelope) = split_envelope(value, "messages")?;
-    found.keep_beside(envelope, &["messages", "system"])?;
-    read_blocks(envelope.and_then(|it| it.take("system")), false, &mut found.parts)?;
-    if !found.parts.is_empty() {
-        found.add(Draft::new(Role::System, &[]))?;
+    conversation.keep_parameters(envelope, &["messages", "system"])?;
+    read_blocks(envelope.and_then(|it| it.take("system")), false, &mut conversation.parts)?;
+    if !conversation.parts.is_empty() {
+        conversation.add(Draft::new(Role::System, &[]))?;
     }
     let (mut items, mut has_begun) = (listed(list).peekable(), false);
     while let Some(item) = items.next() {
         if let Some(plain) = as_plain(item) {
-            found.add_text(plain)?;
+            conversation.add_text(plain)?;
             has_begun = true;
             continue;
         }
-        let (node, parts) = (Node::of(item)?, &mut found.parts);
+        let (node, parts) = (Node::of(item)?, &mut conversation.parts);
         let is_reply = is_reply(node);
         let mut message =
             if is_reply { read_reply(node, parts)? } else { read_message(node, parts)? };
         let is_system = message.role.bytes() == b"system";
         if is_system && (has_begun || !fits_the_prompt(&message, parts)) {
-            OWN.add_form(&mut message.extensions, ("inline", TRUE), node.arena())?;
+            ORIGIN.add_hint(&mut message.extensions, ("inline", TRUE), node.arena())?;
         }
         has_begun |= !is_system;
         let is_empty_answer = parts.is_empty() && message.role.bytes() == b"assistant";
         if is_empty_answer && !is_reply && items.peek().is_none() {
-            OWN.add_form(&mut message.extensions, ("prefill", TRUE), node.arena())?;
+            ORIGIN.add_hint(&mut message.extensions, ("prefill", TRUE), node.arena())?;
         }
-        found.add(message)?;
+        conversation.add(message)?;
     }
     Ok(())
 }
@@ -79,12 +80,17 @@ fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
     ];
     let fields = Reply {
         id: None,
-        model: reply.word("model")?,
-        stop_reason: reply.word("stop_reason")?,
+        model: reply.nonempty_string("model")?,
+        stop_reason: reply.nonempty_string("stop_reason")?,
         usage: read_usage(usage)?,
     };
-    let annotations = OWN.listed_under(parts, "citations", arena);
-    Ok(fields.onto(Draft { annotations, ..Draft::new(Role::Assistant, &[]) }, OWN, &details, arena))
+    let annotations = ORIGIN.listed_under(parts, "citations", arena);
+    Ok(fields.apply_to(
+        Draft { annotations, ..Draft::new(Role::Assistant, &[]) },
+        ORIGIN,
+        &details,
+        arena,
+    ))
 }
 
 fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
@@ -121,7 +127,7 @@ fn read_message<'t>(node: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
     if node.is("type", "message") {
         node.take("type");
     }
-    OWN.message_of_blocks(node, role, parts)
+    ORIGIN.message_of_blocks(node, role, parts)
 }
 
 #[inline]
@@ -151,18 +157,18 @@ fn read_block<'t>(block: Node<'t>, in_result: bool, parts: &mut Parts<'t>) -> Re
         }
         b"image" => return read_media(block, MediaKind::Image),
         b"document" => return read_media(block, MediaKind::Document),
-        _ if in_result => return Ok(OWN.raw_part(block.json())),
+        _ if in_result => return Ok(ORIGIN.raw_part(block.json())),
         b"thinking" => {
             let text = block.string("thinking")?.unwrap_or_default();
-            return Ok(extended(Body::Thinking(text), OWN.kept(block, true, &[])));
+            return Ok(extended(Body::Thinking(text), ORIGIN.extensions_for(block, true, &[])));
         }
         b"redacted_thinking" => {
             let data = block.optional("data", Type::String)?.ok_or(Declined)?;
-            let extensions = OWN.extensions(block.arena(), &[], |out| {
+            let extensions = ORIGIN.extensions(block.arena(), &[], |out| {
                 push_value("data", data, out);
                 block.push_rest(out);
             });
-            return Ok(extended(Body::Thinking(Stored::default()), Some(extensions)));
+            return Ok(extended(Body::Thinking(JsonStr::default()), Some(extensions)));
         }
         b"tool_use" => {
             let arguments = arguments_in(block.take("input"))?;
@@ -178,9 +184,9 @@ fn read_block<'t>(block: Node<'t>, in_result: bool, parts: &mut Parts<'t>) -> Re
             let id = block.identifier("tool_use_id")?;
             Body::Result(ToolResult { id, content, is_error, ..ToolResult::default() })
         }
-        _ => return Ok(OWN.raw_part(block.json())),
+        _ => return Ok(ORIGIN.raw_part(block.json())),
     };
-    Ok(OWN.part(body, block, &[]))
+    Ok(ORIGIN.part(body, block, &[]))
 }
 
 fn read_media(block: Node<'_>, kind: MediaKind) -> Read<Part<'_>> {
@@ -188,13 +194,13 @@ fn read_media(block: Node<'_>, kind: MediaKind) -> Read<Part<'_>> {
     let (source, arena, mut blocks) = (block.required_child("source")?, block.arena(), None);
     let mut media = match (source.required("type")?.bytes(), kind) {
         (b"base64", _) => Media {
-            mime_type: source.string("media_type")?.map(Stored::bytes),
+            mime_type: source.string("media_type")?.map(JsonStr::bytes),
             ..take_media(kind, Source::Data, source, "data")?
         },
         (b"url", _) => take_media(kind, Source::Url, source, "url")?,
         (b"file", _) => take_media(kind, Source::FileId, source, "file_id")?,
         (b"text", MediaKind::Document) => Media {
-            mime_type: Some(source.word("media_type")?.map_or(PLAIN, Stored::bytes)),
+            mime_type: Some(source.nonempty_string("media_type")?.map_or(PLAIN, JsonStr::bytes)),
             ..text_document(source.required("data")?, arena)
         },
         (b"content", MediaKind::Document) => {
@@ -202,10 +208,10 @@ fn read_media(block: Node<'_>, kind: MediaKind) -> Read<Part<'_>> {
             let text = joined_texts(texts_of(blocks), "\\n", arena)?;
             Media { mime_type: Some(PLAIN), ..text_document(text, arena) }
         }
-        _ => return Ok(OWN.raw_part(block.json())),
+        _ => return Ok(ORIGIN.raw_part(block.json())),
     };
     if kind == MediaKind::Document {
-        media.filename = block.word("title")?.map(Stored::bytes);
+        media.filename = block.nonempty_string("title")?.map(JsonStr::bytes);
     }
-    Ok(OWN.media_part(media, block, &[("blocks", blocks.map(Value::json))]))
+    Ok(ORIGIN.media_part(media, block, &[("blocks", blocks.map(Value::json))]))
 }

@@ -1,8 +1,8 @@
 //! Bedrock's names for media types.
 
 use crate::formats::common::media::Media;
-use crate::formats::common::values::{Free, Text, quoted};
-use crate::formats::turns::turn::Piece;
+use crate::formats::common::values::{MaybeJson, Text, quoted};
+use crate::formats::turns::turn::TurnPart;
 use crate::memory::Arena;
 use crate::message::part::MediaKind;
 
@@ -67,11 +67,11 @@ pub fn name_for(kind: MediaKind, mime_type: Text<'_>) -> Option<&'static str> {
 }
 
 /// The `format` to send. Text of any other type goes as plain text.
-pub fn format_of<'a>(piece: &Piece<'a>, media: &Media<'a>, arena: &'a Arena) -> Free<'a> {
-    if piece.form.says("format") {
-        return piece.form.get("format");
+pub fn format_of<'a>(part: &TurnPart<'a>, media: &Media<'a>, arena: &'a Arena) -> MaybeJson<'a> {
+    if part.hints.has_truthy("format") {
+        return part.hints.get("format");
     }
     let name = name_for(media.kind, media.essence(arena))
         .or_else(|| media.text_of_document(arena).map(|_| "txt"));
-    Free(name.map(|name| quoted(name.as_bytes(), arena)))
+    MaybeJson(name.map(|name| quoted(name.as_bytes(), arena)))
 }

@@ -12,14 +12,14 @@ use crate::formats::read::stored_parts::{
     joined_texts, json_text, malformed_call, role_of, take_media, text_document, texts_of,
 };
 use crate::json::tape::Value;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::json::{Json, Type};
 use crate::message::draft::Draft;
 use crate::message::part::{Body, Content, MediaKind, Part, Source, ToolResult};
 use crate::message::role::Role;
 use crate::message::usage::Usage;
 
-pub const OWN: Origin = Origin("bedrock");
+pub const ORIGIN: Origin = Origin("bedrock");
 const MEDIA_KINDS: [MediaKind; 4] =
     [MediaKind::Image, MediaKind::Document, MediaKind::Video, MediaKind::Audio];
 
@@ -28,33 +28,34 @@ pub fn is_reply(node: Node<'_>) -> bool {
     node.get("output").is_some_and(|output| output.member("message").is_some())
 }
 
-pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> Read<()> {
+pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'t>) -> Read<()> {
     if let Ok(node) = Node::of(value)
         && is_reply(node)
     {
-        return read_reply(node, &mut found.parts).and_then(|reply| found.add_reply(&reply));
+        return read_reply(node, &mut conversation.parts)
+            .and_then(|reply| conversation.add_reply(&reply));
     }
     let (list, envelope) = split_envelope(value, "messages")?;
-    found.keep_beside(envelope, &["messages", "system"])?;
+    conversation.keep_parameters(envelope, &["messages", "system"])?;
     if let Some(envelope) = envelope {
-        read_blocks(envelope, "system", b"system", &mut found.parts)?;
+        read_blocks(envelope, "system", b"system", &mut conversation.parts)?;
     }
-    if !found.parts.is_empty() {
-        found.add(Draft::new(Role::System, &[]))?;
+    if !conversation.parts.is_empty() {
+        conversation.add(Draft::new(Role::System, &[]))?;
     }
     let (has_several, mut has_begun) = (listed(list).nth(1).is_some(), false);
     for item in listed(list) {
-        let (node, parts) = (Node::of(item)?, &mut found.parts);
+        let (node, parts) = (Node::of(item)?, &mut conversation.parts);
         let mut message =
             if is_reply(node) { read_reply(node, parts)? } else { read_message(node, parts)? };
         let (role, extensions) = (message.role.bytes(), &mut message.extensions);
         if has_begun && role == b"system" {
-            OWN.add_form(extensions, ("inline", TRUE), node.arena())?;
+            ORIGIN.add_hint(extensions, ("inline", TRUE), node.arena())?;
         } else if !has_begun && has_several && role == b"assistant" {
-            OWN.add_form(extensions, ("opens", TRUE), node.arena())?;
+            ORIGIN.add_hint(extensions, ("opens", TRUE), node.arena())?;
         }
         has_begun |= role != b"system";
-        found.add(message)?;
+        conversation.add(message)?;
     }
     Ok(())
 }
@@ -68,10 +69,10 @@ fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
         detail("trace"),
         ("usage", billed(usage, &["cacheDetails"]).0),
     ];
-    let (stop_reason, usage) = (reply.word("stopReason")?, read_usage(usage)?);
-    let annotations = OWN.listed_under(parts, "citations", arena);
+    let (stop_reason, usage) = (reply.nonempty_string("stopReason")?, read_usage(usage)?);
+    let annotations = ORIGIN.listed_under(parts, "citations", arena);
     let message = Draft { annotations, ..Draft::new(Role::Assistant, &[]) };
-    Ok(Reply { stop_reason, usage, ..Reply::default() }.onto(message, OWN, &details, arena))
+    Ok(Reply { stop_reason, usage, ..Reply::default() }.apply_to(message, ORIGIN, &details, arena))
 }
 
 fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
@@ -92,7 +93,7 @@ fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
 fn read_message<'t>(node: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
     let role = role_of(node)?;
     read_blocks(node, "content", role.bytes(), parts)?;
-    OWN.message_of_blocks(node, role, parts)
+    ORIGIN.message_of_blocks(node, role, parts)
 }
 
 #[inline(always)]
@@ -102,7 +103,7 @@ fn read_blocks<'t>(owner: Node<'t>, key: &str, role: Text<'_>, parts: &mut Parts
         let block = block?;
         if let Some(last) = parts.last_mut().filter(|_| can_be_marked && is_cache_point(block)) {
             let point = block.optional("cachePoint", Type::Object)?.ok_or(Declined)?;
-            OWN.add_form(&mut last.extensions, ("cache_point", point.json()), arena)?;
+            ORIGIN.add_hint(&mut last.extensions, ("cache_point", point.json()), arena)?;
             can_be_marked = false;
         } else {
             let part = read_block(block, role, parts)?;
@@ -110,13 +111,13 @@ fn read_blocks<'t>(owner: Node<'t>, key: &str, role: Text<'_>, parts: &mut Parts
             can_be_marked = true;
         }
     }
-    OWN.keep_order_of_results(parts, arena)?;
+    ORIGIN.keep_order_of_results(parts, arena)?;
     let has_words = |part: &Part| matches!(part.body, Body::Text(it) if !is_all_space(it, arena));
     if parts.len() > 1 && role == b"user" && parts.iter().any(has_words) {
         // Bedrock takes whitespace between a user's other texts.
         for part in parts.iter_mut().filter(|part| !has_words(part)) {
             if matches!(part.body, Body::Text(text) if !text.bytes().is_empty()) {
-                OWN.add_form(&mut part.extensions, ("is_separator", TRUE), arena)?;
+                ORIGIN.add_hint(&mut part.extensions, ("is_separator", TRUE), arena)?;
             }
         }
     }
@@ -145,13 +146,13 @@ fn read_block<'t>(block: Node<'t>, role: Text<'_>, parts: &mut Parts<'t>) -> Rea
         if is_one_text(cited.get("content"), None) {
             cited.take("content");
         }
-        return Ok(OWN.part(Body::Text(text), cited, &[("cited", Some(TRUE))]));
+        return Ok(ORIGIN.part(Body::Text(text), cited, &[("cited", Some(TRUE))]));
     }
     if block.has("guardContent") {
         let guard = block.child("guardContent")?;
         if guard.has("text") {
             let text = guard.child("text")?.required("text")?;
-            return Ok(OWN.part(Body::Text(text), block, &[("guarded", Some(TRUE))]));
+            return Ok(ORIGIN.part(Body::Text(text), block, &[("guarded", Some(TRUE))]));
         }
         // A block has one key. Python decides the order of the rest of one that has these two.
         require(!MEDIA_KINDS.iter().any(|kind| block.has(kind.name())))?;
@@ -162,16 +163,16 @@ fn read_block<'t>(block: Node<'t>, role: Text<'_>, parts: &mut Parts<'t>) -> Rea
 #[inline(always)]
 fn read_content(block: Node<'_>) -> Read<Part<'_>> {
     if let Some(text) = block.string("text")? {
-        return Ok(OWN.part(Body::Text(text), block, &[]));
+        return Ok(ORIGIN.part(Body::Text(text), block, &[]));
     }
     let kind = MEDIA_KINDS.into_iter().find(|kind| block.has(kind.name()));
-    kind.map_or_else(|| Ok(OWN.raw_part(block.json())), |kind| read_media(block, kind))
+    kind.map_or_else(|| Ok(ORIGIN.raw_part(block.json())), |kind| read_media(block, kind))
 }
 
 fn read_media(block: Node<'_>, kind: MediaKind) -> Read<Part<'_>> {
     let (body, arena) = (block.child(kind.name())?, block.arena());
     let (format, source) =
-        (body.string("format")?.map(Stored::bytes), body.required_child("source")?);
+        (body.string("format")?.map(JsonStr::bytes), body.required_child("source")?);
     let (is_document, mut as_text, mut blocks) = (kind == MediaKind::Document, false, None);
     let mut media = if source.has("bytes") {
         take_media(kind, Source::Data, source, "bytes")?
@@ -184,49 +185,51 @@ fn read_media(block: Node<'_>, kind: MediaKind) -> Read<Part<'_>> {
         blocks = source.take("content");
         text_document(joined_texts(texts_of(blocks), "\\n", arena)?, arena)
     } else {
-        return Ok(OWN.raw_part(block.json()));
+        return Ok(ORIGIN.raw_part(block.json()));
     };
     let known = mime_types(kind).iter().find(|(name, _)| Some(name.as_bytes()) == format);
     media.mime_type = known.map(|(_, mime_type)| mime_type.as_bytes());
     if is_document {
-        media.filename = body.string("name")?.map(Stored::bytes);
+        media.filename = body.string("name")?.map(JsonStr::bytes);
     }
-    let usual = media.mime_type.and_then(|known| name_for(kind, known)).map(str::as_bytes);
-    let form = [
+    let default_format = media.mime_type.and_then(|known| name_for(kind, known)).map(str::as_bytes);
+    let hints = [
         ("as_text", flag(as_text)),
         ("blocks", blocks.map(Value::json)),
         ("underscores", flag(media.filename.is_some_and(|name| name.contains(&b'_')))),
         ("no_format", flag(format.is_none())),
-        ("format", format.filter(|_| format != usual).map(|name| quoted(name, arena))),
+        ("format", format.filter(|_| format != default_format).map(|name| quoted(name, arena))),
     ];
-    Ok(OWN.media_part(media, block, &form))
+    Ok(ORIGIN.media_part(media, block, &hints))
 }
 
 fn read_thinking<'t>(block: Node<'t>, reasoning: Node<'t>) -> Read<Part<'t>> {
     if let Some(payload) = reasoning.optional("redactedContent", Type::String)? {
-        let extensions = OWN.extensions(block.arena(), &[], |out| {
+        let extensions = ORIGIN.extensions(block.arena(), &[], |out| {
             push_value("redactedContent", payload, out);
             reasoning.push_rest(out);
         });
-        return Ok(extended(Body::Thinking(Stored::default()), Some(extensions)));
+        return Ok(extended(Body::Thinking(JsonStr::default()), Some(extensions)));
     }
-    let Some(body) = reasoning.take("reasoningText") else { return Ok(OWN.raw_part(block.json())) };
+    let Some(body) = reasoning.take("reasoningText") else {
+        return Ok(ORIGIN.raw_part(block.json()));
+    };
     let body = Node::of(body)?;
     let text = body.string("text")?.unwrap_or_default();
-    Ok(extended(Body::Thinking(text), OWN.kept(body, true, &[])))
+    Ok(extended(Body::Thinking(text), ORIGIN.extensions_for(body, true, &[])))
 }
 
 fn read_call<'t>(block: Node<'t>, call: Value<'t>) -> Read<Part<'t>> {
     let Ok(body) = block.child("toolUse") else { return malformed_call(call).map(Part::from) };
     if body.is("type", "server_tool_use") {
-        return Ok(OWN.raw_part(block.json()));
+        return Ok(ORIGIN.raw_part(block.json()));
     }
     if body.is("type", "tool_use") {
         body.take("type");
     }
     let arguments = arguments_in(body.take("input"))?;
     let call = call_body(body.take("toolUseId"), body.take("name"), arguments, body)?;
-    Ok(OWN.part(call, block, &[]))
+    Ok(ORIGIN.part(call, block, &[]))
 }
 
 /// The end of `parts` is working space for the result's own.
@@ -237,21 +240,21 @@ fn read_result<'t>(block: Node<'t>, parts: &mut Parts<'t>) -> Read<Part<'t>> {
     let (mut items, mut value_at) = (body.items("content")?.enumerate().peekable(), None);
     while let Some((position, item)) = items.next() {
         let item = item?;
-        match item.member("json").filter(|_| item.names_only(&["json"])) {
+        match item.member("json").filter(|_| item.has_only_keys(&["json"])) {
             None => parts.push(read_content(item)?),
             Some(value) if value.kind() != Type::Null && result.value.is_none() => {
                 result.value = Some(value.json());
-                let is_usual = value.kind() == Type::Object && items.peek().is_none();
+                let is_default = value.kind() == Type::Object && items.peek().is_none();
                 let digits = || Json(arena.copy(itoa::Buffer::new().format(position).as_bytes()));
-                value_at = (!is_usual).then(digits);
+                value_at = (!is_default).then(digits);
             }
             Some(value) => {
                 let text = Body::Text(json_text(value.json(), arena)?);
-                parts.push(OWN.part(text, item.emptied(), &[("json", Some(TRUE))]));
+                parts.push(ORIGIN.part(text, item.emptied(), &[("json", Some(TRUE))]));
             }
         }
     }
     result.content = Content::of(&parts[start..], arena)?;
     parts.truncate(start);
-    Ok(OWN.part(Body::Result(result), block, &[("value_at", value_at)]))
+    Ok(ORIGIN.part(Body::Result(result), block, &[("value_at", value_at)]))
 }

@@ -3,18 +3,18 @@
 use super::file_formats::format_of;
 use crate::formats::common::media::{Media, from_base64};
 use crate::formats::common::values::{
-    Free, Text, escaped, is_blank, joined, made, respelled, unescaped,
+    MaybeJson, Text, build_json, escaped, is_blank, joined, normalized, unescaped,
 };
 use crate::formats::plan::layouts::without_blank_text;
 use crate::formats::plan::tool_payloads::{NO_OUTPUT, or_unnamed};
-use crate::formats::turns::turn::{Answer, Body, Piece, Turn};
-use crate::formats::write::json_writer::{Pen, PlainTurn};
+use crate::formats::turns::turn::{Body, ToolResult, Turn, TurnPart};
+use crate::formats::write::json_writer::{JsonWriter, PlainTurn};
 use crate::history::table::Table;
 use crate::json::Type;
 use crate::memory::Buffer;
 use crate::message::part::{MediaKind, Source};
 
-const BESIDE_A_DOCUMENT: &str = r#"{"text":"(see the attached document)"}"#;
+const DOCUMENT_CAPTION: &str = r#"{"text":"(see the attached document)"}"#;
 const LONGEST_DOCUMENT_NAME: usize = 190;
 
 /// For each name of a document, in lower case: whether it is taken, and how often it was tried.
@@ -26,163 +26,182 @@ const PLAIN: PlainTurn = PlainTurn {
     after: "\"}]}",
 };
 
-pub fn write_history(pen: &mut Pen<'_, '_>) {
-    let (plan, names) = (pen.plan, &mut Names::with_capacity(0));
-    let prompt = plan.system.iter().flat_map(|turn| plan.pieces.iter(turn.pieces));
+pub fn write_history(writer: &mut JsonWriter<'_, '_>) {
+    let (plan, names) = (writer.plan, &mut Names::with_capacity(0));
+    let prompt = plan.system.iter().flat_map(|turn| plan.parts.iter(turn.parts));
     if prompt.clone().next().is_some() {
-        pen.put(r#""system":"#).array(prompt, |pen, piece| write_block(pen, piece, names)).comma();
+        writer
+            .put(r#""system":"#)
+            .array(prompt, |writer, part| write_block(writer, part, names))
+            .comma();
     }
-    pen.put(r#""messages":"#).array(&*plan.turns, |pen, turn| {
-        write_message(pen, turn, names);
-        pen.carried(turn, &PLAIN);
+    writer.put(r#""messages":"#).array(&*plan.turns, |writer, turn| {
+        write_message(writer, turn, names);
+        writer.skipped_turns(turn, &PLAIN);
     });
 }
 
 #[inline(always)]
-fn write_message<'a>(pen: &mut Pen<'_, 'a>, turn: &Turn<'a>, names: &mut Names<'a>) {
-    let (pieces, start) = (&pen.plan.pieces, pen.at());
-    pen.role(turn.role);
-    if let Some(text) = pieces.plain_text(turn.pieces) {
-        return pen.between(r#"[{"text":""#, text, "\"}]}").onto(start, turn.wire).comma();
+fn write_message<'a>(writer: &mut JsonWriter<'_, 'a>, turn: &Turn<'a>, names: &mut Names<'a>) {
+    let (parts, start) = (&writer.plan.parts, writer.at());
+    writer.role(turn.role);
+    if let Some(text) = parts.plain_text(turn.parts) {
+        return writer
+            .between(r#"[{"text":""#, text, "\"}]}")
+            .add_missing(start, turn.extra)
+            .comma();
     }
-    pen.put("[");
-    pieces.iter(turn.pieces).for_each(|piece| write_block(pen, piece, names));
+    writer.put("[");
+    parts.iter(turn.parts).for_each(|part| write_block(writer, part, names));
     let is_document =
-        |piece: &Piece| matches!(piece.body, Body::Media(Media { kind: MediaKind::Document, .. }));
-    if pieces.any(turn.pieces, is_document)
-        && !pieces.any(turn.pieces, |piece| piece.text().is_some())
-    {
-        pen.put(BESIDE_A_DOCUMENT);
+        |part: &TurnPart| matches!(part.body, Body::Media(Media { kind: MediaKind::Document, .. }));
+    if parts.any(turn.parts, is_document) && !parts.any(turn.parts, |part| part.text().is_some()) {
+        writer.put(DOCUMENT_CAPTION);
     }
-    pen.close(b']').put("}").onto(start, turn.wire).comma();
+    writer.close(b']').put("}").add_missing(start, turn.extra).comma();
 }
 
 /// The block, and then its cache point.
-fn write_block<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>, names: &mut Names<'a>) {
-    let start = pen.at();
-    match &piece.body {
+fn write_block<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>, names: &mut Names<'a>) {
+    let start = writer.at();
+    match &part.body {
         Body::Raw { data, .. } => {
-            pen.free(*data);
+            writer.maybe_json(*data);
         }
-        Body::Text(text) => write_text(pen, piece, text),
-        Body::Thinking(_) if piece.wire.has("redactedContent") => {
-            pen.put(r#"{"reasoningContent":"#).free(piece.wire).put("}");
+        Body::Text(text) => write_text(writer, part, text),
+        Body::Thinking(_) if part.extra.has("redactedContent") => {
+            writer.put(r#"{"reasoningContent":"#).maybe_json(part.extra).put("}");
         }
         Body::Thinking(text) => {
-            let inner = pen.put(r#"{"reasoningContent":{"reasoningText":"#).at();
-            pen.between(r#"{"text":""#, text, "\"}").onto(inner, piece.wire).put("}}");
+            let inner = writer.put(r#"{"reasoningContent":{"reasoningText":"#).at();
+            writer.between(r#"{"text":""#, text, "\"}").add_missing(inner, part.extra).put("}}");
         }
         Body::Call(call) => {
-            pen.between(r#"{"toolUse":{"toolUseId":""#, call.id, r#"","name":""#)
+            writer
+                .between(r#"{"toolUse":{"toolUseId":""#, call.id, r#"","name":""#)
                 .bytes(or_unnamed(call.name));
-            pen.put(r#"","input":"#).object_arguments(call).put("}}").onto(start, piece.wire);
+            writer
+                .put(r#"","input":"#)
+                .object_arguments(call)
+                .put("}}")
+                .add_missing(start, part.extra);
         }
-        Body::Result(answer) => {
-            write_result(pen, piece, answer, names);
-            pen.onto(start, piece.wire);
+        Body::Result(result) => {
+            write_result(writer, part, result, names);
+            writer.add_missing(start, part.extra);
         }
         Body::Media(media) => {
-            write_media(pen, piece, media, names);
-            pen.onto(start, piece.wire);
+            write_media(writer, part, media, names);
+            writer.add_missing(start, part.extra);
         }
         Body::Unknown => unreachable!("the plan leaves it out"),
     }
-    pen.comma();
-    if let Some(mark) = piece.cache_mark.0 {
-        pen.put(r#"{"cachePoint":"#).bytes(mark.0).put("},");
+    writer.comma();
+    if let Some(mark) = part.cache_mark.0 {
+        writer.put(r#"{"cachePoint":"#).bytes(mark.0).put("},");
     }
 }
 
-fn write_text<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>, text: Text<'a>) {
-    let (arena, start, form) = (pen.plan.arena, pen.at(), piece.form);
-    if form.says("cited") {
+fn write_text<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>, text: Text<'a>) {
+    let (arena, start, hints) = (writer.plan.arena, writer.at(), part.hints);
+    if hints.has_truthy("cited") {
         let content =
-            made(arena, |out| out.push_all(&[br#"{"content":[{"text":""#, text, b"\"}]}"]));
-        pen.put(r#"{"citationsContent":"#).free(piece.wire.merged(content.into(), arena)).put("}");
-    } else if form.says("guarded") {
-        pen.between(r#"{"guardContent":{"text":{"text":""#, text, "\"}}}").onto(start, piece.wire);
-    } else if let Some(json) =
-        form.says("json").then(|| respelled(unescaped(text, arena).as_bytes(), arena)).flatten()
+            build_json(arena, |out| out.push_all(&[br#"{"content":[{"text":""#, text, b"\"}]}"]));
+        writer
+            .put(r#"{"citationsContent":"#)
+            .maybe_json(part.extra.merged(content.into(), arena))
+            .put("}");
+    } else if hints.has_truthy("guarded") {
+        writer
+            .between(r#"{"guardContent":{"text":{"text":""#, text, "\"}}}")
+            .add_missing(start, part.extra);
+    } else if let Some(json) = hints
+        .has_truthy("json")
+        .then(|| normalized(unescaped(text, arena).as_bytes(), arena))
+        .flatten()
     {
-        pen.put(r#"{"json":"#).bytes(json.0).put("}");
+        writer.put(r#"{"json":"#).bytes(json.0).put("}");
     } else {
-        pen.between(r#"{"text":""#, text, "\"}").onto(start, piece.wire);
+        writer.between(r#"{"text":""#, text, "\"}").add_missing(start, part.extra);
     }
 }
 
 fn write_result<'a>(
-    pen: &mut Pen<'_, 'a>,
-    result: &Piece<'a>,
-    answer: &Answer<'a>,
+    writer: &mut JsonWriter<'_, 'a>,
+    result_part: &TurnPart<'a>,
+    result: &ToolResult<'a>,
     names: &mut Names<'a>,
 ) {
-    let plan = pen.plan;
-    let start = pen.between(r#"{"toolResult":{"toolUseId":""#, answer.id, r#"","content":["#).at();
-    if let Some(text) = plan.lone_text(answer).filter(|text| !is_blank(text, plan.arena)) {
-        pen.between(r#"{"text":""#, text, "\"}]}}");
+    let plan = writer.plan;
+    let start =
+        writer.between(r#"{"toolResult":{"toolUseId":""#, result.id, r#"","content":["#).at();
+    if let Some(text) = plan.single_text(result).filter(|text| !is_blank(text, plan.arena)) {
+        writer.between(r#"{"text":""#, text, "\"}]}}");
         return;
     }
-    let value_at = result
-        .form
+    let value_at = result_part
+        .hints
         .get("value_at")
         .0
         .and_then(|at| std::str::from_utf8(at.0).ok()?.parse::<usize>().ok());
-    let mut json = answer.value.filter(|value| value.kind() == Type::Object || value_at.is_some());
-    let pieces = if json.is_some() {
-        plan.pieces.iter(answer.content).copied().collect()
+    let mut json = result.value.filter(|value| value.kind() == Type::Object || value_at.is_some());
+    let parts = if json.is_some() {
+        plan.parts.iter(result.content).copied().collect()
     } else {
-        plan.result_pieces(result, false)
+        plan.result_parts(result_part, false)
     };
-    for (at, piece) in without_blank_text(pieces, plan.arena).iter().enumerate() {
+    for (at, part) in without_blank_text(parts, plan.arena).iter().enumerate() {
         if let Some(value) = json.take_if(|_| value_at == Some(at)) {
-            pen.put(r#"{"json":"#).bytes(value.0).put("},");
+            writer.put(r#"{"json":"#).bytes(value.0).put("},");
         }
-        write_block(pen, piece, names);
+        write_block(writer, part, names);
     }
     if let Some(value) = json {
-        pen.put(r#"{"json":"#).bytes(value.0).put("}");
-    } else if pen.at() == start {
-        pen.between(r#"{"text":""#, NO_OUTPUT, "\"}");
+        writer.put(r#"{"json":"#).bytes(value.0).put("}");
+    } else if writer.at() == start {
+        writer.between(r#"{"text":""#, NO_OUTPUT, "\"}");
     }
-    pen.close(b']').put(if answer.is_error { r#","status":"error"}}"# } else { "}}" });
+    writer.close(b']').put(if result.is_error { r#","status":"error"}}"# } else { "}}" });
 }
 
 fn write_media<'a>(
-    pen: &mut Pen<'_, 'a>,
-    piece: &Piece<'a>,
+    writer: &mut JsonWriter<'_, 'a>,
+    part: &TurnPart<'a>,
     media: &Media<'a>,
     names: &mut Names<'a>,
 ) {
-    let (arena, blocks) = (pen.plan.arena, piece.form.get("blocks"));
-    pen.between("{\"", media.kind.name().as_bytes(), "\":{");
-    if !piece.form.says("no_format") {
-        pen.put(r#""format":"#).free(format_of(piece, media, arena)).comma();
+    let (arena, blocks) = (writer.plan.arena, part.hints.get("blocks"));
+    writer.between("{\"", media.kind.name().as_bytes(), "\":{");
+    if !part.hints.has_truthy("no_format") {
+        writer.put(r#""format":"#).maybe_json(format_of(part, media, arena)).comma();
     }
     if media.kind == MediaKind::Document {
-        let name = document_name(pen, media, piece.form, names);
-        pen.between(r#""name":""#, name, "\",");
+        let name = document_name(writer, media, part.hints, names);
+        writer.between(r#""name":""#, name, "\",");
     }
-    pen.put(r#""source":{"#);
+    writer.put(r#""source":{"#);
     match media.source {
-        Source::Url => pen.between(r#""s3Location":{"uri":""#, media.value, "\"}"),
-        _ if blocks.0.is_some() => pen.put(r#""content":"#).free(blocks),
-        _ if piece.form.says("as_text") => {
+        Source::Url => writer.between(r#""s3Location":{"uri":""#, media.value, "\"}"),
+        _ if blocks.0.is_some() => writer.put(r#""content":"#).maybe_json(blocks),
+        _ if part.hints.has_truthy("as_text") => {
             let plain = from_base64(media.value);
-            pen.put(r#""text":"#).string(escaped(String::from_utf8_lossy(&plain).as_bytes(), arena))
+            writer
+                .put(r#""text":"#)
+                .string(escaped(String::from_utf8_lossy(&plain).as_bytes(), arena))
         }
-        _ => pen.put(r#""bytes":"#).string(media.value),
+        _ => writer.put(r#""bytes":"#).string(media.value),
     };
-    pen.put("}}}");
+    writer.put("}}}");
 }
 
 /// A name that is legal, and unique in the request whatever its case.
 fn document_name<'a>(
-    pen: &Pen<'_, 'a>,
+    writer: &JsonWriter<'_, 'a>,
     document: &Media<'a>,
-    form: Free<'a>,
+    hints: MaybeJson<'a>,
     names: &mut Names<'a>,
 ) -> Text<'a> {
-    let arena = pen.plan.arena;
+    let arena = writer.plan.arena;
     let filename = unescaped(document.filename.unwrap_or_default(), arena);
     let stem = filename
         .rsplit_once('.')
@@ -190,10 +209,10 @@ fn document_name<'a>(
         .filter(|stem| !stem.is_empty())
         .unwrap_or(filename);
     // The documentation has no underscores, so only a name that Bedrock was given keeps them.
-    let marks: &[u8] = if form.says("underscores") { b"()[]-_" } else { b"()[]-" };
+    let punctuation: &[u8] = if hints.has_truthy("underscores") { b"()[]-_" } else { b"()[]-" };
     let mut legal = Buffer::new();
     for byte in stem.bytes() {
-        if byte.is_ascii_alphanumeric() || marks.contains(&byte) {
+        if byte.is_ascii_alphanumeric() || punctuation.contains(&byte) {
             legal.push(byte);
         } else if legal.last() != Some(&b' ') {
             legal.push(b' ');
@@ -202,7 +221,7 @@ fn document_name<'a>(
     let stem = arena.copy(legal[..legal.len().min(LONGEST_DOCUMENT_NAME)].trim_ascii());
     let stem: Text = if stem.is_empty() { b"document" } else { stem };
     let lower =
-        |name: Text| arena.keep(|out| out.extend(name.iter().map(u8::to_ascii_lowercase))).0;
+        |name: Text| arena.alloc_with(|out| out.extend(name.iter().map(u8::to_ascii_lowercase))).0;
     let mut name = stem;
     while std::mem::replace(&mut names.get_or_insert(lower(name), (false, 0)).0, true) {
         let (_, attempts) = names.get_or_insert(lower(stem), (true, 0));

@@ -155,7 +155,7 @@ impl<'a> Media<'a> {
         };
         self.mime_type
             .filter(|given| !given.is_empty())
-            .or_else(|| shown_by(&self.head()))
+            .or_else(|| sniff(&self.head()))
             .or_else(by_name)
     }
 
@@ -181,10 +181,12 @@ impl<'a> Media<'a> {
             Some(b"II" | b"MM") if is_image => Some(&b"image/tiff"[..]),
             _ => None,
         };
-        let shown = shown_by(&head).or_else(other_image);
+        let sniffed = sniff(&head).or_else(other_image);
         let given = self.mime_type.filter(|given| !given.is_empty());
-        let usual = || given.map(|given| if is_image { self.essence(arena) } else { given });
-        shown.filter(|shown| *shown == PDF || shown.starts_with(b"image/")).or_else(usual)
+        let declared = || given.map(|given| if is_image { self.essence(arena) } else { given });
+        sniffed
+            .filter(|sniffed| *sniffed == PDF || sniffed.starts_with(b"image/"))
+            .or_else(declared)
     }
 
     /// What a document says, if it is held as data and is text in UTF-8.
@@ -198,13 +200,13 @@ impl<'a> Media<'a> {
     }
 
     /// For providers that take only the web's four types. A link is judged only if it has a type.
-    pub fn refusal_of_image(&self, arena: &'a Arena) -> Option<&'static str> {
+    pub fn unsupported_image(&self, arena: &'a Arena) -> Option<&'static str> {
         let is_known = self.source == Source::Data || self.mime_type.is_some();
         (is_known && !WEB_IMAGES.contains(&self.essence(arena)))
             .then_some("an image that is not JPEG, PNG, GIF or WebP")
     }
 
-    pub fn is_off_the_web(&self) -> bool {
+    pub fn has_non_http_url(&self) -> bool {
         let starts_with = |url: Text, scheme: &[u8]| {
             url.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
         };
@@ -222,7 +224,7 @@ impl<'a> Media<'a> {
     }
 }
 
-fn shown_by(head: &[u8]) -> Option<Text<'static>> {
+fn sniff(head: &[u8]) -> Option<Text<'static>> {
     let is_there =
         |at: usize, signature| head.get(at..).is_some_and(|rest| rest.starts_with(signature));
     SIGNATURES
@@ -257,7 +259,7 @@ pub fn standard_base64<'a>(text: Text<'a>, arena: &'a Arena) -> Option<Text<'a>>
     if is_base64(text) {
         return Some(text);
     }
-    let respell = |out: &mut Buffer| {
+    let standardize = |out: &mut Buffer| {
         let standard = |byte| match byte {
             b'-' => b'+',
             b'_' => b'/',
@@ -284,5 +286,5 @@ pub fn standard_base64<'a>(text: Text<'a>, arena: &'a Arena) -> Option<Text<'a>>
         }
         out.extend(std::iter::repeat_n(b'=', padding));
     };
-    Some(arena.keep(respell).0).filter(|data| is_base64(data))
+    Some(arena.alloc_with(standardize).0).filter(|data| is_base64(data))
 }

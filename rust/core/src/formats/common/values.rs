@@ -1,6 +1,6 @@
 //! Stored text and JSON, read as the Python twins read `str` and free data.
 
-use crate::json::respell::respell;
+use crate::json::normalize::normalize;
 use crate::json::simd::kernels;
 use crate::json::text::{has_lone_surrogate, unescape};
 use crate::json::{Json, Type, enclose, push_member};
@@ -11,15 +11,15 @@ pub type Text<'a> = &'a [u8];
 
 /// Free data, which anyone may have written. What is absent or of another type is empty.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Free<'a>(pub Option<Json<'a>>);
+pub struct MaybeJson<'a>(pub Option<Json<'a>>);
 
-impl<'a> From<Json<'a>> for Free<'a> {
+impl<'a> From<Json<'a>> for MaybeJson<'a> {
     fn from(json: Json<'a>) -> Self {
         Self(Some(json))
     }
 }
 
-impl<'a> Free<'a> {
+impl<'a> MaybeJson<'a> {
     #[inline]
     #[must_use]
     pub fn get(self, key: &str) -> Self {
@@ -54,7 +54,7 @@ impl<'a> Free<'a> {
 
     /// Whether the member is truthy.
     #[inline]
-    pub fn says(self, key: &str) -> bool {
+    pub fn has_truthy(self, key: &str) -> bool {
         self.get(key).is_truthy()
     }
 
@@ -83,7 +83,7 @@ impl<'a> Free<'a> {
     }
 
     /// A member that is a string and not empty.
-    pub fn word(self, key: &str) -> Option<Text<'a>> {
+    pub fn nonempty_string(self, key: &str) -> Option<Text<'a>> {
         self.get(key).string().filter(|text| !text.is_empty())
     }
 
@@ -122,7 +122,9 @@ impl<'a> Free<'a> {
     #[inline]
     pub fn merged(self, rest: Self, arena: &'a Arena) -> Self {
         match (self.0, rest.0) {
-            (Some(block), Some(rest)) => made(arena, |out| push_merged(block, rest, out)).into(),
+            (Some(block), Some(rest)) => {
+                build_json(arena, |out| push_merged(block, rest, out)).into()
+            }
             (one, other) => Self(one.or(other)),
         }
     }
@@ -159,22 +161,22 @@ pub fn push_merged(block: Json<'_>, rest: Json<'_>, out: &mut Buffer) {
     enclose(start, *b"{}", out);
 }
 
-pub fn made(arena: &Arena, write: impl FnOnce(&mut Buffer)) -> Json<'_> {
-    Json(arena.keep(write).0)
+pub fn build_json(arena: &Arena, write: impl FnOnce(&mut Buffer)) -> Json<'_> {
+    Json(arena.alloc_with(write).0)
 }
 
 pub fn object<'a, 'm>(
     members: impl Iterator<Item = (Text<'m>, Json<'m>)>,
     arena: &'a Arena,
 ) -> Json<'a> {
-    made(arena, |out| {
+    build_json(arena, |out| {
         members.for_each(|(key, value)| push_member(key, value.0, out));
         enclose(0, *b"{}", out);
     })
 }
 
-pub fn joined<'a>(pieces: &[&[u8]], arena: &'a Arena) -> Text<'a> {
-    arena.keep(|out| out.push_all(pieces)).0
+pub fn joined<'a>(chunks: &[&[u8]], arena: &'a Arena) -> Text<'a> {
+    arena.alloc_with(|out| out.push_all(chunks)).0
 }
 
 pub fn quoted<'a>(text: Text<'_>, arena: &'a Arena) -> Json<'a> {
@@ -183,12 +185,13 @@ pub fn quoted<'a>(text: Text<'_>, arena: &'a Arena) -> Json<'a> {
 
 /// UTF-8, such as JSON, as the text of a string.
 pub fn escaped<'a>(plain: &[u8], arena: &'a Arena) -> Text<'a> {
-    arena.keep(|out| kernels().escape(plain, out)).0
+    arena.alloc_with(|out| kernels().escape(plain, out)).0
 }
 
 /// A text's own characters. It must have no lone surrogate.
 pub fn unescaped<'a>(text: Text<'a>, arena: &'a Arena) -> &'a str {
-    let plain = if text.contains(&b'\\') { arena.keep(|out| unescape(text, out)).0 } else { text };
+    let plain =
+        if text.contains(&b'\\') { arena.alloc_with(|out| unescape(text, out)).0 } else { text };
     std::str::from_utf8(plain).unwrap_or_default()
 }
 
@@ -229,29 +232,29 @@ pub fn without_lone_surrogates<'a>(stored: &'a [u8], arena: &'a Arena) -> &'a [u
     let replace = |out: &mut Buffer| {
         let mut rest = stored;
         while let Some(&first) = rest.first() {
-            let (spelled, size) = match first {
+            let (bytes, size) = match first {
                 b'\\' if rest.starts_with(b"\\ud") => ("\u{fffd}".as_bytes(), 6),
                 b'\\' => (&rest[..2], 2),
                 _ => (&rest[..1], 1),
             };
-            out.extend_from_slice(spelled);
+            out.extend_from_slice(bytes);
             rest = &rest[size..];
         }
     };
-    arena.keep(replace).0
+    arena.alloc_with(replace).0
 }
 
 /// The same for JSON, two of whose keys may so become one.
 pub fn json_without_lone_surrogates<'a>(json: Json<'a>, arena: &'a Arena) -> Json<'a> {
     if has_lone_surrogate(json.0) {
-        respelled(without_lone_surrogates(json.0, arena), arena).unwrap_or(json)
+        normalized(without_lone_surrogates(json.0, arena), arena).unwrap_or(json)
     } else {
         json
     }
 }
 
 /// JSON in the stored spelling, where the last of a repeated key stands in the first one's place.
-pub fn respelled<'a>(json: &[u8], arena: &'a Arena) -> Option<Json<'a>> {
-    let (spelled, outcome) = arena.keep(|out| respell(json, out));
-    outcome.ok().map(|()| Json(spelled))
+pub fn normalized<'a>(json: &[u8], arena: &'a Arena) -> Option<Json<'a>> {
+    let (bytes, outcome) = arena.alloc_with(|out| normalize(json, out));
+    outcome.ok().map(|()| Json(bytes))
 }

@@ -4,41 +4,47 @@ pub(super) mod reader;
 pub(super) mod writer;
 
 use super::common::media::{Media, PDF, kind_of};
-use super::plan::rules::{IdRules, Place, Rules, Spelling};
-use super::turns::turn::{Piece, Role};
+use super::plan::rules::{IdRules, MediaPosition, NameRules, Rules};
+use super::turns::turn::{Role, TurnPart};
 use crate::memory::Arena;
 use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
     name: "gemini",
-    id_rules: IdRules { required: false, ..Rules::USUAL.id_rules },
-    tool_names: Some(Spelling { longest: 128, marks: Some(b"_.:-") }),
+    id_rules: IdRules { required: false, ..Rules::DEFAULT.id_rules },
+    tool_names: Some(NameRules { max_length: 128, punctuation: Some(b"_.:-") }),
     pairs_by_position: true,
-    can_open: |turn, has_calls| turn.role == Role::User || (turn.form.says("opens") && !has_calls),
+    can_open: |turn, has_calls| {
+        turn.role == Role::User || (turn.hints.has_truthy("opens") && !has_calls)
+    },
     allows_media,
-    stands_among_results: |piece| piece.form.says("among_results"),
-    refusal_of,
-    settle_type,
+    stands_among_results: |part| part.hints.has_truthy("among_results"),
+    unsupported_media,
+    adjust_mime_type,
     history_keys: ["systemInstruction", "contents"],
-    ..Rules::USUAL
+    ..Rules::DEFAULT
 };
 
-fn allows_media(place: Place, piece: &Piece<'_>, media: &Media<'_>) -> bool {
-    piece.is_own
-        || match place {
-            Place::Result => {
+fn allows_media(position: MediaPosition, part: &TurnPart<'_>, media: &Media<'_>) -> bool {
+    part.is_native
+        || match position {
+            MediaPosition::Result => {
                 matches!(media.kind, MediaKind::Image | MediaKind::Document)
                     && media.source == Source::Data
             }
-            Place::Turn(role) => matches!(role, Role::User | Role::Assistant),
+            MediaPosition::Turn(role) => matches!(role, Role::User | Role::Assistant),
         }
 }
 
-fn refusal_of<'a>(piece: &Piece<'a>, media: &Media<'a>, arena: &'a Arena) -> Option<&'static str> {
+fn unsupported_media<'a>(
+    part: &TurnPart<'a>,
+    media: &Media<'a>,
+    arena: &'a Arena,
+) -> Option<&'static str> {
     match media.source {
         Source::FileId => Some("media given by file id"),
-        _ if piece.is_own => None,
-        Source::Url => (media.is_off_the_web() && media.owner() != Some("gemini"))
+        _ if part.is_native => None,
+        Source::Url => (media.has_non_http_url() && media.owner() != Some("gemini"))
             .then_some("a URL that is not on the web"),
         _ if media.any_type().is_none() => Some("media of unknown type"),
         _ => {
@@ -53,7 +59,7 @@ fn refusal_of<'a>(piece: &Piece<'a>, media: &Media<'a>, arena: &'a Arena) -> Opt
 }
 
 /// Vertex AI refuses JSON, XML and the like under their own types.
-fn settle_type<'a>(media: &mut Media<'a>, arena: &'a Arena) {
+fn adjust_mime_type<'a>(media: &mut Media<'a>, arena: &'a Arena) {
     if !media.essence(arena).starts_with(b"text/") && media.text_of_document(arena).is_some() {
         media.mime_type = Some(b"text/plain");
     }

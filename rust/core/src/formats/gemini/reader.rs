@@ -1,7 +1,7 @@
 //! Gemini's requests and replies to messages. Keys may be in camel case or snake case.
 
 use crate::formats::common::media::kind_of;
-use crate::formats::common::values::{Text, made};
+use crate::formats::common::values::{Text, build_json};
 use crate::formats::read::conversation::{Conversation, role_and};
 use crate::formats::read::nodes::{
     Declined, Node, Read, is_truthy, listed, require, split_envelope,
@@ -13,14 +13,14 @@ use crate::formats::read::stored_parts::{
 };
 use crate::formats::read::timestamps::id_at;
 use crate::json::tape::Value;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::json::{Json, Type, enclose};
 use crate::message::draft::Draft;
 use crate::message::part::{Body, Content, MediaKind, Part, Source, ToolResult};
 use crate::message::role::Role;
 use crate::message::usage::Usage;
 
-pub const OWN: Origin = Origin("gemini");
+pub const ORIGIN: Origin = Origin("gemini");
 const BILLED: &[&str] = &[
     "promptTokensDetails",
     "candidatesTokensDetails",
@@ -78,69 +78,71 @@ fn in_camel_case(key: Text<'_>) -> Text<'_> {
     if key.len() < 8 || !key.contains(&b'_') {
         return key;
     }
-    let is_spelled_by_key = |known: &&&str| {
+    let matches_key = |known: &&&str| {
         let snake_case = known.bytes().flat_map(|letter| {
             letter.is_ascii_uppercase().then_some(b'_').into_iter().chain([letter | 0x20])
         });
         known.as_bytes()[..3] == key[..3] && snake_case.eq(key.iter().copied())
     };
-    KNOWN_KEYS.iter().chain(BILLED).find(is_spelled_by_key).map_or(key, |known| known.as_bytes())
+    KNOWN_KEYS.iter().chain(BILLED).find(matches_key).map_or(key, |known| known.as_bytes())
 }
 
 #[inline(always)]
 fn camel_node(value: Value<'_>) -> Read<Node<'_>> {
-    Node::respelled(value, in_camel_case)
+    Node::with_normalized_keys(value, in_camel_case)
 }
 
 #[inline(always)]
 pub fn is_reply(node: Node<'_>) -> bool {
-    node.names("candidates")
-        || node.names("promptFeedback")
-        || node.names("prompt_feedback")
-        || node.names("usageMetadata")
+    node.has_key("candidates")
+        || node.has_key("promptFeedback")
+        || node.has_key("prompt_feedback")
+        || node.has_key("usageMetadata")
 }
 
-pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> Read<()> {
+pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'t>) -> Read<()> {
     let (list, envelope) = match Node::of(value) {
-        Ok(node) if node.names_only(&["error"]) => return Err(Declined),
+        Ok(node) if node.has_only_keys(&["error"]) => return Err(Declined),
         Ok(node) if is_reply(node) => {
-            let reply = read_reply(camel_node(value)?, &mut found.parts)?;
-            return found.add_reply(&reply);
+            let reply = read_reply(camel_node(value)?, &mut conversation.parts)?;
+            return conversation.add_reply(&reply);
         }
         Ok(node)
-            if node.holds("contents", Type::String) || node.holds("contents", Type::Object) =>
+            if node.has_type("contents", Type::String)
+                || node.has_type("contents", Type::Object) =>
         {
             (node.get("contents").ok_or(Declined)?, Some(node))
         }
         _ => split_envelope(value, "contents")?,
     };
-    found.keep_beside(envelope, &["contents", "systemInstruction", "system_instruction"])?;
+    conversation
+        .keep_parameters(envelope, &["contents", "systemInstruction", "system_instruction"])?;
     for key in ["systemInstruction", "system_instruction"] {
         if let Some(system) = envelope.and_then(|it| it.take(key)).filter(|it| is_truthy(*it)) {
-            let message = read_system(system, &mut found.parts)?;
-            found.add(message)?;
+            let message = read_system(system, &mut conversation.parts)?;
+            conversation.add(message)?;
         }
     }
     let mut has_begun = false;
     for (index, item) in listed(list).enumerate() {
         if has_begun && let Some(plain) = as_plain(item) {
-            found.add_text(plain)?;
+            conversation.add_text(plain)?;
             continue;
         }
-        let mut message = read_content(item, &mut found.parts)?;
+        let mut message = read_content(item, &mut conversation.parts)?;
         let role = message.role.bytes();
-        if !has_begun && role == b"assistant" && listed(list).skip(index + 1).any(is_spoken) {
-            OWN.add_form(&mut message.extensions, ("opens", TRUE), value.arena())?;
+        if !has_begun && role == b"assistant" && listed(list).skip(index + 1).any(is_dialogue) {
+            ORIGIN.add_hint(&mut message.extensions, ("opens", TRUE), value.arena())?;
         }
         has_begun |= role != b"system";
-        found.add(message)?;
+        conversation.add(message)?;
     }
     Ok(())
 }
 
 /// A content that is only a user's or the model's text, as most are.
 #[inline(always)]
-fn as_plain(content: Value<'_>) -> Option<(Role, Stored<'_>)> {
+fn as_plain(content: Value<'_>) -> Option<(Role, JsonStr<'_>)> {
     let (role, parts) = role_and("parts", content)?;
     let (b"text", text) = only(only(parts.items())?.members())? else { return None };
     let text = text.as_string().filter(|text| !text.bytes().is_empty())?;
@@ -156,7 +158,7 @@ fn only<T>(mut all: impl Iterator<Item = T>) -> Option<T> {
     all.next().filter(|_| all.next().is_none())
 }
 
-fn is_spoken(content: Value<'_>) -> bool {
+fn is_dialogue(content: Value<'_>) -> bool {
     !camel_node(content).is_ok_and(|node| !is_reply(node) && has_role(node, "system"))
 }
 
@@ -180,11 +182,13 @@ fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
     read_parts(first.child("content")?.take("parts"), false, parts)?;
     let fields = Reply {
         id: id_at(reply.take("createTime"))?,
-        model: reply.word("modelVersion")?,
-        stop_reason: first.word("finishReason")?.or(feedback.word("blockReason")?),
+        model: reply.nonempty_string("modelVersion")?,
+        stop_reason: first
+            .nonempty_string("finishReason")?
+            .or(feedback.nonempty_string("blockReason")?),
         usage: read_usage(usage)?,
     };
-    let annotations = Some(made(arena, |out| {
+    let annotations = Some(build_json(arena, |out| {
         for key in CITATIONS {
             if let Some(cited) = first.get(key).filter(|cited| is_truthy(*cited)) {
                 out.push_all(&[b",{\"", key.as_bytes(), b"\":", cited.json().0, b"}"]);
@@ -192,7 +196,12 @@ fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
         }
         enclose(0, *b"[]", out);
     }));
-    Ok(fields.onto(Draft { annotations, ..Draft::new(Role::Assistant, &[]) }, OWN, &details, arena))
+    Ok(fields.apply_to(
+        Draft { annotations, ..Draft::new(Role::Assistant, &[]) },
+        ORIGIN,
+        &details,
+        arena,
+    ))
 }
 
 fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
@@ -212,10 +221,10 @@ fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
 }
 
 fn count_of_kind(usage: Node<'_>, key: &str, kind: Text<'_>) -> Read<u64> {
-    usage.items(key)?.try_fold(0, |found, item| {
+    usage.items(key)?.try_fold(0, |last, item| {
         let item = item?;
         let (modality, count) = (item.string("modality")?, item.count("tokenCount")?);
-        Ok(if modality.map(Stored::bytes) == Some(kind) { count } else { found })
+        Ok(if modality.map(JsonStr::bytes) == Some(kind) { count } else { last })
     })
 }
 
@@ -229,7 +238,7 @@ fn read_system<'t>(value: Value<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
         node.take("role");
     }
     read_parts(node.take("parts"), true, parts)?;
-    Ok(Draft { extensions: OWN.kept(node, false, &[]), ..message })
+    Ok(Draft { extensions: ORIGIN.extensions_for(node, false, &[]), ..message })
 }
 
 #[inline(always)]
@@ -246,17 +255,22 @@ fn read_content<'t>(value: Value<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> 
     require(listed.is_some() || (given.is_some() && !node.has("content")))?;
     let given = given.unwrap_or_default();
     let role = match Role::of(given.bytes()) {
-        Role::Tool => Role::User.stored(),
+        Role::Tool => Role::User.json_str(),
         Role::Other if given.bytes().is_empty() || has_role(node, "function") => {
-            Role::User.stored()
+            Role::User.json_str()
         }
         Role::Other => given,
         // The builder makes it a user's, but it does not end the count of a reply's entries.
         Role::User if given.bytes().len() == "human".len() => given,
-        known => known.stored(),
+        known => known.json_str(),
     };
     read_parts(listed, role.bytes() == b"system", parts)?;
-    Ok(Draft { id: id_of(node)?, role, extensions: OWN.kept(node, false, &[]), ..Draft::default() })
+    Ok(Draft {
+        id: id_of(node)?,
+        role,
+        extensions: ORIGIN.extensions_for(node, false, &[]),
+        ..Draft::default()
+    })
 }
 
 #[inline]
@@ -266,10 +280,10 @@ fn read_parts<'t>(given: Option<Value<'t>>, is_system: bool, parts: &mut Parts<'
         let part = read_part(item, is_system, parts)?;
         parts.push(part);
     }
-    OWN.keep_order_of_results(parts, given.arena())?;
+    ORIGIN.keep_order_of_results(parts, given.arena())?;
     if let Some(first_call) = parts.iter_mut().find(|part| matches!(part.body, Body::Call(_))) {
         // Only a call from elsewhere gets a stand-in for its missing signature.
-        OWN.mark(first_call, given.arena());
+        ORIGIN.record_origin(first_call, given.arena());
     }
     Ok(())
 }
@@ -290,14 +304,15 @@ fn read_part<'t>(value: Value<'t>, is_system: bool, parts: &mut Parts<'t>) -> Re
         return read_media(part, is_system);
     }
     let given = part.string("text")?;
-    if given.is_none() && (part.is_empty() || !part.names_only(&["thought", "thoughtSignature"])) {
-        return Ok(OWN.raw_part(value.json()));
+    if given.is_none() && (part.is_empty() || !part.has_only_keys(&["thought", "thoughtSignature"]))
+    {
+        return Ok(ORIGIN.raw_part(value.json()));
     }
     let text = given.unwrap_or_default();
-    let is_thought = part.holds("thought", Type::Boolean) && part.says("thought");
+    let is_thought = part.has_type("thought", Type::Boolean) && part.has_truthy("thought");
     let body = if is_thought { Body::Thinking(text) } else { Body::Text(text) };
-    let form = [("textless", flag(given.is_none()))];
-    Ok(extended(body, OWN.kept(part, text.bytes().is_empty(), &form)))
+    let hints = [("textless", flag(given.is_none()))];
+    Ok(extended(body, ORIGIN.extensions_for(part, text.bytes().is_empty(), &hints)))
 }
 
 #[inline(always)]
@@ -313,14 +328,18 @@ fn read_media(part: Node<'_>, keep_in_place: bool) -> Read<Part<'_>> {
     };
     let body = part.child(key)?;
     let mut media = take_media(MediaKind::Video, source, body, source_key)?;
-    media.mime_type = body.word("mimeType")?.map(Stored::bytes);
+    media.mime_type = body.nonempty_string("mimeType")?.map(JsonStr::bytes);
     let url = media.given(Source::Url).unwrap_or_default();
     if !is_on_a_video_site(url) {
         media.kind = kind_of(media.any_type().unwrap_or_default());
     }
-    let is_private = !url.is_empty() && (media.owner() == Some(OWN.0) || !url.starts_with(b"http"));
-    let form = [("untyped", flag(media.mime_type.is_none()))];
-    Ok(extended(media_body(media), OWN.kept(part, keep_in_place || is_private, &form)))
+    let needs_origin =
+        !url.is_empty() && (media.owner() == Some(ORIGIN.0) || !url.starts_with(b"http"));
+    let hints = [("untyped", flag(media.mime_type.is_none()))];
+    Ok(extended(
+        media_body(media),
+        ORIGIN.extensions_for(part, keep_in_place || needs_origin, &hints),
+    ))
 }
 
 fn is_on_a_video_site(url: Text<'_>) -> bool {
@@ -331,13 +350,13 @@ fn is_on_a_video_site(url: Text<'_>) -> bool {
 }
 
 fn read_call(part: Node<'_>) -> Read<Part<'_>> {
-    let call = if part.holds("functionCall", Type::Object) {
+    let call = if part.has_type("functionCall", Type::Object) {
         let body = part.child("functionCall")?;
         call_body(body.take("id"), body.take("name"), arguments_in(body.take("args"))?, body)?
     } else {
         malformed_call(part.take("functionCall").ok_or(Declined)?)?
     };
-    Ok(OWN.part(call, part, &[]))
+    Ok(ORIGIN.part(call, part, &[]))
 }
 
 /// The end of `parts` is working space for the result's own.
@@ -365,12 +384,15 @@ fn read_result<'t>(part: Node<'t>, parts: &mut Parts<'t>) -> Read<Part<'t>> {
         parts.push(if is_media(item) {
             read_media(item, true)?
         } else {
-            OWN.raw_part(item.json())
+            ORIGIN.raw_part(item.json())
         });
     }
     result.content = Content::of(&parts[start..], part.arena())?;
     parts.truncate(start);
-    Ok(extended(Body::Result(result), OWN.kept(part, response.is_some_and(has_reference), &[])))
+    Ok(extended(
+        Body::Result(result),
+        ORIGIN.extensions_for(part, response.is_some_and(has_reference), &[]),
+    ))
 }
 
 /// Whether Gemini would take something in a response for a reference to one of its parts.

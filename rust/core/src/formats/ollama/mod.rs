@@ -3,24 +3,24 @@
 pub(super) mod reader;
 pub(super) mod writer;
 
-use super::plan::rules::{IdRules, Layout, Place, Rules, Spelling};
+use super::plan::rules::{IdRules, Layout, MediaPosition, NameRules, Rules};
 use super::turns::turn::Role;
 use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
     name: "ollama",
     layout: Layout::CallsLast,
-    id_rules: IdRules { required: false, spelling: Spelling::ANY, may_recur: true },
+    id_rules: IdRules { required: false, name_rules: NameRules::ANY, may_recur: true },
     pairs_by_position: true,
     has_raw_blocks: false,
-    accepts_thinking: |thinking| thinking.is_own || thinking.origins().next().is_none(),
-    allows_media: |place, piece, _| place == Place::Turn(Role::User) || piece.is_own,
-    refusal_of: |_, media, _| match media.kind {
+    accepts_thinking: |thinking| thinking.is_native || thinking.origins().next().is_none(),
+    allows_media: |position, part, _| position == MediaPosition::Turn(Role::User) || part.is_native,
+    unsupported_media: |_, media, _| match media.kind {
         MediaKind::Image => {
             (media.source != Source::Data).then_some("an image given by URL or file id")
         }
         MediaKind::Document => Some("a document"),
         other => Some(other.name()),
     },
-    ..Rules::USUAL
+    ..Rules::DEFAULT
 };

@@ -13,39 +13,39 @@ use crate::formats::read::stored_parts::{
 use crate::formats::read::timestamps::id_at;
 use crate::json::Type;
 use crate::json::tape::Value;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::message::draft::Draft;
 use crate::message::part::{Arguments, Body, Content, MediaKind, Part, Source, ToolResult};
 use crate::message::role::Role;
 
-pub const OWN: Origin = Origin("ollama");
+pub const ORIGIN: Origin = Origin("ollama");
 
-pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> Read<()> {
+pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'t>) -> Read<()> {
     if let Ok(node) = Node::of(value) {
-        require(!node.names_only(&["error"]))?;
-        found.is_reply = is_reply(node);
+        require(!node.has_only_keys(&["error"]))?;
+        conversation.is_reply = is_reply(node);
     }
     let (list, envelope) = split_envelope(value, "messages")?;
-    found.keep_beside(envelope, &["messages"])?;
+    conversation.keep_parameters(envelope, &["messages"])?;
     for item in listed(list) {
         if let Some(plain) = as_plain(item) {
-            found.add_text(plain)?;
+            conversation.add_text(plain)?;
             continue;
         }
-        let (node, parts) = (Node::of(item)?, &mut found.parts);
+        let (node, parts) = (Node::of(item)?, &mut conversation.parts);
         let message = if is_reply(node) {
             read_reply(node, parts)?
         } else {
             read_message(node, role_of(node)?, false, parts)?
         };
-        found.add(message)?;
+        conversation.add(message)?;
     }
     Ok(())
 }
 
 #[inline]
 pub fn is_reply(node: Node<'_>) -> bool {
-    node.holds("message", Type::Object) && !node.names("role")
+    node.has_type("message", Type::Object) && !node.has_key("role")
 }
 
 fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
@@ -54,26 +54,31 @@ fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
     body.take("role");
     let has_usage = reply.has("prompt_eval_count") || reply.has("eval_count");
     let (input, output) = (reply.count("prompt_eval_count")?, reply.count("eval_count")?);
-    let message = read_message(body, Role::Assistant.stored(), true, parts)?;
+    let message = read_message(body, Role::Assistant.json_str(), true, parts)?;
     let fields = Reply {
         id: id_at(reply.take("created_at"))?,
-        model: reply.word("model")?,
-        stop_reason: reply.word("done_reason")?,
+        model: reply.nonempty_string("model")?,
+        stop_reason: reply.nonempty_string("done_reason")?,
         usage: has_usage.then(|| Counts { input, output, ..Counts::default() }.usage()),
     };
-    Ok(fields.onto(message, OWN, &[("logprobs", reply.take_json("logprobs"))], reply.arena()))
+    Ok(fields.apply_to(
+        message,
+        ORIGIN,
+        &[("logprobs", reply.take_json("logprobs"))],
+        reply.arena(),
+    ))
 }
 
 #[inline(always)]
 fn read_message<'t>(
     node: Node<'t>,
-    role: Stored<'t>,
+    role: JsonStr<'t>,
     is_reply: bool,
     parts: &mut Parts<'t>,
 ) -> Read<Draft<'t>> {
     let (text, is_tool) = (node.string("content")?, role.bytes() == b"tool");
     let message = Draft { id: id_of(node)?, role, ..Draft::default() };
-    if !is_tool && let Some(thinking) = node.word("thinking")? {
+    if !is_tool && let Some(thinking) = node.nonempty_string("thinking")? {
         parts.push(Body::Thinking(thinking).into());
     }
     if let Some(text) = text.filter(|text| !text.bytes().is_empty()) {
@@ -96,31 +101,35 @@ fn read_message<'t>(
         parts.push(result);
         return Ok(message);
     }
-    Ok(Draft { extensions: OWN.kept(node, false, &[]), ..message })
+    Ok(Draft { extensions: ORIGIN.extensions_for(node, false, &[]), ..message })
 }
 
-fn read_image<'t>(image: Value<'t>, node: Node<'t>, role: Stored<'t>) -> Read<Part<'t>> {
+fn read_image<'t>(image: Value<'t>, node: Node<'t>, role: JsonStr<'t>) -> Read<Part<'t>> {
     let data = image.as_string().and_then(|text| standard_base64(text.bytes(), node.arena()));
     let image = Media::new(MediaKind::Image, Source::Data, data.ok_or(Declined)?);
-    Ok(extended(media_body(image), OWN.kept(node.emptied(), role.bytes() != b"user", &[])))
+    Ok(extended(
+        media_body(image),
+        ORIGIN.extensions_for(node.emptied(), role.bytes() != b"user", &[]),
+    ))
 }
 
 fn read_result<'t>(node: Node<'t>, content: Content<'t>) -> Read<Part<'t>> {
     // Chat templates, and Ollama's early examples, name the tool as OpenAI does.
-    let is_plain = !node.has("tool_name") && node.holds("name", Type::String);
-    let name = if is_plain { node.word("name")? } else { node.word("tool_name")? };
+    let is_plain = !node.has("tool_name") && node.has_type("name", Type::String);
+    let name =
+        if is_plain { node.nonempty_string("name")? } else { node.nonempty_string("tool_name")? };
     let id = node.identifier("tool_call_id")?;
-    let form = [("unnamed", flag(id.is_some() && name.is_none())), ("plain_name", flag(is_plain))];
-    Ok(OWN.part(
+    let hints = [("unnamed", flag(id.is_some() && name.is_none())), ("plain_name", flag(is_plain))];
+    Ok(ORIGIN.part(
         Body::Result(ToolResult { id, name, content, ..ToolResult::default() }),
         node,
-        &form,
+        &hints,
     ))
 }
 
 fn read_call(value: Value<'_>, is_reply: bool) -> Read<Part<'_>> {
     let Ok(node) = Node::of(value) else { return malformed_call(value).map(Part::from) };
-    if !node.holds("function", Type::Object) {
+    if !node.has_type("function", Type::Object) {
         return call_body(node.get("id"), None, Arguments::NONE, node).map(Part::from);
     }
     let function = node.child("function")?;
@@ -131,5 +140,5 @@ fn read_call(value: Value<'_>, is_reply: bool) -> Read<Part<'_>> {
         function.take("index");
     }
     let has_id = matches!(call, Body::Call(call) if call.id.is_some());
-    Ok(extended(call, OWN.kept(node, has_id && !is_reply, &[])))
+    Ok(extended(call, ORIGIN.extensions_for(node, has_id && !is_reply, &[])))
 }

@@ -1,97 +1,105 @@
 //! A plan to Ollama's `messages`.
 
 use crate::formats::plan::tool_payloads::or_unnamed;
-use crate::formats::turns::turn::{Body, Piece, Role, Turn};
-use crate::formats::write::json_writer::{Pen, PlainTurn};
+use crate::formats::turns::turn::{Body, Role, Turn, TurnPart};
+use crate::formats::write::json_writer::{JsonWriter, PlainTurn};
 
-pub fn write_history(pen: &mut Pen<'_, '_>) {
-    let plan = pen.plan;
-    pen.put(r#""messages":"#).array(&*plan.turns, |pen, turn| {
-        let start = pen.at();
+pub fn write_history(writer: &mut JsonWriter<'_, '_>) {
+    let plan = writer.plan;
+    writer.put(r#""messages":"#).array(&*plan.turns, |writer, turn| {
+        let start = writer.at();
         if turn.role == Role::Tool {
-            write_result(pen, &pen.plan.pieces[turn.pieces.first]);
+            write_result(writer, &writer.plan.parts[turn.parts.first]);
         } else {
-            write_message(pen, turn);
+            write_message(writer, turn);
         }
-        pen.onto(start, turn.wire).comma();
-        pen.carried(turn, &PlainTurn::USUAL);
+        writer.add_missing(start, turn.extra).comma();
+        writer.skipped_turns(turn, &PlainTurn::DEFAULT);
     });
 }
 
 #[inline(always)]
-fn write_message<'a>(pen: &mut Pen<'_, 'a>, turn: &Turn<'a>) {
+fn write_message<'a>(writer: &mut JsonWriter<'_, 'a>, turn: &Turn<'a>) {
     let role = if turn.role.is_system() { Role::System } else { turn.role };
-    if let Some(text) = pen.plan.pieces.plain_text(turn.pieces) {
-        pen.role(role).between("\"", text, "\"}");
+    if let Some(text) = writer.plan.parts.plain_text(turn.parts) {
+        writer.role(role).between("\"", text, "\"}");
         return;
     }
-    let pieces = pen.plan.pieces.iter(turn.pieces);
-    write_content(pen, role, pieces.clone());
-    let thoughts = pieces.clone().filter_map(|piece| match piece.body {
+    let parts = writer.plan.parts.iter(turn.parts);
+    write_content(writer, role, parts.clone());
+    let thoughts = parts.clone().filter_map(|part| match part.body {
         Body::Thinking(text) if !text.is_empty() => Some(text),
         _ => None,
     });
     if thoughts.clone().next().is_some() {
-        pen.put(r#","thinking":"#).joined(thoughts, "\\n");
+        writer.put(r#","thinking":"#).joined(thoughts, "\\n");
     }
-    if pieces.clone().any(Piece::is_call) {
-        pen.put(r#","tool_calls":"#).array(pieces, write_call);
+    if parts.clone().any(TurnPart::is_call) {
+        writer.put(r#","tool_calls":"#).array(parts, write_call);
     }
-    pen.put("}");
+    writer.put("}");
 }
 
 /// As in `Message.text`, adjacent texts of one assistant message are one run of prose.
 fn write_content<'i, 'a: 'i>(
-    pen: &mut Pen<'_, 'a>,
+    writer: &mut JsonWriter<'_, 'a>,
     role: Role,
-    pieces: impl Iterator<Item = &'i Piece<'a>> + Clone,
+    parts: impl Iterator<Item = &'i TurnPart<'a>> + Clone,
 ) {
-    pen.role(role).put("\"");
+    writer.role(role).put("\"");
     let (mut has_text, mut text_before) = (false, None);
-    for piece in pieces.clone() {
-        if let Some(text) = piece.text() {
-            let continues = role == Role::Assistant && text_before == Some(piece.index);
-            pen.put(if has_text && !continues { "\\n" } else { "" }).bytes(text);
+    for part in parts.clone() {
+        if let Some(text) = part.text() {
+            let continues = role == Role::Assistant && text_before == Some(part.index);
+            writer.put(if has_text && !continues { "\\n" } else { "" }).bytes(text);
             has_text = true;
         }
-        text_before = piece.text().map(|_| piece.index);
+        text_before = part.text().map(|_| part.index);
     }
-    pen.put("\"");
-    let images = pieces.filter_map(|piece| {
-        if let Body::Media(image) = piece.body { Some(image.value) } else { None }
-    });
+    writer.put("\"");
+    let images =
+        parts.filter_map(
+            |part| {
+                if let Body::Media(image) = part.body { Some(image.value) } else { None }
+            },
+        );
     if images.clone().next().is_some() {
-        pen.put(r#","images":"#).array(images, |pen, data| pen.string(data).comma());
+        writer.put(r#","images":"#).array(images, |writer, data| writer.string(data).comma());
     }
 }
 
-fn write_call<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>) {
-    let (Body::Call(call), start) = (&piece.body, pen.at()) else { return };
-    pen.put("{");
+fn write_call<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>) {
+    let (Body::Call(call), start) = (&part.body, writer.at()) else { return };
+    writer.put("{");
     if !call.id.is_empty() {
-        pen.between(r#""id":""#, call.id, "\",");
+        writer.between(r#""id":""#, call.id, "\",");
     }
-    pen.between(r#""function":{"name":""#, or_unnamed(call.name), r#"","arguments":"#);
-    pen.object_arguments(call).put("}}").onto(start, piece.wire).comma();
+    writer.between(r#""function":{"name":""#, or_unnamed(call.name), r#"","arguments":"#);
+    writer.object_arguments(call).put("}}").add_missing(start, part.extra).comma();
 }
 
-fn write_result<'a>(pen: &mut Pen<'_, 'a>, result: &Piece<'a>) {
-    let (plan, start) = (pen.plan, pen.at());
-    let Body::Result(answer) = &result.body else {
+fn write_result<'a>(writer: &mut JsonWriter<'_, 'a>, result_part: &TurnPart<'a>) {
+    let (plan, start) = (writer.plan, writer.at());
+    let Body::Result(result) = &result_part.body else {
         unreachable!("nothing else stands among results")
     };
-    match plan.lone_text(answer) {
+    match plan.single_text(result) {
         Some(text) => {
-            pen.role(Role::Tool).string(text);
+            writer.role(Role::Tool).string(text);
         }
-        None => write_content(pen, Role::Tool, plan.result_pieces(result, true).iter()),
+        None => write_content(writer, Role::Tool, plan.result_parts(result_part, true).iter()),
     }
     // Older servers and the SDK drop ids, which leaves the name to say what is answered.
-    if !answer.name.is_empty() || (!answer.id.is_empty() && !result.form.says("unnamed")) {
-        pen.word(
-            if result.form.says("plain_name") { "name" } else { "tool_name" },
-            plan.pieces.name_of(answer),
+    if !result.name.is_empty()
+        || (!result.id.is_empty() && !result_part.hints.has_truthy("unnamed"))
+    {
+        writer.optional_member(
+            if result_part.hints.has_truthy("plain_name") { "name" } else { "tool_name" },
+            plan.parts.name_of(result),
         );
     }
-    pen.word("tool_call_id", answer.id).put("}").onto(start, result.wire);
+    writer
+        .optional_member("tool_call_id", result.id)
+        .put("}")
+        .add_missing(start, result_part.extra);
 }

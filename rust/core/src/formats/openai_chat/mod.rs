@@ -5,8 +5,8 @@ pub(super) mod writer;
 
 use super::common::media::{Media, PDF};
 use super::common::values::Text;
-use super::plan::rules::{IdRules, Layout, Place, Rules, Spelling};
-use super::turns::turn::{Piece, Role};
+use super::plan::rules::{IdRules, Layout, MediaPosition, NameRules, Rules};
+use super::turns::turn::{Role, TurnPart};
 use crate::memory::Arena;
 use crate::message::part::{MediaKind, Source};
 
@@ -15,22 +15,22 @@ pub const RULES: Rules = Rules {
     layout: Layout::CallsLast,
     id_rules: IdRules {
         required: true,
-        spelling: Spelling { longest: 40, marks: None },
+        name_rules: NameRules { max_length: 40, punctuation: None },
         may_recur: true,
     },
-    tool_names: Some(Spelling::name(64)),
-    speaker_names: Some(Spelling::name(64)),
+    tool_names: Some(NameRules::name(64)),
+    speaker_names: Some(NameRules::name(64)),
     shares_files_with: Some("openai-responses"),
     has_text_arguments: true,
     refuses_empty_replies: true,
     cache_key: Some("cache_control"),
-    accepts_thinking: |thinking| thinking.is_own || thinking.origins().next().is_none(),
-    allows_media: |place, piece, _| {
-        place == Place::Turn(Role::User)
-            || (place == Place::Turn(Role::Assistant) && piece.form.has("field"))
+    accepts_thinking: |thinking| thinking.is_native || thinking.origins().next().is_none(),
+    allows_media: |position, part, _| {
+        position == MediaPosition::Turn(Role::User)
+            || (position == MediaPosition::Turn(Role::Assistant) && part.hints.has("field"))
     },
-    refusal_of,
-    ..Rules::USUAL
+    unsupported_media,
+    ..Rules::DEFAULT
 };
 
 fn audio_format(mime_type: Text<'_>) -> Option<&'static str> {
@@ -41,11 +41,15 @@ fn audio_format(mime_type: Text<'_>) -> Option<&'static str> {
     }
 }
 
-fn refusal_of<'a>(piece: &Piece<'a>, media: &Media<'a>, arena: &'a Arena) -> Option<&'static str> {
+fn unsupported_media<'a>(
+    part: &TurnPart<'a>,
+    media: &Media<'a>,
+    arena: &'a Arena,
+) -> Option<&'static str> {
     match (media.kind, media.source) {
-        _ if piece.form.0.is_some() => None,
+        _ if part.hints.0.is_some() => None,
         (MediaKind::Image, Source::FileId) => Some("an image given by file id"),
-        (MediaKind::Image, _) => media.refusal_of_image(arena),
+        (MediaKind::Image, _) => media.unsupported_image(arena),
         (MediaKind::Audio, Source::Data) if audio_format(media.essence(arena)).is_some() => None,
         (MediaKind::Audio, _) => Some("audio that is not WAV or MP3 data"),
         (MediaKind::Video, _) => Some("video"),

@@ -14,7 +14,7 @@ use crate::formats::read::stored_parts::{
 };
 use crate::formats::read::timestamps::id_at;
 use crate::json::tape::Value;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::json::{Json, Type, push_member};
 use crate::memory::Arena;
 use crate::message::draft::Draft;
@@ -22,24 +22,25 @@ use crate::message::part::{Arguments, Body, Content, MediaKind, Part, Source, To
 use crate::message::role::Role;
 use crate::message::usage::Usage;
 
-pub const OWN: Origin = Origin("openai-chat");
+pub const ORIGIN: Origin = Origin("openai-chat");
 
-pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> Read<()> {
+pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'t>) -> Read<()> {
     if let Ok(node) = Node::of(value) {
-        if node.names("choices") && (node.says("choices") || !node.says("error")) {
-            return read_reply(node, &mut found.parts).and_then(|reply| found.add_reply(&reply));
+        if node.has_key("choices") && (node.has_truthy("choices") || !node.has_truthy("error")) {
+            return read_reply(node, &mut conversation.parts)
+                .and_then(|reply| conversation.add_reply(&reply));
         }
-        require(!node.says("error") || node.names_any(&["messages", "role"]))?;
+        require(!node.has_truthy("error") || node.has_any_key(&["messages", "role"]))?;
     }
     let (list, envelope) = split_envelope(value, "messages")?;
-    found.keep_beside(envelope, &["messages"])?;
+    conversation.keep_parameters(envelope, &["messages"])?;
     for item in listed(list) {
         if let Some(plain) = as_plain(item) {
-            found.add_text(plain)?;
+            conversation.add_text(plain)?;
             continue;
         }
-        let message = read_message(Node::of(item)?, false, &mut found.parts)?;
-        found.add(message)?;
+        let message = read_message(Node::of(item)?, false, &mut conversation.parts)?;
+        conversation.add(message)?;
     }
     Ok(())
 }
@@ -48,7 +49,7 @@ pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> 
 fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
     let (mut choices, arena) = (reply.items("choices")?, reply.arena());
     let choice = choices.next().ok_or(Declined)??;
-    require(!choice.says("error"))?;
+    require(!choice.has_truthy("error"))?;
     let (body, usage) = (choice.required_child("message")?, reply.child("usage")?);
     let extras = billed(usage, &["cache_creation", "server_tool_use"]);
     let details = [
@@ -62,16 +63,16 @@ fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
     let message = read_message(body, true, parts)?;
     let fields = Reply {
         id: id_at(reply.take("created"))?,
-        model: reply.word("model")?,
-        stop_reason: choice.word("finish_reason")?,
+        model: reply.nonempty_string("model")?,
+        stop_reason: choice.nonempty_string("finish_reason")?,
         usage: read_usage(usage)?,
     };
-    Ok(fields.onto(message, OWN, &details, arena))
+    Ok(fields.apply_to(message, ORIGIN, &details, arena))
 }
 
 fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
     let given = usage.child("prompt_tokens_details")?;
-    let made = usage.child("completion_tokens_details")?;
+    let output_details = usage.child("completion_tokens_details")?;
     let most = |node: Node, keys: &[&str]| {
         keys.iter().try_fold(0, |most, key| node.count(key).map(|count| count.max(most)))
     };
@@ -85,12 +86,12 @@ fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
     let mut counts = Counts {
         input: usage.count("prompt_tokens")?,
         output: usage.count("completion_tokens")?,
-        reasoning: match made.count("reasoning_tokens")? {
+        reasoning: match output_details.count("reasoning_tokens")? {
             0 => usage.count("reasoning_tokens")?,
             count => count,
         },
         input_audio: given.count("audio_tokens")?,
-        output_audio: made.count("audio_tokens")?,
+        output_audio: output_details.count("audio_tokens")?,
         input_image: given.count("image_tokens")?,
         cache_read: most(usage, &cached)?.max(given.count("cached_tokens")?),
         cache_write: most(given, &written)?.max(usage.count("cache_creation_input_tokens")?),
@@ -114,9 +115,9 @@ fn read_message<'t>(node: Node<'t>, is_reply: bool, parts: &mut Parts<'t>) -> Re
         return read_reply(node, parts);
     }
     // Some servers leave out the role of a reply's message.
-    let role = if is_reply || (node.says("tool_calls") && !node.says("role")) {
+    let role = if is_reply || (node.has_truthy("tool_calls") && !node.has_truthy("role")) {
         node.take("role");
-        Role::Assistant.stored()
+        Role::Assistant.json_str()
     } else {
         role_of(node)?
     };
@@ -131,9 +132,9 @@ fn read_message<'t>(node: Node<'t>, is_reply: bool, parts: &mut Parts<'t>) -> Re
     let start = parts.len();
     read_content(node.take("content"), false, parts)?;
     let is_empty = matches!(&parts[start..], [only] if is_empty_text(only));
-    if let Some(refusal) = node.word("refusal")? {
-        let form = [("refusal", Some(Json(br#""field""#)))];
-        parts.push(OWN.part(Body::Text(refusal), node.emptied(), &form));
+    if let Some(refusal) = node.nonempty_string("refusal")? {
+        let hints = [("refusal", Some(Json(br#""field""#)))];
+        parts.push(ORIGIN.part(Body::Text(refusal), node.emptied(), &hints));
     }
     if let Some(audio) = node.take("audio") {
         parts.extend(read_audio(Node::of(audio)?)?);
@@ -142,13 +143,15 @@ fn read_message<'t>(node: Node<'t>, is_reply: bool, parts: &mut Parts<'t>) -> Re
     if is_empty && parts.len() > 1 {
         parts.drain(start..=start);
     }
-    let (name, annotations) = (node.word("name")?, node.optional("annotations", Type::Array)?);
-    let (annotations, extensions) = (annotations.map(Value::json), OWN.kept(node, false, &[]));
+    let (name, annotations) =
+        (node.nonempty_string("name")?, node.optional("annotations", Type::Array)?);
+    let (annotations, extensions) =
+        (annotations.map(Value::json), ORIGIN.extensions_for(node, false, &[]));
     Ok(Draft { id, role, name, annotations, extensions, ..Draft::default() })
 }
 
 fn read_result<'t>(node: Node<'t>, is_legacy: bool, parts: &mut Parts<'t>) -> Read<()> {
-    let (id, name) = (node.identifier("tool_call_id")?, node.word("name")?);
+    let (id, name) = (node.identifier("tool_call_id")?, node.nonempty_string("name")?);
     let (mut result, content) =
         (ToolResult { id, name, ..ToolResult::default() }, node.take("content"));
     let is_parts = |list: Value| list.kind() == Type::Array && list.items().all(is_part);
@@ -160,12 +163,12 @@ fn read_result<'t>(node: Node<'t>, is_legacy: bool, parts: &mut Parts<'t>) -> Re
         // Applications often store what the tool returned before it was turned into text.
         result.value = content.map(Value::json);
     }
-    parts.push(OWN.part(Body::Result(result), node, &[("legacy", flag(is_legacy))]));
+    parts.push(ORIGIN.part(Body::Result(result), node, &[("legacy", flag(is_legacy))]));
     Ok(())
 }
 
 fn is_part(item: Value<'_>) -> bool {
-    item.get("type").and_then(Value::as_string).map(Stored::bytes).is_some_and(|kind| {
+    item.get("type").and_then(Value::as_string).map(JsonStr::bytes).is_some_and(|kind| {
         let needs_its_key = matches!(kind, b"text" | b"refusal") || url_part(kind).is_some();
         !needs_its_key || item.members().any(|(key, _)| key == kind)
     })
@@ -188,11 +191,11 @@ fn read_thinking<'t>(node: Node<'t>, is_assistant: bool, parts: &mut Parts<'t>) 
     let has_other = node.text("reasoning").is_some_and(|text| !text.is_empty());
     let other = if has_other { node.string("reasoning")? } else { None };
     let details = node.optional("reasoning_details", Type::Array)?.filter(|it| !it.is_empty());
-    let usual = given.filter(|text| !text.bytes().is_empty());
+    let primary = given.filter(|text| !text.bytes().is_empty());
     if other.is_some() || details.is_some() {
-        return read_other_thinking(usual, other, details, node.arena(), parts);
+        return read_other_thinking(primary, other, details, node.arena(), parts);
     }
-    if let Some(text) = if is_assistant { given } else { usual } {
+    if let Some(text) = if is_assistant { given } else { primary } {
         parts.push(Body::Thinking(text).into());
     }
     Ok(())
@@ -200,30 +203,30 @@ fn read_thinking<'t>(node: Node<'t>, is_assistant: bool, parts: &mut Parts<'t>) 
 
 /// Thinking that stands in `reasoning` or `reasoning_details`, and perhaps in the usual field too.
 fn read_other_thinking<'t>(
-    usual: Option<Stored<'t>>,
-    other: Option<Stored<'t>>,
+    primary: Option<JsonStr<'t>>,
+    other: Option<JsonStr<'t>>,
     details: Option<Value<'t>>,
     arena: &'t Arena,
     parts: &mut Parts<'t>,
 ) -> Read<()> {
     let mut add = |text, key, value: &[u8]| {
-        let extensions = OWN.extensions(arena, &[(key, Some(Json(value)))], |out| {
+        let extensions = ORIGIN.extensions(arena, &[(key, Some(Json(value)))], |out| {
             details.inspect(|details| push_value("reasoning_details", *details, out));
         });
         parts.push(extended(Body::Thinking(text), Some(extensions)));
     };
-    match (usual, other) {
+    match (primary, other) {
         (None, None) => {
             let shown = objects_in(details).filter_map(|item| {
-                item.get(if item.says("text") { "text" } else { "summary" })?.as_string()
+                item.get(if item.has_truthy("text") { "text" } else { "summary" })?.as_string()
             });
             add(joined_texts(shown, "\\n", arena)?, "details_only", TRUE.0);
         }
-        (Some(usual), Some(other)) if usual.bytes() == other.bytes() => {
-            add(usual, "fields", br#"["reasoning_content","reasoning"]"#);
+        (Some(primary), Some(other)) if primary.bytes() == other.bytes() => {
+            add(primary, "fields", br#"["reasoning_content","reasoning"]"#);
         }
         _ => {
-            usual.inspect(|text| add(*text, "fields", br#"["reasoning_content"]"#));
+            primary.inspect(|text| add(*text, "fields", br#"["reasoning_content"]"#));
             other.inspect(|text| add(*text, "fields", br#"["reasoning"]"#));
         }
     }
@@ -249,43 +252,43 @@ fn read_content<'t>(
 }
 
 fn read_part(node: Node<'_>, in_result: bool) -> Read<Part<'_>> {
-    let kind = node.word("type")?.map_or(&b"text"[..], Stored::bytes);
+    let kind = node.nonempty_string("type")?.map_or(&b"text"[..], JsonStr::bytes);
     let thinking =
         |key| joined_texts(texts_of(node.get(key)), "", node.arena()).map(Body::Thinking);
     Ok(match kind {
-        b"text" => OWN.part(Body::Text(node.required("text")?), node, &[]),
+        b"text" => ORIGIN.part(Body::Text(node.required("text")?), node, &[]),
         b"refusal" => {
             let text = Body::Text(node.required("refusal")?);
-            OWN.part(text, node, &[("refusal", Some(Json(br#""part""#)))])
+            ORIGIN.part(text, node, &[("refusal", Some(Json(br#""part""#)))])
         }
-        b"input_audio" if node.holds("input_audio", Type::Object) => {
+        b"input_audio" if node.has_type("input_audio", Type::Object) => {
             let (audio, format) = input_audio_in(node)?;
-            let is_usual = matches!(format.inside(), b"wav" | b"mp3");
-            OWN.media_part(audio, node, &[("format", (!is_usual).then_some(format))])
+            let is_standard = matches!(format.inside(), b"wav" | b"mp3");
+            ORIGIN.media_part(audio, node, &[("format", (!is_standard).then_some(format))])
         }
-        b"file" if node.holds("file", Type::Object) => read_file(node)?,
+        b"file" if node.has_type("file", Type::Object) => read_file(node)?,
         b"thinking" if !in_result => {
             if is_one_text(node.get("thinking"), Some("text")) {
                 node.take("thinking");
             }
-            OWN.part(thinking("thinking")?, node, &[("part", Some(TRUE))])
+            ORIGIN.part(thinking("thinking")?, node, &[("part", Some(TRUE))])
         }
         b"reasoning" if !in_result && node.has("summary") => {
-            OWN.part(thinking("summary")?, node, &[("part", Some(Json(br#""reasoning""#)))])
+            ORIGIN.part(thinking("summary")?, node, &[("part", Some(Json(br#""reasoning""#)))])
         }
         _ => match url_part(kind) {
             Some((key, kind)) => read_url_part(node, key, kind)?,
-            None => OWN.raw_part(node.json()),
+            None => ORIGIN.raw_part(node.json()),
         },
     })
 }
 
 fn read_url_part<'t>(node: Node<'t>, key: &str, kind: MediaKind) -> Read<Part<'t>> {
-    let (is_bare, arena) = (node.holds(key, Type::String), node.arena());
+    let (is_bare, arena) = (node.has_type(key, Type::String), node.arena());
     let (owner, url_key) = if is_bare { (node, key) } else { (node.required_child(key)?, "url") };
     let media = take_media(kind, Source::Url, owner, url_key)?.unpacked(arena);
     let dialect = (kind != MediaKind::Image || is_bare).then(|| quoted(key.as_bytes(), arena));
-    Ok(OWN.media_part(media, node, &[("type", dialect), ("bare", flag(is_bare))]))
+    Ok(ORIGIN.media_part(media, node, &[("type", dialect), ("bare", flag(is_bare))]))
 }
 
 fn read_file(node: Node<'_>) -> Read<Part<'_>> {
@@ -296,19 +299,19 @@ fn read_file(node: Node<'_>) -> Read<Part<'_>> {
     } else {
         (take_media(MediaKind::Document, Source::FileId, file, "file_id")?, false)
     };
-    media.filename = file.word("filename")?.map(Stored::bytes);
+    media.filename = file.nonempty_string("filename")?.map(JsonStr::bytes);
     let is_named_pdf = media.mime_type == Some(b"application/pdf") && media.filename.is_some();
-    let is_usual = media.source == Source::FileId || is_named_pdf;
-    if !is_usual {
+    let is_standard = media.source == Source::FileId || is_named_pdf;
+    if !is_standard {
         media.kind = kind_of(media.any_type().unwrap_or_default());
     }
-    let dialect = (!is_usual).then_some(Json(br#""file""#));
-    Ok(OWN.media_part(media, node, &[("type", dialect), ("bare", flag(is_bare))]))
+    let dialect = (!is_standard).then_some(Json(br#""file""#));
+    Ok(ORIGIN.media_part(media, node, &[("type", dialect), ("bare", flag(is_bare))]))
 }
 
 /// A spoken reply, which goes back as its id alone.
 fn read_audio(audio: Node<'_>) -> Read<Option<Part<'_>>> {
-    let (id, arena) = (audio.word("id")?.map(Stored::bytes), audio.arena());
+    let (id, arena) = (audio.nonempty_string("id")?.map(JsonStr::bytes), audio.arena());
     let media = match id {
         _ if audio.text("data").is_some_and(|data| !data.is_empty()) => {
             take_media(MediaKind::Audio, Source::Data, audio, "data")?
@@ -317,7 +320,7 @@ fn read_audio(audio: Node<'_>) -> Read<Option<Part<'_>>> {
         None => return Ok(None),
     };
     let id = id.map(|id| quoted(id, arena));
-    let extensions = OWN.extensions(arena, &[("field", Some(Json(br#""audio""#)))], |out| {
+    let extensions = ORIGIN.extensions(arena, &[("field", Some(Json(br#""audio""#)))], |out| {
         audio.push_rest(out);
         id.inspect(|id| push_member("id", id.0, out));
     });
@@ -337,7 +340,7 @@ fn read_calls<'t>(node: Node<'t>, is_reply: bool, parts: &mut Parts<'t>) -> Read
     Ok(())
 }
 
-fn says_anything(object: Value<'_>) -> bool {
+fn has_truthy_member(object: Value<'_>) -> bool {
     object.members().any(|(_, value)| is_truthy(value))
 }
 
@@ -345,7 +348,7 @@ fn read_legacy_call(value: Value<'_>) -> Read<Option<Part<'_>>> {
     let Ok(function) = Node::of(value) else { return Ok(Some(malformed_call(value)?.into())) };
     let arguments = arguments_in(function.take("arguments"))?;
     let call = call_body(None, function.take("name"), arguments, function)?;
-    Ok(says_anything(value).then(|| OWN.part(call, function, &[("legacy", Some(TRUE))])))
+    Ok(has_truthy_member(value).then(|| ORIGIN.part(call, function, &[("legacy", Some(TRUE))])))
 }
 
 fn read_call(value: Value<'_>, is_reply: bool) -> Read<Part<'_>> {
@@ -353,7 +356,7 @@ fn read_call(value: Value<'_>, is_reply: bool) -> Read<Part<'_>> {
     let (kind, id, arena) = (node.take("type"), node.take("id"), node.arena());
     let is_custom = kind.and_then(Value::as_string).is_some_and(|kind| kind.bytes() == b"custom");
     let (used, unused) = if is_custom { ("custom", "function") } else { ("function", "custom") };
-    if !node.holds(used, Type::Object) {
+    if !node.has_type(used, Type::Object) {
         return call_body(id, None, Arguments::NONE, node).map(Part::from);
     }
     let body = node.child(used)?;
@@ -371,8 +374,8 @@ fn read_call(value: Value<'_>, is_reply: bool) -> Read<Part<'_>> {
     if is_reply {
         node.take("index");
     }
-    if node.get(unused).is_some_and(|it| it.kind() == Type::Object && !says_anything(it)) {
+    if node.get(unused).is_some_and(|it| it.kind() == Type::Object && !has_truthy_member(it)) {
         node.take(unused);
     }
-    Ok(OWN.part(call, node, &[("custom", flag(is_custom))]))
+    Ok(ORIGIN.part(call, node, &[("custom", flag(is_custom))]))
 }

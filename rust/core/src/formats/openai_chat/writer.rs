@@ -2,10 +2,10 @@
 
 use super::audio_format;
 use crate::formats::common::media::Media;
-use crate::formats::common::values::{Free, Text, joined, quoted};
+use crate::formats::common::values::{MaybeJson, Text, joined, quoted};
 use crate::formats::plan::tool_payloads::{custom_input, or_unnamed};
-use crate::formats::turns::turn::{Body, Call, Piece, Role, Turn};
-use crate::formats::write::json_writer::{Pen, PlainTurn};
+use crate::formats::turns::turn::{Body, Call, Role, Turn, TurnPart};
+use crate::formats::write::json_writer::{JsonWriter, PlainTurn};
 use crate::json::{Json, Type};
 use crate::memory::{Arena, Buffer};
 use crate::message::part::{MediaKind, Source};
@@ -18,74 +18,81 @@ const URL_PARTS: [Text; 4] = [b"image_url", b"document_url", b"video_url", b"aud
 enum Field<'p, 'a> {
     Text(Text<'a>),
     Json(Json<'a>),
-    Function(&'p Piece<'a>, &'p Call<'a>),
+    Function(&'p TurnPart<'a>, &'p Call<'a>),
 }
 
 /// A message's pieces by where they go. It is kept from turn to turn, to spare the allocator.
 #[derive(Default)]
 struct Sorted<'p, 'a> {
-    content: Buffer<&'p Piece<'a>>,
+    content: Buffer<&'p TurnPart<'a>>,
     fields: Buffer<(Text<'a>, Field<'p, 'a>)>,
-    calls: Buffer<(&'p Piece<'a>, &'p Call<'a>)>,
+    calls: Buffer<(&'p TurnPart<'a>, &'p Call<'a>)>,
 }
 
-pub fn write_history(pen: &mut Pen<'_, '_>) {
-    let (plan, mut sorted) = (pen.plan, Sorted::default());
-    pen.put(r#""messages":"#).array(&*plan.turns, |pen, turn| {
-        let start = pen.at();
+pub fn write_history(writer: &mut JsonWriter<'_, '_>) {
+    let (plan, mut sorted) = (writer.plan, Sorted::default());
+    writer.put(r#""messages":"#).array(&*plan.turns, |writer, turn| {
+        let start = writer.at();
         if turn.role == Role::Tool {
-            write_result(pen, turn);
-        } else if let (Some(text), None) = (plan.pieces.plain_text(turn.pieces), turn.name) {
-            pen.role(turn.role).between("\"", text, "\"}").onto(start, turn.wire);
+            write_result(writer, turn);
+        } else if let (Some(text), None) = (plan.parts.plain_text(turn.parts), turn.name) {
+            writer.role(turn.role).between("\"", text, "\"}").add_missing(start, turn.extra);
         } else {
-            sorted.sort(plan.pieces.iter(turn.pieces), plan.arena);
-            write_message(pen, turn, &sorted);
+            sorted.sort(plan.parts.iter(turn.parts), plan.arena);
+            write_message(writer, turn, &sorted);
         }
-        pen.comma();
-        pen.carried(turn, &PlainTurn::USUAL);
+        writer.comma();
+        writer.skipped_turns(turn, &PlainTurn::DEFAULT);
     });
 }
 
 impl<'p, 'a> Sorted<'p, 'a> {
-    fn sort(&mut self, pieces: impl Iterator<Item = &'p Piece<'a>>, arena: &'a Arena) {
+    fn sort(&mut self, parts: impl Iterator<Item = &'p TurnPart<'a>>, arena: &'a Arena) {
         self.content.clear();
         self.fields.clear();
         self.calls.clear();
-        for piece in pieces {
-            let form = piece.form;
-            match &piece.body {
-                Body::Call(call) if form.says("legacy") && self.get(b"function_call").is_none() => {
-                    self.set(b"function_call", Field::Function(piece, call));
+        for part in parts {
+            let hints = part.hints;
+            match &part.body {
+                Body::Call(call)
+                    if hints.has_truthy("legacy") && self.get(b"function_call").is_none() =>
+                {
+                    self.set(b"function_call", Field::Function(part, call));
                 }
-                Body::Call(call) => self.calls.push((piece, call)),
-                Body::Thinking(text) if !form.says("part") => self.add_thinking(piece, text, arena),
-                Body::Text(text) if form.get("refusal").is("\"field\"") => {
+                Body::Call(call) => self.calls.push((part, call)),
+                Body::Thinking(text) if !hints.has_truthy("part") => {
+                    self.add_thinking(part, text, arena)
+                }
+                Body::Text(text) if hints.get("refusal").is("\"field\"") => {
                     self.set(
                         b"refusal",
                         Field::Text(joined(&[self.text(b"refusal"), text], arena)),
                     );
                 }
-                _ if form.get("field").is("\"audio\"") && piece.wire.has("id") => {
-                    let id = piece.wire.get("id").0.map_or(&b""[..], |id| id.0);
+                _ if hints.get("field").is("\"audio\"") && part.extra.has("id") => {
+                    let id = part.extra.get("id").0.map_or(&b""[..], |id| id.0);
                     self.set(b"audio", Field::Json(Json(joined(&[b"{\"id\":", id, b"}"], arena))));
                 }
-                _ => self.content.push(piece),
+                _ => self.content.push(part),
             }
         }
     }
 
-    fn add_thinking(&mut self, thinking: &Piece<'a>, text: Text<'a>, arena: &'a Arena) {
+    fn add_thinking(&mut self, thinking: &TurnPart<'a>, text: Text<'a>, arena: &'a Arena) {
         // Even empty, it goes back: DeepSeek wants the field on a turn that makes calls.
-        if !thinking.form.says("details_only") && (!text.is_empty() || thinking.wire.0.is_none()) {
+        if !thinking.hints.has_truthy("details_only")
+            && (!text.is_empty() || thinking.extra.0.is_none())
+        {
             let is_named = |key: &&str| {
                 thinking
-                    .form
+                    .hints
                     .get("fields")
                     .items()
-                    .any(|named| Free::from(named).string() == Some(key.as_bytes()))
+                    .any(|named| MaybeJson::from(named).string() == Some(key.as_bytes()))
             };
-            let usual = (!THINKING_FIELDS.iter().any(is_named)).then_some(THINKING_FIELDS[0]);
-            for key in THINKING_FIELDS.into_iter().filter(is_named).chain(usual).map(str::as_bytes)
+            let default = (!THINKING_FIELDS.iter().any(is_named)).then_some(THINKING_FIELDS[0]);
+            for key in
+                THINKING_FIELDS.into_iter().filter(is_named).chain(default).map(str::as_bytes)
             {
                 let all = match (self.text(key), text) {
                     ([], only) | (only, []) => only,
@@ -94,7 +101,7 @@ impl<'p, 'a> Sorted<'p, 'a> {
                 self.set(key, Field::Text(all));
             }
         }
-        for (key, mut value) in thinking.wire.members() {
+        for (key, mut value) in thinking.extra.members() {
             if let Some(Field::Json(earlier)) = self.get(key)
                 && (earlier.kind(), value.kind()) == (Type::Array, Type::Array)
                 && earlier != value
@@ -102,7 +109,7 @@ impl<'p, 'a> Sorted<'p, 'a> {
                 let comma: &[u8] = if earlier.is_blank() || value.is_blank() { b"" } else { b"," };
                 value = Json(joined(&[b"[", earlier.inside(), comma, value.inside(), b"]"], arena));
             }
-            self.set(key, Free::from(value).string().map_or(Field::Json(value), Field::Text));
+            self.set(key, MaybeJson::from(value).string().map_or(Field::Json(value), Field::Text));
         }
     }
 
@@ -122,159 +129,180 @@ impl<'p, 'a> Sorted<'p, 'a> {
     }
 }
 
-fn write_message<'a>(pen: &mut Pen<'_, 'a>, turn: &Turn<'a>, sorted: &Sorted<'_, 'a>) {
-    let start = pen.at();
-    pen.role(turn.role);
+fn write_message<'a>(writer: &mut JsonWriter<'_, 'a>, turn: &Turn<'a>, sorted: &Sorted<'_, 'a>) {
+    let start = writer.at();
+    writer.role(turn.role);
     if sorted.content.is_empty() {
-        pen.put(if sorted.calls.is_empty() && sorted.get(b"function_call").is_none() {
+        writer.put(if sorted.calls.is_empty() && sorted.get(b"function_call").is_none() {
             "\"\""
         } else {
             "null"
         });
     } else {
-        pen.content(sorted.content.iter().copied(), write_part);
+        writer.content(sorted.content.iter().copied(), write_part);
     }
     for (key, field) in &*sorted.fields {
-        let value = pen.put(",\"").bytes(key).put("\":").at();
+        let value = writer.put(",\"").bytes(key).put("\":").at();
         match field {
-            Field::Text(text) => pen.string(text),
-            Field::Json(json) => pen.bytes(json.0),
-            Field::Function(piece, call) => write_function(pen, call).onto(value, piece.wire),
+            Field::Text(text) => writer.string(text),
+            Field::Json(json) => writer.bytes(json.0),
+            Field::Function(part, call) => {
+                write_function(writer, call).add_missing(value, part.extra)
+            }
         };
     }
     if !sorted.calls.is_empty() {
-        pen.put(r#","tool_calls":"#)
-            .array(&*sorted.calls, |pen, (piece, call)| write_call(pen, piece, call));
+        writer
+            .put(r#","tool_calls":"#)
+            .array(&*sorted.calls, |writer, (part, call)| write_call(writer, part, call));
     }
-    pen.word("name", turn.name.unwrap_or_default()).put("}");
+    writer.optional_member("name", turn.name.unwrap_or_default()).put("}");
     if sorted
         .fields
         .iter()
         .any(|(key, _)| matches!(*key, b"role" | b"content" | b"tool_calls" | b"name"))
     {
-        pen.keep_last_values(start);
+        writer.keep_last_values(start);
     }
-    pen.onto(start, turn.wire);
+    writer.add_missing(start, turn.extra);
 }
 
 #[inline(always)]
-fn write_function<'w, 'p, 'a>(pen: &'w mut Pen<'p, 'a>, call: &Call<'a>) -> &'w mut Pen<'p, 'a> {
-    pen.between(r#"{"name":""#, or_unnamed(call.name), r#"","arguments":"#)
+fn write_function<'w, 'p, 'a>(
+    writer: &'w mut JsonWriter<'p, 'a>,
+    call: &Call<'a>,
+) -> &'w mut JsonWriter<'p, 'a> {
+    writer
+        .between(r#"{"name":""#, or_unnamed(call.name), r#"","arguments":"#)
         .text_arguments(call)
         .put("}")
 }
 
-fn write_call<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>, call: &Call<'a>) {
-    let start = pen.at();
-    pen.between(r#"{"id":""#, call.id, r#"","type":"#);
-    match custom_input(piece) {
-        Some(text) => pen
+fn write_call<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>, call: &Call<'a>) {
+    let start = writer.at();
+    writer.between(r#"{"id":""#, call.id, r#"","type":"#);
+    match custom_input(part) {
+        Some(text) => writer
             .between(r#""custom","custom":{"name":""#, or_unnamed(call.name), r#"","input":"#)
             .string(text)
             .put("}"),
-        None => write_function(pen.put(r#""function","function":"#), call),
+        None => write_function(writer.put(r#""function","function":"#), call),
     };
-    pen.put("}").onto(start, piece.wire).mark(start, piece).comma();
+    writer.put("}").add_missing(start, part.extra).cache_mark(start, part).comma();
 }
 
-fn write_result<'a>(pen: &mut Pen<'_, 'a>, turn: &Turn<'a>) {
-    let (plan, start) = (pen.plan, pen.at());
-    let result = &plan.pieces[turn.pieces.first];
-    let Body::Result(answer) = &result.body else {
+fn write_result<'a>(writer: &mut JsonWriter<'_, 'a>, turn: &Turn<'a>) {
+    let (plan, start) = (writer.plan, writer.at());
+    let result_part = &plan.parts[turn.parts.first];
+    let Body::Result(result) = &result_part.body else {
         unreachable!("nothing else stands among results")
     };
-    if plan.pieces.get(answer.call).unwrap_or(result).form.says("legacy") {
-        pen.between(
+    if plan.parts.get(result.call).unwrap_or(result_part).hints.has_truthy("legacy") {
+        writer.between(
             r#"{"role":"function","name":""#,
-            or_unnamed(plan.pieces.name_of(answer)),
+            or_unnamed(plan.parts.name_of(result)),
             r#"","content":"#,
         );
-        pen.joined(plan.result_pieces(result, true).iter().filter_map(Piece::text), "\\n");
-        pen.put("}").onto(start, result.wire);
+        writer
+            .joined(plan.result_parts(result_part, true).iter().filter_map(TurnPart::text), "\\n");
+        writer.put("}").add_missing(start, result_part.extra);
         return;
     }
-    pen.between(r#"{"role":"tool","tool_call_id":""#, answer.id, r#"","content":"#);
-    if let Some(text) = plan.lone_text(answer) {
-        pen.string(text);
+    writer.between(r#"{"role":"tool","tool_call_id":""#, result.id, r#"","content":"#);
+    if let Some(text) = plan.single_text(result) {
+        writer.string(text);
     } else {
-        let pieces = plan.result_pieces(result, true);
-        if pieces.is_empty() {
-            pen.string(b"")
+        let parts = plan.result_parts(result_part, true);
+        if parts.is_empty() {
+            writer.string(b"")
         } else {
-            pen.content(pieces.iter(), write_part)
+            writer.content(parts.iter(), write_part)
         };
     }
-    pen.word("name", answer.name)
+    writer
+        .optional_member("name", result.name)
         .put("}")
-        .onto(start, result.wire)
-        .onto(start, turn.wire)
-        .mark(start, result);
+        .add_missing(start, result_part.extra)
+        .add_missing(start, turn.extra)
+        .cache_mark(start, result_part);
 }
 
-fn write_part<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>) {
-    let (start, chunks) = (pen.at(), piece.wire.get("thinking"));
-    match &piece.body {
+fn write_part<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>) {
+    let (start, chunks) = (writer.at(), part.extra.get("thinking"));
+    match &part.body {
         Body::Raw { data, .. } => {
-            pen.free(*data).mark(start, piece);
+            writer.maybe_json(*data).cache_mark(start, part);
             return;
         }
-        Body::Thinking(_) if piece.form.get("part").is("\"reasoning\"") => {
-            pen.put(r#"{"type":"reasoning""#);
+        Body::Thinking(_) if part.hints.get("part").is("\"reasoning\"") => {
+            writer.put(r#"{"type":"reasoning""#);
         }
         Body::Thinking(_) if chunks.0.is_some() => {
-            pen.put(r#"{"type":"thinking","thinking":"#).free(chunks);
+            writer.put(r#"{"type":"thinking","thinking":"#).maybe_json(chunks);
         }
         Body::Thinking(text) => {
-            pen.between(r#"{"type":"thinking","thinking":[{"type":"text","text":""#, text, "\"}]");
+            writer.between(
+                r#"{"type":"thinking","thinking":[{"type":"text","text":""#,
+                text,
+                "\"}]",
+            );
         }
-        Body::Text(text) if piece.form.says("refusal") => {
-            pen.between(r#"{"type":"refusal","refusal":""#, text, "\"");
+        Body::Text(text) if part.hints.has_truthy("refusal") => {
+            writer.between(r#"{"type":"refusal","refusal":""#, text, "\"");
         }
         Body::Text(text) => {
-            pen.between(r#"{"type":"text","text":""#, text, "\"");
+            writer.between(r#"{"type":"text","text":""#, text, "\"");
         }
-        Body::Media(media) => write_media(pen, media, piece.form),
+        Body::Media(media) => write_media(writer, media, part.hints),
         _ => unreachable!("the plan puts it elsewhere"),
     }
-    pen.put("}").onto(start, piece.wire).mark(start, piece);
+    writer.put("}").add_missing(start, part.extra).cache_mark(start, part);
 }
 
-fn write_media<'a>(pen: &mut Pen<'_, 'a>, media: &Media<'a>, form: Free<'a>) {
-    let (arena, is_data) = (pen.plan.arena, media.source == Source::Data);
-    let kind: Text = match (media.source, form.word("type"), media.kind) {
+fn write_media<'a>(writer: &mut JsonWriter<'_, 'a>, media: &Media<'a>, hints: MaybeJson<'a>) {
+    let (arena, is_data) = (writer.plan.arena, media.source == Source::Data);
+    let kind: Text = match (media.source, hints.nonempty_string("type"), media.kind) {
         (Source::FileId, ..) => b"file",
-        (_, Some(noted), _) => noted,
+        (_, Some(hinted), _) => hinted,
         (_, _, MediaKind::Image) => b"image_url",
         (_, _, MediaKind::Audio) => b"input_audio",
         _ => b"file",
     };
     if URL_PARTS.contains(&kind) {
-        pen.between(r#"{"type":""#, kind, "\",\"").bytes(kind).put("\":");
-        if form.says("bare") {
-            pen.url(media)
+        writer.between(r#"{"type":""#, kind, "\",\"").bytes(kind).put("\":");
+        if hints.has_truthy("bare") {
+            writer.url(media)
         } else {
-            pen.put(r#"{"url":"#).url(media).put("}")
+            writer.put(r#"{"url":"#).url(media).put("}")
         };
         return;
     }
     if kind == b"input_audio" && is_data {
-        let usual =
+        let default =
             quoted(audio_format(media.essence(arena)).unwrap_or("wav").as_bytes(), arena).into();
-        pen.between(
+        writer.between(
             r#"{"type":"input_audio","input_audio":{"data":""#,
             media.value,
             r#"","format":"#,
         );
-        pen.free(if form.says("format") { form.get("format") } else { usual }).put("}");
+        writer
+            .maybe_json(if hints.has_truthy("format") { hints.get("format") } else { default })
+            .put("}");
         return;
     }
-    pen.put(r#"{"type":"file","file":{"#);
+    writer.put(r#"{"type":"file","file":{"#);
     match media.source {
-        Source::FileId => pen.put(r#""file_id":"#).string(media.value),
-        _ if is_data && form.says("bare") => pen.put(r#""file_data":"#).string(media.value),
-        _ => pen.put(r#""file_data":"#).url(media),
+        Source::FileId => writer.put(r#""file_id":"#).string(media.value),
+        _ if is_data && hints.has_truthy("bare") => {
+            writer.put(r#""file_data":"#).string(media.value)
+        }
+        _ => writer.put(r#""file_data":"#).url(media),
     };
-    let needs_name = form.0.is_none() && media.source != Source::FileId;
-    pen.word("filename", media.name().unwrap_or(if needs_name { b"document.pdf" } else { b"" }))
+    let needs_name = hints.0.is_none() && media.source != Source::FileId;
+    writer
+        .optional_member(
+            "filename",
+            media.name().unwrap_or(if needs_name { b"document.pdf" } else { b"" }),
+        )
         .put("}");
 }

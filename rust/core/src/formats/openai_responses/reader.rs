@@ -1,7 +1,7 @@
 //! Responses items to messages. The items of one assistant turn become one message.
 
 use crate::formats::common::media::kind_of;
-use crate::formats::common::values::{Text, made};
+use crate::formats::common::values::{Text, build_json};
 use crate::formats::read::conversation::{Conversation, as_plain};
 use crate::formats::read::nodes::{
     Declined, Node, Read, is_truthy, listed, objects_in, push_value, require, split_envelope,
@@ -10,11 +10,11 @@ use crate::formats::read::replies::{Counts, Reply, billed};
 use crate::formats::read::stored_parts::{
     Origin, Parts, TRUE, arguments_in, call_body, custom_arguments, extended, file_in, flag,
     input_audio_in, invalid_arguments, is_all_space, is_empty_text, is_one_text, joined_texts,
-    media_body, role_of, stored, take_media, texts_of,
+    json_str, media_body, role_of, take_media, texts_of,
 };
 use crate::formats::read::timestamps::id_at;
 use crate::json::tape::Value;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::json::{Json, Type, enclose};
 use crate::memory::Arena;
 use crate::message::draft::Draft;
@@ -22,65 +22,69 @@ use crate::message::part::{Arguments, Body, Content, MediaKind, Part, Source, To
 use crate::message::role::Role;
 use crate::message::usage::Usage;
 
-pub const OWN: Origin = Origin("openai-responses");
+pub const ORIGIN: Origin = Origin("openai-responses");
 const BETWEEN_THOUGHTS: &str = "\\n\\n";
 
 pub fn is_reply(node: Node<'_>) -> bool {
-    let has_output = node.holds("output", Type::Array) && !node.names_any(&["type", "input"]);
+    let has_output = node.has_type("output", Type::Array) && !node.has_any_key(&["type", "input"]);
     node.is("object", "response")
         || node.is("object", "response.compaction")
-        || (has_output && node.names_any(&["usage", "status", "model"]))
+        || (has_output && node.has_any_key(&["usage", "status", "model"]))
 }
 
 /// Whether a whole reply stands among the items.
 #[inline]
 pub fn is_logged_reply(item: Node<'_>) -> bool {
-    item.is("object", "response") && item.names("output")
+    item.is("object", "response") && item.has_key("output")
 }
 
-pub fn read_conversation<'t>(value: Value<'t>, found: &mut Conversation<'t>) -> Read<()> {
+pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'t>) -> Read<()> {
     let (list, envelope) = match Node::of(value) {
-        Ok(node) if node.is("object", "response.compaction") => return read_compacted(node, found),
-        Ok(node) if node.names("type") => (Some(value), None),
-        Ok(node) if node.names("input") => {
-            require(node.holds("input", Type::Array) || node.holds("input", Type::String))?;
+        Ok(node) if node.is("object", "response.compaction") => {
+            return read_compacted(node, conversation);
+        }
+        Ok(node) if node.has_key("type") => (Some(value), None),
+        Ok(node) if node.has_key("input") => {
+            require(node.has_type("input", Type::Array) || node.has_type("input", Type::String))?;
             (node.get("input"), Some(node))
         }
-        Ok(node) if node.says("error") && !node.says("output") => return Err(Declined),
-        Ok(node) if is_reply(node) || node.names("output") => {
-            return read_reply(node, &mut found.parts).and_then(|reply| found.add_reply(&reply));
+        Ok(node) if node.has_truthy("error") && !node.has_truthy("output") => return Err(Declined),
+        Ok(node) if is_reply(node) || node.has_key("output") => {
+            return read_reply(node, &mut conversation.parts)
+                .and_then(|reply| conversation.add_reply(&reply));
         }
-        Ok(node) if node.names("model") => (None, Some(node)),
+        Ok(node) if node.has_key("model") => (None, Some(node)),
         _ => (Some(split_envelope(value, "input")?.0), None),
     };
-    found.keep_beside(envelope, &["input", "instructions"])?;
-    let instructions = envelope.map_or(Ok(None), |envelope| envelope.word("instructions"))?;
+    conversation.keep_parameters(envelope, &["input", "instructions"])?;
+    let instructions =
+        envelope.map_or(Ok(None), |envelope| envelope.nonempty_string("instructions"))?;
     let prompt = list.and_then(Value::as_string);
     for (role, text) in [(Role::System, instructions), (Role::User, prompt)] {
         if let Some(text) = text {
-            found.parts.push(Body::Text(text).into());
-            found.add(Draft::new(role, &[]))?;
+            conversation.parts.push(Body::Text(text).into());
+            conversation.add(Draft::new(role, &[]))?;
         }
     }
     let Some(list) = list.filter(|_| prompt.is_none()) else { return Ok(()) };
-    read_items(list, found)?.map_or(Ok(()), |last| found.add(last))
+    read_items(list, conversation)?.map_or(Ok(()), |last| conversation.add(last))
 }
 
 /// Its output is a whole history, which ends in the summary.
-fn read_compacted<'t>(reply: Node<'t>, found: &mut Conversation<'t>) -> Read<()> {
+fn read_compacted<'t>(reply: Node<'t>, conversation: &mut Conversation<'t>) -> Read<()> {
     let Some(output) = reply.optional("output", Type::Array)? else { return Ok(()) };
     require(!objects_in(Some(output)).any(is_logged_reply))?;
-    match read_items(output, found)? {
+    match read_items(output, conversation)? {
         Some(last) if last.role.bytes() == b"assistant" => {
-            found.add_reply(&as_reply(&last, reply)?)
+            conversation.add_reply(&as_reply(&last, reply)?)
         }
-        last => last.map_or(Ok(()), |last| found.add(last)),
+        last => last.map_or(Ok(()), |last| conversation.add(last)),
     }
 }
 
-/// Add the messages. A last one of the assistant's or a tool's is returned, with its parts in `found`.
-fn read_items<'t>(list: Value<'t>, found: &mut Conversation<'t>) -> Read<Option<Draft<'t>>> {
-    // At most one of these two has not been added yet, and `found` has its parts.
+/// Add the messages. A last one of the assistant's or a tool's is returned, with its parts in `conversation`.
+fn read_items<'t>(list: Value<'t>, conversation: &mut Conversation<'t>) -> Read<Option<Draft<'t>>> {
+    // At most one of these two has not been added yet, and `conversation` has its parts.
     let (mut turn, mut earlier) = (None::<AssistantTurn>, None::<Draft>);
     let (mut parts, arena) = (Parts::new(), list.arena());
     let mut items = listed(list).map(|item| (item, as_plain(item))).peekable();
@@ -91,7 +95,7 @@ fn read_items<'t>(list: Value<'t>, found: &mut Conversation<'t>) -> Read<Option<
             && earlier.is_none()
             && (plain.0 == Role::User || items.peek().is_some_and(|(_, next)| next.is_some()))
         {
-            found.add_text(plain)?;
+            conversation.add_text(plain)?;
             continue;
         }
         let item = Node::of(item)?;
@@ -101,32 +105,33 @@ fn read_items<'t>(list: Value<'t>, found: &mut Conversation<'t>) -> Read<Option<
         } else {
             read_other(item, kind, &mut parts)?
         };
-        let ends_in_text = matches!(found.parts.last(), Some(Part { body: Body::Text(_), .. }));
+        let ends_in_text =
+            matches!(conversation.parts.last(), Some(Part { body: Body::Text(_), .. }));
         if turn.take_if(|_| other.is_some() || (kind == b"message" && ends_in_text)).is_some() {
-            found.add(assistant_message(&found.parts, arena))?;
+            conversation.add(assistant_message(&conversation.parts, arena))?;
         }
         if let (Some(earlier), Some(later)) = (&earlier, &other)
-            && are_one_answer((earlier, &found.parts), (later, &parts))
+            && are_one_answer((earlier, &conversation.parts), (later, &parts))
         {
-            found.parts.extend(parts.drain(..));
+            conversation.parts.extend(parts.drain(..));
             continue;
         }
         if let Some(message) = &earlier {
-            found.add(*message)?;
+            conversation.add(*message)?;
             earlier = None;
         }
         let Some(message) = other else {
-            turn.get_or_insert_default().add(item, kind, &mut found.parts)?;
+            turn.get_or_insert_default().add(item, kind, &mut conversation.parts)?;
             continue;
         };
-        std::mem::swap(&mut found.parts, &mut parts);
+        std::mem::swap(&mut conversation.parts, &mut parts);
         if matches!(message.role.bytes(), b"tool" | b"assistant") {
             earlier = Some(message);
         } else {
-            found.add(message)?;
+            conversation.add(message)?;
         }
     }
-    Ok(turn.map(|_| assistant_message(&found.parts, arena)).or(earlier))
+    Ok(turn.map(|_| assistant_message(&conversation.parts, arena)).or(earlier))
 }
 
 fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
@@ -139,18 +144,18 @@ fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
 }
 
 fn as_reply<'t>(message: &Draft<'t>, reply: Node<'t>) -> Read<Draft<'t>> {
-    let status = reply.word("status")?;
+    let status = reply.nonempty_string("status")?;
     let status = status.filter(|status| !matches!(status.bytes(), b"in_progress" | b"queued"));
     let detail = |key| (key, reply.take_json(key));
     let extras = ("usage", billed(reply, &["service_tier"]).0);
     let details = [detail("id"), detail("conversation"), detail("error"), extras];
     let fields = Reply {
         id: id_at(reply.take("created_at"))?,
-        model: reply.word("model")?,
-        stop_reason: reply.child("incomplete_details")?.word("reason")?.or(status),
+        model: reply.nonempty_string("model")?,
+        stop_reason: reply.child("incomplete_details")?.nonempty_string("reason")?.or(status),
         usage: read_usage(reply.child("usage")?)?,
     };
-    Ok(fields.onto(*message, OWN, &details, reply.arena()))
+    Ok(fields.apply_to(*message, ORIGIN, &details, reply.arena()))
 }
 
 fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
@@ -177,9 +182,9 @@ fn are_one_answer(earlier: (&Draft<'_>, &[Part<'_>]), later: (&Draft<'_>, &[Part
 
 #[inline(always)]
 fn kind_of_item(item: Node<'_>) -> Read<Text<'_>> {
-    Ok(match item.word("type")? {
+    Ok(match item.nonempty_string("type")? {
         Some(kind) => kind.bytes(),
-        None if item.has("id") && item.names_only(&["id", "type"]) => b"item_reference",
+        None if item.has("id") && item.has_only_keys(&["id", "type"]) => b"item_reference",
         None => b"message",
     })
 }
@@ -200,11 +205,15 @@ impl<'t> AssistantTurn<'t> {
             b"message" => read_answer(item, parts)?,
             b"function_call" => parts.push(read_call(item, false)?),
             b"custom_tool_call" => parts.push(read_call(item, true)?),
-            _ => parts.push(OWN.raw_part(item.json())),
+            _ => parts.push(ORIGIN.raw_part(item.json())),
         }
         if let Some(id) = self.reasoning_id.filter(|_| item.has("id")) {
             // The item's id is refused if that reasoning is not sent with it.
-            OWN.add_form(&mut parts[start].extensions, ("reasoning", id.json()), item.arena())?;
+            ORIGIN.add_hint(
+                &mut parts[start].extensions,
+                ("reasoning", id.json()),
+                item.arena(),
+            )?;
         }
         Ok(())
     }
@@ -212,7 +221,7 @@ impl<'t> AssistantTurn<'t> {
 
 #[inline(always)]
 fn assistant_message<'t>(parts: &[Part<'t>], arena: &'t Arena) -> Draft<'t> {
-    let annotations = OWN.listed_under(parts, "annotations", arena);
+    let annotations = ORIGIN.listed_under(parts, "annotations", arena);
     Draft { annotations, ..Draft::new(Role::Assistant, &[]) }
 }
 
@@ -228,21 +237,21 @@ fn read_other<'t>(
             && !item.is("execution", "server")
     };
     let (role, part) = match kind {
-        b"function_call_output" => (Role::Tool.stored(), read_result(item, false, parts)?),
-        b"custom_tool_call_output" => (Role::Tool.stored(), read_result(item, true, parts)?),
+        b"function_call_output" => (Role::Tool.json_str(), read_result(item, false, parts)?),
+        b"custom_tool_call_output" => (Role::Tool.json_str(), read_result(item, true, parts)?),
         b"message" => {
             let role = role_of(item)?;
             if role.bytes() == b"assistant" {
                 return Ok(None);
             }
             read_content(item.take("content"), role.bytes(), parts)?;
-            let extensions = OWN.kept(item, false, &[]);
+            let extensions = ORIGIN.extensions_for(item, false, &[]);
             return Ok(Some(Draft { role, extensions, ..Draft::default() }));
         }
-        _ if is_answer() => (Role::Tool.stored(), OWN.raw_part(item.json())),
+        _ if is_answer() => (Role::Tool.json_str(), ORIGIN.raw_part(item.json())),
         _ => match item.text("role") {
             Some(role @ (b"user" | b"system" | b"developer")) => {
-                (stored(role), OWN.raw_part(item.json()))
+                (json_str(role), ORIGIN.raw_part(item.json()))
             }
             _ => return Ok(None),
         },
@@ -258,22 +267,22 @@ fn read_answer<'t>(item: Node<'t>, parts: &mut Parts<'t>) -> Read<()> {
     read_content(item.take("content"), b"assistant", parts)?;
     let has_rest = item.has_rest();
     if parts.len() == start {
-        let empty = Body::Text(Stored::default());
-        parts.push(OWN.part(empty, item.emptied(), &[("empty", flag(has_rest))]));
+        let empty = Body::Text(JsonStr::default());
+        parts.push(ORIGIN.part(empty, item.emptied(), &[("empty", flag(has_rest))]));
     }
     let [first, others @ ..] = &mut parts[start..] else { unreachable!("there is a part") };
     if others.is_empty() && is_empty_text(first) {
-        OWN.mark(first, arena);
+        ORIGIN.record_origin(first, arena);
     }
     if has_rest || !others.is_empty() {
-        let rest = made(arena, |out| {
+        let rest = build_json(arena, |out| {
             item.push_rest(out);
             enclose(0, *b"{}", out);
         });
-        OWN.add_form(&mut first.extensions, ("item", rest), arena)?;
+        ORIGIN.add_hint(&mut first.extensions, ("item", rest), arena)?;
     }
     let mut others = others.iter_mut();
-    others.try_for_each(|part| OWN.add_form(&mut part.extensions, ("continues", TRUE), arena))
+    others.try_for_each(|part| ORIGIN.add_hint(&mut part.extensions, ("continues", TRUE), arena))
 }
 
 fn read_reasoning(item: Node<'_>) -> Read<Part<'_>> {
@@ -284,7 +293,7 @@ fn read_reasoning(item: Node<'_>) -> Read<Part<'_>> {
     let is_content = is_one_text(content, Some("reasoning_text"));
     let is_summary =
         content.is_none() && !text.bytes().is_empty() && is_one_text(summary, Some("summary_text"));
-    let extensions = OWN.extensions(item.arena(), &[("in_content", flag(is_content))], |out| {
+    let extensions = ORIGIN.extensions(item.arena(), &[("in_content", flag(is_content))], |out| {
         item.push_rest(out);
         content.filter(|_| !is_content).inspect(|list| push_value("content", *list, out));
         summary.filter(|_| !is_summary).inspect(|list| push_value("summary", *list, out));
@@ -294,21 +303,21 @@ fn read_reasoning(item: Node<'_>) -> Read<Part<'_>> {
 
 fn read_call(item: Node<'_>, is_custom: bool) -> Read<Part<'_>> {
     let given = if is_custom { item.take("input") } else { item.take("arguments") };
-    let (text, arena) = (given.map_or(Some(Stored::default()), Value::as_string), item.arena());
+    let (text, arena) = (given.map_or(Some(JsonStr::default()), Value::as_string), item.arena());
     let is_whole = !matches!(item.text("status"), Some(b"in_progress" | b"incomplete"));
     let arguments = match text {
         Some(text) if is_custom && is_whole => custom_arguments(text.bytes(), arena),
         _ if is_custom => invalid_arguments(given.map_or(Json(b"null"), Value::json), arena)?,
         // Empty text would read as `{}`.
         Some(text) if !is_whole && is_all_space(text, arena) => {
-            Arguments::Invalid(Stored::word("{"))
+            Arguments::Invalid(JsonStr::literal("{"))
         }
         _ => arguments_in(given)?,
     };
     let call = call_body(item.take("call_id"), item.take("name"), arguments, item)?;
     // What the SDK's `parse` helper adds repeats the arguments.
     item.take("parsed_arguments");
-    Ok(OWN.part(call, item, &[("custom", flag(is_custom))]))
+    Ok(ORIGIN.part(call, item, &[("custom", flag(is_custom))]))
 }
 
 /// `parts` is empty, and is working space for the result's own.
@@ -323,12 +332,12 @@ fn read_result<'t>(item: Node<'t>, is_custom: bool, parts: &mut Parts<'t>) -> Re
     } else {
         result.value = output.map(Value::json);
     }
-    Ok(OWN.part(Body::Result(result), item, &[("custom", flag(is_custom))]))
+    Ok(ORIGIN.part(Body::Result(result), item, &[("custom", flag(is_custom))]))
 }
 
 fn is_part(item: Value<'_>) -> bool {
     Node::of(item)
-        .is_ok_and(|it| it.text("type").is_some_and(|kind| kind != b"text" || it.names("text")))
+        .is_ok_and(|it| it.text("type").is_some_and(|kind| kind != b"text" || it.has_key("text")))
 }
 
 #[inline(always)]
@@ -354,22 +363,22 @@ fn read_part<'t>(part: Node<'t>, place: Text<'_>) -> Read<Part<'t>> {
     let mut media = match kind {
         b"input_text" | b"output_text" | b"text" => {
             part.take("parsed");
-            return Ok(OWN.part(Body::Text(part.required("text")?), part, &[]));
+            return Ok(ORIGIN.part(Body::Text(part.required("text")?), part, &[]));
         }
         b"refusal" => {
             let text = Body::Text(part.required("refusal")?);
-            return Ok(OWN.part(text, part, &[("refusal", Some(TRUE))]));
+            return Ok(ORIGIN.part(text, part, &[("refusal", Some(TRUE))]));
         }
         b"input_image" => read_image(part)?,
         b"input_file" => read_file(part)?,
         b"input_audio" => read_audio(part)?,
         _ => {
-            let raw = OWN.raw_part(part.json()).body;
-            return Ok(OWN.part(raw, part.emptied(), &[("part", Some(TRUE))]));
+            let raw = ORIGIN.raw_part(part.json()).body;
+            return Ok(ORIGIN.part(raw, part.emptied(), &[("part", Some(TRUE))]));
         }
     };
     if matches!(place, b"system" | b"developer") || (kind == b"input_audio" && place != b"result") {
-        OWN.mark(&mut media, part.arena());
+        ORIGIN.record_origin(&mut media, part.arena());
     }
     Ok(media)
 }
@@ -378,45 +387,48 @@ fn read_image(part: Node<'_>) -> Read<Part<'_>> {
     if part.is("detail", "auto") {
         part.take("detail");
     }
-    let image = if part.has("file_id") && !part.says("image_url") {
+    let image = if part.has("file_id") && !part.has_truthy("image_url") {
         take_media(MediaKind::Image, Source::FileId, part, "file_id")?
     } else {
         take_media(MediaKind::Image, Source::Url, part, "image_url")?.unpacked(part.arena())
     };
-    Ok(OWN.media_part(image, part, &[("no_detail", flag(!part.has("detail")))]))
+    Ok(ORIGIN.media_part(image, part, &[("no_detail", flag(!part.has("detail")))]))
 }
 
 fn read_file(part: Node<'_>) -> Read<Part<'_>> {
-    let (mut file, is_bare) = if part.says("file_url") {
+    let (mut file, is_bare) = if part.has_truthy("file_url") {
         (take_media(MediaKind::Document, Source::Url, part, "file_url")?, false)
-    } else if part.has("file_id") && !part.says("file_data") {
+    } else if part.has("file_id") && !part.has_truthy("file_data") {
         (take_media(MediaKind::Document, Source::FileId, part, "file_id")?, false)
     } else {
         let (file, is_bare) = file_in(part.required("file_data")?, part.arena());
         require(file.source == Source::Data)?;
         (file, is_bare)
     };
-    file.filename = part.word("filename")?.map(Stored::bytes);
+    file.filename = part.nonempty_string("filename")?.map(JsonStr::bytes);
     file.kind = kind_of(file.any_type().unwrap_or_default());
-    let form = [
+    let hints = [
         ("bare", flag(is_bare)),
         ("file", flag(file.kind != MediaKind::Document)),
         ("unnamed", flag(file.source == Source::Data && file.filename.is_none())),
     ];
-    Ok(OWN.media_part(file, part, &form))
+    Ok(ORIGIN.media_part(file, part, &hints))
 }
 
 fn read_audio(part: Node<'_>) -> Read<Part<'_>> {
     if part.has("audio_url") {
         let audio =
             take_media(MediaKind::Audio, Source::Url, part, "audio_url")?.unpacked(part.arena());
-        return Ok(extended(media_body(audio), OWN.kept(part, audio.source == Source::Url, &[])));
+        return Ok(extended(
+            media_body(audio),
+            ORIGIN.extensions_for(part, audio.source == Source::Url, &[]),
+        ));
     }
     if part.has("file_id") {
         let audio = take_media(MediaKind::Audio, Source::FileId, part, "file_id")?;
-        return Ok(OWN.media_part(audio, part, &[]));
+        return Ok(ORIGIN.media_part(audio, part, &[]));
     }
     // An earlier version of the API spelled it as Chat Completions does.
     let (audio, format) = input_audio_in(part)?;
-    Ok(OWN.media_part(audio, part, &[("format", Some(format))]))
+    Ok(ORIGIN.media_part(audio, part, &[("format", Some(format))]))
 }

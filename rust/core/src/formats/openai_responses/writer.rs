@@ -1,44 +1,44 @@
 //! A plan to Responses' `instructions` and `input`.
 
 use crate::formats::common::media::{Media, suffix_of};
-use crate::formats::common::values::{Free, Text};
+use crate::formats::common::values::{MaybeJson, Text};
 use crate::formats::plan::tool_payloads::{custom_input, or_unnamed};
-use crate::formats::turns::turn::{Answer, Body, Piece, Role, Turn};
-use crate::formats::write::json_writer::{Pen, PlainTurn};
+use crate::formats::turns::turn::{Body, Role, ToolResult, Turn, TurnPart};
+use crate::formats::write::json_writer::{JsonWriter, PlainTurn};
 use crate::json::{Json, Type};
 use crate::memory::Buffer;
 use crate::message::part::{MediaKind, Source};
 
 const TYPED: PlainTurn = PlainTurn {
     before_assistant: r#"{"type":"message","role":"assistant","content":""#,
-    ..PlainTurn::USUAL
+    ..PlainTurn::DEFAULT
 };
 
-pub fn write_history(pen: &mut Pen<'_, '_>) {
-    let (plan, mut group) = (pen.plan, Buffer::new());
+pub fn write_history(writer: &mut JsonWriter<'_, '_>) {
+    let (plan, mut group) = (writer.plan, Buffer::new());
     let mut turns = &*plan.turns;
-    if let [first @ Turn { role: Role::System, wire: Free(None), .. }, rest @ ..] = turns
+    if let [first @ Turn { role: Role::System, extra: MaybeJson(None), .. }, rest @ ..] = turns
         && let Some(text) =
-            plan.pieces.plain_text(first.pieces).filter(|text| !text.is_empty() && !rest.is_empty())
+            plan.parts.plain_text(first.parts).filter(|text| !text.is_empty() && !rest.is_empty())
     {
-        pen.between(r#""instructions":""#, text, "\",");
+        writer.between(r#""instructions":""#, text, "\",");
         turns = rest;
     }
     let runs =
         turns.chunk_by(|left, right| left.role == Role::Assistant && right.role == Role::Assistant);
-    pen.put(r#""input":"#).array(runs, |pen, run| {
+    writer.put(r#""input":"#).array(runs, |writer, run| {
         for turn in run {
-            match plan.pieces.plain_text(turn.pieces) {
-                Some(text) if turn.wire.0.is_none() => {
-                    open_message(pen, turn.role).between("\"", text, "\"},");
+            match plan.parts.plain_text(turn.parts) {
+                Some(text) if turn.extra.0.is_none() => {
+                    open_message(writer, turn.role).between("\"", text, "\"},");
                     if plan.server.types_answers {
-                        pen.carried(turn, &TYPED);
+                        writer.skipped_turns(turn, &TYPED);
                     } else {
-                        pen.carried(turn, &PlainTurn::USUAL);
+                        writer.skipped_turns(turn, &PlainTurn::DEFAULT);
                     }
                 }
-                _ if turn.role == Role::Assistant => write_assistant(pen, turn, run, &mut group),
-                _ => write_other(pen, turn, &mut group),
+                _ if turn.role == Role::Assistant => write_assistant(writer, turn, run, &mut group),
+                _ => write_other(writer, turn, &mut group),
             }
         }
     });
@@ -46,267 +46,282 @@ pub fn write_history(pen: &mut Pen<'_, '_>) {
 
 /// A message item whose content is a plain string, up to that.
 #[inline(always)]
-fn open_message<'w, 'p, 'a>(pen: &'w mut Pen<'p, 'a>, role: Role) -> &'w mut Pen<'p, 'a> {
-    if role == Role::Assistant && pen.plan.server.types_answers {
-        return pen.put(r#"{"type":"message","role":"assistant","content":"#);
+fn open_message<'w, 'p, 'a>(
+    writer: &'w mut JsonWriter<'p, 'a>,
+    role: Role,
+) -> &'w mut JsonWriter<'p, 'a> {
+    if role == Role::Assistant && writer.plan.server.types_answers {
+        return writer.put(r#"{"type":"message","role":"assistant","content":"#);
     }
-    pen.role(role)
+    writer.role(role)
 }
 
 /// Whether a piece is an item of its own, and not a part of a message item.
-fn is_item(piece: &Piece<'_>) -> bool {
-    match piece.body {
-        Body::Raw { .. } => !piece.form.says("part"),
+fn is_item(part: &TurnPart<'_>) -> bool {
+    match part.body {
+        Body::Raw { .. } => !part.hints.has_truthy("part"),
         Body::Thinking(_) | Body::Call(_) | Body::Result(_) => true,
         _ => false,
     }
 }
 
-fn write_other<'p, 'a>(pen: &mut Pen<'p, 'a>, turn: &Turn<'a>, pieces: &mut Buffer<&'p Piece<'a>>) {
-    if turn.pieces.is_empty() {
-        let start = pen.at();
-        pen.role(turn.role).put("\"\"}").onto(start, turn.wire).comma();
+fn write_other<'p, 'a>(
+    writer: &mut JsonWriter<'p, 'a>,
+    turn: &Turn<'a>,
+    parts: &mut Buffer<&'p TurnPart<'a>>,
+) {
+    if turn.parts.is_empty() {
+        let start = writer.at();
+        writer.role(turn.role).put("\"\"}").add_missing(start, turn.extra).comma();
     }
-    pieces.clear();
-    pieces.extend(pen.plan.pieces.iter(turn.pieces));
-    for group in pieces.chunk_by(|left, right| !is_item(left) && !is_item(right)) {
-        let start = pen.at();
+    parts.clear();
+    parts.extend(writer.plan.parts.iter(turn.parts));
+    for group in parts.chunk_by(|left, right| !is_item(left) && !is_item(right)) {
+        let start = writer.at();
         if is_item(group[0]) {
-            write_item(pen, group[0]);
-            pen.comma();
+            write_item(writer, group[0]);
+            writer.comma();
             continue;
         }
-        pen.put(if turn.wire.0.is_some() {
+        writer.put(if turn.extra.0.is_some() {
             r#"{"type":"message","role":""#
         } else {
             r#"{"role":""#
         });
-        pen.put(turn.role.name()).put(r#"","content":"#);
+        writer.put(turn.role.name()).put(r#"","content":"#);
         // An item with an id or a status has only the typed form, whose content is a list.
-        if turn.wire.has("id") || turn.wire.has("status") {
-            pen.array(group, |pen, piece| {
-                write_part(pen, piece);
-                pen.comma();
+        if turn.extra.has("id") || turn.extra.has("status") {
+            writer.array(group, |writer, part| {
+                write_part(writer, part);
+                writer.comma();
             });
         } else {
-            pen.content(group.iter().copied(), write_part);
+            writer.content(group.iter().copied(), write_part);
         }
-        pen.put("}").onto(start, turn.wire).comma();
+        writer.put("}").add_missing(start, turn.extra).comma();
     }
 }
 
 /// `run` is the adjacent turns of the assistant, whose reasoning an item's id may need.
 fn write_assistant<'p, 'a>(
-    pen: &mut Pen<'p, 'a>,
+    writer: &mut JsonWriter<'p, 'a>,
     turn: &Turn<'a>,
     run: &[Turn<'a>],
-    pieces: &mut Buffer<&'p Piece<'a>>,
+    parts: &mut Buffer<&'p TurnPart<'a>>,
 ) {
-    let all = &pen.plan.pieces;
-    pieces.clear();
-    pieces.extend(all.iter(turn.pieces));
+    let all = &writer.plan.parts;
+    parts.clear();
+    parts.extend(all.iter(turn.parts));
     // Adjacent plain texts are one answer.
-    let joins = |last: &&Piece, piece: &&Piece| {
+    let joins = |last: &&TurnPart, part: &&TurnPart| {
         !is_item(last)
-            && !is_item(piece)
-            && (piece.form.says("continues") || piece.form.0.or(last.form.0).is_none())
+            && !is_item(part)
+            && (part.hints.has_truthy("continues") || part.hints.0.or(last.hints.0).is_none())
     };
-    let mut latest_id = Free(None);
-    for group in pieces.chunk_by(joins) {
-        let (first, start) = (group[0], pen.at());
+    let mut latest_id = MaybeJson(None);
+    for group in parts.chunk_by(joins) {
+        let (first, start) = (group[0], writer.at());
         if is_item(first) {
-            write_item(pen, first);
+            write_item(writer, first);
         } else {
-            write_answer(pen, group);
+            write_answer(writer, group);
         }
         if first.is_thinking() {
-            latest_id = first.wire.get("id");
+            latest_id = first.extra.get("id");
         }
-        let needed = first.form.get("reasoning");
-        let has_it = |piece: &Piece| piece.is_thinking() && piece.wire.get("id") == needed;
+        let needed = first.hints.get("reasoning");
+        let has_it = |part: &TurnPart| part.is_thinking() && part.extra.get("id") == needed;
         if needed.0.is_some_and(|id| id.kind() != Type::Null)
             && needed != latest_id
-            && !run.iter().any(|turn| all.any(turn.pieces, has_it))
+            && !run.iter().any(|turn| all.any(turn.parts, has_it))
         {
-            drop_id(pen, start, group);
+            drop_id(writer, start, group);
         }
-        pen.comma();
+        writer.comma();
     }
 }
 
 /// Take the id off the item written since `start`.
-fn drop_id<'a>(pen: &mut Pen<'_, 'a>, start: usize, group: &[&Piece<'a>]) {
-    let arena = pen.plan.arena;
-    let item = Free::from(Json(arena.copy(&pen.sheet.take_from(start))));
+fn drop_id<'a>(writer: &mut JsonWriter<'_, 'a>, start: usize, group: &[&TurnPart<'a>]) {
+    let arena = writer.plan.arena;
+    let item = MaybeJson::from(Json(arena.copy(&writer.output.take_from(start))));
     if !item.get("type").is("\"message\"") {
-        pen.free(item.without(&["id"], arena));
+        writer.maybe_json(item.without(&["id"], arena));
         return;
     }
     // Without an id it is an input message, whose assistant text is a plain string.
-    open_message(pen, Role::Assistant).joined(group.iter().filter_map(|piece| piece.text()), "");
+    open_message(writer, Role::Assistant).joined(group.iter().filter_map(|part| part.text()), "");
     if let Some(phase) = item.get("phase").0 {
-        pen.put(r#","phase":"#).bytes(phase.0);
+        writer.put(r#","phase":"#).bytes(phase.0);
     }
-    pen.put("}");
+    writer.put("}");
 }
 
-fn write_answer<'a>(pen: &mut Pen<'_, 'a>, pieces: &[&Piece<'a>]) {
-    let (first, start) = (pieces[0], pen.at());
-    let members = first.form.get("item").object();
-    let is_simple = |piece: &&Piece| {
-        piece.text().is_some()
-            && piece.wire.0.is_none()
-            && !piece.form.has("refusal")
-            && !piece.form.has("continues")
+fn write_answer<'a>(writer: &mut JsonWriter<'_, 'a>, parts: &[&TurnPart<'a>]) {
+    let (first, start) = (parts[0], writer.at());
+    let members = first.hints.get("item").object();
+    let is_simple = |part: &&TurnPart| {
+        part.text().is_some()
+            && part.extra.0.is_none()
+            && !part.hints.has("refusal")
+            && !part.hints.has("continues")
     };
-    if pieces.iter().all(is_simple) && !members.has("id") && !members.has("status") {
-        open_message(pen, Role::Assistant)
-            .joined(pieces.iter().filter_map(|piece| piece.text()), "");
+    if parts.iter().all(is_simple) && !members.has("id") && !members.has("status") {
+        open_message(writer, Role::Assistant)
+            .joined(parts.iter().filter_map(|part| part.text()), "");
     } else {
-        let is_empty = first.form.says("empty") && first.text().is_none_or(<[u8]>::is_empty);
-        pen.put(r#"{"type":"message","role":"assistant","content":"#);
-        pen.array(pieces.iter().filter(|_| !is_empty), |pen, piece| write_answer_part(pen, piece));
+        let is_empty = first.hints.has_truthy("empty") && first.text().is_none_or(<[u8]>::is_empty);
+        writer.put(r#"{"type":"message","role":"assistant","content":"#);
+        writer.array(parts.iter().filter(|_| !is_empty), |writer, part| {
+            write_answer_part(writer, part)
+        });
     }
-    pen.put("}").onto(start, members);
+    writer.put("}").add_missing(start, members);
 }
 
-fn write_answer_part<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>) {
-    let (start, text) = (pen.at(), piece.text().unwrap_or_default());
-    match piece.body {
-        Body::Raw { data, .. } => pen.free(data),
-        _ if piece.form.says("refusal") => {
-            pen.between(r#"{"type":"refusal","refusal":""#, text, "\"}").onto(start, piece.wire)
-        }
-        _ => pen
+fn write_answer_part<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>) {
+    let (start, text) = (writer.at(), part.text().unwrap_or_default());
+    match part.body {
+        Body::Raw { data, .. } => writer.maybe_json(data),
+        _ if part.hints.has_truthy("refusal") => writer
+            .between(r#"{"type":"refusal","refusal":""#, text, "\"}")
+            .add_missing(start, part.extra),
+        _ => writer
             .between(r#"{"type":"output_text","text":""#, text, r#"","annotations":[]}"#)
-            .update(start, piece.wire),
+            .overwrite(start, part.extra),
     }
     .comma();
 }
 
-fn write_item<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>) {
-    let (start, mut wire) = (pen.at(), piece.wire);
-    match &piece.body {
+fn write_item<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>) {
+    let (start, mut extra) = (writer.at(), part.extra);
+    match &part.body {
         Body::Raw { data, .. } => {
-            pen.free(*data);
+            writer.maybe_json(*data);
             return;
         }
-        Body::Thinking(text) => return write_reasoning(pen, piece, text),
-        Body::Result(answer) => write_output(pen, piece, answer),
+        Body::Thinking(text) => return write_reasoning(writer, part, text),
+        Body::Result(result) => write_output(writer, part, result),
         Body::Call(call) => {
-            let input = custom_input(piece);
-            pen.put(if input.is_some() {
+            let input = custom_input(part);
+            writer.put(if input.is_some() {
                 r#"{"type":"custom_tool_call","call_id":""#
             } else {
                 r#"{"type":"function_call","call_id":""#
             });
-            pen.bytes(call.id).between(r#"","name":""#, or_unnamed(call.name), "\",");
+            writer.bytes(call.id).between(r#"","name":""#, or_unnamed(call.name), "\",");
             match input {
-                Some(text) => pen.put(r#""input":"#).string(text),
-                None => pen.put(r#""arguments":"#).text_arguments(call),
+                Some(text) => writer.put(r#""input":"#).string(text),
+                None => writer.put(r#""arguments":"#).text_arguments(call),
             };
-            if input.is_none() && piece.form.says("custom") {
-                wire = wire.without(&["id"], pen.plan.arena).object(); // Its prefix is that of another type of item.
+            if input.is_none() && part.hints.has_truthy("custom") {
+                extra = extra.without(&["id"], writer.plan.arena).object(); // Its prefix is that of another type of item.
             }
         }
         _ => unreachable!("it is a part of a message item"),
     }
-    pen.put("}").onto(start, wire);
+    writer.put("}").add_missing(start, extra);
 }
 
-fn write_output<'a>(pen: &mut Pen<'_, 'a>, result: &Piece<'a>, answer: &Answer<'a>) {
-    let plan = pen.plan;
-    let is_custom = plan
-        .pieces
-        .get(answer.call)
-        .map_or_else(|| result.form.says("custom"), |call| custom_input(call).is_some());
-    pen.put(if is_custom {
+fn write_output<'a>(
+    writer: &mut JsonWriter<'_, 'a>,
+    result_part: &TurnPart<'a>,
+    result: &ToolResult<'a>,
+) {
+    let plan = writer.plan;
+    let is_custom = plan.parts.get(result.call).map_or_else(
+        || result_part.hints.has_truthy("custom"),
+        |call| custom_input(call).is_some(),
+    );
+    writer.put(if is_custom {
         r#"{"type":"custom_tool_call_output","call_id":""#
     } else {
         r#"{"type":"function_call_output","call_id":""#
     });
-    pen.bytes(answer.id).put(r#"","output":"#);
-    if let Some(text) = plan.lone_text(answer) {
-        pen.string(text);
+    writer.bytes(result.id).put(r#"","output":"#);
+    if let Some(text) = plan.single_text(result) {
+        writer.string(text);
         return;
     }
-    let pieces = plan.result_pieces(result, true);
-    if pieces.is_empty() {
-        pen.string(b"")
+    let parts = plan.result_parts(result_part, true);
+    if parts.is_empty() {
+        writer.string(b"")
     } else {
-        pen.content(pieces.iter(), write_part)
+        writer.content(parts.iter(), write_part)
     };
 }
 
-fn write_reasoning<'a>(pen: &mut Pen<'_, 'a>, thinking: &Piece<'a>, text: Text<'a>) {
-    let start = pen.at();
-    pen.put(r#"{"type":"reasoning","summary":["#);
-    if thinking.form.says("in_content") {
-        pen.between(r#"],"content":[{"type":"reasoning_text","text":""#, text, "\"}");
-    } else if !text.is_empty() && !thinking.wire.has("content") {
-        pen.between(r#"{"type":"summary_text","text":""#, text, "\"}");
+fn write_reasoning<'a>(writer: &mut JsonWriter<'_, 'a>, thinking: &TurnPart<'a>, text: Text<'a>) {
+    let start = writer.at();
+    writer.put(r#"{"type":"reasoning","summary":["#);
+    if thinking.hints.has_truthy("in_content") {
+        writer.between(r#"],"content":[{"type":"reasoning_text","text":""#, text, "\"}");
+    } else if !text.is_empty() && !thinking.extra.has("content") {
+        writer.between(r#"{"type":"summary_text","text":""#, text, "\"}");
     }
     // Only a reply may have a status here.
-    let wire = thinking.wire.without(&["status"], pen.plan.arena);
-    pen.put("]}").update(start, wire);
+    let extra = thinking.extra.without(&["status"], writer.plan.arena);
+    writer.put("]}").overwrite(start, extra);
 }
 
-fn write_part<'a>(pen: &mut Pen<'_, 'a>, piece: &Piece<'a>) {
-    let (start, format) = (pen.at(), piece.form.get("format"));
-    match &piece.body {
+fn write_part<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>) {
+    let (start, format) = (writer.at(), part.hints.get("format"));
+    match &part.body {
         Body::Raw { data, .. } => {
-            pen.free(*data);
+            writer.maybe_json(*data);
             return;
         }
         Body::Text(text) => {
-            pen.between(r#"{"type":"input_text","text":""#, text, "\"");
+            writer.between(r#"{"type":"input_text","text":""#, text, "\"");
         }
         Body::Media(Media { kind: MediaKind::Audio, source: Source::Data, value, .. })
             if format.0.is_some() =>
         {
-            pen.between(
-                r#"{"type":"input_audio","input_audio":{"data":""#,
-                value,
-                r#"","format":"#,
-            )
-            .free(format)
-            .put("}");
+            writer
+                .between(
+                    r#"{"type":"input_audio","input_audio":{"data":""#,
+                    value,
+                    r#"","format":"#,
+                )
+                .maybe_json(format)
+                .put("}");
         }
         Body::Media(media @ Media { kind: MediaKind::Image | MediaKind::Audio, .. })
-            if !piece.form.says("file") =>
+            if !part.hints.has_truthy("file") =>
         {
             let kind = media.kind.name().as_bytes();
-            pen.between(r#"{"type":"input_"#, kind, "\",");
+            writer.between(r#"{"type":"input_"#, kind, "\",");
             match media.source {
-                Source::FileId => pen.put(r#""file_id":"#).string(media.value),
-                _ => pen.between("\"", kind, "_url\":").url(media),
+                Source::FileId => writer.put(r#""file_id":"#).string(media.value),
+                _ => writer.between("\"", kind, "_url\":").url(media),
             };
             if media.kind == MediaKind::Image
-                && !piece.form.says("no_detail")
-                && !piece.wire.has("detail")
+                && !part.hints.has_truthy("no_detail")
+                && !part.extra.has("detail")
             {
-                pen.put(r#","detail":"auto""#);
+                writer.put(r#","detail":"auto""#);
             }
         }
-        Body::Media(media) => write_file(pen, media, piece.form),
+        Body::Media(media) => write_file(writer, media, part.hints),
         _ => unreachable!("it is an item of its own"),
     }
-    pen.put("}").onto(start, piece.wire);
+    writer.put("}").add_missing(start, part.extra);
 }
 
-fn write_file<'a>(pen: &mut Pen<'_, 'a>, media: &Media<'a>, form: Free<'a>) {
-    pen.put(r#"{"type":"input_file","#);
+fn write_file<'a>(writer: &mut JsonWriter<'_, 'a>, media: &Media<'a>, hints: MaybeJson<'a>) {
+    writer.put(r#"{"type":"input_file","#);
     match media.source {
-        Source::FileId => pen.put(r#""file_id":"#).string(media.value),
-        Source::Url => pen.put(r#""file_url":"#).string(media.value),
-        _ if form.says("bare") => pen.put(r#""file_data":"#).string(media.value),
-        _ => pen.put(r#""file_data":"#).url(media),
+        Source::FileId => writer.put(r#""file_id":"#).string(media.value),
+        Source::Url => writer.put(r#""file_url":"#).string(media.value),
+        _ if hints.has_truthy("bare") => writer.put(r#""file_data":"#).string(media.value),
+        _ => writer.put(r#""file_data":"#).url(media),
     };
     if let Some(name) = media.name() {
-        pen.word("filename", name);
-    } else if media.source == Source::Data && !form.says("unnamed") {
-        let suffix = suffix_of(media.essence(pen.plan.arena));
-        pen.put(r#","filename":"document"#)
+        writer.optional_member("filename", name);
+    } else if media.source == Source::Data && !hints.has_truthy("unnamed") {
+        let suffix = suffix_of(media.essence(writer.plan.arena));
+        writer
+            .put(r#","filename":"document"#)
             .put(suffix.map_or("", |_| "."))
             .put(suffix.unwrap_or_default())
             .put("\"");

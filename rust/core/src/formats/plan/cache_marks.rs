@@ -1,31 +1,31 @@
 //! Cache marks: they cross between Anthropic and Bedrock, and stay within what each accepts.
 
 use super::cache_control::{ONE_HOUR, is_long, new_mark};
-use super::parameters::Surroundings;
-use super::report::Place;
+use super::parameters::Parameters;
+use super::report::Location;
 use super::state::Plan;
-use crate::formats::common::values::{Free, is_blank};
-use crate::formats::turns::turn::{Body, NONE, Piece, PieceId, Turn};
+use crate::formats::common::values::{MaybeJson, is_blank};
+use crate::formats::turns::turn::{Body, NO_PART, PartId, Turn, TurnPart};
 use crate::json::Type;
 use crate::memory::{Arena, Buffer};
 
-const MOST: usize = 4;
+const MAX_MARKS: usize = 4;
 /// A cache point that Bedrock's reader found no block before.
-fn point_in<'a>(piece: &Piece<'a>) -> Free<'a> {
-    match piece.body {
+fn cache_point_in<'a>(part: &TurnPart<'a>) -> MaybeJson<'a> {
+    match part.body {
         Body::Raw { provider: b"bedrock", data } => data.get("cachePoint").object(),
-        _ => Free(None),
+        _ => MaybeJson(None),
     }
 }
 
-fn can_bear(piece: &Piece<'_>, format: &str, arena: &Arena) -> bool {
-    match piece.body {
+fn can_carry_mark(part: &TurnPart<'_>, format: &str, arena: &Arena) -> bool {
+    match part.body {
         Body::Raw { provider, data } => {
             provider == format.as_bytes()
                 && data.of_type(Type::Object).is_some()
-                && point_in(piece).0.is_none()
+                && cache_point_in(part).0.is_none()
         }
-        Body::Text(text) => !is_blank(text, arena) || piece.form.says("is_separator"),
+        Body::Text(text) => !is_blank(text, arena) || part.hints.has_truthy("is_separator"),
         Body::Thinking(_) => false,
         _ => true,
     }
@@ -33,49 +33,49 @@ fn can_bear(piece: &Piece<'_>, format: &str, arena: &Arena) -> bool {
 
 /// Most pieces can be seen to have none without reading their extensions.
 #[inline(always)]
-fn may_have_mark(piece: &Piece<'_>, word: &memchr::memmem::Finder<'_>) -> bool {
-    matches!(piece.body, Body::Raw { .. })
-        || piece.extensions.0.is_some_and(|json| word.find(json.0).is_some())
+fn may_have_mark(part: &TurnPart<'_>, word: &memchr::memmem::Finder<'_>) -> bool {
+    matches!(part.body, Body::Raw { .. })
+        || part.extensions.0.is_some_and(|json| word.find(json.0).is_some())
 }
 
 /// A piece's mark, which leaves the place where its reader kept it.
-fn taken<'a>(piece: &mut Piece<'a>, format: &str, arena: &'a Arena) -> Free<'a> {
-    let respelled = |mark: Free<'a>| match mark.object().0 {
+fn take_mark<'a>(part: &mut TurnPart<'a>, format: &str, arena: &'a Arena) -> MaybeJson<'a> {
+    let converted = |mark: MaybeJson<'a>| match mark.object().0 {
         Some(_) => new_mark(
             format,
             Some(mark.get("ttl")).filter(|ttl| ttl.is_truthy()).and_then(|ttl| ttl.0),
             arena,
         ),
-        None => Free(None),
+        None => MaybeJson(None),
     };
-    let or = |one: Free<'a>, other| if one.is_truthy() { one } else { other };
-    let point = piece.form.get("cache_point");
-    piece.form = piece.form.without(&["cache_point"], arena).object();
-    let (control, is_foreign) = if let Body::Raw { provider, data } = &mut piece.body {
+    let or = |one: MaybeJson<'a>, other| if one.is_truthy() { one } else { other };
+    let point = part.hints.get("cache_point");
+    part.hints = part.hints.without(&["cache_point"], arena).object();
+    let (control, is_foreign) = if let Body::Raw { provider, data } = &mut part.body {
         (
             std::mem::replace(data, data.without(&["cache_control"], arena)).get("cache_control"),
             *provider != format.as_bytes(),
         )
     } else {
-        let rest = piece.wire.without(&["cache_control"], arena).object();
-        (std::mem::replace(&mut piece.wire, rest).get("cache_control"), false)
+        let rest = part.extra.without(&["cache_control"], arena).object();
+        (std::mem::replace(&mut part.extra, rest).get("cache_control"), false)
     };
     let own = or(point, control);
     let (own, other) = match format {
         "anthropic" => (
             own,
             or(
-                piece.extensions.get("bedrock").get("$form").get("cache_point").object(),
-                point_in(piece),
+                part.extensions.get("bedrock").get("$form").get("cache_point").object(),
+                cache_point_in(part),
             ),
         ),
         "bedrock" => (
-            or(if is_foreign { respelled(own) } else { own }, point_in(piece)),
-            piece.extensions.get("anthropic").get("cache_control"),
+            or(if is_foreign { converted(own) } else { own }, cache_point_in(part)),
+            part.extensions.get("anthropic").get("cache_control"),
         ),
-        _ => (own, Free(None)),
+        _ => (own, MaybeJson(None)),
     };
-    or(own.object(), respelled(other))
+    or(own.object(), converted(other))
 }
 
 impl<'a> Plan<'a> {
@@ -86,86 +86,85 @@ impl<'a> Plan<'a> {
             std::sync::LazyLock::new(|| memchr::memmem::Finder::new("\"cache_"));
         let (format, arena, word) = (self.rules.name, self.arena, &*WORD);
         // Only the turns up to `seen` have been searched for a bearer.
-        let (mut bearer, mut seen, mut has_any) = (NONE, 0, false);
+        let (mut carrier, mut seen, mut has_any) = (NO_PART, 0, false);
         for at in 0..turns.len() {
-            let pieces = &self.pieces;
-            let is_marked = |piece: &Piece| {
-                may_have_mark(piece, word)
-                    || pieces.any(piece.content(), |item| may_have_mark(item, word))
+            let parts = &self.parts;
+            let is_marked = |part: &TurnPart| {
+                may_have_mark(part, word)
+                    || parts.any(part.content(), |item| may_have_mark(item, word))
             };
-            if !pieces.any(turns[at].pieces, is_marked) {
+            if !parts.any(turns[at].parts, is_marked) {
                 continue;
             }
-            let last_bearer = |turn: &Turn<'a>| {
-                pieces.ids(turn.pieces).filter(|id| can_bear(&pieces[*id], format, arena)).last()
+            let last_carrier = |turn: &Turn<'a>| {
+                parts.ids(turn.parts).filter(|id| can_carry_mark(&parts[*id], format, arena)).last()
             };
-            bearer = turns[seen..at].iter().rev().find_map(last_bearer).unwrap_or(bearer);
+            carrier = turns[seen..at].iter().rev().find_map(last_carrier).unwrap_or(carrier);
             seen = at + 1;
-            let with_outer = |outer| {
-                pieces.ids(pieces[outer].content()).chain([outer]).map(move |id| (id, outer))
-            };
+            let with_outer =
+                |outer| parts.ids(parts[outer].content()).chain([outer]).map(move |id| (id, outer));
             for (id, outer) in
-                pieces.ids(turns[at].pieces).flat_map(with_outer).collect::<Buffer<_>>()
+                parts.ids(turns[at].parts).flat_map(with_outer).collect::<Buffer<_>>()
             {
-                let mark = taken(&mut self.pieces[id], format, arena);
-                if can_bear(&self.pieces[id], format, arena) {
-                    bearer = id;
+                let mark = take_mark(&mut self.parts[id], format, arena);
+                if can_carry_mark(&self.parts[id], format, arena) {
+                    carrier = id;
                 }
                 // Bedrock has no marks inside a result.
-                let marked = if id != outer && format == "bedrock" { outer } else { bearer };
-                if mark.0.is_some() && marked != NONE {
-                    (self.pieces[marked].cache_mark, has_any) = (mark, true);
+                let marked = if id != outer && format == "bedrock" { outer } else { carrier };
+                if mark.0.is_some() && marked != NO_PART {
+                    (self.parts[marked].cache_mark, has_any) = (mark, true);
                 }
             }
-            turns[at].pieces =
-                self.pieces.retained(turns[at].pieces, |piece| point_in(piece).0.is_none());
+            turns[at].parts =
+                self.parts.retained(turns[at].parts, |part| cache_point_in(part).0.is_none());
         }
         has_any
     }
 
     /// The last marks stay, since each covers all before it.
-    pub(super) fn limit_cache_marks(&mut self, around: &Surroundings<'a>) {
-        let (format, arena, pieces) = (self.rules.name, self.arena, &self.pieces);
+    pub(super) fn limit_cache_marks(&mut self, parameters: &Parameters<'a>) {
+        let (format, arena, parts) = (self.rules.name, self.arena, &self.parts);
         let end_of = |turns: &[Turn<'a>]| {
             let end = |turn: &Turn<'a>| {
-                pieces.ids(turn.pieces).filter(|id| can_bear(&pieces[*id], format, arena)).last()
+                parts.ids(turn.parts).filter(|id| can_carry_mark(&parts[*id], format, arena)).last()
             };
-            turns.iter().rev().find_map(end).filter(|_| around.adds_cache_marks)
+            turns.iter().rev().find_map(end).filter(|_| parameters.adds_cache_marks)
         };
-        let ends: Buffer<PieceId> =
+        let ends: Buffer<PartId> =
             [end_of(&self.system), end_of(&self.turns)].into_iter().flatten().collect();
         let all =
-            self.all_pieces().flat_map(|outer| pieces.ids(pieces[outer].content()).chain([outer]));
+            self.all_parts().flat_map(|outer| parts.ids(parts[outer].content()).chain([outer]));
         let marked: Buffer<_> =
-            all.filter(|id| pieces[*id].cache_mark.0.is_some() || ends.contains(id)).collect();
-        let room = match (self.server.has_cache_marks, self.is_whole) {
+            all.filter(|id| parts[*id].cache_mark.0.is_some() || ends.contains(id)).collect();
+        let room = match (self.server.has_cache_marks, self.is_request) {
             (false, _) => 0,
-            (true, true) => MOST.saturating_sub(around.cache_marks),
+            (true, true) => MAX_MARKS.saturating_sub(parameters.cache_marks),
             (true, false) => marked.len(),
         };
         let by_worth = marked.iter().filter(|id| !ends.contains(id)).chain(&*ends);
         for &id in by_worth.take(marked.len().saturating_sub(room)) {
-            self.pieces[id].cache_mark = Free(None);
-            if self.server.has_cache_marks && !around.adds_cache_marks {
-                self.report.lose_at("more than 4 cache marks", "", Place::Path("$"));
+            self.parts[id].cache_mark = MaybeJson(None);
+            if self.server.has_cache_marks && !parameters.adds_cache_marks {
+                self.report.lose_at("more than 4 cache marks", "", Location::Path("$"));
             }
         }
         let (added, mut precedes_long) = (&ends[ends.len().saturating_sub(room)..], false);
         for id in marked.iter().rev() {
-            let mark = &mut self.pieces[*id].cache_mark;
+            let mark = &mut self.parts[*id].cache_mark;
             if added.contains(id) && mark.0.is_none() {
                 *mark = new_mark(
                     format,
-                    (precedes_long && !around.has_short_mark).then_some(ONE_HOUR),
+                    (precedes_long && !parameters.has_short_mark).then_some(ONE_HOUR),
                     arena,
                 );
             }
             precedes_long |= is_long(*mark);
         }
         // Lines are a log, whose marks are put in order when it is sent.
-        let mut follows_short = around.has_short_mark;
-        for &id in marked.iter().filter(|_| self.is_whole) {
-            let Piece { cache_mark: mark, index, .. } = &mut self.pieces[id];
+        let mut follows_short = parameters.has_short_mark;
+        for &id in marked.iter().filter(|_| self.is_request) {
+            let TurnPart { cache_mark: mark, index, .. } = &mut self.parts[id];
             if mark.0.is_none() {
                 continue;
             }

@@ -1,7 +1,7 @@
 //! Call ids that a provider accepts. The same history always gets the same ones.
 
 use super::names::{DIGEST_LENGTH, digest, legal_name};
-use super::rules::{IdRules, Spelling};
+use super::rules::{IdRules, NameRules};
 use super::servers::CallIds;
 use super::state::Plan;
 use crate::formats::common::values::{Text, joined, unescaped};
@@ -13,7 +13,7 @@ struct Ids<'a> {
     rules: IdRules,
     arena: &'a Arena,
     /// Each id that is in use, and in which run of the assistant's turns. Runs count from 1.
-    taken: Table<Text<'a>, u32>,
+    in_use: Table<Text<'a>, u32>,
     run: u32,
     attempts: Table<Text<'a>, usize>,
 }
@@ -26,7 +26,7 @@ impl<'a> Plan<'a> {
         let mut ids = Ids {
             rules,
             arena,
-            taken: Table::with_capacity(capacity),
+            in_use: Table::with_capacity(capacity),
             run: 1,
             attempts: Table::with_capacity(0),
         };
@@ -36,20 +36,20 @@ impl<'a> Plan<'a> {
                 rules.may_recur && turn.role == Role::Assistant && previous_role != Role::Assistant,
             );
             previous_role = turn.role;
-            let mut rest = turn.pieces;
-            while let Some(id) = self.pieces.shift(&mut rest) {
-                let paired = match &self.pieces[id].body {
-                    Body::Result(answer) => self.pieces.get(answer.call).map(|call| &call.body),
+            let mut rest = turn.parts;
+            while let Some(id) = self.parts.shift(&mut rest) {
+                let paired = match &self.parts[id].body {
+                    Body::Result(result) => self.parts.get(result.call).map(|call| &call.body),
                     _ => None,
                 };
                 let paired = if let Some(Body::Call(call)) = paired { call.id } else { b"" };
-                let index = self.pieces[id].index;
-                match &mut self.pieces[id].body {
+                let index = self.parts[id].index;
+                match &mut self.parts[id].body {
                     Body::Call(call) if rules.required || !call.id.is_empty() => {
                         call.id = ids.unused(call.id);
                     }
-                    Body::Result(answer) if rules.required || !answer.id.is_empty() => {
-                        answer.id = match (paired, answer.id) {
+                    Body::Result(result) if rules.required || !result.id.is_empty() => {
+                        result.id = match (paired, result.id) {
                             ([], []) => digest(&format!("result {index}"), arena),
                             ([], given) => ids.legal(given),
                             _ => paired,
@@ -60,13 +60,13 @@ impl<'a> Plan<'a> {
             }
         }
         if self.server.call_ids != CallIds::Any {
-            self.respell_ids(turns);
+            self.fit_ids_to_server(turns);
         }
     }
 
-    fn respell_ids(&mut self, turns: &[Turn<'a>]) {
+    fn fit_ids_to_server(&mut self, turns: &[Turn<'a>]) {
         let (wanted, arena) = (self.server.call_ids, self.arena);
-        let respelled = |id: Text<'a>| match wanted {
+        let for_server = |id: Text<'a>| match wanted {
             CallIds::None => b"",
             _ if id.is_empty()
                 || (id.len() == DIGEST_LENGTH && id.iter().all(u8::is_ascii_alphanumeric)) =>
@@ -76,10 +76,10 @@ impl<'a> Plan<'a> {
             _ => digest(unescaped(id, arena), arena),
         };
         for turn in turns {
-            self.pieces.retained(turn.pieces, |piece| {
-                match &mut piece.body {
-                    Body::Call(call) => call.id = respelled(call.id),
-                    Body::Result(answer) => answer.id = respelled(answer.id),
+            self.parts.retained(turn.parts, |part| {
+                match &mut part.body {
+                    Body::Call(call) => call.id = for_server(call.id),
+                    Body::Result(result) => result.id = for_server(result.id),
                     _ => {}
                 }
                 true
@@ -92,7 +92,7 @@ impl<'a> Ids<'a> {
     fn unused(&mut self, given: Text<'a>) -> Text<'a> {
         let mut chosen = self.legal(given);
         while chosen.is_empty()
-            || std::mem::replace(self.taken.get_or_insert(chosen, 0), self.run) == self.run
+            || std::mem::replace(self.in_use.get_or_insert(chosen, 0), self.run) == self.run
         {
             let attempt = self.attempts.get_or_insert(given, 0);
             *attempt += 1;
@@ -103,8 +103,8 @@ impl<'a> Ids<'a> {
     }
 
     fn legal(&self, given: Text<'a>) -> Text<'a> {
-        let spelled = legal_name(given, self.rules.spelling, self.arena);
-        if std::ptr::eq(spelled, given) || spelled == given {
+        let legal = legal_name(given, self.rules.name_rules, self.arena);
+        if std::ptr::eq(legal, given) || legal == given {
             given
         } else {
             self.with_digest(given, unescaped(given, self.arena))
@@ -112,8 +112,8 @@ impl<'a> Ids<'a> {
     }
 
     fn with_digest(&self, given: Text<'a>, seed: &str) -> Text<'a> {
-        let longest = self.rules.spelling.longest - DIGEST_LENGTH - 1;
-        let stem = legal_name(given, Spelling { longest, ..self.rules.spelling }, self.arena);
+        let max_length = self.rules.name_rules.max_length - DIGEST_LENGTH - 1;
+        let stem = legal_name(given, NameRules { max_length, ..self.rules.name_rules }, self.arena);
         joined(
             &[stem, if stem.is_empty() { b"" } else { b"_" }, digest(seed, self.arena)],
             self.arena,

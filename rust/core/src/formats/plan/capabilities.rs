@@ -1,58 +1,59 @@
 //! What a provider can hold of a history. The rest is left out and reported.
 
-use super::report::Place;
+use super::report::Location;
 use super::state::Plan;
 use crate::formats::common::media::Media;
-use crate::formats::turns::turn::{Body, List, Piece, PieceId, Role};
+use crate::formats::turns::turn::{Body, PartId, PartList, Role, TurnPart};
 use crate::json::Type;
 use crate::message::part::Source;
 
 impl<'a> Plan<'a> {
     /// The pieces that fit in a turn of this role.
     #[inline]
-    pub(super) fn fitted(&mut self, mut list: List, role: Role) -> List {
-        if self.pieces.plain_text(list).is_some_and(|text| !text.is_empty()) {
+    pub(super) fn supported_parts(&mut self, mut list: PartList, role: Role) -> PartList {
+        if self.parts.plain_text(list).is_some_and(|text| !text.is_empty()) {
             return list;
         }
-        let mut kept = List::EMPTY;
-        while let Some(id) = self.pieces.shift(&mut list) {
+        let mut kept = PartList::EMPTY;
+        while let Some(id) = self.parts.shift(&mut list) {
             if self.fits(id, role) {
-                self.pieces.append(&mut kept, id);
+                self.parts.append(&mut kept, id);
             }
         }
         kept
     }
 
-    fn fits(&mut self, id: PieceId, role: Role) -> bool {
-        let piece = &self.pieces[id];
-        if let Body::Media(media) = piece.body {
+    fn fits(&mut self, id: PartId, role: Role) -> bool {
+        let part = &self.parts[id];
+        if let Body::Media(media) = part.body {
             return self.fit_media(id, media);
         }
-        let misfit = self.misfit(piece, role);
+        let unsupported_part = self.unsupported_part(part, role);
         // Empty thinking says nothing, so leaving it out is no loss.
-        if matches!(piece.body, Body::Thinking([])) && piece.extensions.0.is_none() {
-            return misfit.is_none();
+        if matches!(part.body, Body::Thinking([])) && part.extensions.0.is_none() {
+            return unsupported_part.is_none();
         }
-        let unfinished =
-            || piece.form.says("incomplete").then_some("a block that its reply left unfinished");
-        if let Some(lost) = misfit.or_else(unfinished) {
-            self.report.lose(lost, piece.index);
+        let unfinished = || {
+            part.hints.has_truthy("incomplete").then_some("a block that its reply left unfinished")
+        };
+        if let Some(lost) = unsupported_part.or_else(unfinished) {
+            self.report.lose(lost, part.index);
             return false;
         }
-        match piece.body {
+        match part.body {
             // An empty text may be there only for another provider, as to hold a signature.
-            Body::Text([]) => return piece.is_own || piece.origins().next().is_none(),
-            Body::Result(mut answer) => {
-                answer.content = self.fitted(answer.content, role);
-                self.pieces[id].body = Body::Result(answer);
+            Body::Text([]) => return part.is_native || part.origins().next().is_none(),
+            Body::Result(mut result) => {
+                result.content = self.supported_parts(result.content, role);
+                self.parts[id].body = Body::Result(result);
             }
             _ => {}
         }
         true
     }
 
-    fn misfit(&self, piece: &Piece<'a>, role: Role) -> Option<&'static str> {
-        match piece.body {
+    fn unsupported_part(&self, part: &TurnPart<'a>, role: Role) -> Option<&'static str> {
+        match part.body {
             Body::Raw { provider, data } => {
                 let is_ours = provider == self.rules.name.as_bytes()
                     && data.0.is_some_and(|data| data.kind() != Type::Null);
@@ -61,22 +62,22 @@ impl<'a> Plan<'a> {
                 } else if data.of_type(Type::Object).is_none() {
                     Some("a raw block that is no object")
                 } else {
-                    (self.rules.refusal_of_raw)(data)
+                    (self.rules.unsupported_raw)(data)
                 }
             }
             Body::Unknown => Some("a part of an unknown type"),
             Body::Thinking(_) | Body::Call(_) if role != Role::Assistant => {
                 Some("thinking or a tool call outside an assistant message")
             }
-            Body::Thinking(_) if !(self.rules.accepts_thinking)(piece) => {
+            Body::Thinking(_) if !(self.rules.accepts_thinking)(part) => {
                 Some("thinking that is unsigned or another provider's")
             }
             _ => None,
         }
     }
 
-    fn fit_media(&mut self, id: PieceId, mut media: Media<'a>) -> bool {
-        let (index, arena) = (self.pieces[id].index, self.arena);
+    fn fit_media(&mut self, id: PartId, mut media: Media<'a>) -> bool {
+        let (index, arena) = (self.parts[id].index, self.arena);
         if let Some(path) = media.given(Source::Path) {
             let Some(data) = self.read_file(path, index) else { return false };
             let named = Media { filename: media.name().or(Some(path)), ..media };
@@ -86,19 +87,19 @@ impl<'a> Plan<'a> {
         if let Some(true_type) = media.true_type(arena).filter(|true_type| !true_type.is_empty()) {
             media.mime_type = Some(true_type);
         }
-        (self.rules.settle_type)(&mut media, arena);
-        self.pieces[id].body = Body::Media(media);
-        let piece = &self.pieces[id];
+        (self.rules.adjust_mime_type)(&mut media, arena);
+        self.parts[id].body = Body::Media(media);
+        let part = &self.parts[id];
         let refusal = self
-            .refusal_of_source(piece, &media)
-            .or_else(|| (self.rules.refusal_of)(piece, &media, arena));
+            .unsupported_source(part, &media)
+            .or_else(|| (self.rules.unsupported_media)(part, &media, arena));
         let Some(refusal) = refusal else { return true };
         let Some(text) = media.text_of_document(arena) else {
             self.report.lose(refusal, index);
             return false;
         };
-        self.report.lose_at(refusal, ": sent as text", Place::Message(index));
-        self.pieces[id] = Piece::new(Body::Text(text), index);
+        self.report.lose_at(refusal, ": sent as text", Location::Message(index));
+        self.parts[id] = TurnPart::new(Body::Text(text), index);
         true
     }
 
@@ -109,18 +110,18 @@ impl<'a> Plan<'a> {
         };
         self.files[at]
             .1
-            .inspect_err(|reason| self.report.note([reason, "", "", ""], Place::Message(index)))
+            .inspect_err(|reason| self.report.add([reason, "", "", ""], Location::Message(index)))
             .ok()
     }
 
-    fn refusal_of_source(&self, piece: &Piece<'a>, media: &Media<'a>) -> Option<&'static str> {
+    fn unsupported_source(&self, part: &TurnPart<'a>, media: &Media<'a>) -> Option<&'static str> {
         if media.owner().is_some_and(|owner| owner != self.rules.name) {
             return Some("another provider's private URL");
         }
         let shared = self.rules.shares_files_with.map(str::as_bytes);
         let is_elsewhere =
-            media.source == Source::FileId && !piece.is_own && piece.origins().next().is_some();
-        (is_elsewhere && !piece.origins().any(|origin| Some(origin) == shared))
+            media.source == Source::FileId && !part.is_native && part.origins().next().is_some();
+        (is_elsewhere && !part.origins().any(|origin| Some(origin) == shared))
             .then_some("another provider's file id")
     }
 }

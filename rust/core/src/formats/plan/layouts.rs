@@ -4,8 +4,8 @@ use super::rules::Layout;
 use super::servers::Thinking;
 use super::state::{Plan, retain};
 use crate::formats::common::values::{is_blank, joined, quoted, without_trailing_space};
-use crate::formats::turns::part_pool::Pieces;
-use crate::formats::turns::turn::{Body, List, Piece, Role, Turn};
+use crate::formats::turns::part_pool::PartPool;
+use crate::formats::turns::turn::{Body, PartList, Role, Turn, TurnPart};
 use crate::json::Json;
 use crate::memory::{Arena, Buffer};
 
@@ -18,64 +18,64 @@ impl<'a> Plan<'a> {
     /// Set the turns that are hoisted into the system prompt, and the others.
     pub(super) fn lay_out(&mut self, turns: Buffer<Turn<'a>>) {
         self.turns = match self.rules.layout {
-            Layout::Alternating => self.taking_turns(turns),
+            Layout::Alternating => self.as_alternating(turns),
             Layout::CallsLast => self.as_chat(turns),
             Layout::Items => self.without_closing_thinking(turns),
         };
     }
 
     /// A system message that came from mid-history stays there, and the others are hoisted.
-    fn taking_turns(&mut self, mut turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
+    fn as_alternating(&mut self, mut turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
         let (had_any, mut empty_prefill) = (!turns.is_empty(), None);
         retain(&mut turns, |turn| {
-            turn.pieces = if self.rules.refuses_blank_text {
-                self.pieces.without_blank_text(turn.pieces, self.arena)
+            turn.parts = if self.rules.refuses_blank_text {
+                self.parts.without_blank_text(turn.parts, self.arena)
             } else {
-                self.pieces.without_empty_text(turn.pieces)
+                self.parts.without_empty_text(turn.parts)
             };
-            if turn.role.is_system() && !turn.form.says("inline") {
+            if turn.role.is_system() && !turn.hints.has_truthy("inline") {
                 self.system.push(*turn);
                 return false;
             }
-            empty_prefill = (turn.form.says("prefill") && self.rules.continues_final_turn)
+            empty_prefill = (turn.hints.has_truthy("prefill") && self.rules.continues_final_turn)
                 .then_some(turn.index);
-            !turn.pieces.is_empty()
+            !turn.parts.is_empty()
         });
-        let mut spoken = self.bridged(turns);
-        self.alternate(&mut spoken);
-        if self.rules.continues_final_turn && self.is_whole {
-            self.end_well(&mut spoken);
+        let mut dialogue = self.bridged(turns);
+        self.alternate(&mut dialogue);
+        if self.rules.continues_final_turn && self.is_request {
+            self.trim_prefill(&mut dialogue);
         }
         let can_open = |turn: &Turn<'a>| {
-            (self.rules.can_open)(turn, self.pieces.any(turn.pieces, Piece::is_call))
+            (self.rules.can_open)(turn, self.parts.any(turn.parts, TurnPart::is_call))
         };
-        if had_any && self.is_whole && !spoken.first().is_some_and(can_open) {
-            spoken.insert(0, Turn::new(Role::User, self.pieces.lone_text(OPENING, 0), 0));
+        if had_any && self.is_request && !dialogue.first().is_some_and(can_open) {
+            dialogue.insert(0, Turn::new(Role::User, self.parts.single_text(OPENING, 0), 0));
         }
-        if let Some(index) = empty_prefill.filter(|_| !self.ends_in_prefill(&spoken)) {
-            spoken.push(Turn::new(Role::Assistant, List::EMPTY, index));
+        if let Some(index) = empty_prefill.filter(|_| !self.ends_in_prefill(&dialogue)) {
+            dialogue.push(Turn::new(Role::Assistant, PartList::EMPTY, index));
         }
-        spoken
+        dialogue
     }
 
     fn ends_in_prefill(&self, turns: &[Turn<'a>]) -> bool {
-        self.is_whole && turns.last().is_some_and(|turn| turn.role == Role::Assistant)
+        self.is_request && turns.last().is_some_and(|turn| turn.role == Role::Assistant)
     }
 
-    fn end_well(&mut self, spoken: &mut Buffer<Turn<'a>>) {
-        while let Some(turn) = spoken.last_mut().filter(|turn| turn.role == Role::Assistant) {
-            let (kept, gone) = self.pieces.without_last(turn.pieces, Piece::is_thinking);
+    fn trim_prefill(&mut self, dialogue: &mut Buffer<Turn<'a>>) {
+        while let Some(turn) = dialogue.last_mut().filter(|turn| turn.role == Role::Assistant) {
+            let (kept, gone) = self.parts.without_last(turn.parts, TurnPart::is_thinking);
             for id in gone {
-                self.report.lose("thinking at the end of a history", self.pieces[id].index);
+                self.report.lose("thinking at the end of a history", self.parts[id].index);
             }
-            turn.pieces = kept;
+            turn.parts = kept;
             if !kept.is_empty() {
-                if let Body::Text(text) = &mut self.pieces[kept.last].body {
+                if let Body::Text(text) = &mut self.parts[kept.last].body {
                     *text = without_trailing_space(text, self.arena);
                 }
                 return;
             }
-            spoken.pop();
+            dialogue.pop();
         }
     }
 
@@ -89,8 +89,8 @@ impl<'a> Plan<'a> {
                 role => role,
             };
             let may_think = plan.rules.keeps_thinking_apart && turn.role == Role::Assistant;
-            let thinks = may_think && plan.pieces.any(turn.pieces, Piece::is_thinking);
-            let calls = may_think && plan.pieces.any(turn.pieces, Piece::is_call);
+            let thinks = may_think && plan.parts.any(turn.parts, TurnPart::is_thinking);
+            let calls = may_think && plan.parts.any(turn.parts, TurnPart::is_call);
             let joins = last == Some(turn.role) && !(thinks && has_thinking && !has_calls);
             (has_thinking, has_calls) =
                 (thinks || (joins && has_thinking), calls || (joins && has_calls));
@@ -109,9 +109,9 @@ impl<'a> Plan<'a> {
         for at in 0..turns.len() {
             let last = count.checked_sub(1).map(|last| turns[last].role);
             if joins(self, last, &mut turns[at]) {
-                let (Turn { pieces, wire, .. }, last) = (turns[at], &mut turns[count - 1]);
-                self.pieces.join(&mut last.pieces, pieces);
-                last.wire = last.wire.merged(wire, self.arena);
+                let (Turn { parts, extra, .. }, last) = (turns[at], &mut turns[count - 1]);
+                self.parts.join(&mut last.parts, parts);
+                last.extra = last.extra.merged(extra, self.arena);
             } else {
                 if count < at {
                     turns[count] = turns[at];
@@ -124,13 +124,13 @@ impl<'a> Plan<'a> {
 
     fn as_chat(&mut self, mut turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
         if self.rules.refuses_empty_replies {
-            let says = |piece: &Piece| {
-                !matches!(piece.body, Body::Text([]) | Body::Thinking([])) || piece.wire.0.is_some()
+            let has_content = |part: &TurnPart| {
+                !matches!(part.body, Body::Text([]) | Body::Thinking([])) || part.extra.0.is_some()
             };
             retain(&mut turns, |turn| {
                 turn.role != Role::Assistant
-                    || turn.wire.0.is_some()
-                    || self.pieces.any(turn.pieces, says)
+                    || turn.extra.0.is_some()
+                    || self.parts.any(turn.parts, has_content)
             });
         }
         // Results must directly follow their calls, so what else the assistant said joins those.
@@ -138,29 +138,29 @@ impl<'a> Plan<'a> {
         if self.has_tools {
             self.merge_turns(&mut turns, |plan, _, turn| {
                 let joins = is_calling && turn.role == Role::Assistant;
-                is_calling = joins || plan.pieces.any(turn.pieces, Piece::is_call);
+                is_calling = joins || plan.parts.any(turn.parts, TurnPart::is_call);
                 joins
             });
         }
         let mut turns = self.bridged(turns);
-        let (pieces, arena) = (&self.pieces, self.arena);
-        if let (Thinking::Field(key), Some(stand_in)) =
-            (self.server.thinking, self.server.thinking_stand_in)
+        let (parts, arena) = (&self.parts, self.arena);
+        if let (Thinking::Field(key), Some(placeholder)) =
+            (self.server.thinking, self.server.thinking_placeholder)
         {
             let lacks_it = |turn: &&mut Turn| {
-                pieces.any(turn.pieces, Piece::is_call)
-                    && !pieces.any(turn.pieces, Piece::is_thinking)
+                parts.any(turn.parts, TurnPart::is_call)
+                    && !parts.any(turn.parts, TurnPart::is_thinking)
             };
             for turn in turns.iter_mut().filter(lacks_it) {
-                turn.wire = turn.wire.with(key, quoted(stand_in.as_bytes(), arena), arena);
+                turn.extra = turn.extra.with(key, quoted(placeholder.as_bytes(), arena), arena);
             }
         }
         if self.server.marks_prefill
             && self.ends_in_prefill(&turns)
             && let Some(last) =
-                turns.last_mut().filter(|last| !pieces.any(last.pieces, Piece::is_call))
+                turns.last_mut().filter(|last| !parts.any(last.parts, TurnPart::is_call))
         {
-            last.wire = last.wire.with("prefix", Json(b"true"), arena);
+            last.extra = last.extra.with("prefix", Json(b"true"), arena);
         }
         turns
     }
@@ -176,7 +176,7 @@ impl<'a> Plan<'a> {
             {
                 bridged.push(Turn::new(
                     Role::Assistant,
-                    self.pieces.lone_text(BRIDGE, turn.index),
+                    self.parts.single_text(BRIDGE, turn.index),
                     turn.index,
                 ));
             }
@@ -187,46 +187,46 @@ impl<'a> Plan<'a> {
 
     /// A reasoning item with an id is refused without an item of the assistant's after it.
     fn without_closing_thinking(&mut self, mut turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
-        let (mut is_followed, mut is_spoken_after) = (false, false);
+        let (mut is_followed, mut has_later_turn) = (false, false);
         for turn in turns.iter_mut().rev() {
             if turn.role != Role::Assistant {
-                (is_followed, is_spoken_after) = (false, true);
+                (is_followed, has_later_turn) = (false, true);
                 continue;
             }
-            let may_stand = |piece: &Piece| {
-                is_spoken_after && !piece.wire.has("id") && piece.wire.has("encrypted_content")
+            let may_stand = |part: &TurnPart| {
+                has_later_turn && !part.extra.has("id") && part.extra.has("encrypted_content")
             };
-            let pieces = self.pieces.without_empty_text(turn.pieces);
-            let (kept, gone) = self.pieces.without_last(pieces, |piece| {
-                !is_followed && piece.is_thinking() && !may_stand(piece)
-            });
+            let parts = self.parts.without_empty_text(turn.parts);
+            let (kept, gone) = self
+                .parts
+                .without_last(parts, |part| !is_followed && part.is_thinking() && !may_stand(part));
             for id in gone {
-                self.report.lose("reasoning that nothing follows", self.pieces[id].index);
+                self.report.lose("reasoning that nothing follows", self.parts[id].index);
             }
-            turn.pieces = kept;
+            turn.parts = kept;
             is_followed |= !kept.is_empty();
         }
         turns
     }
 }
 
-impl<'a> Pieces<'a> {
+impl<'a> PartPool<'a> {
     #[inline(always)]
-    fn without_empty_text(&mut self, list: List) -> List {
-        let goes = |piece: &Piece| matches!(piece.body, Body::Text([])) && !piece.is_own;
-        if self.any(list, goes) { self.retained(list, |piece| !goes(piece)) } else { list }
+    fn without_empty_text(&mut self, list: PartList) -> PartList {
+        let goes = |part: &TurnPart| matches!(part.body, Body::Text([])) && !part.is_native;
+        if self.any(list, goes) { self.retained(list, |part| !goes(part)) } else { list }
     }
 
     #[inline(always)]
-    fn without_blank_text(&mut self, list: List, arena: &'a Arena) -> List {
-        if !self.any(list, |piece| is_blank_text(piece, arena)) {
+    fn without_blank_text(&mut self, list: PartList, arena: &'a Arena) -> PartList {
+        if !self.any(list, |part| is_blank_text(part, arena)) {
             return list;
         }
         let mut joined = without_blank_text(self.iter(list).copied().collect(), arena).into_iter();
-        self.retained(list, |piece| {
-            let stays = !is_blank_text(piece, arena);
+        self.retained(list, |part| {
+            let stays = !is_blank_text(part, arena);
             if let Some(changed) = stays.then(|| joined.next()).flatten() {
-                piece.body = changed.body;
+                part.body = changed.body;
             }
             stays
         })
@@ -234,32 +234,34 @@ impl<'a> Pieces<'a> {
 }
 
 #[inline(always)]
-fn is_blank_text(piece: &Piece<'_>, arena: &Arena) -> bool {
-    piece.text().is_some_and(|text| is_blank(text, arena)) && !piece.form.says("is_separator")
+fn is_blank_text(part: &TurnPart<'_>, arena: &Arena) -> bool {
+    part.text().is_some_and(|text| is_blank(text, arena)) && !part.hints.has_truthy("is_separator")
 }
 
 /// For providers that refuse blank text. Space between two texts joins the first.
-pub fn without_blank_text<'a>(pieces: Buffer<Piece<'a>>, arena: &'a Arena) -> Buffer<Piece<'a>> {
-    if !pieces.iter().any(|piece| is_blank_text(piece, arena)) {
-        return pieces;
+pub fn without_blank_text<'a>(
+    parts: Buffer<TurnPart<'a>>,
+    arena: &'a Arena,
+) -> Buffer<TurnPart<'a>> {
+    if !parts.iter().any(|part| is_blank_text(part, arena)) {
+        return parts;
     }
-    let mut kept = Buffer::with_capacity(pieces.len());
+    let mut kept = Buffer::with_capacity(parts.len());
     let mut at = 0;
-    while let Some(piece) = pieces.get(at) {
-        let blanks =
-            pieces[at + 1..].iter().take_while(|piece| is_blank_text(piece, arena)).count();
-        let spaces = &pieces[at + 1..(at + 1 + blanks).min(pieces.len() - 1).max(at + 1)];
+    while let Some(part) = parts.get(at) {
+        let blanks = parts[at + 1..].iter().take_while(|part| is_blank_text(part, arena)).count();
+        let spaces = &parts[at + 1..(at + 1 + blanks).min(parts.len() - 1).max(at + 1)];
         at += 1 + blanks;
-        if is_blank_text(piece, arena) {
+        if is_blank_text(part, arena) {
             continue;
         }
-        let mut piece = *piece;
-        if let (Body::Text(text), false) = (&mut piece.body, spaces.is_empty()) {
+        let mut part = *part;
+        if let (Body::Text(text), false) = (&mut part.body, spaces.is_empty()) {
             let texts: Buffer<_> =
-                std::iter::once(*text).chain(spaces.iter().filter_map(Piece::text)).collect();
+                std::iter::once(*text).chain(spaces.iter().filter_map(TurnPart::text)).collect();
             *text = joined(&texts, arena);
         }
-        kept.push(piece);
+        kept.push(part);
     }
     kept
 }

@@ -2,37 +2,38 @@
 
 use sha2::{Digest, Sha256};
 
-use super::rules::Spelling;
+use super::rules::NameRules;
 use crate::formats::common::values::{Text, escaped, joined, unescaped};
 use crate::history::table::Table;
 use crate::memory::{Arena, Buffer};
 
-impl Spelling {
+impl NameRules {
     /// Whether a name is plainly legal. One that is not plain may be legal all the same.
     #[inline]
     pub fn allows(self, name: Text<'_>) -> bool {
-        let is_usual = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-        name.len() <= self.longest
-            && self.marks.is_none_or(|marks| {
-                name.iter().fold(true, |all, byte| all & is_usual(byte))
-                    || name.iter().all(|byte| is_usual(byte) || marks.contains(byte))
+        let is_always_legal =
+            |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        name.len() <= self.max_length
+            && self.punctuation.is_none_or(|punctuation| {
+                name.iter().fold(true, |all, byte| all & is_always_legal(byte))
+                    || name.iter().all(|byte| is_always_legal(byte) || punctuation.contains(byte))
             })
     }
 }
 
 #[inline]
-pub fn legal_name<'a>(name: Text<'a>, spelling: Spelling, arena: &'a Arena) -> Text<'a> {
-    if spelling.allows(name) {
+pub fn legal_name<'a>(name: Text<'a>, name_rules: NameRules, arena: &'a Arena) -> Text<'a> {
+    if name_rules.allows(name) {
         return name;
     }
     let is_legal = |letter: char| {
         letter.is_ascii_alphanumeric()
-            || spelling
-                .marks
-                .is_none_or(|marks| marks.iter().any(|mark| char::from(*mark) == letter))
+            || name_rules.punctuation.is_none_or(|punctuation| {
+                punctuation.iter().any(|mark| char::from(*mark) == letter)
+            })
     };
     let mut legal = Buffer::new();
-    for letter in unescaped(name, arena).chars().take(spelling.longest) {
+    for letter in unescaped(name, arena).chars().take(name_rules.max_length) {
         legal.extend_from_slice(
             if is_legal(letter) { letter } else { '_' }.encode_utf8(&mut [0; 4]).as_bytes(),
         );
@@ -42,40 +43,41 @@ pub fn legal_name<'a>(name: Text<'a>, spelling: Spelling, arena: &'a Arena) -> T
 
 /// A legal name for each that is not, in order of the old ones. Two tools never get the same one.
 #[derive(Default)]
-pub struct Respellings<'a>(Buffer<(Text<'a>, Text<'a>)>);
+pub struct RenamedTools<'a>(Buffer<(Text<'a>, Text<'a>)>);
 
-impl<'a> Respellings<'a> {
+impl<'a> RenamedTools<'a> {
     /// `defined` lists the names in the tools' definitions, and `used` those in the history.
     pub fn of(
         are_defined_legal: bool,
         defined: impl FnOnce() -> Buffer<Text<'a>>,
         used: &(impl Iterator<Item = Text<'a>> + Clone),
-        spelling: Spelling,
+        name_rules: NameRules,
         arena: &'a Arena,
     ) -> Self {
-        if are_defined_legal && used.clone().all(|name| spelling.allows(name)) {
+        if are_defined_legal && used.clone().all(|name| name_rules.allows(name)) {
             return Self::default();
         }
         let names: Buffer<_> = defined().into_iter().chain(used.clone()).collect();
-        let (mut taken, mut seen) = (Table::with_capacity(0), Table::with_capacity(0));
-        for &name in names.iter().filter(|name| spelling.allows(name)) {
-            taken.get_or_insert(name, true);
+        let (mut in_use, mut seen) = (Table::with_capacity(0), Table::with_capacity(0));
+        for &name in names.iter().filter(|name| name_rules.allows(name)) {
+            in_use.get_or_insert(name, true);
         }
-        let mut respelled = Buffer::new();
-        for &name in names.iter().filter(|name| !spelling.allows(name)) {
+        let mut renamed_tools = Buffer::new();
+        for &name in names.iter().filter(|name| !name_rules.allows(name)) {
             if std::mem::replace(seen.get_or_insert(name, false), true) {
                 continue;
             }
-            let mut spelled = legal_name(name, spelling, arena);
-            if taken.get_mut(&spelled).is_some() {
-                let stem = &spelled[..spelled.len().min(spelling.longest - DIGEST_LENGTH - 1)];
-                spelled = joined(&[stem, b"_", digest(unescaped(name, arena), arena)], arena);
+            let mut new_name = legal_name(name, name_rules, arena);
+            if in_use.get_mut(&new_name).is_some() {
+                let stem =
+                    &new_name[..new_name.len().min(name_rules.max_length - DIGEST_LENGTH - 1)];
+                new_name = joined(&[stem, b"_", digest(unescaped(name, arena), arena)], arena);
             }
-            taken.get_or_insert(spelled, true);
-            respelled.push((name, spelled));
+            in_use.get_or_insert(new_name, true);
+            renamed_tools.push((name, new_name));
         }
-        respelled.sort_unstable();
-        Self(respelled)
+        renamed_tools.sort_unstable();
+        Self(renamed_tools)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -94,5 +96,5 @@ pub const DIGEST_LENGTH: usize = 9;
 pub fn digest<'a>(seed: &str, arena: &'a Arena) -> Text<'a> {
     let digits = Sha256::digest(seed).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
     let digits = digits.take(DIGEST_LENGTH).map(|digit| b"0123456789abcdef"[usize::from(digit)]);
-    arena.keep(|out| out.extend(digits)).0
+    arena.alloc_with(|out| out.extend(digits)).0
 }

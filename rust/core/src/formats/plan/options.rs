@@ -1,7 +1,7 @@
 //! One write: its options, and what it had no place for.
 
 use super::servers::Server;
-use crate::formats::common::values::{Free, Text};
+use crate::formats::common::values::{MaybeJson, Text};
 
 /// What reading a `path` part's file gave: its base64, or the reason of the loss.
 pub type File<'a> = Result<Text<'a>, &'a str>;
@@ -9,11 +9,11 @@ pub type File<'a> = Result<Text<'a>, &'a str>;
 pub struct Options<'a> {
     pub server: &'static Server,
     /// False for lines, which may continue a file, and so get no opening turn.
-    pub is_whole: bool,
+    pub is_request: bool,
     /// The keys beside the messages.
-    pub beside: Free<'a>,
+    pub parameters: MaybeJson<'a>,
     pub adds_cache_marks: bool,
-    pub notes_losses: bool,
+    pub reports_losses: bool,
     /// By path, in order.
     pub files: &'a [(Text<'a>, File<'a>)],
 }

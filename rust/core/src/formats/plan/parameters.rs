@@ -6,17 +6,17 @@ use memchr::memmem::Finder;
 
 use super::cache_control::{ONE_HOUR, is_long, new_mark};
 use super::options::Options;
-use super::report::Place;
+use super::report::Location;
 use super::rules::Rules;
 use super::state::Plan;
 use crate::formats::common::values::{
-    Free, Text, json_without_lone_surrogates, made, object, quoted,
+    MaybeJson, Text, build_json, json_without_lone_surrogates, object, quoted,
 };
 use crate::json::{Json, Type, enclose, leading_string};
 use crate::memory::{Arena, Buffer};
 
 /// Where the providers define tools, and the objects within those that hold a tool's name.
-const HOLDERS: [Text; 13] = [
+const TOOL_CONTAINERS: [Text; 13] = [
     b"tools",
     b"functions",
     b"function",
@@ -36,8 +36,8 @@ static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"name\":\""));
 static CACHE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cache"));
 
 #[allow(clippy::struct_excessive_bools, reason = "they are independent facts")]
-pub struct Surroundings<'a> {
-    beside: Free<'a>,
+pub struct Parameters<'a> {
+    body: MaybeJson<'a>,
     arena: &'a Arena,
     /// Whether every name in them is surely legal for a tool.
     pub has_legal_names: bool,
@@ -49,19 +49,20 @@ pub struct Surroundings<'a> {
     will_mark_tools: bool,
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> Parameters<'a> {
     pub fn of(rules: &Rules, options: &Options<'a>, arena: &'a Arena) -> Self {
-        let beside =
-            Free(options.beside.object().0.map(|json| json_without_lone_surrogates(json, arena)));
-        let bytes = beside.0.map_or(&b""[..], |json| json.0);
+        let body = MaybeJson(
+            options.parameters.object().0.map(|json| json_without_lone_surrogates(json, arena)),
+        );
+        let bytes = body.0.map_or(&b""[..], |json| json.0);
         let mut names = NAME
             .find_iter(bytes)
             .map(|at| leading_string(&bytes[at + NAME.needle().len() - 1..]).bytes());
         let has_legal_names =
-            rules.tool_names.is_none_or(|spelling| names.all(|name| spelling.allows(name)));
+            rules.tool_names.is_none_or(|name_rules| names.all(|name| name_rules.allows(name)));
         let adds_cache_marks = options.adds_cache_marks;
-        let mut around = Self {
-            beside,
+        let mut parameters = Self {
+            body,
             arena,
             has_legal_names,
             cache_marks: 0,
@@ -72,90 +73,96 @@ impl<'a> Surroundings<'a> {
         if let Some(key) =
             rules.cache_key.filter(|_| adds_cache_marks || CACHE.find(bytes).is_some())
         {
-            let tools = tools_in(beside);
+            let tools = tools_in(body);
             for mark in
                 tools.objects().map(|tool| tool.get(key).object()).filter(|mark| mark.0.is_some())
             {
-                around.cache_marks += 1;
-                around.has_short_mark |= !is_long(mark);
+                parameters.cache_marks += 1;
+                parameters.has_short_mark |= !is_long(mark);
             }
-            around.will_mark_tools = adds_cache_marks
-                && last_markable(tools).is_some_and(|tool| !Free::from(tool).says(key));
-            around.cache_marks +=
-                usize::from(beside.says("cache_control")) + usize::from(around.will_mark_tools);
+            parameters.will_mark_tools = adds_cache_marks
+                && last_markable(tools).is_some_and(|tool| !MaybeJson::from(tool).has_truthy(key));
+            parameters.cache_marks += usize::from(body.has_truthy("cache_control"))
+                + usize::from(parameters.will_mark_tools);
         }
-        around
+        parameters
     }
 
     pub fn tool_names(&self) -> Buffer<Text<'a>> {
         let mut names = Buffer::new();
-        let mut note = |name| {
+        let mut gather = |name| {
             names.push(name);
             None
         };
-        self.beside.0.map(|beside| self.renamed(beside, false, &mut note));
+        self.body.0.map(|body| self.with_renamed_tools(body, false, &mut gather));
         names
     }
 
     /// The keys, with the tools respelled as their calls were, and their end marked.
-    pub fn following(&self, plan: &mut Plan<'a>) -> Free<'a> {
-        let (arena, mut beside) = (self.arena, self.beside);
-        if let Some(json) = beside.0.filter(|_| !plan.respelled.is_empty()) {
-            let mut respell = |name| {
-                let spelled = plan.respelled.get(name)?;
-                plan.report.lose_at("such a tool name: respelled", "", Place::Path("$.tools"));
-                Some(spelled)
+    pub fn updated_for(&self, plan: &mut Plan<'a>) -> MaybeJson<'a> {
+        let (arena, mut body) = (self.arena, self.body);
+        if let Some(json) = body.0.filter(|_| !plan.renamed_tools.is_empty()) {
+            let mut rename = |name| {
+                let new_name = plan.renamed_tools.get(name)?;
+                plan.report.lose_at("such a tool name: respelled", "", Location::Path("$.tools"));
+                Some(new_name)
             };
-            beside = self.renamed(json, false, &mut respell).into();
+            body = self.with_renamed_tools(json, false, &mut rename).into();
             let path = ["toolConfig", "functionCallingConfig", "allowedFunctionNames"];
-            beside = with_items(beside, &path, arena, &mut |item, out| {
-                let spelled = Free::from(item).string().and_then(|name| plan.respelled.get(name));
-                out.extend_from_slice(spelled.map_or(item, |name| quoted(name, arena)).0);
+            body = with_items(body, &path, arena, &mut |item, out| {
+                let new_name =
+                    MaybeJson::from(item).string().and_then(|name| plan.renamed_tools.get(name));
+                out.extend_from_slice(new_name.map_or(item, |name| quoted(name, arena)).0);
             });
         }
         if !self.will_mark_tools {
-            return beside;
+            return body;
         }
         let mark = new_mark(plan.rules.name, plan.has_long_mark.then_some(ONE_HOUR), arena)
             .0
             .unwrap_or(Json(b"{}"));
         let is_point = plan.rules.cache_key == Some("cachePoint");
         let path: &[&str] =
-            if beside.says("tools") { &["tools"] } else { &["toolConfig", "tools"] };
-        let last = last_markable(tools_in(beside));
-        with_items(beside, path, arena, &mut |item, out| match last {
+            if body.has_truthy("tools") { &["tools"] } else { &["toolConfig", "tools"] };
+        let last = last_markable(tools_in(body));
+        with_items(body, path, arena, &mut |item, out| match last {
             Some(last) if !std::ptr::eq(last.0, item.0) => out.extend_from_slice(item.0),
             _ if is_point => out.push_all(&[item.0, b",{\"cachePoint\":", mark.0, b"}"]),
             _ => out.extend_from_slice(
-                Free::from(item).with("cache_control", mark, arena).0.unwrap_or(item).0,
+                MaybeJson::from(item).with("cache_control", mark, arena).0.unwrap_or(item).0,
             ),
         })
     }
 
-    /// `json`, with what `rename` makes of each tool's name. `is_held`: it stands under a holder.
-    fn renamed(
+    /// `json`, with what `rename` makes of each tool's name. `in_container`: it stands under a holder.
+    fn with_renamed_tools(
         &self,
         json: Json<'a>,
-        is_held: bool,
+        in_container: bool,
         rename: &mut impl FnMut(Text<'a>) -> Option<Text<'a>>,
     ) -> Json<'a> {
         match json.kind() {
             Type::Array => {
-                let items: Buffer<_> =
-                    json.items().map(|item| self.renamed(item, is_held, rename)).collect();
-                made(self.arena, |out| {
+                let items: Buffer<_> = json
+                    .items()
+                    .map(|item| self.with_renamed_tools(item, in_container, rename))
+                    .collect();
+                build_json(self.arena, |out| {
                     items.iter().for_each(|item| out.push_all(&[b",", item.0]));
                     enclose(0, *b"[]", out);
                 })
             }
             Type::Object => {
-                let members = json.members().map(|(key, value)| match Free::from(value).string() {
-                    Some(name) if is_held && key == b"name" => {
-                        (key, rename(name).map_or(value, |name| quoted(name, self.arena)))
-                    }
-                    _ if HOLDERS.contains(&key) => (key, self.renamed(value, true, rename)),
-                    _ => (key, value),
-                });
+                let members =
+                    json.members().map(|(key, value)| match MaybeJson::from(value).string() {
+                        Some(name) if in_container && key == b"name" => {
+                            (key, rename(name).map_or(value, |name| quoted(name, self.arena)))
+                        }
+                        _ if TOOL_CONTAINERS.contains(&key) => {
+                            (key, self.with_renamed_tools(value, true, rename))
+                        }
+                        _ => (key, value),
+                    });
                 object(members.collect::<Buffer<_>>().into_iter(), self.arena)
             }
             _ => json,
@@ -163,27 +170,27 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-fn tools_in(beside: Free<'_>) -> Free<'_> {
-    if beside.says("tools") { beside.get("tools") } else { beside.get("toolConfig").get("tools") }
+fn tools_in(body: MaybeJson<'_>) -> MaybeJson<'_> {
+    if body.has_truthy("tools") { body.get("tools") } else { body.get("toolConfig").get("tools") }
 }
 
 /// A tool that is loaded only when it is searched for is no part of the cached prefix.
-fn last_markable(tools: Free<'_>) -> Option<Json<'_>> {
-    tools.objects().filter(|tool| !tool.says("defer_loading")).last()?.0
+fn last_markable(tools: MaybeJson<'_>) -> Option<Json<'_>> {
+    tools.objects().filter(|tool| !tool.has_truthy("defer_loading")).last()?.0
 }
 
-/// `holder`, with what `write` makes of each item of the array at `path`, if there is one.
+/// `container`, with what `write` makes of each item of the array at `path`, if there is one.
 fn with_items<'a>(
-    holder: Free<'a>,
+    container: MaybeJson<'a>,
     path: &[&'a str],
     arena: &'a Arena,
     write: &mut impl FnMut(Json<'a>, &mut Buffer),
-) -> Free<'a> {
+) -> MaybeJson<'a> {
     if let [key, rest @ ..] = path {
-        let inner = with_items(holder.get(key), rest, arena, write);
-        return inner.0.map_or(holder, |inner| holder.with(key, inner, arena));
+        let inner = with_items(container.get(key), rest, arena, write);
+        return inner.0.map_or(container, |inner| container.with(key, inner, arena));
     }
-    let Some(array) = holder.of_type(Type::Array) else { return holder };
+    let Some(array) = container.of_type(Type::Array) else { return container };
     let mut out = Buffer::new();
     for item in array.items() {
         out.push(b',');

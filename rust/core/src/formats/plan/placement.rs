@@ -1,10 +1,10 @@
 //! Puts each result after its call, and moves media to where it is allowed.
 
-use super::rules::{Layout, Place, Rules};
+use super::rules::{Layout, MediaPosition, Rules};
 use super::servers::CallIds;
 use super::state::Plan;
 use crate::formats::common::values::joined;
-use crate::formats::turns::turn::{Body, List, NONE, Piece, PieceId, Role, Turn};
+use crate::formats::turns::turn::{Body, NO_PART, PartId, PartList, Role, Turn, TurnPart};
 use crate::memory::Buffer;
 
 const SEE_ATTACHMENT: &str = "(see the attachment that follows)";
@@ -13,8 +13,8 @@ const SEE_ATTACHMENT: &str = "(see the attachment that follows)";
 #[derive(Clone, Copy)]
 struct Exchange {
     role: Option<Role>,
-    moved: List,
-    first_call: PieceId,
+    moved: PartList,
+    first_call: PartId,
     has_results: bool,
     has_result_ids: bool,
 }
@@ -22,8 +22,8 @@ struct Exchange {
 impl Exchange {
     const NEW: Self = Self {
         role: None,
-        moved: List::EMPTY,
-        first_call: NONE,
+        moved: PartList::EMPTY,
+        first_call: NO_PART,
         has_results: false,
         has_result_ids: false,
     };
@@ -32,12 +32,12 @@ impl Exchange {
     fn ends_before(&self, role: Role) -> bool {
         self.has_results
             || self.role.is_some_and(|own| own != role)
-            || (!self.moved.is_empty() && self.first_call == NONE)
+            || (!self.moved.is_empty() && self.first_call == NO_PART)
     }
 }
 
 /// Sorting by this puts the turns in order: the exchange, the place in it, and the call's rank.
-type Rank = (usize, Stage, PieceId);
+type Rank = (usize, Stage, PartId);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
@@ -52,7 +52,7 @@ struct Placer<'p, 'a> {
     ranks: Buffer<Rank>,
     exchanges: Buffer<Exchange>,
     /// Each call's exchange, in the order of the calls.
-    calls: Buffer<(PieceId, usize)>,
+    calls: Buffer<(PartId, usize)>,
 }
 
 impl<'a> Plan<'a> {
@@ -80,18 +80,19 @@ impl<'a> Plan<'a> {
     /// Whether no media must move, and each result is a turn that answers the next call waiting.
     fn is_in_place(&self, turns: &[Turn<'a>]) -> bool {
         let (mut calls, mut answered, mut role) = (Buffer::new(), 0, Role::Other);
-        let moves = |piece: &Piece<'a>, place| must_move(self.rules, piece, place);
+        let moves = |part: &TurnPart<'a>, position| must_move(self.rules, part, position);
         for turn in turns {
             if turn.role == Role::Tool {
                 let only = self
-                    .pieces
-                    .get(turn.pieces.first)
-                    .filter(|_| turn.pieces.first == turn.pieces.last);
-                let Some(Body::Result(answer)) = only.map(|piece| &piece.body) else {
+                    .parts
+                    .get(turn.parts.first)
+                    .filter(|_| turn.parts.first == turn.parts.last);
+                let Some(Body::Result(result)) = only.map(|part| &part.body) else {
                     return false;
                 };
-                let is_next = calls.get(answered) == Some(&answer.call) && !answer.follows_up;
-                if !is_next || self.pieces.any(answer.content, |piece| moves(piece, Place::Result))
+                let is_next = calls.get(answered) == Some(&result.call) && !result.follows_up;
+                if !is_next
+                    || self.parts.any(result.content, |part| moves(part, MediaPosition::Result))
                 {
                     return false;
                 }
@@ -102,11 +103,11 @@ impl<'a> Plan<'a> {
                 calls.clear();
             }
             role = turn.role;
-            for id in self.pieces.ids(turn.pieces) {
-                let piece = &self.pieces[id];
-                if piece.is_call() {
+            for id in self.parts.ids(turn.parts) {
+                let part = &self.parts[id];
+                if part.is_call() {
                     calls.push(id);
-                } else if piece.is_result() || moves(piece, Place::Turn(role)) {
+                } else if part.is_result() || moves(part, MediaPosition::Turn(role)) {
                     return false;
                 }
             }
@@ -118,49 +119,50 @@ impl<'a> Plan<'a> {
 impl<'a> Placer<'_, 'a> {
     /// Each result as a turn of its own. What else a tool message holds is the user's.
     fn cut_tool_turn(&mut self, turn: &Turn<'a>) {
-        let (mut rest, mut others) = (turn.pieces, List::EMPTY);
-        while let Some(id) = self.plan.pieces.shift(&mut rest) {
-            let piece = &self.plan.pieces[id];
-            match piece.body {
+        let (mut rest, mut others) = (turn.parts, PartList::EMPTY);
+        while let Some(id) = self.plan.parts.shift(&mut rest) {
+            let part = &self.plan.parts[id];
+            match part.body {
                 // The others take one result for each call.
-                Body::Result(answer)
-                    if answer.follows_up && self.plan.rules.name != "anthropic" =>
+                Body::Result(result)
+                    if result.follows_up && self.plan.rules.name != "anthropic" =>
                 {
-                    let words = [b"A later result of ", self.plan.pieces.name_of(&answer), b":"];
+                    let words = [b"A later result of ", self.plan.parts.name_of(&result), b":"];
                     let heading =
-                        Piece::new(Body::Text(joined(&words, self.plan.arena)), piece.index);
-                    for piece in
-                        std::iter::once(heading).chain(self.plan.result_pieces(piece, true))
-                    {
-                        self.plan.pieces.add(&mut others, piece);
+                        TurnPart::new(Body::Text(joined(&words, self.plan.arena)), part.index);
+                    for part in std::iter::once(heading).chain(self.plan.result_parts(part, true)) {
+                        self.plan.parts.add(&mut others, part);
                     }
                 }
-                _ if piece.is_result() || (self.plan.rules.stands_among_results)(piece) => {
+                _ if part.is_result() || (self.plan.rules.stands_among_results)(part) => {
                     self.place_result(*turn, id);
                 }
-                _ => self.plan.pieces.append(&mut others, id),
+                _ => self.plan.parts.append(&mut others, id),
             }
         }
         if !others.is_empty() {
-            self.place_turn(Turn { pieces: others, role: Role::User, ..*turn });
+            self.place_turn(Turn { parts: others, role: Role::User, ..*turn });
         }
     }
 
     fn cut_turn(&mut self, turn: &Turn<'a>) {
-        if !self.plan.pieces.any(turn.pieces, Piece::is_result) {
+        if !self.plan.parts.any(turn.parts, TurnPart::is_result) {
             return self.place_turn(*turn);
         }
-        let (mut rest, mut run) = (turn.pieces, List::EMPTY);
-        while let Some(id) = self.plan.pieces.shift(&mut rest) {
-            let is_result = self.plan.pieces[id].is_result();
+        let (mut rest, mut run) = (turn.parts, PartList::EMPTY);
+        while let Some(id) = self.plan.parts.shift(&mut rest) {
+            let is_result = self.plan.parts[id].is_result();
             if !is_result {
-                self.plan.pieces.append(&mut run, id);
+                self.plan.parts.append(&mut run, id);
             }
             if (is_result || rest.is_empty()) && !run.is_empty() {
-                self.place_turn(Turn { pieces: std::mem::replace(&mut run, List::EMPTY), ..*turn });
+                self.place_turn(Turn {
+                    parts: std::mem::replace(&mut run, PartList::EMPTY),
+                    ..*turn
+                });
             }
             if is_result {
-                self.place_result(Turn::new(Role::Tool, List::EMPTY, turn.index), id);
+                self.place_result(Turn::new(Role::Tool, PartList::EMPTY, turn.index), id);
             }
         }
     }
@@ -170,47 +172,47 @@ impl<'a> Placer<'_, 'a> {
         if self.exchanges[self.exchanges.len() - 1].ends_before(turn.role) {
             self.exchanges.push(Exchange::NEW);
         }
-        let (at, was_empty) = (self.exchanges.len() - 1, turn.pieces.is_empty());
-        turn.pieces = self.staying(turn.pieces, Place::Turn(turn.role), at);
+        let (at, was_empty) = (self.exchanges.len() - 1, turn.parts.is_empty());
+        turn.parts = self.staying(turn.parts, MediaPosition::Turn(turn.role), at);
         let exchange = &mut self.exchanges[at];
-        for call in self.plan.pieces.ids(turn.pieces).filter(|id| self.plan.pieces[*id].is_call()) {
+        for call in self.plan.parts.ids(turn.parts).filter(|id| self.plan.parts[*id].is_call()) {
             exchange.first_call = exchange.first_call.min(call);
             self.calls.push((call, at));
         }
-        if was_empty || !turn.pieces.is_empty() {
+        if was_empty || !turn.parts.is_empty() {
             exchange.role = Some(turn.role);
             self.turns.push(turn);
-            self.ranks.push((at, Stage::Turn, NONE));
+            self.ranks.push((at, Stage::Turn, NO_PART));
         }
     }
 
-    fn place_result(&mut self, mut turn: Turn<'a>, id: PieceId) {
-        let (mut at, mut rank) = (self.exchanges.len() - 1, NONE);
-        if let Body::Result(mut answer) = self.plan.pieces[id].body {
-            let stays = answer.follows_up
-                || (self.plan.rules.layout == Layout::Items && answer.is_misplaced);
-            let home = self.exchange_of(answer.call);
+    fn place_result(&mut self, mut turn: Turn<'a>, id: PartId) {
+        let (mut at, mut rank) = (self.exchanges.len() - 1, NO_PART);
+        if let Body::Result(mut result) = self.plan.parts[id].body {
+            let stays = result.follows_up
+                || (self.plan.rules.layout == Layout::Items && result.is_misplaced);
+            let home = self.exchange_of(result.call);
             at = home.filter(|_| !stays).unwrap_or(at);
-            rank = if home == Some(at) { answer.call } else { NONE };
-            self.exchanges[at].has_result_ids |= !answer.id.is_empty();
-            let staying = self.staying(answer.content, Place::Result, at);
-            if staying != answer.content {
-                answer.content = if staying.is_empty() {
-                    self.plan.pieces.lone_text(SEE_ATTACHMENT, turn.index)
+            rank = if home == Some(at) { result.call } else { NO_PART };
+            self.exchanges[at].has_result_ids |= !result.id.is_empty();
+            let staying = self.staying(result.content, MediaPosition::Result, at);
+            if staying != result.content {
+                result.content = if staying.is_empty() {
+                    self.plan.parts.single_text(SEE_ATTACHMENT, turn.index)
                 } else {
                     staying
                 };
-                self.plan.pieces[id].body = Body::Result(answer);
+                self.plan.parts[id].body = Body::Result(result);
             }
         }
         self.exchanges[at].has_results = true;
-        turn.pieces = List::EMPTY;
-        self.plan.pieces.append(&mut turn.pieces, id);
+        turn.parts = PartList::EMPTY;
+        self.plan.parts.append(&mut turn.parts, id);
         self.turns.push(turn);
         self.ranks.push((at, Stage::Result, rank));
     }
 
-    fn exchange_of(&self, call: PieceId) -> Option<usize> {
+    fn exchange_of(&self, call: PartId) -> Option<usize> {
         let near = self.calls.iter().rev().take(4).find(|(known, _)| *known == call);
         let far = || {
             self.calls
@@ -222,16 +224,21 @@ impl<'a> Placer<'_, 'a> {
     }
 
     #[inline(always)]
-    fn staying(&mut self, mut list: List, place: Place, exchange: usize) -> List {
-        let Plan { pieces, rules, .. } = &mut *self.plan;
-        let moves = |piece: &Piece<'a>| must_move(rules, piece, place);
-        if !pieces.any(list, moves) {
+    fn staying(
+        &mut self,
+        mut list: PartList,
+        position: MediaPosition,
+        exchange: usize,
+    ) -> PartList {
+        let Plan { parts, rules, .. } = &mut *self.plan;
+        let moves = |part: &TurnPart<'a>| must_move(rules, part, position);
+        if !parts.any(list, moves) {
             return list;
         }
-        let mut staying = List::EMPTY;
-        while let Some(id) = pieces.shift(&mut list) {
-            pieces.append(
-                if moves(&pieces[id]) { &mut self.exchanges[exchange].moved } else { &mut staying },
+        let mut staying = PartList::EMPTY;
+        while let Some(id) = parts.shift(&mut list) {
+            parts.append(
+                if moves(&parts[id]) { &mut self.exchanges[exchange].moved } else { &mut staying },
                 id,
             );
         }
@@ -239,23 +246,23 @@ impl<'a> Placer<'_, 'a> {
     }
 
     fn in_order(mut self) -> Buffer<Turn<'a>> {
-        let Plan { pieces, rules, server, .. } = &*self.plan;
+        let Plan { parts, rules, server, .. } = &*self.plan;
         // The order stays if it is the provider's own, or is itself what pairs the results.
         let keeps_order = |exchange: &Exchange| {
-            let is_own = pieces.get(exchange.first_call).is_some_and(|call| call.is_own);
+            let is_native = parts.get(exchange.first_call).is_some_and(|call| call.is_native);
             !rules.pairs_by_position
-                || (is_own && server.call_ids != CallIds::None)
+                || (is_native && server.call_ids != CallIds::None)
                 || !exchange.has_result_ids
         };
         for (at, stage, call) in self.ranks.iter_mut() {
             if *stage == Stage::Result && keeps_order(&self.exchanges[*at]) {
-                *call = NONE;
+                *call = NO_PART;
             }
         }
         for (at, exchange) in self.exchanges.iter().enumerate() {
-            if let Some(first) = pieces.get(exchange.moved.first) {
+            if let Some(first) = parts.get(exchange.moved.first) {
                 self.turns.push(Turn::new(Role::User, exchange.moved, first.index));
-                self.ranks.push((at, Stage::Moved, NONE));
+                self.ranks.push((at, Stage::Moved, NO_PART));
             }
         }
         if self.ranks.is_sorted() {
@@ -268,6 +275,6 @@ impl<'a> Placer<'_, 'a> {
 }
 
 #[inline(always)]
-fn must_move(rules: &Rules, piece: &Piece<'_>, place: Place) -> bool {
-    matches!(&piece.body, Body::Media(media) if !(rules.allows_media)(place, piece, media))
+fn must_move(rules: &Rules, part: &TurnPart<'_>, position: MediaPosition) -> bool {
+    matches!(&part.body, Body::Media(media) if !(rules.allows_media)(position, part, media))
 }

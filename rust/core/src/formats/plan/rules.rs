@@ -1,8 +1,8 @@
 //! What a provider accepts. `plan` fits a history to these rules. `rules.py` explains each.
 
 use crate::formats::common::media::Media;
-use crate::formats::common::values::Free;
-use crate::formats::turns::turn::{Piece, Role, Turn};
+use crate::formats::common::values::MaybeJson;
+use crate::formats::turns::turn::{Role, Turn, TurnPart};
 use crate::memory::Arena;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,30 +14,30 @@ pub enum Layout {
 
 /// The longest id or name, in characters, and what it may have besides ASCII letters and digits.
 #[derive(Clone, Copy)]
-pub struct Spelling {
-    pub longest: usize,
+pub struct NameRules {
+    pub max_length: usize,
     /// `None` allows anything.
-    pub marks: Option<&'static [u8]>,
+    pub punctuation: Option<&'static [u8]>,
 }
 
-impl Spelling {
-    pub const ANY: Self = Self { longest: usize::MAX, marks: None };
+impl NameRules {
+    pub const ANY: Self = Self { max_length: usize::MAX, punctuation: None };
 
-    pub const fn name(longest: usize) -> Self {
-        Self { longest, marks: Some(b"_-") }
+    pub const fn name(max_length: usize) -> Self {
+        Self { max_length, punctuation: Some(b"_-") }
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct IdRules {
     pub required: bool,
-    pub spelling: Spelling,
+    pub name_rules: NameRules,
     pub may_recur: bool,
 }
 
 /// Where media stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum MediaPosition {
     Turn(Role),
     Result,
 }
@@ -47,8 +47,8 @@ pub struct Rules {
     pub name: &'static str,
     pub layout: Layout,
     pub id_rules: IdRules,
-    pub tool_names: Option<Spelling>,
-    pub speaker_names: Option<Spelling>,
+    pub tool_names: Option<NameRules>,
+    pub speaker_names: Option<NameRules>,
     pub shares_files_with: Option<&'static str>,
     pub has_raw_blocks: bool,
     pub has_text_arguments: bool,
@@ -60,22 +60,22 @@ pub struct Rules {
     pub cache_key: Option<&'static str>,
     /// Given the turn, and whether it has calls.
     pub can_open: fn(&Turn<'_>, bool) -> bool,
-    pub accepts_thinking: fn(&Piece<'_>) -> bool,
-    pub allows_media: fn(Place, &Piece<'_>, &Media<'_>) -> bool,
-    pub stands_among_results: fn(&Piece<'_>) -> bool,
-    pub refusal_of: for<'a> fn(&Piece<'a>, &Media<'a>, &'a Arena) -> Option<&'static str>,
+    pub accepts_thinking: fn(&TurnPart<'_>) -> bool,
+    pub allows_media: fn(MediaPosition, &TurnPart<'_>, &Media<'_>) -> bool,
+    pub stands_among_results: fn(&TurnPart<'_>) -> bool,
+    pub unsupported_media: for<'a> fn(&TurnPart<'a>, &Media<'a>, &'a Arena) -> Option<&'static str>,
     /// Beyond what holds for every provider.
-    pub refusal_of_raw: fn(Free<'_>) -> Option<&'static str>,
-    pub settle_type: for<'a> fn(&mut Media<'a>, &'a Arena),
+    pub unsupported_raw: fn(MaybeJson<'_>) -> Option<&'static str>,
+    pub adjust_mime_type: for<'a> fn(&mut Media<'a>, &'a Arena),
     /// The keys of the system prompt and of the list.
     pub history_keys: [&'static str; 2],
 }
 
 impl Rules {
-    pub const USUAL: Self = Self {
+    pub const DEFAULT: Self = Self {
         name: "",
         layout: Layout::Alternating,
-        id_rules: IdRules { required: true, spelling: Spelling::ANY, may_recur: false },
+        id_rules: IdRules { required: true, name_rules: NameRules::ANY, may_recur: false },
         tool_names: None,
         speaker_names: None,
         shares_files_with: None,
@@ -88,12 +88,12 @@ impl Rules {
         continues_final_turn: false,
         cache_key: None,
         can_open: |_, _| true,
-        accepts_thinking: |thinking| thinking.is_own,
-        allows_media: |place, _, _| place == Place::Turn(Role::User),
+        accepts_thinking: |thinking| thinking.is_native,
+        allows_media: |position, _, _| position == MediaPosition::Turn(Role::User),
         stands_among_results: |_| false,
-        refusal_of: |_, _, _| None,
-        refusal_of_raw: |_| None,
-        settle_type: |_, _| {},
+        unsupported_media: |_, _, _| None,
+        unsupported_raw: |_| None,
+        adjust_mime_type: |_, _| {},
         history_keys: ["system", "messages"],
     };
 }

@@ -23,7 +23,7 @@ pub struct Server {
     pub call_ids: CallIds,
     pub thinking: Thinking,
     /// What stands in that field of a turn that makes calls and has no thinking.
-    pub thinking_stand_in: Option<&'static str>,
+    pub thinking_placeholder: Option<&'static str>,
     pub has_developer_role: bool,
     pub has_speaker_names: bool,
     pub has_result_names: bool,
@@ -36,7 +36,7 @@ pub struct Server {
 pub const ANY: Server = Server {
     call_ids: CallIds::Any,
     thinking: Thinking::AsGiven,
-    thinking_stand_in: None,
+    thinking_placeholder: None,
     has_developer_role: true,
     has_speaker_names: true,
     has_result_names: true,
@@ -65,13 +65,13 @@ pub fn server_named(name: &[u8]) -> Option<&'static Server> {
         b"cerebras" => &Server { thinking: REASONING, ..UNCACHED },
         b"deepseek" => &Server {
             thinking: REASONING_CONTENT,
-            thinking_stand_in: Some(""),
+            thinking_placeholder: Some(""),
             has_developer_role: false,
             ..ANY
         },
         b"moonshot" => &Server {
             thinking: REASONING_CONTENT,
-            thinking_stand_in: Some("(no reasoning)"),
+            thinking_placeholder: Some("(no reasoning)"),
             ..ANY
         },
         b"llama.cpp" => &Server { types_answers: true, ..ANY },

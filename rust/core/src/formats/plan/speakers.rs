@@ -1,17 +1,17 @@
 //! Maps each turn's role and speaker name to those that the provider accepts.
 
 use super::names::legal_name;
-use super::report::Place;
+use super::report::Location;
 use super::state::Plan;
 use crate::formats::turns::turn::{Role, Turn};
 
 impl<'a> Plan<'a> {
     #[inline(always)]
-    pub(super) fn settle_speaker(&mut self, turn: &mut Turn<'a>) {
+    pub(super) fn fit_speaker(&mut self, turn: &mut Turn<'a>) {
         if turn.role == Role::Other {
-            self.report.note(
+            self.report.add(
                 [self.rules.name, " has no such role: sent as the user's", "", ""],
-                Place::Message(turn.index),
+                Location::Message(turn.index),
             );
             turn.role = Role::User;
         }
@@ -19,11 +19,11 @@ impl<'a> Plan<'a> {
             turn.role = Role::System;
         }
         let Some(name) = turn.name.take().filter(|_| turn.role != Role::Tool) else { return };
-        let Some(spelling) = self.rules.speaker_names.filter(|_| self.server.has_speaker_names)
+        let Some(name_rules) = self.rules.speaker_names.filter(|_| self.server.has_speaker_names)
         else {
             return self.report.lose("the name of a speaker", turn.index);
         };
-        turn.name = Some(legal_name(name, spelling, self.arena));
+        turn.name = Some(legal_name(name, name_rules, self.arena));
         if turn.name != Some(name) {
             self.report.lose("such a name of a speaker: respelled", turn.index);
         }

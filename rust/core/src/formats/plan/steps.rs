@@ -1,9 +1,9 @@
 //! `make_plan` runs the steps of planning in order. Python counterpart:
 //! `formats/providers/shared/plan.py`.
 
-use super::names::Respellings;
+use super::names::RenamedTools;
 use super::options::Options;
-use super::parameters::Surroundings;
+use super::parameters::Parameters;
 use super::report::Report;
 use super::rules::Rules;
 use super::servers::Thinking;
@@ -16,47 +16,47 @@ pub fn make_plan<'a>(
     messages: &[View<'a>],
     rules: &'static Rules,
     options: &Options<'a>,
-    around: &Surroundings<'a>,
+    parameters: &Parameters<'a>,
     arena: &'a Arena,
 ) -> Plan<'a> {
-    let Options { server, is_whole, files, .. } = *options;
-    let History { mut turns, pieces, dialogue, has_tools } = turns_of(messages, rules.name, arena);
+    let Options { server, is_request, files, .. } = *options;
+    let History { mut turns, parts, plain_runs, has_tools } = turns_of(messages, rules.name, arena);
     let mut plan = Plan {
-        pieces,
+        parts,
         system: Buffer::new(),
         turns: Buffer::new(),
-        dialogue,
-        respelled: Respellings::default(),
+        plain_runs,
+        renamed_tools: RenamedTools::default(),
         has_long_mark: false,
-        report: Report::new(rules.name, options.notes_losses),
+        report: Report::new(rules.name, options.reports_losses),
         arena,
         rules,
         server,
-        is_whole,
+        is_request,
         files,
         has_tools,
     };
     let has_marks = rules.cache_key.is_some() && plan.lift_cache_marks(&mut turns);
     retain(&mut turns, |turn| {
-        let was_empty = turn.pieces.is_empty();
-        turn.pieces = plan.fitted(turn.pieces, turn.role);
-        let stays = was_empty || !turn.pieces.is_empty();
+        let was_empty = turn.parts.is_empty();
+        turn.parts = plan.supported_parts(turn.parts, turn.role);
+        let stays = was_empty || !turn.parts.is_empty();
         if stays {
-            plan.settle_speaker(turn);
+            plan.fit_speaker(turn);
         }
         stays
     });
     if server.thinking != Thinking::AsGiven {
-        plan.settle_thinking(&mut turns);
+        plan.fit_thinking(&mut turns);
     }
     let turns = plan.placed(turns);
     if plan.has_tools {
         plan.assign_ids(&turns);
     }
     plan.lay_out(turns);
-    plan.settle_calls(around);
-    if has_marks || around.adds_cache_marks {
-        plan.limit_cache_marks(around);
+    plan.fit_calls(parameters);
+    if has_marks || parameters.adds_cache_marks {
+        plan.limit_cache_marks(parameters);
     }
     plan
 }

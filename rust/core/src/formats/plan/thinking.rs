@@ -1,36 +1,36 @@
 //! Moves thinking to the field that a particular server reads, or leaves it out.
 
-use super::report::Place;
+use super::report::Location;
 use super::servers::Thinking;
 use super::state::Plan;
-use crate::formats::common::values::{Free, joined};
+use crate::formats::common::values::{MaybeJson, joined};
 use crate::formats::turns::turn::{Body, Turn};
 use crate::json::Json;
 
 impl<'a> Plan<'a> {
     /// Put thinking in the one place that the server has for it, if it has one.
-    pub(super) fn settle_thinking(&mut self, turns: &mut [Turn<'a>]) {
-        let (place, report) = (self.server.thinking, &mut self.report);
-        let form = match place {
+    pub(super) fn fit_thinking(&mut self, turns: &mut [Turn<'a>]) {
+        let (target, report) = (self.server.thinking, &mut self.report);
+        let hints = match target {
             Thinking::Field(key) => {
                 Some(Json(joined(&[b"{\"fields\":[\"", key.as_bytes(), b"\"]}"], self.arena)))
             }
             _ => None,
         };
         for turn in turns {
-            turn.pieces = self.pieces.retained(turn.pieces, |piece| {
-                let Body::Thinking(text) = piece.body else { return true };
-                if place == Thinking::OwnParts && piece.form.get("part").is("true") {
+            turn.parts = self.parts.retained(turn.parts, |part| {
+                let Body::Thinking(text) = part.body else { return true };
+                if target == Thinking::OwnParts && part.hints.get("part").is("true") {
                     return true;
                 }
-                if form.is_some() {
-                    (piece.form, piece.wire) = (Free(form), Free(None));
+                if hints.is_some() {
+                    (part.hints, part.extra) = (MaybeJson(hints), MaybeJson(None));
                     return !text.is_empty();
                 }
-                if !text.is_empty() || piece.wire.0.is_some() {
-                    report.note(
+                if !text.is_empty() || part.extra.0.is_some() {
+                    report.add(
                         ["this server has no place for thinking", "", "", ""],
-                        Place::Message(piece.index),
+                        Location::Message(part.index),
                     );
                 }
                 false

@@ -1,12 +1,12 @@
 //! What a reader has found so far. Each message is built and packed as soon as it is whole.
 
 use super::nodes::{Node, Read, push_value, require};
-use super::replies::Counted;
+use super::replies::UsageTracker;
 use super::stored_parts::{Origin, Parts};
 use crate::formats::common::values::Text;
 use crate::json::enclose;
 use crate::json::tape::Value;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::limits::MAX_FREE_DEPTH;
 use crate::memory::{Arena, Buffer};
 use crate::message::draft::Draft;
@@ -24,7 +24,7 @@ pub struct Conversation<'t> {
     pub is_reply: bool,
     origin: Origin,
     arena: &'t Arena,
-    counted: Counted<'t>,
+    usage_tracker: UsageTracker<'t>,
 }
 
 /// The role and the other member of an object that has just `role` and `key`.
@@ -42,7 +42,7 @@ pub fn role_and<'t>(key: &str, item: Value<'t>) -> Option<(Text<'t>, Value<'t>)>
 
 /// An item that is only a user's or an assistant's text. Most are, and formats read them alike.
 #[inline(always)]
-pub fn as_plain(item: Value<'_>) -> Option<(Role, Stored<'_>)> {
+pub fn as_plain(item: Value<'_>) -> Option<(Role, JsonStr<'_>)> {
     let (role, content) = role_and("content", item)?;
     let text = content.as_string().filter(|text| !text.bytes().is_empty())?;
     match role {
@@ -64,15 +64,15 @@ fn has_only_a_role(message: &Draft<'_>) -> bool {
 impl<'t> Conversation<'t> {
     /// `size` is the document's.
     pub fn new(origin: Origin, arena: &'t Arena, size: usize) -> Self {
-        let (mut packer, (parts, metadata, counted)) = (Packer::new(b""), Default::default());
+        let (mut packer, (parts, metadata, usage_tracker)) = (Packer::new(b""), Default::default());
         packer.reserve_for(size);
-        Self { packer, parts, metadata, is_reply: false, origin, arena, counted }
+        Self { packer, parts, metadata, is_reply: false, origin, arena, usage_tracker }
     }
 
     /// Add a message, which gets the parts that were read since the last one.
     #[inline(always)]
     pub fn add(&mut self, mut message: Draft<'t>) -> Read<()> {
-        self.counted.count_once(&mut message, &self.parts, self.origin, self.arena);
+        self.usage_tracker.count_once(&mut message, &self.parts, self.origin, self.arena);
         match (&*self.parts, Role::of(message.role.bytes())) {
             ([Part { body: Body::Text(text), extensions: None, .. }], role)
                 if role != Role::Other && has_only_a_role(&message) =>
@@ -87,9 +87,9 @@ impl<'t> Conversation<'t> {
 
     /// Add a new message that has nothing but one text, and a known role.
     #[inline(always)]
-    pub fn add_text(&mut self, (role, text): (Role, Stored<'t>)) -> Read<()> {
+    pub fn add_text(&mut self, (role, text): (Role, JsonStr<'t>)) -> Read<()> {
         if role == Role::User {
-            self.counted = Counted::default();
+            self.usage_tracker = UsageTracker::default();
         }
         Ok(self.packer.add_text(role, text)?)
     }
@@ -101,16 +101,20 @@ impl<'t> Conversation<'t> {
     }
 
     /// Keep all of an envelope's members but those that hold the history.
-    pub fn keep_beside(&mut self, envelope: Option<Node<'t>>, history_keys: &[&str]) -> Read<()> {
+    pub fn keep_parameters(
+        &mut self,
+        envelope: Option<Node<'t>>,
+        history_keys: &[&str],
+    ) -> Read<()> {
         let members = envelope.into_iter().flat_map(Node::members);
-        let mut beside = members.filter(|(key, _)| !is_among(key, history_keys)).peekable();
-        if beside.peek().is_none() {
+        let mut parameters = members.filter(|(key, _)| !is_among(key, history_keys)).peekable();
+        if parameters.peek().is_none() {
             return Ok(());
         }
         let out = self.metadata.insert(Buffer::with_capacity(1000));
         out.push_all(&[b"{\"", self.origin.0.as_bytes(), b"\":"]);
         let start = out.len();
-        for (key, value) in beside {
+        for (key, value) in parameters {
             require(!value.nests_deeper_than(MAX_FREE_DEPTH - 2))?;
             push_value(key, value, out);
         }

@@ -1,9 +1,9 @@
 //! Typed access to another format's JSON. Twin: `formats/shared/nodes.py`, which words the errors.
 
 use crate::error::Error;
-use crate::formats::common::values::{Free, Text, made};
-use crate::json::tape::{Use, Value};
-use crate::json::text::Stored;
+use crate::formats::common::values::{MaybeJson, Text, build_json};
+use crate::json::tape::{Access, Value};
+use crate::json::text::JsonStr;
 use crate::json::{Json, Type, enclose, push_member};
 use crate::memory::{Arena, Buffer};
 
@@ -27,7 +27,7 @@ pub fn require(holds: bool) -> Read<()> {
 }
 
 /// The usual spelling of a key that has several.
-pub type Respell = fn(Text<'_>) -> Text<'_>;
+pub type NormalizeKey = fn(Text<'_>) -> Text<'_>;
 
 /// An object being read. Null and absent are the same, and its rest is what nobody took.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ pub struct Node<'t> {
     value: Value<'t>,
     /// A bit for each key, so that most absent ones need no search. None is set if it is empty.
     keys: u64,
-    respell: Option<Respell>,
+    normalize_key: Option<NormalizeKey>,
 }
 
 #[inline(always)]
@@ -49,20 +49,20 @@ impl<'t> Node<'t> {
     pub fn of(value: Value<'t>) -> Read<Self> {
         require(value.kind() == Type::Object)?;
         let keys = value.members().fold(0, |keys, (key, _)| keys | bit_of(key));
-        Ok(Self { value, keys, respell: None })
+        Ok(Self { value, keys, normalize_key: None })
     }
 
     /// A node that, like those within it, knows its keys by their usual spelling and has no nulls.
     #[inline]
-    pub fn respelled(value: Value<'t>, respell: Respell) -> Read<Self> {
+    pub fn with_normalized_keys(value: Value<'t>, normalize_key: NormalizeKey) -> Read<Self> {
         require(value.kind() == Type::Object)?;
-        let mut node = Self { value, keys: 0, respell: Some(respell) };
+        let mut node = Self { value, keys: 0, normalize_key: Some(normalize_key) };
         for (key, _) in value.members().filter(|(_, value)| value.kind() != Type::Null) {
-            let usual = respell(key);
-            let is_spelled_twice =
-                || value.members().any(|(other, it)| other == usual && it.kind() != Type::Null);
-            require(usual.len() == key.len() || !is_spelled_twice())?;
-            node.keys |= bit_of(usual);
+            let normal = normalize_key(key);
+            let is_given_twice =
+                || value.members().any(|(other, it)| other == normal && it.kind() != Type::Null);
+            require(normal.len() == key.len() || !is_given_twice())?;
+            node.keys |= bit_of(normal);
         }
         Ok(node)
     }
@@ -70,7 +70,10 @@ impl<'t> Node<'t> {
     /// The node for an object that this one holds.
     #[inline(always)]
     pub fn inner(self, value: Value<'t>) -> Read<Self> {
-        self.respell.map_or_else(|| Self::of(value), |respell| Self::respelled(value, respell))
+        self.normalize_key.map_or_else(
+            || Self::of(value),
+            |normalize_key| Self::with_normalized_keys(value, normalize_key),
+        )
     }
 
     /// What stands for an absent object.
@@ -93,18 +96,20 @@ impl<'t> Node<'t> {
     #[inline(always)]
     pub fn members(self) -> impl Iterator<Item = (Text<'t>, Value<'t>)> + use<'t> {
         let members = self.value.members().take_while(move |_| !self.is_empty());
-        members.filter_map(move |(key, value)| match self.respell {
+        members.filter_map(move |(key, value)| match self.normalize_key {
             None => Some((key, value)),
-            Some(respell) => (value.kind() != Type::Null).then(|| (respell(key), value)),
+            Some(normalize_key) => {
+                (value.kind() != Type::Null).then(|| (normalize_key(key), value))
+            }
         })
     }
 
     /// The whole object, whatever was taken.
     pub fn json(self) -> Json<'t> {
-        if self.respell.is_none() && !self.is_empty() {
+        if self.normalize_key.is_none() && !self.is_empty() {
             return self.value.json();
         }
-        made(self.arena(), |out| {
+        build_json(self.arena(), |out| {
             self.members().for_each(|(key, value)| push_value(key, value, out));
             enclose(0, *b"{}", out);
         })
@@ -112,7 +117,7 @@ impl<'t> Node<'t> {
 
     /// The whole objects as an array.
     pub fn array(mut nodes: impl Iterator<Item = Read<Self>>, arena: &'t Arena) -> Read<Json<'t>> {
-        let (array, outcome) = arena.keep(|out| {
+        let (array, outcome) = arena.alloc_with(|out| {
             nodes.try_for_each(|node| node.map(|node| out.push_all(&[b",", node.json().0])))?;
             enclose(0, *b"[]", out);
             Ok(())
@@ -128,27 +133,27 @@ impl<'t> Node<'t> {
         }
         match self.value.member(key) {
             Some(value) if value.kind() != Type::Null => Some(value),
-            _ if self.respell.is_some() => self.respelled_member(key),
+            _ if self.normalize_key.is_some() => self.normalized_member(key),
             other => other,
         }
     }
 
     #[inline(never)]
-    fn respelled_member(self, key: &str) -> Option<Value<'t>> {
-        self.members().find(|(usual, _)| *usual == key.as_bytes()).map(|(_, value)| value)
+    fn normalized_member(self, key: &str) -> Option<Value<'t>> {
+        self.members().find(|(normal, _)| *normal == key.as_bytes()).map(|(_, value)| value)
     }
 
     /// Whether the key is there, even with null.
     #[inline(always)]
-    pub fn names(self, key: &str) -> bool {
+    pub fn has_key(self, key: &str) -> bool {
         self.member(key).is_some()
     }
 
-    pub fn names_any(self, keys: &[&str]) -> bool {
-        keys.iter().any(|key| self.names(key))
+    pub fn has_any_key(self, keys: &[&str]) -> bool {
+        keys.iter().any(|key| self.has_key(key))
     }
 
-    pub fn names_only(self, keys: &[&str]) -> bool {
+    pub fn has_only_keys(self, keys: &[&str]) -> bool {
         self.members().all(|(key, _)| keys.iter().any(|known| known.as_bytes() == key))
     }
 
@@ -163,20 +168,20 @@ impl<'t> Node<'t> {
     }
 
     #[inline(always)]
-    pub fn holds(self, key: &str, kind: Type) -> bool {
+    pub fn has_type(self, key: &str, kind: Type) -> bool {
         self.member(key).is_some_and(|value| value.kind() == kind)
     }
 
     /// Whether the member is truthy.
     #[inline(always)]
-    pub fn says(self, key: &str) -> bool {
+    pub fn has_truthy(self, key: &str) -> bool {
         self.member(key).is_some_and(is_truthy)
     }
 
     /// A member that is a string, which is not taken.
     #[inline(always)]
     pub fn text(self, key: &str) -> Option<Text<'t>> {
-        self.member(key)?.as_string().map(Stored::bytes)
+        self.member(key)?.as_string().map(JsonStr::bytes)
     }
 
     #[inline(always)]
@@ -188,7 +193,7 @@ impl<'t> Node<'t> {
     #[inline(always)]
     pub fn take(self, key: &str) -> Option<Value<'t>> {
         let value = self.member(key)?;
-        value.used().set(Use::Taken);
+        value.access().set(Access::Consumed);
         (value.kind() != Type::Null).then_some(value)
     }
 
@@ -204,24 +209,24 @@ impl<'t> Node<'t> {
     }
 
     #[inline(always)]
-    pub fn string(self, key: &str) -> Read<Option<Stored<'t>>> {
+    pub fn string(self, key: &str) -> Read<Option<JsonStr<'t>>> {
         self.take(key).map(|value| value.as_string().ok_or(Declined)).transpose()
     }
 
     /// A string, of which an empty one is none.
     #[inline(always)]
-    pub fn word(self, key: &str) -> Read<Option<Stored<'t>>> {
+    pub fn nonempty_string(self, key: &str) -> Read<Option<JsonStr<'t>>> {
         Ok(self.string(key)?.filter(|word| !word.bytes().is_empty()))
     }
 
     #[inline(always)]
-    pub fn required(self, key: &str) -> Read<Stored<'t>> {
+    pub fn required(self, key: &str) -> Read<JsonStr<'t>> {
         self.string(key)?.ok_or(Declined)
     }
 
     /// An id, which may be a whole number. An empty one is none.
     #[inline(always)]
-    pub fn identifier(self, key: &str) -> Read<Option<Stored<'t>>> {
+    pub fn identifier(self, key: &str) -> Read<Option<JsonStr<'t>>> {
         let id = self.take(key).map(|id| as_identifier(id).ok_or(Declined)).transpose()?;
         Ok(id.filter(|id| !id.bytes().is_empty()))
     }
@@ -239,7 +244,7 @@ impl<'t> Node<'t> {
     #[inline(always)]
     pub fn child(self, key: &str) -> Read<Self> {
         let Some(value) = self.take(key) else { return Ok(self.emptied()) };
-        value.used().set(Use::Entered);
+        value.access().set(Access::Entered);
         self.inner(value)
     }
 
@@ -262,12 +267,12 @@ impl<'t> Node<'t> {
     /// Append the members that were not taken and are not blank, nested as they were.
     pub fn push_rest(self, out: &mut Buffer) {
         for (key, value) in self.members() {
-            if value.used().get() == Use::Untouched && !is_blank(value) {
+            if value.access().get() == Access::Unread && !is_blank(value) {
                 push_value(key, value, out);
             }
         }
         for (key, value) in self.members() {
-            if value.used().get() == Use::Entered && has_rest(value) {
+            if value.access().get() == Access::Entered && has_rest(value) {
                 push_member(key, b"", out);
                 let start = out.len();
                 Self { value, ..self }.push_rest(out);
@@ -279,10 +284,10 @@ impl<'t> Node<'t> {
 
 #[inline]
 fn has_rest(object: Value<'_>) -> bool {
-    object.members().any(|(_, value)| match value.used().get() {
-        Use::Untouched => !is_blank(value),
-        Use::Taken => false,
-        Use::Entered => has_rest(value),
+    object.members().any(|(_, value)| match value.access().get() {
+        Access::Unread => !is_blank(value),
+        Access::Consumed => false,
+        Access::Entered => has_rest(value),
     })
 }
 
@@ -297,7 +302,7 @@ pub fn push_value(key: impl AsRef<[u8]>, value: Value<'_>, out: &mut Buffer) {
 pub fn is_truthy(value: Value<'_>) -> bool {
     match value.kind() {
         Type::Array | Type::Object => !value.is_empty(),
-        _ => Free::from(value.json()).is_truthy(),
+        _ => MaybeJson::from(value.json()).is_truthy(),
     }
 }
 
@@ -314,10 +319,10 @@ pub fn as_number<T: std::str::FromStr>(value: Value<'_>) -> Option<T> {
 
 /// A string, or the digits of a whole number.
 #[inline(always)]
-pub fn as_identifier(value: Value<'_>) -> Option<Stored<'_>> {
+pub fn as_identifier(value: Value<'_>) -> Option<JsonStr<'_>> {
     value.as_string().or_else(|| {
         let digits = (value.kind() == Type::Number).then(|| value.json().0)?;
-        Stored::plain(digits).filter(|_| !digits.iter().any(|byte| b".e".contains(byte)))
+        JsonStr::plain(digits).filter(|_| !digits.iter().any(|byte| b".e".contains(byte)))
     })
 }
 

@@ -2,10 +2,10 @@
 
 use super::nodes::{Node, as_number, is_truthy};
 use super::stored_parts::{Members, Origin, is_result, without_blanks};
-use crate::formats::common::values::{Free, Text, object};
+use crate::formats::common::values::{MaybeJson, Text, object};
 use crate::history::table::Table;
 use crate::json::tape::Value;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::json::{Json, Type};
 use crate::memory::{Arena, Buffer};
 use crate::message::draft::Draft;
@@ -14,21 +14,21 @@ use crate::message::usage::{COUNTS, Usage};
 use crate::message::vocabulary::is_among;
 
 const REPLY: &str = "$reply";
-const USUAL_TIERS: &[&str] = &["standard", "default", "auto", "on_demand", "ON_DEMAND"];
+const DEFAULT_TIERS: &[&str] = &["standard", "default", "auto", "on_demand", "ON_DEMAND"];
 const MAX_USD: f64 = 9e9;
 
 /// The stored fields that only a reply has.
 #[derive(Default)]
 pub struct Reply<'t> {
-    pub id: Option<Stored<'t>>,
-    pub model: Option<Stored<'t>>,
-    pub stop_reason: Option<Stored<'t>>,
+    pub id: Option<JsonStr<'t>>,
+    pub model: Option<JsonStr<'t>>,
+    pub stop_reason: Option<JsonStr<'t>>,
     pub usage: Option<Usage<'t>>,
 }
 
 impl<'t> Reply<'t> {
     /// Add these fields to a message, and `details` that have no field.
-    pub fn onto(
+    pub fn apply_to(
         self,
         mut message: Draft<'t>,
         origin: Origin,
@@ -87,8 +87,8 @@ impl Counts {
 /// A float counts as the digits that it prints as, and a half goes to the even side.
 fn nano_usd(cost: Value<'_>) -> Option<u64> {
     as_number::<f64>(cost).filter(|cost| (0.0..MAX_USD).contains(cost))?;
-    let spelled = std::str::from_utf8(cost.json().0).ok()?;
-    let (mantissa, exponent) = spelled.split_once('e').unwrap_or((spelled, "0"));
+    let text = std::str::from_utf8(cost.json().0).ok()?;
+    let (mantissa, exponent) = text.split_once('e').unwrap_or((text, "0"));
     let places = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len());
     let digits = mantissa.chars().filter_map(|digit| digit.to_digit(10));
     let digits = digits.fold(0, |sum, digit| sum * 10 + u128::from(digit));
@@ -102,8 +102,8 @@ fn nano_usd(cost: Value<'_>) -> Option<u64> {
 }
 
 /// Those members of a reply's usage that its price depends on, and that no count holds.
-pub fn billed<'t>(usage: Node<'t>, keys: &[&'t str]) -> Free<'t> {
-    keys.iter().fold(Free(None), |all, key| match usage.get(key) {
+pub fn billed<'t>(usage: Node<'t>, keys: &[&'t str]) -> MaybeJson<'t> {
+    keys.iter().fold(MaybeJson(None), |all, key| match usage.get(key) {
         Some(value) if is_billed(value) => all.with(key, value.json(), usage.arena()),
         _ => all,
     })
@@ -116,20 +116,20 @@ fn is_billed(value: Value<'_>) -> bool {
     if value.kind() == Type::Array {
         return value.items().any(is_billed);
     }
-    is_truthy(value) && !value.as_string().is_some_and(|tier| is_among(tier.bytes(), USUAL_TIERS))
+    is_truthy(value) && !value.as_string().is_some_and(|tier| is_among(tier.bytes(), DEFAULT_TIERS))
 }
 
 /// A log may hold a reply block by block, each entry with the reply's id and its usage so far.
 /// A later entry keeps only what it adds, so that no message depends on one after it.
 #[derive(Default)]
-pub struct Counted<'t>(Option<Table<(Text<'t>, u64), SoFar<'t>>>);
+pub struct UsageTracker<'t>(Option<Table<(Text<'t>, u64), ReplyTotals<'t>>>);
 
-struct SoFar<'t> {
+struct ReplyTotals<'t> {
     usage: Usage<'t>,
     billed: Buffer<Text<'t>>,
 }
 
-impl<'t> Counted<'t> {
+impl<'t> UsageTracker<'t> {
     #[inline(always)]
     pub fn count_once(
         &mut self,
@@ -152,7 +152,7 @@ impl<'t> Counted<'t> {
         origin: Origin,
         arena: &'t Arena,
     ) {
-        let details = origin.own(message.extensions).get(REPLY);
+        let details = origin.extension_in(message.extensions).get(REPLY);
         let Some(id) = details.get("id").string().or(details.get("responseId").string()) else {
             return;
         };
@@ -160,7 +160,7 @@ impl<'t> Counted<'t> {
         let table = self.0.get_or_insert_with(|| Table::with_capacity(1));
         let billed = extras.members().map(|(key, _)| key);
         let Some(before) = table.get_mut(&key) else {
-            table.get_or_insert(key, SoFar { usage, billed: billed.collect() });
+            table.get_or_insert(key, ReplyTotals { usage, billed: billed.collect() });
             return;
         };
         let mut added = usage;

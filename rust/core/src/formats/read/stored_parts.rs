@@ -7,11 +7,11 @@ use super::nodes::{Declined, Node, Read, as_identifier, is_truthy, items_of, obj
 use super::timestamps::id_at;
 use crate::formats::common::media::{Media, standard_base64};
 use crate::formats::common::values::{
-    self, Free, Text, escaped, joined, made, respelled, without_lone_surrogates,
+    self, MaybeJson, Text, build_json, escaped, joined, normalized, without_lone_surrogates,
 };
-use crate::json::simd::Traits;
+use crate::json::simd::StrFlags;
 use crate::json::tape::Value;
-use crate::json::text::{Stored, has_lone_surrogate};
+use crate::json::text::{JsonStr, has_lone_surrogate};
 use crate::json::{Json, Type, enclose, push_member};
 use crate::limits::MAX_FREE_DEPTH;
 use crate::memory::{Arena, Buffer};
@@ -19,7 +19,7 @@ use crate::message::draft::Draft;
 use crate::message::part::{self, Arguments, Body, Call, MediaKind, Part, Source};
 use crate::message::role::Role;
 
-pub const FORM: &str = "$form";
+pub const HINTS_KEY: &str = "$form";
 pub const TRUE: Json = Json(b"true");
 const TIME_KEYS: [&str; 3] = ["timestamp", "created_at", "createdAt"];
 
@@ -34,15 +34,16 @@ pub fn flag(is_set: bool) -> Option<Json<'static>> {
 }
 
 #[inline(always)]
-fn is_said(value: Option<Json<'_>>) -> bool {
+fn is_meaningful(value: Option<Json<'_>>) -> bool {
     value.is_some_and(|value| !value.is_blank() && !matches!(value.0, b"false" | b"\"\""))
 }
 
 /// The object of the members that are not blank, if there are any.
 pub fn without_blanks<'t>(members: &Members<'_>, arena: &'t Arena) -> Option<Json<'t>> {
-    let said = members.iter().filter(|(_, value)| is_said(*value));
-    let mut said = said.filter_map(|(key, value)| Some((key.as_bytes(), (*value)?))).peekable();
-    said.peek().is_some().then(|| values::object(said, arena))
+    let present = members.iter().filter(|(_, value)| is_meaningful(*value));
+    let mut present =
+        present.filter_map(|(key, value)| Some((key.as_bytes(), (*value)?))).peekable();
+    present.peek().is_some().then(|| values::object(present, arena))
 }
 
 /// The format that is being read, whose name its extensions and raw parts bear.
@@ -50,49 +51,54 @@ pub fn without_blanks<'t>(members: &Members<'_>, arena: &'t Arena) -> Option<Jso
 pub struct Origin(pub &'static str);
 
 impl Origin {
-    /// The extensions for a node's rest. `mark` records the origin even with no data.
+    /// The extensions for a node's rest. `record_origin` records the origin even with no data.
     #[inline(always)]
-    pub fn kept<'t>(self, node: Node<'t>, mark: bool, form: &Members<'_>) -> Extensions<'t> {
-        (mark || form.iter().any(|(_, value)| is_said(*value)) || node.has_rest())
-            .then(|| self.extensions(node.arena(), form, |out| node.push_rest(out)))
+    pub fn extensions_for<'t>(
+        self,
+        node: Node<'t>,
+        record_origin: bool,
+        hints: &Members<'_>,
+    ) -> Extensions<'t> {
+        (record_origin || hints.iter().any(|(_, value)| is_meaningful(*value)) || node.has_rest())
+            .then(|| self.extensions(node.arena(), hints, |out| node.push_rest(out)))
     }
 
     /// A part that keeps the rest of its node.
     #[inline(always)]
-    pub fn part<'t>(self, body: Body<'t>, node: Node<'t>, form: &Members<'_>) -> Part<'t> {
-        extended(body, self.kept(node, false, form))
+    pub fn part<'t>(self, body: Body<'t>, node: Node<'t>, hints: &Members<'_>) -> Part<'t> {
+        extended(body, self.extensions_for(node, false, hints))
     }
 
-    /// The extensions that hold the members which `push_rest` appends, and `form`.
+    /// The extensions that hold the members which `push_rest` appends, and `hints`.
     pub fn extensions<'t>(
         self,
         arena: &'t Arena,
-        form: &Members<'_>,
+        hints: &Members<'_>,
         push_rest: impl FnOnce(&mut Buffer),
     ) -> Json<'t> {
-        let form = without_blanks(form, arena);
-        let (extensions, may_repeat) = arena.keep(|out| {
+        let hints = without_blanks(hints, arena);
+        let (extensions, may_repeat) = arena.alloc_with(|out| {
             out.push_all(&[b"{\"", self.0.as_bytes(), b"\":"]);
             let start = out.len();
             push_rest(out);
-            let may_repeat = form.is_some() && memchr::memchr(b'$', out).is_some();
-            form.inspect(|form| push_member(FORM, form.0, out));
+            let may_repeat = hints.is_some() && memchr::memchr(b'$', out).is_some();
+            hints.inspect(|hints| push_member(HINTS_KEY, hints.0, out));
             enclose(start, *b"{}", out);
             out.push(b'}');
             may_repeat
         });
-        may_repeat.then(|| respelled(extensions, arena)).flatten().unwrap_or(Json(extensions))
+        may_repeat.then(|| normalized(extensions, arena)).flatten().unwrap_or(Json(extensions))
     }
 
     /// Record the origin of a part that has no extensions.
-    pub fn mark<'t>(self, part: &mut Part<'t>, arena: &'t Arena) {
+    pub fn record_origin<'t>(self, part: &mut Part<'t>, arena: &'t Arena) {
         part.extensions.get_or_insert_with(|| self.extensions(arena, &[], |_| {}));
     }
 
     /// This format's member of extensions that it made, which have no other.
     #[inline]
-    pub fn own(self, extensions: Extensions<'_>) -> Free<'_> {
-        Free(extensions.map(|all| Json(&all.0[self.0.len() + 4..all.0.len() - 1])))
+    pub fn extension_in(self, extensions: Extensions<'_>) -> MaybeJson<'_> {
+        MaybeJson(extensions.map(|all| Json(&all.0[self.0.len() + 4..all.0.len() - 1])))
     }
 
     pub fn add_to_extension<'t>(
@@ -101,40 +107,40 @@ impl Origin {
         (key, value): (&'t str, Json<'t>),
         arena: &'t Arena,
     ) {
-        let own = self.own(*extensions).with(key, value, arena);
-        *extensions = Free(None).with(self.0, own.0.unwrap_or(value), arena).0;
+        let own = self.extension_in(*extensions).with(key, value, arena);
+        *extensions = MaybeJson(None).with(self.0, own.0.unwrap_or(value), arena).0;
     }
 
-    pub fn add_form<'t>(
+    pub fn add_hint<'t>(
         self,
         extensions: &mut Extensions<'t>,
         (key, value): (&'t str, Json<'t>),
         arena: &'t Arena,
     ) -> Read<()> {
-        let members = self.own(*extensions).0.map_or(&b""[..], Json::inside);
+        let members = self.extension_in(*extensions).0.map_or(&b""[..], Json::inside);
         if memchr::memchr(b'$', members).is_none() {
             let comma: &[u8] = if members.is_empty() { b"" } else { b"," };
-            *extensions = Some(made(arena, |out| {
+            *extensions = Some(build_json(arena, |out| {
                 out.push_all(&[b"{\"", self.0.as_bytes(), b"\":{", members, comma]);
                 out.push_all(&[br#""$form":{""#, key.as_bytes(), b"\":", value.0, b"}}}"]);
             }));
             return Ok(());
         }
-        let form = self.own(*extensions).get(FORM);
-        require(form.0.is_none_or(|form| form.kind() == Type::Object))?;
-        let form = form.with(key, value, arena).0.ok_or(Declined)?;
-        self.add_to_extension(extensions, (FORM, form), arena);
+        let hints = self.extension_in(*extensions).get(HINTS_KEY);
+        require(hints.0.is_none_or(|hints| hints.kind() == Type::Object))?;
+        let hints = hints.with(key, value, arena).0.ok_or(Declined)?;
+        self.add_to_extension(extensions, (HINTS_KEY, hints), arena);
         Ok(())
     }
 
     pub fn raw_part(self, data: Json<'_>) -> Part<'_> {
-        Body::Raw { provider: Stored::word(self.0), data: Some(data) }.into()
+        Body::Raw { provider: JsonStr::literal(self.0), data: Some(data) }.into()
     }
 
     /// A file id, or a URL that only its provider can open, records that provider.
-    pub fn media_part<'t>(self, media: Media<'t>, node: Node<'t>, form: &Members<'_>) -> Part<'t> {
-        let is_private = media.source == Source::FileId || media.owner() == Some(self.0);
-        extended(media_body(media), self.kept(node, is_private, form))
+    pub fn media_part<'t>(self, media: Media<'t>, node: Node<'t>, hints: &Members<'_>) -> Part<'t> {
+        let needs_origin = media.source == Source::FileId || media.owner() == Some(self.0);
+        extended(media_body(media), self.extensions_for(node, needs_origin, hints))
     }
 
     /// The items of an array, such as citations, that the parts keep in their extensions.
@@ -147,11 +153,12 @@ impl Origin {
     ) -> Option<Json<'t>> {
         // Most extensions are signatures and ids, which this passes over far quicker than a walk.
         let has_array = |all: &Json| memchr::memchr(b'[', all.0).is_some();
-        let arrays = parts.iter().map(|part| self.own(part.extensions.filter(has_array)).get(key));
+        let arrays =
+            parts.iter().map(|part| self.extension_in(part.extensions.filter(has_array)).get(key));
         let arrays = arrays.filter_map(|array| array.of_type(Type::Array));
         let mut arrays = arrays.filter(|array| !array.is_blank()).peekable();
         arrays.peek()?;
-        Some(made(arena, |out| {
+        Some(build_json(arena, |out| {
             arrays.for_each(|array| out.push_all(&[b",", array.inside()]));
             enclose(0, *b"[]", out);
         }))
@@ -163,7 +170,7 @@ impl Origin {
         let last = parts.iter().rposition(is_result).unwrap_or(0);
         let mut others = parts[..last].iter_mut().filter(|part| !is_result(part));
         others.try_for_each(|part| {
-            self.add_form(&mut part.extensions, ("among_results", TRUE), arena)
+            self.add_hint(&mut part.extensions, ("among_results", TRUE), arena)
         })
     }
 
@@ -171,14 +178,14 @@ impl Origin {
     pub fn message_of_blocks<'t>(
         self,
         node: Node<'t>,
-        role: Stored<'t>,
+        role: JsonStr<'t>,
         parts: &[Part<'t>],
     ) -> Read<Draft<'t>> {
         Ok(Draft {
             id: id_of(node)?,
             role,
             annotations: self.listed_under(parts, "citations", node.arena()),
-            extensions: self.kept(node, false, &[]),
+            extensions: self.extensions_for(node, false, &[]),
             ..Draft::default()
         })
     }
@@ -200,23 +207,23 @@ pub fn is_empty_text(part: &Part<'_>) -> bool {
 }
 
 /// Text that was made or cut from stored text.
-pub fn stored(content: Text<'_>) -> Stored<'_> {
-    Stored { content, traits: Traits::new(content.contains(&b'\\'), !content.is_ascii()) }
+pub fn json_str(content: Text<'_>) -> JsonStr<'_> {
+    JsonStr { content, flags: StrFlags::new(content.contains(&b'\\'), !content.is_ascii()) }
 }
 
 /// Whether there is nothing but white space.
 #[inline]
-pub fn is_all_space(text: Stored<'_>, arena: &Arena) -> bool {
+pub fn is_all_space(text: JsonStr<'_>, arena: &Arena) -> bool {
     values::is_blank(text.bytes(), arena) && !has_lone_surrogate(text.bytes())
 }
 
 pub fn media_body(media: Media<'_>) -> Body<'_> {
     let Media { kind, source, value: content, .. } = media;
     let value = match source {
-        Source::Data => Stored { content, ..Stored::default() },
-        _ => stored(content),
+        Source::Data => JsonStr { content, ..JsonStr::default() },
+        _ => json_str(content),
     };
-    let (mime_type, filename) = (media.mime_type.map(stored), media.filename.map(stored));
+    let (mime_type, filename) = (media.mime_type.map(json_str), media.filename.map(json_str));
     Body::Media(part::Media { kind, source, value, mime_type, filename })
 }
 
@@ -235,9 +242,9 @@ pub fn take_media<'t>(
 }
 
 /// A document that came as text. UTF-8 cannot hold a lone surrogate, which becomes U+FFFD.
-pub fn text_document<'t>(text: Stored<'t>, arena: &'t Arena) -> Media<'t> {
+pub fn text_document<'t>(text: JsonStr<'t>, arena: &'t Arena) -> Media<'t> {
     let plain = values::unescaped(without_lone_surrogates(text.bytes(), arena), arena);
-    let (data, _) = arena.keep(|out| {
+    let (data, _) = arena.alloc_with(|out| {
         out.extend(std::iter::repeat_n(0, plain.len().div_ceil(3) * 4));
         STANDARD.encode_slice(plain, out).expect("there is room")
     });
@@ -245,7 +252,7 @@ pub fn text_document<'t>(text: Stored<'t>, arena: &'t Arena) -> Media<'t> {
 }
 
 /// A file that is given as bare base64 or as a URL, and whether it was bare.
-pub fn file_in<'t>(text: Stored<'t>, arena: &'t Arena) -> (Media<'t>, bool) {
+pub fn file_in<'t>(text: JsonStr<'t>, arena: &'t Arena) -> (Media<'t>, bool) {
     let file = |source, value| Media::new(MediaKind::Document, source, value);
     let is_data_url = text.bytes().starts_with(b"data:");
     match (!is_data_url).then(|| standard_base64(text.bytes(), arena)).flatten() {
@@ -265,8 +272,8 @@ pub fn input_audio_in(part: Node<'_>) -> Read<(Media<'_>, Json<'_>)> {
 }
 
 /// JSON as the text of a string.
-pub fn json_text<'t>(json: Json<'_>, arena: &'t Arena) -> Read<Stored<'t>> {
-    require(!json.nests_deeper_than(MAX_FREE_DEPTH)).map(|()| stored(escaped(json.0, arena)))
+pub fn json_text<'t>(json: Json<'_>, arena: &'t Arena) -> Read<JsonStr<'t>> {
+    require(!json.nests_deeper_than(MAX_FREE_DEPTH)).map(|()| json_str(escaped(json.0, arena)))
 }
 
 /// A call's arguments, as text, an object or anything else.
@@ -320,55 +327,57 @@ pub fn call_body<'t>(
 /// A call that is not even an object.
 pub fn malformed_call(whole: Value<'_>) -> Read<Body<'_>> {
     let arguments = invalid_arguments(whole.json(), whole.arena())?;
-    Ok(Body::Call(Call { id: None, name: Stored::default(), arguments }))
+    Ok(Body::Call(Call { id: None, name: JsonStr::default(), arguments }))
 }
 
 /// The texts in a string, or in an array of blocks of which some have `text`.
-pub fn texts_of(content: Option<Value<'_>>) -> impl Iterator<Item = Stored<'_>> {
+pub fn texts_of(content: Option<Value<'_>>) -> impl Iterator<Item = JsonStr<'_>> {
     let texts = objects_in(content).filter_map(|block| block.get("text")?.as_string());
     content.and_then(Value::as_string).into_iter().chain(texts)
 }
 
 /// `between` is in the stored spelling.
 pub fn joined_texts<'t>(
-    mut texts: impl Iterator<Item = Stored<'t>>,
+    mut texts: impl Iterator<Item = JsonStr<'t>>,
     between: &str,
     arena: &'t Arena,
-) -> Read<Stored<'t>> {
+) -> Read<JsonStr<'t>> {
     let first = texts.next().unwrap_or_default();
     let Some(second) = texts.next() else { return Ok(first) };
-    let (text, ()) = arena.keep(|out| {
+    let (text, ()) = arena.alloc_with(|out| {
         out.push_all(&[first.bytes(), between.as_bytes(), second.bytes()]);
         texts.for_each(|text| out.push_all(&[between.as_bytes(), text.bytes()]));
     });
     // Halves of a surrogate pair may have met.
-    require(!between.is_empty() || !has_lone_surrogate(text)).map(|()| stored(text))
+    require(!between.is_empty() || !has_lone_surrogate(text)).map(|()| json_str(text))
 }
 
 /// Whether an array holds one block, with a `text`, this `type` if any, and nothing else.
 pub fn is_one_text(list: Option<Value<'_>>, kind: Option<&str>) -> bool {
     let mut blocks = items_of(list).map(Node::of);
     let (Some(Ok(block)), None) = (blocks.next(), blocks.next()) else { return false };
-    block.holds("text", Type::String)
+    block.has_type("text", Type::String)
         && kind.is_none_or(|kind| block.is("type", kind))
         && block.members().count() == 1 + usize::from(kind.is_some())
 }
 
 /// The role that a message is given on load.
 #[inline(always)]
-pub fn role_of(message: Node<'_>) -> Read<Stored<'_>> {
+pub fn role_of(message: Node<'_>) -> Read<JsonStr<'_>> {
     require(!message.has("parts") || message.has("content"))?;
-    let role = message.word("role")?.ok_or(Declined)?;
+    let role = message.nonempty_string("role")?.ok_or(Declined)?;
     Ok(match Role::of(role.bytes()) {
-        Role::Other if role.bytes().eq_ignore_ascii_case(b"function") => Stored::word("function"),
+        Role::Other if role.bytes().eq_ignore_ascii_case(b"function") => {
+            JsonStr::literal("function")
+        }
         Role::Other => role,
-        known => known.stored(),
+        known => known.json_str(),
     })
 }
 
 /// The id that an application gave a provider's message, else one with the time it gave.
 #[inline(always)]
-pub fn id_of(message: Node<'_>) -> Read<Option<Stored<'_>>> {
+pub fn id_of(message: Node<'_>) -> Read<Option<JsonStr<'_>>> {
     let given = message.get("id").and_then(as_identifier).filter(|id| !id.bytes().is_empty());
     let [first, second, third] = TIME_KEYS;
     let time = message.member(first).or(message.member(second)).or(message.member(third));

@@ -2,17 +2,17 @@
 
 use super::nodes::{Declined, Read, as_number};
 use crate::json::tape::Value;
-use crate::json::text::Stored;
-use crate::message::uuid7::{Uuid, spell, uuid7_at};
+use crate::json::text::JsonStr;
+use crate::message::uuid7::{Uuid, format_uuid, uuid7_at};
 
 /// As seconds this is the year 5138, and as milliseconds 1973.
 const FIRST_IN_MILLISECONDS: f64 = 1e11;
 
 /// A new id for that time, or `None` (which has one made now) if it is no usable time.
-pub(crate) fn id_at(timestamp: Option<Value<'_>>) -> Read<Option<Stored<'_>>> {
+pub(crate) fn id_at(timestamp: Option<Value<'_>>) -> Read<Option<JsonStr<'_>>> {
     let Some(timestamp) = timestamp else { return Ok(None) };
     let moment = unix_ms(timestamp)?;
-    Ok(moment.and_then(|moment| Stored::plain(timestamp.arena().copy(&uuid7_at(moment)))))
+    Ok(moment.and_then(|moment| JsonStr::plain(timestamp.arena().copy(&uuid7_at(moment)))))
 }
 
 /// The id of a log's message, if its time is a usual one. Twin: `formats/logs/shared/ids.py`.
@@ -24,13 +24,13 @@ pub fn lasting_id(timestamp: Value<'_>, name: &[u8]) -> Option<Uuid> {
         |mixed: u128, byte: &u8| (mixed ^ mixed >> 64 ^ u128::from(*byte)).wrapping_mul(MIXER);
     let (digits, mut id) = (name.iter().fold(1, mix) >> 56, [0; 36]);
     let counter = (digits >> 60 << 8 | digits >> 54 & 0x3f) as u64;
-    spell(moment, counter, digits as u64, &mut id);
+    format_uuid(moment, counter, digits as u64, &mut id);
     Some(id)
 }
 
 #[allow(clippy::cast_possible_truncation, reason = "a time that saturates is out of range")]
 fn unix_ms(timestamp: Value<'_>) -> Read<Option<u64>> {
-    let moment = match timestamp.as_string().map(Stored::bytes) {
+    let moment = match timestamp.as_string().map(JsonStr::bytes) {
         // Python knows the rarer forms of ISO 8601, all of which begin with a year.
         Some(text) if number(text, 0, 4).is_some() => Some(iso_unix_ms(text).ok_or(Declined)?),
         Some(_) => None,

@@ -1,28 +1,28 @@
 //! Adds parts to the turn that is being built. Python counterpart: `formats/shared/turns.py`.
 
-use super::part_pool::Pieces;
-use super::turn::{Body, List, Piece};
-use crate::formats::common::values::Free;
+use super::part_pool::PartPool;
+use super::turn::{Body, PartList, TurnPart};
+use crate::formats::common::values::MaybeJson;
 use crate::memory::Arena;
 
 /// Makes the pieces of one message.
-pub struct Maker<'p, 'a> {
-    pub pieces: &'p mut Pieces<'a>,
+pub struct TurnBuilder<'p, 'a> {
+    pub parts: &'p mut PartPool<'a>,
     pub arena: &'a Arena,
     pub format: &'static str,
     pub index: u32,
     pub has_surrogates: bool,
 }
 
-impl<'a> Maker<'_, 'a> {
+impl<'a> TurnBuilder<'_, 'a> {
     #[inline(always)]
-    pub fn add(&mut self, mut body: Body<'a>, extensions: Free<'a>, list: &mut List) {
+    pub fn add(&mut self, mut body: Body<'a>, extensions: MaybeJson<'a>, list: &mut PartList) {
         if let Body::Media(media) = &mut body {
             *media = media.unpacked(self.arena);
         }
-        let id = self.pieces.add(list, Piece::new(body, self.index));
+        let id = self.parts.add(list, TurnPart::new(body, self.index));
         if extensions.0.is_some() {
-            self.pieces[id] = self.pieces[id].extended(extensions, self.format, self.arena);
+            self.parts[id] = self.parts[id].extended(extensions, self.format, self.arena);
         }
     }
 }

@@ -1,27 +1,29 @@
 //! Takes messages apart into turns, and ties each result to its call. Twin: `turns_of` in
 //! `formats/shared/turns.py`.
 
-use super::builder::Maker;
-use super::part_pool::Pieces;
-use super::plain_runs::Dialogue;
+use super::builder::TurnBuilder;
+use super::part_pool::PartPool;
+use super::plain_runs::PlainRuns;
 use super::translation;
-use super::turn::{Answer, Body, Call, List, NONE, Piece, PieceId, Role, Turn, own_extension};
+use super::turn::{
+    Body, Call, NO_PART, PartId, PartList, Role, ToolResult, Turn, TurnPart, native_extension,
+};
 use crate::formats::common::media::Media;
 use crate::formats::common::values::{
-    Free, Text, json_without_lone_surrogates, without_lone_surrogates,
+    MaybeJson, Text, json_without_lone_surrogates, without_lone_surrogates,
 };
 use crate::history::pairing::pair_up;
 use crate::history::sending::{Sent, as_sent};
 use crate::json::Json;
 use crate::memory::{Arena, Buffer};
-use crate::message::layout::{Marks, offset};
+use crate::message::layout::{MessageFlags, offset};
 use crate::message::part::{self, Part};
 use crate::message::role::Role as MessageRole;
 use crate::message::views::View;
 
-impl<'a> Maker<'_, 'a> {
+impl<'a> TurnBuilder<'_, 'a> {
     #[inline(always)]
-    fn text(&self, text: crate::json::text::Stored<'a>) -> Text<'a> {
+    fn text(&self, text: crate::json::text::JsonStr<'a>) -> Text<'a> {
         if self.has_surrogates {
             without_lone_surrogates(text.bytes(), self.arena)
         } else {
@@ -35,12 +37,12 @@ impl<'a> Maker<'_, 'a> {
     }
 
     #[inline(always)]
-    fn free(&self, json: Option<Json<'a>>) -> Free<'a> {
-        Free(json.map(|json| self.json(json)))
+    fn maybe_json(&self, json: Option<Json<'a>>) -> MaybeJson<'a> {
+        MaybeJson(json.map(|json| self.json(json)))
     }
 
     #[inline(always)]
-    fn body(&mut self, body: part::Body<'a>, extensions: Free<'a>) -> Body<'a> {
+    fn body(&mut self, body: part::Body<'a>, extensions: MaybeJson<'a>) -> Body<'a> {
         let text = |text: Option<_>| text.map(|text| self.text(text));
         match body {
             part::Body::Text(text) => Body::Text(self.text(text)),
@@ -62,34 +64,34 @@ impl<'a> Maker<'_, 'a> {
                     part::Arguments::Invalid(raw) => Err(self.text(raw)),
                 },
             }),
-            part::Body::Result(result) => Body::Result(Answer {
+            part::Body::Result(result) => Body::Result(ToolResult {
                 id: text(result.id).unwrap_or_default(),
                 name: text(result.name).unwrap_or_default(),
-                value: self.free(result.value).0,
+                value: self.maybe_json(result.value).0,
                 content: self.content(result.content),
-                call: NONE,
+                call: NO_PART,
                 is_error: result.is_error
                     || extensions.get("anthropic").get("status").is("\"failed\""),
                 is_misplaced: false,
                 follows_up: false,
             }),
             part::Body::Raw { provider, data } => {
-                Body::Raw { provider: self.text(provider), data: self.free(data) }
+                Body::Raw { provider: self.text(provider), data: self.maybe_json(data) }
             }
             part::Body::Unknown(_) => Body::Unknown,
         }
     }
 
-    fn content(&mut self, content: part::Content<'a>) -> List {
-        let mut list = List::EMPTY;
+    fn content(&mut self, content: part::Content<'a>) -> PartList {
+        let mut list = PartList::EMPTY;
         if let part::Content::Text(text) = content {
-            let piece = Piece::new(Body::Text(self.text(text)), self.index);
-            self.pieces.add(&mut list, Piece { in_result: true, ..piece });
+            let part = TurnPart::new(Body::Text(self.text(text)), self.index);
+            self.parts.add(&mut list, TurnPart { in_result: true, ..part });
         } else if content != part::Content::None {
-            content.parts().iter().for_each(|part| self.part(&part, Free(None), &mut list));
+            content.parts().iter().for_each(|part| self.part(&part, MaybeJson(None), &mut list));
             list = translation::with_listing_as_text(self, list);
-            list = self.pieces.retained(list, |piece| {
-                piece.in_result = true;
+            list = self.parts.retained(list, |part| {
+                part.in_result = true;
                 true
             });
         }
@@ -98,14 +100,15 @@ impl<'a> Maker<'_, 'a> {
 
     /// `langchain` is that extension of the part's message, if the part may be signed there.
     #[inline(always)]
-    fn part(&mut self, part: &Part<'a>, langchain: Free<'a>, list: &mut List) {
-        let mut extensions = self.free(part.extensions);
+    fn part(&mut self, part: &Part<'a>, langchain: MaybeJson<'a>, list: &mut PartList) {
+        let mut extensions = self.maybe_json(part.extensions);
         let mut body = self.body(part.body, extensions);
         if langchain.0.is_some() {
-            (body, extensions) = translation::signed(body, extensions, langchain, self.arena);
+            (body, extensions) =
+                translation::with_langchain_signature(body, extensions, langchain, self.arena);
         }
         if matches!(body, Body::Raw { .. } | Body::Media(_)) {
-            translation::add_crossed(self, body, extensions, list);
+            translation::add_translated(self, body, extensions, list);
         } else {
             self.add(body, extensions, list);
         }
@@ -116,23 +119,23 @@ impl<'a> Maker<'_, 'a> {
         &mut self,
         message: View<'a>,
         role: Role,
-        tools: &mut Buffer<((usize, usize), PieceId)>,
+        tools: &mut Buffer<((usize, usize), PartId)>,
     ) -> Turn<'a> {
-        let mut turn = Turn::new(role, List::EMPTY, self.index);
+        let mut turn = Turn::new(role, PartList::EMPTY, self.index);
         let [name, extensions] =
-            message.members([b"name", b"extensions"]).map(|json| self.free(json));
+            message.members([b"name", b"extensions"]).map(|json| self.maybe_json(json));
         let langchain =
-            Free(extensions.get("langchain").object().0.filter(|_| role == Role::Assistant));
+            MaybeJson(extensions.get("langchain").object().0.filter(|_| role == Role::Assistant));
         for (position, part) in message.parts().iter().enumerate() {
-            self.part(&part, langchain, &mut turn.pieces);
+            self.part(&part, langchain, &mut turn.parts);
             if matches!(part.body, part::Body::Call(_) | part::Body::Result(_)) {
-                tools.push(((self.index as usize, position), turn.pieces.last));
+                tools.push(((self.index as usize, position), turn.parts.last));
             }
         }
         turn.name = name.string();
         if extensions.0.is_some() {
-            (_, turn.wire, turn.form) = own_extension(extensions, self.format, self.arena);
-            turn.pieces = translation::with_content_beside(self, extensions, turn.pieces);
+            (_, turn.extra, turn.hints) = native_extension(extensions, self.format, self.arena);
+            turn.parts = translation::with_extension_content(self, extensions, turn.parts);
         }
         turn
     }
@@ -141,23 +144,24 @@ impl<'a> Maker<'_, 'a> {
 /// A history, split into turns.
 pub struct History<'a> {
     pub turns: Buffer<Turn<'a>>,
-    pub pieces: Pieces<'a>,
-    pub dialogue: Dialogue<'a>,
+    pub parts: PartPool<'a>,
+    pub plain_runs: PlainRuns<'a>,
     /// Whether any turn has a tool call or result.
     pub has_tools: bool,
 }
 
 /// The messages that go to a model, with U+FFFD for each lone surrogate.
 pub fn turns_of<'a>(messages: &[View<'a>], format: &'static str, arena: &'a Arena) -> History<'a> {
-    let (mut pieces, mut dialogue) = (Pieces::default(), Dialogue::default());
+    let (mut parts, mut plain_runs) = (PartPool::default(), PlainRuns::default());
     let sent = as_sent(messages);
     let (mut turns, mut tools) = (Buffer::with_capacity(messages.len()), Buffer::new());
-    pieces.reserve(messages.len() + messages.len() / 2);
-    let mut maker = Maker { pieces: &mut pieces, arena, format, index: 0, has_surrogates: false };
+    parts.reserve(messages.len() + messages.len() / 2);
+    let mut builder =
+        TurnBuilder { parts: &mut parts, arena, format, index: 0, has_surrogates: false };
     let mut next = 0;
     while let Some(&message) = messages.get(next) {
-        let (index, carried) = (next, dialogue.after(next, messages, &sent, arena));
-        next += 1 + carried.count();
+        let (index, skipped) = (next, plain_runs.skipped_after(next, messages, &sent, arena));
+        next += 1 + skipped.count();
         let role = match (sent[index], message.role()) {
             (Sent::No, _) => continue,
             (Sent::AsReply, _) | (_, MessageRole::Assistant) => Role::Assistant,
@@ -167,41 +171,42 @@ pub fn turns_of<'a>(messages: &[View<'a>], format: &'static str, arena: &'a Aren
             _ if message.role_name().bytes() == b"developer" => Role::Developer,
             _ => Role::Other,
         };
-        (maker.index, maker.has_surrogates) = (offset(index), message.has(Marks::SURROGATE));
+        (builder.index, builder.has_surrogates) =
+            (offset(index), message.has(MessageFlags::SURROGATE));
         if message.is_plain()
             && let Some(text) = message.simple_text()
         {
-            let mut pieces = List::EMPTY;
-            maker.add(Body::Text(maker.text(text)), Free(None), &mut pieces);
-            turns.push(Turn { carried, ..Turn::new(role, pieces, maker.index) });
+            let mut parts = PartList::EMPTY;
+            builder.add(Body::Text(builder.text(text)), MaybeJson(None), &mut parts);
+            turns.push(Turn { skipped, ..Turn::new(role, parts, builder.index) });
         } else {
-            turns.push(maker.turn(message, role, &mut tools));
+            turns.push(builder.turn(message, role, &mut tools));
         }
     }
     let has_tools = !tools.is_empty();
     if has_tools {
-        link_results(&mut pieces, messages, &sent, &tools);
+        link_results(&mut parts, messages, &sent, &tools);
     }
-    History { turns, pieces, dialogue, has_tools }
+    History { turns, parts, plain_runs, has_tools }
 }
 
 /// Tie each result to the call that it answers.
 fn link_results<'a>(
-    pieces: &mut Pieces<'a>,
+    parts: &mut PartPool<'a>,
     messages: &[View<'a>],
     sent: &[Sent],
-    mut tools: &[((usize, usize), PieceId)],
+    mut tools: &[((usize, usize), PartId)],
 ) {
     let pairing = pair_up(messages, sent);
-    let mut calls: Buffer<_> = std::iter::repeat_n(NONE, pairing.pairs.len()).collect();
+    let mut calls: Buffer<_> = std::iter::repeat_n(NO_PART, pairing.pairs.len()).collect();
     for link in pairing.links.iter().filter(|link| !link.is_built_in) {
         while tools.first().is_some_and(|(place, _)| *place < (link.index, link.position)) {
             tools = &tools[1..];
         }
         let (Some(pair), Some(&(_, id))) = (link.pair, tools.first()) else { continue };
-        match &mut pieces[id].body {
-            Body::Result(answer) => {
-                (answer.call, answer.is_misplaced, answer.follows_up) =
+        match &mut parts[id].body {
+            Body::Result(result) => {
+                (result.call, result.is_misplaced, result.follows_up) =
                     (calls[pair], link.is_misplaced, link.follows_up);
             }
             _ => calls[pair] = id,

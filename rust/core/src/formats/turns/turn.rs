@@ -2,7 +2,7 @@
 
 use crate::formats::common::media::Media;
 use crate::formats::common::provider_names::PROVIDER_NAMES;
-use crate::formats::common::values::{Free, Text, object};
+use crate::formats::common::values::{MaybeJson, Text, object};
 use crate::json::{Json, Type};
 use crate::memory::Arena;
 use crate::message::vocabulary::is_among;
@@ -28,21 +28,21 @@ impl Role {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct PieceId(pub(super) u32);
+pub struct PartId(pub(super) u32);
 
-pub const NONE: PieceId = PieceId(u32::MAX);
+pub const NO_PART: PartId = PartId(u32::MAX);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct List {
-    pub first: PieceId,
-    pub last: PieceId,
+pub struct PartList {
+    pub first: PartId,
+    pub last: PartId,
 }
 
-impl List {
-    pub const EMPTY: Self = Self { first: NONE, last: NONE };
+impl PartList {
+    pub const EMPTY: Self = Self { first: NO_PART, last: NO_PART };
 
     pub fn is_empty(self) -> bool {
-        self.first == NONE
+        self.first == NO_PART
     }
 }
 
@@ -52,8 +52,8 @@ pub enum Body<'a> {
     Thinking(Text<'a>),
     Media(Media<'a>),
     Call(Call<'a>),
-    Result(Answer<'a>),
-    Raw { provider: Text<'a>, data: Free<'a> },
+    Result(ToolResult<'a>),
+    Raw { provider: Text<'a>, data: MaybeJson<'a> },
     Unknown,
 }
 
@@ -67,12 +67,12 @@ pub struct Call<'a> {
 
 /// A result. An empty id or name is none.
 #[derive(Clone, Copy)]
-pub struct Answer<'a> {
+pub struct ToolResult<'a> {
     pub id: Text<'a>,
     pub name: Text<'a>,
     pub value: Option<Json<'a>>,
-    pub content: List,
-    pub call: PieceId,
+    pub content: PartList,
+    pub call: PartId,
     pub is_error: bool,
     pub is_misplaced: bool,
     /// It is a later result of a call that was still running.
@@ -81,33 +81,33 @@ pub struct Answer<'a> {
 
 /// A part on its way out.
 #[derive(Clone, Copy)]
-pub struct Piece<'a> {
+pub struct TurnPart<'a> {
     pub body: Body<'a>,
-    pub extensions: Free<'a>,
+    pub extensions: MaybeJson<'a>,
     /// Its extension for the target: the members that go back, and the notes of its spelling.
-    pub wire: Free<'a>,
-    pub form: Free<'a>,
-    pub cache_mark: Free<'a>,
+    pub extra: MaybeJson<'a>,
+    pub hints: MaybeJson<'a>,
+    pub cache_mark: MaybeJson<'a>,
     /// Of its message in the caller's list.
     pub index: u32,
-    pub(super) next: PieceId,
-    pub is_own: bool,
+    pub(super) next: PartId,
+    pub is_native: bool,
     pub in_result: bool,
 }
 
-impl<'a> Piece<'a> {
+impl<'a> TurnPart<'a> {
     #[inline(always)]
     pub fn new(body: Body<'a>, index: u32) -> Self {
-        let none = Free(None);
+        let none = MaybeJson(None);
         Self {
             body,
             extensions: none,
-            wire: none,
-            form: none,
+            extra: none,
+            hints: none,
             cache_mark: none,
             index,
-            next: NONE,
-            is_own: false,
+            next: NO_PART,
+            is_native: false,
             in_result: false,
         }
     }
@@ -119,7 +119,7 @@ impl<'a> Piece<'a> {
 
     #[inline(always)]
     pub fn plain_text(&self) -> Option<Text<'a>> {
-        self.text().filter(|_| self.wire.0.or(self.form.0).or(self.cache_mark.0).is_none())
+        self.text().filter(|_| self.extra.0.or(self.hints.0).or(self.cache_mark.0).is_none())
     }
 
     pub fn is_thinking(&self) -> bool {
@@ -136,8 +136,8 @@ impl<'a> Piece<'a> {
 
     /// A result's own pieces. Any other has none.
     #[inline(always)]
-    pub fn content(&self) -> List {
-        if let Body::Result(answer) = &self.body { answer.content } else { List::EMPTY }
+    pub fn content(&self) -> PartList {
+        if let Body::Result(result) = &self.body { result.content } else { PartList::EMPTY }
     }
 
     /// The providers that this came from. None of them, for a part built by hand.
@@ -150,54 +150,54 @@ impl<'a> Piece<'a> {
 
     /// Take the target's extension apart.
     #[must_use]
-    pub fn extended(mut self, extensions: Free<'a>, format: &str, arena: &'a Arena) -> Self {
+    pub fn extended(mut self, extensions: MaybeJson<'a>, format: &str, arena: &'a Arena) -> Self {
         self.extensions = extensions;
-        (self.is_own, self.wire, self.form) = own_extension(extensions, format, arena);
+        (self.is_native, self.extra, self.hints) = native_extension(extensions, format, arena);
         self
     }
 }
 
 #[inline]
-pub(super) fn own_extension<'a>(
-    extensions: Free<'a>,
+pub(super) fn native_extension<'a>(
+    extensions: MaybeJson<'a>,
     format: &str,
     arena: &'a Arena,
-) -> (bool, Free<'a>, Free<'a>) {
+) -> (bool, MaybeJson<'a>, MaybeJson<'a>) {
     let Some(own) = extensions.get_whole(format).0 else { return Default::default() };
     if own.kind() != Type::Object || memchr::memchr(b'$', own.0).is_none() {
-        return (own.kind() != Type::Null, Free::from(own).object(), Free(None));
+        return (own.kind() != Type::Null, MaybeJson::from(own).object(), MaybeJson(None));
     }
-    let mut form = Free(None);
+    let mut hints = MaybeJson(None);
     let sent = own.members().filter(|(key, value)| {
         if *key == b"$form" {
-            form = Free::from(*value).object();
+            hints = MaybeJson::from(*value).object();
         }
         !matches!(*key, b"$form" | b"$reply")
     });
-    (true, Free::from(object(sent, arena)).object(), form)
+    (true, MaybeJson::from(object(sent, arena)).object(), hints)
 }
 
 /// A message on its way out.
 #[derive(Clone, Copy)]
 pub struct Turn<'a> {
-    pub pieces: List,
-    pub carried: Carried,
+    pub parts: PartList,
+    pub skipped: SkippedTexts,
     pub name: Option<Text<'a>>,
-    pub wire: Free<'a>,
-    pub form: Free<'a>,
+    pub extra: MaybeJson<'a>,
+    pub hints: MaybeJson<'a>,
     pub index: u32,
     pub role: Role,
 }
 
 impl Turn<'_> {
     #[inline(always)]
-    pub fn new(role: Role, pieces: List, index: u32) -> Self {
+    pub fn new(role: Role, parts: PartList, index: u32) -> Self {
         Self {
-            pieces,
-            carried: Carried::default(),
+            parts,
+            skipped: SkippedTexts::default(),
             name: None,
-            wire: Free(None),
-            form: Free(None),
+            extra: MaybeJson(None),
+            hints: MaybeJson(None),
             index,
             role,
         }
@@ -206,12 +206,12 @@ impl Turn<'_> {
 
 /// Which of the dialogue's texts follow a turn.
 #[derive(Clone, Copy, Default)]
-pub struct Carried {
+pub struct SkippedTexts {
     pub(super) start: u32,
     pub(super) end: u32,
 }
 
-impl Carried {
+impl SkippedTexts {
     pub fn count(self) -> usize {
         (self.end - self.start) as usize
     }

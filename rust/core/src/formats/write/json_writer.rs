@@ -1,10 +1,10 @@
 //! What the writers spell a plan with.
 
-use super::output_buffer::Sheet;
+use super::output_buffer::OutputBuffer;
 use crate::formats::common::media::Media;
-use crate::formats::common::values::{Free, Text, push_merged, respelled};
+use crate::formats::common::values::{MaybeJson, Text, normalized, push_merged};
 use crate::formats::plan::state::Plan;
-use crate::formats::turns::turn::{Call, Piece, Role, Turn};
+use crate::formats::turns::turn::{Call, Role, Turn, TurnPart};
 use crate::json::simd::kernels;
 use crate::json::{Json, push_member};
 use crate::message::part::Source;
@@ -17,7 +17,7 @@ pub struct PlainTurn {
 }
 
 impl PlainTurn {
-    pub const USUAL: Self = Self {
+    pub const DEFAULT: Self = Self {
         before_user: r#"{"role":"user","content":""#,
         before_assistant: r#"{"role":"assistant","content":""#,
         after: "\"}",
@@ -25,17 +25,17 @@ impl PlainTurn {
 }
 
 /// A provider's writer. It writes the members named in `Rules::history_keys`, without braces.
-pub type WriteHistory = fn(&mut Pen<'_, '_>);
+pub type WriteHistory = fn(&mut JsonWriter<'_, '_>);
 
-pub struct Pen<'p, 'a> {
-    pub sheet: &'p mut Sheet<'a>,
+pub struct JsonWriter<'p, 'a> {
+    pub output: &'p mut OutputBuffer<'a>,
     pub plan: &'p Plan<'a>,
 }
 
-impl<'a> Pen<'_, 'a> {
+impl<'a> JsonWriter<'_, 'a> {
     #[inline(always)]
     pub fn at(&self) -> usize {
-        self.sheet.json.len()
+        self.output.json.len()
     }
 
     #[inline(always)]
@@ -45,14 +45,14 @@ impl<'a> Pen<'_, 'a> {
 
     #[inline(always)]
     pub fn bytes(&mut self, json: &[u8]) -> &mut Self {
-        self.sheet.json.extend_from_slice(json);
+        self.output.json.extend_from_slice(json);
         self
     }
 
     /// Some of a string that is a value.
     #[inline(always)]
     pub fn text(&mut self, text: Text<'a>) -> &mut Self {
-        self.sheet.push_text(text);
+        self.output.push_text(text);
         self
     }
 
@@ -81,11 +81,11 @@ impl<'a> Pen<'_, 'a> {
 
     /// `,"key":"text"`, unless the text is empty.
     #[inline(always)]
-    pub fn word(&mut self, key: &str, text: Text<'a>) -> &mut Self {
+    pub fn optional_member(&mut self, key: &str, text: Text<'a>) -> &mut Self {
         if text.is_empty() { self } else { self.put(",\"").put(key).put("\":").string(text) }
     }
 
-    pub fn free(&mut self, data: Free<'_>) -> &mut Self {
+    pub fn maybe_json(&mut self, data: MaybeJson<'_>) -> &mut Self {
         self.bytes(data.0.map_or(b"null", |json| json.0))
     }
 
@@ -114,15 +114,15 @@ impl<'a> Pen<'_, 'a> {
 
     #[inline(always)]
     pub fn comma(&mut self) {
-        self.sheet.json.push(b',');
+        self.output.json.push(b',');
     }
 
     /// End an array or object, in place of the comma after its last item.
     #[inline(always)]
     pub fn close(&mut self, bracket: u8) -> &mut Self {
-        match self.sheet.json.last_mut() {
+        match self.output.json.last_mut() {
             Some(last @ b',') => *last = bracket,
-            _ => self.sheet.json.push(bracket),
+            _ => self.output.json.push(bracket),
         }
         self
     }
@@ -131,18 +131,18 @@ impl<'a> Pen<'_, 'a> {
     #[inline(always)]
     pub fn content<'i>(
         &mut self,
-        pieces: impl Iterator<Item = &'i Piece<'a>> + Clone,
-        write: impl Fn(&mut Self, &Piece<'a>),
+        parts: impl Iterator<Item = &'i TurnPart<'a>> + Clone,
+        write: impl Fn(&mut Self, &TurnPart<'a>),
     ) -> &mut Self
     where
         'a: 'i,
     {
-        let mut first_two = pieces.clone();
-        match (first_two.next().and_then(Piece::plain_text), first_two.next()) {
+        let mut first_two = parts.clone();
+        match (first_two.next().and_then(TurnPart::plain_text), first_two.next()) {
             (Some(text), None) => self.string(text),
-            _ => self.array(pieces, |pen, piece| {
-                write(pen, piece);
-                pen.comma();
+            _ => self.array(parts, |writer, part| {
+                write(writer, part);
+                writer.comma();
             }),
         }
     }
@@ -155,8 +155,8 @@ impl<'a> Pen<'_, 'a> {
     pub fn text_arguments(&mut self, call: &Call<'_>) -> &mut Self {
         self.put("\"");
         match call.arguments {
-            Ok(object) => kernels().escape(object.0, &mut self.sheet.json),
-            Err(text) => self.sheet.json.extend_from_slice(text),
+            Ok(object) => kernels().escape(object.0, &mut self.output.json),
+            Err(text) => self.output.json.extend_from_slice(text),
         }
         self.put("\"")
     }
@@ -172,7 +172,7 @@ impl<'a> Pen<'_, 'a> {
 
     /// Give the object written since `start` what it lacks of `rest`, at any depth.
     #[inline(always)]
-    pub fn onto(&mut self, start: usize, rest: Free<'_>) -> &mut Self {
+    pub fn add_missing(&mut self, start: usize, rest: MaybeJson<'_>) -> &mut Self {
         if let Some(rest) = rest.0 {
             self.add_members(start, rest, false);
         }
@@ -181,7 +181,7 @@ impl<'a> Pen<'_, 'a> {
 
     /// The same, but a member of `rest` replaces the object's own.
     #[inline(always)]
-    pub fn update(&mut self, start: usize, rest: Free<'_>) -> &mut Self {
+    pub fn overwrite(&mut self, start: usize, rest: MaybeJson<'_>) -> &mut Self {
         if let Some(rest) = rest.object().0 {
             self.add_members(start, rest, true);
         }
@@ -199,13 +199,13 @@ impl<'a> Pen<'_, 'a> {
             };
             object.members().fold(0_u128, |all, (key, _)| all | 1 << bit(key))
         };
-        let own = bits(Json(&self.sheet.json[start..]));
+        let own = bits(Json(&self.output.json[start..]));
         let may_share = own & bits(rest) != 0;
         if may_share && !replaces {
-            let block = self.sheet.take_from(start);
-            return push_merged(Json(&block), rest, &mut self.sheet.json);
+            let block = self.output.take_from(start);
+            return push_merged(Json(&block), rest, &mut self.output.json);
         }
-        self.sheet.json.pop();
+        self.output.json.pop();
         self.put(if own == 0 { "" } else { "," }).bytes(&rest.0[1..]);
         if may_share {
             self.keep_last_values(start);
@@ -214,23 +214,23 @@ impl<'a> Pen<'_, 'a> {
 
     /// Leave the object written since `start` as a Python dict would hold it.
     pub fn keep_last_values(&mut self, start: usize) {
-        let written = self.sheet.take_from(start);
-        self.bytes(respelled(&written, self.plan.arena).map_or(&written, |json| json.0));
+        let written = self.output.take_from(start);
+        self.bytes(normalized(&written, self.plan.arena).map_or(&written, |json| json.0));
     }
 
     /// Put a piece's cache mark in the block written since `start`.
     #[inline(always)]
-    pub fn mark(&mut self, start: usize, piece: &Piece<'_>) -> &mut Self {
-        let Some(mark) = piece.cache_mark.0 else { return self };
-        let member = Free(None).with("cache_control", mark, self.plan.arena);
-        self.onto(start, member)
+    pub fn cache_mark(&mut self, start: usize, part: &TurnPart<'_>) -> &mut Self {
+        let Some(mark) = part.cache_mark.0 else { return self };
+        let member = MaybeJson(None).with("cache_control", mark, self.plan.arena);
+        self.add_missing(start, member)
     }
 
     /// The turns that one carries, with a comma after each.
     #[inline(always)]
-    pub fn carried(&mut self, turn: &Turn<'_>, plain: &PlainTurn) {
+    pub fn skipped_turns(&mut self, turn: &Turn<'_>, plain: &PlainTurn) {
         let mut is_user = turn.role == Role::User;
-        for text in self.plan.dialogue.texts_of(turn.carried) {
+        for text in self.plan.plain_runs.texts_of(turn.skipped) {
             is_user = !is_user;
             if is_user {
                 self.put(plain.before_user);
@@ -242,14 +242,14 @@ impl<'a> Pen<'_, 'a> {
     }
 
     /// The request: the keys beside the messages, and then those of the history.
-    pub fn document(&mut self, beside: Free<'_>, write_history: WriteHistory) {
-        match beside.0 {
+    pub fn document(&mut self, parameters: MaybeJson<'_>, write_history: WriteHistory) {
+        match parameters.0 {
             Some(json) => self.put("{").bytes(json.inside()).put(","),
             None => self.put("{"),
         };
         write_history(self);
         self.put("}");
-        let is_repeated = |key: &&str| beside.may_have(key) && beside.has(key);
+        let is_repeated = |key: &&str| parameters.may_have(key) && parameters.has(key);
         if self.plan.rules.history_keys.iter().any(is_repeated) {
             self.keep_last_values(0);
         }
@@ -257,15 +257,15 @@ impl<'a> Pen<'_, 'a> {
 
     /// One message to a line, with the system prompt as the first.
     pub fn lines(&mut self, write_history: WriteHistory) {
-        self.document(Free(None), write_history);
-        let request = self.sheet.take_from(0);
+        self.document(MaybeJson(None), write_history);
+        let request = self.output.take_from(0);
         let [system, list] =
-            self.plan.rules.history_keys.map(|key| Free::from(Json(&request)).get(key));
+            self.plan.rules.history_keys.map(|key| MaybeJson::from(Json(&request)).get(key));
         if let Some(prompt) = system.object().0 {
-            self.bytes(prompt.0).update(0, Json(br#"{"role":"system"}"#).into()).put("\n");
+            self.bytes(prompt.0).overwrite(0, Json(br#"{"role":"system"}"#).into()).put("\n");
         } else if let Some(prompt) = system.0 {
             self.put(r#"{"role":"system""#);
-            push_member("content", prompt.0, &mut self.sheet.json);
+            push_member("content", prompt.0, &mut self.output.json);
             self.put("}\n");
         }
         for item in list.items() {

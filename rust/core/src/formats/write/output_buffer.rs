@@ -3,12 +3,12 @@
 
 use crate::formats::common::values::Text;
 use crate::memory::Buffer;
-use crate::message::output::Pieces;
+use crate::message::output::Chunks;
 
 /// Below this, copying twice is cheaper than noting where the bytes are.
 const LONG_BYTES: usize = 96;
 
-pub struct Sheet<'a> {
+pub struct OutputBuffer<'a> {
     /// The JSON, in which the long texts are left out of their strings.
     pub json: Buffer,
     /// Each of those, after the place in `json` where it belongs.
@@ -16,7 +16,7 @@ pub struct Sheet<'a> {
     shortest_left_out: usize,
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> OutputBuffer<'a> {
     /// `json` is empty. Unless it `may_have_gaps`, it will be the whole request.
     pub fn new(json: Buffer, may_have_gaps: bool) -> Self {
         let shortest_left_out = if may_have_gaps { LONG_BYTES } else { usize::MAX };
@@ -37,7 +37,7 @@ impl<'a> Sheet<'a> {
     pub fn take_from(&mut self, start: usize) -> Buffer {
         let first = self.long_texts.partition_point(|(at, _)| *at <= start);
         let mut taken = Buffer::new();
-        self.write_from(start, first, |piece| taken.extend_from_slice(piece));
+        self.write_from(start, first, |chunk| taken.extend_from_slice(chunk));
         self.long_texts.truncate(first);
         self.json.truncate(start);
         taken
@@ -54,7 +54,7 @@ impl<'a> Sheet<'a> {
     }
 }
 
-impl Pieces for Sheet<'_> {
+impl Chunks for OutputBuffer<'_> {
     fn length(&self) -> usize {
         self.json.len() + self.long_texts.iter().map(|(_, text)| text.len()).sum::<usize>()
     }

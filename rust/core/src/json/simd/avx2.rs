@@ -97,8 +97,8 @@ pub fn unescape(content: &[u8], out: &mut Buffer) -> usize {
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn respell(bytes: &[u8], out: &mut Buffer) -> usize {
-    blocks::respell::<Lanes>(bytes, out)
+pub fn normalize(bytes: &[u8], out: &mut Buffer) -> usize {
+    blocks::normalize::<Lanes>(bytes, out)
 }
 
 /// For each choice among 8 items of `width` bytes, the shuffle that packs the chosen together.
@@ -186,12 +186,12 @@ pub fn narrow(points: &[u16], out: &mut Buffer) -> usize {
             ),
         );
         let two = _mm256_or_si256(_mm256_srli_epi32::<8>(three), all(0x40));
-        let spelled = _mm256_blendv_epi8(lanes, two, _mm256_cmpgt_epi32(lanes, all(0x7f)));
-        let spelled = _mm256_blendv_epi8(spelled, three, _mm256_cmpgt_epi32(lanes, all(0x7ff)));
+        let canonical = _mm256_blendv_epi8(lanes, two, _mm256_cmpgt_epi32(lanes, all(0x7f)));
+        let canonical = _mm256_blendv_epi8(canonical, three, _mm256_cmpgt_epi32(lanes, all(0x7ff)));
         // Each lane keeps its first byte, and any other that has its top bit set.
-        let kept = (_mm256_movemask_epi8(spelled) | 0x1111_1111).to_le_bytes();
+        let kept = (_mm256_movemask_epi8(canonical) | 0x1111_1111).to_le_bytes();
         // SAFETY: any vector is four valid integers.
-        let quarters = unsafe { transmute::<__m256i, [i64; 4]>(spelled) };
+        let quarters = unsafe { transmute::<__m256i, [i64; 4]>(canonical) };
         for (quarter, chosen) in quarters.into_iter().zip(kept) {
             let shuffle = vector(PACK_BYTES[usize::from(chosen)]);
             let packed = _mm_cvtsi128_si64(_mm_shuffle_epi8(_mm_cvtsi64_si128(quarter), shuffle));

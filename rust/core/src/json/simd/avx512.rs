@@ -226,7 +226,7 @@ pub fn narrow(points: &[u16], out: &mut Buffer) -> usize {
 
 /// Finds where up to 16 characters begin, and gathers each one's digits into a 32-bit lane.
 #[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
-pub fn respell(text: &[u8], out: &mut Buffer) -> usize {
+pub fn normalize(text: &[u8], out: &mut Buffer) -> usize {
     let all = |value: i32| _mm512_set1_epi32(value);
     let positions = vector(std::array::from_fn(|index| index as u8));
     let mut done = 0;
@@ -290,12 +290,12 @@ fn push_utf8(lanes: __m512i, count: usize, out: &mut Buffer) {
     );
     let two = _mm512_or_si512(_mm512_srli_epi32::<8>(three), all(0x40));
     let above = |value: i32| _mm512_cmpgt_epu32_mask(lanes, all(value));
-    let spelled = _mm512_mask_mov_epi32(lanes, above(0x7f), two);
-    let spelled = _mm512_mask_mov_epi32(spelled, above(0x7ff), three);
+    let canonical = _mm512_mask_mov_epi32(lanes, above(0x7f), two);
+    let canonical = _mm512_mask_mov_epi32(canonical, above(0x7ff), three);
     // Each lane keeps its first byte, and any other that has its top bit set.
     push_kept(
-        spelled,
-        (Lanes(spelled).non_ascii() | 0x1111_1111_1111_1111) & first(4 * count),
+        canonical,
+        (Lanes(canonical).non_ascii() | 0x1111_1111_1111_1111) & first(4 * count),
         out,
     );
 }

@@ -1,7 +1,7 @@
 //! Kernels that work on 64 bytes at a time through bit masks, for any instruction set.
 
 use super::scalar::{self, UNESCAPED};
-use super::{Stop, Traits};
+use super::{Stop, StrFlags};
 use crate::memory::Buffer;
 
 pub const BLOCK: usize = 64;
@@ -63,9 +63,9 @@ pub fn scan<B: Block>(bytes: &[u8], mut at: usize) -> Stop {
             let offset = stops.trailing_zeros();
             let before = (1 << offset) - 1;
             let has_escape = escapes | (letters & before) != 0;
-            let traits = Traits::new(has_escape, non_ascii | (block.non_ascii() & before) != 0);
+            let flags = StrFlags::new(has_escape, non_ascii | (block.non_ascii() & before) != 0);
             let to_backslash = usize::from(wrong_letters >> offset & 1 == 1);
-            return Stop { at: at + offset as usize - to_backslash, traits };
+            return Stop { at: at + offset as usize - to_backslash, flags };
         }
         escapes |= letters;
         non_ascii |= block.non_ascii();
@@ -118,7 +118,7 @@ pub fn unescape<B: Block>(content: &[u8], out: &mut Buffer) -> usize {
 }
 
 #[inline(always)]
-pub fn respell<B: Block>(bytes: &[u8], out: &mut Buffer) -> usize {
+pub fn normalize<B: Block>(bytes: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;
     loop {
         done += scalar::respell_escapes(&bytes[done..], out);

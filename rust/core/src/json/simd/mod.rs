@@ -20,14 +20,14 @@ pub(crate) use portable::{plain_length, quotes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stop {
     pub at: usize,
-    pub traits: Traits,
+    pub flags: StrFlags,
 }
 
 /// What stands between a string's stored bytes and a plain copy of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Traits(u8);
+pub struct StrFlags(u8);
 
-impl Traits {
+impl StrFlags {
     pub const ESCAPED: Self = Self(1);
     pub const NON_ASCII: Self = Self(2);
     /// Only encoding notes this one.
@@ -55,7 +55,7 @@ impl Traits {
     }
 }
 
-impl std::ops::BitOrAssign for Traits {
+impl std::ops::BitOrAssign for StrFlags {
     #[inline(always)]
     fn bitor_assign(&mut self, other: Self) {
         self.0 |= other.0;
@@ -154,8 +154,8 @@ impl Kernels {
     /// From inside a string, append plain ASCII, and the UTF-8 of each `\u` escape of a whole
     /// character past U+007F, up to anything else. Returns how many bytes were read.
     #[inline(always)]
-    pub fn respell(self, bytes: &[u8], out: &mut Buffer) -> usize {
-        dispatch!(self, respell(bytes, out))
+    pub fn normalize(self, bytes: &[u8], out: &mut Buffer) -> usize {
+        dispatch!(self, normalize(bytes, out))
     }
 
     /// Append valid UTF-8 (surrogates allowed) as code points, up to the first one past U+FFFF.

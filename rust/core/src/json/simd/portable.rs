@@ -61,8 +61,8 @@ pub fn unescape(content: &[u8], out: &mut Buffer) -> usize {
     blocks::unescape::<Lanes>(content, out)
 }
 
-pub fn respell(bytes: &[u8], out: &mut Buffer) -> usize {
-    blocks::respell::<Lanes>(bytes, out)
+pub fn normalize(bytes: &[u8], out: &mut Buffer) -> usize {
+    blocks::normalize::<Lanes>(bytes, out)
 }
 
 pub fn widen(text: &[u8], out: &mut Buffer<u16>) -> usize {

@@ -1,6 +1,6 @@
 //! The kernels one byte at a time. `Kernels` documents them.
 
-use super::{Stop, Traits};
+use super::{Stop, StrFlags};
 use crate::memory::Buffer;
 
 /// For each letter that may follow a backslash in the stored spelling, the byte that it means.
@@ -52,16 +52,16 @@ pub fn unicode_escape(bytes: &[u8]) -> Option<u16> {
 }
 
 pub fn scan(bytes: &[u8], mut at: usize) -> Stop {
-    let mut traits = Traits::default();
+    let mut flags = StrFlags::default();
     loop {
         match bytes.get(at..).unwrap_or_default() {
             [b'\\', letter, ..] if UNESCAPED[usize::from(*letter)] != 0 => {
-                traits |= Traits::ESCAPED;
+                flags |= StrFlags::ESCAPED;
                 at += 2;
             }
-            [] | [b'"' | b'\\' | ..0x20, ..] => return Stop { at, traits },
+            [] | [b'"' | b'\\' | ..0x20, ..] => return Stop { at, flags },
             [byte, ..] => {
-                traits |= Traits::new(false, !byte.is_ascii());
+                flags |= StrFlags::new(false, !byte.is_ascii());
                 at += 1;
             }
         }
@@ -107,7 +107,7 @@ pub fn unescape(content: &[u8], out: &mut Buffer) -> usize {
     }
 }
 
-pub fn respell(bytes: &[u8], out: &mut Buffer) -> usize {
+pub fn normalize(bytes: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;
     loop {
         done += respell_escapes(&bytes[done..], out);
@@ -119,7 +119,7 @@ pub fn respell(bytes: &[u8], out: &mut Buffer) -> usize {
     }
 }
 
-/// `respell`, for just the escapes that `bytes` start with.
+/// `normalize`, for just the escapes that `bytes` start with.
 #[inline(always)]
 pub fn respell_escapes(bytes: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;

@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use super::keys::any_repeated;
-use super::simd::{Traits, kernels};
-use super::text::respell_unicode_escape;
+use super::simd::{StrFlags, kernels};
+use super::text::normalize_unicode_escape;
 use super::{Json, enclose, number, push_member};
 use crate::error::{Error, Kind, Result, Step};
 use crate::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
@@ -33,7 +33,7 @@ const FOUND: [(&[u8], &str); 18] = [
 ];
 
 /// Append one whole document in the stored spelling.
-pub fn respell(input: &[u8], out: &mut Buffer) -> Result<()> {
+pub fn normalize(input: &[u8], out: &mut Buffer) -> Result<()> {
     let mut reader = Reader::new(input);
     reader.value(0, out)?;
     reader.expect_end()
@@ -169,13 +169,13 @@ impl<'a> Reader<'a> {
 
     /// Append the string whose opening quote is next.
     #[inline]
-    pub fn string(&mut self, out: &mut Buffer) -> Result<Traits> {
+    pub fn string(&mut self, out: &mut Buffer) -> Result<StrFlags> {
         let start = self.at;
-        let (mut from, mut traits) = (start, Traits::default());
+        let (mut from, mut flags) = (start, StrFlags::default());
         self.at += 1;
         loop {
             let stop = kernels().scan(self.input, self.at);
-            traits |= stop.traits;
+            flags |= stop.flags;
             self.at = stop.at;
             let closes = self.input.get(stop.at) == Some(&b'"');
             self.at += usize::from(closes);
@@ -189,7 +189,7 @@ impl<'a> Reader<'a> {
             self.other_escapes(out)?;
             from = self.at;
         }
-        if traits.has(Traits::NON_ASCII) {
+        if flags.has(StrFlags::NON_ASCII) {
             let raw = &self.input[start..self.at];
             if let Err(error) = simdutf8::compat::from_utf8(raw) {
                 self.at = start + error.valid_up_to();
@@ -198,15 +198,15 @@ impl<'a> Reader<'a> {
                     .of_kind(Kind::NotUtf8));
             }
         }
-        Ok(traits)
+        Ok(flags)
     }
 
     /// Respell the escapes that the scan stopped at.
     fn other_escapes(&mut self, out: &mut Buffer) -> Result<()> {
         let mut rest = self.rest();
         loop {
-            rest = &rest[kernels().respell(rest, out)..];
-            if let Some(length) = respell_unicode_escape(rest, out) {
+            rest = &rest[kernels().normalize(rest, out)..];
+            if let Some(length) = normalize_unicode_escape(rest, out) {
                 rest = &rest[length..];
             } else if let [b'\\', b'/', after @ ..] = rest {
                 out.push(b'/');
@@ -272,7 +272,7 @@ impl<'a> Reader<'a> {
 
     /// Give an error about the valid value at `start` the offset that its path leads to.
     #[cold]
-    pub fn place(&mut self, error: Error, start: usize) -> Error {
+    pub fn with_offset(&mut self, error: Error, start: usize) -> Error {
         self.at = start;
         for step in error.steps() {
             self.peek();

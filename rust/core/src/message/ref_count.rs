@@ -17,16 +17,16 @@ pub fn count_atomically() {
 }
 
 /// It is not `Sync`. Whoever shares it all the same must hold a lock, or call `count_atomically` first.
-pub struct Holders(AtomicUsize, PhantomData<Cell<()>>);
+pub struct RefCount(AtomicUsize, PhantomData<Cell<()>>);
 
-impl Holders {
+impl RefCount {
     pub const fn one() -> Self {
         Self(AtomicUsize::new(1), PhantomData)
     }
 
     /// Each holder takes memory of its own, so the count cannot overflow.
     #[inline(always)]
-    pub fn add(&self) {
+    pub fn increment(&self) {
         if IS_ATOMIC.load(Relaxed) {
             self.0.fetch_add(1, Relaxed);
         } else {
@@ -37,7 +37,7 @@ impl Holders {
 
     /// Whether that was the last. If so, all that the others did has happened before.
     #[inline(always)]
-    pub fn remove(&self) -> bool {
+    pub fn decrement(&self) -> bool {
         if IS_ATOMIC.load(Relaxed) {
             return self.0.fetch_sub(1, AcqRel) == 1;
         }
