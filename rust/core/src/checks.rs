@@ -34,7 +34,7 @@ pub(crate) fn load(data: &[u8], is_format_named: bool) -> Option<Buffer<Record>>
     Some(document::decode(data, is_format_named).ok()?.messages.into_records())
 }
 
-/// Every vector kernel gives what its scalar twin gives.
+/// Every vector kernel gives the same result as its scalar version.
 pub fn kernels(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     let units: Vec<u16> = data.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
@@ -77,7 +77,7 @@ pub fn tape(data: &[u8]) {
     }
 }
 
-/// A value on a tape is what a walk through its stored spelling finds.
+/// A value on a tape matches what a walk through its canonical form finds.
 fn agrees(value: Value<'_>, json: Json<'_>, depth: usize) {
     assert_eq!((value.json(), value.kind()), (json, json.kind()));
     assert_eq!(value.nests_deeper_than(2), json.nests_deeper_than(2));
@@ -103,8 +103,8 @@ fn agrees(value: Value<'_>, json: Json<'_>, depth: usize) {
     }
 }
 
-/// A message's own draft builds the same bytes. Its parts, in any order and beside other messages',
-/// build a message that loads again and gives those parts back.
+/// A message's own draft builds the same bytes. Its parts, reordered and mixed with those of other
+/// messages, build a message that loads again and gives those parts back.
 pub fn builder(data: &[u8]) {
     let Some(records) = load(data, true) else { return };
     let (mut builder, mut packer) = (Builder::new(), Packer::new(b""));
@@ -130,7 +130,7 @@ pub fn builder(data: &[u8]) {
     reloads_unchanged(&together);
 }
 
-/// A repaired history has nothing left to repair, and a trimmed one nothing new.
+/// A repaired history has nothing left to repair, and the token estimate stays within its bound.
 pub fn history(data: &[u8]) {
     let Some(records) = load(data, true) else { return };
     let mut builder = Builder::new();
@@ -171,7 +171,7 @@ pub fn scanner(data: &[u8]) {
     views(found.view());
 }
 
-/// What is known of a message from its layout and index.
+/// Describes everything that a message's layout and index say, so that two can be compared.
 fn facts(message: View<'_>) -> String {
     let flags = [MessageFlags::SURROGATE, MessageFlags::COMPACTION, MessageFlags::INSTRUCTIONS]
         .map(|flag| message.has(flag));
@@ -180,7 +180,7 @@ fn facts(message: View<'_>) -> String {
     format!("{flags:?} {shape:?} {:?} {:?}", message.draft(&parts), message.usage())
 }
 
-/// What loads can be read and saved, and loads again to the same bytes. An error has a place.
+/// What loads can be read and saved, and loads again to the same bytes. An error has a location.
 pub fn round_trip(data: &[u8]) {
     spaced_opening(data);
     match document::decode(data, true) {
@@ -189,7 +189,7 @@ pub fn round_trip(data: &[u8]) {
     }
 }
 
-/// The short cut for a spaced message gives the general reader's bytes, or its error.
+/// The fast path in `message::spaced` gives the same bytes or error as the general reader.
 fn spaced_opening(data: &[u8]) {
     let [quick, general] = [true, false].map(|quick| {
         let (mut reader, mut out) = (Reader::new(data), Buffer::from(&b"earlier,"[..]));
@@ -199,7 +199,7 @@ fn spaced_opening(data: &[u8]) {
     assert_eq!(quick, general);
 }
 
-/// What each provider's reader takes is a valid stored message, and every writer takes that.
+/// Each provider's reader gives valid stored messages, and every writer accepts them.
 pub fn providers(data: &[u8]) {
     let formats = PROVIDERS.iter().map(|provider| provider.rules.name).chain(["auto"]);
     let readings = formats.filter_map(|name| decode::read(data, name.as_bytes(), None, &[]).ok());
@@ -209,7 +209,7 @@ pub fn providers(data: &[u8]) {
     }
 }
 
-/// Every writer gives JSON in the stored spelling, as one document and as lines.
+/// Every writer gives JSON in canonical form, as one document and as lines.
 fn every_request_is_json(records: &[Record]) {
     let views: Buffer<_> = records.iter().map(Record::view).collect();
     for (provider, is_request) in PROVIDERS.iter().flat_map(|it| [(it, true), (it, false)]) {
@@ -280,7 +280,7 @@ pub(crate) fn reloads_unchanged(records: &[Record]) {
     }
 }
 
-/// The views that rest on a layout agree with a walk through the message.
+/// The views that use the recorded layout agree with a walk through the message.
 fn views<'a>(record: View<'a>) {
     let mut walked = Buffer::new();
     for chunk in record.text_segments() {

@@ -1,4 +1,4 @@
-//! Errors with a cause and a place. The text never quotes a message.
+//! Errors with a reason, a byte offset and a JSON path. Their text never quotes a message.
 
 use crate::memory::{Buffer, out_of_memory};
 use std::fmt::Write;
@@ -10,7 +10,7 @@ pub enum Kind {
     Invalid,
     NotUtf8,
     NotFinite,
-    /// More follows a whole value.
+    /// More input follows a complete value.
     ExtraInput,
     Limit,
     /// The input may be fine, but is not in the stored format.
@@ -20,7 +20,7 @@ pub enum Kind {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Step {
     Index(usize),
-    /// A key in its stored spelling, without the quotes.
+    /// A key in canonical form, without the quotes.
     Key(Buffer),
 }
 
@@ -96,7 +96,7 @@ impl Error {
         self.0.steps.iter().rev()
     }
 
-    /// The place, such as `$[3].content[0].text`.
+    /// The JSON path, such as `$[3].content[0].text`.
     pub fn path(&self) -> String {
         let mut path = String::from("$");
         // A key may be of any size. No step takes more than this, however it is escaped.

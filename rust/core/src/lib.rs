@@ -1,7 +1,10 @@
-//! The core of chatcodec, with no Python in it. Each module uses only those before it: [`json`]
-//! knows nothing of messages, [`message`] is the stored format, and [`history`] pairs calls.
+//! The core of chatcodec, with no Python in it.
 //!
-//! `chatcodec._pure` is the readable twin of this crate.
+//! Each layer uses only those before it: [`json`] knows nothing of messages, [`message`] is the
+//! stored format, [`history`] works on lists of messages, and [`formats`] reads and writes the
+//! providers' formats.
+//!
+//! The Python backend defines the same behaviour readably. Each module names its counterpart there.
 
 #[cfg(any(test, feature = "checks"))]
 #[allow(clippy::disallowed_types)]

@@ -1,7 +1,9 @@
 //! The limits of the stored format.
+//!
+//! "Free-form" JSON is any value whose shape the format leaves open, such as metadata or arguments.
 
 pub const MAX_FREE_DEPTH: usize = 256;
-/// Free JSON sits a few levels down in a message, and a few more in another format's document.
+/// Free-form JSON sits a few levels down in a message, and a few more in another format's document.
 pub const MAX_DEPTH: usize = MAX_FREE_DEPTH + 16;
 pub const MAX_DIGITS: usize = 4300;
 pub const MAX_MESSAGE_BYTES: usize = 256 * 1024 * 1024;

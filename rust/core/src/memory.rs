@@ -1,13 +1,13 @@
-//! Memory whose size follows the input. Running out of it unwinds, where `Vec` would abort.
+//! Buffers whose size depends on the input. They unwind when memory runs out, where `Vec` aborts.
 //!
-//! So no function here or above has to pass that failure on: whoever calls the crate catches the
-//! unwinding, and knows it by [`OutOfMemory`]. Clippy refuses `Vec` in the rest of the crate.
+//! So no function has to return that failure: the crate's caller catches the unwinding, and
+//! recognizes it by [`OutOfMemory`]. Clippy refuses `Vec` in the rest of the crate.
 #![allow(unsafe_code, clippy::disallowed_types)]
 
 use std::cell::{Cell, RefCell};
 use std::ops::{Deref, DerefMut, RangeBounds};
 
-/// What the unwinding carries.
+/// The payload of the unwinding.
 pub struct OutOfMemory;
 
 #[cold]
@@ -200,10 +200,10 @@ impl<'a, T> IntoIterator for &'a Buffer<T> {
     }
 }
 
-/// A home for bytes that are made along the way, so that they can be borrowed as the input is.
+/// Owns temporary bytes, so that they can be borrowed in the same way as the input.
 #[derive(Default)]
 pub struct Arena {
-    /// None ever grows, so what is in them stays where it is.
+    /// No chunk is ever reallocated, so its bytes never move.
     chunks: RefCell<Buffer<Buffer>>,
     spare: Cell<Buffer>,
 }
@@ -211,7 +211,8 @@ pub struct Arena {
 impl Arena {
     const CHUNK_BYTES: usize = 4096;
 
-    /// The bytes that `write` puts in an empty buffer, and what it returns.
+    /// Call `write` with an empty buffer and keep its bytes. Returns them, and the result of
+    /// `write`.
     #[inline]
     pub fn alloc_with<T>(&self, write: impl FnOnce(&mut Buffer) -> T) -> (&[u8], T) {
         let mut written = self.spare.take();

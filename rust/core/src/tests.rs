@@ -33,13 +33,16 @@ fn check_all(data: &[u8]) {
 
 #[test]
 fn kernels_agree_on_mixed_text() {
-    let pieces = ["a", "plain words ", "\\", "\\\\", "\\n", "\\b", "\\u", "\"", "\\\"", "\n", "\0"];
-    let pieces = [&pieces[..], &["é", "я", "語", "\u{7ff}", "\u{800}", "\u{ffff}", "😀"]].concat();
-    let pieces = [&pieces[..], &[r"\u00E9", r"\u8a9e", r"\u007f", r"\udfff", r"\u04g0"]].concat();
+    let fragments =
+        ["a", "plain words ", "\\", "\\\\", "\\n", "\\b", "\\u", "\"", "\\\"", "\n", "\0"];
+    let fragments =
+        [&fragments[..], &["é", "я", "語", "\u{7ff}", "\u{800}", "\u{ffff}", "😀"]].concat();
+    let fragments =
+        [&fragments[..], &[r"\u00E9", r"\u8a9e", r"\u007f", r"\udfff", r"\u04g0"]].concat();
     let mut rng = ChaCha8Rng::seed_from_u64(1);
     for _ in 0..20_000 {
         // A few kinds at a time, so that long runs without a stop occur too.
-        let kinds = [(); 3].map(|()| pieces[below(pieces.len(), &mut rng)]);
+        let kinds = [(); 3].map(|()| fragments[below(fragments.len(), &mut rng)]);
         let text: String = (0..below(150, &mut rng)).map(|_| kinds[below(3, &mut rng)]).collect();
         checks::kernels(text.as_bytes());
     }

@@ -1,6 +1,7 @@
-//! Reads a provider's document. Twin: `codec/detection.py`.
+//! Reads a provider's document, detecting its format if asked. This is the entry point for reading.
 //!
-//! It declines whatever is invalid or no provider's, and Python then words the error or reads it.
+//! It reports no errors. It declines input that is invalid or from no provider, and Python then
+//! reads it or explains the error. Python counterpart: `codec/detection.py`.
 
 use super::detection::{Score, Signature, list_key_of};
 use super::read::conversation::Conversation;
@@ -39,12 +40,12 @@ static CHAT: &Reader = &READERS[0];
 pub struct Decoded {
     pub messages: Packed,
     pub format: &'static str,
-    /// The keys beside the messages, if there are any, under the format's name.
+    /// The request parameters, if there are any, as `{"<format>":{…}}`.
     pub metadata: Option<Buffer>,
     pub is_reply: bool,
 }
 
-/// Whether an id comes so early that the stored format's reader should be asked first.
+/// Whether an `id` key comes early in the input, so that the stored format should be tried first.
 #[inline]
 pub fn may_be_stored(input: &[u8]) -> bool {
     let openings: [&[u8]; 5] = [b"id", b"role", b"content\"", b"messages", b"metadata"];
@@ -56,8 +57,10 @@ pub fn may_be_stored(input: &[u8]) -> bool {
             && memchr::memmem::find(&input[..input.len().min(4096)], br#""id""#).is_some())
 }
 
-/// Read a document, or lines, in the format named, or with `auto` in the one that it shows.
-/// With `items`, it must be an array of so many. The first messages get the `ids`.
+/// Read a JSON document or JSON Lines in the named format. The format `auto` detects it.
+///
+/// If `items` is given, the input must be an array of that length. The first messages get `ids`
+/// instead of new ids.
 pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> Read<Decoded> {
     let named = READERS.iter().find(|reader| reader.origin.0.as_bytes() == format);
     require(named.is_some() || format == b"auto")?;
@@ -79,7 +82,8 @@ pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> 
     Ok(Decoded { messages: packer.finish(), format: reader.origin.0, metadata, is_reply })
 }
 
-/// Whether it is an object that is no provider's own, in which Python looks for a conversation.
+/// Whether the root may be an application's own state, with a conversation somewhere inside it.
+/// Only Python searches such objects.
 fn may_be_state(root: Value<'_>) -> bool {
     Node::of(root).is_ok_and(|outer| list_key_of(outer).is_none() && !outer.has_key("role"))
         && root.members().any(|(_, member)| matches!(member.kind(), Type::Array | Type::Object))
@@ -102,7 +106,8 @@ fn detect(root: Value<'_>, input: &[u8]) -> Read<&'static Reader> {
     let mut tied = READERS.iter().zip(scores).filter(|(_, score)| *score == best);
     let (Some((reader, _)), None) = (tied.next(), tied.next()) else { return Err(Declined) };
 
-    // The stored format comes first, and with keys beside it, still before a mere possibility.
+    // The stored format wins if it can read the input. If there are request parameters too, it wins
+    // only against a provider that is merely `Possible`.
     let is_stored_key = |(key, value): (&[u8], Value)| {
         key == b"messages"
             || (key == b"metadata" && matches!(value.kind(), Type::Object | Type::Null))

@@ -1,6 +1,7 @@
-//! Which provider a document is from. Twins: `formats/shared/marks.py`, and each format's `score`.
+//! Detects which provider a document is from: each provider scores the document's `Signature`.
 //!
-//! The frameworks' formats are only read in Python, so what may be one of them is left to it.
+//! Only Python reads the frameworks' formats, so a document that may be one is left to it. Python
+//! counterparts: `formats/shared/marks.py`, and each format's `score`.
 
 use super::common::values::Text;
 use super::read::nodes::{Node, is_truthy, items_of, listed, objects_in};
@@ -59,7 +60,7 @@ fn is_one_of(word: Text<'_>, words: &str) -> bool {
     words.as_bytes().split(|byte| *byte == b' ').any(|known| known == word)
 }
 
-/// What a document holds. Every message is looked at, since a telling key may come late.
+/// The keys and types in a document. All messages count, since a telling key may come late.
 #[allow(clippy::struct_excessive_bools, reason = "each is a mark of its own")]
 pub struct Signature<'t> {
     /// The document, if it is an object.
@@ -176,7 +177,7 @@ impl<'t> Signature<'t> {
         ) || self.part_keys.any("prompt_cache_breakpoint")
     }
 
-    /// Whether something is spelled as in the stored format, and in no provider's.
+    /// Whether the document has something that only the stored format has.
     fn has_stored_only_keys(&self) -> bool {
         let has_calls =
             |it: Node| it.has_truthy("tools") && it.is("role", "assistant") && !it.has_key("type");
@@ -191,7 +192,7 @@ impl<'t> Signature<'t> {
             || (self.part_types.any("tool_result image document") && self.parts().any(is_stored))
     }
 
-    /// Whether a framework's format might score, or there were too many marks to note.
+    /// Whether a framework's format might score, or there were too many distinct keys to record.
     pub fn needs_python(&self) -> bool {
         let all = [
             &self.keys,
@@ -209,7 +210,7 @@ impl<'t> Signature<'t> {
             || lists.any(|(_, list)| Self::of(list).needs_python())
     }
 
-    /// Twin: `formats/recognition.py`, of which this is the half that is quick to tell.
+    /// The quick half of the tests in `formats/recognition.py`.
     fn may_be_recognised(&self) -> bool {
         let has_typed_parts =
             |message: Node| objects_in(message.get("parts")).any(|part| part.has_key("type"));
@@ -402,7 +403,7 @@ impl<'t> Signature<'t> {
         if !self.lists_messages() || self.has_parts || self.looks_stored {
             return Score::No;
         }
-        // Replies logged among the messages, but not the pieces of a stream.
+        // Whole replies may be logged among the messages. A stream's chunks do not count.
         let replies = || self.messages().filter(|message| ollama::reader::is_reply(*message));
         if self.has("done") && replies().next().is_some() {
             let is_done = |done: Value| done.kind() == Type::Boolean && is_truthy(done);

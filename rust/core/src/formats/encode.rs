@@ -19,7 +19,10 @@ pub struct Provider {
 
 macro_rules! providers {
     ($($provider:ident),*) => {
-        [$(Provider { rules: &$provider::RULES, write_history: $provider::writer::write_history }),*]
+        [$(Provider {
+            rules: &$provider::RULES,
+            write_history: $provider::writer::write_history,
+        }),*]
     };
 }
 

@@ -1,4 +1,4 @@
-//! The calls and results of providers' built-in tools, which stay raw parts.
+//! Recognizes the calls and results of providers' built-in tools, which are stored as raw parts.
 
 use crate::json::text::JsonStr;
 use crate::json::{Json, Type};
@@ -20,7 +20,7 @@ fn string<'a>(object: Json<'a>, key: &str) -> Option<JsonStr<'a>> {
     object.get(key).filter(|value| value.kind() == Type::String).map(Json::string)
 }
 
-/// What the block is to pairing, if anything.
+/// The call or result that a raw block is, if it is one.
 pub fn built_in_of<'a>(provider: JsonStr<'_>, data: Json<'a>) -> Option<BuiltIn<'a>> {
     let by_server = |is_call, family, id| BuiltIn {
         is_call,

@@ -1,4 +1,4 @@
-//! What `fit` needs to know of each message. The cut itself is chosen in Python, by bisection.
+//! Describes each message for `MessageList.fit`, which then chooses in Python what to send.
 
 use super::pairing::pair_up;
 use super::sending::{Sent, as_sent, is_system};
@@ -8,17 +8,21 @@ use crate::message::layout::MessageFlags;
 use crate::message::role::Role;
 use crate::message::views::View;
 
+/// A system message or instructions, which are always sent.
 const PINNED: u8 = 1;
 const SUMMARY: u8 = 2;
+/// A user message.
 const QUESTION: u8 = 4;
+/// The start of a reply.
 const STEP: u8 = 8;
+/// No later message needs one before this.
 const CUT: u8 = 16;
 
 fn is_pinned(message: View<'_>) -> bool {
     is_system(message) || (message.has(MessageFlags::INSTRUCTIONS) && message.role() == Role::User)
 }
 
-/// Whether it is plain, without pairing or an exact count, that `fit` has nothing to change.
+/// Fast path: whether `fit` surely has nothing to change, judged without pairing or exact counts.
 #[allow(clippy::cast_precision_loss, reason = "a count of tokens is far below 2**53")]
 pub fn fits_whole(messages: &[View<'_>], max_tokens: f64) -> bool {
     let opening = messages.iter().find(|message| !is_pinned(**message));
@@ -31,7 +35,7 @@ pub fn fits_whole(messages: &[View<'_>], max_tokens: f64) -> bool {
         && as_sent(messages).iter().all(|sent| *sent == Sent::Unchanged)
 }
 
-/// The flags of each message.
+/// One byte of flags for each message: its kind, and `CUT` if a history may start there.
 pub fn outline(messages: &[View<'_>]) -> Buffer {
     let mut previous = Role::Other;
     let kinds = messages.iter().map(|&message| {

@@ -1,5 +1,7 @@
-//! What is done with a whole history. Each module has a twin of its name in `chatcodec.history`,
-//! which defines it and gives the reasons for its rules.
+//! Operations on a whole history: pairing tool calls with results, checking, repair and trimming.
+//!
+//! Each module has a Python counterpart of the same name in `chatcodec.history`, which defines its
+//! behaviour and gives the reasons for its rules.
 
 pub mod built_in;
 pub mod fitting;

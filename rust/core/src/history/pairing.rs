@@ -1,6 +1,7 @@
-//! Which result answers which call, in one pass over the index of the parts.
+//! Finds which tool result answers which call.
 //!
-//! Links, pairs and turns refer to each other by their numbers in the `Pairing`.
+//! A result is matched by its id if a call has that id, and otherwise by name and position. Links,
+//! pairs and turns refer to each other by their indexes in the `Pairing`.
 
 use std::ops::Range;
 
@@ -32,7 +33,7 @@ pub struct Link<'a> {
     pub index: usize,
     pub position: usize,
     pub id: Option<JsonStr<'a>>,
-    /// A result that answers nothing has none.
+    /// Its pair. `None` for a result that answers no call.
     pub pair: Option<usize>,
     pub is_call: bool,
     pub is_built_in: bool,
@@ -137,7 +138,8 @@ pub fn pair_up<'a>(messages: &[View<'a>], sent: &[Sent]) -> Pairing<'a> {
     let (mut after_reply, mut after_last_user) = (false, 0);
     for (index, (&message, &sent)) in messages.iter().zip(sent).enumerate() {
         if sent == Sent::No {
-            // What only displays a reply stays with it, until the user speaks.
+            // A display-only message after a reply belongs to that reply's turn, unless it is the
+            // user's.
             let is_users = message.role() == Role::User || has_role(message, &["user-sent"]);
             if after_reply && !is_users && matcher.open.is_some_and(|open| open.end == index) {
                 matcher.extend_turn(index);
@@ -159,7 +161,7 @@ pub fn pair_up<'a>(messages: &[View<'a>], sent: &[Sent]) -> Pairing<'a> {
     matcher.settle(after_last_user)
 }
 
-/// The turn whose results may stand here. It has a number once it has made a call.
+/// The current turn, whose results may follow. It gets a number with its first call.
 #[derive(Clone, Copy)]
 struct OpenTurn {
     start: usize,
@@ -174,9 +176,11 @@ struct SameId {
     running: Option<usize>,
 }
 
+/// A result, with the state of the pairing at the point where it was met.
 #[derive(Clone, Copy)]
 struct Arrival {
     result: usize,
+    /// The turn that it directly follows.
     after: Option<usize>,
     is_server_side: bool,
     /// The latest turn with calls, and how many pairs there were by then.
@@ -184,7 +188,8 @@ struct Arrival {
     pairs: usize,
 }
 
-/// A turn's calls, by (turn, built in, only those with no id, name or any name).
+/// The key of a queue of calls: their turn, whether they are built in, whether it has only calls
+/// without an id, and their name (`None` for any name).
 type Queue<'a> = (usize, bool, bool, Option<&'a [u8]>);
 
 struct Matcher<'a> {
@@ -192,7 +197,7 @@ struct Matcher<'a> {
     open: Option<OpenTurn>,
     by_id: Table<&'a [u8], SameId>,
     unsettled: Buffer<Arrival>,
-    /// Each queue's calls, and how many of them are passed. Few histories need any.
+    /// For matching by position: each queue's calls, and how many are done. Few histories need any.
     queues: Table<Queue<'a>, (Buffer<usize>, usize)>,
     queued_pairs: usize,
 }
@@ -225,7 +230,7 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Hand each of the message's links to `read`, and say how many parts it has.
+    /// Call `read` with each of the message's links. Returns how many parts the message has.
     #[inline(always)]
     fn each_link(message: View<'a>, index: usize, mut read: impl FnMut(Link<'a>)) -> usize {
         if message.is_plain() {
@@ -255,7 +260,7 @@ impl<'a> Matcher<'a> {
         });
     }
 
-    /// Says whether it is a tool message with nothing but results.
+    /// Read a message that is no reply. Returns whether it is a tool message with only results.
     #[inline(always)]
     fn read_other(&mut self, message: View<'a>, index: usize) -> bool {
         let (is_tool, mut results) = (message.role() == Role::Tool, 0);
@@ -337,7 +342,8 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Whether the id is a known call's. If that is answered, the result stays an orphan.
+    /// Match a result by id, and return whether a call has that id. If that call is already
+    /// answered, the result stays an orphan.
     #[inline(always)]
     fn try_id(&mut self, arrival: Arrival) -> bool {
         let (result, pairs) = (&self.pairing.links[arrival.result], &self.pairing.pairs);

@@ -1,4 +1,4 @@
-//! What in a history would get a request refused.
+//! Finds the faults in a history's tool calls and results for which a provider would refuse it.
 
 use super::pairing::{Link, pair_up};
 use super::sending::as_sent;

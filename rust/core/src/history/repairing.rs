@@ -23,7 +23,8 @@ pub enum Repaired<T> {
     Added(T),
 }
 
-/// Where a message goes in before the one at an index: results first, then what had to make way.
+/// The order of messages that go in at the same index: results, then messages that made way for
+/// results, then the message that was there.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     Result,
@@ -40,7 +41,7 @@ pub fn repair<T>(
     let (pairing, arena) = (pair_up(messages, &as_sent(messages)), Arena::default());
     let repairer =
         Repairer { new_ids: new_ids(&pairing, &arena), pairing: &pairing, arena: &arena };
-    // Each with the index that it goes before, its rank there, and its turn among equals.
+    // Each message's sort key is the index that it goes before, its rank, and a sequence number.
     let mut placed: Buffer<((usize, Rank, usize), Repaired<T>)> = Buffer::new();
     let mut place = |before, rank, message| placed.push(((before, rank, placed.len()), message));
     let mut changed = Buffer::new();
@@ -51,7 +52,7 @@ pub fn repair<T>(
         changed.push(index);
         if !kept.is_empty() || message.usage().is_some() {
             let mut draft = Draft { id: id.take(), ..message.draft(&kept) };
-            // What stood beside the results of a tool message was the user's.
+            // If all results leave a tool message, what remains becomes a user message.
             let leaves = |link: &Link| link.pair.is_none() || link.is_misplaced;
             let (mut before, mut rank) = (index, Rank::Staying);
             if message.role() == Role::Tool && links.iter().all(leaves) {
@@ -110,7 +111,7 @@ fn is_removed(link: &Link<'_>, pairing: &Pairing<'_>) -> bool {
     link.pair.is_none_or(|pair| link.is_built_in && pairing.pairs[pair].is_unanswered())
 }
 
-/// By pair, an unused id for each call that repeats an earlier one's. Empty if none does.
+/// For each pair, a new id if its call repeats an earlier one's. Empty if no id is repeated.
 fn new_ids<'a>(pairing: &Pairing<'a>, arena: &'a Arena) -> Buffer<Option<JsonStr<'a>>> {
     if !pairing.pairs.iter().any(|pair| pair.repeats_id) {
         return Buffer::new();
@@ -156,7 +157,7 @@ impl<'a> Repairer<'a> {
         is_removed(link, self.pairing) || link.is_misplaced || self.new_id(link).is_some()
     }
 
-    /// The parts that stay, and the results that move, by the turn that they answer.
+    /// Split a message's parts into those that stay, and the results that move, grouped by turn.
     fn sorted(
         &self,
         message: View<'a>,

@@ -1,4 +1,7 @@
-//! Which messages of a history go to a model.
+//! Decides which messages of a history are sent to a model.
+//!
+//! Messages with a display-only role are not sent, and neither are instructions that repeat the
+//! previous ones. But a displayed answer is sent as a reply if no assistant message has its text.
 
 use crate::json::text::unescape;
 use crate::memory::Buffer;
@@ -58,7 +61,7 @@ pub fn as_sent(messages: &[View<'_>]) -> Buffer<Sent> {
 pub struct Instructions<'a>(Option<View<'a>>);
 
 impl<'a> Instructions<'a> {
-    /// Whether the next message of a history has its role and texts.
+    /// Whether `message` repeats the previous instructions. Call it for each message, in order.
     #[inline(always)]
     pub fn repeats(&mut self, message: View<'a>) -> bool {
         message.has(MessageFlags::INSTRUCTIONS)
@@ -75,7 +78,7 @@ fn have_same_text(left: View<'_>, right: View<'_>) -> bool {
             .all(|(left, right)| matches!(left.body, Body::Text(_)) && left.body == right.body)
 }
 
-/// Send the displayed answers that the replies of the same turn do not hold too.
+/// Mark as replies the displayed answers whose text no assistant message of the turn has.
 fn send_unrepeated(turn: &[View<'_>], sent: &mut [Sent]) {
     let is_reply = |(message, sent): &(&View, &Sent)| {
         message.role() == Role::Assistant && **sent == Sent::Unchanged
@@ -100,7 +103,7 @@ fn send_unrepeated(turn: &[View<'_>], sent: &mut [Sent]) {
     }
 }
 
-/// Space is what Python's `str.split` splits at.
+/// A message's text without the white space at which Python's `str.split` splits.
 fn text_without_spaces(message: View<'_>) -> Buffer {
     let (mut text, mut kept) = (Buffer::new(), Buffer::new());
     for segment in message.text_segments() {

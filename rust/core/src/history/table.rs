@@ -1,4 +1,4 @@
-//! A map from ids and names, which are short and borrowed, that grows as `Buffer` does.
+//! A hash map that, like `Buffer`, unwinds instead of aborting when memory runs out.
 #![allow(clippy::disallowed_types)]
 
 use std::hash::Hash;

@@ -1,4 +1,6 @@
-//! Cuts a history down to its newest messages. Of the older ones it reads only roles and marks.
+//! Cuts a history down to its newest messages, without separating a call from its result.
+//!
+//! Of the older messages it reads only the roles and flags.
 
 use super::pairing::{Pairing, pair_up};
 use super::sending::{Instructions, Sent, as_sent, is_system};
@@ -16,7 +18,7 @@ const BYTES_PER_TOKEN: usize = 4;
 const TOKENS_PER_MESSAGE: usize = 4;
 const TOKENS_PER_MEDIA: usize = 1000;
 
-/// Where the longest tail starts that fits beside the system messages, by the estimate.
+/// The start of the longest tail that fits in the limits together with the system messages.
 #[allow(clippy::cast_precision_loss, reason = "a count of tokens is far below 2**53")]
 pub fn oldest_fitting(
     messages: &[View<'_>],
@@ -41,11 +43,12 @@ pub fn oldest_fitting(
     too_many.map_or(0, |index| index + 1)
 }
 
-/// The indexes of the system messages, and of the longest tail from `start` or later that parts
-/// no pair.
+/// The indexes to keep: the system messages, and the longest tail from `start` or later that
+/// separates no call from its result.
 pub fn tail_from(messages: &[View<'_>], start: usize) -> Buffer<usize> {
     let (sent, start) = (as_sent(messages), start.min(messages.len()));
-    // No turn goes on past a user's message, so pairing can start at one, unless a result needs more.
+    // A user message ends every turn, so pairing can start there, unless a result's call is
+    // earlier.
     let is_question =
         |index: &usize| messages[*index].role() == Role::User && sent[*index] != Sent::No;
     let mut first = (0..start).rfind(is_question).unwrap_or(0);
@@ -69,7 +72,7 @@ pub fn tail_from(messages: &[View<'_>], start: usize) -> Buffer<usize> {
     (0..messages.len()).filter(is_kept).collect()
 }
 
-/// For each message, the index of the earliest that it needs, which may be its own.
+/// For each message, the index of the earliest message that must be kept with it, or its own.
 pub(super) fn needs(messages: &[View<'_>], pairing: &Pairing<'_>) -> Buffer<usize> {
     let mut needs: Buffer<usize> = (0..messages.len()).collect();
     for turn in &pairing.turns {
@@ -86,7 +89,7 @@ pub(super) fn needs(messages: &[View<'_>], pairing: &Pairing<'_>) -> Buffer<usiz
     needs
 }
 
-/// No less than the estimate, from the stored size and the kinds of the parts.
+/// An upper bound of the estimate, which needs only the stored size and the kinds of the parts.
 #[inline(always)]
 pub fn token_upper_bound(message: View<'_>) -> usize {
     fn beyond_size(parts: &Parts<'_>) -> usize {
@@ -105,7 +108,7 @@ pub fn token_upper_bound(message: View<'_>) -> usize {
     TOKENS_PER_MESSAGE + message.json().0.len() / BYTES_PER_TOKEN + more
 }
 
-/// A rough count of tokens, for when no tokenizer is given. It holds its working space.
+/// A rough count of tokens, for when no tokenizer is given. It holds its scratch space.
 #[derive(Default)]
 pub struct Estimator(Buffer);
 
@@ -131,7 +134,7 @@ impl Estimator {
         tokens.sum()
     }
 
-    /// In UTF-8, where a lone surrogate counts as one byte.
+    /// The text's length in UTF-8, where a lone surrogate counts as one byte.
     #[inline]
     fn size_of(&mut self, text: JsonStr<'_>) -> usize {
         if !text.flags.has(StrFlags::ESCAPED) {

@@ -1,7 +1,7 @@
-//! Typed access to the members of an object on a tape, with errors that give their own path.
+//! Typed access to the members of an object on a tape. Errors carry the member's JSON path.
 //!
-//! Null and absent are the same. All but `get` mark the member as taken, and `rest` gives those
-//! that are not. Twin: `_pure/fields.py`.
+//! A null member counts as absent. Every accessor but `get` marks the member as consumed, and
+//! `rest` gives the others. Python counterpart: `_pure/fields.py`.
 
 use super::tape::{Access, Value};
 use super::text::JsonStr;
@@ -21,7 +21,7 @@ impl<'t> Value<'t> {
         if self.kind() == Type::Object { Ok(self) } else { Err(self.mismatch(wanted)) }
     }
 
-    /// This value as free JSON, whose depth has a limit.
+    /// This value as free-form JSON, whose depth has a limit.
     #[inline]
     pub fn free_form(self) -> Result<Json<'t>> {
         if self.nests_deeper_than(MAX_FREE_DEPTH) {
@@ -42,7 +42,7 @@ impl<'t> Value<'t> {
         (value.kind() != Type::Null).then_some(value)
     }
 
-    /// The members that have not been taken.
+    /// The members that have not been consumed.
     pub fn rest(self) -> impl Iterator<Item = (&'t [u8], Self)> + use<'t> {
         self.members().filter(|(_, value)| value.access().get() == Access::Unread)
     }
@@ -92,13 +92,13 @@ impl<'t> Value<'t> {
         }
     }
 
-    /// A member that is any free JSON.
+    /// A member that is any free-form JSON.
     #[inline]
     pub fn any(self, key: &str) -> Result<Option<Json<'t>>> {
         self.take(key).map(Self::free_form).transpose()
     }
 
-    /// A member that is a free array or object. An empty one is unset.
+    /// A member that is a free-form array or object. An empty one is unset.
     #[inline]
     pub fn collection(self, key: &str, kind: Type) -> Result<Option<Json<'t>>> {
         self.optional(key, kind)?.filter(|value| !value.is_empty()).map(Self::free_form).transpose()

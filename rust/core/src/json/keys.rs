@@ -1,4 +1,4 @@
-//! Finding a repeated key among those of one object.
+//! Finds out whether an object repeats a key.
 
 use crate::memory::Buffer;
 

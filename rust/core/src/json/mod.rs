@@ -1,6 +1,9 @@
-//! JSON, with no knowledge of messages. `tape` reads any document, and `normalize` rewrites one.
+//! JSON, with no knowledge of messages. `tape` parses any document, and `normalize` rewrites one in
+//! canonical form.
 //!
-//! This module has values that are known to be valid and in the stored spelling.
+//! The canonical form is the one way in which chatcodec writes a value: no white space, the fewest
+//! escapes, floats as Python prints them, and no repeated keys. This module has `Json`, a value
+//! that is known to be in that form, so that walking it needs no checks.
 
 mod fields;
 pub(crate) mod keys;
@@ -14,7 +17,7 @@ use crate::json::simd::{StrFlags, kernels};
 use crate::json::text::JsonStr;
 use crate::memory::Buffer;
 
-/// Exactly one value.
+/// Exactly one valid JSON value, in canonical form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Json<'a>(pub &'a [u8]);
 
@@ -41,7 +44,7 @@ impl Type {
     }
 }
 
-/// The string whose opening quote is the first byte. It takes its content's length plus two.
+/// The string that `bytes` start with. With its quotes, it is two bytes longer than its content.
 #[inline]
 pub fn leading_string(bytes: &[u8]) -> JsonStr<'_> {
     let (mut at, mut flags) = (1, StrFlags::default());
@@ -56,7 +59,7 @@ pub fn leading_string(bytes: &[u8]) -> JsonStr<'_> {
     }
 }
 
-/// Where the same string ends, for those who need not know its traits.
+/// The offset of the closing quote of the string that `bytes` start with.
 #[inline(always)]
 fn closing_quote(bytes: &[u8]) -> usize {
     let mut at = 1;
@@ -73,7 +76,7 @@ fn closing_quote(bytes: &[u8]) -> usize {
     }
 }
 
-/// This becomes vector code, far quicker than any walk.
+/// Count the bytes for which `counts` is true. The compiler vectorizes this loop.
 #[inline(always)]
 pub(crate) fn count_where(bytes: &[u8], counts: impl Fn(u8) -> bool) -> usize {
     let count = |chunk: &[u8]| chunk.iter().map(|byte| u8::from(counts(*byte))).sum::<u8>();
@@ -150,7 +153,7 @@ impl<'a> Json<'a> {
         })
     }
 
-    /// Each key, in its stored spelling without quotes, with its value.
+    /// Each key, in canonical form without quotes, with its value.
     pub fn members(self) -> impl Iterator<Item = (&'a [u8], Self)> + use<'a> {
         let mut rest = &self.0[1..];
         std::iter::from_fn(move || {
@@ -179,7 +182,8 @@ pub fn push_member(key: impl AsRef<[u8]>, value: &[u8], out: &mut Buffer) {
     out.extend_from_slice(value);
 }
 
-/// Turn the comma-led members or items written since `start` into an object or array.
+/// Make an object or array of what was written since `start`, where a comma precedes each item. For
+/// example, `,1,2` becomes `[1,2]`.
 #[inline]
 pub fn enclose(start: usize, [open, close]: [u8; 2], out: &mut Buffer) {
     match out.get_mut(start) {

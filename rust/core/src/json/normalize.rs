@@ -1,5 +1,5 @@
-//! Reads any JSON strictly, and writes it in the stored spelling: compact, with the fewest
-//! escapes, Python's floats, and the last value of a repeated key. Twin: `_pure/read.py`.
+//! Parses any JSON strictly, and writes it in canonical form: compact, with the fewest escapes,
+//! Python's floats, and the last value of a repeated key. Python counterpart: `_pure/read.py`.
 
 use std::ops::Range;
 
@@ -32,14 +32,14 @@ const FOUND: [(&[u8], &str); 18] = [
     (b"\0", "a NUL byte"),
 ];
 
-/// Append one whole document in the stored spelling.
+/// Append one whole document in canonical form.
 pub fn normalize(input: &[u8], out: &mut Buffer) -> Result<()> {
     let mut reader = Reader::new(input);
     reader.value(0, out)?;
     reader.expect_end()
 }
 
-/// A position in a document.
+/// A cursor in a JSON document, which appends what it reads in canonical form.
 pub(crate) struct Reader<'a> {
     pub input: &'a [u8],
     pub at: usize,
@@ -201,7 +201,7 @@ impl<'a> Reader<'a> {
         Ok(flags)
     }
 
-    /// Respell the escapes that the scan stopped at.
+    /// Normalize the escapes that the scan stopped at.
     fn other_escapes(&mut self, out: &mut Buffer) -> Result<()> {
         let mut rest = self.rest();
         loop {
@@ -270,7 +270,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Give an error about the valid value at `start` the offset that its path leads to.
+    /// Set an error's byte offset by following its path into the valid value at `start`.
     #[cold]
     pub fn with_offset(&mut self, error: Error, start: usize) -> Error {
         self.at = start;
@@ -327,7 +327,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Rewrite the object at `start` as a Python dict would hold it: first place, last value.
+/// Merge repeated keys in the object at `start`, as a Python dict does: first position, last value.
 #[cold]
 fn keep_last_values(start: usize, out: &mut Buffer) {
     let written = out.split_off(start);

@@ -1,4 +1,4 @@
-//! Numbers: JSON's grammar, and Python's spelling of floats.
+//! Parses JSON numbers, and writes floats as Python does.
 
 use crate::memory::Buffer;
 /// The extent of a number at the start of some bytes.
@@ -38,7 +38,7 @@ pub fn parse_float(token: &[u8]) -> Option<f64> {
     std::str::from_utf8(token).ok()?.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
-/// Append a finite float as Python's `repr` spells it.
+/// Append a finite float as Python's `repr` writes it.
 pub fn push_float(value: f64, out: &mut Buffer) {
     let mut buffer = zmij::Buffer::new();
     let shortest = buffer.format_finite(value);

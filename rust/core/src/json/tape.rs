@@ -1,8 +1,9 @@
-//! A checked document, whose members and items are reached without scanning it again.
+//! A parsed JSON document, as a flat array of nodes (a "tape"). Members and items are reached
+//! without scanning the input again.
 //!
-//! Whatever the input's spelling, values come out in the stored one, and of a repeated key the
-//! last value stands in the first place. What is spelled so already is borrowed from the input.
-//! It accepts, and refuses in the same words, what `normalize` does. `fields` reads its objects.
+//! Values come out in canonical form, borrowed from the input where that already has it. A repeated
+//! key keeps its first position and its last value. The tape accepts the same input as `normalize`,
+//! and gives the same errors.
 
 use std::cell::Cell;
 
@@ -15,7 +16,7 @@ use crate::error::{Error, Kind, Result};
 use crate::limits::{MAX_DEPTH, TOO_DEEP};
 use crate::memory::{Arena, Buffer};
 
-/// Where a value's stored spelling is.
+/// Where a value's canonical bytes are.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Storage {
     Input,
@@ -24,16 +25,16 @@ enum Storage {
     Scattered,
 }
 
-/// What use a reader has made of a member.
+/// How far a reader has used a member, so that the unused ones can be kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
     Unread,
     Consumed,
-    /// It is an object, whose own members say what is left of it.
+    /// It is an object that was partly read. Its own members say which parts.
     Entered,
 }
 
-/// A value or a key. What a value holds follows it, each key before its value.
+/// A value or a key. A container's children follow it, each key before its value.
 #[derive(Clone)]
 struct Node {
     start: u32,
@@ -46,7 +47,8 @@ struct Node {
     access: Cell<Access>,
 }
 
-/// Fresh memory costs more than the work done in it, so each thread keeps some for its next tape.
+/// Fresh memory costs more than the parsing, so each thread keeps up to this much for its next
+/// tape.
 const MAX_RETAINED_BYTES: usize = 1024 * 1024;
 thread_local!(static SPARE_NODES: Cell<Buffer<Node>> = const { Cell::new(Buffer::new()) });
 
@@ -65,7 +67,7 @@ impl<'a> Tape<'a> {
         Ok(builder.tape)
     }
 
-    /// Objects that each begin on a new line, as the array of them.
+    /// Read JSON Lines of objects as if they were one array.
     pub fn read_lines(input: &'a [u8]) -> Result<Self> {
         let mut builder = TapeBuilder::new(input);
         let (array, changes) = builder.open(Type::Array)?;
@@ -113,7 +115,7 @@ impl Drop for Tape<'_> {
     }
 }
 
-/// The length of the string whose content `bytes` start with, if it is short and plain, as keys are.
+/// The length of the string that `bytes` continue, if it is short and plain, as keys are.
 #[inline(always)]
 fn short_length(bytes: &[u8]) -> Option<usize> {
     let head = bytes.first_chunk::<16>()?;
@@ -163,7 +165,7 @@ impl<'t> Value<'t> {
         }
     }
 
-    /// Append the stored spelling.
+    /// Append the canonical form.
     pub fn write(self, out: &mut Buffer) {
         if self.node().storage != Storage::Scattered {
             return out.extend_from_slice(self.tape.bytes(self.node()));
@@ -182,7 +184,7 @@ impl<'t> Value<'t> {
         self.children_of(Type::Array)
     }
 
-    /// An object's keys, in their stored spelling, and values. Any other value has none.
+    /// An object's keys, in canonical form, and values. Any other value has none.
     #[inline(always)]
     pub fn members(self) -> impl Iterator<Item = (&'t [u8], Self)> + use<'t> {
         let mut children = self.children_of(Type::Object);
@@ -258,7 +260,7 @@ impl<'t> Value<'t> {
 struct TapeBuilder<'a> {
     reader: Reader<'a>,
     tape: Tape<'a>,
-    /// Rises with everything in the input that the stored spelling has otherwise.
+    /// Counts the places where the input differs from the canonical form.
     changes: usize,
 }
 
@@ -298,7 +300,7 @@ impl<'a> TapeBuilder<'a> {
 
     fn object(&mut self, depth: usize) -> Result<()> {
         let (node, changes) = self.open(Type::Object)?;
-        // One bit for each key, so that most objects are seen to repeat none at no further cost.
+        // One hashed bit for each key shows cheaply that most objects repeat none.
         let (mut seen, mut may_repeat) = (0_u64, false);
         while self.has_next(b'}', seen == 0)? {
             let key = self.tape.nodes.len();
@@ -377,7 +379,7 @@ impl<'a> TapeBuilder<'a> {
         )
     }
 
-    /// Any value but an array or object.
+    /// The slow path for a string, number or literal, which may have to be normalized.
     fn normalized(&mut self) -> Result<()> {
         let (source, start) = (self.reader.at, self.tape.normalized.len());
         self.reader.value(0, &mut self.tape.normalized)?;
@@ -435,7 +437,7 @@ impl<'a> TapeBuilder<'a> {
         })
     }
 
-    /// Leave the object just closed as a Python dict would hold it: first place, last value.
+    /// Merge repeated keys in the object just closed: first position, last value.
     fn keep_last_values(&mut self, object: usize) -> Result<()> {
         let members = Value { tape: &self.tape, node: object }.members();
         let mut members: Buffer<_> = members.map(|(key, value)| (key, value.node)).collect();

@@ -1,4 +1,4 @@
-//! Strings: between their stored spelling and the code points that Python holds.
+//! Converts between escaped JSON strings and the arrays of code points that Python's `str` holds.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,8 @@ use crate::json::simd::{StrFlags, kernels};
 use crate::memory::Arena;
 use crate::memory::Buffer;
 
-/// A stored string, without its quotes. Only this crate makes one, so its traits are true.
+/// The content of a JSON string in canonical form: still escaped, and without its quotes. Only this
+/// crate can make one, so its flags can be trusted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct JsonStr<'a> {
     pub(crate) content: &'a [u8],
@@ -26,7 +27,8 @@ impl<'a> JsonStr<'a> {
         is_plain.then_some(Self { content: text, flags: StrFlags::default() })
     }
 
-    /// Text of ours, which must be plain.
+    /// A string from the program itself. Panics unless it is printable ASCII with nothing to
+    /// escape.
     #[inline(always)]
     pub fn literal(word: &'a str) -> Self {
         Self::plain(word.as_bytes()).expect("a word is plain")
@@ -67,7 +69,7 @@ pub enum Points<'a> {
     Ucs4(&'a [u32]),
 }
 
-/// Working space, kept between calls to spare the allocator.
+/// Scratch space, kept between calls to spare the allocator.
 #[derive(Default)]
 pub struct Transcoder {
     bytes: Buffer,
@@ -93,7 +95,7 @@ impl Transcoder {
         Narrowest(self.narrowest(string))
     }
 
-    /// The width is right for any bytes, even if they are no stored spelling.
+    /// The width is right for any bytes, even if they are not in canonical form.
     #[inline]
     fn narrowest<'a>(&'a mut self, string: JsonStr<'a>) -> Points<'a> {
         let mut text = string.content;
@@ -128,14 +130,14 @@ impl Transcoder {
         Points::Latin1(&self.bytes)
     }
 
-    /// The stored spelling, kept in `arena`.
+    /// Encode code points as a JSON string, which is kept in `arena`.
     #[inline]
     pub fn store<'a>(&mut self, points: Points<'_>, arena: &'a Arena) -> JsonStr<'a> {
         let (content, flags) = arena.alloc_with(|out| self.encode(points, out));
         JsonStr { content, flags: StrFlags::from_bits(flags.bits()) }
     }
 
-    /// Append the stored spelling, without quotes. Two adjacent surrogate halves become one
+    /// Append the canonical form, without quotes. Two adjacent surrogate halves become one
     /// character.
     #[inline]
     pub fn encode(&mut self, points: Points<'_>, out: &mut Buffer) -> StrFlags {
@@ -213,7 +215,7 @@ fn widen_astral(mut text: &[u8], ucs2: &mut Buffer<u16>, ucs4: &mut Buffer<u32>)
 }
 
 /// Append a stored string's text as UTF-8, where a lone surrogate takes three bytes like its
-/// neighbours. Says whether there was one.
+/// neighbours. Returns whether there was one.
 #[inline]
 pub fn unescape(mut content: &[u8], out: &mut Buffer) -> bool {
     let mut met_surrogate = false;
@@ -231,7 +233,7 @@ pub fn unescape(mut content: &[u8], out: &mut Buffer) -> bool {
     }
 }
 
-/// Whether JSON in the stored spelling has a lone surrogate, the only escape that starts `\ud`.
+/// Whether JSON in canonical form has a lone surrogate, the only escape that starts `\ud`.
 pub fn has_lone_surrogate(json: &[u8]) -> bool {
     static START: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\ud"));
     let backslashes_before =
@@ -243,8 +245,8 @@ pub(crate) fn join_halves(high: u16, low: u16) -> Option<char> {
     char::decode_utf16([high, low]).next()?.ok().filter(|character| character.len_utf16() == 2)
 }
 
-/// Append the stored spelling of the `\u` escape, or pair of them, that `bytes` start with.
-/// Returns how many bytes that took.
+/// Append the canonical form of the `\u` escape, or pair of them, that `bytes` start with. Returns
+/// how many bytes that took.
 #[inline(always)]
 pub(crate) fn normalize_unicode_escape(bytes: &[u8], out: &mut Buffer) -> Option<usize> {
     let unit = unicode_escape(bytes)?;
@@ -262,7 +264,7 @@ pub(crate) fn normalize_unicode_escape(bytes: &[u8], out: &mut Buffer) -> Option
     Some(6)
 }
 
-/// Whether `bytes` start with a `\u` escape exactly as the stored spelling has it.
+/// Whether `bytes` start with a `\u` escape that the canonical form has too.
 pub(crate) fn is_canonical_unicode_escape(bytes: &[u8]) -> bool {
     let Some(unit) = unicode_escape(bytes) else { return false };
     let needed = match unit {

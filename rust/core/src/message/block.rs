@@ -1,4 +1,4 @@
-//! The memory that messages share: their bytes, and the index of their parts.
+//! A reference-counted allocation that holds several messages: their bytes, and their part indexes.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -35,7 +35,7 @@ impl<T: Copy> Region<T> {
     fn add(&self, items: &[T]) -> usize {
         assert!(self.has_room_for(items));
         let start = self.filled.load(Relaxed);
-        // SAFETY: there is room, and nothing refers to it. Only the block's maker adds to it.
+        // SAFETY: there is room, and nothing refers to it. Only the block's creator adds to it.
         unsafe { self.start.add(start).as_ptr().copy_from(items.as_ptr(), items.len()) };
         self.filled.store(start + items.len(), Release);
         start
@@ -50,9 +50,10 @@ struct Header {
     bytes: Region<u8>,
 }
 
-/// An `Rc`, but one that can be added to and whose making never aborts. Any thread may read it
-/// meanwhile, but it is neither `Send` nor `Sync`: see `RefCount`. It lasts, so it never takes from
-/// an allocator's reserve.
+/// Like an `Rc`, but it can be appended to, and allocating it never aborts.
+///
+/// Any thread may read it during an append, but it is neither `Send` nor `Sync`: see `RefCount`. It
+/// is long-lived, so it uses the system's allocator, and never the global allocator's reserve.
 #[derive(Debug)]
 pub(crate) struct Block(NonNull<Header>);
 
@@ -92,7 +93,7 @@ impl Block {
 
     #[inline(always)]
     fn header(&self) -> &Header {
-        // SAFETY: it lasts while it has a holder.
+        // SAFETY: the header lives as long as any reference to the block.
         unsafe { self.0.as_ref() }
     }
 
@@ -136,7 +137,7 @@ impl Drop for Block {
     #[inline(always)]
     fn drop(&mut self) {
         if self.header().ref_count.decrement() {
-            // SAFETY: this was the last holder, and the layout is the one that it was made with.
+            // SAFETY: this was the last reference, and the layout is the one that it was made with.
             unsafe { System.dealloc(self.0.as_ptr().cast(), self.header().layout) }
         }
     }
@@ -148,7 +149,7 @@ mod tests {
     use crate::message::ref_count::count_atomically;
 
     struct Shared(Block);
-    // SAFETY: the test counts atomically, and only the block's maker adds to it.
+    // SAFETY: the test counts atomically, and only the block's creator adds to it.
     unsafe impl Send for Shared {}
 
     #[test]
@@ -166,7 +167,7 @@ mod tests {
             }
             (0..1000).for_each(|_| _ = block.add(b"ab", &[]));
         });
-        assert!(block.header().ref_count.decrement(), "this is the last holder");
+        assert!(block.header().ref_count.decrement(), "this is the last reference");
         block.header().ref_count.increment();
     }
 }

@@ -13,7 +13,7 @@ use crate::json::text::{Points, Transcoder};
 use crate::memory::Buffer;
 
 const MAX_RETAINED_BYTES: usize = 256 * 1024;
-/// Messages built one by one may have very different lives, so few of them share a block.
+/// Messages that are built one by one may have very different lifetimes, so their block is small.
 const OPEN_BYTES: usize = 8 * 1024;
 const OPEN_ENTRIES: usize = 48;
 
@@ -24,7 +24,7 @@ pub struct Builder {
     transcoder: Transcoder,
     bytes: Buffer,
     entries: Buffer<Entry>,
-    /// New messages are added to it. That spares each an allocation, and saves them in runs.
+    /// The block for new messages. Sharing it saves allocations, and lets a save copy runs of them.
     open: Option<Block>,
 }
 
@@ -54,8 +54,8 @@ impl Builder {
         record
     }
 
-    /// What `build` gives for one plain text, with no copy of the text in between.
-    /// `None` if the message is too large, or the role is not a known one.
+    /// Fast path for `build`, for a message that is one plain text. `None` if the message is too
+    /// large, or the role is not a known one.
     #[inline(always)]
     pub fn text_message(
         &mut self,

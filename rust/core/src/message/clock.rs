@@ -1,4 +1,4 @@
-//! The time in Unix milliseconds. Asking the system takes longer than all the rest of an id.
+//! A cached clock in Unix milliseconds. Asking the system takes longer than all the rest of an id.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 

@@ -1,5 +1,5 @@
-//! Whole documents: an array of messages, an envelope, or one message per line.
-//! Twin: `_pure/document.py`.
+//! Reads a document in the stored format: an array of messages, an envelope (an object with
+//! `messages` and `metadata`), or one message to a line. Python counterpart: `_pure/document.py`.
 
 use crate::error::{Error, Result};
 use crate::json::normalize::Reader;
@@ -13,12 +13,12 @@ use crate::message::schema;
 
 pub struct Document {
     pub messages: Packed,
-    /// An object in the stored spelling, with at least one member.
+    /// An object in canonical form, with at least one member.
     pub metadata: Option<Buffer>,
 }
 
-/// Read a document. Unless the format is `is_format_named`, an unknown key on a message with no id
-/// marks it as foreign.
+/// Read a document. Unless the caller named the format, an unknown key on a message with no id is
+/// taken as a sign of another format.
 pub fn decode(input: &[u8], is_format_named: bool) -> Result<Document> {
     let mut decoder = Decoder::new(input, is_format_named);
     let mut metadata = None;
@@ -32,7 +32,7 @@ pub fn decode(input: &[u8], is_format_named: bool) -> Result<Document> {
     Ok(Document { messages: decoder.packer.finish(), metadata })
 }
 
-/// The message of a document that has just one, in the stored spelling. It needs no packing.
+/// Fast path for a document of exactly one message in canonical form, which needs no packing.
 #[inline]
 pub fn decode_single(input: &[u8]) -> Option<Record> {
     let ([b'[', message @ .., b']'] | [message @ .., b'\n'] | message) = input;
@@ -53,10 +53,11 @@ pub fn decode_message(input: &[u8]) -> Result<Record> {
     Ok(decoder.packer.finish().into_records().pop().expect("one was read"))
 }
 
-/// Read the items or lines from `start` on that are messages and are seen to end, with a comma, a
-/// closing bracket or a new line. Returns them, and where the last one ends.
+/// Read complete messages from `start` on, for input that arrives in chunks. A message is complete
+/// once a comma, a closing bracket or a new line follows it. Returns the messages, and where the
+/// last one ends.
 ///
-/// It stops at anything else, which may only be cut off, so it has no errors.
+/// It stops at anything else without an error, because the input may only be cut off.
 pub fn decode_run(
     input: &[u8],
     start: usize,

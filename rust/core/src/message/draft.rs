@@ -1,7 +1,7 @@
-//! The one way to make a message: it writes the stored bytes and their index together.
+//! Serializes a message from its fields, writing the stored bytes and their index together.
 //!
-//! A [`Draft`] may give its parts in any order, and blank values for unset ones. What is built
-//! from it is in its one spelling, within the limits, and loads again. Twin: `_pure/schema.py`.
+//! A [`Draft`] may have its parts in any order, and blank values for unset fields. The result is in
+//! canonical form, is within the limits, and loads again. Python counterpart: `_pure/schema.py`.
 
 use super::index::{Entry, PartKind, REST};
 use super::layout::{Layout, MessageFlags, Shape, offset};
@@ -35,7 +35,7 @@ pub struct Draft<'a> {
     /// An object, as is the next.
     pub metadata: Option<Json<'a>>,
     pub extensions: Option<Json<'a>>,
-    /// The members that a later version wrote, each led by a comma.
+    /// Members from a later version of the format, each preceded by a comma.
     pub unknown_members: &'a [u8],
 }
 
@@ -44,7 +44,8 @@ impl<'a> Draft<'a> {
         Self { role: role.json_str(), parts, ..Self::default() }
     }
 
-    /// Known roles have several names, and a result makes any but a reply a tool message.
+    /// The role to store. A message with a tool result is a tool message, unless it is the
+    /// assistant's.
     pub(super) fn stored_role(&self) -> Role {
         let has_result = || self.parts.iter().any(|part| matches!(part.body, Body::Result(_)));
         match Role::of(self.role.content) {
@@ -155,7 +156,7 @@ impl<'a> Serializer<'a> {
         self.error.map_or(Ok(self.layout), Err)
     }
 
-    /// Everything from `content` to `tools`. Says whether that was one string and no more.
+    /// Write the members from `content` to `tools`. Returns whether they were just one string.
     fn parts(&mut self, draft: &Draft<'_>) -> bool {
         let (reasoning, rest) = match draft.parts {
             [first @ Part { body: Body::Thinking(text), .. }, rest @ ..] if first.is_bare() => {
@@ -226,7 +227,7 @@ impl<'a> Serializer<'a> {
         self.put(b"}");
     }
 
-    /// The slots of a part's entry.
+    /// Write a part's members, and add its entry to the index.
     fn members(&mut self, part: &Part<'_>) {
         let mut entry = Entry::open(PartKind::Raw, self.at());
         match part.body {
@@ -308,7 +309,7 @@ impl<'a> Serializer<'a> {
         }
     }
 
-    /// A string with no key, as the first slot of a new entry.
+    /// Write a string with no key, as the first slot of a new entry.
     #[inline(always)]
     fn bare(&mut self, kind: PartKind, text: JsonStr<'_>) -> Entry {
         let mut entry = Entry::open(kind, self.at());
@@ -317,7 +318,7 @@ impl<'a> Serializer<'a> {
         entry
     }
 
-    /// Note the string that was just written as the message's text.
+    /// Record the string that was just written as the message's text.
     #[inline(always)]
     fn record_text(&mut self, text: JsonStr<'_>) {
         if std::mem::replace(&mut self.has_text, true) {
@@ -388,7 +389,7 @@ pub(super) fn push_text_opening(role: Role, out: &mut Buffer) -> Option<()> {
 }
 
 impl Layout {
-    /// That of a plain message with a new id.
+    /// The layout of a plain message with a new id.
     #[inline(always)]
     pub(super) fn of_text(role: Role, text_start: usize, length: usize, flags: StrFlags) -> Self {
         Self {

@@ -1,5 +1,5 @@
-//! Equality that ignores the id, key order in free JSON, and the spelling of whole numbers.
-//! Twin: `_pure/equality.py`.
+//! Compares messages, ignoring their ids, the order of keys in free-form JSON, and the difference
+//! between `1` and `1.0`. Python counterpart: `_pure/equality.py`.
 
 use super::draft::serialize_parts;
 use super::layout::MessageFlags;
@@ -18,7 +18,8 @@ pub fn equal(left: &Record, right: &Record) -> bool {
 
 /// Whether each pair is equal, or `None` if an item is no message.
 ///
-/// Two loads of one history lie alike in their blocks, ids included, and are compared in runs.
+/// Two loads of one history have the same bytes in their blocks, so adjacent messages are compared
+/// as one slice.
 pub fn all_equal<'a>(
     count: usize,
     pair: impl Fn(usize) -> Option<(&'a Record, &'a Record)>,
@@ -56,7 +57,7 @@ fn equal_in_structure(left: View<'_>, right: View<'_>) -> bool {
         && message_comparison_form(left) == message_comparison_form(right)
 }
 
-/// Neither key order nor number spelling changes this count, and most edits do.
+/// A count that ignores key order and number format, but that most real differences change.
 fn quotes_after_id(message: View<'_>) -> usize {
     count_where(&message.bytes[message.layout.body as usize..], |byte| byte == b'"')
 }
@@ -69,7 +70,7 @@ pub fn equal_parts(left: &[Part<'_>], right: &[Part<'_>]) -> bool {
     left.len() == right.len() && (left == right || comparable(left) == comparable(right))
 }
 
-/// The comparison form of a message without its id. Its hash is the message's hash.
+/// The `comparison_form` of a message without its id. Its hash is the message's hash.
 pub fn message_comparison_form(message: View<'_>) -> Buffer {
     let (tape, mut comparable) =
         (Tape::of(message.json()), Buffer::with_capacity(message.json().0.len()));
@@ -77,7 +78,7 @@ pub fn message_comparison_form(message: View<'_>) -> Buffer {
     comparable
 }
 
-/// Bytes that are the same for two stored spellings exactly when their values are equal.
+/// Bytes that are the same for two values exactly when the values are equal.
 pub fn comparison_form(value: Json<'_>) -> Buffer {
     let mut comparable = Buffer::with_capacity(value.0.len());
     push_comparable(Tape::of(value).root(), &mut comparable);

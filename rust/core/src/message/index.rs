@@ -1,7 +1,7 @@
-//! Where a message's parts lie in its bytes, so that reading them parses nothing.
+//! The part index: the offsets of each part in a message's bytes, so that reading parses nothing.
 //!
-//! The scanner and the builder note the entries as they go, and a block keeps them. A plain message
-//! needs none. Those of a message with more than memory allows for are made again at each use.
+//! The scanner and the serializer record one `Entry` for each part, and the message's block keeps
+//! them. `parts` reads a message through them.
 
 use super::layout::offset;
 use super::part::{Arguments, Body, Call, Content, Media, MediaKind, Part, Source, ToolResult};
@@ -20,7 +20,7 @@ pub enum PartKind {
     Unknown,
 }
 
-/// The slot of `extensions` and the members of later versions.
+/// The last slot, which holds `extensions` and any unknown members.
 pub(super) const REST: usize = 4;
 const IS_ERROR: &str = r#","is_error":true"#;
 const EXTENSIONS: &str = r#","extensions":"#;
@@ -38,9 +38,10 @@ const EXTENSIONS: &str = r#","extensions":"#;
 pub(crate) struct Entry {
     bounds: [u32; REST + 2],
     pub kind: PartKind,
-    /// Two bits for each slot that holds a string.
+    /// Two bits of `StrFlags` for each slot that holds a string.
     flags: u8,
-    /// The source of media. 1 for raw arguments, and for an error, whose member starts `REST`.
+    /// For media, its `Source`. For a call, 1 if its arguments are invalid. For a result, 1 if it
+    /// is an error: `REST` then starts with the `is_error` member.
     pub(super) variant: u8,
     pub(super) has_unknown_members: bool,
 }

@@ -10,7 +10,7 @@ use crate::limits::MAX_MESSAGE_BYTES;
 pub(crate) enum Shape {
     /// A role and one string of content, and nothing else.
     Plain,
-    /// Its text is the one string noted.
+    /// Its text is one string, from `text_start` to `text_end`.
     Simple,
     /// Its text must be gathered from several places.
     #[default]
@@ -22,7 +22,7 @@ pub(crate) enum Shape {
 pub struct MessageFlags(u8);
 
 impl MessageFlags {
-    /// With no free JSON, a value has one spelling, so that different bytes mean unequal.
+    /// It has free-form JSON. Without that, two messages are equal only if their bytes are.
     pub const FREE_FORM_JSON: Self = Self(1);
     /// Some string in it has a lone surrogate.
     pub const SURROGATE: Self = Self(2);
@@ -34,7 +34,7 @@ impl MessageFlags {
         self.0 & flag.0 != 0
     }
 
-    /// Add a mark if it applies. None is ever taken away.
+    /// Set a flag if `applies` is true. No flag is ever cleared.
     #[inline(always)]
     pub(crate) fn set(&mut self, flag: Self, applies: bool) {
         self.0 |= flag.0 * u8::from(applies);
@@ -57,7 +57,7 @@ pub(crate) struct Layout {
     pub flags: MessageFlags,
 }
 
-/// An offset within a message or block. One past the size limit stays past it.
+/// Narrow an offset within a message or block. It saturates, so an oversized one stays oversized.
 #[inline(always)]
 pub(crate) fn offset(position: usize) -> u32 {
     u32::try_from(position).unwrap_or(u32::MAX)

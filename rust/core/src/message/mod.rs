@@ -1,8 +1,9 @@
-//! The stored format: checking, spelling, holding and comparing messages.
+//! The stored format: reading, building, holding and comparing messages.
 //!
-//! A message is read in up to three steps, each taken only if the one before gives up:
-//! `scan` accepts what is already in the stored spelling, `normalize` rewrites any JSON
-//! compactly, and `schema` checks the fields one by one, on a tape, for `builder` to put in order.
+//! A message is immutable and holds its own JSON in canonical form. It is read in up to three
+//! steps, each taken only if the one before gives up. `scan` accepts a message that is already
+//! canonical. `json::normalize` rewrites any JSON compactly, for `scan` to try again. `schema`
+//! checks the fields one by one, reports errors, and has `draft` write them in order.
 
 mod block;
 pub mod builder;

@@ -1,4 +1,5 @@
-//! Saving: a document as stretches of the messages' own blocks, with a little glue between.
+//! Collects a document for saving without copying it: slices of the messages' own blocks, with
+//! framing such as brackets and commas between them.
 
 use std::ops::Range;
 
@@ -6,15 +7,15 @@ use crate::memory::Buffer;
 use crate::message::block::Block;
 use crate::message::record::Record;
 
-/// A document whose bytes lie in several places.
+/// A document that is written as a series of byte slices.
 pub trait Chunks: Sync {
-    /// Of all that `write` gives.
+    /// The total length of the slices that `write` gives.
     fn length(&self) -> usize;
     fn write(&self, put: impl FnMut(&[u8]));
 }
 
 struct Run {
-    /// How much of the glue comes before it.
+    /// How much of the framing comes before this run.
     framing_end: usize,
     block: Block,
     span: Range<u32>,
@@ -33,8 +34,8 @@ pub struct Output {
 unsafe impl Sync for Output {}
 
 impl Output {
-    /// Add whole messages with `separator` between them. Neighbours from one block make a single
-    /// run. An item that is `None` is no message, and ends the work.
+    /// Add messages with `separator` between them. Neighbours in one block become a single run.
+    /// Stops and returns `None` at an item that is `None`.
     #[inline]
     pub fn push_messages<'a>(
         &mut self,

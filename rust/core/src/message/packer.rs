@@ -24,8 +24,8 @@ const INDEX_BYTES: usize = 80;
 /// A document's messages, in blocks that nothing else holds. So it may change threads.
 pub struct Packed(Buffer<Record>);
 
-// SAFETY: it is made only by a `Packer`, of blocks that nothing else holds, and hands its records
-// out only by giving itself up. So all holders of a block change threads together.
+// SAFETY: only a `Packer` makes it, from blocks that nothing else refers to, and it gives its
+// records out only by being consumed. So all references to a block change threads together.
 #[allow(unsafe_code)]
 unsafe impl Send for Packed {}
 
@@ -44,13 +44,13 @@ impl Packed {
 /// Others are written to `staged` first.
 pub struct Packer<'a> {
     input: &'a [u8],
-    /// The stretch of the input that the waiting messages lie in, if they lie in the input.
+    /// The range of the input that holds the pending messages, unless they are in `staged`.
     span: Range<usize>,
     pub(crate) staged: Buffer,
     pending: Pending,
-    /// Working space for a draft's index.
+    /// Scratch space for a draft's index.
     drafted: Buffer<Entry>,
-    /// What the next messages that are built get in place of their new ids.
+    /// Ids for the next messages that are built, to replace their generated ones.
     pub ids: &'a [Uuid],
 }
 

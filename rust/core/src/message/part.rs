@@ -1,4 +1,5 @@
-//! A part as borrowed pieces of stored JSON. The index gives these, and the builder takes them.
+//! The types of a message's parts, which borrow from stored JSON. Reading a message gives them, and
+//! a `Draft` takes them.
 
 use crate::json::normalize::normalize;
 use crate::json::text::{JsonStr, unescape};
@@ -11,7 +12,7 @@ pub struct Part<'a> {
     pub body: Body<'a>,
     /// An object.
     pub extensions: Option<Json<'a>>,
-    /// The members that a later version wrote, each led by a comma.
+    /// Members from a later version of the format, each preceded by a comma.
     pub unknown_members: &'a [u8],
 }
 
@@ -82,7 +83,7 @@ pub struct Call<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arguments<'a> {
     Object(Json<'a>),
-    /// Text that spells no object. `from_text` decides which is.
+    /// Text that does not parse as a JSON object. `from_text` chooses the variant.
     Invalid(JsonStr<'a>),
 }
 
@@ -95,7 +96,7 @@ pub struct ToolResult<'a> {
     pub is_error: bool,
 }
 
-/// A result's parts. `Content::of` makes it of any.
+/// The content of a tool result. `Content::of` makes it from a list of parts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Content<'a> {
     #[default]
@@ -129,7 +130,7 @@ impl<'a> Part<'a> {
 impl<'a> Arguments<'a> {
     pub const NONE: Self = Self::Object(Json(b"{}"));
 
-    /// The object that a model's text spells, if it spells one. Blank text is an empty one.
+    /// Parse the arguments that a model gave as text. Blank text is an empty object.
     pub fn from_text(text: JsonStr<'a>, arena: &'a Arena) -> Self {
         let mut plain = Buffer::with_capacity(text.bytes().len() + 64);
         let (canonical, is_object) = arena.alloc_with(|out| push_object_in(text, &mut plain, out));
@@ -137,7 +138,7 @@ impl<'a> Arguments<'a> {
     }
 }
 
-/// Append the object that `text` spells, or say that it spells none. `plain` is working space.
+/// Append the JSON object in `text`, or return false if it has none. `plain` is scratch space.
 pub(crate) fn push_object_in(text: JsonStr<'_>, plain: &mut Buffer, out: &mut Buffer) -> bool {
     plain.clear();
     if unescape(text.content, plain) {

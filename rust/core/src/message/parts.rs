@@ -18,7 +18,7 @@ pub struct Parts<'a> {
     bytes: &'a [u8],
     single_text: Option<JsonStr<'a>>,
     indexed: &'a [Entry],
-    /// Stands in for `indexed`.
+    /// Used instead of `indexed` if the index had to be made again.
     rebuilt: Buffer<Entry>,
 }
 

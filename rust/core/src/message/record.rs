@@ -1,4 +1,4 @@
-//! A message as it is held: its stored bytes, in a block that its neighbours share.
+//! `Record`: an owned message. Its bytes are in a block that it shares with its neighbours.
 
 use super::block::Block;
 use super::index::Entry;
@@ -17,7 +17,7 @@ impl From<Option<(u32, u32)>> for EntryRange {
     }
 }
 
-/// One checked message in its stored spelling.
+/// One checked message in canonical form.
 #[derive(Clone, Debug)]
 pub struct Record {
     pub(crate) block: Block,

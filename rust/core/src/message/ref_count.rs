@@ -1,7 +1,7 @@
-//! How many hold a piece of shared memory.
+//! A reference count that is atomic only if the program asks for that.
 //!
-//! Every message is counted, and an atomic step costs many plain ones. So counts are plain, unless
-//! the program says that it needs more. In one that never does, the optimiser removes the choice.
+//! Every message changes a count, and an atomic operation costs many plain ones. If the program
+//! never calls `count_atomically`, the optimiser removes the check.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -11,12 +11,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 static IS_ATOMIC: AtomicBool = AtomicBool::new(false);
 
-/// From here on, holders of the same memory may come and go on several threads at once.
+/// From now on, several threads may change the same count at once.
 pub fn count_atomically() {
     IS_ATOMIC.store(true, Relaxed);
 }
 
-/// It is not `Sync`. Whoever shares it all the same must hold a lock, or call `count_atomically` first.
+/// It is not `Sync`. Code that shares it anyway must hold a lock, or first call `count_atomically`.
 pub struct RefCount(AtomicUsize, PhantomData<Cell<()>>);
 
 impl RefCount {
@@ -24,7 +24,7 @@ impl RefCount {
         Self(AtomicUsize::new(1), PhantomData)
     }
 
-    /// Each holder takes memory of its own, so the count cannot overflow.
+    /// Each reference takes memory of its own, so the count cannot overflow.
     #[inline(always)]
     pub fn increment(&self) {
         if IS_ATOMIC.load(Relaxed) {
@@ -35,7 +35,7 @@ impl RefCount {
         }
     }
 
-    /// Whether that was the last. If so, all that the others did has happened before.
+    /// Returns whether that was the last reference. If so, all uses of the others happened before.
     #[inline(always)]
     pub fn decrement(&self) -> bool {
         if IS_ATOMIC.load(Relaxed) {

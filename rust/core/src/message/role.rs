@@ -16,7 +16,7 @@ pub enum Role {
 impl Role {
     pub const ALL: [Self; 5] = [Self::System, Self::User, Self::Assistant, Self::Tool, Self::Other];
 
-    /// Known roles match in any case, and have other names.
+    /// Known roles match in any case, and have aliases such as `human`.
     #[inline]
     pub fn of(name: &[u8]) -> Self {
         match name {

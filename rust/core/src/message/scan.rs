@@ -1,8 +1,8 @@
-//! The fast path: accepts a message that is valid and already in its one spelling.
+//! The fast path of loading: accepts a message that is valid and already in canonical form.
 //!
-//! It checks every byte, expects each key in its place, and reports no errors. On anything else
-//! it gives up, and `normalize` and `schema` decide. So it may refuse what is fine, but must never
-//! accept what they would refuse or change.
+//! It checks every byte, expects the keys in their stored order, and reports no errors. On anything
+//! else it gives up, and `normalize` and `schema` decide. So it may refuse a valid message, but
+//! must never accept one that they would refuse or change.
 
 use super::index::{Entry, PartKind, REST};
 use super::layout::{Layout, MessageFlags, Shape, offset};
@@ -17,7 +17,7 @@ use crate::json::text::is_canonical_unicode_escape;
 use crate::limits::{MAX_COUNT, MAX_DIGITS, MAX_FREE_DEPTH};
 use crate::memory::Buffer;
 
-/// Working space, kept between messages.
+/// Scratch space, kept between messages.
 #[derive(Default)]
 pub struct Scanner {
     /// The index of the last message accepted.
@@ -54,7 +54,8 @@ impl Span {
     }
 }
 
-/// What the order rules need to know of a part.
+/// A bare part has no extensions. In some positions the canonical form has a shorter way to write
+/// it.
 #[derive(Clone, Copy, PartialEq)]
 enum PartShape {
     BareText,
@@ -422,14 +423,14 @@ impl<'a> Scan<'a> {
         if self.take(br#","extensions":"#) { self.collection(b'{') } else { Some(()) }
     }
 
-    /// A free array or object that is not empty.
+    /// A free-form array or object that is not empty.
     fn collection(&mut self, bracket: u8) -> Option<()> {
         let [first, second] = *self.bytes[self.at..].first_chunk()?;
         (first == bracket && !matches!(second, b']' | b'}')).then_some(())?;
         self.set_value()
     }
 
-    /// Free JSON other than null.
+    /// Free-form JSON other than null.
     fn set_value(&mut self) -> Option<()> {
         (!self.take(b"null")).then_some(())?;
         self.layout.flags.set(MessageFlags::FREE_FORM_JSON, true);

@@ -1,5 +1,5 @@
-//! Checks a stored message in any spelling, field by field, and hands it to the builder.
-//! Twins: `_pure/schema.py` and `_pure/parts.py`.
+//! The slow path of loading: checks a message field by field, and writes it in canonical form.
+//! Python counterparts: `_pure/schema.py` and `_pure/parts.py`.
 
 use super::draft::{Draft, checked_usage};
 use super::index::Entry;
@@ -18,7 +18,8 @@ use crate::json::text::JsonStr;
 use crate::json::{Type, push_member};
 use crate::memory::Buffer;
 
-/// Append the stored form of a message. `is_format_named` says that the caller named the format.
+/// Check a message and append its canonical form. Unknown keys and part types are accepted only if
+/// the caller named the format, or the message has an id.
 pub(crate) fn push_message(
     value: Value<'_>,
     is_format_named: bool,
@@ -60,7 +61,7 @@ pub(crate) fn push_message(
     draft.write(uuid7::open_message, out, entries)
 }
 
-/// The members that a later version wrote, if nothing marks them as another format's.
+/// Collect the members from a later version of the format. A `foreign` key is an error.
 fn read_unknown_members<'t>(
     object: Value<'t>,
     known: &[&[&str]],
@@ -117,7 +118,7 @@ pub(super) fn read_list(
     list.items().map(|item| read_part(item, allows_unknown, in_result)).collect()
 }
 
-/// An item of `tools`, whose type goes without saying.
+/// Read an item of `tools`, which is a call even without a `type`.
 fn read_listed_call(value: Value<'_>, allows_unknown: bool) -> Result<Part<'_>> {
     let call = value.object("a tool call")?;
     if call.string("type")?.is_some_and(|kind| kind.content != b"tool_call") {

@@ -1,4 +1,4 @@
-//! A short cut through the opening of a message that `json.dumps` wrote with its defaults.
+//! Fast path for the start of a message that Python's `json.dumps` wrote, with its default spaces.
 
 use super::uuid7::{Uuid, is_plain_id};
 use crate::error::Result;
@@ -6,7 +6,7 @@ use crate::json::normalize::Reader;
 use crate::memory::Buffer;
 
 impl Reader<'_> {
-    /// As `value`, but quicker for a message as `json.dumps` spaces it.
+    /// Like `value`, but quicker for a message that `json.dumps` wrote.
     #[inline]
     pub fn message(&mut self, out: &mut Buffer) -> Result<()> {
         let start = out.len();

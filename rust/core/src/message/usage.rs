@@ -1,4 +1,4 @@
-//! Token counts and cost. Twin: `message/usage.py`.
+//! Token counts and cost. Python counterpart: `message/usage.py`.
 
 use super::vocabulary::USAGE_KEYS;
 use crate::error::{Error, Result};
@@ -15,12 +15,13 @@ pub struct Usage<'a> {
     pub counts: [u64; COUNTS],
     /// Zero is a known price, unlike no cost at all.
     pub cost_nano_usd: Option<u64>,
-    /// The members that a later version wrote, each led by a comma or the opening brace.
+    /// Members from a later version of the format, each preceded by a comma or the opening brace.
     pub unknown_members: &'a [u8],
 }
 
 impl<'a> Usage<'a> {
-    /// The stored usage that `bytes` start with. Only `View::draft` looks for later members.
+    /// Parse the stored usage that `bytes` start with. Also returns the bytes after its known
+    /// members.
     #[inline]
     pub(super) fn leading(bytes: &'a [u8]) -> (Self, &'a [u8]) {
         let (mut usage, mut rest) = (Self::default(), bytes);

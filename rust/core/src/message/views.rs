@@ -1,4 +1,5 @@
-//! Reading a stored message. Nothing here can fail. Twins: `_pure/record.py`, `message/views.py`.
+//! `View`: read access to a stored message. Nothing here can fail, because loading checked it.
+//! Python counterparts: `_pure/record.py` and `message/views.py`.
 
 use super::draft::Draft;
 use super::index::{Entry, PartKind};
@@ -19,7 +20,7 @@ pub struct View<'a> {
     pub(super) layout: &'a Layout,
 }
 
-/// A piece of a message's text.
+/// A segment of a message's text.
 #[derive(Clone, Copy, Debug)]
 pub enum TextSegment<'a> {
     String(JsonStr<'a>),
@@ -120,7 +121,7 @@ impl<'a> View<'a> {
         found
     }
 
-    /// Every field, with these parts for its own. Building it gives a changed copy.
+    /// A draft with this message's fields and the given parts. Building it gives a changed copy.
     pub fn draft(self, parts: &'a [Part<'a>]) -> Draft<'a> {
         let mut draft = Draft {
             id: Some(self.id()),
@@ -177,7 +178,7 @@ fn push_result<'a>(result: &ToolResult<'a>, segments: &mut Buffer<TextSegment<'a
     }
 }
 
-/// The members in `rest`, which is a run of `,"key":value` up to a closing brace.
+/// Iterate over a run of `,"key":value`. Each item also has the bytes from that member on.
 fn members_from(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], Json<'_>, &[u8])> {
     std::iter::from_fn(move || {
         let from = rest.strip_prefix(b",")?;

@@ -33,7 +33,8 @@ pub const USAGE_KEYS: &[&str] = &[
 /// The first four are the sources.
 pub const MEDIA_KEYS: &[&str] = &["data", "url", "path", "file_id", "mime_type", "filename"];
 
-/// Roles that are saved and shown, but never sent to a model. Twin: `message/roles.py`.
+/// Roles that are saved and shown, but never sent to a model. Python counterpart:
+/// `message/roles.py`.
 pub const HIDDEN_ROLES: &[&str] = &[
     "content-stream",
     "content-non-stream",
@@ -114,8 +115,8 @@ pub fn is_among(word: &[u8], words: &[&str]) -> bool {
     words.iter().any(|known| known.as_bytes() == word)
 }
 
-/// Whether `text` is padded standard base64 whose spare bits are clear, so that it is the only
-/// spelling of its bytes.
+/// Whether `text` is canonical base64: the standard alphabet, padded, with zeros in the unused
+/// bits.
 #[allow(clippy::needless_bitwise_bool)]
 pub fn is_base64(text: &[u8]) -> bool {
     let (digits, last_is_clean) = match text {

@@ -1,4 +1,4 @@
-//! Anthropic's requests and replies to messages.
+//! Reads Anthropic's requests and replies.
 
 use crate::formats::common::media::Media;
 use crate::formats::common::values::Text;
@@ -147,11 +147,11 @@ fn read_blocks<'t>(content: Option<Value<'t>>, in_result: bool, parts: &mut Part
     Ok(())
 }
 
-/// The end of `parts` is working space for a result's own.
+/// Reads one content block. A result's own parts are gathered at the end of `parts` for a while.
 fn read_block<'t>(block: Node<'t>, in_result: bool, parts: &mut Parts<'t>) -> Read<Part<'t>> {
     let body = match block.required("type")?.bytes() {
         b"text" => {
-            // What the SDK's `parse` helper adds repeats the text.
+            // The SDK's `parse` helper adds this key, which only repeats the text.
             block.take("parsed_output");
             Body::Text(block.required("text")?)
         }

@@ -1,4 +1,4 @@
-//! A plan to Anthropic's `system` and `messages`.
+//! Writes a plan as Anthropic's `system` and `messages`.
 
 use crate::formats::common::media::{Media, PDF};
 use crate::formats::common::values::is_blank;

@@ -1,4 +1,4 @@
-//! Converse requests and replies to messages. A block is an object with one key.
+//! Reads Converse requests and replies. There a content block is an object with one key.
 
 use super::file_formats::{mime_types, name_for};
 use crate::formats::common::values::{Text, quoted};
@@ -114,7 +114,7 @@ fn read_blocks<'t>(owner: Node<'t>, key: &str, role: Text<'_>, parts: &mut Parts
     ORIGIN.keep_order_of_results(parts, arena)?;
     let has_words = |part: &Part| matches!(part.body, Body::Text(it) if !is_all_space(it, arena));
     if parts.len() > 1 && role == b"user" && parts.iter().any(has_words) {
-        // Bedrock takes whitespace between a user's other texts.
+        // Bedrock accepts blank text between a user's other texts, so the plan must keep it.
         for part in parts.iter_mut().filter(|part| !has_words(part)) {
             if matches!(part.body, Body::Text(text) if !text.bytes().is_empty()) {
                 ORIGIN.add_hint(&mut part.extensions, ("is_separator", TRUE), arena)?;
@@ -154,7 +154,7 @@ fn read_block<'t>(block: Node<'t>, role: Text<'_>, parts: &mut Parts<'t>) -> Rea
             let text = guard.child("text")?.required("text")?;
             return Ok(ORIGIN.part(Body::Text(text), block, &[("guarded", Some(TRUE))]));
         }
-        // A block has one key. Python decides the order of the rest of one that has these two.
+        // A block should have one key. One with both a guard and media is left to Python.
         require(!MEDIA_KINDS.iter().any(|kind| block.has(kind.name())))?;
     }
     read_content(block)
@@ -232,7 +232,7 @@ fn read_call<'t>(block: Node<'t>, call: Value<'t>) -> Read<Part<'t>> {
     Ok(ORIGIN.part(call, block, &[]))
 }
 
-/// The end of `parts` is working space for the result's own.
+/// Reads a tool result. Its own parts are gathered at the end of `parts` for a while.
 fn read_result<'t>(block: Node<'t>, parts: &mut Parts<'t>) -> Read<Part<'t>> {
     let (body, arena, start) = (block.child("toolResult")?, block.arena(), parts.len());
     let mut result = ToolResult { id: body.identifier("toolUseId")?, ..ToolResult::default() };

@@ -1,4 +1,4 @@
-//! A plan to Converse's `system` and `messages`.
+//! Writes a plan as Converse's `system` and `messages`.
 
 use super::file_formats::format_of;
 use crate::formats::common::media::{Media, from_base64};
@@ -61,7 +61,7 @@ fn write_message<'a>(writer: &mut JsonWriter<'_, 'a>, turn: &Turn<'a>, names: &m
     writer.close(b']').put("}").add_missing(start, turn.extra).comma();
 }
 
-/// The block, and then its cache point.
+/// Write a content block, followed by its cache point if it has one.
 fn write_block<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>, names: &mut Names<'a>) {
     let start = writer.at();
     match &part.body {
@@ -194,7 +194,7 @@ fn write_media<'a>(
     writer.put("}}}");
 }
 
-/// A name that is legal, and unique in the request whatever its case.
+/// A document name that Bedrock accepts, and that is unique in the request, ignoring case.
 fn document_name<'a>(
     writer: &JsonWriter<'_, 'a>,
     document: &Media<'a>,
@@ -208,7 +208,7 @@ fn document_name<'a>(
         .map(|(stem, _)| stem)
         .filter(|stem| !stem.is_empty())
         .unwrap_or(filename);
-    // The documentation has no underscores, so only a name that Bedrock was given keeps them.
+    // Bedrock's documentation allows no underscores, so only a name that came from it keeps them.
     let punctuation: &[u8] = if hints.has_truthy("underscores") { b"()[]-_" } else { b"()[]-" };
     let mut legal = Buffer::new();
     for byte in stem.bytes() {

@@ -1,4 +1,4 @@
-//! Base64, data URLs and media types.
+//! Media parts: base64, data URLs, and working out a MIME type from bytes or a file name.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -118,7 +118,7 @@ impl<'a> Media<'a> {
         self.filename.filter(|name| !name.is_empty())
     }
 
-    /// The media with the data that its URL holds, if that is a data URL.
+    /// If the source is a data URL, the same media with that data as its source.
     #[must_use]
     pub fn unpacked(self, arena: &'a Arena) -> Self {
         let unpack = || {
@@ -141,7 +141,7 @@ impl<'a> Media<'a> {
         from_base64(&data[..data.len().min(32)])
     }
 
-    /// Its type as given, else as its first bytes or its name suggest.
+    /// The declared MIME type, or else a guess from the first bytes or the file name.
     pub fn any_type(&self) -> Option<Text<'a>> {
         let by_name = || {
             let link = self
@@ -159,7 +159,7 @@ impl<'a> Media<'a> {
             .or_else(by_name)
     }
 
-    /// The type in lower case and without parameters, or nothing.
+    /// The MIME type in lower case and without parameters. Empty if it is unknown.
     pub fn essence(&self, arena: &'a Arena) -> Text<'a> {
         let mut essence = self.any_type().unwrap_or_default();
         if !essence
@@ -172,10 +172,10 @@ impl<'a> Media<'a> {
         if essence == b"image/jpg" { b"image/jpeg" } else { essence }
     }
 
-    /// The type that an image's or a PDF's first bytes show, else the given one's usual name.
+    /// The MIME type that the first bytes of an image or PDF show, or else the declared one.
     pub fn true_type(&self, arena: &'a Arena) -> Option<Text<'a>> {
         let (head, is_image) = (self.head(), self.kind == MediaKind::Image);
-        // Too short a mark to tell any file by, but enough among images.
+        // These two-byte signatures are too short to identify any file, but suffice for images.
         let other_image = || match head.get(..2) {
             Some(b"BM") if is_image => Some(&b"image/bmp"[..]),
             Some(b"II" | b"MM") if is_image => Some(&b"image/tiff"[..]),
@@ -189,7 +189,7 @@ impl<'a> Media<'a> {
             .or_else(declared)
     }
 
-    /// What a document says, if it is held as data and is text in UTF-8.
+    /// The text of a document, if it is inline data of a text type and valid UTF-8.
     pub fn text_of_document(&self, arena: &'a Arena) -> Option<Text<'a>> {
         let data = self.given(Source::Data).filter(|_| self.kind == MediaKind::Document)?;
         let essence = self.essence(arena);
@@ -199,7 +199,8 @@ impl<'a> Media<'a> {
         simdutf8::basic::from_utf8(&plain).ok().map(|_| escaped(&plain, arena))
     }
 
-    /// For providers that take only the web's four types. A link is judged only if it has a type.
+    /// Why a provider that takes only JPEG, PNG, GIF and WebP would refuse this image, if it would.
+    /// A URL is checked only if its type is declared.
     pub fn unsupported_image(&self, arena: &'a Arena) -> Option<&'static str> {
         let is_known = self.source == Source::Data || self.mime_type.is_some();
         (is_known && !WEB_IMAGES.contains(&self.essence(arena)))
@@ -214,7 +215,7 @@ impl<'a> Media<'a> {
             .is_some_and(|url| !starts_with(url, b"http://") && !starts_with(url, b"https://"))
     }
 
-    /// The only provider that can open its URL, if that is private to one.
+    /// The one provider that can open this URL, such as Bedrock for `s3://`.
     pub fn owner(&self) -> Option<&'static str> {
         let url = self.given(Source::Url)?;
         PRIVATE_URLS
@@ -253,7 +254,7 @@ pub fn from_base64(data: Text<'_>) -> Buffer {
     plain
 }
 
-/// The stored spelling of base64 in either alphabet, padded or not.
+/// Convert base64 in either alphabet, padded or not, to the standard padded form.
 pub fn standard_base64<'a>(text: Text<'a>, arena: &'a Arena) -> Option<Text<'a>> {
     const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     if is_base64(text) {
@@ -278,7 +279,7 @@ pub fn standard_base64<'a>(text: Text<'a>, arena: &'a Arena) -> Option<Text<'a>>
         out.push_mapped(rest, standard);
         out.truncate(out.iter().rposition(|byte| *byte != b'=').map_or(0, |last| last + 1));
         let padding = (4 - out.len() % 4) % 4;
-        // The last digit's spare bits are clear in the stored spelling.
+        // The canonical form has zeros in the unused bits of the last digit.
         if let Some(last) = out.last_mut()
             && let Some(value) = DIGITS.iter().position(|digit| digit == last)
         {

@@ -1,4 +1,7 @@
-//! Stored text and JSON, read as the Python twins read `str` and free data.
+//! Helpers for canonical JSON and escaped text, which behave like Python's `dict` and `str`.
+//!
+//! Text stays escaped on its way from input to output. A function that changes a value puts the new
+//! bytes in an `Arena`, so that every value remains a borrowed slice.
 
 use crate::json::normalize::normalize;
 use crate::json::simd::kernels;
@@ -6,10 +9,13 @@ use crate::json::text::{has_lone_surrogate, unescape};
 use crate::json::{Json, Type, enclose, push_member};
 use crate::memory::{Arena, Buffer};
 
-/// A string in its stored spelling, without the quotes.
+/// The content of a JSON string in canonical form: still escaped, and without the quotes.
 pub type Text<'a> = &'a [u8];
 
-/// Free data, which anyone may have written. What is absent or of another type is empty.
+/// An optional JSON value of unknown shape, such as an extension.
+///
+/// No lookup fails: a value that is missing or has the wrong type acts as an empty one. So
+/// `value.get("a").get("b").string()` needs no checks in between.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct MaybeJson<'a>(pub Option<Json<'a>>);
 
@@ -26,7 +32,7 @@ impl<'a> MaybeJson<'a> {
         Self(self.0.and_then(|json| json.get(key)))
     }
 
-    /// As `get`, but with no walk if the member is the only one and a flat object.
+    /// Like `get`, with a fast path for `{"key":{…}}` where the inner object nests no other.
     #[inline]
     #[must_use]
     pub fn get_whole(self, key: &str) -> Self {
@@ -46,13 +52,13 @@ impl<'a> MaybeJson<'a> {
         self.get(key).0.is_some()
     }
 
-    /// False if no object at any depth has the key. That is far quicker to see than `has`.
+    /// A quick test by substring search. If it is false, no object at any depth has the key.
     pub fn may_have(self, key: &str) -> bool {
         let json = self.0.map_or(&b""[..], |json| json.0);
         memchr::memmem::find_iter(json, key).any(|at| json[at + key.len()..].starts_with(b"\":"))
     }
 
-    /// Whether the member is truthy.
+    /// Whether the member exists and Python would find it true.
     #[inline]
     pub fn has_truthy(self, key: &str) -> bool {
         self.get(key).is_truthy()
@@ -117,7 +123,7 @@ impl<'a> MaybeJson<'a> {
         object(self.members().filter(|(key, _)| !is_gone(key)), arena).into()
     }
 
-    /// This object with what it lacks of `rest`, at any depth.
+    /// This object, with the members of `rest` that it lacks added at every depth.
     #[must_use]
     #[inline]
     pub fn merged(self, rest: Self, arena: &'a Arena) -> Self {
@@ -183,12 +189,12 @@ pub fn quoted<'a>(text: Text<'_>, arena: &'a Arena) -> Json<'a> {
     Json(joined(&[b"\"", text, b"\""], arena))
 }
 
-/// UTF-8, such as JSON, as the text of a string.
+/// Escape UTF-8 so that it can be the content of a JSON string.
 pub fn escaped<'a>(plain: &[u8], arena: &'a Arena) -> Text<'a> {
     arena.alloc_with(|out| kernels().escape(plain, out)).0
 }
 
-/// A text's own characters. It must have no lone surrogate.
+/// Undo the escapes. The text must have no lone surrogate.
 pub fn unescaped<'a>(text: Text<'a>, arena: &'a Arena) -> &'a str {
     let plain =
         if text.contains(&b'\\') { arena.alloc_with(|out| unescape(text, out)).0 } else { text };
@@ -224,7 +230,7 @@ pub fn without_trailing_space<'a>(text: Text<'a>, arena: &'a Arena) -> Text<'a> 
     escaped(unescaped(text, arena).trim_end_matches(is_space).as_bytes(), arena)
 }
 
-/// Stored text or JSON with U+FFFD for each lone surrogate.
+/// Replace each lone surrogate in escaped text or JSON by U+FFFD.
 pub fn without_lone_surrogates<'a>(stored: &'a [u8], arena: &'a Arena) -> &'a [u8] {
     if !has_lone_surrogate(stored) {
         return stored;
@@ -244,7 +250,7 @@ pub fn without_lone_surrogates<'a>(stored: &'a [u8], arena: &'a Arena) -> &'a [u
     arena.alloc_with(replace).0
 }
 
-/// The same for JSON, two of whose keys may so become one.
+/// Replace each lone surrogate by U+FFFD, and merge any keys that become equal.
 pub fn json_without_lone_surrogates<'a>(json: Json<'a>, arena: &'a Arena) -> Json<'a> {
     if has_lone_surrogate(json.0) {
         normalized(without_lone_surrogates(json.0, arena), arena).unwrap_or(json)
@@ -253,7 +259,7 @@ pub fn json_without_lone_surrogates<'a>(json: Json<'a>, arena: &'a Arena) -> Jso
     }
 }
 
-/// JSON in the stored spelling, where the last of a repeated key stands in the first one's place.
+/// The canonical form of `json`, or `None` if it is invalid.
 pub fn normalized<'a>(json: &[u8], arena: &'a Arena) -> Option<Json<'a>> {
     let (bytes, outcome) = arena.alloc_with(|out| normalize(json, out));
     outcome.ok().map(|()| Json(bytes))

@@ -1,4 +1,4 @@
-//! Gemini's requests and replies to messages. Keys may be in camel case or snake case.
+//! Reads Gemini's requests and replies. Keys may be in camel case or snake case.
 
 use crate::formats::common::media::kind_of;
 use crate::formats::common::values::{Text, build_json};
@@ -29,7 +29,7 @@ const BILLED: &[&str] = &[
     "serviceTier",
     "trafficType",
 ];
-/// Besides those that are billed.
+/// The keys that are accepted in snake case too, in addition to `BILLED`.
 const KNOWN_KEYS: &[&str] = &[
     "systemInstruction",
     "inlineData",
@@ -71,7 +71,7 @@ const KNOWN_KEYS: &[&str] = &[
 ];
 const CITATIONS: [&str; 3] = ["groundingMetadata", "citationMetadata", "urlContextMetadata"];
 
-/// A key that the reader knows, in camel case. Any other stays as it is spelled.
+/// The camel-case form of a known key. Any other key is returned unchanged.
 #[inline]
 fn in_camel_case(key: Text<'_>) -> Text<'_> {
     // The shortest that it knows is `file_uri`.
@@ -140,7 +140,7 @@ pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'
     Ok(())
 }
 
-/// A content that is only a user's or the model's text, as most are.
+/// Fast path: the role and text of an item that is only one user or model text, as most are.
 #[inline(always)]
 fn as_plain(content: Value<'_>) -> Option<(Role, JsonStr<'_>)> {
     let (role, parts) = role_and("parts", content)?;
@@ -260,7 +260,8 @@ fn read_content<'t>(value: Value<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> 
             Role::User.json_str()
         }
         Role::Other => given,
-        // The builder makes it a user's, but it does not end the count of a reply's entries.
+        // `human` is stored as `user`. It stays as given here so that `UsageTracker` does not
+        // reset.
         Role::User if given.bytes().len() == "human".len() => given,
         known => known.json_str(),
     };
@@ -282,7 +283,7 @@ fn read_parts<'t>(given: Option<Value<'t>>, is_system: bool, parts: &mut Parts<'
     }
     ORIGIN.keep_order_of_results(parts, given.arena())?;
     if let Some(first_call) = parts.iter_mut().find(|part| matches!(part.body, Body::Call(_))) {
-        // Only a call from elsewhere gets a stand-in for its missing signature.
+        // The writer adds a placeholder signature to a first call that is not Gemini's own.
         ORIGIN.record_origin(first_call, given.arena());
     }
     Ok(())
@@ -359,7 +360,7 @@ fn read_call(part: Node<'_>) -> Read<Part<'_>> {
     Ok(ORIGIN.part(call, part, &[]))
 }
 
-/// The end of `parts` is working space for the result's own.
+/// Reads a tool result. Its own parts are gathered at the end of `parts` for a while.
 fn read_result<'t>(part: Node<'t>, parts: &mut Parts<'t>) -> Read<Part<'t>> {
     let (body, start) = (part.child("functionResponse")?, parts.len());
     let (id, name, response) =
@@ -395,7 +396,7 @@ fn read_result<'t>(part: Node<'t>, parts: &mut Parts<'t>) -> Read<Part<'t>> {
     ))
 }
 
-/// Whether Gemini would take something in a response for a reference to one of its parts.
+/// Whether a response has a `$ref` key, which Gemini takes for a reference to an attached part.
 fn has_reference(value: Value<'_>) -> bool {
     value.members().any(|(key, inner)| key == b"$ref" || has_reference(inner))
         || value.items().any(has_reference)

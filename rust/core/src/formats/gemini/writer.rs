@@ -1,4 +1,4 @@
-//! A plan to Gemini's `systemInstruction` and `contents`.
+//! Writes a plan as Gemini's `systemInstruction` and `contents`.
 
 use crate::formats::common::media::Media;
 use crate::formats::common::values::{MaybeJson, Text};
@@ -34,7 +34,7 @@ pub fn write_history(writer: &mut JsonWriter<'_, '_>) {
     }
 }
 
-/// What follows the last result gets a turn of its own.
+/// Write a turn. Parts that follow its last result are split off into a second turn.
 #[inline(always)]
 fn write_turn<'a>(writer: &mut JsonWriter<'_, 'a>, turn: &Turn<'a>) {
     let parts = &writer.plan.parts;
@@ -143,7 +143,7 @@ fn write_result<'a>(
     writer.put("}");
 }
 
-/// Whether Gemini would take something in a response for a reference to one of its parts.
+/// Whether a response has a `$ref` key, which Gemini takes for a reference to an attached part.
 pub fn has_reference(value: Json<'_>) -> bool {
     let value = MaybeJson(Some(value).filter(|value| memchr::memchr(b'$', value.0).is_some()));
     value.members().any(|(key, inner)| key == b"$ref" || has_reference(inner))

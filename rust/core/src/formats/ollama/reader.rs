@@ -1,4 +1,4 @@
-//! Ollama's requests and replies to messages.
+//! Reads Ollama's requests and replies.
 
 use crate::formats::common::media::{Media, standard_base64};
 use crate::formats::read::conversation::{Conversation, as_plain};

@@ -1,4 +1,4 @@
-//! A plan to Ollama's `messages`.
+//! Writes a plan as Ollama's `messages`.
 
 use crate::formats::plan::tool_payloads::or_unnamed;
 use crate::formats::turns::turn::{Body, Role, Turn, TurnPart};
@@ -89,7 +89,7 @@ fn write_result<'a>(writer: &mut JsonWriter<'_, 'a>, result_part: &TurnPart<'a>)
         }
         None => write_content(writer, Role::Tool, plan.result_parts(result_part, true).iter()),
     }
-    // Older servers and the SDK drop ids, which leaves the name to say what is answered.
+    // Older servers and the SDK drop ids, so only the name tells which call is answered.
     if !result.name.is_empty()
         || (!result.id.is_empty() && !result_part.hints.has_truthy("unnamed"))
     {

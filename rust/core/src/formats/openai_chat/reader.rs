@@ -1,4 +1,4 @@
-//! Chat Completions messages and replies to messages. Each is read by itself.
+//! Reads Chat Completions requests and replies. Each message becomes one stored message.
 
 use crate::formats::common::media::{Media, kind_of};
 use crate::formats::common::values::{Text, quoted};
@@ -97,12 +97,12 @@ fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
         cache_write: most(given, &written)?.max(usage.count("cache_creation_input_tokens")?),
         total: usage.count("total_tokens")?,
     };
-    // Gateways that spell the cache as Anthropic does may also count it beside the prompt.
+    // Gateways that use Anthropic's cache keys may leave cached tokens out of the prompt's count.
     let in_cache = counts.cache_read + counts.cache_write;
     if in_cache > counts.input && usage.has("cache_creation_input_tokens") {
         (counts.input, counts.total) = (counts.input + in_cache, 0);
     }
-    // Some servers count reasoning beside the completion, which their total gives away.
+    // Some servers leave reasoning out of the completion's count. Their total shows when they do.
     if counts.total == counts.input + counts.output + counts.reasoning {
         counts.output += counts.reasoning;
     }
@@ -126,7 +126,7 @@ fn read_message<'t>(node: Node<'t>, is_reply: bool, parts: &mut Parts<'t>) -> Re
         read_result(node, name == b"function", parts)?;
         return Ok(Draft { id, ..Draft::new(Role::Tool, &[]) });
     }
-    // What an SDK's `parse` helper adds repeats the content.
+    // An SDK's `parse` helper adds this key, which only repeats the content.
     node.take("parsed");
     read_thinking(node, role.bytes() == b"assistant", parts)?;
     let start = parts.len();
@@ -201,7 +201,7 @@ fn read_thinking<'t>(node: Node<'t>, is_assistant: bool, parts: &mut Parts<'t>) 
     Ok(())
 }
 
-/// Thinking that stands in `reasoning` or `reasoning_details`, and perhaps in the usual field too.
+/// Read thinking from `reasoning` or `reasoning_details`. `primary` is `reasoning_content`.
 fn read_other_thinking<'t>(
     primary: Option<JsonStr<'t>>,
     other: Option<JsonStr<'t>>,
@@ -309,7 +309,7 @@ fn read_file(node: Node<'_>) -> Read<Part<'_>> {
     Ok(ORIGIN.media_part(media, node, &[("type", dialect), ("bare", flag(is_bare))]))
 }
 
-/// A spoken reply, which goes back as its id alone.
+/// Read an audio reply. A later request sends only its id back.
 fn read_audio(audio: Node<'_>) -> Read<Option<Part<'_>>> {
     let (id, arena) = (audio.nonempty_string("id")?.map(JsonStr::bytes), audio.arena());
     let media = match id {

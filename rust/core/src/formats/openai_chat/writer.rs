@@ -1,4 +1,4 @@
-//! A plan to Chat Completions messages.
+//! Writes a plan as Chat Completions' `messages`.
 
 use super::audio_format;
 use crate::formats::common::media::Media;
@@ -13,7 +13,7 @@ use crate::message::part::{MediaKind, Source};
 const THINKING_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
 const URL_PARTS: [Text; 4] = [b"image_url", b"document_url", b"video_url", b"audio_url"];
 
-/// A member of a message that one of its pieces gives.
+/// The value of a message's member that comes from a part, such as `refusal`.
 #[derive(Clone, Copy)]
 enum Field<'p, 'a> {
     Text(Text<'a>),
@@ -21,7 +21,7 @@ enum Field<'p, 'a> {
     Function(&'p TurnPart<'a>, &'p Call<'a>),
 }
 
-/// A message's pieces by where they go. It is kept from turn to turn, to spare the allocator.
+/// A turn's parts, grouped by where they go in the message. It is reused to avoid allocation.
 #[derive(Default)]
 struct Sorted<'p, 'a> {
     content: Buffer<&'p TurnPart<'a>>,
@@ -61,7 +61,7 @@ impl<'p, 'a> Sorted<'p, 'a> {
                 }
                 Body::Call(call) => self.calls.push((part, call)),
                 Body::Thinking(text) if !hints.has_truthy("part") => {
-                    self.add_thinking(part, text, arena)
+                    self.add_thinking(part, text, arena);
                 }
                 Body::Text(text) if hints.get("refusal").is("\"field\"") => {
                     self.set(
@@ -79,7 +79,7 @@ impl<'p, 'a> Sorted<'p, 'a> {
     }
 
     fn add_thinking(&mut self, thinking: &TurnPart<'a>, text: Text<'a>, arena: &'a Arena) {
-        // Even empty, it goes back: DeepSeek wants the field on a turn that makes calls.
+        // Empty thinking is sent too: DeepSeek requires the field on a turn that makes calls.
         if !thinking.hints.has_truthy("details_only")
             && (!text.is_empty() || thinking.extra.0.is_none())
         {

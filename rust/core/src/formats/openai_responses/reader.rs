@@ -1,4 +1,4 @@
-//! Responses items to messages. The items of one assistant turn become one message.
+//! Reads Responses requests and replies. The items of one assistant turn become one message.
 
 use crate::formats::common::media::kind_of;
 use crate::formats::common::values::{Text, build_json};
@@ -70,7 +70,7 @@ pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'
     read_items(list, conversation)?.map_or(Ok(()), |last| conversation.add(last))
 }
 
-/// Its output is a whole history, which ends in the summary.
+/// Read a compaction reply, whose output is a whole history that ends in the summary.
 fn read_compacted<'t>(reply: Node<'t>, conversation: &mut Conversation<'t>) -> Read<()> {
     let Some(output) = reply.optional("output", Type::Array)? else { return Ok(()) };
     require(!objects_in(Some(output)).any(is_logged_reply))?;
@@ -82,14 +82,15 @@ fn read_compacted<'t>(reply: Node<'t>, conversation: &mut Conversation<'t>) -> R
     }
 }
 
-/// Add the messages. A last one of the assistant's or a tool's is returned, with its parts in `conversation`.
+/// Add the items as messages. If the last is an assistant or tool message, it is returned instead
+/// of added, and its parts are still in `conversation.parts`.
 fn read_items<'t>(list: Value<'t>, conversation: &mut Conversation<'t>) -> Read<Option<Draft<'t>>> {
     // At most one of these two has not been added yet, and `conversation` has its parts.
     let (mut turn, mut earlier) = (None::<AssistantTurn>, None::<Draft>);
     let (mut parts, arena) = (Parts::new(), list.arena());
     let mut items = listed(list).map(|item| (item, as_plain(item))).peekable();
     while let Some((item, plain)) = items.next() {
-        // An answer that a plain message follows is a whole turn.
+        // Fast path. Assistant text is a whole turn only if another plain message follows it.
         if let Some(plain) = plain
             && turn.is_none()
             && earlier.is_none()
@@ -172,7 +173,8 @@ fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
     Ok(counts.with_cost(usage))
 }
 
-/// A raw output joins the results beside it, which it would else part from their calls.
+/// Whether two tool messages must merge. A raw output joins its neighbouring results, because as a
+/// message of its own it would separate them from their calls.
 #[inline(always)]
 fn are_one_answer(earlier: (&Draft<'_>, &[Part<'_>]), later: (&Draft<'_>, &[Part<'_>])) -> bool {
     let (Some(last), Some(first)) = (earlier.1.last(), later.1.first()) else { return false };
@@ -260,7 +262,7 @@ fn read_other<'t>(
     Ok(Some(Draft { role, ..Draft::default() }))
 }
 
-/// An assistant's message item. Its own members go with its first part.
+/// Read an assistant's message item. The item's other members are kept on its first part.
 fn read_answer<'t>(item: Node<'t>, parts: &mut Parts<'t>) -> Read<()> {
     let (start, arena) = (parts.len(), item.arena());
     item.take("role");
@@ -315,12 +317,12 @@ fn read_call(item: Node<'_>, is_custom: bool) -> Read<Part<'_>> {
         _ => arguments_in(given)?,
     };
     let call = call_body(item.take("call_id"), item.take("name"), arguments, item)?;
-    // What the SDK's `parse` helper adds repeats the arguments.
+    // The SDK's `parse` helper adds this key, which only repeats the arguments.
     item.take("parsed_arguments");
     Ok(ORIGIN.part(call, item, &[("custom", flag(is_custom))]))
 }
 
-/// `parts` is empty, and is working space for the result's own.
+/// Read a tool result. `parts` must be empty, and serves as scratch space.
 fn read_result<'t>(item: Node<'t>, is_custom: bool, parts: &mut Parts<'t>) -> Read<Part<'t>> {
     let mut result = ToolResult { id: item.identifier("call_id")?, ..ToolResult::default() };
     let output = item.take("output");
@@ -428,7 +430,7 @@ fn read_audio(part: Node<'_>) -> Read<Part<'_>> {
         let audio = take_media(MediaKind::Audio, Source::FileId, part, "file_id")?;
         return Ok(ORIGIN.media_part(audio, part, &[]));
     }
-    // An earlier version of the API spelled it as Chat Completions does.
+    // An earlier version of the API used the same shape as Chat Completions.
     let (audio, format) = input_audio_in(part)?;
     Ok(ORIGIN.media_part(audio, part, &[("format", Some(format))]))
 }

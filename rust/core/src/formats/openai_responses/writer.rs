@@ -1,4 +1,4 @@
-//! A plan to Responses' `instructions` and `input`.
+//! Writes a plan as Responses' `instructions` and `input`.
 
 use crate::formats::common::media::{Media, suffix_of};
 use crate::formats::common::values::{MaybeJson, Text};
@@ -44,7 +44,7 @@ pub fn write_history(writer: &mut JsonWriter<'_, '_>) {
     });
 }
 
-/// A message item whose content is a plain string, up to that.
+/// Write the start of a message item, up to its content, which must be a plain string.
 #[inline(always)]
 fn open_message<'w, 'p, 'a>(
     writer: &'w mut JsonWriter<'p, 'a>,
@@ -56,7 +56,7 @@ fn open_message<'w, 'p, 'a>(
     writer.role(role)
 }
 
-/// Whether a piece is an item of its own, and not a part of a message item.
+/// Whether a part becomes an item of its own, instead of content in a message item.
 fn is_item(part: &TurnPart<'_>) -> bool {
     match part.body {
         Body::Raw { .. } => !part.hints.has_truthy("part"),
@@ -102,7 +102,8 @@ fn write_other<'p, 'a>(
     }
 }
 
-/// `run` is the adjacent turns of the assistant, whose reasoning an item's id may need.
+/// Write an assistant turn as items. `run` holds it and the adjacent assistant turns: an item may
+/// keep its id only if the reasoning that it came with is among them.
 fn write_assistant<'p, 'a>(
     writer: &mut JsonWriter<'p, 'a>,
     turn: &Turn<'a>,
@@ -173,7 +174,7 @@ fn write_answer<'a>(writer: &mut JsonWriter<'_, 'a>, parts: &[&TurnPart<'a>]) {
         let is_empty = first.hints.has_truthy("empty") && first.text().is_none_or(<[u8]>::is_empty);
         writer.put(r#"{"type":"message","role":"assistant","content":"#);
         writer.array(parts.iter().filter(|_| !is_empty), |writer, part| {
-            write_answer_part(writer, part)
+            write_answer_part(writer, part);
         });
     }
     writer.put("}").add_missing(start, members);
@@ -215,7 +216,8 @@ fn write_item<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>) {
                 None => writer.put(r#""arguments":"#).text_arguments(call),
             };
             if input.is_none() && part.hints.has_truthy("custom") {
-                extra = extra.without(&["id"], writer.plan.arena).object(); // Its prefix is that of another type of item.
+                // The id's prefix is that of another type of item.
+                extra = extra.without(&["id"], writer.plan.arena).object();
             }
         }
         _ => unreachable!("it is a part of a message item"),

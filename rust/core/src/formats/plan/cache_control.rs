@@ -6,7 +6,7 @@ use crate::memory::Arena;
 
 pub const ONE_HOUR: Json = Json(b"\"1h\"");
 
-/// A mark as `format` spells it.
+/// A new cache mark for `format`, with an optional `ttl`.
 pub fn new_mark<'a>(format: &str, lifetime: Option<Json<'a>>, arena: &'a Arena) -> MaybeJson<'a> {
     let mark = MaybeJson::from(Json(if format == "bedrock" {
         br#"{"type":"default"}"#

@@ -1,4 +1,7 @@
-//! Cache marks: they cross between Anthropic and Bedrock, and stay within what each accepts.
+//! Moves cache marks between formats, and keeps them within what the provider accepts.
+//!
+//! A cache mark ends a prefix of the prompt that the provider should cache. Anthropic calls it
+//! `cache_control`, and Bedrock `cachePoint`.
 
 use super::cache_control::{ONE_HOUR, is_long, new_mark};
 use super::parameters::Parameters;
@@ -10,7 +13,7 @@ use crate::json::Type;
 use crate::memory::{Arena, Buffer};
 
 const MAX_MARKS: usize = 4;
-/// A cache point that Bedrock's reader found no block before.
+/// The cache point in a raw part. Bedrock's reader makes one if no block precedes the point.
 fn cache_point_in<'a>(part: &TurnPart<'a>) -> MaybeJson<'a> {
     match part.body {
         Body::Raw { provider: b"bedrock", data } => data.get("cachePoint").object(),
@@ -31,14 +34,14 @@ fn can_carry_mark(part: &TurnPart<'_>, format: &str, arena: &Arena) -> bool {
     }
 }
 
-/// Most pieces can be seen to have none without reading their extensions.
+/// A quick test that spares most parts a walk through their extensions.
 #[inline(always)]
 fn may_have_mark(part: &TurnPart<'_>, word: &memchr::memmem::Finder<'_>) -> bool {
     matches!(part.body, Body::Raw { .. })
         || part.extensions.0.is_some_and(|json| word.find(json.0).is_some())
 }
 
-/// A piece's mark, which leaves the place where its reader kept it.
+/// Remove a part's cache mark from wherever its reader kept it, and return it.
 fn take_mark<'a>(part: &mut TurnPart<'a>, format: &str, arena: &'a Arena) -> MaybeJson<'a> {
     let converted = |mark: MaybeJson<'a>| match mark.object().0 {
         Some(_) => new_mark(
@@ -79,13 +82,13 @@ fn take_mark<'a>(part: &mut TurnPart<'a>, format: &str, arena: &'a Arena) -> May
 }
 
 impl<'a> Plan<'a> {
-    /// Give each mark, as the format spells it, to the last piece so far that can bear one.
-    /// Says whether there is any.
+    /// Convert each mark to the target format, and set it on the last part so far that can carry
+    /// one. Returns whether there is any mark.
     pub(super) fn lift_cache_marks(&mut self, turns: &mut [Turn<'a>]) -> bool {
         static WORD: std::sync::LazyLock<memchr::memmem::Finder> =
             std::sync::LazyLock::new(|| memchr::memmem::Finder::new("\"cache_"));
         let (format, arena, word) = (self.rules.name, self.arena, &*WORD);
-        // Only the turns up to `seen` have been searched for a bearer.
+        // Only the turns up to `seen` have been searched for a carrier.
         let (mut carrier, mut seen, mut has_any) = (NO_PART, 0, false);
         for at in 0..turns.len() {
             let parts = &self.parts;
@@ -122,7 +125,8 @@ impl<'a> Plan<'a> {
         has_any
     }
 
-    /// The last marks stay, since each covers all before it.
+    /// Add the marks that the caller asked for, and drop the earliest ones that are over the limit.
+    /// The last marks stay, since each covers everything before it.
     pub(super) fn limit_cache_marks(&mut self, parameters: &Parameters<'a>) {
         let (format, arena, parts) = (self.rules.name, self.arena, &self.parts);
         let end_of = |turns: &[Turn<'a>]| {
@@ -161,7 +165,7 @@ impl<'a> Plan<'a> {
             }
             precedes_long |= is_long(*mark);
         }
-        // Lines are a log, whose marks are put in order when it is sent.
+        // JSON Lines are only a log. Their marks are put in order when they are sent as a request.
         let mut follows_short = parameters.has_short_mark;
         for &id in marked.iter().filter(|_| self.is_request) {
             let TurnPart { cache_mark: mark, index, .. } = &mut self.parts[id];

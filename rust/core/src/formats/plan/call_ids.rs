@@ -1,4 +1,7 @@
-//! Call ids that a provider accepts. The same history always gets the same ones.
+//! Gives tool calls and results ids that the provider accepts.
+//!
+//! An id that is missing, illegal or repeated is replaced by one with a hash in it. So the same
+//! history always gets the same ids.
 
 use super::names::{DIGEST_LENGTH, digest, legal_name};
 use super::rules::{IdRules, NameRules};
@@ -12,14 +15,15 @@ use crate::memory::Arena;
 struct Ids<'a> {
     rules: IdRules,
     arena: &'a Arena,
-    /// Each id that is in use, and in which run of the assistant's turns. Runs count from 1.
+    /// Each id in use, with the number of the last run of assistant turns that used it, from 1.
     in_use: Table<Text<'a>, u32>,
     run: u32,
     attempts: Table<Text<'a>, usize>,
 }
 
 impl<'a> Plan<'a> {
-    /// Set each call's and result's id. None depends on a later message, which keeps caches.
+    /// Set the id of each call and result. No id depends on a later message, so a growing history
+    /// keeps its cached prefix.
     pub(super) fn assign_ids(&mut self, turns: &[Turn<'a>]) {
         let (rules, arena) = (self.rules.id_rules, self.arena);
         let capacity = if rules.may_recur { 0 } else { turns.len() / 2 };

@@ -1,4 +1,4 @@
-//! What a provider can hold of a history. The rest is left out and reported.
+//! Leaves out the parts that the provider does not support, and reports each as a loss.
 
 use super::report::Location;
 use super::state::Plan;
@@ -8,7 +8,7 @@ use crate::json::Type;
 use crate::message::part::Source;
 
 impl<'a> Plan<'a> {
-    /// The pieces that fit in a turn of this role.
+    /// The parts of `list` that the provider supports in a turn of this role.
     #[inline]
     pub(super) fn supported_parts(&mut self, mut list: PartList, role: Role) -> PartList {
         if self.parts.plain_text(list).is_some_and(|text| !text.is_empty()) {
@@ -41,7 +41,7 @@ impl<'a> Plan<'a> {
             return false;
         }
         match part.body {
-            // An empty text may be there only for another provider, as to hold a signature.
+            // Empty text may exist only for another provider, such as to hold a signature.
             Body::Text([]) => return part.is_native || part.origins().next().is_none(),
             Body::Result(mut result) => {
                 result.content = self.supported_parts(result.content, role);

@@ -1,4 +1,4 @@
-//! The three ways in which providers want turns laid out, and how a history may open and end.
+//! Arranges the turns in the provider's `Layout`, and makes the first and last turn acceptable.
 
 use super::rules::Layout;
 use super::servers::Thinking;
@@ -9,13 +9,13 @@ use crate::formats::turns::turn::{Body, PartList, Role, Turn, TurnPart};
 use crate::json::Json;
 use crate::memory::{Arena, Buffer};
 
-/// What the user says where a provider refuses a history that the user does not open.
+/// A user turn that is inserted if the provider refuses the history's first turn.
 const OPENING: &str = "(start of conversation)";
-/// What the assistant says where a server refuses the user's words directly after results.
+/// An assistant turn that is inserted if the server refuses a user turn right after results.
 const BRIDGE: &str = "(results received)";
 
 impl<'a> Plan<'a> {
-    /// Set the turns that are hoisted into the system prompt, and the others.
+    /// Fill `self.turns`, and `self.system` if the provider takes the system prompt separately.
     pub(super) fn lay_out(&mut self, turns: Buffer<Turn<'a>>) {
         self.turns = match self.rules.layout {
             Layout::Alternating => self.as_alternating(turns),
@@ -24,7 +24,8 @@ impl<'a> Plan<'a> {
         };
     }
 
-    /// A system message that came from mid-history stays there, and the others are hoisted.
+    /// Make user and assistant turns alternate. System turns move to the system prompt, unless they
+    /// were read from the middle of this provider's own history.
     fn as_alternating(&mut self, mut turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
         let (had_any, mut empty_prefill) = (!turns.is_empty(), None);
         retain(&mut turns, |turn| {
@@ -62,6 +63,7 @@ impl<'a> Plan<'a> {
         self.is_request && turns.last().is_some_and(|turn| turn.role == Role::Assistant)
     }
 
+    /// The model continues a final assistant turn, so remove its trailing thinking and white space.
     fn trim_prefill(&mut self, dialogue: &mut Buffer<Turn<'a>>) {
         while let Some(turn) = dialogue.last_mut().filter(|turn| turn.role == Role::Assistant) {
             let (kept, gone) = self.parts.without_last(turn.parts, TurnPart::is_thinking);
@@ -79,7 +81,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Make results the user's, and merge neighbours of one role.
+    /// Turn tool turns into user turns, and merge adjacent turns of the same role.
     fn alternate(&mut self, turns: &mut Buffer<Turn<'a>>) {
         let (mut has_thinking, mut has_calls) = (false, false);
         self.merge_turns(turns, |plan, last, turn| {
@@ -98,7 +100,7 @@ impl<'a> Plan<'a> {
         });
     }
 
-    /// `joins` is given the role of the turn before.
+    /// Merge a turn into the previous one wherever `joins` says so. It gets the previous role.
     #[inline(always)]
     fn merge_turns(
         &mut self,
@@ -133,7 +135,7 @@ impl<'a> Plan<'a> {
                     || self.parts.any(turn.parts, has_content)
             });
         }
-        // Results must directly follow their calls, so what else the assistant said joins those.
+        // Results must directly follow their calls, so later assistant turns merge into the calls'.
         let mut is_calling = false;
         if self.has_tools {
             self.merge_turns(&mut turns, |plan, _, turn| {
@@ -165,6 +167,7 @@ impl<'a> Plan<'a> {
         turns
     }
 
+    /// Insert `BRIDGE` between results and a user turn, if the server needs that.
     fn bridged(&mut self, turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
         if self.server.lets_user_follow_results {
             return turns;
@@ -185,7 +188,7 @@ impl<'a> Plan<'a> {
         bridged
     }
 
-    /// A reasoning item with an id is refused without an item of the assistant's after it.
+    /// Drop reasoning that no assistant item follows, because the provider would refuse it.
     fn without_closing_thinking(&mut self, mut turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
         let (mut is_followed, mut has_later_turn) = (false, false);
         for turn in turns.iter_mut().rev() {
@@ -238,7 +241,7 @@ fn is_blank_text(part: &TurnPart<'_>, arena: &Arena) -> bool {
     part.text().is_some_and(|text| is_blank(text, arena)) && !part.hints.has_truthy("is_separator")
 }
 
-/// For providers that refuse blank text. Space between two texts joins the first.
+/// Remove blank texts. White space between two parts is appended to the first, if that is text.
 pub fn without_blank_text<'a>(
     parts: Buffer<TurnPart<'a>>,
     arena: &'a Arena,

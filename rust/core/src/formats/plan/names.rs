@@ -1,4 +1,6 @@
-//! Names of tools that a provider accepts, respelled alike in calls, results and definitions.
+//! Renames tools whose names the provider would refuse, such as `files.read` to `files_read`.
+//!
+//! A tool gets the same new name in calls, results and definitions.
 
 use sha2::{Digest, Sha256};
 
@@ -8,7 +10,7 @@ use crate::history::table::Table;
 use crate::memory::{Arena, Buffer};
 
 impl NameRules {
-    /// Whether a name is plainly legal. One that is not plain may be legal all the same.
+    /// A quick test of a name. It may refuse a legal name whose bytes outnumber its characters.
     #[inline]
     pub fn allows(self, name: Text<'_>) -> bool {
         let is_always_legal =
@@ -41,7 +43,7 @@ pub fn legal_name<'a>(name: Text<'a>, name_rules: NameRules, arena: &'a Arena) -
     escaped(&legal, arena)
 }
 
-/// A legal name for each that is not, in order of the old ones. Two tools never get the same one.
+/// Pairs of an illegal name and its replacement, sorted. No two tools get the same name.
 #[derive(Default)]
 pub struct RenamedTools<'a>(Buffer<(Text<'a>, Text<'a>)>);
 
@@ -90,7 +92,7 @@ impl<'a> RenamedTools<'a> {
     }
 }
 
-/// Nine letters and digits also suit the strictest servers that imitate `OpenAI`'s.
+/// Nine letters and digits also suit the strictest servers that imitate OpenAI's.
 pub const DIGEST_LENGTH: usize = 9;
 
 pub fn digest<'a>(seed: &str, arena: &'a Arena) -> Text<'a> {

@@ -1,19 +1,20 @@
-//! One write: its options, and what it had no place for.
+//! The caller's options for one write.
 
 use super::servers::Server;
 use crate::formats::common::values::{MaybeJson, Text};
 
-/// What reading a `path` part's file gave: its base64, or the reason of the loss.
+/// The outcome of reading a `path` part's file: its base64, or why it could not be read.
 pub type File<'a> = Result<Text<'a>, &'a str>;
 
 pub struct Options<'a> {
     pub server: &'static Server,
-    /// False for lines, which may continue a file, and so get no opening turn.
+    /// False for JSON Lines. Those may continue a file, so their first and last turns stay as they
+    /// are.
     pub is_request: bool,
-    /// The keys beside the messages.
+    /// The request parameters: the keys other than the history, such as `model` and `tools`.
     pub parameters: MaybeJson<'a>,
     pub adds_cache_marks: bool,
     pub reports_losses: bool,
-    /// By path, in order.
+    /// The files of `path` parts that the caller has read, sorted by path.
     pub files: &'a [(Text<'a>, File<'a>)],
 }

@@ -1,4 +1,8 @@
-//! The keys beside the messages, as far as a plan must heed them and they the plan.
+//! The request parameters: the keys other than the history, such as `model` and `tools`.
+//!
+//! They are copied to the output unchanged, with two exceptions. A tool that the plan renames is
+//! renamed in its definition too, and the last tool may get a cache mark. In turn, the plan must
+//! know the tools' names and how many cache marks the parameters use.
 
 use std::sync::LazyLock;
 
@@ -31,7 +35,7 @@ const TOOL_CONTAINERS: [Text; 13] = [
     b"functionDeclarations",
     b"function_declarations",
 ];
-// Tools' schemas are long. Searching for these spares nearly every request a walk through them.
+// Tool schemas are long. A search for these strings spares most requests a walk through them.
 static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"name\":\""));
 static CACHE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cache"));
 
@@ -39,9 +43,9 @@ static CACHE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cache"));
 pub struct Parameters<'a> {
     body: MaybeJson<'a>,
     arena: &'a Arena,
-    /// Whether every name in them is surely legal for a tool.
+    /// Whether every `name` in the parameters is known to be a legal tool name.
     pub has_legal_names: bool,
-    /// How many of the four are taken, or kept for the tools.
+    /// How many of the request's four cache marks the parameters use, or will use.
     pub cache_marks: usize,
     /// Whether a five-minute mark comes before the messages.
     pub has_short_mark: bool,
@@ -98,7 +102,7 @@ impl<'a> Parameters<'a> {
         names
     }
 
-    /// The keys, with the tools respelled as their calls were, and their end marked.
+    /// The parameters to send with `plan`: its tools are renamed, and the last is marked if needed.
     pub fn updated_for(&self, plan: &mut Plan<'a>) -> MaybeJson<'a> {
         let (arena, mut body) = (self.arena, self.body);
         if let Some(json) = body.0.filter(|_| !plan.renamed_tools.is_empty()) {
@@ -134,7 +138,8 @@ impl<'a> Parameters<'a> {
         })
     }
 
-    /// `json`, with what `rename` makes of each tool's name. `in_container`: it stands under a holder.
+    /// A copy of `json` with `rename` applied to each tool's name. A `name` counts only
+    /// `in_container`, that is under one of `TOOL_CONTAINERS`.
     fn with_renamed_tools(
         &self,
         json: Json<'a>,
@@ -179,7 +184,7 @@ fn last_markable(tools: MaybeJson<'_>) -> Option<Json<'_>> {
     tools.objects().filter(|tool| !tool.has_truthy("defer_loading")).last()?.0
 }
 
-/// `container`, with what `write` makes of each item of the array at `path`, if there is one.
+/// A copy of `container` in which `write` has rewritten each item of the array at `path`.
 fn with_items<'a>(
     container: MaybeJson<'a>,
     path: &[&'a str],

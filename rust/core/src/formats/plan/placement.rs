@@ -1,4 +1,7 @@
-//! Puts each result after its call, and moves media to where it is allowed.
+//! Puts each tool result right after its call, and moves media to where the provider allows it.
+//!
+//! For example, OpenAI chat allows no image in a result. The image moves to a new user turn that
+//! follows the results, and the result says that an attachment follows.
 
 use super::rules::{Layout, MediaPosition, Rules};
 use super::servers::CallIds;
@@ -9,7 +12,8 @@ use crate::memory::Buffer;
 
 const SEE_ATTACHMENT: &str = "(see the attachment that follows)";
 
-/// Adjacent turns of one role, then the results of their calls, then media moved from both.
+/// A group of output turns: adjacent turns of one role, then the results of their calls, and then
+/// the media that was moved out of either.
 #[derive(Clone, Copy)]
 struct Exchange {
     role: Option<Role>,
@@ -28,7 +32,8 @@ impl Exchange {
         has_result_ids: false,
     };
 
-    /// Moved media keeps its place in time, unless it must wait for the results of calls.
+    /// Whether a turn of `role` starts a new exchange. Moved media ends an exchange early, to stay
+    /// in order, unless it must wait for the results of calls.
     fn ends_before(&self, role: Role) -> bool {
         self.has_results
             || self.role.is_some_and(|own| own != role)
@@ -36,7 +41,7 @@ impl Exchange {
     }
 }
 
-/// Sorting by this puts the turns in order: the exchange, the place in it, and the call's rank.
+/// The sort key of an output turn: its exchange, its stage in that, and the call that it answers.
 type Rank = (usize, Stage, PartId);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +61,8 @@ struct Placer<'p, 'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// Afterwards a `tool` turn has one result, or a piece that stands among them.
+    /// Reorder the turns. Afterwards each tool turn has one part: a result, or a part that
+    /// `Rules::stands_among_results` allows.
     pub(super) fn placed(&mut self, turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
         if self.is_in_place(&turns) {
             return turns;
@@ -77,7 +83,7 @@ impl<'a> Plan<'a> {
         placer.in_order()
     }
 
-    /// Whether no media must move, and each result is a turn that answers the next call waiting.
+    /// Fast path: whether no media must move, and the results already follow their calls in order.
     fn is_in_place(&self, turns: &[Turn<'a>]) -> bool {
         let (mut calls, mut answered, mut role) = (Buffer::new(), 0, Role::Other);
         let moves = |part: &TurnPart<'a>, position| must_move(self.rules, part, position);
@@ -117,13 +123,14 @@ impl<'a> Plan<'a> {
 }
 
 impl<'a> Placer<'_, 'a> {
-    /// Each result as a turn of its own. What else a tool message holds is the user's.
+    /// Split a tool turn into one turn for each result. Its other parts become a user turn.
     fn cut_tool_turn(&mut self, turn: &Turn<'a>) {
         let (mut rest, mut others) = (turn.parts, PartList::EMPTY);
         while let Some(id) = self.plan.parts.shift(&mut rest) {
             let part = &self.plan.parts[id];
             match part.body {
-                // The others take one result for each call.
+                // Other providers take only one result for each call, so a later one is sent as
+                // text.
                 Body::Result(result)
                     if result.follows_up && self.plan.rules.name != "anthropic" =>
                 {
@@ -247,7 +254,8 @@ impl<'a> Placer<'_, 'a> {
 
     fn in_order(mut self) -> Buffer<Turn<'a>> {
         let Plan { parts, rules, server, .. } = &*self.plan;
-        // The order stays if it is the provider's own, or is itself what pairs the results.
+        // Results are sorted by call only for a provider that pairs them by position. Even then
+        // they keep their order if it is the provider's own, or if they have no ids.
         let keeps_order = |exchange: &Exchange| {
             let is_native = parts.get(exchange.first_call).is_some_and(|call| call.is_native);
             !rules.pairs_by_position

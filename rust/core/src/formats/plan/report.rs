@@ -10,7 +10,7 @@ pub enum Location {
 }
 
 pub struct Loss<'a> {
-    /// The reason, in pieces.
+    /// The reason, as fragments to be concatenated.
     pub reason: [&'a str; 4],
     pub location: Location,
 }
@@ -20,7 +20,8 @@ pub struct Report<'a> {
     reports_losses: bool,
     /// In the order in which they were met.
     pub losses: Buffer<Loss<'a>>,
-    /// The paths that `files` lacks. With any, the caller reads those and writes again.
+    /// The paths that `Options::files` lacks. If there are any, the caller reads them and writes
+    /// again.
     pub unread_paths: Buffer<Text<'a>>,
 }
 
@@ -29,7 +30,7 @@ impl<'a> Report<'a> {
         Self { format, reports_losses, losses: Buffer::new(), unread_paths: Buffer::new() }
     }
 
-    /// Note that the format has no place for `what`, in the message at `index`.
+    /// Report that the format cannot hold `what`, which is in the message at `index`.
     pub fn lose(&mut self, what: &'a str, index: u32) {
         self.lose_at(what, "", Location::Message(index));
     }

@@ -1,4 +1,5 @@
-//! What one server asks beyond the rules of its format. `formats/servers.py` has the sources.
+//! What a particular server requires beyond its format's rules. `formats/servers.py` has the
+//! sources.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CallIds {
@@ -22,7 +23,7 @@ pub enum Thinking {
 pub struct Server {
     pub call_ids: CallIds,
     pub thinking: Thinking,
-    /// What stands in that field of a turn that makes calls and has no thinking.
+    /// The text of that field in a turn that makes calls and has no thinking.
     pub thinking_placeholder: Option<&'static str>,
     pub has_developer_role: bool,
     pub has_speaker_names: bool,

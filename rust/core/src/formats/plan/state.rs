@@ -1,6 +1,5 @@
-//! The plan: a history as one provider accepts it. Every writer only spells this.
-//!
-//! `make_plan` is the whole of it, step by step. What a step leaves out or changes is reported.
+//! The `Plan`: a history in the shape that one provider accepts. Each step of planning is a method
+//! that changes it, and a writer serializes the result.
 
 use super::names::RenamedTools;
 use super::options::File;
@@ -15,7 +14,7 @@ use crate::memory::{Arena, Buffer};
 
 pub struct Plan<'a> {
     pub parts: PartPool<'a>,
-    /// What is hoisted out of the turns, into the system prompt.
+    /// The turns that form the system prompt, if the provider takes that separately.
     pub system: Buffer<Turn<'a>>,
     pub turns: Buffer<Turn<'a>>,
     pub plain_runs: PlainRuns<'a>,
@@ -32,7 +31,7 @@ pub struct Plan<'a> {
     pub(super) has_tools: bool,
 }
 
-/// Keep the turns that `keeps` does, as it changes them.
+/// Keep the turns for which `keeps` is true. It may change them too.
 #[inline(always)]
 pub fn retain<'a>(turns: &mut Buffer<Turn<'a>>, mut keeps: impl FnMut(&mut Turn<'a>) -> bool) {
     let mut kept = 0;
@@ -48,7 +47,7 @@ pub fn retain<'a>(turns: &mut Buffer<Turn<'a>>, mut keeps: impl FnMut(&mut Turn<
 }
 
 impl Plan<'_> {
-    /// The pieces of the system prompt, and then of the turns.
+    /// The parts of the system prompt, and then of the turns.
     pub fn all_parts(&self) -> impl Iterator<Item = PartId> {
         self.system.iter().chain(&*self.turns).flat_map(|turn| self.parts.ids(turn.parts))
     }

@@ -1,11 +1,11 @@
-//! A call's arguments and a result's content, in the shapes that providers take them in.
+//! Puts a call's arguments and a result's content into the shapes that the writers need.
 
 use super::state::Plan;
 use crate::formats::common::values::{MaybeJson, Text, escaped, joined};
 use crate::formats::turns::turn::{Body, Call, ToolResult, TurnPart};
 use crate::memory::Buffer;
 
-// These stand where a provider refuses to have nothing.
+// Placeholders for providers that refuse an empty result or name.
 pub const NO_OUTPUT: Text = b"(no output)";
 pub const UNNAMED: Text = b"unnamed";
 
@@ -13,7 +13,7 @@ pub fn or_unnamed(name: Text<'_>) -> Text<'_> {
     if name.is_empty() { UNNAMED } else { name }
 }
 
-/// The free text of a call that came as one of `OpenAI`'s custom tool calls.
+/// The free text of a call that came as one of OpenAI's custom tool calls.
 #[inline]
 pub fn custom_input<'a>(part: &TurnPart<'a>) -> Option<Text<'a>> {
     let Body::Call(Call { arguments: Ok(arguments), .. }) = part.body else { return None };
@@ -22,15 +22,15 @@ pub fn custom_input<'a>(part: &TurnPart<'a>) -> Option<Text<'a>> {
 }
 
 impl<'a> Plan<'a> {
-    /// What `result_parts` gives, if that is the one plain text that the result holds.
+    /// Fast path for `result_parts`: the text of a successful result that is only one plain text.
     #[inline(always)]
     pub fn single_text(&self, result: &ToolResult<'a>) -> Option<Text<'a>> {
         self.parts.plain_text(result.content).filter(|_| result.value.is_none() && !result.is_error)
     }
 
-    /// A result's content, then its value as text unless the content says the same.
+    /// A result's content, followed by its value as text unless the content already has that text.
     ///
-    /// `show_error` is for providers with no error flag: it has the text say so.
+    /// `show_error` is for providers with no error flag. It starts a failed result with `ERROR`.
     pub fn result_parts(
         &self,
         result_part: &TurnPart<'a>,

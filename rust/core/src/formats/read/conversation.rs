@@ -1,4 +1,4 @@
-//! What a reader has found so far. Each message is built and packed as soon as it is whole.
+//! Collects the messages that a reader finds. Each is built and packed as soon as it is complete.
 
 use super::nodes::{Node, Read, push_value, require};
 use super::replies::UsageTracker;
@@ -19,7 +19,7 @@ pub struct Conversation<'t> {
     pub packer: Packer<'t>,
     /// The parts of the message that is being read.
     pub parts: Parts<'t>,
-    /// The keys beside the messages, if there are any, under the format's name.
+    /// The request parameters, if there are any, as `{"<format>":{…}}`.
     pub metadata: Option<Buffer>,
     pub is_reply: bool,
     origin: Origin,
@@ -40,7 +40,7 @@ pub fn role_and<'t>(key: &str, item: Value<'t>) -> Option<(Text<'t>, Value<'t>)>
         .then_some((role.as_string()?.bytes(), value))
 }
 
-/// An item that is only a user's or an assistant's text. Most are, and formats read them alike.
+/// Fast path: the role and text of an item that is only a user's or assistant's text, as most are.
 #[inline(always)]
 pub fn as_plain(item: Value<'_>) -> Option<(Role, JsonStr<'_>)> {
     let (role, content) = role_and("content", item)?;
@@ -52,7 +52,7 @@ pub fn as_plain(item: Value<'_>) -> Option<(Role, JsonStr<'_>)> {
     }
 }
 
-/// Readers set no other fields than these.
+/// Whether the draft has no optional field set. Readers set no others than these.
 #[inline(always)]
 fn has_only_a_role(message: &Draft<'_>) -> bool {
     let words = [message.id, message.name, message.model, message.stop_reason];
@@ -62,7 +62,7 @@ fn has_only_a_role(message: &Draft<'_>) -> bool {
 }
 
 impl<'t> Conversation<'t> {
-    /// `size` is the document's.
+    /// `size` is the length of the input, which is used to reserve memory.
     pub fn new(origin: Origin, arena: &'t Arena, size: usize) -> Self {
         let (mut packer, (parts, metadata, usage_tracker)) = (Packer::new(b""), Default::default());
         packer.reserve_for(size);
@@ -100,7 +100,7 @@ impl<'t> Conversation<'t> {
         self.add(*message)
     }
 
-    /// Keep all of an envelope's members but those that hold the history.
+    /// Keep the request parameters: every member of the request except `history_keys`.
     pub fn keep_parameters(
         &mut self,
         envelope: Option<Node<'t>>,

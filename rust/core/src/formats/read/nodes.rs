@@ -1,4 +1,8 @@
-//! Typed access to another format's JSON. Twin: `formats/shared/nodes.py`, which words the errors.
+//! Typed access to a provider's JSON, which tracks the members that a reader has consumed.
+//!
+//! A reader takes the members that it understands. The others are the object's "rest", which is
+//! kept in an extension so that nothing is lost. A member of the wrong type declines the document.
+//! Python counterpart: `formats/shared/nodes.py`, which also explains the errors.
 
 use crate::error::Error;
 use crate::formats::common::values::{MaybeJson, Text, build_json};
@@ -26,14 +30,14 @@ pub fn require(holds: bool) -> Read<()> {
     if holds { Ok(()) } else { Err(Declined) }
 }
 
-/// The usual spelling of a key that has several.
+/// Maps the variants of a key to one of them, such as `inline_data` to `inlineData`.
 pub type NormalizeKey = fn(Text<'_>) -> Text<'_>;
 
-/// An object being read. Null and absent are the same, and its rest is what nobody took.
+/// A JSON object that is being read. A null member counts as absent.
 #[derive(Clone, Copy)]
 pub struct Node<'t> {
     value: Value<'t>,
-    /// A bit for each key, so that most absent ones need no search. None is set if it is empty.
+    /// One hashed bit for each key, so that most absent keys need no search. Zero if it is empty.
     keys: u64,
     normalize_key: Option<NormalizeKey>,
 }
@@ -52,7 +56,7 @@ impl<'t> Node<'t> {
         Ok(Self { value, keys, normalize_key: None })
     }
 
-    /// A node that, like those within it, knows its keys by their usual spelling and has no nulls.
+    /// A node that looks its keys up in normalized form and skips nulls, as do the nodes inside it.
     #[inline]
     pub fn with_normalized_keys(value: Value<'t>, normalize_key: NormalizeKey) -> Read<Self> {
         require(value.kind() == Type::Object)?;
@@ -76,7 +80,7 @@ impl<'t> Node<'t> {
         )
     }
 
-    /// What stands for an absent object.
+    /// An empty node, to use in place of an absent object.
     #[inline(always)]
     #[must_use]
     pub fn emptied(self) -> Self {
@@ -104,7 +108,7 @@ impl<'t> Node<'t> {
         })
     }
 
-    /// The whole object, whatever was taken.
+    /// The whole object, including the members that were consumed.
     pub fn json(self) -> Json<'t> {
         if self.normalize_key.is_none() && !self.is_empty() {
             return self.value.json();
@@ -178,7 +182,7 @@ impl<'t> Node<'t> {
         self.member(key).is_some_and(is_truthy)
     }
 
-    /// A member that is a string, which is not taken.
+    /// A string member, without consuming it.
     #[inline(always)]
     pub fn text(self, key: &str) -> Option<Text<'t>> {
         self.member(key)?.as_string().map(JsonStr::bytes)
@@ -189,7 +193,7 @@ impl<'t> Node<'t> {
         self.text(key) == Some(word.as_bytes())
     }
 
-    /// A member of any type.
+    /// Consume a member of any type.
     #[inline(always)]
     pub fn take(self, key: &str) -> Option<Value<'t>> {
         let value = self.member(key)?;
@@ -213,7 +217,7 @@ impl<'t> Node<'t> {
         self.take(key).map(|value| value.as_string().ok_or(Declined)).transpose()
     }
 
-    /// A string, of which an empty one is none.
+    /// Consume a string member. An empty string counts as absent.
     #[inline(always)]
     pub fn nonempty_string(self, key: &str) -> Read<Option<JsonStr<'t>>> {
         Ok(self.string(key)?.filter(|word| !word.bytes().is_empty()))
@@ -224,7 +228,7 @@ impl<'t> Node<'t> {
         self.string(key)?.ok_or(Declined)
     }
 
-    /// An id, which may be a whole number. An empty one is none.
+    /// Consume an id, which may be a whole number. An empty id counts as absent.
     #[inline(always)]
     pub fn identifier(self, key: &str) -> Read<Option<JsonStr<'t>>> {
         let id = self.take(key).map(|id| as_identifier(id).ok_or(Declined)).transpose()?;
@@ -240,7 +244,8 @@ impl<'t> Node<'t> {
         count.filter(|count| *count <= MAX_COUNT).ok_or(Declined)
     }
 
-    /// An object within this one, empty if absent. Its rest becomes part of this one's.
+    /// Consume a nested object, which is empty if absent. Its rest becomes part of this node's
+    /// rest.
     #[inline(always)]
     pub fn child(self, key: &str) -> Read<Self> {
         let Some(value) = self.take(key) else { return Ok(self.emptied()) };
@@ -264,7 +269,7 @@ impl<'t> Node<'t> {
         !self.is_empty() && has_rest(self.value)
     }
 
-    /// Append the members that were not taken and are not blank, nested as they were.
+    /// Append the members that were not consumed and are not blank, nested as they were.
     pub fn push_rest(self, out: &mut Buffer) {
         for (key, value) in self.members() {
             if value.access().get() == Access::Unread && !is_blank(value) {
@@ -306,7 +311,7 @@ pub fn is_truthy(value: Value<'_>) -> bool {
     }
 }
 
-/// Null, false or empty. Zero says more.
+/// Whether a value is null, false or empty. Zero is not blank.
 #[inline]
 fn is_blank(value: Value<'_>) -> bool {
     value.kind() != Type::Number && !is_truthy(value)
@@ -333,7 +338,7 @@ pub fn items_of(value: Option<Value<'_>>) -> impl Iterator<Item = Value<'_>> {
     std::iter::from_fn(move || items.as_mut()?.next())
 }
 
-/// The objects in what may be an array, for free data that must not stop a load.
+/// The objects in a value, if it is an array. Anything else is skipped, and never declined.
 #[inline]
 pub fn objects_in(value: Option<Value<'_>>) -> impl Iterator<Item = Node<'_>> {
     items_of(value).filter_map(|item| Node::of(item).ok())
@@ -346,7 +351,8 @@ pub fn listed(value: Value<'_>) -> impl Iterator<Item = Value<'_>> {
     std::iter::from_fn(move || items.next().or_else(|| lone.take()))
 }
 
-/// The messages of a bare list, an envelope or one message, for `listed`; and the envelope, if any.
+/// Split a document into its messages, for `listed`, and the request object around them, if any.
+/// The document may be a bare list, one message, or a request with its list under `key`.
 pub fn split_envelope<'t>(value: Value<'t>, key: &str) -> Read<(Value<'t>, Option<Node<'t>>)> {
     if value.kind() == Type::Array {
         return Ok((value, None));

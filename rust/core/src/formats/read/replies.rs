@@ -1,4 +1,5 @@
-//! What only a reply has: its usage, and details that are stored and never sent back.
+//! Reads what only a model's reply has: token usage, cost, and details such as its id. The details
+//! are stored under `$reply` in the extension, and never sent back.
 
 use super::nodes::{Node, as_number, is_truthy};
 use super::stored_parts::{Members, Origin, is_result, without_blanks};
@@ -84,7 +85,7 @@ impl Counts {
     }
 }
 
-/// A float counts as the digits that it prints as, and a half goes to the even side.
+/// Convert dollars to billionths, exactly from the decimal digits, rounding half to even.
 fn nano_usd(cost: Value<'_>) -> Option<u64> {
     as_number::<f64>(cost).filter(|cost| (0.0..MAX_USD).contains(cost))?;
     let text = std::str::from_utf8(cost.json().0).ok()?;
@@ -101,7 +102,7 @@ fn nano_usd(cost: Value<'_>) -> Option<u64> {
     u64::try_from(whole + u128::from(2 * left + whole % 2 > scale)).ok()
 }
 
-/// Those members of a reply's usage that its price depends on, and that no count holds.
+/// The members under `keys` that affect a reply's price, such as an unusual service tier.
 pub fn billed<'t>(usage: Node<'t>, keys: &[&'t str]) -> MaybeJson<'t> {
     keys.iter().fold(MaybeJson(None), |all, key| match usage.get(key) {
         Some(value) if is_billed(value) => all.with(key, value.json(), usage.arena()),
@@ -119,8 +120,10 @@ fn is_billed(value: Value<'_>) -> bool {
     is_truthy(value) && !value.as_string().is_some_and(|tier| is_among(tier.bytes(), DEFAULT_TIERS))
 }
 
-/// A log may hold a reply block by block, each entry with the reply's id and its usage so far.
-/// A later entry keeps only what it adds, so that no message depends on one after it.
+/// Counts each reply's usage only once.
+///
+/// A log may hold a reply as several entries, each with the reply's id and its usage so far. A
+/// later entry keeps only the increase, so that no message depends on one after it.
 #[derive(Default)]
 pub struct UsageTracker<'t>(Option<Table<(Text<'t>, u64), ReplyTotals<'t>>>);
 

@@ -1,4 +1,9 @@
-//! What the readers share: parts, extensions, calls and roles. Twin: `shared/stored_dicts.py`.
+//! Builds stored parts, calls, roles and extensions from a provider's JSON.
+//!
+//! An extension holds what has no neutral field, under the format's name: the members that the
+//! reader did not consume, and hints on how the source wrote the part. For example,
+//! `{"bedrock":{"$form":{"guarded":true}}}` lets the writer restore a `guardContent` block. Python
+//! counterpart: `formats/shared/stored_dicts.py`.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -25,7 +30,7 @@ const TIME_KEYS: [&str; 3] = ["timestamp", "created_at", "createdAt"];
 
 pub type Parts<'t> = Buffer<Part<'t>>;
 pub type Extensions<'t> = Option<Json<'t>>;
-/// Members to be, of which the blank ones are left out.
+/// The members of an object to be built. Blank ones will be left out.
 pub type Members<'a> = [(&'a str, Option<Json<'a>>)];
 
 #[inline(always)]
@@ -46,12 +51,13 @@ pub fn without_blanks<'t>(members: &Members<'_>, arena: &'t Arena) -> Option<Jso
     present.peek().is_some().then(|| values::object(present, arena))
 }
 
-/// The format that is being read, whose name its extensions and raw parts bear.
+/// The name of the format that is being read. Its extensions and raw parts carry that name.
 #[derive(Clone, Copy)]
 pub struct Origin(pub &'static str);
 
 impl Origin {
-    /// The extensions for a node's rest. `record_origin` records the origin even with no data.
+    /// The extensions that hold a node's rest and `hints`. If both are empty there are none, unless
+    /// `record_origin` asks for an empty extension to show where the part came from.
     #[inline(always)]
     pub fn extensions_for<'t>(
         self,
@@ -95,7 +101,7 @@ impl Origin {
         part.extensions.get_or_insert_with(|| self.extensions(arena, &[], |_| {}));
     }
 
-    /// This format's member of extensions that it made, which have no other.
+    /// This format's extension. `extensions` must be this reader's own, with no other member.
     #[inline]
     pub fn extension_in(self, extensions: Extensions<'_>) -> MaybeJson<'_> {
         MaybeJson(extensions.map(|all| Json(&all.0[self.0.len() + 4..all.0.len() - 1])))
@@ -137,7 +143,7 @@ impl Origin {
         Body::Raw { provider: JsonStr::literal(self.0), data: Some(data) }.into()
     }
 
-    /// A file id, or a URL that only its provider can open, records that provider.
+    /// A media part. Its origin is recorded if only this provider can use its file id or URL.
     pub fn media_part<'t>(self, media: Media<'t>, node: Node<'t>, hints: &Members<'_>) -> Part<'t> {
         let needs_origin = media.source == Source::FileId || media.owner() == Some(self.0);
         extended(media_body(media), self.extensions_for(node, needs_origin, hints))
@@ -151,7 +157,7 @@ impl Origin {
         key: &str,
         arena: &'t Arena,
     ) -> Option<Json<'t>> {
-        // Most extensions are signatures and ids, which this passes over far quicker than a walk.
+        // Most extensions hold only signatures and ids. This skips them without a walk.
         let has_array = |all: &Json| memchr::memchr(b'[', all.0).is_some();
         let arrays =
             parts.iter().map(|part| self.extension_in(part.extensions.filter(has_array)).get(key));
@@ -164,7 +170,7 @@ impl Origin {
         }))
     }
 
-    /// Mark the parts before a turn's last result, which a writer would else move after it.
+    /// Add a hint to the parts before a turn's last result, so that a writer keeps them there.
     #[inline]
     pub fn keep_order_of_results<'t>(self, parts: &mut [Part<'t>], arena: &'t Arena) -> Read<()> {
         let last = parts.iter().rposition(is_result).unwrap_or(0);
@@ -206,7 +212,7 @@ pub fn is_empty_text(part: &Part<'_>) -> bool {
     matches!(part.body, Body::Text(text) if text.bytes().is_empty()) && part.extensions.is_none()
 }
 
-/// Text that was made or cut from stored text.
+/// Wrap text that is already in canonical form, working out its flags.
 pub fn json_str(content: Text<'_>) -> JsonStr<'_> {
     JsonStr { content, flags: StrFlags::new(content.contains(&b'\\'), !content.is_ascii()) }
 }
@@ -303,12 +309,12 @@ pub fn custom_arguments<'t>(text: Text<'_>, arena: &'t Arena) -> Arguments<'t> {
     Arguments::Object(Json(joined(&[br#"{"input":""#, text, b"\"}"], arena)))
 }
 
-/// The value in an array, so that it cannot be valid arguments.
+/// Invalid arguments that hold `value`. It is put in an array so that it never parses as an object.
 pub fn invalid_arguments<'t>(value: Json<'_>, arena: &'t Arena) -> Read<Arguments<'t>> {
     json_text(Json(joined(&[b"[", value.0, b"]"], arena)), arena).map(Arguments::Invalid)
 }
 
-/// A call. Whatever is wrong with it makes it invalid, and never an error.
+/// Build a call. A bad name or id gives a call with invalid arguments, and not an error.
 #[inline(always)]
 pub fn call_body<'t>(
     id: Option<Value<'t>>,
@@ -336,7 +342,7 @@ pub fn texts_of(content: Option<Value<'_>>) -> impl Iterator<Item = JsonStr<'_>>
     content.and_then(Value::as_string).into_iter().chain(texts)
 }
 
-/// `between` is in the stored spelling.
+/// Join texts with `between`, which must already be escaped.
 pub fn joined_texts<'t>(
     mut texts: impl Iterator<Item = JsonStr<'t>>,
     between: &str,
@@ -348,7 +354,7 @@ pub fn joined_texts<'t>(
         out.push_all(&[first.bytes(), between.as_bytes(), second.bytes()]);
         texts.for_each(|text| out.push_all(&[between.as_bytes(), text.bytes()]));
     });
-    // Halves of a surrogate pair may have met.
+    // Two halves of a surrogate pair may now be adjacent, which is not canonical.
     require(!between.is_empty() || !has_lone_surrogate(text)).map(|()| json_str(text))
 }
 
@@ -375,7 +381,7 @@ pub fn role_of(message: Node<'_>) -> Read<JsonStr<'_>> {
     })
 }
 
-/// The id that an application gave a provider's message, else one with the time it gave.
+/// The id that an application gave the message, or else a new id for its timestamp, if it has one.
 #[inline(always)]
 pub fn id_of(message: Node<'_>) -> Read<Option<JsonStr<'_>>> {
     let given = message.get("id").and_then(as_identifier).filter(|id| !id.bytes().is_empty());

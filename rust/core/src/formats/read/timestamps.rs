@@ -1,4 +1,4 @@
-//! Ids that carry the time which a source gives for a message.
+//! Makes UUIDv7 ids from a source's timestamps, so that a message's id keeps its time.
 
 use super::nodes::{Declined, Read, as_number};
 use crate::json::tape::Value;
@@ -8,14 +8,15 @@ use crate::message::uuid7::{Uuid, format_uuid, uuid7_at};
 /// As seconds this is the year 5138, and as milliseconds 1973.
 const FIRST_IN_MILLISECONDS: f64 = 1e11;
 
-/// A new id for that time, or `None` (which has one made now) if it is no usable time.
+/// A new id for that time. `None` if the time is unusable: the message then gets a current id.
 pub(crate) fn id_at(timestamp: Option<Value<'_>>) -> Read<Option<JsonStr<'_>>> {
     let Some(timestamp) = timestamp else { return Ok(None) };
     let moment = unix_ms(timestamp)?;
     Ok(moment.and_then(|moment| JsonStr::plain(timestamp.arena().copy(&uuid7_at(moment)))))
 }
 
-/// The id of a log's message, if its time is a usual one. Twin: `formats/logs/shared/ids.py`.
+/// An id for a log's message that is the same on every read: its time, and a hash of `name`. `None`
+/// if only Python can parse the time. Python counterpart: `formats/logs/shared/ids.py`.
 #[allow(clippy::cast_possible_truncation, reason = "the digits are the hash's high bits")]
 pub fn lasting_id(timestamp: Value<'_>, name: &[u8]) -> Option<Uuid> {
     const MIXER: u128 = 0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645;

@@ -5,7 +5,7 @@ use super::turn::{Body, PartList, TurnPart};
 use crate::formats::common::values::MaybeJson;
 use crate::memory::Arena;
 
-/// Makes the pieces of one message.
+/// Adds the parts of one message to the pool, for the target `format`.
 pub struct TurnBuilder<'p, 'a> {
     pub parts: &'p mut PartPool<'a>,
     pub arena: &'a Arena,

@@ -1,5 +1,5 @@
-//! Takes messages apart into turns, and ties each result to its call. Twin: `turns_of` in
-//! `formats/shared/turns.py`.
+//! Splits messages into turns, and links each tool result to its call. Python counterpart:
+//! `turns_of` in `formats/shared/turns.py`.
 
 use super::builder::TurnBuilder;
 use super::part_pool::PartPool;
@@ -98,7 +98,7 @@ impl<'a> TurnBuilder<'_, 'a> {
         list
     }
 
-    /// `langchain` is that extension of the part's message, if the part may be signed there.
+    /// Add a part. `langchain` is the message's extension of that name, which may hold signatures.
     #[inline(always)]
     fn part(&mut self, part: &Part<'a>, langchain: MaybeJson<'a>, list: &mut PartList) {
         let mut extensions = self.maybe_json(part.extensions);
@@ -114,7 +114,8 @@ impl<'a> TurnBuilder<'_, 'a> {
         }
     }
 
-    /// `tools` gets the place of each call and result, and its piece.
+    /// Build a message's turn. Each call and result is added to `tools`, with its message's index
+    /// and its position in that.
     fn turn(
         &mut self,
         message: View<'a>,
@@ -150,7 +151,7 @@ pub struct History<'a> {
     pub has_tools: bool,
 }
 
-/// The messages that go to a model, with U+FFFD for each lone surrogate.
+/// The turns of the messages that are sent to a model. Lone surrogates become U+FFFD.
 pub fn turns_of<'a>(messages: &[View<'a>], format: &'static str, arena: &'a Arena) -> History<'a> {
     let (mut parts, mut plain_runs) = (PartPool::default(), PlainRuns::default());
     let sent = as_sent(messages);

@@ -1,5 +1,7 @@
-//! The pieces of a plan, which lie in one buffer. A turn's are linked through it, so cutting and
-//! joining turns moves nothing, and a message costs no allocation.
+//! One buffer that holds the parts of all turns.
+//!
+//! A turn's parts are a linked list within it. So splitting and merging turns moves nothing, and a
+//! message needs no allocation of its own.
 
 use std::ops::{Index, IndexMut};
 
@@ -37,7 +39,7 @@ impl<'a> PartPool<'a> {
         self.0.get(id.0 as usize)
     }
 
-    /// Add a new piece to the end of a list.
+    /// Add a new part to the end of a list.
     #[inline(always)]
     pub fn add(&mut self, list: &mut PartList, part: TurnPart<'a>) -> PartId {
         let id = PartId(offset(self.0.len()));
@@ -52,7 +54,7 @@ impl<'a> PartPool<'a> {
         list
     }
 
-    /// Move a piece, whose old list is no longer in use, to the end of a list.
+    /// Move a part, whose old list is no longer in use, to the end of a list.
     #[inline(always)]
     pub fn append(&mut self, list: &mut PartList, id: PartId) {
         self[id].next = NO_PART;
@@ -69,7 +71,7 @@ impl<'a> PartPool<'a> {
         }
     }
 
-    /// Take the first piece off a list.
+    /// Take the first part off a list.
     #[inline(always)]
     pub fn shift(&self, list: &mut PartList) -> Option<PartId> {
         let first = list.first;
@@ -107,7 +109,8 @@ impl<'a> PartPool<'a> {
         kept
     }
 
-    /// A list without the run at its end that `goes`, and that run's pieces, last first.
+    /// Split off the trailing parts for which `goes` is true. Returns the remaining list, and the
+    /// removed parts, last first.
     pub fn without_last(
         &mut self,
         list: PartList,
@@ -123,7 +126,7 @@ impl<'a> PartPool<'a> {
         (kept, ids[end..].iter().rev().copied().collect())
     }
 
-    /// The one piece of a list, if it is plain text.
+    /// The one part of a list, if it is plain text.
     #[inline(always)]
     pub fn plain_text(&self, list: PartList) -> Option<Text<'a>> {
         self.get(list.first).filter(|_| list.first == list.last)?.plain_text()

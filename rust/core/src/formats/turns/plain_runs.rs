@@ -1,8 +1,11 @@
-//! Where the user and the assistant take turns in plain text, no rule has anything to do.
+//! Fast path for long runs of plain user and assistant text.
 //!
-//! So the middle of such a stretch passes the plan by, carried by the turn before it. That is the
-//! stretch's third: results can be put after its first, and then join its second. Its last is left
-//! too, and an even number is carried, so the plan sees the same roles side by side.
+//! No provider rule changes such messages, so the planner skips the middle of a run and the writer
+//! copies it. The first three messages are still planned, because tool results may be moved after
+//! the first and then merge with the second. The last is planned too, and an even number is
+//! skipped, so that the turns which the planner sees still alternate.
+//!
+//! In a run of eight messages, for example, the fourth to the seventh are skipped.
 
 use super::turn::SkippedTexts;
 use crate::formats::common::values::{Text, is_blank};
@@ -15,7 +18,7 @@ use crate::message::views::View;
 #[derive(Default)]
 pub struct PlainRuns<'a> {
     texts: Buffer<Text<'a>>,
-    /// Of the stretch that the messages so far end with.
+    /// The length of the run that ends at the current message.
     length: usize,
 }
 
@@ -25,7 +28,8 @@ impl<'a> PlainRuns<'a> {
         &self.texts[skipped.start as usize..skipped.end as usize]
     }
 
-    /// What the turn of the message at `index` carries. Every other message is asked about, in order.
+    /// The texts to skip after the message at `index`. Call it in order, for each message that is
+    /// not skipped.
     #[inline(always)]
     pub fn skipped_after(
         &mut self,

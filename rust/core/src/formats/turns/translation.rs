@@ -1,4 +1,5 @@
-//! Content that one format keeps in a raw block or an extension, made plain for the others.
+//! Translates content that one format keeps in a raw block or an extension into ordinary parts, so
+//! that other formats can send it. An Anthropic `search_result` becomes text, for example.
 
 use super::builder::TurnBuilder;
 use super::turn::{Body, PartList, TurnPart};
@@ -12,7 +13,7 @@ use crate::message::part::{MediaKind, Source};
 const WITH_LISTINGS: [Text; 3] = [b"openai-chat", b"openai-responses", b"langchain"];
 const ABSENT: MaybeJson = MaybeJson(None);
 
-/// What cannot cross, and so is reported.
+/// An empty raw part, which the plan will report as a loss.
 fn untranslatable<'a>(provider: &'static str) -> Body<'a> {
     Body::Raw { provider: provider.as_bytes(), data: ABSENT }
 }
@@ -159,7 +160,7 @@ fn unwrapped<'a>(source: Text<'_>, block: MaybeJson<'a>, arena: &'a Arena) -> Op
     }
 }
 
-/// The pieces, with what a message keeps in its extensions put before its calls.
+/// The parts, with what a message keeps in its extensions put before its calls.
 pub fn with_extension_content<'a>(
     builder: &mut TurnBuilder<'_, 'a>,
     extensions: MaybeJson<'a>,
@@ -209,7 +210,7 @@ fn add_chat_extension_content<'a>(
     }
 }
 
-/// `LangChain` spells every provider's signatures alike, and names the provider on the message.
+/// Move a signature from LangChain's extension to that of the provider which the message names.
 pub fn with_langchain_signature<'a>(
     mut body: Body<'a>,
     mut extensions: MaybeJson<'a>,

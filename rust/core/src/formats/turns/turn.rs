@@ -1,4 +1,4 @@
-//! Messages as the writers see them: turns of pieces, each call tied to its result.
+//! The types of a turn and its parts: the mutable copy of a message that the plan works on.
 
 use crate::formats::common::media::Media;
 use crate::formats::common::provider_names::PROVIDER_NAMES;
@@ -27,11 +27,13 @@ impl Role {
     }
 }
 
+/// The index of a part in the `PartPool`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PartId(pub(super) u32);
 
 pub const NO_PART: PartId = PartId(u32::MAX);
 
+/// A linked list of parts in the `PartPool`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct PartList {
     pub first: PartId,
@@ -61,17 +63,18 @@ pub enum Body<'a> {
 pub struct Call<'a> {
     pub id: Text<'a>,
     pub name: Text<'a>,
-    /// An object, or else text that spells none.
+    /// A JSON object, or else the text that did not parse as one.
     pub arguments: Result<Json<'a>, Text<'a>>,
 }
 
-/// A result. An empty id or name is none.
+/// A tool result. An empty id or name means that it has none.
 #[derive(Clone, Copy)]
 pub struct ToolResult<'a> {
     pub id: Text<'a>,
     pub name: Text<'a>,
     pub value: Option<Json<'a>>,
     pub content: PartList,
+    /// The call that it answers, or `NO_PART`.
     pub call: PartId,
     pub is_error: bool,
     pub is_misplaced: bool,
@@ -79,18 +82,20 @@ pub struct ToolResult<'a> {
     pub follows_up: bool,
 }
 
-/// A part on its way out.
+/// A part of a turn.
 #[derive(Clone, Copy)]
 pub struct TurnPart<'a> {
     pub body: Body<'a>,
     pub extensions: MaybeJson<'a>,
-    /// Its extension for the target: the members that go back, and the notes of its spelling.
+    /// The members of the target format's extension, which the writer adds to the part's JSON.
     pub extra: MaybeJson<'a>,
+    /// How the target format wrote the part when it was read: the `$form` member of its extension.
     pub hints: MaybeJson<'a>,
     pub cache_mark: MaybeJson<'a>,
-    /// Of its message in the caller's list.
+    /// The index of its message in the caller's list.
     pub index: u32,
     pub(super) next: PartId,
+    /// Whether it has an extension for the target format, and so came from it.
     pub is_native: bool,
     pub in_result: bool,
 }
@@ -134,13 +139,13 @@ impl<'a> TurnPart<'a> {
         matches!(self.body, Body::Result(_))
     }
 
-    /// A result's own pieces. Any other has none.
+    /// The parts inside a result. Any other part has none.
     #[inline(always)]
     pub fn content(&self) -> PartList {
         if let Body::Result(result) = &self.body { result.content } else { PartList::EMPTY }
     }
 
-    /// The providers that this came from. None of them, for a part built by hand.
+    /// The providers whose extensions it has. A part that was built by hand has none.
     pub fn origins(&self) -> impl Iterator<Item = Text<'a>> + use<'a> {
         self.extensions
             .members()
@@ -148,7 +153,7 @@ impl<'a> TurnPart<'a> {
             .filter(|name| is_among(name, &PROVIDER_NAMES))
     }
 
-    /// Take the target's extension apart.
+    /// Set the extensions, and from them `is_native`, `extra` and `hints`.
     #[must_use]
     pub fn extended(mut self, extensions: MaybeJson<'a>, format: &str, arena: &'a Arena) -> Self {
         self.extensions = extensions;
@@ -157,6 +162,7 @@ impl<'a> TurnPart<'a> {
     }
 }
 
+/// Split the extension for `format` into whether there is one, its `extra` and its `hints`.
 #[inline]
 pub(super) fn native_extension<'a>(
     extensions: MaybeJson<'a>,
@@ -177,7 +183,7 @@ pub(super) fn native_extension<'a>(
     (true, MaybeJson::from(object(sent, arena)).object(), hints)
 }
 
-/// A message on its way out.
+/// A message that is being prepared for a provider. `extra` and `hints` are as in `TurnPart`.
 #[derive(Clone, Copy)]
 pub struct Turn<'a> {
     pub parts: PartList,
@@ -204,7 +210,7 @@ impl Turn<'_> {
     }
 }
 
-/// Which of the dialogue's texts follow a turn.
+/// The range of `PlainRuns`' texts that follow a turn, and that the plan skips.
 #[derive(Clone, Copy, Default)]
 pub struct SkippedTexts {
     pub(super) start: u32,

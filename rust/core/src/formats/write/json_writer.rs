@@ -1,4 +1,7 @@
-//! What the writers spell a plan with.
+//! `JsonWriter`: appends JSON to the output, with helpers for what all providers' writers need.
+//!
+//! Text is already escaped, so the writer only copies it. Callers put a comma after every item, and
+//! `close` replaces the last comma by the closing bracket.
 
 use super::output_buffer::OutputBuffer;
 use crate::formats::common::media::Media;
@@ -9,7 +12,7 @@ use crate::json::simd::kernels;
 use crate::json::{Json, push_member};
 use crate::message::part::Source;
 
-/// The JSON around the text of a plain turn.
+/// The JSON before and after the text of a turn that has only plain text.
 pub struct PlainTurn {
     pub before_user: &'static str,
     pub before_assistant: &'static str,
@@ -49,14 +52,14 @@ impl<'a> JsonWriter<'_, 'a> {
         self
     }
 
-    /// Some of a string that is a value.
+    /// Append text inside a string value. It must not be part of a key.
     #[inline(always)]
     pub fn text(&mut self, text: Text<'a>) -> &mut Self {
         self.output.push_text(text);
         self
     }
 
-    /// A text between two stretches of JSON, which hold its quotes.
+    /// Append `text` between two fragments of JSON, which supply its quotes.
     #[inline(always)]
     pub fn between(&mut self, before: &str, text: Text<'a>, after: &str) -> &mut Self {
         self.put(before).text(text).put(after)
@@ -127,7 +130,7 @@ impl<'a> JsonWriter<'_, 'a> {
         self
     }
 
-    /// A string if the pieces are one plain text, else an array of what `write` makes of each.
+    /// A string if the parts are one plain text, else an array of what `write` makes of each.
     #[inline(always)]
     pub fn content<'i>(
         &mut self,
@@ -147,7 +150,7 @@ impl<'a> JsonWriter<'_, 'a> {
         }
     }
 
-    /// The arguments of a provider that takes only an object, as the plan has seen to.
+    /// Append a call's arguments as an object. The plan has already wrapped invalid ones.
     pub fn object_arguments(&mut self, call: &Call<'_>) -> &mut Self {
         self.bytes(call.arguments.map_or(b"{}", |object| object.0))
     }
@@ -161,7 +164,7 @@ impl<'a> JsonWriter<'_, 'a> {
         self.put("\"")
     }
 
-    /// The URL of media that has one, or data.
+    /// Append the media's URL, or a data URL if it is inline data.
     pub fn url(&mut self, media: &Media<'a>) -> &mut Self {
         if media.source == Source::Url {
             return self.string(media.value);
@@ -170,7 +173,7 @@ impl<'a> JsonWriter<'_, 'a> {
         self.between("\"data:", mime_type, ";base64,").text(media.value).put("\"")
     }
 
-    /// Give the object written since `start` what it lacks of `rest`, at any depth.
+    /// Add the members of `rest` that the object written since `start` lacks, at every depth.
     #[inline(always)]
     pub fn add_missing(&mut self, start: usize, rest: MaybeJson<'_>) -> &mut Self {
         if let Some(rest) = rest.0 {
@@ -179,7 +182,7 @@ impl<'a> JsonWriter<'_, 'a> {
         self
     }
 
-    /// The same, but a member of `rest` replaces the object's own.
+    /// Add the members of `rest` to the object written since `start`, replacing any that it has.
     #[inline(always)]
     pub fn overwrite(&mut self, start: usize, rest: MaybeJson<'_>) -> &mut Self {
         if let Some(rest) = rest.object().0 {
@@ -189,7 +192,7 @@ impl<'a> JsonWriter<'_, 'a> {
     }
 
     fn add_members(&mut self, start: usize, rest: Json<'_>, replaces: bool) {
-        // One bit for each key, so that most objects are seen to share none at little cost.
+        // One hashed bit for each key shows cheaply that most objects share no key.
         let bits = |object: Json| {
             let bit = |key: &[u8]| {
                 (key.len()
@@ -212,13 +215,13 @@ impl<'a> JsonWriter<'_, 'a> {
         }
     }
 
-    /// Leave the object written since `start` as a Python dict would hold it.
+    /// Merge repeated keys in the object written since `start`: first position, last value.
     pub fn keep_last_values(&mut self, start: usize) {
         let written = self.output.take_from(start);
         self.bytes(normalized(&written, self.plan.arena).map_or(&written, |json| json.0));
     }
 
-    /// Put a piece's cache mark in the block written since `start`.
+    /// Put a part's cache mark in the block written since `start`.
     #[inline(always)]
     pub fn cache_mark(&mut self, start: usize, part: &TurnPart<'_>) -> &mut Self {
         let Some(mark) = part.cache_mark.0 else { return self };
@@ -226,7 +229,7 @@ impl<'a> JsonWriter<'_, 'a> {
         self.add_missing(start, member)
     }
 
-    /// The turns that one carries, with a comma after each.
+    /// Append the plain turns that the plan skipped after `turn`, with a comma after each.
     #[inline(always)]
     pub fn skipped_turns(&mut self, turn: &Turn<'_>, plain: &PlainTurn) {
         let mut is_user = turn.role == Role::User;
@@ -241,7 +244,7 @@ impl<'a> JsonWriter<'_, 'a> {
         }
     }
 
-    /// The request: the keys beside the messages, and then those of the history.
+    /// Write a whole request: the parameters, and then the history.
     pub fn document(&mut self, parameters: MaybeJson<'_>, write_history: WriteHistory) {
         match parameters.0 {
             Some(json) => self.put("{").bytes(json.inside()).put(","),
@@ -255,7 +258,7 @@ impl<'a> JsonWriter<'_, 'a> {
         }
     }
 
-    /// One message to a line, with the system prompt as the first.
+    /// Write one message to a line, with the system prompt as the first.
     pub fn lines(&mut self, write_history: WriteHistory) {
         self.document(MaybeJson(None), write_history);
         let request = self.output.take_from(0);

@@ -1,5 +1,7 @@
-//! A request as it is being written. Long texts stay where they are until the end, so each is copied
-//! only once, and a walk through what was written passes over none.
+//! The buffer that a request is written to.
+//!
+//! It only borrows long texts, and remembers where they belong. So each is copied once, into the
+//! final output, and a walk through the JSON written so far does not have to scan them.
 
 use crate::formats::common::values::Text;
 use crate::memory::Buffer;
@@ -11,13 +13,13 @@ const LONG_BYTES: usize = 96;
 pub struct OutputBuffer<'a> {
     /// The JSON, in which the long texts are left out of their strings.
     pub json: Buffer,
-    /// Each of those, after the place in `json` where it belongs.
+    /// Each long text, with the offset in `json` where it belongs.
     long_texts: Buffer<(usize, Text<'a>)>,
     shortest_left_out: usize,
 }
 
 impl<'a> OutputBuffer<'a> {
-    /// `json` is empty. Unless it `may_have_gaps`, it will be the whole request.
+    /// `json` must be empty. Unless `may_have_gaps` is set, every text is copied into it.
     pub fn new(json: Buffer, may_have_gaps: bool) -> Self {
         let shortest_left_out = if may_have_gaps { LONG_BYTES } else { usize::MAX };
         Self { json, long_texts: Buffer::new(), shortest_left_out }

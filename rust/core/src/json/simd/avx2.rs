@@ -160,7 +160,7 @@ pub fn widen(text: &[u8], out: &mut Buffer<u16>) -> usize {
     done + scalar::widen(&text[done..], out)
 }
 
-/// Spells every code point in a 32-bit lane, then keeps the bytes that each needs.
+/// Encodes every code point in a 32-bit lane, then keeps the bytes that each needs.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn narrow(points: &[u16], out: &mut Buffer) -> usize {
     let all = |value: i32| _mm256_set1_epi32(value);

@@ -275,7 +275,7 @@ pub fn normalize(text: &[u8], out: &mut Buffer) -> usize {
     }
 }
 
-/// Append the first `count` code points. Each is spelled in its lane, which then keeps the bytes
+/// Append the first `count` code points. Each is encoded in its lane, which then keeps the bytes
 /// that it needs.
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vbmi2,popcnt")]

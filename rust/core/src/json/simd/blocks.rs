@@ -121,7 +121,7 @@ pub fn unescape<B: Block>(content: &[u8], out: &mut Buffer) -> usize {
 pub fn normalize<B: Block>(bytes: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;
     loop {
-        done += scalar::respell_escapes(&bytes[done..], out);
+        done += scalar::normalize_escapes(&bytes[done..], out);
         let block = B::load(&bytes[done..]);
         let others =
             block.equal_to(b'"') | block.equal_to(b'\\') | block.control() | block.non_ascii();

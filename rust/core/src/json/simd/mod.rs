@@ -1,4 +1,5 @@
-//! The string kernels, and the choice among their versions at run time.
+//! Vectorized routines ("kernels") that scan, escape and transcode strings. The best version for
+//! the CPU is chosen at run time.
 //!
 //! `scalar` defines what each kernel does. Every other version is tested against it.
 #![allow(unsafe_code)]
@@ -23,14 +24,14 @@ pub struct Stop {
     pub flags: StrFlags,
 }
 
-/// What stands between a string's stored bytes and a plain copy of them.
+/// What a JSON string contains that prevents decoding it by a plain copy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StrFlags(u8);
 
 impl StrFlags {
     pub const ESCAPED: Self = Self(1);
     pub const NON_ASCII: Self = Self(2);
-    /// Only encoding notes this one.
+    /// It has a lone surrogate. Only encoding sets this flag.
     pub const SURROGATE: Self = Self(4);
 
     #[inline(always)]

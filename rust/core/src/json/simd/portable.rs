@@ -95,7 +95,9 @@ pub fn narrow(points: &[u16], out: &mut Buffer) -> usize {
     done + scalar::narrow(&points[done..], out)
 }
 
-/// A bit for each quote, the first byte's lowest. This and the next are too short to be chosen at run time.
+/// A bit for each quote, the first byte's lowest.
+///
+/// This function and the next are too short to be worth a choice at run time.
 #[inline(always)]
 pub fn quotes(bytes: &[u8; 16]) -> u32 {
     u8x16::new(*bytes).simd_eq(u8x16::splat(b'"')).to_bitmask()

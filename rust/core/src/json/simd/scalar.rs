@@ -3,7 +3,7 @@
 use super::{Stop, StrFlags};
 use crate::memory::Buffer;
 
-/// For each letter that may follow a backslash in the stored spelling, the byte that it means.
+/// For each letter that may follow a backslash in canonical form, the byte that it means.
 pub const UNESCAPED: [u8; 256] = {
     let mut table = [0; 256];
     table[b'"' as usize] = b'"';
@@ -110,7 +110,7 @@ pub fn unescape(content: &[u8], out: &mut Buffer) -> usize {
 pub fn normalize(bytes: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;
     loop {
-        done += respell_escapes(&bytes[done..], out);
+        done += normalize_escapes(&bytes[done..], out);
         match bytes.get(done) {
             None | Some(b'"' | b'\\' | ..0x20 | 0x80..) => return done,
             Some(byte) => out.push(*byte),
@@ -121,7 +121,7 @@ pub fn normalize(bytes: &[u8], out: &mut Buffer) -> usize {
 
 /// `normalize`, for just the escapes that `bytes` start with.
 #[inline(always)]
-pub fn respell_escapes(bytes: &[u8], out: &mut Buffer) -> usize {
+pub fn normalize_escapes(bytes: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;
     while let Some(unit @ 0x80..) = unicode_escape(&bytes[done..])
         && let Some(character) = char::from_u32(unit.into())
