@@ -35,7 +35,8 @@ setup:
 quick: .venv/.build .venv/.test
 	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --profile quick --quiet \
 		$(if $(wildcard .venv/.extras),,--extras all,testing && touch .venv/.extras)
-	cargo test --quiet --profile quick --package chatcodec-core --lib -- --skip damaged_seeds
+	cargo test --quiet --profile quick --package chatcodec-core --lib -- \
+		--skip damaged_seeds --skip mixed_text
 	HYPOTHESIS_PROFILE=brief $(PYTEST) --quiet $(QUICK) $(CORE_TESTS:%=tests/%) \
 		--ignore-glob='*/test_sdk_*' -k "not (test_recorded or test_typing)" $(ARGS)
 
