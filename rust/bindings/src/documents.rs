@@ -1,11 +1,11 @@
 //! Whole documents, in and out. Twin: `_pure/document.py`.
 
+use chatcodec_core::formats::decode::{may_be_stored, read};
 use chatcodec_core::json::Json;
 use chatcodec_core::memory::Buffer;
 use chatcodec_core::message::document;
 use chatcodec_core::message::output::Output;
 use chatcodec_core::message::packer::Packed;
-use chatcodec_core::providers::reading;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
@@ -77,16 +77,16 @@ pub fn load_small<'py>(
         return Ok(None);
     }
     if format == b"auto" {
-        if let Some(record) = document::decode_lone(data) {
+        if let Some(record) = document::decode_single(data) {
             return Ok(Some((bulk::message_list(list_class, std::iter::once(record))?, None)));
         }
-        if reading::may_be_stored(data)
+        if may_be_stored(data)
             && let Ok(read) = document::decode(data, false)
         {
             return Ok(Some((listed(list_class, read.messages)?, read.metadata)));
         }
     }
-    let Ok(read) = reading::read(data, format, None, &[]) else { return Ok(None) };
+    let Ok(read) = read(data, format, None, &[]) else { return Ok(None) };
     Ok(Some((listed(list_class, read.messages)?, read.metadata)))
 }
 
@@ -107,8 +107,8 @@ fn written<'py>(
 #[inline]
 pub fn array<'py>(messages: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyBytes>>> {
     written(messages, |output| {
-        output.glue.push(b'[');
-        bulk::push_messages(messages, b',', output).map(|()| output.glue.push(b']'))
+        output.framing.push(b'[');
+        bulk::push_messages(messages, b',', output).map(|()| output.framing.push(b']'))
     })
 }
 
@@ -120,9 +120,9 @@ fn encode<'py>(
 ) -> PyResult<Bound<'py, PyBytes>> {
     let Some(metadata) = metadata else { return array(messages)?.ok_or_else(not_messages) };
     let envelope = written(messages, |output| {
-        output.glue.extend_from_slice(b"{\"messages\":[");
+        output.framing.extend_from_slice(b"{\"messages\":[");
         bulk::push_messages(messages, b',', output)?;
-        output.glue.push_all(&[b"],\"metadata\":", metadata, b"}"]);
+        output.framing.push_all(&[b"],\"metadata\":", metadata, b"}"]);
         Some(())
     });
     envelope?.ok_or_else(not_messages)
@@ -133,7 +133,7 @@ fn encode<'py>(
 fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyBytes>> {
     let lines = written(messages, |output| {
         bulk::push_messages(messages, b'\n', output)?;
-        output.glue.extend(output.has_messages().then_some(b'\n'));
+        output.framing.extend(output.has_messages().then_some(b'\n'));
         Some(())
     });
     lines?.ok_or_else(not_messages)

@@ -1,6 +1,7 @@
-//! Which result answers which call, in one pass over the index of the parts.
+//! Finds which tool result answers which call.
 //!
-//! Links, pairs and turns refer to each other by their numbers in the `Pairing`.
+//! A result is matched by its id if a call has that id, and otherwise by name and position. Links,
+//! pairs and turns refer to each other by their indexes in the `Pairing`.
 
 use std::ops::Range;
 
@@ -8,11 +9,12 @@ use super::built_in::built_in_of;
 use super::sending::{Sent, has_role, is_system};
 use super::table::Table;
 use crate::json::Json;
-use crate::json::text::Stored;
+use crate::json::text::JsonStr;
 use crate::memory::Buffer;
-use crate::message::index::{PartKind, Parts};
+use crate::message::index::PartKind;
 use crate::message::part::{Arguments, Body};
-use crate::message::record::Role;
+use crate::message::parts::Parts;
+use crate::message::role::Role;
 use crate::message::views::View;
 
 /// A run of assistant messages from index `start`, and the tool messages right after it.
@@ -30,8 +32,8 @@ pub struct Turn {
 pub struct Link<'a> {
     pub index: usize,
     pub position: usize,
-    pub id: Option<Stored<'a>>,
-    /// A result that answers nothing has none.
+    pub id: Option<JsonStr<'a>>,
+    /// Its pair. `None` for a result that answers no call.
     pub pair: Option<usize>,
     pub is_call: bool,
     pub is_built_in: bool,
@@ -40,7 +42,7 @@ pub struct Link<'a> {
     pub is_misplaced: bool,
     /// It is a later result of a call that was still running.
     pub follows_up: bool,
-    pub name: Option<Stored<'a>>,
+    pub name: Option<JsonStr<'a>>,
     is_running: bool,
     is_run_by_server: bool,
 }
@@ -114,7 +116,7 @@ impl<'a> Link<'a> {
     /// The id, unless there is none or it is empty.
     #[inline(always)]
     pub fn key(&self) -> Option<&'a [u8]> {
-        self.id.map(Stored::bytes).filter(|id| !id.is_empty())
+        self.id.map(JsonStr::bytes).filter(|id| !id.is_empty())
     }
 }
 
@@ -133,10 +135,11 @@ impl<'a> Pairing<'a> {
 /// Match the calls and results of a history. `sent` is what `as_sent` says of it.
 pub fn pair_up<'a>(messages: &[View<'a>], sent: &[Sent]) -> Pairing<'a> {
     let mut matcher = Matcher::new(messages);
-    let (mut after_reply, mut first_unspoken) = (false, 0);
+    let (mut after_reply, mut after_last_user) = (false, 0);
     for (index, (&message, &sent)) in messages.iter().zip(sent).enumerate() {
         if sent == Sent::No {
-            // What only displays a reply stays with it, until the user speaks.
+            // A display-only message after a reply belongs to that reply's turn, unless it is the
+            // user's.
             let is_users = message.role() == Role::User || has_role(message, &["user-sent"]);
             if after_reply && !is_users && matcher.open.is_some_and(|open| open.end == index) {
                 matcher.extend_turn(index);
@@ -151,14 +154,14 @@ pub fn pair_up<'a>(messages: &[View<'a>], sent: &[Sent]) -> Pairing<'a> {
             matcher.extend_turn(index);
             matcher.read_reply(message, index);
         } else if !matcher.read_other(message, index) && !is_system(message) {
-            first_unspoken = index + 1;
+            after_last_user = index + 1;
         }
         after_reply = is_reply;
     }
-    matcher.settle(first_unspoken)
+    matcher.settle(after_last_user)
 }
 
-/// The turn whose results may stand here. It has a number once it has made a call.
+/// The current turn, whose results may follow. It gets a number with its first call.
 #[derive(Clone, Copy)]
 struct OpenTurn {
     start: usize,
@@ -173,9 +176,11 @@ struct SameId {
     running: Option<usize>,
 }
 
+/// A result, with the state of the pairing at the point where it was met.
 #[derive(Clone, Copy)]
 struct Arrival {
     result: usize,
+    /// The turn that it directly follows.
     after: Option<usize>,
     is_server_side: bool,
     /// The latest turn with calls, and how many pairs there were by then.
@@ -183,7 +188,8 @@ struct Arrival {
     pairs: usize,
 }
 
-/// A turn's calls, by (turn, built in, only those with no id, name or any name).
+/// The key of a queue of calls: their turn, whether they are built in, whether it has only calls
+/// without an id, and their name (`None` for any name).
 type Queue<'a> = (usize, bool, bool, Option<&'a [u8]>);
 
 struct Matcher<'a> {
@@ -191,7 +197,7 @@ struct Matcher<'a> {
     open: Option<OpenTurn>,
     by_id: Table<&'a [u8], SameId>,
     unsettled: Buffer<Arrival>,
-    /// Each queue's calls, and how many of them are passed. Few histories need any.
+    /// For matching by position: each queue's calls, and how many are done. Few histories need any.
     queues: Table<Queue<'a>, (Buffer<usize>, usize)>,
     queued_pairs: usize,
 }
@@ -224,7 +230,7 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Hand each of the message's links to `read`, and say how many parts it has.
+    /// Call `read` with each of the message's links. Returns how many parts the message has.
     #[inline(always)]
     fn each_link(message: View<'a>, index: usize, mut read: impl FnMut(Link<'a>)) -> usize {
         if message.is_plain() {
@@ -254,7 +260,7 @@ impl<'a> Matcher<'a> {
         });
     }
 
-    /// Says whether it is a tool message with nothing but results.
+    /// Read a message that is no reply. Returns whether it is a tool message with only results.
     #[inline(always)]
     fn read_other(&mut self, message: View<'a>, index: usize) -> bool {
         let (is_tool, mut results) = (message.role() == Role::Tool, 0);
@@ -280,13 +286,13 @@ impl<'a> Matcher<'a> {
     }
 
     /// Match by position, now that every result with an id has claimed its call.
-    fn settle(mut self, first_unspoken: usize) -> Pairing<'a> {
+    fn settle(mut self, after_last_user: usize) -> Pairing<'a> {
         for arrival in std::mem::take(&mut self.unsettled) {
             self.match_by_position(arrival);
         }
         for pair in self.pairing.pairs.iter_mut().filter(|pair| pair.last_result.is_none()) {
             let call = &self.pairing.links[pair.call];
-            pair.is_pending = call.is_run_by_server && call.index >= first_unspoken;
+            pair.is_pending = call.is_run_by_server && call.index >= after_last_user;
         }
         self.pairing
     }
@@ -336,7 +342,8 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Whether the id is a known call's. If that is answered, the result stays an orphan.
+    /// Match a result by id, and return whether a call has that id. If that call is already
+    /// answered, the result stays an orphan.
     #[inline(always)]
     fn try_id(&mut self, arrival: Arrival) -> bool {
         let (result, pairs) = (&self.pairing.links[arrival.result], &self.pairing.pairs);
@@ -361,7 +368,7 @@ impl<'a> Matcher<'a> {
         let Some(turn) = arrival.latest else { return };
         self.queue_new_calls();
         let result = self.pairing.links[arrival.result];
-        let names = [result.name.map(Stored::bytes), None];
+        let names = [result.name.map(JsonStr::bytes), None];
         for name in &names[..if result.is_built_in { 1 } else { 2 }] {
             let queue = (turn, result.is_built_in, result.key().is_some(), *name);
             let Some((calls, passed)) = self.queues.get_mut(&queue) else { continue };
@@ -378,7 +385,7 @@ impl<'a> Matcher<'a> {
         for (number, pair) in pairs.iter().enumerate().skip(self.queued_pairs) {
             let call = &links[pair.call];
             for lacks_id in [false, true].into_iter().take(1 + usize::from(call.key().is_none())) {
-                for name in [call.name.map(Stored::bytes), None] {
+                for name in [call.name.map(JsonStr::bytes), None] {
                     let queue = (pair.turn, call.is_built_in, lacks_id, name);
                     self.queues.get_or_insert(queue, (Buffer::new(), 0)).0.push(number);
                 }

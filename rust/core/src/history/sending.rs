@@ -1,17 +1,21 @@
-//! Which messages of a history go to a model.
+//! Decides which messages of a history are sent to a model.
+//!
+//! Messages with a display-only role are not sent, and neither are instructions that repeat the
+//! previous ones. But a displayed answer is sent as a reply if no assistant message has its text.
 
 use crate::json::text::unescape;
 use crate::memory::Buffer;
 use crate::message::index::PartKind;
+use crate::message::layout::MessageFlags;
 use crate::message::part::Body;
-use crate::message::record::{Marks, Role};
-use crate::message::views::{Piece, View};
+use crate::message::role::Role;
+use crate::message::views::{TextSegment, View};
 use crate::message::vocabulary::{CONTENT_ROLES, HIDDEN_ROLES, is_among};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sent {
     No,
-    AsItIs,
+    Unchanged,
     /// An answer that was saved only for display goes as the assistant's.
     AsReply,
 }
@@ -34,7 +38,7 @@ pub fn as_sent(messages: &[View<'_>]) -> Buffer<Sent> {
     for (index, &message) in messages.iter().enumerate() {
         let (is_hidden, is_repeat) =
             (has_role(message, HIDDEN_ROLES), instructions.repeats(message));
-        sent.push(if is_hidden || is_repeat { Sent::No } else { Sent::AsItIs });
+        sent.push(if is_hidden || is_repeat { Sent::No } else { Sent::Unchanged });
         if is_repeat || message.role() == Role::Assistant {
             continue;
         }
@@ -57,16 +61,16 @@ pub fn as_sent(messages: &[View<'_>]) -> Buffer<Sent> {
 pub struct Instructions<'a>(Option<View<'a>>);
 
 impl<'a> Instructions<'a> {
-    /// Whether the next message of a history has its role and texts.
+    /// Whether `message` repeats the previous instructions. Call it for each message, in order.
     #[inline(always)]
     pub fn repeats(&mut self, message: View<'a>) -> bool {
-        message.has(Marks::INSTRUCTIONS)
+        message.has(MessageFlags::INSTRUCTIONS)
             && !has_role(message, HIDDEN_ROLES)
-            && self.0.replace(message).is_some_and(|standing| say_the_same(standing, message))
+            && self.0.replace(message).is_some_and(|previous| have_same_text(previous, message))
     }
 }
 
-fn say_the_same(left: View<'_>, right: View<'_>) -> bool {
+fn have_same_text(left: View<'_>, right: View<'_>) -> bool {
     let parts = [left.parts(), right.parts()];
     left.role_name() == right.role_name()
         && parts[0].len() == parts[1].len()
@@ -74,23 +78,23 @@ fn say_the_same(left: View<'_>, right: View<'_>) -> bool {
             .all(|(left, right)| matches!(left.body, Body::Text(_)) && left.body == right.body)
 }
 
-/// Send the displayed answers that the replies of the same turn do not hold too.
+/// Mark as replies the displayed answers whose text no assistant message of the turn has.
 fn send_unrepeated(turn: &[View<'_>], sent: &mut [Sent]) {
     let is_reply = |(message, sent): &(&View, &Sent)| {
-        message.role() == Role::Assistant && **sent == Sent::AsItIs
+        message.role() == Role::Assistant && **sent == Sent::Unchanged
     };
     let replies = turn.iter().zip(&*sent).filter(is_reply);
     let mut texts: Buffer<_> = replies.map(|(reply, _)| text_without_spaces(*reply)).collect();
-    let mut said = Buffer::new();
-    texts.iter().for_each(|text| said.extend_from_slice(text));
+    let mut reply_text = Buffer::new();
+    texts.iter().for_each(|text| reply_text.extend_from_slice(text));
     texts.sort_unstable_by(|left, right| left.cmp(right));
-    let mut rest = &said[..];
+    let mut rest = &reply_text[..];
     for (&message, sent) in turn.iter().zip(sent) {
         if has_role(message, CONTENT_ROLES) {
             let text = text_without_spaces(message);
             let repeats = rest.strip_prefix(&*text).map(|after| rest = after).is_some()
                 || texts.binary_search_by(|whole| whole.cmp(&text)).is_ok()
-                || said.ends_with(&text);
+                || reply_text.ends_with(&text);
             let is_more = |kind| matches!(kind, PartKind::Call | PartKind::Media(_));
             if !repeats || message.has_part(is_more) {
                 *sent = Sent::AsReply;
@@ -99,14 +103,14 @@ fn send_unrepeated(turn: &[View<'_>], sent: &mut [Sent]) {
     }
 }
 
-/// Space is what Python's `str.split` splits at.
+/// A message's text without the white space at which Python's `str.split` splits.
 fn text_without_spaces(message: View<'_>) -> Buffer {
     let (mut text, mut kept) = (Buffer::new(), Buffer::new());
-    for piece in message.text_pieces() {
-        match piece {
-            Piece::String(string) => _ = unescape(string.content, &mut text),
-            Piece::Json(json) => text.extend_from_slice(json),
-            Piece::Newline => {}
+    for segment in message.text_segments() {
+        match segment {
+            TextSegment::String(string) => _ = unescape(string.content, &mut text),
+            TextSegment::Json(json) => text.extend_from_slice(json),
+            TextSegment::Newline => {}
         }
     }
     for chunk in text.utf8_chunks() {

@@ -1,4 +1,4 @@
-//! The memory that messages share: their bytes, and the index of their parts.
+//! A reference-counted allocation that holds several messages: their bytes, and their part indexes.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -6,8 +6,8 @@ use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::holders::Holders;
 use super::index::Entry;
+use super::ref_count::RefCount;
 use crate::memory::out_of_memory;
 
 /// Room for items that is filled from its start. Only the filled ones can be read, and only the
@@ -35,7 +35,7 @@ impl<T: Copy> Region<T> {
     fn add(&self, items: &[T]) -> usize {
         assert!(self.has_room_for(items));
         let start = self.filled.load(Relaxed);
-        // SAFETY: there is room, and nothing refers to it. Only the block's maker adds to it.
+        // SAFETY: there is room, and nothing refers to it. Only the block's creator adds to it.
         unsafe { self.start.add(start).as_ptr().copy_from(items.as_ptr(), items.len()) };
         self.filled.store(start + items.len(), Release);
         start
@@ -44,15 +44,16 @@ impl<T: Copy> Region<T> {
 
 /// The entries and then the bytes follow it, in one allocation.
 struct Header {
-    holders: Holders,
+    ref_count: RefCount,
     layout: Layout,
     entries: Region<Entry>,
     bytes: Region<u8>,
 }
 
-/// An `Rc`, but one that can be added to and whose making never aborts. Any thread may read it
-/// meanwhile, but it is neither `Send` nor `Sync`: see `Holders`. It lasts, so it never takes from
-/// an allocator's reserve.
+/// Like an `Rc`, but it can be appended to, and allocating it never aborts.
+///
+/// Any thread may read it during an append, but it is neither `Send` nor `Sync`: see `RefCount`. It
+/// is long-lived, so it uses the system's allocator, and never the global allocator's reserve.
 #[derive(Debug)]
 pub(crate) struct Block(NonNull<Header>);
 
@@ -70,7 +71,7 @@ impl Block {
             let start = NonNull::new(System.alloc(layout)).unwrap_or_else(|| out_of_memory());
             let filled = || AtomicUsize::new(0);
             start.cast().write(Header {
-                holders: Holders::one(),
+                ref_count: RefCount::one(),
                 layout,
                 entries: Region {
                     start: start.add(entries_at).cast(),
@@ -92,7 +93,7 @@ impl Block {
 
     #[inline(always)]
     fn header(&self) -> &Header {
-        // SAFETY: it lasts while it has a holder.
+        // SAFETY: the header lives as long as any reference to the block.
         unsafe { self.0.as_ref() }
     }
 
@@ -127,7 +128,7 @@ impl Block {
 impl Clone for Block {
     #[inline(always)]
     fn clone(&self) -> Self {
-        self.header().holders.add();
+        self.header().ref_count.increment();
         Self(self.0)
     }
 }
@@ -135,27 +136,20 @@ impl Clone for Block {
 impl Drop for Block {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.header().holders.remove() {
-            // SAFETY: this was the last holder, and the layout is the one that it was made with.
+        if self.header().ref_count.decrement() {
+            // SAFETY: this was the last reference, and the layout is the one that it was made with.
             unsafe { System.dealloc(self.0.as_ptr().cast(), self.header().layout) }
         }
     }
 }
 
-// SAFETY: it is made only by a `Packer`, of blocks that nothing else holds, and hands its records
-// out only by giving itself up. So all holders of a block change threads together.
-unsafe impl Send for super::packer::Packed {}
-
-// SAFETY: through `&Output`, blocks are only read: none is cloned, dropped or added to.
-unsafe impl Sync for super::output::Output {}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::message::holders::count_atomically;
+    use crate::message::ref_count::count_atomically;
 
     struct Shared(Block);
-    // SAFETY: the test counts atomically, and only the block's maker adds to it.
+    // SAFETY: the test counts atomically, and only the block's creator adds to it.
     unsafe impl Send for Shared {}
 
     #[test]
@@ -173,7 +167,7 @@ mod tests {
             }
             (0..1000).for_each(|_| _ = block.add(b"ab", &[]));
         });
-        assert!(block.header().holders.remove(), "this is the last holder");
-        block.header().holders.add();
+        assert!(block.header().ref_count.decrement(), "this is the last reference");
+        block.header().ref_count.increment();
     }
 }

@@ -1,0 +1,66 @@
+//! Google's `generateContent`, on the Gemini API and on Vertex AI.
+
+pub(super) mod reader;
+pub(super) mod writer;
+
+use super::common::media::{Media, PDF, kind_of};
+use super::plan::rules::{IdRules, MediaPosition, NameRules, Rules};
+use super::turns::turn::{Role, TurnPart};
+use crate::memory::Arena;
+use crate::message::part::{MediaKind, Source};
+
+pub const RULES: Rules = Rules {
+    name: "gemini",
+    id_rules: IdRules { required: false, ..Rules::DEFAULT.id_rules },
+    tool_names: Some(NameRules { max_length: 128, punctuation: Some(b"_.:-") }),
+    pairs_by_position: true,
+    can_open: |turn, has_calls| {
+        turn.role == Role::User || (turn.hints.has_truthy("opens") && !has_calls)
+    },
+    allows_media,
+    stands_among_results: |part| part.hints.has_truthy("among_results"),
+    unsupported_media,
+    adjust_mime_type,
+    history_keys: ["systemInstruction", "contents"],
+    ..Rules::DEFAULT
+};
+
+fn allows_media(position: MediaPosition, part: &TurnPart<'_>, media: &Media<'_>) -> bool {
+    part.is_native
+        || match position {
+            MediaPosition::Result => {
+                matches!(media.kind, MediaKind::Image | MediaKind::Document)
+                    && media.source == Source::Data
+            }
+            MediaPosition::Turn(role) => matches!(role, Role::User | Role::Assistant),
+        }
+}
+
+fn unsupported_media<'a>(
+    part: &TurnPart<'a>,
+    media: &Media<'a>,
+    arena: &'a Arena,
+) -> Option<&'static str> {
+    match media.source {
+        Source::FileId => Some("media given by file id"),
+        _ if part.is_native => None,
+        Source::Url => (media.has_non_http_url() && media.owner() != Some("gemini"))
+            .then_some("a URL that is not on the web"),
+        _ if media.any_type().is_none() => Some("media of unknown type"),
+        _ => {
+            let essence = media.essence(arena);
+            let is_other = media.kind == MediaKind::Document
+                && essence != PDF
+                && kind_of(essence) == MediaKind::Document;
+            (is_other && !essence.starts_with(b"text/"))
+                .then_some("a document that is neither a PDF nor text")
+        }
+    }
+}
+
+/// Vertex AI refuses JSON, XML and the like under their own types.
+fn adjust_mime_type<'a>(media: &mut Media<'a>, arena: &'a Arena) {
+    if !media.essence(arena).starts_with(b"text/") && media.text_of_document(arena).is_some() {
+        media.mime_type = Some(b"text/plain");
+    }
+}

@@ -1,0 +1,126 @@
+//! Gives tool calls and results ids that the provider accepts.
+//!
+//! An id that is missing, illegal or repeated is replaced by one with a hash in it. So the same
+//! history always gets the same ids.
+
+use super::names::{DIGEST_LENGTH, digest, legal_name};
+use super::rules::{IdRules, NameRules};
+use super::servers::CallIds;
+use super::state::Plan;
+use crate::formats::common::values::{Text, joined, unescaped};
+use crate::formats::turns::turn::{Body, Role, Turn};
+use crate::history::table::Table;
+use crate::memory::Arena;
+
+struct Ids<'a> {
+    rules: IdRules,
+    arena: &'a Arena,
+    /// Each id in use, with the number of the last run of assistant turns that used it, from 1.
+    in_use: Table<Text<'a>, u32>,
+    run: u32,
+    attempts: Table<Text<'a>, usize>,
+}
+
+impl<'a> Plan<'a> {
+    /// Set the id of each call and result. No id depends on a later message, so a growing history
+    /// keeps its cached prefix.
+    pub(super) fn assign_ids(&mut self, turns: &[Turn<'a>]) {
+        let (rules, arena) = (self.rules.id_rules, self.arena);
+        let capacity = if rules.may_recur { 0 } else { turns.len() / 2 };
+        let mut ids = Ids {
+            rules,
+            arena,
+            in_use: Table::with_capacity(capacity),
+            run: 1,
+            attempts: Table::with_capacity(0),
+        };
+        let mut previous_role = Role::Other;
+        for turn in turns {
+            ids.run += u32::from(
+                rules.may_recur && turn.role == Role::Assistant && previous_role != Role::Assistant,
+            );
+            previous_role = turn.role;
+            let mut rest = turn.parts;
+            while let Some(id) = self.parts.shift(&mut rest) {
+                let paired = match &self.parts[id].body {
+                    Body::Result(result) => self.parts.get(result.call).map(|call| &call.body),
+                    _ => None,
+                };
+                let paired = if let Some(Body::Call(call)) = paired { call.id } else { b"" };
+                let index = self.parts[id].index;
+                match &mut self.parts[id].body {
+                    Body::Call(call) if rules.required || !call.id.is_empty() => {
+                        call.id = ids.unused(call.id);
+                    }
+                    Body::Result(result) if rules.required || !result.id.is_empty() => {
+                        result.id = match (paired, result.id) {
+                            ([], []) => digest(&format!("result {index}"), arena),
+                            ([], given) => ids.legal(given),
+                            _ => paired,
+                        };
+                    }
+                    _ => {}
+                }
+            }
+        }
+        if self.server.call_ids != CallIds::Any {
+            self.fit_ids_to_server(turns);
+        }
+    }
+
+    fn fit_ids_to_server(&mut self, turns: &[Turn<'a>]) {
+        let (wanted, arena) = (self.server.call_ids, self.arena);
+        let for_server = |id: Text<'a>| match wanted {
+            CallIds::None => b"",
+            _ if id.is_empty()
+                || (id.len() == DIGEST_LENGTH && id.iter().all(u8::is_ascii_alphanumeric)) =>
+            {
+                id
+            }
+            _ => digest(unescaped(id, arena), arena),
+        };
+        for turn in turns {
+            self.parts.retained(turn.parts, |part| {
+                match &mut part.body {
+                    Body::Call(call) => call.id = for_server(call.id),
+                    Body::Result(result) => result.id = for_server(result.id),
+                    _ => {}
+                }
+                true
+            });
+        }
+    }
+}
+
+impl<'a> Ids<'a> {
+    fn unused(&mut self, given: Text<'a>) -> Text<'a> {
+        let mut chosen = self.legal(given);
+        while chosen.is_empty()
+            || std::mem::replace(self.in_use.get_or_insert(chosen, 0), self.run) == self.run
+        {
+            let attempt = self.attempts.get_or_insert(given, 0);
+            *attempt += 1;
+            let seed = format!("{} {attempt}", unescaped(given, self.arena));
+            chosen = self.with_digest(given, &seed);
+        }
+        chosen
+    }
+
+    fn legal(&self, given: Text<'a>) -> Text<'a> {
+        let legal = legal_name(given, self.rules.name_rules, self.arena);
+        if std::ptr::eq(legal, given) || legal == given {
+            given
+        } else {
+            self.with_digest(given, unescaped(given, self.arena))
+        }
+    }
+
+    fn with_digest(&self, given: Text<'a>, seed: &str) -> Text<'a> {
+        let max_length = self.rules.name_rules.max_length - DIGEST_LENGTH - 1;
+        let stem = legal_name(given, NameRules { max_length, ..self.rules.name_rules }, self.arena);
+        joined(
+            &[stem, if stem.is_empty() { b"" } else { b"_" }, digest(seed, self.arena)],
+            self.arena,
+        )
+    }
+}

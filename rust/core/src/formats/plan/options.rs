@@ -1,0 +1,20 @@
+//! The caller's options for one write.
+
+use super::servers::Server;
+use crate::formats::common::values::{MaybeJson, Text};
+
+/// The outcome of reading a `path` part's file: its base64, or why it could not be read.
+pub type File<'a> = Result<Text<'a>, &'a str>;
+
+pub struct Options<'a> {
+    pub server: &'static Server,
+    /// False for JSON Lines. Those may continue a file, so their first and last turns stay as they
+    /// are.
+    pub is_request: bool,
+    /// The request parameters: the keys other than the history, such as `model` and `tools`.
+    pub parameters: MaybeJson<'a>,
+    pub adds_cache_marks: bool,
+    pub reports_losses: bool,
+    /// The files of `path` parts that the caller has read, sorted by path.
+    pub files: &'a [(Text<'a>, File<'a>)],
+}
