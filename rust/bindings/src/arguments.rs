@@ -16,7 +16,7 @@ use pyo3::types::{PyBool, PyBytes, PyInt, PyList, PyString, PyTuple};
 use crate::ffi::calls::{call, imported};
 use crate::ffi::registry::Registry;
 use crate::ffi::stand_ins::Answer;
-use crate::ffi::{Object, strings};
+use crate::ffi::{Object, checked_json, strings};
 use crate::{from_python, scratch};
 
 const DEEPEST_LIST: usize = 8;
@@ -215,13 +215,14 @@ impl<'a> Taker<'a> {
     #[inline(always)]
     fn frozen(self, slot: &Object<'_>) -> Taken<Option<Json<'a>>> {
         let Some(slot) = given(Some(slot)) else { return Ok(None) };
-        Ok(Some(Json(self.arena.copy(usual(slot.cast::<PyBytes>().ok())?.as_bytes()))))
+        Ok(Some(Json(self.arena.copy(usual(checked_json::read(slot))?.0))))
     }
 
     /// A part's `_rest`, if that has no members of a later version.
     #[inline(always)]
     fn extensions(self, rest: &Object<'_>) -> Taken<Option<Json<'a>>> {
         let Some(rest) = self.frozen(rest)? else { return Ok(None) };
+        usual((rest.kind() == Type::Object).then_some(()))?;
         let mut members = rest.members();
         match (members.next(), members.next()) {
             (Some((b"extensions", object)), None) if object.kind() == Type::Object => {

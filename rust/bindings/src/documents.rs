@@ -13,7 +13,7 @@ use pyo3::types::{PyBytes, PyList, PyType};
 use crate::ffi::calls::caught;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::{Object, bulk, values};
-use crate::{errors, scratch};
+use crate::{errors, scratch, to_python};
 
 /// `loads` hands a larger document to its Python, whose cost no longer shows.
 /// Then a failure here is never long work done twice.
@@ -38,12 +38,9 @@ fn decode<'py>(
     caught(|| {
         let document = detach_if_large(py, data.len(), || document::decode(data, claimed))
             .map_err(|error| errors::decode_error(py, &error, data))?;
-        let metadata = document
-            .metadata
-            .filter(|json| !Json(json).is_blank())
-            .map(|json| values::bytes(py, &json));
-        let metadata = metadata.unwrap_or_else(|| Ok(values::none(py)));
-        values::tuple(py, 2, [listed(list_class, document.messages), metadata])
+        let metadata = document.metadata.filter(|json| !Json(json).is_blank());
+        let metadata = to_python::metadata(py, metadata.as_deref());
+        values::tuple(py, 2, [listed(list_class, document.messages), Ok(metadata)])
     })
 }
 

@@ -117,6 +117,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     }
     #[cfg(Py_GIL_DISABLED)]
     chatcodec_core::message::ref_count::count_atomically();
+    ffi::checked_json::init(module.py())?;
     module.add("Record", ffi::slots::record_class(module.py())?)?;
     module.add("uuid7", ffi::slots::uuid7_function(module)?)?;
     module.add_function(wrap_pyfunction!(comparison_form, module)?)?;

@@ -9,13 +9,13 @@ use chatcodec_core::message::part;
 use chatcodec_core::message::usage::{COUNTS, Usage};
 use chatcodec_core::message::vocabulary::USAGE_KEYS;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
+use pyo3::types::{PyList, PyString, PyTuple};
 
 use crate::arguments::{Stop, Taken, Taker, answer, count, flag, given, usual};
 use crate::ffi::calls::Arguments;
 use crate::ffi::registry::Registry;
 use crate::ffi::stand_ins::Answer;
-use crate::ffi::{Object, strings, values};
+use crate::ffi::{Object, checked_json, strings, values};
 use crate::{from_python, scratch, to_python};
 
 pub fn new_prose<'py>(
@@ -44,17 +44,17 @@ pub fn new_call<'py>(
         usual(class.is(classes.call.class(py)).then_some(()))?;
         let (id, name) = (optional_text(py, Some(usual(id)?))?, checked_text(usual(name)?)?);
         let arguments = match given(arguments) {
-            None => values::bytes(py, b"{}")?,
+            None => checked_json::new(py, Json(b"{}")),
             Some(text) if text.is_instance_of::<PyString>() => scratch::with_arena(py, |arena| {
                 match part::Arguments::from_text(
                     Taker { registry: classes, arena }.string(text)?,
                     arena,
                 ) {
-                    part::Arguments::Object(object) => Ok(values::bytes(py, object.0)?),
+                    part::Arguments::Object(object) => Ok(checked_json::new(py, object)),
                     part::Arguments::Invalid(_) => Err(Stop::Unusual),
                 }
             })?,
-            Some(object) => frozen(object, Some(Type::Object), |json| values::bytes(py, json.0))?,
+            Some(object) => frozen(object, Some(Type::Object), |json| checked_json::new(py, json))?,
         };
         Ok(classes.call.make(py, [id, name, arguments, values::none(py), rest(py, extensions)?])?)
     })
@@ -71,7 +71,8 @@ pub fn new_result<'py>(
         let [id, name, value, content, is_error, extensions] =
             usual(arguments.bind(parameters, 0..3))?;
         usual(class.is(classes.result.class(py)).then_some(()))?;
-        let value = given(value).map(|value| frozen(value, None, |json| values::bytes(py, json.0)));
+        let value =
+            given(value).map(|value| frozen(value, None, |json| checked_json::new(py, json)));
         let slots = [
             optional_text(py, Some(usual(id)?))?,
             optional_text(py, name)?,
@@ -132,17 +133,19 @@ pub fn new_usage<'py>(
 
 #[inline]
 pub fn arguments<'py>(classes: &Registry, call: &Object<'py>) -> Answer<'py> {
-    classes.call.slot(call, 2).as_ref().map(thawed).transpose()
+    classes.call.slot(call, 2).as_ref().map_or(Ok(None), thawed)
 }
 
 pub fn value<'py>(classes: &Registry, result: &Object<'py>) -> Answer<'py> {
-    classes.result.slot(result, 2).as_ref().map(thawed).transpose()
+    classes.result.slot(result, 2).as_ref().map_or(Ok(None), thawed)
 }
 
 #[inline]
-fn thawed<'py>(slot: &Object<'py>) -> PyResult<Object<'py>> {
-    let Ok(json) = slot.cast::<PyBytes>() else { return Ok(values::none(slot.py())) };
-    to_python::value(slot.py(), Json(json.as_bytes()))
+fn thawed<'py>(slot: &Object<'py>) -> Answer<'py> {
+    match checked_json::read(slot) {
+        Some(json) => to_python::value(slot.py(), json).map(Some),
+        None => Ok(slot.is_none().then(|| slot.clone())),
+    }
 }
 
 /// The string itself, if it reads back the same once stored.
@@ -173,12 +176,12 @@ fn rest<'py>(py: Python<'py>, extensions: Option<&Object<'py>>) -> Taken<Object<
 fn frozen<'py>(
     value: &Object<'py>,
     kind: Option<Type>,
-    keep: impl FnOnce(Json<'_>) -> PyResult<Object<'py>>,
+    keep: impl FnOnce(Json<'_>) -> Object<'py>,
 ) -> Taken<Object<'py>> {
     scratch::with_bytes(value.py(), |out| {
         let is_fine = from_python::try_encode(value, out)?
             && kind.is_none_or(|kind| Json(out).kind() == kind)
             && !Json(out).nests_deeper_than(MAX_FREE_DEPTH);
-        if is_fine { Ok(keep(Json(out))?) } else { Err(Stop::Unusual) }
+        if is_fine { Ok(keep(Json(out))) } else { Err(Stop::Unusual) }
     })
 }

@@ -39,7 +39,7 @@ fn read_provider<'py>(
             listed(list_class, found.messages),
             to_python::string(py, JsonStr::literal(found.format)),
             Ok(values::boolean(py, found.is_reply)),
-            found.metadata.map_or_else(|| Ok(values::none(py)), |json| values::bytes(py, &json)),
+            Ok(to_python::metadata(py, found.metadata.as_deref())),
         ];
         values::tuple(py, members.len(), members).map(Some)
     })

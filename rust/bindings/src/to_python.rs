@@ -13,7 +13,7 @@ use pyo3::types::PyInt;
 use crate::ffi::calls::{call, imported};
 use crate::ffi::gil::private;
 use crate::ffi::registry::Registry;
-use crate::ffi::{Object, strings, values};
+use crate::ffi::{Object, checked_json, strings, values};
 use crate::{scratch, views};
 
 #[inline]
@@ -32,15 +32,13 @@ pub fn optional_string<'py>(py: Python<'py>, stored: Option<JsonStr<'_>>) -> PyR
 /// The part's object, with the slots that `part_from_stored` would give it.
 #[inline(always)]
 pub fn part<'py>(py: Python<'py>, classes: &Registry, part: &Part<'_>) -> PyResult<Object<'py>> {
-    let (none, rest) = (|| values::none(py), rest(py, part.extensions, part.unknown_members)?);
-    let frozen =
-        |json: Option<Json>| json.map_or_else(|| Ok(none()), |json| values::bytes(py, json.0));
+    let (none, rest) = (|| values::none(py), rest(py, part.extensions, part.unknown_members));
     match part.body {
         Body::Text(text) => classes.text.make(py, [string(py, text)?, rest]),
         Body::Thinking(text) => classes.thinking.make(py, [string(py, text)?, rest]),
         Body::Call(call) => {
             let (arguments, raw) = match call.arguments {
-                Arguments::Object(object) => (values::bytes(py, object.0)?, none()),
+                Arguments::Object(object) => (checked_json::new(py, object), none()),
                 Arguments::Invalid(text) => (none(), string(py, text)?),
             };
             classes.call.make(
@@ -53,7 +51,8 @@ pub fn part<'py>(py: Python<'py>, classes: &Registry, part: &Part<'_>) -> PyResu
             let (id, content) =
                 (optional_string(py, result.id)?, content(py, classes, result.content)?);
             let is_error = values::boolean(py, result.is_error);
-            classes.result.make(py, [id, name, frozen(result.value)?, content, is_error, rest])
+            let value = result.value.map_or_else(none, |json| checked_json::new(py, json));
+            classes.result.make(py, [id, name, value, content, is_error, rest])
         }
         Body::Media(media) => {
             let mut sources = Source::ALL.map(|_| none());
@@ -70,7 +69,8 @@ pub fn part<'py>(py: Python<'py>, classes: &Registry, part: &Part<'_>) -> PyResu
                 .make(py, [data, url, path, file_id, mime_type?, filename?, rest])
         }
         Body::Raw { provider, data } => {
-            classes.raw.make(py, [key(py, provider)?, frozen(data.or(Some(Json(b"null"))))?, rest])
+            let data = checked_json::new(py, data.unwrap_or(Json(b"null")));
+            classes.raw.make(py, [key(py, provider)?, data, rest])
         }
         Body::Unknown(kind) => classes.unknown.make(py, [string(py, kind)?, rest]),
     }
@@ -94,16 +94,21 @@ pub fn rest<'py>(
     py: Python<'py>,
     extensions: Option<Json<'_>>,
     unknown_members: &[u8],
-) -> PyResult<Object<'py>> {
+) -> Object<'py> {
     match (extensions.filter(|extensions| !extensions.is_blank()), unknown_members) {
-        (None, []) => Ok(values::none(py)),
+        (None, []) => values::none(py),
         (None, [_, unknown_members @ ..]) => {
-            values::joined_bytes(py, &[b"{", unknown_members, b"}"])
+            checked_json::concat(py, &[b"{", unknown_members, b"}"])
         }
         (Some(extensions), _) => {
-            values::joined_bytes(py, &[br#"{"extensions":"#, extensions.0, unknown_members, b"}"])
+            checked_json::concat(py, &[br#"{"extensions":"#, extensions.0, unknown_members, b"}"])
         }
     }
+}
+
+/// A list's `_metadata` as it is loaded: still JSON, or `None`.
+pub fn metadata<'py>(py: Python<'py>, json: Option<&[u8]>) -> Object<'py> {
+    json.map_or_else(|| values::none(py), |json| checked_json::new(py, Json(json)))
 }
 
 pub fn usage<'py>(py: Python<'py>, classes: &Registry, usage: &Usage<'_>) -> PyResult<Object<'py>> {

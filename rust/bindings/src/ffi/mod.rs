@@ -9,6 +9,7 @@ mod allocator;
 pub mod borrowing;
 pub mod bulk;
 pub mod calls;
+pub mod checked_json;
 pub mod gil;
 pub mod object;
 pub mod registry;

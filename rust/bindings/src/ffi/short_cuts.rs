@@ -5,6 +5,7 @@ use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use chatcodec_core::json::Json;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyType};
@@ -13,7 +14,7 @@ use super::calls::{Arguments, guarded};
 use super::slots::forever;
 use super::slotted::offset_of;
 use super::stand_ins::Answer;
-use super::{Object, borrowing, values};
+use super::{Object, borrowing, checked_json, values};
 use crate::{documents, providers};
 
 /// Null, or from a box that is never freed. It is set before either function exists.
@@ -53,7 +54,7 @@ impl Originals {
         let loaded = documents::load_small(data.as_bytes(), format, self.list_class.bind(py))?;
         let Some((list, metadata)) = loaded else { return Ok(None) };
         if let Some(json) = metadata {
-            let held = values::bytes(py, &json)?.into_ptr();
+            let held = checked_json::new(py, Json(&json)).into_ptr();
             // SAFETY: the offset is that of an object slot of this class, which is null in a new list.
             unsafe {
                 list.as_ptr().byte_offset(self.metadata_offset).cast::<*mut PyObject>().write(held);
@@ -66,6 +67,11 @@ impl Originals {
     fn dump<'py>(&self, messages: &Object<'py>, call: &Arguments<'_, 'py>) -> Answer<'py> {
         let Ok(list) = messages.cast::<PyList>() else { return Ok(None) };
         match self.metadata(list) {
+            Some(metadata) if call.has_keywords() && metadata.is_instance_of::<PyBytes>() => {
+                let Some(json) = checked_json::read(&metadata) else { return Ok(None) };
+                // `dump_small` takes only plain `bytes`, and trusts them.
+                providers::dump_small(list, &values::bytes(list.py(), json.0)?, call)
+            }
             Some(metadata) if call.has_keywords() => providers::dump_small(list, &metadata, call),
             Some(metadata) if metadata.is_none() => {
                 Ok(documents::array(list)?.map(Bound::into_any))

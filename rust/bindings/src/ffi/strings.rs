@@ -39,6 +39,7 @@ fn is_ascii(_: &Bound<'_, PyString>, bytes: &[u8]) -> bool {
 
 #[inline(always)]
 pub fn new<'py>(py: Python<'py>, text: Narrowest<'_>) -> PyResult<Object<'py>> {
+    debug_assert!(!matches!(text.points(), Points::Ascii(points) if !points.is_ascii()));
     // SAFETY: `Narrowest` is the proof of what `filled` asks for.
     unsafe {
         match text.points() {

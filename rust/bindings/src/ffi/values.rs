@@ -37,22 +37,6 @@ pub fn bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Object<'py>> {
     unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyBytes_FromStringAndSize(start, length)) }
 }
 
-#[inline]
-pub fn joined_bytes<'py>(py: Python<'py>, pieces: &[&[u8]]) -> PyResult<Object<'py>> {
-    let length: usize = pieces.iter().map(|piece| piece.len()).sum();
-    // SAFETY: as above. The new `bytes` has room for all the pieces, and nothing else has seen it.
-    unsafe {
-        let joined = ffi::PyBytes_FromStringAndSize(std::ptr::null(), length.cast_signed());
-        let joined = Bound::from_owned_ptr_or_err(py, joined)?;
-        let mut place = ffi::PyBytes_AsString(joined.as_ptr()).cast::<u8>();
-        for piece in pieces {
-            place.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
-            place = place.add(piece.len());
-        }
-        Ok(joined)
-    }
-}
-
 #[inline(always)]
 pub fn dict(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     // SAFETY: as above, and it is a dict.

@@ -45,6 +45,8 @@ impl Type {
 }
 
 /// The string that `bytes` start with. With its quotes, it is two bytes longer than its content.
+///
+/// Panics at a raw control character or a bad escape, so the flags are right for any input.
 #[inline]
 pub fn leading_string(bytes: &[u8]) -> JsonStr<'_> {
     let (mut at, mut flags) = (1, StrFlags::default());
@@ -54,6 +56,7 @@ pub fn leading_string(bytes: &[u8]) -> JsonStr<'_> {
         if bytes[stop.at] == b'"' {
             return JsonStr { content: &bytes[1..stop.at], flags };
         }
+        assert!(bytes[stop.at..].starts_with(br"\u"), "a stored string is in canonical form");
         flags |= StrFlags::ESCAPED;
         at = stop.at + 2;
     }

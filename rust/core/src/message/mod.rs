@@ -20,7 +20,7 @@ pub mod parts;
 pub mod record;
 pub mod ref_count;
 pub mod role;
-pub(crate) mod scan;
+pub mod scan;
 pub(crate) mod schema;
 mod spaced;
 pub mod usage;

@@ -41,6 +41,7 @@ impl<'a> Parts<'a> {
             let (tape, mut out) = (Tape::of(Json(bytes)), Buffer::new());
             schema::push_message(tape.root(), true, &mut out, &mut scanner.entries)
                 .expect("a stored message is valid");
+            debug_assert_eq!(*out, *bytes, "the index is for these bytes");
         }
         Self { rebuilt: scanner.entries, ..Self::indexed(bytes, &[]) }
     }
@@ -49,6 +50,7 @@ impl<'a> Parts<'a> {
         let (tape, mut out, mut rebuilt) = (Tape::of(list), Buffer::new(), Buffer::new());
         let parts = schema::read_list(tape.root(), true, true).expect("stored parts are valid");
         Serializer::new(&mut out, &mut rebuilt).list(&parts);
+        debug_assert_eq!(*out, *list.0, "the index is for these bytes");
         Self { rebuilt, ..Self::indexed(list.0, &[]) }
     }
 

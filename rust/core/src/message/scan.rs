@@ -11,15 +11,15 @@ use super::role::Role;
 use super::uuid7::{Uuid, is_plain_id};
 use super::vocabulary::{USAGE_KEYS, is_base64};
 use crate::json::keys::any_repeated;
-use crate::json::number;
 use crate::json::simd::{StrFlags, kernels};
 use crate::json::text::is_canonical_unicode_escape;
+use crate::json::{Json, number};
 use crate::limits::{MAX_COUNT, MAX_DIGITS, MAX_FREE_DEPTH};
 use crate::memory::Buffer;
 
 /// Scratch space, kept between messages.
 #[derive(Default)]
-pub struct Scanner {
+pub(crate) struct Scanner {
     /// The index of the last message accepted.
     pub entries: Buffer<Entry>,
     keys: Buffer<(usize, usize)>,
@@ -36,6 +36,14 @@ impl Scanner {
         scan.expect(b",")?;
         scan.body()
     }
+}
+
+/// The bytes as `Json`, if they are one value in canonical form, within the depth of free-form JSON.
+pub fn free_form(bytes: &[u8]) -> Option<Json<'_>> {
+    let mut scanner = Scanner::default();
+    let mut scan = Scan::new(&mut scanner, bytes);
+    scan.value(0)?;
+    (scan.at == bytes.len()).then_some(Json(bytes))
 }
 
 #[derive(Clone, Copy)]
