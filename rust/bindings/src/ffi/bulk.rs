@@ -22,11 +22,14 @@ pub fn message_list<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, count) = (class.py(), records.len());
     let mut maker = Maker::new(py, count)?;
-    // SAFETY: the class is seen to be a list, and its new instance has no items. No Python code
-    // runs while its array is set and filled, and each item is counted once it is written.
+    // SAFETY: the class is seen to be a list whose `__new__` only allocates, so skipping that is
+    // sound. No Python code runs while the array is filled, and each item counts once it is written.
     unsafe {
-        if ffi::PyType_FastSubclass(class.as_type_ptr(), ffi::Py_TPFLAGS_LIST_SUBCLASS) == 0 {
-            return Err(PyTypeError::new_err("expected a list class"));
+        let new_of = |class: *const ffi::PyTypeObject| (*class).tp_new.map(|new| new as usize);
+        if ffi::PyType_FastSubclass(class.as_type_ptr(), ffi::Py_TPFLAGS_LIST_SUBCLASS) == 0
+            || new_of(class.as_type_ptr()) != new_of(&raw const ffi::PyList_Type)
+        {
+            return Err(PyTypeError::new_err("expected a list class with no __new__ of its own"));
         }
         let owner = running_python!(
             PyType_GenericAlloc(class.as_type_ptr() => *mut ffi::PyTypeObject, 0 => isize) -> *mut PyObject

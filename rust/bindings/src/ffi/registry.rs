@@ -12,7 +12,7 @@ use pyo3::types::{PyDict, PyString, PyType};
 
 use super::gil::keep_for_good;
 use super::object::{self, MessageObject};
-use super::slotted::{Slotted, has_size};
+use super::slotted::{Slotted, has_layout};
 use super::{Object, slots, stand_ins};
 
 /// Null, or from a box that is never freed.
@@ -100,9 +100,7 @@ impl Registry {
 
 /// Give a Python subclass of `Record` the constructor and destructor that skip Python's own.
 fn adopt(class: &Bound<'_, PyType>) -> PyResult<()> {
-    if !class.is_subclass(slots::record_class(class.py())?.as_any())?
-        || !has_size(class, size_of::<MessageObject>())?
-    {
+    if !has_layout(class, &slots::record_class(class.py())?, size_of::<MessageObject>()) {
         return Err(PyTypeError::new_err(
             "a message class must extend Record with empty __slots__",
         ));

@@ -188,7 +188,11 @@ fn make_record_class(py: Python<'_>) -> PyResult<Py<PyType>> {
         (0, null_mut()),
     ]
     .map(|(slot, pfunc)| ffi::PyType_Slot { slot, pfunc });
-    let flags = ffi::Py_TPFLAGS_DEFAULT | ffi::Py_TPFLAGS_BASETYPE | ffi::Py_TPFLAGS_HAVE_GC;
+    // If Python could replace `__new__`, it could make an instance that has no record.
+    let flags = ffi::Py_TPFLAGS_IMMUTABLETYPE
+        | ffi::Py_TPFLAGS_DEFAULT
+        | ffi::Py_TPFLAGS_BASETYPE
+        | ffi::Py_TPFLAGS_HAVE_GC;
     let mut spec = ffi::PyType_Spec {
         name: c"chatcodec._native.Record".as_ptr(),
         basicsize: size_of::<MessageObject>().try_into()?,

@@ -22,8 +22,11 @@ impl<const N: usize> Slotted<N> {
             *offset = offset_of(&class, slot)?;
         }
         let mut places = (0..N).map(|slot| size_of::<PyObject>() + slot * size_of::<usize>());
-        if !has_size(&class, size_of::<PyObject>() + N * size_of::<usize>())?
-            || !places.all(|place| offsets.contains(&place.cast_signed()))
+        if !has_layout(
+            &class,
+            &class.py().get_type::<PyAny>(),
+            size_of::<PyObject>() + N * size_of::<usize>(),
+        ) || !places.all(|place| offsets.contains(&place.cast_signed()))
         {
             return Err(PyTypeError::new_err(format!(
                 "{class} must have only the slots {slots:?}"
@@ -94,11 +97,22 @@ unsafe extern "C" fn dealloc<const N: usize>(object: *mut PyObject) {
     }
 }
 
-/// Whether instances take this many bytes, and have no dict and no weak references.
-pub(super) fn has_size(class: &Bound<'_, PyType>, size: usize) -> PyResult<bool> {
-    Ok(class.getattr("__basicsize__")?.eq(size)?
-        && class.getattr("__dictoffset__")?.eq(0)?
-        && class.getattr("__weakrefoffset__")?.eq(0)?)
+/// Whether the class is a Python subclass of `base` whose instances take `size` bytes, and have no
+/// dict and no weak references. It reads the C fields, because a metaclass can fake the attributes.
+pub(super) fn has_layout(class: &Bound<'_, PyType>, base: &Bound<'_, PyType>, size: usize) -> bool {
+    // SAFETY: a live class keeps its bases alive, and the last of them, `object`, is immutable.
+    unsafe {
+        let (own, mut root) = (class.as_type_ptr(), class.as_type_ptr());
+        while ffi::PyType_HasFeature(root, ffi::Py_TPFLAGS_IMMUTABLETYPE) == 0 {
+            root = (*root).tp_base;
+        }
+        class.is_exact_instance_of::<PyType>()
+            && root != own
+            && root == base.as_type_ptr()
+            && ffi::PyType_IS_GC(own) != 0
+            && (*own).tp_basicsize == size.cast_signed()
+            && [(*own).tp_itemsize, (*own).tp_dictoffset, (*own).tp_weaklistoffset] == [0; 3]
+    }
 }
 
 /// Where instances of the class keep an object slot.
