@@ -2,6 +2,7 @@
 
 use chatcodec_core::json::Type;
 use chatcodec_core::json::tape::{Tape, Value};
+use chatcodec_core::limits::MAX_DEPTH;
 use chatcodec_core::memory::Buffer;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
@@ -57,7 +58,8 @@ struct Step<'a> {
 impl<'a> Step<'a> {
     fn add(&mut self, path: &'a str, column: usize) {
         let mut step = self;
-        for key in path.split_terminator('.').map(str::as_bytes) {
+        // No value is deeper than this, and dropping the tree recurses through its depth.
+        for key in path.split_terminator('.').map(str::as_bytes).take(MAX_DEPTH + 1) {
             let at = step.next.iter().position(|next| next.key == key).unwrap_or_else(|| {
                 step.next.push(Self { key, ..Self::default() });
                 step.next.len() - 1

@@ -1,5 +1,7 @@
 //! Python values to JSON in the stored spelling. Twin: `_pure/write.py`.
 
+use std::cell::Cell;
+
 use chatcodec_core::error::{Error, Kind};
 use chatcodec_core::json::normalize::normalize;
 use chatcodec_core::json::number::push_float;
@@ -7,6 +9,7 @@ use chatcodec_core::json::simd::{StrFlags, kernels};
 use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
 use chatcodec_core::memory::Buffer;
+use pyo3::exceptions::PyRecursionError;
 use pyo3::prelude::*;
 use pyo3::types::{
     PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMemoryView, PyString, PyTuple,
@@ -34,8 +37,13 @@ pub fn try_encode(value: &Bound<'_, PyAny>, out: &mut Buffer) -> PyResult<bool> 
 }
 
 fn write(value: &Bound<'_, PyAny>, out: &mut Buffer) -> Written {
-    let mut writer =
-        Writer { out, outermost: None, parents: Buffer::new(), keys_may_repeat: false };
+    let mut writer = Writer {
+        out,
+        outermost: None,
+        parents: Buffer::new(),
+        keys_may_repeat: false,
+        stack: StackClaim(0),
+    };
     writer.value(value)?;
     if writer.keys_may_repeat {
         normalize(&std::mem::take(out), out)?;
@@ -80,6 +88,37 @@ struct Writer<'a> {
     parents: Buffer<usize>,
     /// Keys that differ in Python can be spelled alike: surrogate halves, or an odd mapping's.
     keys_may_repeat: bool,
+    stack: StackClaim,
+}
+
+thread_local! {
+    /// The sum of this thread's claims.
+    static CLAIMED_LEVELS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The levels of nesting that a writer had open when it ran Python code. That code may start another
+/// writer, and Python's recursion limit does not count the stack that each one uses.
+struct StackClaim(usize);
+
+impl StackClaim {
+    fn raise_to(&mut self, levels: usize) -> PyResult<()> {
+        let more = levels.saturating_sub(self.0);
+        self.0 += more;
+        CLAIMED_LEVELS.set(CLAIMED_LEVELS.get() + more);
+        if CLAIMED_LEVELS.get() > 4 * MAX_DEPTH {
+            return Err(PyRecursionError::new_err("too much recursion while encoding JSON"));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for StackClaim {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.0 > 0 {
+            CLAIMED_LEVELS.set(CLAIMED_LEVELS.get() - self.0);
+        }
+    }
 }
 
 impl Writer<'_> {
@@ -100,12 +139,16 @@ impl Writer<'_> {
             self.float(float.value())?;
         } else if let Ok(tuple) = value.cast::<PyTuple>() {
             self.array(value, tuple.iter())?;
-        } else if is_instance(value, &imported(value.py(), c"collections.abc", c"Mapping")?)? {
-            self.mapping(value)?;
         } else {
-            return Err(not_json(value)?);
+            self.mapping(value)?;
         }
         Ok(())
+    }
+
+    /// Call this before anything that may run Python code, which may change an open dict.
+    fn before_python(&mut self) -> PyResult<()> {
+        self.keys_may_repeat = true;
+        self.stack.raise_to(self.parents.len())
     }
 
     fn string(&mut self, text: &Bound<'_, PyString>) -> PyResult<StrFlags> {
@@ -128,6 +171,7 @@ impl Writer<'_> {
             self.out.extend_from_slice(itoa::Buffer::new().format(small).as_bytes());
             return Ok(());
         }
+        self.before_python()?;
         let int = value.py().get_type::<PyInt>();
         let first_too_long = PyInt::new(value.py(), 10).pow(MAX_DIGITS, value.py().None())?;
         if call(&attribute(&int, c"__abs__")?, [value])?.ge(first_too_long)? {
@@ -148,7 +192,10 @@ impl Writer<'_> {
     }
 
     fn mapping(&mut self, mapping: &Bound<'_, PyAny>) -> Written {
-        self.keys_may_repeat = true;
+        self.before_python()?;
+        if !is_instance(mapping, &imported(mapping.py(), c"collections.abc", c"Mapping")?)? {
+            return Err(not_json(mapping)?);
+        }
         let items = call(&attribute(mapping, c"items")?, [])?;
         let items = call(&mapping.py().get_type::<PyTuple>(), [&items])?;
         let pairs = items.cast::<PyTuple>().map_err(PyErr::from)?.iter().map(|pair| pair.extract());

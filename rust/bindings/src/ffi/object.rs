@@ -16,9 +16,9 @@ use chatcodec_core::message::record::Record;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
 
-use super::Object;
 use super::gil::running_python;
 use super::registry::Registry;
+use super::{Object, values};
 use crate::to_python;
 
 const HAS_GIL: bool = cfg!(not(Py_GIL_DISABLED));
@@ -237,7 +237,11 @@ pub(super) unsafe extern "C" fn dealloc(object: *mut PyObject) {
             ffi::PyObject_Free(object.byte_sub(std::mem::offset_of!(Place, object)).cast());
         } else {
             ffi::PyObject_GC_Del(object.cast());
-            running_python!(Py_DecRef(attached => *mut PyObject) -> ());
+            if values::may_recurse(attached) {
+                values::release_in_tuple(attached);
+            } else {
+                running_python!(Py_DecRef(attached => *mut PyObject) -> ());
+            }
         }
         ffi::Py_DECREF(class.cast());
     }

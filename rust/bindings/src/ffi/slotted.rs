@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use super::gil::{keep_for_good, running_python};
-use super::{Object, borrowing};
+use super::{Object, borrowing, values};
 
 /// A class of `N` slots, for immutable values that can join no cycle.
 pub struct Slotted<const N: usize> {
@@ -90,7 +90,10 @@ unsafe extern "C" fn dealloc<const N: usize>(object: *mut PyObject) {
         let class = ffi::Py_TYPE(object);
         ffi::PyObject_GC_UnTrack(object.cast());
         for slot in 0..N {
-            ffi::Py_XDECREF(*object.add(1).cast::<*mut PyObject>().add(slot));
+            let member = *object.add(1).cast::<*mut PyObject>().add(slot);
+            if !member.is_null() {
+                values::release_member(member);
+            }
         }
         ffi::PyObject_GC_Del(object.cast());
         ffi::Py_DECREF(class.cast());

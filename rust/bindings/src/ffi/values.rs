@@ -90,3 +90,50 @@ pub fn as_i64(value: &Bound<'_, pyo3::types::PyInt>) -> Option<i64> {
     let value = unsafe { ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), &raw mut overflow) };
     (overflow == 0).then_some(value)
 }
+
+/// Release a reference from a destructor, without deep recursion if it starts a long chain.
+///
+/// # Safety
+/// The thread must be attached, and `object` must be a reference that the caller gives up.
+#[inline(always)]
+pub unsafe fn release_member(object: *mut PyObject) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if ffi::Py_REFCNT(object) == 1 && may_recurse(object) {
+            release_in_tuple(object);
+        } else {
+            ffi::Py_DECREF(object);
+        }
+    }
+}
+
+/// Whether the object is a container whose destructor may not limit its own depth.
+///
+/// # Safety
+/// `object` must be live.
+#[inline(always)]
+pub unsafe fn may_recurse(object: *mut PyObject) -> bool {
+    // SAFETY: a live object has a live class.
+    unsafe { ffi::PyType_IS_GC(ffi::Py_TYPE(object)) != 0 && ffi::PyTuple_Check(object) == 0 }
+}
+
+/// A tuple's destructor defers its work when calls nest deeply (CPython's "trashcan").
+///
+/// # Safety
+/// As for `release_member`.
+#[cold]
+#[allow(deprecated, reason = "CPython 3.11 has no other way to set an exception aside")]
+pub unsafe fn release_in_tuple(object: *mut PyObject) {
+    let [mut kind, mut value, mut traceback] = [std::ptr::null_mut(); 3];
+    // SAFETY: the caller's promise. The new tuple takes the reference. With no memory for one, the
+    // object leaks. Any exception that was being raised is put back.
+    unsafe {
+        ffi::PyErr_Fetch(&raw mut kind, &raw mut value, &raw mut traceback);
+        let tuple = running_python!(PyTuple_New(1 => isize) -> *mut PyObject);
+        if !tuple.is_null() {
+            ffi::PyTuple_SET_ITEM(tuple, 0, object);
+            running_python!(Py_DecRef(tuple => *mut PyObject) -> ());
+        }
+        ffi::PyErr_Restore(kind, value, traceback);
+    }
+}
