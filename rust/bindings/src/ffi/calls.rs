@@ -36,14 +36,17 @@ pub(super) unsafe fn guarded<T>(failed: T, body: impl FnOnce(Python<'_>) -> PyRe
     // SAFETY: the caller's promise.
     let py = unsafe { Python::assume_attached() };
     caught(|| body(py)).unwrap_or_else(|error| {
-        raise(error);
+        raise(py, error);
         failed
     })
 }
 
+/// PyO3 frees what an error holds only if it knows that the thread is attached. `Python::attach`
+/// would tell it, but panics while the interpreter exits, when a `__del__` may still call us.
 #[cold]
-fn raise(error: PyErr) {
-    Python::attach(|py| error.restore(py));
+fn raise(_: Python<'_>, error: PyErr) {
+    // SAFETY: the token proves that this thread is attached already.
+    unsafe { Python::attach_unchecked(|py| error.restore(py)) }
 }
 
 /// The positional values, and then one for each of the names.
