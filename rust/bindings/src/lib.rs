@@ -23,7 +23,7 @@ use chatcodec_core::json::{Json, normalize, simd};
 use chatcodec_core::message::{document, equality, uuid7};
 use pyo3::exceptions::{PyModuleNotFoundError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyFunction};
 
 use crate::ffi::calls::caught;
 use crate::ffi::gil::detach_if_large;
@@ -34,8 +34,8 @@ use crate::ffi::{Object, values};
 fn register(
     classes: &Bound<'_, PyDict>,
     values: &Bound<'_, PyDict>,
-    construct: Py<PyAny>,
-    equals_other: Py<PyAny>,
+    construct: Py<PyFunction>,
+    equals_other: Py<PyFunction>,
 ) -> PyResult<()> {
     Registry::install(classes, values, construct, equals_other)
 }

@@ -144,17 +144,12 @@ unsafe fn vectorcall<'py>(
 ) -> PyResult<Object<'py>> {
     // SAFETY: the caller's promise.
     unsafe {
-        // The function may be one of ours, and then no Python frame counts the recursion.
-        if ffi::Py_EnterRecursiveCall(c"".as_ptr()) != 0 {
-            return Err(PyErr::fetch(function.py()));
-        }
         let outcome = running_python!(PyObject_Vectorcall(
             function.as_ptr() => *mut PyObject,
             values.as_ptr().cast() => *const *mut PyObject,
             positional => usize,
             names => *mut PyObject
         ) -> *mut PyObject);
-        ffi::Py_LeaveRecursiveCall();
         Bound::from_owned_ptr_or_err(function.py(), outcome)
     }
 }

@@ -8,7 +8,7 @@ use chatcodec_core::message::vocabulary::USAGE_KEYS;
 use pyo3::exceptions::{PyRuntimeError, PyTypeError};
 use pyo3::ffi::PyTypeObject;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyType};
+use pyo3::types::{PyDict, PyFunction, PyString, PyType};
 
 use super::gil::keep_for_good;
 use super::object::{self, MessageObject};
@@ -21,8 +21,9 @@ static CURRENT: AtomicPtr<Registry> = AtomicPtr::new(std::ptr::null_mut());
 pub struct Registry {
     /// By `Role`: the class, and the role's name if it is a known one. `adopt` has checked each.
     roles: [(Py<PyType>, Option<Py<PyAny>>); Role::ALL.len()],
-    pub construct: Py<PyAny>,
-    pub equals_other: Py<PyAny>,
+    /// These two are Python functions, so that the recursion limit applies if they call back.
+    pub construct: Py<PyFunction>,
+    pub equals_other: Py<PyFunction>,
     pub text: Slotted<2>,
     pub thinking: Slotted<2>,
     pub media: [Slotted<7>; MediaKind::ALL.len()],
@@ -44,8 +45,8 @@ impl Registry {
     pub fn install(
         classes: &Bound<'_, PyDict>,
         values: &Bound<'_, PyDict>,
-        construct: Py<PyAny>,
-        equals_other: Py<PyAny>,
+        construct: Py<PyFunction>,
+        equals_other: Py<PyFunction>,
     ) -> PyResult<()> {
         let py = classes.py();
         let [system, user, assistant, tool, other] = Role::ALL.map(|role| {

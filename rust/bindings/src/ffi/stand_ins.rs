@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::PyType;
+use pyo3::types::{PyFunction, PyType};
 
 use super::Object;
 use super::calls::{Arguments, attribute, call, guarded};
@@ -46,7 +46,7 @@ macro_rules! constructor {
 
 #[allow(clippy::unnecessary_wraps, reason = "it has the shape of the next")]
 fn python_construct<'py>(py: Python<'py>, registry: &Registry) -> PyResult<Object<'py>> {
-    Ok(registry.construct.bind(py).clone())
+    Ok(registry.construct.bind(py).clone().into_any())
 }
 
 fn python_init<'py>(py: Python<'py>, _: &Registry) -> PyResult<Object<'py>> {
@@ -184,7 +184,7 @@ fn put_getter(class: &Bound<'_, PyType>, name: &str, get: ffi::getter) -> PyResu
         get: Some(get),
         set: None,
         doc: CString::new(doc_of(&property)?)?.into_raw(),
-        closure: property.getattr("fget")?.into_ptr().cast(),
+        closure: property.getattr("fget")?.cast_into::<PyFunction>()?.into_ptr().cast(),
     });
     // SAFETY: the definition is valid, and neither it nor its closure is ever freed.
     let getter = unsafe {
