@@ -13,48 +13,13 @@ use chatcodec_core::message::usage::{COUNTS, Usage};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyInt, PyList, PyString, PyTuple};
 
+use crate::fast_path::{Stop, Taken, usual};
 use crate::ffi::calls::{call, imported};
-use crate::ffi::registry::Registry;
-use crate::ffi::stand_ins::Answer;
-use crate::ffi::{Object, checked_json, strings};
+use crate::ffi::{Object, checked_json, strings, values};
+use crate::objects::registry::Registry;
 use crate::{from_python, scratch};
 
 const DEEPEST_LIST: usize = 8;
-
-pub enum Stop {
-    /// The Python twin is to take the call.
-    Unusual,
-    Raised(Box<PyErr>),
-}
-
-impl From<PyErr> for Stop {
-    #[cold]
-    fn from(error: PyErr) -> Self {
-        Self::Raised(Box::new(error))
-    }
-}
-
-impl From<chatcodec_core::error::Error> for Stop {
-    fn from(_: chatcodec_core::error::Error) -> Self {
-        Self::Unusual
-    }
-}
-
-pub type Taken<T> = Result<T, Stop>;
-
-#[inline(always)]
-pub fn usual<T>(value: Option<T>) -> Taken<T> {
-    value.ok_or(Stop::Unusual)
-}
-
-#[inline(always)]
-pub fn answer<'py>(work: impl FnOnce() -> Taken<Object<'py>>) -> Answer<'py> {
-    match work() {
-        Ok(made) => Ok(Some(made)),
-        Err(Stop::Unusual) => Ok(None),
-        Err(Stop::Raised(error)) => Err(*error),
-    }
-}
 
 /// An argument, unless it is absent or `None`.
 #[inline(always)]
@@ -70,7 +35,7 @@ pub fn flag(value: &Object<'_>) -> Taken<bool> {
 #[inline(always)]
 pub fn count(value: &Object<'_>) -> Taken<u64> {
     usual(
-        crate::ffi::values::as_i64(usual(value.cast_exact::<PyInt>().ok())?)
+        values::as_i64(usual(value.cast_exact::<PyInt>().ok())?)
             .and_then(|count| count.try_into().ok()),
     )
 }

@@ -13,13 +13,13 @@ use chatcodec_core::message::usage::Usage;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::arguments::{Taken, Taker, answer, flag, given, usual};
+use crate::arguments::{Taker, flag, given};
+use crate::fast_path::{Answer, Taken, answer, usual};
 use crate::ffi::calls::Arguments;
 use crate::ffi::gil::concurrency;
-use crate::ffi::object::{self, attached_to, record_of};
-use crate::ffi::registry::Registry;
-use crate::ffi::stand_ins::Answer;
 use crate::ffi::{Object, strings};
+use crate::objects::message::{attached_to, record_of};
+use crate::objects::registry::{Registry, new_message};
 use crate::scratch;
 
 /// The arguments that the constructor and `replace` share, after the first five.
@@ -48,7 +48,7 @@ pub fn message<'py>(
     class: &Object<'py>,
     arguments: Arguments<'_, 'py>,
 ) -> Answer<'py> {
-    let Some(class_role) = registry.role_of_class(class) else { return Ok(None) };
+    let Some(class_role) = registry.messages.role_of(class) else { return Ok(None) };
     let plain = match (
         arguments.bind(["role", "content"], usize::from(class_role != Role::Other)..2),
         class_role,
@@ -80,7 +80,7 @@ fn text_message<'py>(role: Role, content: &Object<'py>) -> Answer<'py> {
     let Some(record) = scratch::builder(py).text_message(role, text, concurrency(py)) else {
         return Ok(None);
     };
-    object::new(py, record, None).map(Some)
+    new_message(py, record, None).map(Some)
 }
 
 #[inline(never)]
@@ -110,7 +110,7 @@ fn any_message<'py>(
             build(py, &draft)
         })?;
         usual((takes_role || record.role() == class_role).then_some(()))?;
-        Ok(object::new(py, record, None)?)
+        Ok(new_message(py, record, None)?)
     })
 }
 
@@ -280,5 +280,5 @@ fn build(py: Python<'_>, draft: &Draft<'_>) -> Taken<Record> {
 /// An equal value keeps its old spelling.
 fn copy_of<'py>(message: &Object<'py>, old: &Record, new: Record) -> Taken<Object<'py>> {
     let is_same = equal(old, &new) && old.view().id() == new.view().id();
-    Ok(object::new(message.py(), if is_same { old.clone() } else { new }, attached_to(message))?)
+    Ok(new_message(message.py(), if is_same { old.clone() } else { new }, attached_to(message))?)
 }

@@ -12,7 +12,8 @@ use pyo3::types::{PyBytes, PyList, PyType};
 
 use crate::ffi::calls::caught;
 use crate::ffi::gil::detach_if_large;
-use crate::ffi::{Object, bulk, values};
+use crate::ffi::{Object, new_bytes, values};
+use crate::objects::lists;
 use crate::{errors, scratch, to_python};
 
 /// `loads` hands a larger document to its Python, whose cost no longer shows.
@@ -60,7 +61,7 @@ fn decode_run<'py>(
 }
 
 pub fn listed<'py>(list_class: &Bound<'py, PyType>, messages: Packed) -> PyResult<Object<'py>> {
-    bulk::message_list(list_class, messages.into_records().into_iter())
+    lists::message_list(list_class, messages.into_records().into_iter())
 }
 
 /// What `loads` gives for a small document that needs none of its Python, and its metadata.
@@ -75,7 +76,7 @@ pub fn load_small<'py>(
     }
     if format == b"auto" {
         if let Some(record) = document::decode_single(data) {
-            return Ok(Some((bulk::message_list(list_class, std::iter::once(record))?, None)));
+            return Ok(Some((lists::message_list(list_class, std::iter::once(record))?, None)));
         }
         if may_be_stored(data)
             && let Ok(read) = document::decode(data, false)
@@ -95,7 +96,7 @@ fn written<'py>(
 ) -> PyResult<Option<Bound<'py, PyBytes>>> {
     caught(|| {
         scratch::with_output(messages.py(), |output| {
-            fill(output).map(|()| bulk::bytes(messages.py(), output)).transpose()
+            fill(output).map(|()| new_bytes::from_chunks(messages.py(), output)).transpose()
         })
     })
 }
@@ -105,7 +106,7 @@ fn written<'py>(
 pub fn array<'py>(messages: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyBytes>>> {
     written(messages, |output| {
         output.framing.push(b'[');
-        bulk::push_messages(messages, b',', output).map(|()| output.framing.push(b']'))
+        lists::push_messages(messages, b',', output).map(|()| output.framing.push(b']'))
     })
 }
 
@@ -118,7 +119,7 @@ fn encode<'py>(
     let Some(metadata) = metadata else { return array(messages)?.ok_or_else(not_messages) };
     let envelope = written(messages, |output| {
         output.framing.extend_from_slice(b"{\"messages\":[");
-        bulk::push_messages(messages, b',', output)?;
+        lists::push_messages(messages, b',', output)?;
         output.framing.push_all(&[b"],\"metadata\":", metadata, b"}"]);
         Some(())
     });
@@ -129,7 +130,7 @@ fn encode<'py>(
 #[pyo3(signature = (messages, /))]
 fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyBytes>> {
     let lines = written(messages, |output| {
-        bulk::push_messages(messages, b'\n', output)?;
+        lists::push_messages(messages, b'\n', output)?;
         output.framing.extend(output.has_messages().then_some(b'\n'));
         Some(())
     });
@@ -139,7 +140,7 @@ fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyByt
 #[pyfunction]
 #[pyo3(signature = (left, right, /))]
 fn lists_equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> PyResult<Option<bool>> {
-    caught(|| Ok(bulk::equal(left, right)))
+    caught(|| Ok(lists::equal(left, right)))
 }
 
 fn not_messages() -> PyErr {

@@ -13,14 +13,13 @@ use chatcodec_core::message::views::View;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyList, PyString};
 
-use crate::arguments::{Taken, answer, usual};
+use crate::fast_path::{Answer, Taken, answer, usual};
 use crate::ffi::calls::caught;
 use crate::ffi::gil::concurrency;
-use crate::ffi::object::{self, attached_to, record_of};
-use crate::ffi::registry::Registry;
-use crate::ffi::stand_ins::Answer;
 use crate::ffi::{Object, borrowing, values};
-use crate::{scratch, to_python};
+use crate::objects::message::{attached_to, record_of};
+use crate::objects::registry::{Registry, new_message};
+use crate::{scratch, text, to_python};
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check, module)?)?;
@@ -64,7 +63,7 @@ fn check<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
     with_views(messages, |_, views| {
         let found = problems::check(views).into_iter().map(|problem| {
             let kind = PyString::from_bytes(py, problem.kind.as_bytes()).map(Bound::into_any);
-            let call_id = to_python::optional_string(py, problem.call_id);
+            let call_id = text::optional_string(py, problem.call_id);
             values::tuple(py, 3, [values::int(py, problem.index), call_id, kind])
         });
         Ok(values::list(py, found)?.into_any())
@@ -81,8 +80,8 @@ fn repair<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
         };
         let objects = repaired.into_iter().map(|message| match message {
             Repaired::Kept(index) => Ok(items[index].clone()),
-            Repaired::Changed(index, record) => object::new(py, record, attached_to(&items[index])),
-            Repaired::Added(record) => object::new(py, record, None),
+            Repaired::Changed(index, record) => new_message(py, record, attached_to(&items[index])),
+            Repaired::Added(record) => new_message(py, record, None),
         });
         Ok(values::list(py, objects)?.into_any())
     })
@@ -101,7 +100,7 @@ fn for_model<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
                 Sent::AsReply => {
                     let parts: Buffer<_> = view.parts().iter().collect();
                     let reply = Draft { role: Role::Assistant.json_str(), ..view.draft(&parts) };
-                    list.append(object::new(py, build(py, &reply)?, attached_to(item))?)?;
+                    list.append(new_message(py, build(py, &reply)?, attached_to(item))?)?;
                 }
             }
         }

@@ -7,14 +7,18 @@ mod arguments;
 mod columns;
 mod constructors;
 mod documents;
+mod entry_points;
 mod errors;
+mod fast_path;
 mod ffi;
 mod from_python;
 mod history;
+mod objects;
 mod parts;
 mod providers;
 mod readers;
 mod scratch;
+mod text;
 mod to_python;
 mod views;
 
@@ -23,22 +27,12 @@ use chatcodec_core::json::{Json, normalize, simd};
 use chatcodec_core::message::{document, equality, uuid7};
 use pyo3::exceptions::{PyModuleNotFoundError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFunction};
 
+use crate::entry_points::{loads_dumps, members, record};
 use crate::ffi::calls::caught;
 use crate::ffi::gil::detach_if_large;
-use crate::ffi::registry::Registry;
 use crate::ffi::{Object, values};
-
-#[pyfunction]
-fn register(
-    classes: &Bound<'_, PyDict>,
-    values: &Bound<'_, PyDict>,
-    construct: Py<PyFunction>,
-    equals_other: Py<PyFunction>,
-) -> PyResult<()> {
-    Registry::install(classes, values, construct, equals_other)
-}
+use crate::objects::registry::new_message;
 
 #[pyfunction]
 #[pyo3(signature = (unix_ms, /))]
@@ -46,7 +40,7 @@ fn uuid7_at<'py>(unix_ms: &Object<'py>) -> PyResult<Object<'py>> {
     let time = unix_ms.extract::<u64>().ok().filter(|time| *time < 1 << 48).ok_or_else(|| {
         PyValueError::new_err("a UUIDv7 holds a time from 0 to 2**48 - 1 milliseconds")
     })?;
-    to_python::string(unix_ms.py(), JsonStr::plain(&uuid7::uuid7_at(time)).expect("an id is plain"))
+    text::string(unix_ms.py(), JsonStr::plain(&uuid7::uuid7_at(time)).expect("an id is plain"))
 }
 
 #[pyfunction]
@@ -96,7 +90,7 @@ fn decode_message<'py>(
     caught(|| {
         let record = document::decode_message(data)
             .map_err(|error| errors::decode_error(py, &error, data))?;
-        ffi::object::new(py, record, attached)
+        new_message(py, record, attached)
     })
 }
 
@@ -118,8 +112,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     #[cfg(Py_GIL_DISABLED)]
     chatcodec_core::message::ref_count::count_atomically();
     ffi::checked_json::init(module.py())?;
-    module.add("Record", ffi::slots::record_class(module.py())?)?;
-    module.add("uuid7", ffi::slots::uuid7_function(module)?)?;
+    module.add("Record", record::record_class(module.py())?)?;
+    module.add("uuid7", record::uuid7_function(module)?)?;
     module.add_function(wrap_pyfunction!(comparison_form, module)?)?;
     columns::add_to(module)?;
     documents::add_to(module)?;
@@ -129,8 +123,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode_json, module)?)?;
     module.add_function(wrap_pyfunction!(decode_message, module)?)?;
     module.add_function(wrap_pyfunction!(encode_json, module)?)?;
-    module.add_function(wrap_pyfunction!(ffi::short_cuts::with_short_cuts, module)?)?;
-    module.add_function(wrap_pyfunction!(register, module)?)?;
+    module.add_function(wrap_pyfunction!(loads_dumps::with_short_cuts, module)?)?;
+    module.add_function(wrap_pyfunction!(members::register, module)?)?;
     module.add_function(wrap_pyfunction!(uuid7_at, module)?)?;
     module.add_function(wrap_pyfunction!(vector_level, module)?)
 }

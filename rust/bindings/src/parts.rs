@@ -11,11 +11,11 @@ use chatcodec_core::message::vocabulary::USAGE_KEYS;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString, PyTuple};
 
-use crate::arguments::{Stop, Taken, Taker, answer, count, flag, given, usual};
+use crate::arguments::{Taker, count, flag, given};
+use crate::fast_path::{Answer, Stop, Taken, answer, usual};
 use crate::ffi::calls::Arguments;
-use crate::ffi::registry::Registry;
-use crate::ffi::stand_ins::Answer;
 use crate::ffi::{Object, checked_json, strings, values};
+use crate::objects::registry::Registry;
 use crate::{from_python, scratch, to_python};
 
 pub fn new_prose<'py>(

@@ -14,11 +14,10 @@ use chatcodec_core::message::views::View;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 
-use crate::arguments::{Taken, usual};
+use crate::fast_path::{Answer, Taken, usual};
 use crate::ffi::calls::Arguments;
 use crate::ffi::gil::detach_if_large;
-use crate::ffi::stand_ins::Answer;
-use crate::ffi::{Object, bulk, strings, values};
+use crate::ffi::{Object, new_bytes, strings, values};
 use crate::history::with_views;
 use crate::{from_python, scratch, to_python};
 
@@ -161,7 +160,7 @@ fn written<'py>(
         let request = if as_data {
             to_python::value(py, Json(&output.json))?
         } else {
-            bulk::bytes(py, &output)?.into_any()
+            new_bytes::from_chunks(py, &output)?.into_any()
         };
         *out = output.json;
         if report.is_empty() {

@@ -11,7 +11,7 @@ use crate::documents::listed;
 use crate::ffi::calls::caught;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::{Object, values};
-use crate::to_python;
+use crate::{text, to_python};
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(lasting_ids, module)?)?;
@@ -37,7 +37,7 @@ fn read_provider<'py>(
         let Ok(found) = detach_if_large(py, data.len(), read) else { return Ok(None) };
         let members = [
             listed(list_class, found.messages),
-            to_python::string(py, JsonStr::literal(found.format)),
+            text::string(py, JsonStr::literal(found.format)),
             Ok(values::boolean(py, found.is_reply)),
             Ok(to_python::metadata(py, found.metadata.as_deref())),
         ];
@@ -56,7 +56,7 @@ fn lasting_ids<'py>(timestamps: &[u8], names: &Bound<'py, PyList>) -> PyResult<O
             let Some(id) = lasting_id(timestamp, name.cast::<PyBytes>()?.as_bytes()) else {
                 return Ok(values::none(py));
             };
-            ids.append(to_python::string(py, JsonStr::plain(&id).expect("an id is plain"))?)?;
+            ids.append(text::string(py, JsonStr::plain(&id).expect("an id is plain"))?)?;
         }
         Ok(ids.into_any())
     })

@@ -1,33 +1,19 @@
 //! Stored JSON to fresh Python values.
 
-use std::cell::RefCell;
-
 use chatcodec_core::json::number::parse_float;
-use chatcodec_core::json::text::{JsonStr, Points};
+use chatcodec_core::json::text::JsonStr;
 use chatcodec_core::json::{Json, leading_string};
+use chatcodec_core::message::index::PartKind;
 use chatcodec_core::message::part::{Arguments, Body, Content, Part, Source};
+use chatcodec_core::message::parts::Parts;
 use chatcodec_core::message::usage::{COUNTS, Usage};
 use pyo3::prelude::*;
 use pyo3::types::PyInt;
 
 use crate::ffi::calls::{call, imported};
-use crate::ffi::gil::private;
-use crate::ffi::registry::Registry;
-use crate::ffi::{Object, checked_json, strings, values};
-use crate::{scratch, views};
-
-#[inline]
-pub fn string<'py>(py: Python<'py>, stored: JsonStr<'_>) -> PyResult<Object<'py>> {
-    if let Some(ascii) = stored.as_ascii() {
-        return strings::new(py, ascii);
-    }
-    scratch::with_transcoder(py, |transcoder| strings::new(py, transcoder.decode(stored)))
-}
-
-#[inline(always)]
-pub fn optional_string<'py>(py: Python<'py>, stored: Option<JsonStr<'_>>) -> PyResult<Object<'py>> {
-    stored.map_or_else(|| Ok(values::none(py)), |stored| string(py, stored))
-}
+use crate::ffi::{Object, checked_json, values};
+use crate::objects::registry::Registry;
+use crate::text::{key, optional_string, string};
 
 /// The part's object, with the slots that `part_from_stored` would give it.
 #[inline(always)]
@@ -76,6 +62,19 @@ pub fn part<'py>(py: Python<'py>, classes: &Registry, part: &Part<'_>) -> PyResu
     }
 }
 
+/// A tuple of the parts of the wanted kinds.
+#[inline(always)]
+pub fn parts<'py>(
+    py: Python<'py>,
+    registry: &Registry,
+    parts: &Parts<'_>,
+    is_wanted: impl Fn(PartKind) -> bool,
+) -> PyResult<Object<'py>> {
+    let positions = || (0..parts.len()).filter(|position| is_wanted(parts.kind(*position)));
+    let objects = positions().map(|position| part(py, registry, &parts.get(position)));
+    values::tuple(py, positions().count(), objects)
+}
+
 #[inline(never)]
 fn content<'py>(
     py: Python<'py>,
@@ -84,7 +83,7 @@ fn content<'py>(
 ) -> PyResult<Object<'py>> {
     match content {
         Content::None => Ok(values::none(py)),
-        _ => views::chosen(py, classes, &content.parts(), |_| true),
+        _ => parts(py, classes, &content.parts(), |_| true),
     }
 }
 
@@ -189,30 +188,4 @@ fn scalar<'py>(py: Python<'py>, token: &[u8]) -> PyResult<Object<'py>> {
             None => call(&py.get_type::<PyInt>(), [&values::bytes(py, token)?])?,
         },
     })
-}
-
-/// A short string that is likely to recur, such as a key. Sharing it also saves hashing it.
-#[inline]
-pub fn key<'py>(py: Python<'py>, stored: JsonStr<'_>) -> PyResult<Object<'py>> {
-    const SLOTS: usize = 512;
-    private! {
-        static RECENT: RefCell<[Option<Py<PyAny>>; SLOTS]> = RefCell::new([const { None }; SLOTS]);
-    }
-    let text = stored.bytes();
-    let Some(ascii) = stored.as_ascii().filter(|_| (1..=32).contains(&text.len())) else {
-        return string(py, stored);
-    };
-    let sample = [text[0], text[text.len() / 2], text[text.len() - 1]];
-    let slot = sample.iter().fold(text.len(), |hash, byte| hash * 31 + usize::from(*byte)) % SLOTS;
-    let mut recent = RECENT.get(py).borrow_mut();
-    if let Some(known) = recent[slot].as_ref().map(|known| known.bind(py))
-        && strings::points(known.cast()?)? == Points::Ascii(text)
-    {
-        return Ok(known.clone());
-    }
-    let made = strings::new(py, ascii)?;
-    if let Some(evicted) = recent[slot].replace(made.clone().unbind()) {
-        evicted.drop_ref(py);
-    }
-    Ok(made)
 }

@@ -5,24 +5,23 @@ use chatcodec_core::message::equality::message_comparison_form;
 use chatcodec_core::message::index::PartKind;
 use chatcodec_core::message::layout::MessageFlags;
 use chatcodec_core::message::part::Body;
-use chatcodec_core::message::parts::Parts;
 use chatcodec_core::message::views::{TextSegment, View};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
+use crate::fast_path::Answer;
 use crate::ffi::calls::{Arguments, attribute, call};
-use crate::ffi::object::record_of;
-use crate::ffi::registry::Registry;
-use crate::ffi::stand_ins::Answer;
 use crate::ffi::{Object, strings, values};
-use crate::to_python;
+use crate::objects::message::record_of;
+use crate::objects::registry::Registry;
+use crate::{text, to_python};
 
 type Viewed<'py> = PyResult<Object<'py>>;
 
 #[inline]
 pub fn text<'py>(py: Python<'py>, message: View<'_>) -> Viewed<'py> {
     match message.simple_text() {
-        Some(text) => to_python::string(py, text),
+        Some(text) => text::string(py, text),
         None => pieced_text(py, message),
     }
 }
@@ -30,7 +29,7 @@ pub fn text<'py>(py: Python<'py>, message: View<'_>) -> Viewed<'py> {
 fn pieced_text<'py>(py: Python<'py>, message: View<'_>) -> Viewed<'py> {
     let plain = |text| PyString::from_bytes(py, text).map(Bound::into_any);
     let string = |segment: &_| match *segment {
-        TextSegment::String(text) => to_python::string(py, text),
+        TextSegment::String(text) => text::string(py, text),
         TextSegment::Json(json) => plain(json),
         TextSegment::Newline => plain(b"\n"),
     };
@@ -43,29 +42,16 @@ fn pieced_text<'py>(py: Python<'py>, message: View<'_>) -> Viewed<'py> {
     }
 }
 
-/// A tuple of the parts of the wanted kinds.
-#[inline(always)]
-pub fn chosen<'py>(
-    py: Python<'py>,
-    registry: &Registry,
-    parts: &Parts<'_>,
-    is_wanted: impl Fn(PartKind) -> bool,
-) -> Viewed<'py> {
-    let positions = || (0..parts.len()).filter(|position| is_wanted(parts.kind(*position)));
-    let objects = positions().map(|position| to_python::part(py, registry, &parts.get(position)));
-    values::tuple(py, positions().count(), objects)
-}
-
 fn is_content(kind: PartKind) -> bool {
     !matches!(kind, PartKind::Thinking | PartKind::Call)
 }
 
 pub fn parts<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
-    chosen(py, registry, &message.parts(), |_| true)
+    to_python::parts(py, registry, &message.parts(), |_| true)
 }
 
 pub fn contents<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
-    chosen(py, registry, &message.parts(), is_content)
+    to_python::parts(py, registry, &message.parts(), is_content)
 }
 
 pub fn content<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
@@ -75,18 +61,18 @@ pub fn content<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> 
         return Ok(values::none(py));
     };
     match (first.body, positions.next()) {
-        (Body::Text(text), None) if first.is_bare() => to_python::string(py, text),
-        _ => chosen(py, registry, &parts, is_content),
+        (Body::Text(text), None) if first.is_bare() => text::string(py, text),
+        _ => to_python::parts(py, registry, &parts, is_content),
     }
 }
 
 #[inline]
 pub fn tool_calls<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
-    chosen(py, registry, &message.parts(), |kind| kind == PartKind::Call)
+    to_python::parts(py, registry, &message.parts(), |kind| kind == PartKind::Call)
 }
 
 pub fn tool_results<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
-    chosen(py, registry, &message.parts(), |kind| kind == PartKind::Result)
+    to_python::parts(py, registry, &message.parts(), |kind| kind == PartKind::Result)
 }
 
 pub fn usage<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {

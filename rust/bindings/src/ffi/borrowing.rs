@@ -3,48 +3,12 @@
 //! With a GIL, they stay put while no Python code runs. Without one, that also takes the object's
 //! lock, which is what a critical section is. With a GIL it is nothing.
 
-use chatcodec_core::message::record::Record;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::sync::critical_section::with_critical_section;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
-use super::object::record_of;
 use super::{Object, values};
-
-/// The record of each item of a list, or `None` for an item that is no message.
-#[derive(Clone)]
-pub struct Records<'a>(std::slice::Iter<'a, Object<'a>>);
-
-impl<'a> Records<'a> {
-    /// # Safety
-    /// While this or a record is in use, the list's critical section must last, and this thread may
-    /// neither run Python code nor detach.
-    #[inline(always)]
-    pub unsafe fn of(list: &'a Bound<'a, PyList>) -> Self {
-        // SAFETY: for that long, the list keeps its array and its items. `Bound` is a transparent
-        // wrapper of the pointer.
-        let items = unsafe {
-            let items = (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item;
-            if list.is_empty() { &[] } else { std::slice::from_raw_parts(items.cast(), list.len()) }
-        };
-        Self(items.iter())
-    }
-
-    #[inline(always)]
-    pub fn get(&self, index: usize) -> Option<&'a Record> {
-        record_of(self.0.as_slice().get(index)?)
-    }
-}
-
-impl<'a> Iterator for Records<'a> {
-    type Item = Option<&'a Record>;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().map(record_of)
-    }
-}
 
 /// The list's items, where no other code can change them.
 pub fn snapshot<'py>(list: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyTuple>> {
@@ -96,7 +60,7 @@ impl<'py> Iterator for Items<'_, 'py> {
 /// # Safety
 /// `offset` must be that of an object slot of the owner's class.
 #[inline(always)]
-pub(super) unsafe fn slot<'py>(owner: &Object<'py>, offset: isize) -> Option<Object<'py>> {
+pub unsafe fn slot<'py>(owner: &Object<'py>, offset: isize) -> Option<Object<'py>> {
     // SAFETY: such a slot is null or live, and Python sets it only under the owner's lock.
     with_critical_section(owner, || unsafe {
         let held = *owner.as_ptr().byte_offset(offset).cast::<*mut PyObject>();

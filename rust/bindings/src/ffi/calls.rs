@@ -32,7 +32,7 @@ pub fn caught<T>(body: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
 /// # Safety
 /// This thread must be attached to the interpreter.
 #[inline(always)]
-pub(super) unsafe fn guarded<T>(failed: T, body: impl FnOnce(Python<'_>) -> PyResult<T>) -> T {
+pub unsafe fn guarded<T>(failed: T, body: impl FnOnce(Python<'_>) -> PyResult<T>) -> T {
     // SAFETY: the caller's promise.
     let py = unsafe { Python::assume_attached() };
     caught(|| body(py)).unwrap_or_else(|error| {
@@ -60,7 +60,7 @@ impl<'a, 'py> Arguments<'a, 'py> {
     /// # Safety
     /// These must be the arguments of a vectorcall that lasts for `'a`.
     #[inline(always)]
-    pub(super) unsafe fn new(
+    pub unsafe fn new(
         py: Python<'py>,
         values: *const *mut PyObject,
         count_and_flag: usize,
@@ -166,7 +166,7 @@ pub fn call<'py, const N: usize>(
 ///
 /// # Safety
 /// `keywords` must be that, and live.
-pub(super) unsafe fn call_with<'py>(
+pub unsafe fn call_with<'py>(
     function: &Object<'py>,
     arguments: &Bound<'py, PyTuple>,
     keywords: *mut PyObject,

@@ -151,7 +151,7 @@ macro_rules! running_python {
         outcome
     }};
 }
-pub(super) use running_python;
+pub(crate) use running_python;
 
 pub struct HoldThread;
 

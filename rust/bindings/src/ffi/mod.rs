@@ -7,16 +7,11 @@
 
 mod allocator;
 pub mod borrowing;
-pub mod bulk;
 pub mod calls;
 pub mod checked_json;
+pub mod classes;
 pub mod gil;
-pub mod object;
-pub mod registry;
-pub mod short_cuts;
-pub mod slots;
-pub mod slotted;
-pub mod stand_ins;
+pub mod new_bytes;
 pub mod strings;
 pub mod values;
 

@@ -1,6 +1,7 @@
 //! Python strings as arrays of code points, with no UTF-8 in between.
 
 use chatcodec_core::json::text::{Narrowest, Points};
+use chatcodec_core::message::builder::Builder;
 use chatcodec_core::message::uuid7::Uuid;
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -9,7 +10,6 @@ use pyo3::types::string::PyStringData;
 
 use super::Object;
 use super::gil::concurrency;
-use crate::scratch;
 
 /// The string's own array. Unlike `to_str`, this leaves no UTF-8 copy on it.
 #[inline(always)]
@@ -53,7 +53,7 @@ pub fn new<'py>(py: Python<'py>, text: Narrowest<'_>) -> PyResult<Object<'py>> {
 
 /// A new UUIDv7, written straight into its string.
 #[inline(always)]
-pub fn new_id(py: Python<'_>) -> PyResult<Object<'_>> {
+pub fn new_id<'py>(py: Python<'py>, builder: &mut Builder) -> PyResult<Object<'py>> {
     // SAFETY: the new string has an item of one byte for each of the id's, and nothing else has
     // seen it. An id is ASCII.
     unsafe {
@@ -61,7 +61,7 @@ pub fn new_id(py: Python<'_>) -> PyResult<Object<'_>> {
         let text = Bound::from_owned_ptr_or_err(py, text)?;
         let id = ffi::PyUnicode_DATA(text.as_ptr()).cast::<Uuid>();
         id.write([0; _]);
-        scratch::builder(py).write_id(&mut *id, concurrency(py));
+        builder.write_id(&mut *id, concurrency(py));
         Ok(text)
     }
 }

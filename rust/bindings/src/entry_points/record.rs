@@ -12,11 +12,12 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
 
-use super::calls::{call_with, guarded};
-use super::object::{self, MessageObject, attached_to, record_of};
-use super::registry::Registry;
-use super::{strings, values};
-use crate::{to_python, views};
+use crate::ffi::calls::{call_with, guarded};
+use crate::ffi::classes::forever;
+use crate::ffi::{strings, values};
+use crate::objects::message::{self, MessageObject, attached_to, record_of};
+use crate::objects::registry::Registry;
+use crate::{scratch, text, to_python, views};
 
 /// Define a getter, or a method with no arguments, from an expression of the message and its record.
 macro_rules! member {
@@ -34,7 +35,7 @@ macro_rules! member {
     };
 }
 
-member!(get_id, *mut c_void, |this, record| to_python::string(this.py(), record.view().id())?);
+member!(get_id, *mut c_void, |this, record| text::string(this.py(), record.view().id())?);
 member!(get_text, *mut c_void, |this, record| views::text(this.py(), record.view())?);
 member!(get_attached, *mut c_void, |this, _| attached_to(&this)
     .unwrap_or_else(|| values::none(this.py())));
@@ -105,7 +106,7 @@ unsafe extern "C" fn new_uuid7(
     // SAFETY: Python calls this while attached.
     unsafe {
         guarded(null_mut(), |py| match count {
-            0 => Ok(strings::new_id(py)?.into_ptr()),
+            0 => Ok(strings::new_id(py, &mut scratch::builder(py))?.into_ptr()),
             _ => Err(PyTypeError::new_err("uuid7() takes no arguments")),
         })
     }
@@ -127,11 +128,6 @@ fn getter(name: &'static CStr, get: ffi::getter, doc: &'static CStr) -> ffi::PyG
         doc: doc.as_ptr(),
         ..Default::default()
     }
-}
-
-/// Python keeps pointers into a table for good.
-pub(super) fn forever<T>(table: T) -> *mut c_void {
-    Box::into_raw(Box::new(table)).cast()
 }
 
 pub fn uuid7_function<'py>(module: &Bound<'py, PyModule>) -> PyResult<Bound<'py, PyAny>> {
@@ -177,9 +173,9 @@ fn make_record_class(py: Python<'_>) -> PyResult<Py<PyType>> {
     ];
     let mut slots = [
         (ffi::Py_tp_new, new as *mut c_void),
-        (ffi::Py_tp_dealloc, object::dealloc as *mut c_void),
-        (ffi::Py_tp_traverse, object::traverse as *mut c_void),
-        (ffi::Py_tp_is_gc, object::is_collected as *mut c_void),
+        (ffi::Py_tp_dealloc, message::dealloc as *mut c_void),
+        (ffi::Py_tp_traverse, message::traverse as *mut c_void),
+        (ffi::Py_tp_is_gc, message::is_collected as *mut c_void),
         (ffi::Py_tp_hash, hash as *mut c_void),
         (ffi::Py_tp_richcompare, compare as *mut c_void),
         (ffi::Py_tp_members, forever([role, ffi::PyMemberDef::default()])),

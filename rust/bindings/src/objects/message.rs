@@ -13,19 +13,22 @@ use std::ptr::{NonNull, null_mut};
 
 use chatcodec_core::memory::out_of_memory;
 use chatcodec_core::message::record::Record;
+use chatcodec_core::message::role::Role;
+use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyType};
 
-use super::gil::running_python;
-use super::registry::Registry;
-use super::{Object, values};
-use crate::to_python;
+use crate::ffi::classes::has_layout;
+use crate::ffi::gil::{keep_for_good, running_python};
+use crate::ffi::{Object, values};
+use crate::text;
 
 const HAS_GIL: bool = cfg!(not(Py_GIL_DISABLED));
 const SLAB_OBJECTS: usize = 128;
 
 #[repr(C)]
-pub(super) struct MessageObject {
+pub struct MessageObject {
     head: PyObject,
     pub role: *mut PyObject,
     /// What belongs to the running program, or null.
@@ -49,10 +52,95 @@ struct Slab {
     layout: Layout,
 }
 
+/// By `Role`: the Python class, and the role's name if it is a known one.
+pub struct MessageClasses([(Py<PyType>, Option<Py<PyAny>>); Role::ALL.len()]);
+
+impl MessageClasses {
+    /// Check each class, and give it this module's destructor in place of Python's own.
+    ///
+    /// # Safety
+    /// The instances of `base` must be `MessageObject`s, and Python must be unable to make one.
+    pub unsafe fn new(by_role: &Bound<'_, PyDict>, base: &Bound<'_, PyType>) -> PyResult<Self> {
+        let [system, user, assistant, tool, other] = Role::ALL.map(|role| {
+            let class = by_role.as_any().get_item(role.name())?.cast_into::<PyType>()?;
+            if !has_layout(&class, base, size_of::<MessageObject>()) {
+                return Err(PyTypeError::new_err(
+                    "a message class must extend Record with empty __slots__",
+                ));
+            }
+            // SAFETY: its instances have exactly the layout of `base`, so these functions fit them.
+            unsafe {
+                let class = class.as_type_ptr();
+                (*class).tp_dealloc = Some(dealloc);
+                (*class).tp_free = Some(free);
+                (*class).tp_is_gc = Some(is_collected);
+            }
+            keep_for_good(&class);
+            let name =
+                role.name().map(|name| PyString::intern(base.py(), name).into_any().unbind());
+            Ok((class.unbind(), name))
+        });
+        Ok(Self([system?, user?, assistant?, tool?, other?]))
+    }
+
+    pub fn class<'py>(&self, py: Python<'py>, role: Role) -> &Bound<'py, PyType> {
+        self.0[role as usize].0.bind(py)
+    }
+
+    #[inline(always)]
+    pub fn role_of(&self, class: &Object<'_>) -> Option<Role> {
+        Role::ALL.into_iter().find(|role| class.is(&self.0[*role as usize].0))
+    }
+
+    /// A message of the class that its role calls for.
+    #[inline(always)]
+    pub fn make<'py>(
+        &self,
+        py: Python<'py>,
+        record: Record,
+        attached: Option<Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        let (class, role) = self.class_and_role(py, &record)?;
+        // SAFETY: `new` checked that the class has this layout. The collector's object is hidden
+        // from it until it is filled.
+        unsafe {
+            if attached.is_none() {
+                let place = ffi::PyObject_Malloc(size_of::<Place>());
+                let place = NonNull::new(place).unwrap_or_else(|| out_of_memory()).as_ptr();
+                return Ok(filled(opened(place.cast(), class), role, None, null_mut(), record));
+            }
+            let place = running_python!(
+                PyType_GenericAlloc(class => *mut PyTypeObject, 0 => isize) -> *mut PyObject
+            );
+            if place.is_null() {
+                return Err(PyErr::fetch(py));
+            }
+            ffi::PyObject_GC_UnTrack(place.cast());
+            let message = filled(place.cast(), role, attached, null_mut(), record);
+            ffi::PyObject_GC_Track(place.cast());
+            Ok(message)
+        }
+    }
+
+    #[inline(always)]
+    fn class_and_role<'py>(
+        &self,
+        py: Python<'py>,
+        record: &Record,
+    ) -> PyResult<(*mut PyTypeObject, Object<'py>)> {
+        let (class, name) = &self.0[record.role() as usize];
+        let name = match name {
+            Some(known) => known.bind(py).clone(),
+            None => text::key(py, record.view().role_name())?,
+        };
+        Ok((class.as_ptr().cast(), name))
+    }
+}
+
 /// Makes the messages of one list.
 pub struct Maker<'py> {
     py: Python<'py>,
-    registry: &'static Registry,
+    classes: &'static MessageClasses,
     /// The slab that is being filled, which this holds too, and its free places.
     slab: *mut Slab,
     free: std::ops::Range<*mut Place>,
@@ -60,20 +148,19 @@ pub struct Maker<'py> {
 }
 
 impl<'py> Maker<'py> {
-    pub fn new(py: Python<'py>, expected: usize) -> PyResult<Self> {
-        let registry = Registry::get(py)?;
-        Ok(Self { py, registry, slab: null_mut(), free: null_mut()..null_mut(), expected })
+    pub fn new(py: Python<'py>, classes: &'static MessageClasses, expected: usize) -> Self {
+        Self { py, classes, slab: null_mut(), free: null_mut()..null_mut(), expected }
     }
 
     #[inline(always)]
     pub fn make(&mut self, record: Record) -> PyResult<Object<'py>> {
         if self.free.is_empty() {
             if !HAS_GIL || self.expected < 8 {
-                return new(self.py, record, None);
+                return self.classes.make(self.py, record, None);
             }
             self.open_slab();
         }
-        let (class, role) = class_and_role(self.py, self.registry, &record)?;
+        let (class, role) = self.classes.class_and_role(self.py, &record)?;
         let (place, slab) = (self.free.start, self.slab);
         // SAFETY: the place is free, and in a slab that this holds.
         unsafe {
@@ -121,47 +208,6 @@ unsafe fn release(slab: *mut Slab) {
             }
         }
     }
-}
-
-/// A message of the class that its role calls for.
-#[inline(always)]
-pub fn new<'py>(
-    py: Python<'py>,
-    record: Record,
-    attached: Option<Object<'py>>,
-) -> PyResult<Object<'py>> {
-    let (class, role) = class_and_role(py, Registry::get(py)?, &record)?;
-    // SAFETY: the registry gives only classes with this layout. The collector's object is hidden
-    // from it until it is filled.
-    unsafe {
-        if attached.is_none() {
-            let place = ffi::PyObject_Malloc(size_of::<Place>());
-            let place = NonNull::new(place).unwrap_or_else(|| out_of_memory()).as_ptr();
-            return Ok(filled(opened(place.cast(), class), role, None, null_mut(), record));
-        }
-        let place = running_python!(
-            PyType_GenericAlloc(class => *mut PyTypeObject, 0 => isize) -> *mut PyObject
-        );
-        if place.is_null() {
-            return Err(PyErr::fetch(py));
-        }
-        ffi::PyObject_GC_UnTrack(place.cast());
-        let message = filled(place.cast(), role, attached, null_mut(), record);
-        ffi::PyObject_GC_Track(place.cast());
-        Ok(message)
-    }
-}
-
-#[inline(always)]
-fn class_and_role<'py>(
-    py: Python<'py>,
-    registry: &Registry,
-    record: &Record,
-) -> PyResult<(*mut PyTypeObject, Object<'py>)> {
-    Ok(match registry.class_for(record.role()) {
-        (class, Some(known)) => (class, known.bind(py).clone()),
-        (class, None) => (class, to_python::key(py, record.view().role_name())?),
-    })
 }
 
 /// # Safety
@@ -220,7 +266,7 @@ pub fn attached_to<'py>(object: &Object<'py>) -> Option<Object<'py>> {
 }
 
 #[inline(never)]
-pub(super) unsafe extern "C" fn dealloc(object: *mut PyObject) {
+pub unsafe extern "C" fn dealloc(object: *mut PyObject) {
     // SAFETY: Python calls this once, while attached, for an object that `filled` describes.
     unsafe {
         let (message, class) = (object.cast::<MessageObject>(), ffi::Py_TYPE(object));
@@ -248,15 +294,15 @@ pub(super) unsafe extern "C" fn dealloc(object: *mut PyObject) {
 }
 
 /// Never called. A class with another `tp_free` cannot become an object's `__class__`.
-pub(super) unsafe extern "C" fn free(_: *mut c_void) {}
+unsafe extern "C" fn free(_: *mut c_void) {}
 
-pub(super) unsafe extern "C" fn is_collected(object: *mut PyObject) -> c_int {
+pub unsafe extern "C" fn is_collected(object: *mut PyObject) -> c_int {
     // SAFETY: Python calls this for a live message.
     c_int::from(unsafe { !(*object.cast::<MessageObject>()).attached.is_null() })
 }
 
 /// There is no `tp_clear`: as with a tuple, any cycle also passes through something mutable.
-pub(super) unsafe extern "C" fn traverse(
+pub unsafe extern "C" fn traverse(
     object: *mut PyObject,
     visit: ffi::visitproc,
     argument: *mut c_void,

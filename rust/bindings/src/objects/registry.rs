@@ -3,24 +3,21 @@
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use chatcodec_core::message::part::MediaKind;
-use chatcodec_core::message::role::Role;
+use chatcodec_core::message::record::Record;
 use chatcodec_core::message::vocabulary::USAGE_KEYS;
-use pyo3::exceptions::{PyRuntimeError, PyTypeError};
-use pyo3::ffi::PyTypeObject;
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFunction, PyString, PyType};
+use pyo3::types::{PyDict, PyFunction};
 
-use super::gil::keep_for_good;
-use super::object::{self, MessageObject};
-use super::slotted::{Slotted, has_layout};
-use super::{Object, slots, stand_ins};
+use super::message::MessageClasses;
+use crate::ffi::Object;
+use crate::ffi::classes::Slotted;
 
 /// Null, or from a box that is never freed.
 static CURRENT: AtomicPtr<Registry> = AtomicPtr::new(std::ptr::null_mut());
 
 pub struct Registry {
-    /// By `Role`: the class, and the role's name if it is a known one. `adopt` has checked each.
-    roles: [(Py<PyType>, Option<Py<PyAny>>); Role::ALL.len()],
+    pub messages: MessageClasses,
     /// These two are Python functions, so that the recursion limit applies if they call back.
     pub construct: Py<PyFunction>,
     pub equals_other: Py<PyFunction>,
@@ -42,19 +39,13 @@ impl Registry {
         unsafe { CURRENT.load(Ordering::Acquire).as_ref() }.ok_or_else(missing)
     }
 
+    /// Make a new registry the current one.
     pub fn install(
-        classes: &Bound<'_, PyDict>,
+        messages: MessageClasses,
         values: &Bound<'_, PyDict>,
         construct: Py<PyFunction>,
         equals_other: Py<PyFunction>,
-    ) -> PyResult<()> {
-        let py = classes.py();
-        let [system, user, assistant, tool, other] = Role::ALL.map(|role| {
-            let class = classes.as_any().get_item(role.name())?.cast_into::<PyType>()?;
-            adopt(&class)?;
-            let name = role.name().map(|name| PyString::intern(py, name).into_any().unbind());
-            PyResult::Ok((class.unbind(), name))
-        });
+    ) -> PyResult<&'static Self> {
         let class = |name| values.as_any().get_item(name);
         let [image, audio, video, document] = MediaKind::ALL.map(|kind| {
             let slots = ["data", "url", "path", "file_id", "mime_type", "filename", "_rest"];
@@ -65,7 +56,7 @@ impl Registry {
             count => count,
         });
         let registry: &Self = Box::leak(Box::new(Self {
-            roles: [system?, user?, assistant?, tool?, other?],
+            messages,
             construct,
             equals_other,
             text: Slotted::new(class("text")?, ["text", "_rest"])?,
@@ -84,36 +75,16 @@ impl Registry {
             usage: Slotted::new(class("usage")?, usage_slots)?,
         }));
         CURRENT.store(std::ptr::from_ref(registry).cast_mut(), Ordering::Release);
-        stand_ins::install(registry.roles[Role::Other as usize].0.bind(py), registry)
-    }
-
-    #[inline(always)]
-    pub(super) fn class_for(&self, role: Role) -> (*mut PyTypeObject, Option<&Py<PyAny>>) {
-        let (class, name) = &self.roles[role as usize];
-        (class.as_ptr().cast(), name.as_ref())
-    }
-
-    #[inline(always)]
-    pub fn role_of_class(&self, class: &Object<'_>) -> Option<Role> {
-        Role::ALL.into_iter().find(|role| class.is(&self.roles[*role as usize].0))
+        Ok(registry)
     }
 }
 
-/// Give a Python subclass of `Record` the constructor and destructor that skip Python's own.
-fn adopt(class: &Bound<'_, PyType>) -> PyResult<()> {
-    if !has_layout(class, &slots::record_class(class.py())?, size_of::<MessageObject>()) {
-        return Err(PyTypeError::new_err(
-            "a message class must extend Record with empty __slots__",
-        ));
-    }
-    // SAFETY: its instances have exactly `Record`'s layout, so `Record`'s functions fit them.
-    unsafe {
-        let class = class.as_type_ptr();
-        (*class).tp_dealloc = Some(object::dealloc);
-        (*class).tp_free = Some(object::free);
-        (*class).tp_is_gc = Some(object::is_collected);
-        (*class).tp_vectorcall = Some(stand_ins::construct_message);
-    }
-    keep_for_good(class);
-    Ok(())
+/// A message of the registered class for its role.
+#[inline(always)]
+pub fn new_message<'py>(
+    py: Python<'py>,
+    record: Record,
+    attached: Option<Object<'py>>,
+) -> PyResult<Object<'py>> {
+    Registry::get(py)?.messages.make(py, record, attached)
 }

@@ -1,19 +1,18 @@
 //! Work on many messages at once: filling a list, saving and comparing lists, and writing a `bytes` in place.
 
-use std::mem::MaybeUninit;
-
 use chatcodec_core::message::equality::all_equal;
-use chatcodec_core::message::output::{Chunks, Output};
+use chatcodec_core::message::output::Output;
 use chatcodec_core::message::record::Record;
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::sync::critical_section::{with_critical_section, with_critical_section2};
-use pyo3::types::{PyBytes, PyList, PyType};
+use pyo3::types::{PyList, PyType};
 
-use super::borrowing::Records;
-use super::gil::{detach_if_large, running_python};
-use super::object::Maker;
+use super::message::{Maker, record_of};
+use super::registry::Registry;
+use crate::ffi::Object;
+use crate::ffi::gil::running_python;
 
 /// An instance of a `list` subclass that holds the messages. Its `__init__` is not called.
 pub fn message_list<'py>(
@@ -21,7 +20,7 @@ pub fn message_list<'py>(
     records: impl ExactSizeIterator<Item = Record>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, count) = (class.py(), records.len());
-    let mut maker = Maker::new(py, count)?;
+    let mut maker = Maker::new(py, &Registry::get(py)?.messages, count);
     // SAFETY: the class is seen to be a list whose `__new__` only allocates, so skipping that is
     // sound. No Python code runs while the array is filled, and each item counts once it is written.
     unsafe {
@@ -99,50 +98,36 @@ pub fn equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> Option<bool
     })
 }
 
-/// The document, written straight into the result.
-#[inline]
-pub fn bytes<'py>(py: Python<'py>, output: &impl Chunks) -> PyResult<Bound<'py, PyBytes>> {
-    let length = output.length();
-    // SAFETY: a new `bytes` of this length has that many bytes to write, which only we can see.
-    let (result, mut room) = unsafe {
-        let result = ffi::PyBytes_FromStringAndSize(std::ptr::null(), length.cast_signed());
-        let result = Bound::from_owned_ptr_or_err(py, result)?.cast_into_unchecked::<PyBytes>();
-        let start = ffi::PyBytes_AsString(result.as_ptr()).cast::<MaybeUninit<u8>>();
-        (result, std::slice::from_raw_parts_mut(start, length))
-    };
-    detach_if_large(py, length, || {
-        prefer_huge_pages(room);
-        output.write(|piece| {
-            let place = room.split_off_mut(..piece.len()).expect("the length covers every piece");
-            match (place, piece) {
-                // Most glue is this short, and a call to copy it would cost more.
-                ([place], [byte]) => _ = place.write(*byte),
-                // SAFETY: `place` is exactly as long as `piece`, and is in another allocation.
-                (place, piece) => unsafe {
-                    place
-                        .as_mut_ptr()
-                        .cast::<u8>()
-                        .copy_from_nonoverlapping(piece.as_ptr(), piece.len());
-                },
-            }
-        });
-        assert!(room.is_empty(), "every byte is written");
-    });
-    Ok(result)
-}
+/// The record of each item of a list, or `None` for an item that is no message.
+#[derive(Clone)]
+struct Records<'a>(std::slice::Iter<'a, Object<'a>>);
 
-/// Faulting in fresh memory 4 KiB at a time costs more than the copy that fills it.
-#[cfg(target_os = "linux")]
-fn prefer_huge_pages(room: &mut [MaybeUninit<u8>]) {
-    const HUGE_PAGE: usize = 2 * 1024 * 1024;
-    if room.len() >= 2 * HUGE_PAGE {
-        let skipped = room.as_ptr().align_offset(HUGE_PAGE);
-        let pages = &mut room[skipped..];
-        let length = pages.len() - pages.len() % HUGE_PAGE;
-        // SAFETY: the range is ours, and this advice never changes its contents.
-        unsafe { libc::madvise(pages.as_mut_ptr().cast(), length, libc::MADV_HUGEPAGE) };
+impl<'a> Records<'a> {
+    /// # Safety
+    /// While this or a record is in use, the list's critical section must last, and this thread may
+    /// neither run Python code nor detach.
+    #[inline(always)]
+    unsafe fn of(list: &'a Bound<'a, PyList>) -> Self {
+        // SAFETY: for that long, the list keeps its array and its items. `Bound` is a transparent
+        // wrapper of the pointer.
+        let items = unsafe {
+            let items = (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item;
+            if list.is_empty() { &[] } else { std::slice::from_raw_parts(items.cast(), list.len()) }
+        };
+        Self(items.iter())
+    }
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> Option<&'a Record> {
+        record_of(self.0.as_slice().get(index)?)
     }
 }
 
-#[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages(_: &mut [MaybeUninit<u8>]) {}
+impl<'a> Iterator for Records<'a> {
+    type Item = Option<&'a Record>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next().map(record_of)
+    }
+}

@@ -6,23 +6,24 @@
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 
+use chatcodec_core::message::role::Role;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::{PyFunction, PyType};
+use pyo3::types::{PyDict, PyFunction, PySuper, PyType};
 
-use super::Object;
-use super::calls::{Arguments, attribute, call, guarded};
-use super::object::record_of;
-use super::registry::Registry;
-use super::slots::forever;
+use super::record::record_class;
+use crate::fast_path::Answer;
+use crate::ffi::Object;
+use crate::ffi::calls::{Arguments, attribute, call, guarded};
+use crate::ffi::classes::forever;
+use crate::objects::message::{MessageClasses, record_of};
+use crate::objects::registry::Registry;
 use crate::{constructors, parts, views};
-
-pub type Answer<'py> = PyResult<Option<Object<'py>>>;
 
 /// Define a class's `tp_vectorcall`, which is how Python passes arguments with no tuple or dict.
 macro_rules! constructor {
     ($name:ident, $stand_in:expr, $definition:expr) => {
-        pub(super) unsafe extern "C" fn $name(
+        unsafe extern "C" fn $name(
             class: *mut PyObject,
             values: *const *mut PyObject,
             count: usize,
@@ -118,14 +119,27 @@ macro_rules! method {
 
 /// The bound method that `Message`'s own hides.
 fn inherited<'py>(message: &Object<'py>, name: &std::ffi::CStr) -> PyResult<Object<'py>> {
-    let (py, other) = (message.py(), chatcodec_core::message::role::Role::Other);
-    // SAFETY: the registry keeps its classes for good.
-    let base = unsafe { Borrowed::from_ptr(py, Registry::get(py)?.class_for(other).0.cast()) };
-    attribute(&call(&py.get_type::<pyo3::types::PySuper>(), [&base, message])?, name)
+    let py = message.py();
+    let base = Registry::get(py)?.messages.class(py, Role::Other);
+    attribute(&call(&py.get_type::<PySuper>(), [base, message])?, name)
 }
 
-pub(super) fn install(message: &Bound<'_, PyType>, registry: &Registry) -> PyResult<()> {
-    let py = message.py();
+#[pyfunction]
+pub fn register(
+    classes: &Bound<'_, PyDict>,
+    values: &Bound<'_, PyDict>,
+    construct: Py<PyFunction>,
+    equals_other: Py<PyFunction>,
+) -> PyResult<()> {
+    // SAFETY: that is the layout of `Record`, whose `__new__` allocates nothing and cannot be replaced.
+    let messages = unsafe { MessageClasses::new(classes, &record_class(classes.py())?) }?;
+    install(classes.py(), Registry::install(messages, values, construct, equals_other)?)
+}
+
+fn install(py: Python<'_>, registry: &Registry) -> PyResult<()> {
+    let message = registry.messages.class(py, Role::Other);
+    let of_messages =
+        Role::ALL.map(|role| (registry.messages.class(py, role), construct_message as _));
     let constructors: [(_, ffi::vectorcallfunc); _] = [
         (registry.text.class(py), construct_prose),
         (registry.thinking.class(py), construct_prose),
@@ -133,7 +147,7 @@ pub(super) fn install(message: &Bound<'_, PyType>, registry: &Registry) -> PyRes
         (registry.result.class(py), construct_result),
         (registry.usage.class(py), construct_usage),
     ];
-    for (class, construct) in constructors {
+    for (class, construct) in constructors.into_iter().chain(of_messages) {
         // SAFETY: any class may have one, and its subclasses do not inherit it.
         unsafe { (*class.as_type_ptr()).tp_vectorcall = Some(construct) };
     }

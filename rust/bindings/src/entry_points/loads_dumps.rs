@@ -10,11 +10,10 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyType};
 
-use super::calls::{Arguments, guarded};
-use super::slots::forever;
-use super::slotted::offset_of;
-use super::stand_ins::Answer;
-use super::{Object, borrowing, checked_json, values};
+use crate::fast_path::Answer;
+use crate::ffi::calls::{Arguments, guarded};
+use crate::ffi::classes::{forever, offset_of};
+use crate::ffi::{Object, borrowing, checked_json, values};
 use crate::{documents, providers};
 
 /// Null, or from a box that is never freed. It is set before either function exists.

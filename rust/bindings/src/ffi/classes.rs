@@ -1,5 +1,7 @@
 //! Python classes with `__slots__` and nothing else, whose instances are made and read directly.
 
+use std::ffi::c_void;
+
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
@@ -102,7 +104,7 @@ unsafe extern "C" fn dealloc<const N: usize>(object: *mut PyObject) {
 
 /// Whether the class is a Python subclass of `base` whose instances take `size` bytes, and have no
 /// dict and no weak references. It reads the C fields, because a metaclass can fake the attributes.
-pub(super) fn has_layout(class: &Bound<'_, PyType>, base: &Bound<'_, PyType>, size: usize) -> bool {
+pub fn has_layout(class: &Bound<'_, PyType>, base: &Bound<'_, PyType>, size: usize) -> bool {
     // SAFETY: a live class keeps its bases alive, and the last of them, `object`, is immutable.
     unsafe {
         let (own, mut root) = (class.as_type_ptr(), class.as_type_ptr());
@@ -119,7 +121,7 @@ pub(super) fn has_layout(class: &Bound<'_, PyType>, base: &Bound<'_, PyType>, si
 }
 
 /// Where instances of the class keep an object slot.
-pub(super) fn offset_of(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
+pub fn offset_of(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
     let descriptor = class.getattr(slot)?;
     // SAFETY: it is read as a member descriptor only after its type is seen to be that.
     unsafe {
@@ -133,4 +135,9 @@ pub(super) fn offset_of(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize
         }
     }
     Err(PyTypeError::new_err(format!("the class needs a slot named {slot}")))
+}
+
+/// Python keeps pointers into a table for good.
+pub fn forever<T>(table: T) -> *mut c_void {
+    Box::into_raw(Box::new(table)).cast()
 }
