@@ -7,7 +7,7 @@ use chatcodec_core::memory::Buffer;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
 
-use crate::ffi::calls::caught;
+use crate::ffi::calls::catch_panics;
 use crate::ffi::{Object, values};
 
 const EACH_ITEM: &[u8] = b"*";
@@ -20,8 +20,8 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyo3(signature = (data, paths, /))]
 #[expect(clippy::needless_pass_by_value, clippy::disallowed_types, reason = "PyO3 extracts a Vec")]
 fn split_columns<'py>(py: Python<'py>, data: &[u8], paths: Vec<String>) -> PyResult<Object<'py>> {
-    caught(|| {
-        let (mut root, mut columns) = (Step::default(), Buffer::new());
+    catch_panics(|| {
+        let (mut root, mut columns) = (PathNode::default(), Buffer::new());
         for (number, path) in paths.iter().enumerate() {
             root.add(path, number);
             columns.push(Column::new(py, path)?);
@@ -49,13 +49,13 @@ fn split_columns<'py>(py: Python<'py>, data: &[u8], paths: Vec<String>) -> PyRes
 
 /// The paths as a tree, so that each object is gone through once.
 #[derive(Default)]
-struct Step<'a> {
+struct PathNode<'a> {
     key: &'a [u8],
     columns: Buffer<usize>,
     next: Buffer<Self>,
 }
 
-impl<'a> Step<'a> {
+impl<'a> PathNode<'a> {
     fn add(&mut self, path: &'a str, column: usize) {
         let mut step = self;
         // No value is deeper than this, and dropping the tree recurses through its depth.

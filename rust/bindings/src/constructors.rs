@@ -13,12 +13,12 @@ use chatcodec_core::message::usage::Usage;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::arguments::{Taker, flag, given};
-use crate::fast_path::{Answer, Taken, answer, usual};
+use crate::arguments::{Extractor, flag, non_none};
+use crate::fast_path::{FastResult, MaybeObject, attempt, or_decline};
 use crate::ffi::calls::Arguments;
 use crate::ffi::gil::concurrency;
 use crate::ffi::{Object, strings};
-use crate::objects::message::{attached_to, record_of};
+use crate::objects::message::{attachment_of, record_of};
 use crate::objects::registry::{Registry, new_message};
 use crate::scratch;
 
@@ -47,7 +47,7 @@ pub fn message<'py>(
     registry: &Registry,
     class: &Object<'py>,
     arguments: Arguments<'_, 'py>,
-) -> Answer<'py> {
+) -> MaybeObject<'py> {
     let Some(class_role) = registry.messages.role_of(class) else { return Ok(None) };
     let plain = match (
         arguments.bind(["role", "content"], usize::from(class_role != Role::Other)..2),
@@ -74,7 +74,7 @@ fn known_role(role: &Object<'_>) -> PyResult<Role> {
 }
 
 #[inline(always)]
-fn text_message<'py>(role: Role, content: &Object<'py>) -> Answer<'py> {
+fn text_message<'py>(role: Role, content: &Object<'py>) -> MaybeObject<'py> {
     let (py, Ok(text)) = (content.py(), content.cast::<PyString>()) else { return Ok(None) };
     let text = strings::points(text)?;
     let Some(record) = scratch::builder(py).text_message(role, text, concurrency(py)) else {
@@ -89,27 +89,27 @@ fn any_message<'py>(
     registry: &Registry,
     class_role: Role,
     arguments: Arguments<'_, 'py>,
-) -> Answer<'py> {
-    answer(|| {
+) -> MaybeObject<'py> {
+    attempt(|| {
         let takes_role = class_role == Role::Other;
         let [role, content, None, calls, reasoning, fields @ ..] =
-            usual(arguments.bind(PARAMETERS, usize::from(!takes_role)..2))?
+            or_decline(arguments.bind(PARAMETERS, usize::from(!takes_role)..2))?
         else {
-            return usual(None);
+            return or_decline(None);
         };
-        usual((role.is_some() == takes_role).then_some(()))?;
+        or_decline((role.is_some() == takes_role).then_some(()))?;
         let record = scratch::with_arena(py, |arena| {
-            let (taker, mut parts) = (Taker { registry, arena }, Buffer::new());
-            if let Some(text) = given(reasoning) {
-                parts.push(Body::Thinking(taker.string(text)?).into());
+            let (extractor, mut parts) = (Extractor { registry, arena }, Buffer::new());
+            if let Some(text) = non_none(reasoning) {
+                parts.push(Body::Thinking(extractor.string(text)?).into());
             }
-            content.map_or(Ok(()), |content| taker.content(content, &mut parts))?;
-            calls.map_or(Ok(()), |calls| taker.calls(calls, &mut parts))?;
+            content.map_or(Ok(()), |content| extractor.content(content, &mut parts))?;
+            calls.map_or(Ok(()), |calls| extractor.calls(calls, &mut parts))?;
             let mut draft = Draft::new(class_role, &parts);
-            set_fields(taker, role, &fields, &mut draft)?;
+            set_fields(extractor, role, &fields, &mut draft)?;
             build(py, &draft)
         })?;
-        usual((takes_role || record.role() == class_role).then_some(()))?;
+        or_decline((takes_role || record.role() == class_role).then_some(()))?;
         Ok(new_message(py, record, None)?)
     })
 }
@@ -118,26 +118,26 @@ pub fn replace<'py>(
     registry: &Registry,
     message: &Object<'py>,
     arguments: Arguments<'_, 'py>,
-) -> Answer<'py> {
-    answer(|| {
+) -> MaybeObject<'py> {
+    attempt(|| {
         let [role, content, new_parts, calls, reasoning, fields @ ..] =
-            usual(arguments.bind(PARAMETERS, 0..0))?;
-        let old = usual(record_of(message))?;
+            or_decline(arguments.bind(PARAMETERS, 0..0))?;
+        let old = or_decline(record_of(message))?;
         let record = scratch::with_arena(message.py(), |arena| {
-            let (taker, mut parts) = (Taker { registry, arena }, Buffer::new());
+            let (extractor, mut parts) = (Extractor { registry, arena }, Buffer::new());
             match new_parts {
-                Some(given) => taker.content(given, &mut parts)?,
+                Some(new) => extractor.content(new, &mut parts)?,
                 None => parts.extend(old.view().parts().iter()),
             }
             let is_thinking = |part: &Part| matches!(part.body, Body::Thinking(_));
             let is_call = |part: &Part| matches!(part.body, Body::Call(_));
             if let Some(text) = reasoning {
-                let text = taker.optional_string(text)?;
+                let text = extractor.optional_string(text)?;
                 let mut thoughts = parts.iter().filter(|part| is_thinking(part));
                 let (first, second) = (thoughts.next().map(|part| part.body), thoughts.next());
-                usual(second.is_none().then_some(()))?;
+                or_decline(second.is_none().then_some(()))?;
                 if first != text.map(Body::Thinking) {
-                    swap(
+                    replace_parts(
                         &mut parts,
                         is_thinking,
                         text.map(|text| Body::Thinking(text).into()).as_slice(),
@@ -147,17 +147,22 @@ pub fn replace<'py>(
             }
             if let Some(calls) = calls {
                 let (mut new, end) = (Buffer::new(), parts.len());
-                taker.calls(calls, &mut new)?;
-                swap(&mut parts, is_call, &new, end);
+                extractor.calls(calls, &mut new)?;
+                replace_parts(&mut parts, is_call, &new, end);
             }
             if let Some(content) = content {
                 let (mut new, first_call) = (Buffer::new(), parts.iter().position(is_call));
-                taker.content(content, &mut new)?;
-                let otherwise = first_call.unwrap_or(parts.len());
-                swap(&mut parts, |part| !is_thinking(part) && !is_call(part), &new, otherwise);
+                extractor.content(content, &mut new)?;
+                let default_position = first_call.unwrap_or(parts.len());
+                replace_parts(
+                    &mut parts,
+                    |part| !is_thinking(part) && !is_call(part),
+                    &new,
+                    default_position,
+                );
             }
             let mut draft = old.view().draft(&parts);
-            set_fields(taker, role, &fields, &mut draft)?;
+            set_fields(extractor, role, &fields, &mut draft)?;
             build(message.py(), &draft)
         })?;
         copy_of(message, old, record)
@@ -168,27 +173,27 @@ pub fn with_metadata<'py>(
     registry: &Registry,
     message: &Object<'py>,
     arguments: Arguments<'_, 'py>,
-) -> Answer<'py> {
-    answer(|| {
-        let old = usual(record_of(message).filter(|_| arguments.positional().is_empty()))?;
+) -> MaybeObject<'py> {
+    attempt(|| {
+        let old = or_decline(record_of(message).filter(|_| arguments.positional().is_empty()))?;
         let record = scratch::with_arena(message.py(), |arena| {
             let parts: Buffer<_> = old.view().parts().iter().collect();
-            let (taker, mut draft) = (Taker { registry, arena }, old.view().draft(&parts));
+            let (extractor, mut draft) = (Extractor { registry, arena }, old.view().draft(&parts));
             let (all, outcome) = arena.alloc_with(|out| {
                 out.extend_from_slice(draft.metadata.map_or(b"{}", |metadata| metadata.0));
                 arguments.keywords().try_for_each(|(key, value)| {
-                    let value = taker.free(value, None)?.unwrap_or(Json(b"null"));
+                    let value = extractor.free_form(value, None)?.unwrap_or(Json(b"null"));
                     out.pop();
                     let comma: &[u8] = if out.len() > 1 { b"," } else { b"" };
                     out.push_all(&[
                         comma,
                         b"\"",
-                        taker.string(key)?.bytes(),
+                        extractor.string(key)?.bytes(),
                         b"\":",
                         value.0,
                         b"}",
                     ]);
-                    Taken::Ok(())
+                    FastResult::Ok(())
                 })
             });
             outcome?;
@@ -204,11 +209,11 @@ pub fn with_metadata<'py>(
 
 #[inline(always)]
 fn set_fields<'a>(
-    taker: Taker<'a>,
+    extractor: Extractor<'a>,
     role: Option<&Object<'_>>,
     fields: &Fields<'_, '_>,
     draft: &mut Draft<'a>,
-) -> Taken<()> {
+) -> FastResult<()> {
     let [
         id,
         usage,
@@ -222,11 +227,11 @@ fn set_fields<'a>(
         extensions,
     ] = *fields;
     if let Some(role) = role {
-        draft.role = taker.string(role)?;
+        draft.role = extractor.string(role)?;
     }
     if let Some(usage) = usage {
         // An equal one keeps the members of later versions.
-        let usage = taker.usage(usage)?;
+        let usage = extractor.usage(usage)?;
         if usage != draft.usage.map(|old| Usage { unknown_members: b"", ..old }) {
             draft.usage = usage;
         }
@@ -238,7 +243,7 @@ fn set_fields<'a>(
         (&mut draft.stop_reason, stop_reason),
     ] {
         if let Some(value) = value {
-            *place = taker.optional_string(value)?;
+            *place = extractor.optional_string(value)?;
         }
     }
     for (place, value) in
@@ -252,33 +257,34 @@ fn set_fields<'a>(
         (&mut draft.extensions, extensions, Type::Object),
     ] {
         if let Some(value) = value {
-            *place = taker.free(value, Some(kind))?;
+            *place = extractor.free_form(value, Some(kind))?;
         }
     }
     Ok(())
 }
 
 /// Put `new` where the first old part stood. Equal parts keep their interleaving.
-fn swap<'a>(
+fn replace_parts<'a>(
     parts: &mut Buffer<Part<'a>>,
     is_old: impl Fn(&Part) -> bool,
     new: &[Part<'a>],
-    otherwise: usize,
+    default_position: usize,
 ) {
     let (old, kept): (Buffer<_>, Buffer<_>) = parts.iter().copied().partition(&is_old);
     if !equal_parts(&old, new) {
-        let (before, after) = kept.split_at(parts.iter().position(is_old).unwrap_or(otherwise));
+        let (before, after) =
+            kept.split_at(parts.iter().position(is_old).unwrap_or(default_position));
         *parts = Buffer::concat(&[before, new, after]);
     }
 }
 
 #[inline(always)]
-fn build(py: Python<'_>, draft: &Draft<'_>) -> Taken<Record> {
+fn build(py: Python<'_>, draft: &Draft<'_>) -> FastResult<Record> {
     Ok(scratch::builder(py).build(draft, concurrency(py))?)
 }
 
 /// An equal value keeps its old spelling.
-fn copy_of<'py>(message: &Object<'py>, old: &Record, new: Record) -> Taken<Object<'py>> {
+fn copy_of<'py>(message: &Object<'py>, old: &Record, new: Record) -> FastResult<Object<'py>> {
     let is_same = equal(old, &new) && old.view().id() == new.view().id();
-    Ok(new_message(message.py(), if is_same { old.clone() } else { new }, attached_to(message))?)
+    Ok(new_message(message.py(), if is_same { old.clone() } else { new }, attachment_of(message))?)
 }

@@ -10,7 +10,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
 
-use crate::ffi::calls::caught;
+use crate::ffi::calls::catch_panics;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::{Object, new_bytes, values};
 use crate::objects::lists;
@@ -36,12 +36,12 @@ fn decode<'py>(
     claimed: bool,
 ) -> PyResult<Object<'py>> {
     let py = list_class.py();
-    caught(|| {
+    catch_panics(|| {
         let document = detach_if_large(py, data.len(), || document::decode(data, claimed))
             .map_err(|error| errors::decode_error(py, &error, data))?;
         let metadata = document.metadata.filter(|json| !Json(json).is_blank());
         let metadata = to_python::metadata(py, metadata.as_deref());
-        values::tuple(py, 2, [listed(list_class, document.messages), Ok(metadata)])
+        values::tuple(py, 2, [to_list(list_class, document.messages), Ok(metadata)])
     })
 }
 
@@ -54,13 +54,13 @@ fn decode_run<'py>(
     lines: bool,
     claimed: bool,
 ) -> PyResult<Object<'py>> {
-    caught(|| {
+    catch_panics(|| {
         let (messages, end) = document::decode_run(data, start, lines, claimed);
-        values::tuple(py, 2, [listed(&py.get_type::<PyList>(), messages), values::int(py, end)])
+        values::tuple(py, 2, [to_list(&py.get_type::<PyList>(), messages), values::int(py, end)])
     })
 }
 
-pub fn listed<'py>(list_class: &Bound<'py, PyType>, messages: Packed) -> PyResult<Object<'py>> {
+pub fn to_list<'py>(list_class: &Bound<'py, PyType>, messages: Packed) -> PyResult<Object<'py>> {
     lists::message_list(list_class, messages.into_records().into_iter())
 }
 
@@ -81,20 +81,20 @@ pub fn load_small<'py>(
         if may_be_stored(data)
             && let Ok(read) = document::decode(data, false)
         {
-            return Ok(Some((listed(list_class, read.messages)?, read.metadata)));
+            return Ok(Some((to_list(list_class, read.messages)?, read.metadata)));
         }
     }
     let Ok(read) = read(data, format, None, &[]) else { return Ok(None) };
-    Ok(Some((listed(list_class, read.messages)?, read.metadata)))
+    Ok(Some((to_list(list_class, read.messages)?, read.metadata)))
 }
 
 /// The document that `fill` makes of the messages, unless it gives up.
 #[inline(always)]
-fn written<'py>(
+fn write_document<'py>(
     messages: &Bound<'py, PyList>,
     fill: impl FnOnce(&mut Output) -> Option<()>,
 ) -> PyResult<Option<Bound<'py, PyBytes>>> {
-    caught(|| {
+    catch_panics(|| {
         scratch::with_output(messages.py(), |output| {
             fill(output).map(|()| new_bytes::from_chunks(messages.py(), output)).transpose()
         })
@@ -104,7 +104,7 @@ fn written<'py>(
 /// The messages as an array, or `None` if the list holds anything else.
 #[inline]
 pub fn array<'py>(messages: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyBytes>>> {
-    written(messages, |output| {
+    write_document(messages, |output| {
         output.framing.push(b'[');
         lists::push_messages(messages, b',', output).map(|()| output.framing.push(b']'))
     })
@@ -117,7 +117,7 @@ fn encode<'py>(
     metadata: Option<&[u8]>,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let Some(metadata) = metadata else { return array(messages)?.ok_or_else(not_messages) };
-    let envelope = written(messages, |output| {
+    let envelope = write_document(messages, |output| {
         output.framing.extend_from_slice(b"{\"messages\":[");
         lists::push_messages(messages, b',', output)?;
         output.framing.push_all(&[b"],\"metadata\":", metadata, b"}"]);
@@ -129,7 +129,7 @@ fn encode<'py>(
 #[pyfunction]
 #[pyo3(signature = (messages, /))]
 fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyBytes>> {
-    let lines = written(messages, |output| {
+    let lines = write_document(messages, |output| {
         lists::push_messages(messages, b'\n', output)?;
         output.framing.extend(output.has_messages().then_some(b'\n'));
         Some(())
@@ -140,7 +140,7 @@ fn encode_lines<'py>(messages: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyByt
 #[pyfunction]
 #[pyo3(signature = (left, right, /))]
 fn lists_equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> PyResult<Option<bool>> {
-    caught(|| Ok(lists::equal(left, right)))
+    catch_panics(|| Ok(lists::equal(left, right)))
 }
 
 fn not_messages() -> PyErr {

@@ -20,7 +20,7 @@ pub fn decode_error(py: Python<'_>, error: &Error, input: &[u8]) -> PyErr {
         Kind::Foreign => (c"FormatError", None),
     };
     let line = input[..error.offset()].split(|byte| *byte == b'\n').count();
-    raised(|| {
+    to_error(|| {
         let (offset, line) = (values::int(py, error.offset())?, values::int(py, line)?);
         let (reason, path) = (text(py, error.reason())?, text(py, &error.path())?);
         let made = call(&imported(py, MODULE, class)?, [&reason, &path, &offset, &line])?;
@@ -32,7 +32,7 @@ pub fn decode_error(py: Python<'_>, error: &Error, input: &[u8]) -> PyErr {
 #[cold]
 pub fn encode_error(py: Python<'_>, error: &Error, advice: &str) -> PyErr {
     let class = if error.kind() == Kind::Limit { c"BuildLimitError" } else { c"EncodeError" };
-    raised(|| {
+    to_error(|| {
         let (reason, path) = (text(py, error.reason())?, text(py, &error.path())?);
         let made = call(&imported(py, MODULE, class)?, [&reason, &path])?;
         call(&attribute(&made, c"_advise")?, [&text(py, advice)?])
@@ -43,6 +43,6 @@ fn text<'py>(py: Python<'py>, text: &str) -> PyResult<Object<'py>> {
     PyString::from_bytes(py, text.as_bytes()).map(Bound::into_any)
 }
 
-fn raised<'py>(make: impl FnOnce() -> PyResult<Object<'py>>) -> PyErr {
+fn to_error<'py>(make: impl FnOnce() -> PyResult<Object<'py>>) -> PyErr {
     make().map_or_else(|failure| failure, PyErr::from_value)
 }

@@ -2,39 +2,39 @@ use pyo3::prelude::*;
 
 use crate::ffi::Object;
 
-pub type Answer<'py> = PyResult<Option<Object<'py>>>;
+pub type MaybeObject<'py> = PyResult<Option<Object<'py>>>;
 
-pub enum Stop {
+pub enum Exit {
     /// The Python twin is to take the call.
-    Unusual,
+    Declined,
     Raised(Box<PyErr>),
 }
 
-impl From<PyErr> for Stop {
+impl From<PyErr> for Exit {
     #[cold]
     fn from(error: PyErr) -> Self {
         Self::Raised(Box::new(error))
     }
 }
 
-impl From<chatcodec_core::error::Error> for Stop {
+impl From<chatcodec_core::error::Error> for Exit {
     fn from(_: chatcodec_core::error::Error) -> Self {
-        Self::Unusual
+        Self::Declined
     }
 }
 
-pub type Taken<T> = Result<T, Stop>;
+pub type FastResult<T> = Result<T, Exit>;
 
 #[inline(always)]
-pub fn usual<T>(value: Option<T>) -> Taken<T> {
-    value.ok_or(Stop::Unusual)
+pub fn or_decline<T>(value: Option<T>) -> FastResult<T> {
+    value.ok_or(Exit::Declined)
 }
 
 #[inline(always)]
-pub fn answer<'py>(work: impl FnOnce() -> Taken<Object<'py>>) -> Answer<'py> {
+pub fn attempt<'py>(work: impl FnOnce() -> FastResult<Object<'py>>) -> MaybeObject<'py> {
     match work() {
         Ok(made) => Ok(Some(made)),
-        Err(Stop::Unusual) => Ok(None),
-        Err(Stop::Raised(error)) => Err(*error),
+        Err(Exit::Declined) => Ok(None),
+        Err(Exit::Raised(error)) => Err(*error),
     }
 }

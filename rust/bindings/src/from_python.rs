@@ -36,7 +36,7 @@ pub fn try_encode(value: &Bound<'_, PyAny>, out: &mut Buffer) -> PyResult<bool> 
     }
 }
 
-fn write(value: &Bound<'_, PyAny>, out: &mut Buffer) -> Written {
+fn write(value: &Bound<'_, PyAny>, out: &mut Buffer) -> WriteResult {
     let mut writer = Writer {
         out,
         outermost: None,
@@ -71,15 +71,15 @@ impl From<Error> for Failure {
 }
 
 impl Failure {
-    fn placed(self, place: impl FnOnce(Error) -> Error) -> Self {
+    fn map_error(self, add_step: impl FnOnce(Error) -> Error) -> Self {
         Self(Box::new(match *self.0 {
-            Cause::Refused(error, advice) => Cause::Refused(place(error), advice),
+            Cause::Refused(error, advice) => Cause::Refused(add_step(error), advice),
             raised @ Cause::Raised(_) => raised,
         }))
     }
 }
 
-type Written = Result<(), Failure>;
+type WriteResult = Result<(), Failure>;
 
 struct Writer<'a> {
     out: &'a mut Buffer,
@@ -122,7 +122,7 @@ impl Drop for StackClaim {
 }
 
 impl Writer<'_> {
-    fn value(&mut self, value: &Bound<'_, PyAny>) -> Written {
+    fn value(&mut self, value: &Bound<'_, PyAny>) -> WriteResult {
         if let Ok(text) = value.cast::<PyString>() {
             self.string(text)?;
         } else if value.is_none() {
@@ -166,15 +166,15 @@ impl Writer<'_> {
         Ok(flags)
     }
 
-    fn integer(&mut self, value: &Bound<'_, PyInt>) -> Written {
+    fn integer(&mut self, value: &Bound<'_, PyInt>) -> WriteResult {
         if let Some(small) = values::as_i64(value) {
             self.out.extend_from_slice(itoa::Buffer::new().format(small).as_bytes());
             return Ok(());
         }
         self.before_python()?;
         let int = value.py().get_type::<PyInt>();
-        let first_too_long = PyInt::new(value.py(), 10).pow(MAX_DIGITS, value.py().None())?;
-        if call(&attribute(&int, c"__abs__")?, [value])?.ge(first_too_long)? {
+        let smallest_too_long = PyInt::new(value.py(), 10).pow(MAX_DIGITS, value.py().None())?;
+        if call(&attribute(&int, c"__abs__")?, [value])?.ge(smallest_too_long)? {
             return Err(Error::new(Kind::Limit, TOO_MANY_DIGITS).into());
         }
         let digits: String = call(&attribute(&int, c"__repr__")?, [value])?.extract()?;
@@ -182,7 +182,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn float(&mut self, value: f64) -> Written {
+    fn float(&mut self, value: f64) -> WriteResult {
         if !value.is_finite() {
             let found = if value.is_nan() { "NaN" } else { "infinity" };
             return Err(Error::invalid(format!("expected a finite number, found {found}")).into());
@@ -191,7 +191,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn mapping(&mut self, mapping: &Bound<'_, PyAny>) -> Written {
+    fn mapping(&mut self, mapping: &Bound<'_, PyAny>) -> WriteResult {
         self.before_python()?;
         if !is_instance(mapping, &imported(mapping.py(), c"collections.abc", c"Mapping")?)? {
             return Err(not_json(mapping)?);
@@ -202,7 +202,7 @@ impl Writer<'_> {
         self.object(mapping, pairs.collect::<PyResult<Buffer<_>>>()?.into_iter())
     }
 
-    fn dict(&mut self, dict: &Bound<'_, PyDict>) -> Written {
+    fn dict(&mut self, dict: &Bound<'_, PyDict>) -> WriteResult {
         borrowing::with_items(dict, |items| self.object(dict, items))
     }
 
@@ -210,10 +210,10 @@ impl Writer<'_> {
         &mut self,
         container: &Bound<'py, PyAny>,
         items: impl Iterator<Item = Bound<'py, PyAny>>,
-    ) -> Written {
+    ) -> WriteResult {
         self.open(container, b'[')?;
         for (index, item) in items.enumerate() {
-            self.value(&item).map_err(|failure| failure.placed(|error| error.in_item(index)))?;
+            self.value(&item).map_err(|failure| failure.map_error(|error| error.in_item(index)))?;
             self.out.push(b',');
         }
         self.close(b']');
@@ -224,7 +224,7 @@ impl Writer<'_> {
         &mut self,
         container: &Bound<'py, PyAny>,
         members: impl Iterator<Item = (Bound<'py, PyAny>, Bound<'py, PyAny>)>,
-    ) -> Written {
+    ) -> WriteResult {
         self.open(container, b'{')?;
         for (key, item) in members {
             let Ok(name) = key.cast::<PyString>() else {
@@ -236,15 +236,16 @@ impl Writer<'_> {
                 || !key.is_exact_instance_of::<PyString>();
             let end = self.out.len() - 1;
             self.out.push(b':');
-            self.value(&item)
-                .map_err(|failure| failure.placed(|error| error.in_key(&self.out[start..end])))?;
+            self.value(&item).map_err(|failure| {
+                failure.map_error(|error| error.in_key(&self.out[start..end]))
+            })?;
             self.out.push(b',');
         }
         self.close(b'}');
         Ok(())
     }
 
-    fn open(&mut self, container: &Bound<'_, PyAny>, bracket: u8) -> Written {
+    fn open(&mut self, container: &Bound<'_, PyAny>, bracket: u8) -> WriteResult {
         let address = container.as_ptr().addr();
         if self.outermost == Some(address) || self.parents.contains(&address) {
             return Err(Error::invalid("expected a JSON value, found a cycle").into());

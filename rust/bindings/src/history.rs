@@ -13,11 +13,11 @@ use chatcodec_core::message::views::View;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyList, PyString};
 
-use crate::fast_path::{Answer, Taken, answer, usual};
-use crate::ffi::calls::caught;
+use crate::fast_path::{FastResult, MaybeObject, attempt, or_decline};
+use crate::ffi::calls::catch_panics;
 use crate::ffi::gil::concurrency;
 use crate::ffi::{Object, borrowing, values};
-use crate::objects::message::{attached_to, record_of};
+use crate::objects::message::{attachment_of, record_of};
 use crate::objects::registry::{Registry, new_message};
 use crate::{scratch, text, to_python};
 
@@ -37,14 +37,14 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[inline(always)]
 pub fn with_views<'py>(
     list: &Bound<'py, PyList>,
-    work: impl FnOnce(&[Object<'py>], &[View<'_>]) -> Taken<Object<'py>>,
-) -> Answer<'py> {
-    caught(|| {
-        answer(|| {
+    work: impl FnOnce(&[Object<'py>], &[View<'_>]) -> FastResult<Object<'py>>,
+) -> MaybeObject<'py> {
+    catch_panics(|| {
+        attempt(|| {
             let items = borrowing::snapshot(list)?;
             let mut views = Buffer::with_capacity(items.len());
             for item in items.as_slice() {
-                views.push(usual(record_of(item))?.view());
+                views.push(or_decline(record_of(item))?.view());
             }
             work(items.as_slice(), &views)
         })
@@ -58,7 +58,7 @@ fn build(py: Python<'_>, draft: &Draft<'_>) -> chatcodec_core::error::Result<Rec
 /// Each problem's `index`, `call_id` and `kind`.
 #[pyfunction]
 #[pyo3(signature = (messages, /))]
-fn check<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+fn check<'py>(messages: &Bound<'py, PyList>) -> MaybeObject<'py> {
     let py = messages.py();
     with_views(messages, |_, views| {
         let found = problems::check(views).into_iter().map(|problem| {
@@ -72,7 +72,7 @@ fn check<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
 
 #[pyfunction]
 #[pyo3(signature = (messages, /))]
-fn repair<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+fn repair<'py>(messages: &Bound<'py, PyList>) -> MaybeObject<'py> {
     let py = messages.py();
     with_views(messages, |items, views| {
         let Some(repaired) = repairing::repair(views, |draft| build(py, draft))? else {
@@ -80,7 +80,9 @@ fn repair<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
         };
         let objects = repaired.into_iter().map(|message| match message {
             Repaired::Kept(index) => Ok(items[index].clone()),
-            Repaired::Changed(index, record) => new_message(py, record, attached_to(&items[index])),
+            Repaired::Changed(index, record) => {
+                new_message(py, record, attachment_of(&items[index]))
+            }
             Repaired::Added(record) => new_message(py, record, None),
         });
         Ok(values::list(py, objects)?.into_any())
@@ -89,7 +91,7 @@ fn repair<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
 
 #[pyfunction]
 #[pyo3(signature = (messages, /))]
-fn for_model<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+fn for_model<'py>(messages: &Bound<'py, PyList>) -> MaybeObject<'py> {
     let py = messages.py();
     with_views(messages, |items, views| {
         let list = values::list(py, [])?;
@@ -100,7 +102,7 @@ fn for_model<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
                 Sent::AsReply => {
                     let parts: Buffer<_> = view.parts().iter().collect();
                     let reply = Draft { role: Role::Assistant.json_str(), ..view.draft(&parts) };
-                    list.append(new_message(py, build(py, &reply)?, attached_to(item))?)?;
+                    list.append(new_message(py, build(py, &reply)?, attachment_of(item))?)?;
                 }
             }
         }
@@ -114,7 +116,7 @@ fn oldest_fitting<'py>(
     messages: &Bound<'py, PyList>,
     messages_left: f64,
     tokens_left: f64,
-) -> Answer<'py> {
+) -> MaybeObject<'py> {
     with_views(messages, |_, views| {
         Ok(values::int(messages.py(), trimming::oldest_fitting(views, messages_left, tokens_left))?)
     })
@@ -122,7 +124,7 @@ fn oldest_fitting<'py>(
 
 #[pyfunction]
 #[pyo3(signature = (messages, max_tokens, /))]
-fn fits_whole<'py>(messages: &Bound<'py, PyList>, max_tokens: f64) -> Answer<'py> {
+fn fits_whole<'py>(messages: &Bound<'py, PyList>, max_tokens: f64) -> MaybeObject<'py> {
     with_views(messages, |_, views| {
         let fits = fitting::fits_whole(views, max_tokens);
         Ok(PyBool::new(messages.py(), fits).to_owned().into_any())
@@ -131,7 +133,7 @@ fn fits_whole<'py>(messages: &Bound<'py, PyList>, max_tokens: f64) -> Answer<'py
 
 #[pyfunction]
 #[pyo3(signature = (messages, /))]
-fn outline<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+fn outline<'py>(messages: &Bound<'py, PyList>) -> MaybeObject<'py> {
     let py = messages.py();
     with_views(messages, |_, views| {
         let flags = fitting::outline(views).into_iter().map(|flag| values::int(py, flag));
@@ -141,7 +143,7 @@ fn outline<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
 
 #[pyfunction]
 #[pyo3(signature = (messages, /))]
-fn estimates<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+fn estimates<'py>(messages: &Bound<'py, PyList>) -> MaybeObject<'py> {
     let (py, mut estimator) = (messages.py(), trimming::Estimator::default());
     with_views(messages, |_, views| {
         let tokens = views.iter().map(|view| values::int(py, estimator.tokens(*view)));
@@ -151,7 +153,7 @@ fn estimates<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
 
 #[pyfunction]
 #[pyo3(signature = (messages, start, /))]
-fn tail_from<'py>(messages: &Bound<'py, PyList>, start: usize) -> Answer<'py> {
+fn tail_from<'py>(messages: &Bound<'py, PyList>, start: usize) -> MaybeObject<'py> {
     with_views(messages, |items, views| {
         let kept = trimming::tail_from(views, start).into_iter();
         Ok(values::list(messages.py(), kept.map(|index| Ok(items[index].clone())))?.into_any())
@@ -160,14 +162,14 @@ fn tail_from<'py>(messages: &Bound<'py, PyList>, start: usize) -> Answer<'py> {
 
 #[pyfunction]
 #[pyo3(signature = (messages, /))]
-fn total_usage<'py>(messages: &Bound<'py, PyList>) -> Answer<'py> {
+fn total_usage<'py>(messages: &Bound<'py, PyList>) -> MaybeObject<'py> {
     let py = messages.py();
     with_views(messages, |_, views| {
         let mut each = views
             .iter()
             .filter(|view| view.role() == Role::Assistant)
             .filter_map(|view| view.usage());
-        let total = usual(each.try_fold(Usage::default(), |total, more| total.plus(&more)))?;
+        let total = or_decline(each.try_fold(Usage::default(), |total, more| total.plus(&more)))?;
         Ok(to_python::usage(py, Registry::get(py)?, &total)?)
     })
 }

@@ -29,7 +29,7 @@ use pyo3::exceptions::{PyModuleNotFoundError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::entry_points::{loads_dumps, members, record};
-use crate::ffi::calls::caught;
+use crate::ffi::calls::catch_panics;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::{Object, values};
 use crate::objects::registry::new_message;
@@ -46,10 +46,10 @@ fn uuid7_at<'py>(unix_ms: &Object<'py>) -> PyResult<Object<'py>> {
 #[pyfunction]
 #[pyo3(signature = (value, /))]
 fn encode_json<'py>(value: &Object<'py>) -> PyResult<Object<'py>> {
-    caught(|| {
-        scratch::with_bytes(value.py(), |spelled| {
-            from_python::encode(value, spelled)?;
-            values::bytes(value.py(), spelled)
+    catch_panics(|| {
+        scratch::with_bytes(value.py(), |canonical| {
+            from_python::encode(value, canonical)?;
+            values::bytes(value.py(), canonical)
         })
     })
 }
@@ -57,25 +57,25 @@ fn encode_json<'py>(value: &Object<'py>) -> PyResult<Object<'py>> {
 #[pyfunction]
 #[pyo3(signature = (data, /))]
 fn decode_json<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Object<'py>> {
-    with_respelled(py, data, |json| to_python::value(py, json))
+    with_normalized(py, data, |json| to_python::value(py, json))
 }
 
 #[pyfunction]
 #[pyo3(signature = (data, /))]
 fn comparison_form<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Object<'py>> {
-    with_respelled(py, data, |json| values::bytes(py, &equality::comparison_form(json)))
+    with_normalized(py, data, |json| values::bytes(py, &equality::comparison_form(json)))
 }
 
-fn with_respelled<T>(
+fn with_normalized<T>(
     py: Python<'_>,
     data: &[u8],
     then: impl FnOnce(Json<'_>) -> PyResult<T>,
 ) -> PyResult<T> {
-    caught(|| {
-        scratch::with_bytes(py, |spelled| {
-            detach_if_large(py, data.len(), || normalize::normalize(data, spelled))
+    catch_panics(|| {
+        scratch::with_bytes(py, |canonical| {
+            detach_if_large(py, data.len(), || normalize::normalize(data, canonical))
                 .map_err(|error| errors::decode_error(py, &error, data))?;
-            then(Json(spelled))
+            then(Json(canonical))
         })
     })
 }
@@ -87,7 +87,7 @@ fn decode_message<'py>(
     data: &[u8],
     attached: Option<Object<'py>>,
 ) -> PyResult<Object<'py>> {
-    caught(|| {
+    catch_panics(|| {
         let record = document::decode_message(data)
             .map_err(|error| errors::decode_error(py, &error, data))?;
         new_message(py, record, attached)

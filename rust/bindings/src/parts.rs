@@ -11,25 +11,25 @@ use chatcodec_core::message::vocabulary::USAGE_KEYS;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString, PyTuple};
 
-use crate::arguments::{Taker, count, flag, given};
-use crate::fast_path::{Answer, Stop, Taken, answer, usual};
+use crate::arguments::{Extractor, count, flag, non_none};
+use crate::fast_path::{Exit, FastResult, MaybeObject, attempt, or_decline};
 use crate::ffi::calls::Arguments;
 use crate::ffi::{Object, checked_json, strings, values};
 use crate::objects::registry::Registry;
 use crate::{from_python, scratch, to_python};
 
-pub fn new_prose<'py>(
+pub fn new_text<'py>(
     classes: &Registry,
     class: &Object<'py>,
     arguments: Arguments<'_, 'py>,
-) -> Answer<'py> {
-    answer(|| {
+) -> MaybeObject<'py> {
+    attempt(|| {
         let (py, [text, extensions]) =
-            (class.py(), usual(arguments.bind(["text", "extensions"], 0..1))?);
-        let made = usual(
+            (class.py(), or_decline(arguments.bind(["text", "extensions"], 0..1))?);
+        let made = or_decline(
             [&classes.text, &classes.thinking].into_iter().find(|made| class.is(made.class(py))),
         )?;
-        Ok(made.make(py, [checked_text(usual(text)?)?, rest(py, extensions)?])?)
+        Ok(made.make(py, [checked_text(or_decline(text)?)?, rest(py, extensions)?])?)
     })
 }
 
@@ -37,24 +37,27 @@ pub fn new_call<'py>(
     classes: &Registry,
     class: &Object<'py>,
     arguments: Arguments<'_, 'py>,
-) -> Answer<'py> {
-    answer(|| {
+) -> MaybeObject<'py> {
+    attempt(|| {
         let (py, parameters) = (class.py(), ["id", "name", "arguments", "extensions"]);
-        let [id, name, arguments, extensions] = usual(arguments.bind(parameters, 0..3))?;
-        usual(class.is(classes.call.class(py)).then_some(()))?;
-        let (id, name) = (optional_text(py, Some(usual(id)?))?, checked_text(usual(name)?)?);
-        let arguments = match given(arguments) {
+        let [id, name, arguments, extensions] = or_decline(arguments.bind(parameters, 0..3))?;
+        or_decline(class.is(classes.call.class(py)).then_some(()))?;
+        let (id, name) =
+            (optional_text(py, Some(or_decline(id)?))?, checked_text(or_decline(name)?)?);
+        let arguments = match non_none(arguments) {
             None => checked_json::new(py, Json(b"{}")),
             Some(text) if text.is_instance_of::<PyString>() => scratch::with_arena(py, |arena| {
                 match part::Arguments::from_text(
-                    Taker { registry: classes, arena }.string(text)?,
+                    Extractor { registry: classes, arena }.string(text)?,
                     arena,
                 ) {
                     part::Arguments::Object(object) => Ok(checked_json::new(py, object)),
-                    part::Arguments::Invalid(_) => Err(Stop::Unusual),
+                    part::Arguments::Invalid(_) => Err(Exit::Declined),
                 }
             })?,
-            Some(object) => frozen(object, Some(Type::Object), |json| checked_json::new(py, json))?,
+            Some(object) => {
+                encode_with(object, Some(Type::Object), |json| checked_json::new(py, json))?
+            }
         };
         Ok(classes.call.make(py, [id, name, arguments, values::none(py), rest(py, extensions)?])?)
     })
@@ -64,20 +67,20 @@ pub fn new_result<'py>(
     classes: &Registry,
     class: &Object<'py>,
     arguments: Arguments<'_, 'py>,
-) -> Answer<'py> {
-    answer(|| {
+) -> MaybeObject<'py> {
+    attempt(|| {
         let (py, parameters) =
             (class.py(), ["id", "name", "value", "content", "is_error", "extensions"]);
         let [id, name, value, content, is_error, extensions] =
-            usual(arguments.bind(parameters, 0..3))?;
-        usual(class.is(classes.result.class(py)).then_some(()))?;
-        let value =
-            given(value).map(|value| frozen(value, None, |json| checked_json::new(py, json)));
+            or_decline(arguments.bind(parameters, 0..3))?;
+        or_decline(class.is(classes.result.class(py)).then_some(()))?;
+        let value = non_none(value)
+            .map(|value| encode_with(value, None, |json| checked_json::new(py, json)));
         let slots = [
-            optional_text(py, Some(usual(id)?))?,
+            optional_text(py, Some(or_decline(id)?))?,
             optional_text(py, name)?,
             value.unwrap_or_else(|| Ok(values::none(py)))?,
-            given(content)
+            non_none(content)
                 .map_or(Ok(values::none(py)), |content| result_content(classes, content))?,
             values::boolean(py, is_error.map_or(Ok(false), flag)?),
             rest(py, extensions)?,
@@ -87,22 +90,22 @@ pub fn new_result<'py>(
 }
 
 /// A tuple of the parts in a string, a part or a flat list of them, or `None` if there are none.
-fn result_content<'py>(classes: &Registry, content: &Object<'py>) -> Taken<Object<'py>> {
+fn result_content<'py>(classes: &Registry, content: &Object<'py>) -> FastResult<Object<'py>> {
     let py = content.py();
     let part = |item: Object<'py>| {
         if item.is_instance_of::<PyString>() {
             return Ok(classes.text.make(py, [checked_text(&item)?, values::none(py)])?);
         }
         let is_media = classes.media.iter().any(|class| class.is_class_of(&item));
-        usual(
+        or_decline(
             (is_media || classes.text.is_class_of(&item) || classes.raw.is_class_of(&item))
                 .then_some(item),
         )
     };
     let parts: Buffer<_> = if let Ok(list) = content.cast_exact::<PyList>() {
-        list.iter().map(part).collect::<Taken<_>>()?
+        list.iter().map(part).collect::<FastResult<_>>()?
     } else if let Ok(tuple) = content.cast_exact::<PyTuple>() {
-        tuple.iter().map(part).collect::<Taken<_>>()?
+        tuple.iter().map(part).collect::<FastResult<_>>()?
     } else {
         return Ok(values::tuple(py, 1, [Ok(part(content.clone())?)])?);
     };
@@ -116,32 +119,34 @@ pub fn new_usage<'py>(
     classes: &Registry,
     class: &Object<'py>,
     arguments: Arguments<'_, 'py>,
-) -> Answer<'py> {
-    answer(|| {
+) -> MaybeObject<'py> {
+    attempt(|| {
         let parameters =
             std::array::from_fn(|at| if at == COUNTS { "cost" } else { USAGE_KEYS[at] });
-        let [counts @ .., cost]: [_; COUNTS + 1] = usual(arguments.bind(parameters, 0..2))?;
+        let [counts @ .., cost]: [_; COUNTS + 1] = or_decline(arguments.bind(parameters, 0..2))?;
         // Rounding a cost is `decimal`'s work.
-        usual((given(cost).is_none() && class.is(classes.usage.class(class.py()))).then_some(()))?;
+        or_decline(
+            (non_none(cost).is_none() && class.is(classes.usage.class(class.py()))).then_some(()),
+        )?;
         let mut usage = Usage::default();
         for (place, argument) in usage.counts.iter_mut().zip(counts) {
-            *place = given(argument).map_or(Ok(0), count)?;
+            *place = non_none(argument).map_or(Ok(0), count)?;
         }
         Ok(to_python::usage(class.py(), classes, &usage.completed()?)?)
     })
 }
 
 #[inline]
-pub fn arguments<'py>(classes: &Registry, call: &Object<'py>) -> Answer<'py> {
-    classes.call.slot(call, 2).as_ref().map_or(Ok(None), thawed)
+pub fn arguments<'py>(classes: &Registry, call: &Object<'py>) -> MaybeObject<'py> {
+    classes.call.slot(call, 2).as_ref().map_or(Ok(None), decode_slot)
 }
 
-pub fn value<'py>(classes: &Registry, result: &Object<'py>) -> Answer<'py> {
-    classes.result.slot(result, 2).as_ref().map_or(Ok(None), thawed)
+pub fn value<'py>(classes: &Registry, result: &Object<'py>) -> MaybeObject<'py> {
+    classes.result.slot(result, 2).as_ref().map_or(Ok(None), decode_slot)
 }
 
 #[inline]
-fn thawed<'py>(slot: &Object<'py>) -> Answer<'py> {
+fn decode_slot<'py>(slot: &Object<'py>) -> MaybeObject<'py> {
     match checked_json::read(slot) {
         Some(json) => to_python::value(slot.py(), json).map(Some),
         None => Ok(slot.is_none().then(|| slot.clone())),
@@ -150,38 +155,40 @@ fn thawed<'py>(slot: &Object<'py>) -> Answer<'py> {
 
 /// The string itself, if it reads back the same once stored.
 #[inline(always)]
-fn checked_text<'py>(text: &Object<'py>) -> Taken<Object<'py>> {
-    let is_half = |point: u32| u8::from(point & !0x7ff == 0xd800);
-    let halves = match strings::points(usual(text.cast_exact::<PyString>().ok())?)? {
+fn checked_text<'py>(text: &Object<'py>) -> FastResult<Object<'py>> {
+    let is_surrogate = |point: u32| u8::from(point & !0x7ff == 0xd800);
+    let surrogates = match strings::points(or_decline(text.cast_exact::<PyString>().ok())?)? {
         Points::Ascii(_) | Points::Latin1(_) => 0,
-        Points::Ucs2(points) => points.iter().fold(0, |any, point| any | is_half((*point).into())),
-        Points::Ucs4(points) => points.iter().fold(0, |any, point| any | is_half(*point)),
+        Points::Ucs2(points) => {
+            points.iter().fold(0, |any, point| any | is_surrogate((*point).into()))
+        }
+        Points::Ucs4(points) => points.iter().fold(0, |any, point| any | is_surrogate(*point)),
     };
-    usual((halves == 0).then(|| text.clone()))
+    or_decline((surrogates == 0).then(|| text.clone()))
 }
 
 #[inline(always)]
-fn optional_text<'py>(py: Python<'py>, text: Option<&Object<'py>>) -> Taken<Object<'py>> {
-    given(text).map_or_else(|| Ok(values::none(py)), checked_text)
+fn optional_text<'py>(py: Python<'py>, text: Option<&Object<'py>>) -> FastResult<Object<'py>> {
+    non_none(text).map_or_else(|| Ok(values::none(py)), checked_text)
 }
 
 #[inline(always)]
-fn rest<'py>(py: Python<'py>, extensions: Option<&Object<'py>>) -> Taken<Object<'py>> {
-    let Some(extensions) = given(extensions) else { return Ok(values::none(py)) };
-    frozen(extensions, Some(Type::Object), |json| to_python::rest(py, Some(json), b""))
+fn rest<'py>(py: Python<'py>, extensions: Option<&Object<'py>>) -> FastResult<Object<'py>> {
+    let Some(extensions) = non_none(extensions) else { return Ok(values::none(py)) };
+    encode_with(extensions, Some(Type::Object), |json| to_python::rest(py, Some(json), b""))
 }
 
 /// What `keep` makes of a value's JSON, which must be of `kind` if one is given.
 #[inline]
-fn frozen<'py>(
+fn encode_with<'py>(
     value: &Object<'py>,
     kind: Option<Type>,
     keep: impl FnOnce(Json<'_>) -> Object<'py>,
-) -> Taken<Object<'py>> {
+) -> FastResult<Object<'py>> {
     scratch::with_bytes(value.py(), |out| {
-        let is_fine = from_python::try_encode(value, out)?
+        let is_valid = from_python::try_encode(value, out)?
             && kind.is_none_or(|kind| Json(out).kind() == kind)
             && !Json(out).nests_deeper_than(MAX_FREE_DEPTH);
-        if is_fine { Ok(keep(Json(out))) } else { Err(Stop::Unusual) }
+        if is_valid { Ok(keep(Json(out))) } else { Err(Exit::Declined) }
     })
 }

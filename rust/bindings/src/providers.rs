@@ -14,7 +14,7 @@ use chatcodec_core::message::views::View;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 
-use crate::fast_path::{Answer, Taken, usual};
+use crate::fast_path::{FastResult, MaybeObject, or_decline};
 use crate::ffi::calls::Arguments;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::{Object, new_bytes, strings, values};
@@ -44,7 +44,7 @@ fn write_request<'py>(
     cache: bool,
     notes_losses: bool,
     files: &[u8],
-) -> Answer<'py> {
+) -> MaybeObject<'py> {
     let (Ok(messages), Some(provider)) =
         (messages.cast::<PyList>(), provider_named(format.as_bytes()))
     else {
@@ -53,19 +53,19 @@ fn write_request<'py>(
     let py = messages.py();
     with_views(messages, |_, views| {
         let server =
-            usual(server.map_or(Some(&servers::ANY), |name| server_named(name.as_bytes())))?;
-        let mut keys = Buffer::new();
-        let beside = spelled_keys(beside.map(Bound::as_any), &mut keys)?;
+            or_decline(server.map_or(Some(&servers::ANY), |name| server_named(name.as_bytes())))?;
+        let mut buffer = Buffer::new();
+        let parameters = serialize_parameters(beside.map(Bound::as_any), &mut buffer)?;
         let files = files_in(files);
         let options = Options {
             server,
             is_request: shape != "lines",
-            parameters: beside,
+            parameters,
             adds_cache_marks: cache,
             reports_losses: notes_losses,
             files: &files,
         };
-        Ok(written(py, provider, views, &options, shape == "data")?)
+        Ok(write_output(py, provider, views, &options, shape == "data")?)
     })
 }
 
@@ -75,12 +75,12 @@ pub fn dump_small<'py>(
     messages: &Bound<'py, PyList>,
     metadata: &Object<'py>,
     call: &Arguments<'_, 'py>,
-) -> Answer<'py> {
-    let (mut format, mut notes_losses) = (None, true);
+) -> MaybeObject<'py> {
+    let (mut format, mut reports_losses) = (None, true);
     for (name, value) in call.keywords() {
         match (ascii(name), ascii(value)) {
             (b"format", word) => format = provider_named(word).map(|provider| (provider, value)),
-            (b"on_loss", word @ (b"warn" | b"ignore")) => notes_losses = word == b"warn",
+            (b"on_loss", word @ (b"warn" | b"ignore")) => reports_losses = word == b"warn",
             _ => return Ok(None),
         }
     }
@@ -88,25 +88,25 @@ pub fn dump_small<'py>(
         return Ok(None);
     };
     with_views(messages, |_, views| {
-        let mut keys = Buffer::new();
-        let beside = if let Ok(frozen) = metadata.cast_exact::<PyBytes>() {
-            MaybeJson::from(Json(frozen.as_bytes())).get_whole(provider.rules.name)
+        let mut buffer = Buffer::new();
+        let parameters = if let Ok(json) = metadata.cast_exact::<PyBytes>() {
+            MaybeJson::from(Json(json.as_bytes())).get_whole(provider.rules.name)
         } else if metadata.is_none() {
             MaybeJson(None)
         } else {
-            let beside = usual(metadata.cast_exact::<PyDict>().ok())?.get_item(name)?;
-            spelled_keys(beside.as_ref(), &mut keys)?
+            let parameters = or_decline(metadata.cast_exact::<PyDict>().ok())?.get_item(name)?;
+            serialize_parameters(parameters.as_ref(), &mut buffer)?
         };
         let options = Options {
             server: &servers::ANY,
             is_request: true,
-            parameters: beside,
+            parameters,
             adds_cache_marks: false,
-            reports_losses: notes_losses,
+            reports_losses,
             files: &[],
         };
-        let request = written(messages.py(), provider, views, &options, false)?;
-        usual(request.is_exact_instance_of::<PyBytes>().then_some(request))
+        let request = write_output(messages.py(), provider, views, &options, false)?;
+        or_decline(request.is_exact_instance_of::<PyBytes>().then_some(request))
     })
 }
 
@@ -119,11 +119,16 @@ pub fn ascii<'a>(word: &'a Object<'_>) -> &'a [u8] {
     }
 }
 
-fn spelled_keys<'a>(beside: Option<&Object<'_>>, out: &'a mut Buffer) -> Taken<MaybeJson<'a>> {
-    let Some(beside) = beside else { return Ok(MaybeJson(None)) };
+fn serialize_parameters<'a>(
+    parameters: Option<&Object<'_>>,
+    out: &'a mut Buffer,
+) -> FastResult<MaybeJson<'a>> {
+    let Some(parameters) = parameters else { return Ok(MaybeJson(None)) };
     out.reserve(1024);
-    let is_json = from_python::try_encode(beside, out)?;
-    usual((is_json && !Json(out).nests_deeper_than(MAX_FREE_DEPTH)).then_some(Json(out).into()))
+    let is_json = from_python::try_encode(parameters, out)?;
+    or_decline(
+        (is_json && !Json(out).nests_deeper_than(MAX_FREE_DEPTH)).then_some(Json(out).into()),
+    )
 }
 
 /// Each file's path, and its base64 or else the reason why it was not read, from stored JSON.
@@ -141,7 +146,7 @@ fn files_in(files: &[u8]) -> Buffer<(&[u8], File<'_>)> {
     files
 }
 
-fn written<'py>(
+fn write_output<'py>(
     py: Python<'py>,
     provider: &Provider,
     views: &[View<'_>],
@@ -154,7 +159,7 @@ fn written<'py>(
         out.reserve(if as_data { size + size / 8 } else { size.min(views.len() * 256) });
         let (mut output, arena) = (OutputBuffer::new(std::mem::take(out), !as_data), &mut arena);
         let (output, report) = detach_if_large(py, size, move || {
-            let report = spelled(&provider.write(views, options, arena, &mut output));
+            let report = serialize_report(&provider.write(views, options, arena, &mut output));
             (output, report)
         });
         let request = if as_data {
@@ -171,7 +176,7 @@ fn written<'py>(
 }
 
 /// The losses' reasons and paths, and the unread paths, as JSON. Empty if there are none.
-fn spelled(report: &Report<'_>) -> Buffer {
+fn serialize_report(report: &Report<'_>) -> Buffer {
     let mut out = Buffer::new();
     if report.losses.is_empty() && report.unread_paths.is_empty() {
         return out;

@@ -7,8 +7,8 @@ use chatcodec_core::json::text::JsonStr;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
 
-use crate::documents::listed;
-use crate::ffi::calls::caught;
+use crate::documents::to_list;
+use crate::ffi::calls::catch_panics;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::{Object, values};
 use crate::{text, to_python};
@@ -29,14 +29,14 @@ fn read_provider<'py>(
     ids: &[u8],
 ) -> PyResult<Option<Object<'py>>> {
     let py = list_class.py();
-    caught(|| {
+    catch_panics(|| {
         if unless_stored && decode::may_be_stored(data) {
             return Ok(None);
         }
         let read = || decode::read(data, format.as_bytes(), items, ids.as_chunks().0);
         let Ok(found) = detach_if_large(py, data.len(), read) else { return Ok(None) };
         let members = [
-            listed(list_class, found.messages),
+            to_list(list_class, found.messages),
             text::string(py, JsonStr::literal(found.format)),
             Ok(values::boolean(py, found.is_reply)),
             Ok(to_python::metadata(py, found.metadata.as_deref())),
@@ -49,7 +49,7 @@ fn read_provider<'py>(
 #[pyo3(signature = (timestamps, names, /))]
 fn lasting_ids<'py>(timestamps: &[u8], names: &Bound<'py, PyList>) -> PyResult<Object<'py>> {
     let py = names.py();
-    caught(|| {
+    catch_panics(|| {
         let Ok(tape) = Tape::read(timestamps) else { return Ok(values::none(py)) };
         let ids = values::list(py, [])?;
         for (timestamp, name) in tape.root().items().zip(names) {

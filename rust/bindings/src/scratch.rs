@@ -8,11 +8,11 @@ use chatcodec_core::message::builder::Builder;
 use chatcodec_core::message::output::Output;
 use pyo3::Python;
 
-use crate::ffi::gil::private;
+use crate::ffi::gil::exclusive;
 
-const MOST_KEPT_BYTES: usize = 256 * 1024;
+const MAX_RETAINED_BYTES: usize = 256 * 1024;
 
-private! {
+exclusive! {
     static OUTPUT: Cell<Option<Box<Output>>> = Cell::new(None);
     static ARENA: Cell<Option<Box<Arena>>> = Cell::new(None);
     static BYTES: Cell<Buffer> = Cell::new(Buffer::new());
@@ -26,7 +26,7 @@ pub fn with_bytes<T>(py: Python<'_>, work: impl FnOnce(&mut Buffer) -> T) -> T {
     let mut bytes = BYTES.get(py).take();
     bytes.clear();
     let outcome = work(&mut bytes);
-    if bytes.capacity() <= MOST_KEPT_BYTES {
+    if bytes.capacity() <= MAX_RETAINED_BYTES {
         BYTES.get(py).set(bytes);
     }
     outcome

@@ -3,7 +3,7 @@ use std::cell::RefCell;
 use chatcodec_core::json::text::{JsonStr, Points};
 use pyo3::prelude::*;
 
-use crate::ffi::gil::private;
+use crate::ffi::gil::exclusive;
 use crate::ffi::{Object, strings, values};
 use crate::scratch;
 
@@ -24,7 +24,7 @@ pub fn optional_string<'py>(py: Python<'py>, stored: Option<JsonStr<'_>>) -> PyR
 #[inline]
 pub fn key<'py>(py: Python<'py>, stored: JsonStr<'_>) -> PyResult<Object<'py>> {
     const SLOTS: usize = 512;
-    private! {
+    exclusive! {
         static RECENT: RefCell<[Option<Py<PyAny>>; SLOTS]> = RefCell::new([const { None }; SLOTS]);
     }
     let text = stored.bytes();

@@ -9,24 +9,24 @@ use chatcodec_core::message::views::{TextSegment, View};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::fast_path::Answer;
+use crate::fast_path::MaybeObject;
 use crate::ffi::calls::{Arguments, attribute, call};
 use crate::ffi::{Object, strings, values};
 use crate::objects::message::record_of;
 use crate::objects::registry::Registry;
 use crate::{text, to_python};
 
-type Viewed<'py> = PyResult<Object<'py>>;
+type ObjectResult<'py> = PyResult<Object<'py>>;
 
 #[inline]
-pub fn text<'py>(py: Python<'py>, message: View<'_>) -> Viewed<'py> {
+pub fn text<'py>(py: Python<'py>, message: View<'_>) -> ObjectResult<'py> {
     match message.simple_text() {
         Some(text) => text::string(py, text),
-        None => pieced_text(py, message),
+        None => joined_text(py, message),
     }
 }
 
-fn pieced_text<'py>(py: Python<'py>, message: View<'_>) -> Viewed<'py> {
+fn joined_text<'py>(py: Python<'py>, message: View<'_>) -> ObjectResult<'py> {
     let plain = |text| PyString::from_bytes(py, text).map(Bound::into_any);
     let string = |segment: &_| match *segment {
         TextSegment::String(text) => text::string(py, text),
@@ -46,15 +46,15 @@ fn is_content(kind: PartKind) -> bool {
     !matches!(kind, PartKind::Thinking | PartKind::Call)
 }
 
-pub fn parts<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+pub fn parts<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> ObjectResult<'py> {
     to_python::parts(py, registry, &message.parts(), |_| true)
 }
 
-pub fn contents<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+pub fn contents<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> ObjectResult<'py> {
     to_python::parts(py, registry, &message.parts(), is_content)
 }
 
-pub fn content<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+pub fn content<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> ObjectResult<'py> {
     let parts = message.parts();
     let mut positions = (0..parts.len()).filter(|position| is_content(parts.kind(*position)));
     let Some(first) = positions.next().map(|position| parts.get(position)) else {
@@ -67,22 +67,30 @@ pub fn content<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> 
 }
 
 #[inline]
-pub fn tool_calls<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+pub fn tool_calls<'py>(
+    py: Python<'py>,
+    registry: &Registry,
+    message: View<'_>,
+) -> ObjectResult<'py> {
     to_python::parts(py, registry, &message.parts(), |kind| kind == PartKind::Call)
 }
 
-pub fn tool_results<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+pub fn tool_results<'py>(
+    py: Python<'py>,
+    registry: &Registry,
+    message: View<'_>,
+) -> ObjectResult<'py> {
     to_python::parts(py, registry, &message.parts(), |kind| kind == PartKind::Result)
 }
 
-pub fn usage<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> Viewed<'py> {
+pub fn usage<'py>(py: Python<'py>, registry: &Registry, message: View<'_>) -> ObjectResult<'py> {
     message.usage().map_or(Ok(values::none(py)), |usage| to_python::usage(py, registry, &usage))
 }
 
 macro_rules! flag {
     ($name:ident, |$message:ident| $test:expr) => {
         #[allow(clippy::unnecessary_wraps, reason = "every view has one shape")]
-        pub fn $name<'py>(py: Python<'py>, _: &Registry, $message: View<'_>) -> Viewed<'py> {
+        pub fn $name<'py>(py: Python<'py>, _: &Registry, $message: View<'_>) -> ObjectResult<'py> {
             Ok(values::boolean(py, $test))
         }
     };
@@ -98,7 +106,7 @@ pub fn member<'py>(
     _: &Registry,
     message: &Object<'py>,
     arguments: Arguments<'_, 'py>,
-) -> Answer<'py> {
+) -> MaybeObject<'py> {
     let (py, Some(record), [key]) = (message.py(), record_of(message), arguments.positional())
     else {
         return Ok(None);
@@ -118,7 +126,7 @@ pub fn compare_other<'py>(
     message: &Object<'py>,
     other: &Object<'py>,
     wants_equal: bool,
-) -> Viewed<'py> {
+) -> ObjectResult<'py> {
     let py = message.py();
     let verdict = call(Registry::get(py)?.equals_other.bind(py), [message, other])?;
     if wants_equal || verdict.is(py.NotImplemented()) {

@@ -10,23 +10,23 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyType};
 
-use crate::fast_path::Answer;
-use crate::ffi::calls::{Arguments, guarded};
-use crate::ffi::classes::{forever, offset_of};
+use crate::fast_path::MaybeObject;
+use crate::ffi::calls::{Arguments, trampoline};
+use crate::ffi::classes::{leak, slot_offset};
 use crate::ffi::{Object, borrowing, checked_json, values};
 use crate::{documents, providers};
 
 /// Null, or from a box that is never freed. It is set before either function exists.
-static ORIGINALS: AtomicPtr<Originals> = AtomicPtr::new(null_mut());
+static FALLBACKS: AtomicPtr<Fallbacks> = AtomicPtr::new(null_mut());
 
-struct Originals {
+struct Fallbacks {
     loads: Py<PyAny>,
     dumps: Py<PyAny>,
     list_class: Py<PyType>,
     metadata_offset: isize,
 }
 
-impl Originals {
+impl Fallbacks {
     /// What a list of ours holds as its metadata, or Python's `None`. Nothing for another's subclass.
     #[inline(always)]
     fn metadata<'py>(&self, list: &Bound<'py, PyList>) -> Option<Object<'py>> {
@@ -41,7 +41,7 @@ impl Originals {
     }
 
     #[inline(always)]
-    fn load<'py>(&self, data: &Object<'py>, call: &Arguments<'_, 'py>) -> Answer<'py> {
+    fn load<'py>(&self, data: &Object<'py>, call: &Arguments<'_, 'py>) -> MaybeObject<'py> {
         let (Ok(data), py) = (data.cast_exact::<PyBytes>(), data.py()) else { return Ok(None) };
         let mut format: &[u8] = b"auto";
         for (name, value) in call.keywords() {
@@ -63,7 +63,7 @@ impl Originals {
     }
 
     #[inline(always)]
-    fn dump<'py>(&self, messages: &Object<'py>, call: &Arguments<'_, 'py>) -> Answer<'py> {
+    fn dump<'py>(&self, messages: &Object<'py>, call: &Arguments<'_, 'py>) -> MaybeObject<'py> {
         let Ok(list) = messages.cast::<PyList>() else { return Ok(None) };
         match self.metadata(list) {
             Some(metadata) if call.has_keywords() && metadata.is_instance_of::<PyBytes>() => {
@@ -82,33 +82,33 @@ impl Originals {
 
 /// Define a function that tries `$short_cut` on a lone positional argument.
 macro_rules! function {
-    ($name:ident, |$originals:ident, $argument:ident, $call:ident| $short_cut:expr) => {
+    ($name:ident, |$fallbacks:ident, $argument:ident, $call:ident| $fast_path:expr) => {
         unsafe extern "C" fn $name(
             _: *mut PyObject,
             arguments: *const *mut PyObject,
             count: isize,
             keywords: *mut PyObject,
         ) -> *mut PyObject {
-            // SAFETY: Python calls this while attached, with a vectorcall's arguments. See `ORIGINALS`.
+            // SAFETY: Python calls this while attached, with a vectorcall's arguments. See `FALLBACKS`.
             unsafe {
-                let $originals = &*ORIGINALS.load(Ordering::Acquire);
-                guarded(null_mut(), |py| {
+                let $fallbacks = &*FALLBACKS.load(Ordering::Acquire);
+                trampoline(null_mut(), |py| {
                     let $call = Arguments::new(py, arguments, count.cast_unsigned(), keywords);
                     if let [$argument] = $call.positional()
-                        && let Some(result) = $short_cut
+                        && let Some(result) = $fast_path
                     {
                         return Ok(result.into_ptr());
                     }
-                    Ok($call.pass_to($originals.$name.bind(py), None)?.into_ptr())
+                    Ok($call.pass_to($fallbacks.$name.bind(py), None)?.into_ptr())
                 })
             }
         }
     };
 }
 
-function!(loads, |originals, data, call| originals.load(data, &call)?);
+function!(loads, |fallbacks, data, call| fallbacks.load(data, &call)?);
 
-function!(dumps, |originals, messages, call| originals.dump(messages, &call)?);
+function!(dumps, |fallbacks, messages, call| fallbacks.dump(messages, &call)?);
 
 /// Each function comes with its docstring, led by its signature as built-in functions have it.
 #[pyfunction]
@@ -119,16 +119,16 @@ pub fn with_short_cuts<'py>(
     list_class: &Bound<'py, PyType>,
 ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
     let py = list_class.py();
-    let originals = Originals {
+    let fallbacks = Fallbacks {
         loads: loading.0,
         dumps: dumping.0,
         list_class: list_class.clone().unbind(),
-        metadata_offset: offset_of(list_class, "_metadata")?,
+        metadata_offset: slot_offset(list_class, "_metadata")?,
     };
-    ORIGINALS.store(Box::into_raw(Box::new(originals)), Ordering::Release);
+    FALLBACKS.store(Box::into_raw(Box::new(fallbacks)), Ordering::Release);
     let package = PyString::new(py, "chatcodec");
     let built_in = |name: &'static std::ffi::CStr, function, doc: CString| {
-        let definition = forever(ffi::PyMethodDef {
+        let definition = leak(ffi::PyMethodDef {
             ml_name: name.as_ptr(),
             ml_meth: ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: function },
             ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,

@@ -12,17 +12,17 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFunction, PySuper, PyType};
 
 use super::record::record_class;
-use crate::fast_path::Answer;
+use crate::fast_path::MaybeObject;
 use crate::ffi::Object;
-use crate::ffi::calls::{Arguments, attribute, call, guarded};
-use crate::ffi::classes::forever;
+use crate::ffi::calls::{Arguments, attribute, call, trampoline};
+use crate::ffi::classes::leak;
 use crate::objects::message::{MessageClasses, record_of};
 use crate::objects::registry::Registry;
 use crate::{constructors, parts, views};
 
 /// Define a class's `tp_vectorcall`, which is how Python passes arguments with no tuple or dict.
 macro_rules! constructor {
-    ($name:ident, $stand_in:expr, $definition:expr) => {
+    ($name:ident, $fast_path:expr, $fallback:expr) => {
         unsafe extern "C" fn $name(
             class: *mut PyObject,
             values: *const *mut PyObject,
@@ -31,12 +31,12 @@ macro_rules! constructor {
         ) -> *mut PyObject {
             // SAFETY: Python calls this while attached, with a class and a vectorcall's arguments.
             unsafe {
-                guarded(null_mut(), |py| {
+                trampoline(null_mut(), |py| {
                     let (class, registry) = (Borrowed::from_ptr(py, class), Registry::get(py)?);
                     let arguments = Arguments::new(py, values, count, names);
-                    let made = match $stand_in(registry, &class, arguments)? {
+                    let made = match $fast_path(registry, &class, arguments)? {
                         Some(made) => made,
-                        None => arguments.pass_to(&$definition(py, registry)?, Some(&class))?,
+                        None => arguments.pass_to(&$fallback(py, registry)?, Some(&class))?,
                     };
                     Ok(made.into_ptr())
                 })
@@ -46,31 +46,31 @@ macro_rules! constructor {
 }
 
 #[allow(clippy::unnecessary_wraps, reason = "it has the shape of the next")]
-fn python_construct<'py>(py: Python<'py>, registry: &Registry) -> PyResult<Object<'py>> {
+fn message_fallback<'py>(py: Python<'py>, registry: &Registry) -> PyResult<Object<'py>> {
     Ok(registry.construct.bind(py).clone().into_any())
 }
 
-fn python_init<'py>(py: Python<'py>, _: &Registry) -> PyResult<Object<'py>> {
+fn value_fallback<'py>(py: Python<'py>, _: &Registry) -> PyResult<Object<'py>> {
     attribute(&py.get_type::<PyType>(), c"__call__")
 }
 
-constructor!(construct_message, constructors::message, python_construct);
-constructor!(construct_prose, parts::new_prose, python_init);
-constructor!(construct_call, parts::new_call, python_init);
-constructor!(construct_result, parts::new_result, python_init);
-constructor!(construct_usage, parts::new_usage, python_init);
+constructor!(construct_message, constructors::message, message_fallback);
+constructor!(construct_text, parts::new_text, value_fallback);
+constructor!(construct_call, parts::new_call, value_fallback);
+constructor!(construct_result, parts::new_result, value_fallback);
+constructor!(construct_usage, parts::new_usage, value_fallback);
 
 /// Define a getter. Its closure is the Python getter.
 macro_rules! getter {
-    ($stand_in:expr) => {{
-        unsafe extern "C" fn get(object: *mut PyObject, definition: *mut c_void) -> *mut PyObject {
-            // SAFETY: Python calls this while attached, for a live object. `put_getter` gives the rest.
+    ($fast_path:expr) => {{
+        unsafe extern "C" fn get(object: *mut PyObject, fallback: *mut c_void) -> *mut PyObject {
+            // SAFETY: Python calls this while attached, for a live object. `install_getter` gives the rest.
             unsafe {
-                guarded(null_mut(), |py| {
+                trampoline(null_mut(), |py| {
                     let object = Borrowed::from_ptr(py, object);
-                    let answer: Answer<'_> = $stand_in(Registry::get(py)?, &*object);
-                    let definition = Borrowed::from_ptr(py, definition.cast());
-                    Ok(answer?.map_or_else(|| call(&definition, [&object]), Ok)?.into_ptr())
+                    let fast: MaybeObject<'_> = $fast_path(Registry::get(py)?, &*object);
+                    let fallback = Borrowed::from_ptr(py, fallback.cast());
+                    Ok(fast?.map_or_else(|| call(&fallback, [&object]), Ok)?.into_ptr())
                 })
             }
         }
@@ -82,7 +82,7 @@ macro_rules! getter {
 macro_rules! view {
     ($view:expr) => {{
         #[inline(always)]
-        fn view<'py>(registry: &Registry, message: &Object<'py>) -> Answer<'py> {
+        fn view<'py>(registry: &Registry, message: &Object<'py>) -> MaybeObject<'py> {
             record_of(message)
                 .map(|record| $view(message.py(), registry, record.view()))
                 .transpose()
@@ -93,7 +93,7 @@ macro_rules! view {
 
 /// Define a method of a message. The Python one is in a base of `Message`.
 macro_rules! method {
-    ($name:literal, $stand_in:expr) => {{
+    ($name:literal, $fast_path:expr) => {{
         unsafe extern "C" fn method(
             object: *mut PyObject,
             values: *const *mut PyObject,
@@ -102,10 +102,10 @@ macro_rules! method {
         ) -> *mut PyObject {
             // SAFETY: Python calls this while attached, with a message and a vectorcall's arguments.
             unsafe {
-                guarded(null_mut(), |py| {
+                trampoline(null_mut(), |py| {
                     let message = Borrowed::from_ptr(py, object);
                     let arguments = Arguments::new(py, values, count.cast_unsigned(), names);
-                    let outcome = match $stand_in(Registry::get(py)?, &message, arguments)? {
+                    let outcome = match $fast_path(Registry::get(py)?, &message, arguments)? {
                         Some(outcome) => outcome,
                         None => arguments.pass_to(&inherited(&message, $name)?, None)?,
                     };
@@ -141,8 +141,8 @@ fn install(py: Python<'_>, registry: &Registry) -> PyResult<()> {
     let of_messages =
         Role::ALL.map(|role| (registry.messages.class(py, role), construct_message as _));
     let constructors: [(_, ffi::vectorcallfunc); _] = [
-        (registry.text.class(py), construct_prose),
-        (registry.thinking.class(py), construct_prose),
+        (registry.text.class(py), construct_text),
+        (registry.thinking.class(py), construct_text),
         (registry.call.class(py), construct_call),
         (registry.result.class(py), construct_result),
         (registry.usage.class(py), construct_usage),
@@ -165,7 +165,7 @@ fn install(py: Python<'_>, registry: &Registry) -> PyResult<()> {
         (message, "is_compaction", view!(views::is_compaction)),
         (message, "is_instructions", view!(views::is_instructions)),
     ] {
-        put_getter(class, name, get)?;
+        install_getter(class, name, get)?;
     }
     for ((name, function), parameters) in [
         (method!(c"replace", constructors::replace), "/, **fields"),
@@ -175,7 +175,7 @@ fn install(py: Python<'_>, registry: &Registry) -> PyResult<()> {
         let text = name.to_string_lossy();
         let doc =
             format!("{text}($self, {parameters})\n--\n\n{}", doc_of(&message.getattr(&*text)?)?);
-        let definition = forever(ffi::PyMethodDef {
+        let definition = leak(ffi::PyMethodDef {
             ml_name: name.as_ptr(),
             ml_meth: ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: function },
             ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
@@ -191,9 +191,9 @@ fn install(py: Python<'_>, registry: &Registry) -> PyResult<()> {
     Ok(())
 }
 
-fn put_getter(class: &Bound<'_, PyType>, name: &str, get: ffi::getter) -> PyResult<()> {
+fn install_getter(class: &Bound<'_, PyType>, name: &str, get: ffi::getter) -> PyResult<()> {
     let property = class.getattr(name)?;
-    let definition = forever(ffi::PyGetSetDef {
+    let definition = leak(ffi::PyGetSetDef {
         name: CString::new(name)?.into_raw(),
         get: Some(get),
         set: None,

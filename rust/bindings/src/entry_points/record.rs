@@ -12,10 +12,10 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
 
-use crate::ffi::calls::{call_with, guarded};
-use crate::ffi::classes::forever;
+use crate::ffi::calls::{call_with, trampoline};
+use crate::ffi::classes::leak;
 use crate::ffi::{strings, values};
-use crate::objects::message::{self, MessageObject, attached_to, record_of};
+use crate::objects::message::{self, MessageObject, attachment_of, record_of};
 use crate::objects::registry::Registry;
 use crate::{scratch, text, to_python, views};
 
@@ -25,7 +25,7 @@ macro_rules! member {
         unsafe extern "C" fn $name(object: *mut PyObject, _: $unused) -> *mut PyObject {
             // SAFETY: Python calls this while attached, for a live object.
             unsafe {
-                guarded(null_mut(), |py| {
+                trampoline(null_mut(), |py| {
                     let $message = Borrowed::from_ptr(py, object);
                     let $record = record_of(&$message).expect("every instance is a message");
                     Ok($body.into_ptr())
@@ -37,7 +37,7 @@ macro_rules! member {
 
 member!(get_id, *mut c_void, |this, record| text::string(this.py(), record.view().id())?);
 member!(get_text, *mut c_void, |this, record| views::text(this.py(), record.view())?);
-member!(get_attached, *mut c_void, |this, _| attached_to(&this)
+member!(get_attached, *mut c_void, |this, _| attachment_of(&this)
     .unwrap_or_else(|| values::none(this.py())));
 member!(to_json, *mut PyObject, |this, record| values::bytes(this.py(), record.bytes())?);
 member!(to_dict, *mut PyObject, |this, record| to_python::value(this.py(), record.view().json())?);
@@ -48,7 +48,7 @@ member!(size, *mut PyObject, |this, record| {
 unsafe extern "C" fn hash(object: *mut PyObject) -> ffi::Py_hash_t {
     // SAFETY: Python calls this while attached, for a live object.
     unsafe {
-        guarded(-1, |py| {
+        trampoline(-1, |py| {
             let message = Borrowed::from_ptr(py, object);
             views::hash(py, record_of(&message).expect("every instance is a message").view())
         })
@@ -62,7 +62,7 @@ unsafe extern "C" fn compare(
 ) -> *mut PyObject {
     // SAFETY: Python calls this while attached, for two live objects.
     unsafe {
-        guarded(null_mut(), |py| {
+        trampoline(null_mut(), |py| {
             if op != ffi::Py_EQ && op != ffi::Py_NE {
                 return Ok(py.NotImplemented().into_ptr());
             }
@@ -86,7 +86,7 @@ unsafe extern "C" fn new(
 ) -> *mut PyObject {
     // SAFETY: Python calls this while attached, with a class, a tuple, and a dict or null, all live.
     unsafe {
-        guarded(null_mut(), |py| {
+        trampoline(null_mut(), |py| {
             let class = Bound::from_borrowed_ptr(py, class.cast());
             let arguments =
                 Bound::from_borrowed_ptr(py, arguments).cast_into_unchecked::<PyTuple>();
@@ -105,7 +105,7 @@ unsafe extern "C" fn new_uuid7(
 ) -> *mut PyObject {
     // SAFETY: Python calls this while attached.
     unsafe {
-        guarded(null_mut(), |py| match count {
+        trampoline(null_mut(), |py| match count {
             0 => Ok(strings::new_id(py, &mut scratch::builder(py))?.into_ptr()),
             _ => Err(PyTypeError::new_err("uuid7() takes no arguments")),
         })
@@ -132,7 +132,7 @@ fn getter(name: &'static CStr, get: ffi::getter, doc: &'static CStr) -> ffi::PyG
 
 pub fn uuid7_function<'py>(module: &Bound<'py, PyModule>) -> PyResult<Bound<'py, PyAny>> {
     let doc = c"uuid7()\n--\n\nA new UUIDv7, greater than every one that this process made before.";
-    let definition = forever(ffi::PyMethodDef {
+    let definition = leak(ffi::PyMethodDef {
         ml_name: c"uuid7".as_ptr(),
         ml_meth: ffi::PyMethodDefPointer { PyCFunctionFast: new_uuid7 },
         ml_flags: ffi::METH_FASTCALL,
@@ -160,7 +160,7 @@ fn make_record_class(py: Python<'_>) -> PyResult<Py<PyType>> {
         doc: null(),
     };
     let getters = [
-        getter(c"id", get_id, c"A UUIDv7, unless another id was given."),
+        getter(c"id", get_id, c"A UUIDv7, unless another id was non_none."),
         getter(c"text", get_text, c"The texts and the results' texts. Never None."),
         getter(c"_attached", get_attached, c"What belongs to the running program."),
         ffi::PyGetSetDef::default(),
@@ -175,12 +175,12 @@ fn make_record_class(py: Python<'_>) -> PyResult<Py<PyType>> {
         (ffi::Py_tp_new, new as *mut c_void),
         (ffi::Py_tp_dealloc, message::dealloc as *mut c_void),
         (ffi::Py_tp_traverse, message::traverse as *mut c_void),
-        (ffi::Py_tp_is_gc, message::is_collected as *mut c_void),
+        (ffi::Py_tp_is_gc, message::is_tracked as *mut c_void),
         (ffi::Py_tp_hash, hash as *mut c_void),
         (ffi::Py_tp_richcompare, compare as *mut c_void),
-        (ffi::Py_tp_members, forever([role, ffi::PyMemberDef::default()])),
-        (ffi::Py_tp_getset, forever(getters)),
-        (ffi::Py_tp_methods, forever(methods)),
+        (ffi::Py_tp_members, leak([role, ffi::PyMemberDef::default()])),
+        (ffi::Py_tp_getset, leak(getters)),
+        (ffi::Py_tp_methods, leak(methods)),
         (0, null_mut()),
     ]
     .map(|(slot, pfunc)| ffi::PyType_Slot { slot, pfunc });

@@ -8,14 +8,14 @@ use std::cell::UnsafeCell;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-const PLACES: usize = 256;
+const CHUNKS: usize = 256;
 
 #[repr(align(16))]
-struct Place(UnsafeCell<[u8; 256]>);
+struct Chunk(UnsafeCell<[u8; 256]>);
 
 struct WithReserve {
-    places: [Place; PLACES],
-    is_taken: [AtomicBool; PLACES],
+    chunks: [Chunk; CHUNKS],
+    is_taken: [AtomicBool; CHUNKS],
 }
 
 // SAFETY: a place is used only by whoever set its flag.
@@ -23,22 +23,22 @@ unsafe impl Sync for WithReserve {}
 
 #[global_allocator]
 static ALLOCATOR: WithReserve = WithReserve {
-    places: [const { Place(UnsafeCell::new([0; _])) }; _],
+    chunks: [const { Chunk(UnsafeCell::new([0; _])) }; _],
     is_taken: [const { AtomicBool::new(false) }; _],
 };
 
 impl WithReserve {
     #[cold]
     fn take(&self, layout: Layout) -> *mut u8 {
-        let fits = layout.size() <= size_of::<Place>() && layout.align() <= align_of::<Place>();
-        let free = (0..PLACES).find(|&at| fits && !self.is_taken[at].swap(true, Ordering::Acquire));
-        free.map_or(null_mut(), |at| self.places[at].0.get().cast())
+        let fits = layout.size() <= size_of::<Chunk>() && layout.align() <= align_of::<Chunk>();
+        let free = (0..CHUNKS).find(|&at| fits && !self.is_taken[at].swap(true, Ordering::Acquire));
+        free.map_or(null_mut(), |at| self.chunks[at].0.get().cast())
     }
 
     #[inline(always)]
     fn flag_of(&self, memory: *mut u8) -> Option<&AtomicBool> {
-        let offset = memory.addr().wrapping_sub(self.places.as_ptr().addr());
-        self.is_taken.get(offset / size_of::<Place>())
+        let offset = memory.addr().wrapping_sub(self.chunks.as_ptr().addr());
+        self.is_taken.get(offset / size_of::<Chunk>())
     }
 }
 

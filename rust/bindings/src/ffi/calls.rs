@@ -12,12 +12,12 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
-use super::gil::running_python;
+use super::gil::may_run_python;
 use super::{Object, strings};
 
 /// Run the body of a function that Python called. Running out of memory, or a panic, raises.
 #[inline(always)]
-pub fn caught<T>(body: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+pub fn catch_panics<T>(body: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|cause| {
         Err(if cause.is::<OutOfMemory>() {
             PyMemoryError::new_err(())
@@ -27,15 +27,15 @@ pub fn caught<T>(body: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
     })
 }
 
-/// As `caught`, for a C function, which says that it raised by returning `failed`.
+/// As `catch_panics`, for a C function, which says that it raised by returning `failed`.
 ///
 /// # Safety
 /// This thread must be attached to the interpreter.
 #[inline(always)]
-pub unsafe fn guarded<T>(failed: T, body: impl FnOnce(Python<'_>) -> PyResult<T>) -> T {
+pub unsafe fn trampoline<T>(failed: T, body: impl FnOnce(Python<'_>) -> PyResult<T>) -> T {
     // SAFETY: the caller's promise.
     let py = unsafe { Python::assume_attached() };
-    caught(|| body(py)).unwrap_or_else(|error| {
+    catch_panics(|| body(py)).unwrap_or_else(|error| {
         raise(py, error);
         failed
     })
@@ -144,7 +144,7 @@ unsafe fn vectorcall<'py>(
 ) -> PyResult<Object<'py>> {
     // SAFETY: the caller's promise.
     unsafe {
-        let outcome = running_python!(PyObject_Vectorcall(
+        let outcome = may_run_python!(PyObject_Vectorcall(
             function.as_ptr() => *mut PyObject,
             values.as_ptr().cast() => *const *mut PyObject,
             positional => usize,
@@ -173,7 +173,7 @@ pub unsafe fn call_with<'py>(
 ) -> PyResult<Object<'py>> {
     // SAFETY: the caller's promise.
     unsafe {
-        let outcome = running_python!(PyObject_Call(
+        let outcome = may_run_python!(PyObject_Call(
             function.as_ptr() => *mut PyObject,
             arguments.as_ptr() => *mut PyObject,
             keywords => *mut PyObject
@@ -185,7 +185,7 @@ pub unsafe fn call_with<'py>(
 pub fn attribute<'py>(owner: &Object<'py>, name: &CStr) -> PyResult<Object<'py>> {
     // SAFETY: both are live, and the result is a new reference or null.
     unsafe {
-        let found = running_python!(PyObject_GetAttrString(
+        let found = may_run_python!(PyObject_GetAttrString(
             owner.as_ptr() => *mut PyObject,
             name.as_ptr() => *const c_char
         ) -> *mut PyObject);
@@ -196,7 +196,7 @@ pub fn attribute<'py>(owner: &Object<'py>, name: &CStr) -> PyResult<Object<'py>>
 pub fn imported<'py>(py: Python<'py>, module: &CStr, name: &CStr) -> PyResult<Object<'py>> {
     // SAFETY: as above.
     let module = unsafe {
-        let module = running_python!(PyImport_ImportModule(module.as_ptr() => *const c_char) -> *mut PyObject);
+        let module = may_run_python!(PyImport_ImportModule(module.as_ptr() => *const c_char) -> *mut PyObject);
         Bound::from_owned_ptr_or_err(py, module)?
     };
     attribute(&module, name)
@@ -205,7 +205,7 @@ pub fn imported<'py>(py: Python<'py>, module: &CStr, name: &CStr) -> PyResult<Ob
 pub fn is_instance(value: &Object<'_>, class: &Object<'_>) -> PyResult<bool> {
     // SAFETY: both are live.
     let verdict = unsafe {
-        running_python!(PyObject_IsInstance(
+        may_run_python!(PyObject_IsInstance(
             value.as_ptr() => *mut PyObject,
             class.as_ptr() => *mut PyObject
         ) -> c_int)

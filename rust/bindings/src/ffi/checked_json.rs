@@ -17,7 +17,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyType};
 
 use super::Object;
-use super::gil::keep_for_good;
+use super::gil::make_immortal;
 
 static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
 
@@ -87,7 +87,7 @@ pub fn init(py: Python<'_>) -> PyResult<()> {
         let class =
             unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyType_FromSpec(&raw mut spec)) };
         let class = class?.cast_into::<PyType>()?;
-        keep_for_good(&class);
+        make_immortal(&class);
         PyResult::Ok(class.unbind())
     };
     CLASS.get_or_try_init(py, make).map(drop)

@@ -7,21 +7,21 @@ use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use super::gil::{keep_for_good, running_python};
+use super::gil::{make_immortal, may_run_python};
 use super::{Object, borrowing, values};
 
 /// A class of `N` slots, for immutable values that can join no cycle.
-pub struct Slotted<const N: usize> {
+pub struct SlotsClass<const N: usize> {
     class: Py<PyType>,
     offsets: [isize; N],
 }
 
-impl<const N: usize> Slotted<N> {
+impl<const N: usize> SlotsClass<N> {
     /// `slots` must be all that the class has.
     pub fn new(class: Object<'_>, slots: [&str; N]) -> PyResult<Self> {
         let (class, mut offsets) = (class.cast_into::<PyType>()?, [0; N]);
         for (offset, slot) in offsets.iter_mut().zip(slots) {
-            *offset = offset_of(&class, slot)?;
+            *offset = slot_offset(&class, slot)?;
         }
         let mut places = (0..N).map(|slot| size_of::<PyObject>() + slot * size_of::<usize>());
         if !has_layout(
@@ -37,7 +37,7 @@ impl<const N: usize> Slotted<N> {
         // SAFETY: its instances are the head and `N` slots. Python's own destructor looks for much
         // that they cannot have, which takes longer than making one.
         unsafe { (*class.as_type_ptr()).tp_dealloc = Some(dealloc::<N>) };
-        keep_for_good(&class);
+        make_immortal(&class);
         Ok(Self { class: class.unbind(), offsets })
     }
 
@@ -52,7 +52,7 @@ impl<const N: usize> Slotted<N> {
         // slots is the collector's.
         unsafe {
             let class = self.class.as_ptr().cast();
-            let made = running_python!(
+            let made = may_run_python!(
                 PyType_GenericAlloc(class => *mut PyTypeObject, 0 => isize) -> *mut PyObject
             );
             let made = Bound::from_owned_ptr_or_err(py, made)?;
@@ -121,7 +121,7 @@ pub fn has_layout(class: &Bound<'_, PyType>, base: &Bound<'_, PyType>, size: usi
 }
 
 /// Where instances of the class keep an object slot.
-pub fn offset_of(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
+pub fn slot_offset(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
     let descriptor = class.getattr(slot)?;
     // SAFETY: it is read as a member descriptor only after its type is seen to be that.
     unsafe {
@@ -138,6 +138,6 @@ pub fn offset_of(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
 }
 
 /// Python keeps pointers into a table for good.
-pub fn forever<T>(table: T) -> *mut c_void {
+pub fn leak<T>(table: T) -> *mut c_void {
     Box::into_raw(Box::new(table)).cast()
 }

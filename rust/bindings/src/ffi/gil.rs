@@ -13,13 +13,13 @@ mod build {
     use pyo3::prelude::*;
 
     /// A static. It is quicker than a thread-local in a shared library.
-    pub struct Private<T>(T);
+    pub struct Exclusive<T>(T);
 
     // SAFETY: the value is reached only with the GIL held. A reference to it leaves the GIL behind
     // only if `T` is `Sync`, since `detach` asks for `Send`.
-    unsafe impl<T> Sync for Private<T> {}
+    unsafe impl<T> Sync for Exclusive<T> {}
 
-    impl<T> Private<T> {
+    impl<T> Exclusive<T> {
         pub const fn new(value: T) -> Self {
             Self(value)
         }
@@ -31,18 +31,18 @@ mod build {
     }
 
     /// Declare values that outlast a call, and that no two threads use at once.
-    macro_rules! private {
+    macro_rules! exclusive {
         ($(static $name:ident: $kind:ty = $value:expr;)+) => {$(
-            static $name: $crate::ffi::gil::Private<$kind> = $crate::ffi::gil::Private::new($value);
+            static $name: $crate::ffi::gil::Exclusive<$kind> = $crate::ffi::gil::Exclusive::new($value);
         )+};
     }
-    pub(crate) use private;
+    pub(crate) use exclusive;
 
     // How many threads are at work here without the GIL. A fork can only leave it too high.
-    private! { static DETACHED: Cell<usize> = Cell::new(0); }
+    exclusive! { static DETACHED: Cell<usize> = Cell::new(0); }
 
     #[inline(always)]
-    pub(super) fn is_alone(py: Python<'_>) -> bool {
+    pub(super) fn is_only_thread(py: Python<'_>) -> bool {
         DETACHED.get(py).get() == 0
     }
 
@@ -61,7 +61,7 @@ mod build {
     }
 
     /// Only without a GIL does it matter how a class is counted.
-    pub fn keep_for_good(_: &Bound<'_, pyo3::types::PyType>) {}
+    pub fn make_immortal(_: &Bound<'_, pyo3::types::PyType>) {}
 }
 
 #[cfg(Py_GIL_DISABLED)]
@@ -72,9 +72,9 @@ mod build {
     use pyo3::prelude::*;
 
     /// A thread-local.
-    pub struct Private<T: 'static>(pub &'static LocalKey<T>);
+    pub struct Exclusive<T: 'static>(pub &'static LocalKey<T>);
 
-    impl<T> Private<T> {
+    impl<T> Exclusive<T> {
         #[inline(always)]
         pub fn get<'py>(&'static self, _: Python<'py>) -> &'py T {
             // SAFETY: `'py` is part of a call on this thread, and the value lasts to the thread's end.
@@ -83,21 +83,21 @@ mod build {
     }
 
     /// Declare values that outlast a call, and that no two threads use at once.
-    macro_rules! private {
+    macro_rules! exclusive {
         ($(static $name:ident: $kind:ty = $value:expr;)+) => {$(
-            static $name: $crate::ffi::gil::Private<$kind> = {
+            static $name: $crate::ffi::gil::Exclusive<$kind> = {
                 thread_local!(static LOCAL: $kind = {
                     // An ending thread cannot free its Python objects. PyO3 keeps them until this.
                     pyo3::Python::try_attach(|_| ());
                     $value
                 });
-                $crate::ffi::gil::Private(&LOCAL)
+                $crate::ffi::gil::Exclusive(&LOCAL)
             };
         )+};
     }
-    pub(crate) use private;
+    pub(crate) use exclusive;
 
-    pub(super) fn is_alone(_: Python<'_>) -> bool {
+    pub(super) fn is_only_thread(_: Python<'_>) -> bool {
         false
     }
 
@@ -108,7 +108,7 @@ mod build {
     }
 
     /// Make a class immortal. Else each instance's end writes to its count, which all threads share.
-    pub fn keep_for_good(class: &Bound<'_, pyo3::types::PyType>) {
+    pub fn make_immortal(class: &Bound<'_, pyo3::types::PyType>) {
         // SAFETY: the class is live and new, so only this thread counts it. These are the steps of
         // `Py_SET_REFCNT` for a count past 32 bits, a macro that PyO3 lacks.
         unsafe {
@@ -125,7 +125,7 @@ const LARGE_BYTES: usize = 256 * 1024;
 
 #[inline(always)]
 pub fn concurrency(py: Python<'_>) -> Concurrency {
-    if is_alone(py) { Concurrency::SingleThread } else { Concurrency::MultiThread }
+    if is_only_thread(py) { Concurrency::SingleThread } else { Concurrency::MultiThread }
 }
 
 /// Run `work`, letting other threads run meanwhile if it is about `size` bytes or more.
@@ -139,23 +139,23 @@ pub fn detach_if_large<T: Send>(py: Python<'_>, size: usize, work: impl Send + F
 ///
 /// Before 3.14, a daemon thread that asks for the GIL during the exit is ended by an unwinding, which
 /// aborts the process when it meets Rust. This holds the thread for good instead, as 3.14 does.
-macro_rules! running_python {
+macro_rules! may_run_python {
     ($function:ident($($argument:expr => $kind:ty),*) -> $outcome:ty) => {{
         type Plain = unsafe extern "C" fn($($kind),*) -> $outcome;
         type Unwinding = unsafe extern "C-unwind" fn($($kind),*) -> $outcome;
         // Were the function known, the optimiser would take PyO3's word that it never unwinds.
         let function = std::mem::transmute::<Plain, Unwinding>(pyo3::ffi::$function);
-        let (function, hold) = (std::hint::black_box(function), $crate::ffi::gil::HoldThread);
+        let (function, hold) = (std::hint::black_box(function), $crate::ffi::gil::ParkOnUnwind);
         let outcome = function($($argument),*);
         std::mem::forget(hold);
         outcome
     }};
 }
-pub(crate) use running_python;
+pub(crate) use may_run_python;
 
-pub struct HoldThread;
+pub struct ParkOnUnwind;
 
-impl Drop for HoldThread {
+impl Drop for ParkOnUnwind {
     #[cold]
     fn drop(&mut self) {
         loop {

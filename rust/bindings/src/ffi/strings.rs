@@ -40,13 +40,13 @@ fn is_ascii(_: &Bound<'_, PyString>, bytes: &[u8]) -> bool {
 #[inline(always)]
 pub fn new<'py>(py: Python<'py>, text: Narrowest<'_>) -> PyResult<Object<'py>> {
     debug_assert!(!matches!(text.points(), Points::Ascii(points) if !points.is_ascii()));
-    // SAFETY: `Narrowest` is the proof of what `filled` asks for.
+    // SAFETY: `Narrowest` is the proof of what `from_points` asks for.
     unsafe {
         match text.points() {
-            Points::Ascii(points) => filled(py, points, 0x7f),
-            Points::Latin1(points) => filled(py, points, 0xff),
-            Points::Ucs2(points) => filled(py, points, 0xffff),
-            Points::Ucs4(points) => filled(py, points, 0x10_ffff),
+            Points::Ascii(points) => from_points(py, points, 0x7f),
+            Points::Latin1(points) => from_points(py, points, 0xff),
+            Points::Ucs2(points) => from_points(py, points, 0xffff),
+            Points::Ucs4(points) => from_points(py, points, 0x10_ffff),
         }
     }
 }
@@ -70,7 +70,7 @@ pub fn new_id<'py>(py: Python<'py>, builder: &mut Builder) -> PyResult<Object<'p
 /// `widest` must be the last code point of the narrowest of Python's four widths that holds
 /// `points`, and `T` must be that width's item.
 #[inline(always)]
-unsafe fn filled<'py, T>(py: Python<'py>, points: &[T], widest: u32) -> PyResult<Object<'py>> {
+unsafe fn from_points<'py, T>(py: Python<'py>, points: &[T], widest: u32) -> PyResult<Object<'py>> {
     // SAFETY: the new string's items are the size of `T`, it has room for them all, and nothing
     // else has seen it.
     unsafe {

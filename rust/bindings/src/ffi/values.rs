@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyList};
 
 use super::Object;
-use super::gil::running_python;
+use super::gil::may_run_python;
 
 #[inline(always)]
 pub fn none(py: Python<'_>) -> Object<'_> {
@@ -41,7 +41,7 @@ pub fn bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Object<'py>> {
 pub fn dict(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     // SAFETY: as above, and it is a dict.
     unsafe {
-        let dict = running_python!(PyDict_New() -> *mut PyObject);
+        let dict = may_run_python!(PyDict_New() -> *mut PyObject);
         Ok(Bound::from_owned_ptr_or_err(py, dict)?.cast_into_unchecked())
     }
 }
@@ -53,7 +53,7 @@ pub fn list<'py>(
 ) -> PyResult<Bound<'py, PyList>> {
     // SAFETY: as above, and it is a list.
     let list: Bound<'py, PyList> = unsafe {
-        let list = running_python!(PyList_New(0 => isize) -> *mut PyObject);
+        let list = may_run_python!(PyList_New(0 => isize) -> *mut PyObject);
         Bound::from_owned_ptr_or_err(py, list)?.cast_into_unchecked()
     };
     items.into_iter().try_for_each(|item| list.append(item?))?;
@@ -69,7 +69,7 @@ pub fn tuple<'py>(
 ) -> PyResult<Object<'py>> {
     // SAFETY: as above. Nothing else sees the tuple before each of its places is filled.
     unsafe {
-        let tuple = running_python!(PyTuple_New(length.cast_signed() => isize) -> *mut PyObject);
+        let tuple = may_run_python!(PyTuple_New(length.cast_signed() => isize) -> *mut PyObject);
         let (tuple, mut items) = (Bound::from_owned_ptr_or_err(py, tuple)?, items.into_iter());
         if length > 0 {
             ffi::PyObject_GC_UnTrack(tuple.as_ptr().cast());
@@ -129,10 +129,10 @@ pub unsafe fn release_in_tuple(object: *mut PyObject) {
     // object leaks. Any exception that was being raised is put back.
     unsafe {
         ffi::PyErr_Fetch(&raw mut kind, &raw mut value, &raw mut traceback);
-        let tuple = running_python!(PyTuple_New(1 => isize) -> *mut PyObject);
+        let tuple = may_run_python!(PyTuple_New(1 => isize) -> *mut PyObject);
         if !tuple.is_null() {
             ffi::PyTuple_SET_ITEM(tuple, 0, object);
-            running_python!(Py_DecRef(tuple => *mut PyObject) -> ());
+            may_run_python!(Py_DecRef(tuple => *mut PyObject) -> ());
         }
         ffi::PyErr_Restore(kind, value, traceback);
     }

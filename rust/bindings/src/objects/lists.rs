@@ -9,10 +9,10 @@ use pyo3::prelude::*;
 use pyo3::sync::critical_section::{with_critical_section, with_critical_section2};
 use pyo3::types::{PyList, PyType};
 
-use super::message::{Maker, record_of};
+use super::message::{ListAllocator, record_of};
 use super::registry::Registry;
 use crate::ffi::Object;
-use crate::ffi::gil::running_python;
+use crate::ffi::gil::may_run_python;
 
 /// An instance of a `list` subclass that holds the messages. Its `__init__` is not called.
 pub fn message_list<'py>(
@@ -20,7 +20,7 @@ pub fn message_list<'py>(
     records: impl ExactSizeIterator<Item = Record>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, count) = (class.py(), records.len());
-    let mut maker = Maker::new(py, &Registry::get(py)?.messages, count);
+    let mut allocator = ListAllocator::new(py, &Registry::get(py)?.messages, count);
     // SAFETY: the class is seen to be a list whose `__new__` only allocates, so skipping that is
     // sound. No Python code runs while the array is filled, and each item counts once it is written.
     unsafe {
@@ -30,7 +30,7 @@ pub fn message_list<'py>(
         {
             return Err(PyTypeError::new_err("expected a list class with no __new__ of its own"));
         }
-        let owner = running_python!(
+        let owner = may_run_python!(
             PyType_GenericAlloc(class.as_type_ptr() => *mut ffi::PyTypeObject, 0 => isize) -> *mut PyObject
         );
         let owner = Bound::from_owned_ptr_or_err(py, owner)?;
@@ -40,7 +40,7 @@ pub fn message_list<'py>(
         let items = item_array(py, room)?;
         ((*list).ob_item, (*list).allocated) = (items, room.cast_signed());
         let filled = records.take(count).enumerate().try_for_each(|(index, record)| {
-            items.add(index).write(maker.make(record)?.into_ptr());
+            items.add(index).write(allocator.make(record)?.into_ptr());
             (*list).ob_base.ob_size += 1;
             Ok(())
         });
@@ -66,8 +66,8 @@ fn item_array(_: Python<'_>, room: usize) -> PyResult<*mut *mut PyObject> {
 fn item_array(py: Python<'_>, room: usize) -> PyResult<*mut *mut PyObject> {
     // SAFETY: nothing else has seen the list, and it is left as an empty one is made.
     unsafe {
-        let giver = Bound::from_owned_ptr_or_err(py, ffi::PyList_New(room.cast_signed()))?;
-        let list = giver.as_ptr().cast::<ffi::PyListObject>();
+        let donor = Bound::from_owned_ptr_or_err(py, ffi::PyList_New(room.cast_signed()))?;
+        let list = donor.as_ptr().cast::<ffi::PyListObject>();
         ((*list).ob_base.ob_size, (*list).allocated) = (0, 0);
         Ok(std::mem::take(&mut (*list).ob_item))
     }

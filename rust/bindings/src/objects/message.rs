@@ -20,7 +20,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyType};
 
 use crate::ffi::classes::has_layout;
-use crate::ffi::gil::{keep_for_good, running_python};
+use crate::ffi::gil::{make_immortal, may_run_python};
 use crate::ffi::{Object, values};
 use crate::text;
 
@@ -41,14 +41,14 @@ pub struct MessageObject {
 /// The memory of a message that is not the collector's. From 3.14, CPython may still write to where
 /// the collector's links would be, while it puts off freeing an object. Without a GIL it has none.
 #[repr(C)]
-struct Place {
-    links: [usize; if HAS_GIL { 2 } else { 0 }],
+struct UntrackedMessage {
+    gc_header: [usize; if HAS_GIL { 2 } else { 0 }],
     object: MessageObject,
 }
 
 /// Its places follow it. The GIL guards its count.
 struct Slab {
-    holders: usize,
+    ref_count: usize,
     layout: Layout,
 }
 
@@ -73,9 +73,9 @@ impl MessageClasses {
                 let class = class.as_type_ptr();
                 (*class).tp_dealloc = Some(dealloc);
                 (*class).tp_free = Some(free);
-                (*class).tp_is_gc = Some(is_collected);
+                (*class).tp_is_gc = Some(is_tracked);
             }
-            keep_for_good(&class);
+            make_immortal(&class);
             let name =
                 role.name().map(|name| PyString::intern(base.py(), name).into_any().unbind());
             Ok((class.unbind(), name))
@@ -105,19 +105,25 @@ impl MessageClasses {
         // from it until it is filled.
         unsafe {
             if attached.is_none() {
-                let place = ffi::PyObject_Malloc(size_of::<Place>());
-                let place = NonNull::new(place).unwrap_or_else(|| out_of_memory()).as_ptr();
-                return Ok(filled(opened(place.cast(), class), role, None, null_mut(), record));
+                let memory = ffi::PyObject_Malloc(size_of::<UntrackedMessage>());
+                let memory = NonNull::new(memory).unwrap_or_else(|| out_of_memory()).as_ptr();
+                return Ok(init_fields(
+                    init_header(memory.cast(), class),
+                    role,
+                    None,
+                    null_mut(),
+                    record,
+                ));
             }
-            let place = running_python!(
+            let memory = may_run_python!(
                 PyType_GenericAlloc(class => *mut PyTypeObject, 0 => isize) -> *mut PyObject
             );
-            if place.is_null() {
+            if memory.is_null() {
                 return Err(PyErr::fetch(py));
             }
-            ffi::PyObject_GC_UnTrack(place.cast());
-            let message = filled(place.cast(), role, attached, null_mut(), record);
-            ffi::PyObject_GC_Track(place.cast());
+            ffi::PyObject_GC_UnTrack(memory.cast());
+            let message = init_fields(memory.cast(), role, attached, null_mut(), record);
+            ffi::PyObject_GC_Track(memory.cast());
             Ok(message)
         }
     }
@@ -138,16 +144,16 @@ impl MessageClasses {
 }
 
 /// Makes the messages of one list.
-pub struct Maker<'py> {
+pub struct ListAllocator<'py> {
     py: Python<'py>,
     classes: &'static MessageClasses,
     /// The slab that is being filled, which this holds too, and its free places.
     slab: *mut Slab,
-    free: std::ops::Range<*mut Place>,
+    free: std::ops::Range<*mut UntrackedMessage>,
     expected: usize,
 }
 
-impl<'py> Maker<'py> {
+impl<'py> ListAllocator<'py> {
     pub fn new(py: Python<'py>, classes: &'static MessageClasses, expected: usize) -> Self {
         Self { py, classes, slab: null_mut(), free: null_mut()..null_mut(), expected }
     }
@@ -161,34 +167,34 @@ impl<'py> Maker<'py> {
             self.open_slab();
         }
         let (class, role) = self.classes.class_and_role(self.py, &record)?;
-        let (place, slab) = (self.free.start, self.slab);
+        let (memory, slab) = (self.free.start, self.slab);
         // SAFETY: the place is free, and in a slab that this holds.
         unsafe {
-            self.free.start = place.add(1);
-            (*slab).holders += 1;
-            Ok(filled(opened(place, class), role, None, slab, record))
+            self.free.start = memory.add(1);
+            (*slab).ref_count += 1;
+            Ok(init_fields(init_header(memory, class), role, None, slab, record))
         }
     }
 
     fn open_slab(&mut self) {
         let count = self.expected.min(SLAB_OBJECTS);
         self.expected -= count;
-        let (layout, objects_at) = Layout::array::<Place>(count)
+        let (layout, objects_at) = Layout::array::<UntrackedMessage>(count)
             .and_then(|objects| Layout::new::<Slab>().extend(objects))
             .expect("a slab is small");
         // SAFETY: the layout is not empty, and has the slab first and the objects at that offset.
         // The last slab is null or held.
         unsafe {
             let start = NonNull::new(System.alloc(layout)).unwrap_or_else(|| out_of_memory());
-            start.cast().write(Slab { holders: 1, layout });
+            start.cast().write(Slab { ref_count: 1, layout });
             release(std::mem::replace(&mut self.slab, start.cast().as_ptr()));
-            let first = start.add(objects_at).cast::<Place>().as_ptr();
+            let first = start.add(objects_at).cast::<UntrackedMessage>().as_ptr();
             self.free = first..first.add(count);
         }
     }
 }
 
-impl Drop for Maker<'_> {
+impl Drop for ListAllocator<'_> {
     fn drop(&mut self) {
         // SAFETY: it is null or held.
         unsafe { release(self.slab) }
@@ -202,8 +208,8 @@ unsafe fn release(slab: *mut Slab) {
     // SAFETY: the caller's promise. It is freed with the layout that it was made with.
     unsafe {
         if !slab.is_null() {
-            (*slab).holders -= 1;
-            if (*slab).holders == 0 {
+            (*slab).ref_count -= 1;
+            if (*slab).ref_count == 0 {
                 System.dealloc(slab.cast(), (*slab).layout);
             }
         }
@@ -211,22 +217,25 @@ unsafe fn release(slab: *mut Slab) {
 }
 
 /// # Safety
-/// `place` must be unused, and `class` one of the registry's.
+/// `memory` must be unused, and `class` one of the registry's.
 #[inline(always)]
-unsafe fn opened(place: *mut Place, class: *mut PyTypeObject) -> *mut MessageObject {
+unsafe fn init_header(
+    memory: *mut UntrackedMessage,
+    class: *mut PyTypeObject,
+) -> *mut MessageObject {
     // SAFETY: the caller's promise.
     unsafe {
-        (&raw mut (*place).links).write([0; _]);
-        ffi::PyObject_Init((&raw mut (*place).object).cast(), class).cast()
+        (&raw mut (*memory).gc_header).write([0; _]);
+        ffi::PyObject_Init((&raw mut (*memory).object).cast(), class).cast()
     }
 }
 
 /// # Safety
-/// `place` must be a new object with only its head written. It must be the collector's if there is
-/// something `attached`, and else in a `Place`: one of `slab` or, if that is null, from `PyObject_Malloc`.
+/// `memory` must be a new object with only its head written. It must be the collector's if there is
+/// something `attached`, and else in a `UntrackedMessage`: one of `slab` or, if that is null, from `PyObject_Malloc`.
 #[inline(always)]
-unsafe fn filled<'py>(
-    place: *mut MessageObject,
+unsafe fn init_fields<'py>(
+    memory: *mut MessageObject,
     role: Object<'py>,
     attached: Option<Object<'py>>,
     slab: *mut Slab,
@@ -235,11 +244,11 @@ unsafe fn filled<'py>(
     let py = role.py();
     // SAFETY: the caller's promise.
     unsafe {
-        (&raw mut (*place).role).write(role.into_ptr());
-        (&raw mut (*place).attached).write(attached.map_or(null_mut(), Bound::into_ptr));
-        (&raw mut (*place).slab).write([slab; _]);
-        (&raw mut (*place).record).write(record);
-        Bound::from_owned_ptr(py, place.cast())
+        (&raw mut (*memory).role).write(role.into_ptr());
+        (&raw mut (*memory).attached).write(attached.map_or(null_mut(), Bound::into_ptr));
+        (&raw mut (*memory).slab).write([slab; _]);
+        (&raw mut (*memory).record).write(record);
+        Bound::from_owned_ptr(py, memory.cast())
     }
 }
 
@@ -260,14 +269,14 @@ pub fn record_of<'a>(object: &'a Object<'_>) -> Option<&'a Record> {
 
 /// What a message object carries for the running program.
 #[inline(always)]
-pub fn attached_to<'py>(object: &Object<'py>) -> Option<Object<'py>> {
+pub fn attachment_of<'py>(object: &Object<'py>) -> Option<Object<'py>> {
     // SAFETY: the object is live, and the field is null or a reference of its own.
     unsafe { Bound::from_borrowed_ptr_or_opt(object.py(), (*as_message(object)?).attached) }
 }
 
 #[inline(never)]
 pub unsafe extern "C" fn dealloc(object: *mut PyObject) {
-    // SAFETY: Python calls this once, while attached, for an object that `filled` describes.
+    // SAFETY: Python calls this once, while attached, for an object that `init_fields` describes.
     unsafe {
         let (message, class) = (object.cast::<MessageObject>(), ffi::Py_TYPE(object));
         let attached = (*message).attached;
@@ -280,13 +289,15 @@ pub unsafe extern "C" fn dealloc(object: *mut PyObject) {
         if !slab.is_null() {
             release(slab);
         } else if attached.is_null() {
-            ffi::PyObject_Free(object.byte_sub(std::mem::offset_of!(Place, object)).cast());
+            ffi::PyObject_Free(
+                object.byte_sub(std::mem::offset_of!(UntrackedMessage, object)).cast(),
+            );
         } else {
             ffi::PyObject_GC_Del(object.cast());
             if values::may_recurse(attached) {
                 values::release_in_tuple(attached);
             } else {
-                running_python!(Py_DecRef(attached => *mut PyObject) -> ());
+                may_run_python!(Py_DecRef(attached => *mut PyObject) -> ());
             }
         }
         ffi::Py_DECREF(class.cast());
@@ -296,7 +307,7 @@ pub unsafe extern "C" fn dealloc(object: *mut PyObject) {
 /// Never called. A class with another `tp_free` cannot become an object's `__class__`.
 unsafe extern "C" fn free(_: *mut c_void) {}
 
-pub unsafe extern "C" fn is_collected(object: *mut PyObject) -> c_int {
+pub unsafe extern "C" fn is_tracked(object: *mut PyObject) -> c_int {
     // SAFETY: Python calls this for a live message.
     c_int::from(unsafe { !(*object.cast::<MessageObject>()).attached.is_null() })
 }

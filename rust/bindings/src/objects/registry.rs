@@ -11,7 +11,7 @@ use pyo3::types::{PyDict, PyFunction};
 
 use super::message::MessageClasses;
 use crate::ffi::Object;
-use crate::ffi::classes::Slotted;
+use crate::ffi::classes::SlotsClass;
 
 /// Null, or from a box that is never freed.
 static CURRENT: AtomicPtr<Registry> = AtomicPtr::new(std::ptr::null_mut());
@@ -21,14 +21,14 @@ pub struct Registry {
     /// These two are Python functions, so that the recursion limit applies if they call back.
     pub construct: Py<PyFunction>,
     pub equals_other: Py<PyFunction>,
-    pub text: Slotted<2>,
-    pub thinking: Slotted<2>,
-    pub media: [Slotted<7>; MediaKind::ALL.len()],
-    pub call: Slotted<5>,
-    pub result: Slotted<6>,
-    pub raw: Slotted<3>,
-    pub unknown: Slotted<2>,
-    pub usage: Slotted<{ USAGE_KEYS.len() }>,
+    pub text: SlotsClass<2>,
+    pub thinking: SlotsClass<2>,
+    pub media: [SlotsClass<7>; MediaKind::ALL.len()],
+    pub call: SlotsClass<5>,
+    pub result: SlotsClass<6>,
+    pub raw: SlotsClass<3>,
+    pub unknown: SlotsClass<2>,
+    pub usage: SlotsClass<{ USAGE_KEYS.len() }>,
 }
 
 impl Registry {
@@ -49,7 +49,7 @@ impl Registry {
         let class = |name| values.as_any().get_item(name);
         let [image, audio, video, document] = MediaKind::ALL.map(|kind| {
             let slots = ["data", "url", "path", "file_id", "mime_type", "filename", "_rest"];
-            Slotted::new(class(kind.name())?, slots)
+            SlotsClass::new(class(kind.name())?, slots)
         });
         let usage_slots = std::array::from_fn(|at| match USAGE_KEYS[at] {
             "cost_nano_usd" => "_nano_usd",
@@ -59,20 +59,20 @@ impl Registry {
             messages,
             construct,
             equals_other,
-            text: Slotted::new(class("text")?, ["text", "_rest"])?,
-            thinking: Slotted::new(class("thinking")?, ["text", "_rest"])?,
+            text: SlotsClass::new(class("text")?, ["text", "_rest"])?,
+            thinking: SlotsClass::new(class("thinking")?, ["text", "_rest"])?,
             media: [image?, audio?, video?, document?],
-            call: Slotted::new(
+            call: SlotsClass::new(
                 class("tool_call")?,
                 ["id", "name", "_arguments", "raw_arguments", "_rest"],
             )?,
-            result: Slotted::new(
+            result: SlotsClass::new(
                 class("tool_result")?,
                 ["id", "name", "_value", "content", "is_error", "_rest"],
             )?,
-            raw: Slotted::new(class("raw")?, ["provider", "_data", "_rest"])?,
-            unknown: Slotted::new(class("unknown")?, ["type", "_rest"])?,
-            usage: Slotted::new(class("usage")?, usage_slots)?,
+            raw: SlotsClass::new(class("raw")?, ["provider", "_data", "_rest"])?,
+            unknown: SlotsClass::new(class("unknown")?, ["type", "_rest"])?,
+            usage: SlotsClass::new(class("usage")?, usage_slots)?,
         }));
         CURRENT.store(std::ptr::from_ref(registry).cast_mut(), Ordering::Release);
         Ok(registry)
