@@ -1,6 +1,7 @@
-//! A constructor's arguments as pieces of a draft. Twin: `message/compose.py`.
+//! Converts a constructor's Python arguments to the core's types, such as `Part` and `Usage`.
 //!
-//! It takes what is valid and usual, and stops at anything else, for the twin to deal with.
+//! It handles the common, valid cases and declines the rest (see `fast_path`).
+//! Python counterpart: `message/compose.py`.
 
 use chatcodec_core::json::text::JsonStr;
 use chatcodec_core::json::{Json, Type};
@@ -32,6 +33,7 @@ pub fn flag(value: &Object<'_>) -> FastResult<bool> {
     if value.is_none() { Ok(false) } else { Ok(or_decline(value.cast::<PyBool>().ok())?.is_true()) }
 }
 
+/// A non-negative `int`.
 #[inline(always)]
 pub fn count(value: &Object<'_>) -> FastResult<u64> {
     or_decline(
@@ -40,6 +42,7 @@ pub fn count(value: &Object<'_>) -> FastResult<u64> {
     )
 }
 
+/// Converts Python values, keeping their bytes in `arena`.
 #[derive(Clone, Copy)]
 pub struct Extractor<'a> {
     pub registry: &'a Registry,
@@ -58,7 +61,7 @@ impl<'a> Extractor<'a> {
         non_none(Some(value)).map(|value| self.string(value)).transpose()
     }
 
-    /// Free JSON, which must be of `kind` if one is given. `None` is unset.
+    /// Any value as JSON, which must be of `kind` if one is given. Python's `None` means unset.
     pub fn free_form(self, value: &Object<'_>, kind: Option<Type>) -> FastResult<Option<Json<'a>>> {
         if value.is_none() {
             return Ok(None);
@@ -88,6 +91,7 @@ impl<'a> Extractor<'a> {
         if content.is_none() { Ok(()) } else { self.flatten(content, MAX_LIST_DEPTH, parts) }
     }
 
+    /// Add the parts in a `tool_calls` argument, which must all be calls.
     pub fn calls(self, calls: &Object<'_>, parts: &mut Buffer<Part<'a>>) -> FastResult<()> {
         let first = parts.len();
         if !calls.is_none() {
@@ -181,14 +185,14 @@ impl<'a> Extractor<'a> {
         Ok((Body::Media(Media { kind, source, value, mime_type, filename }), rest))
     }
 
-    /// The JSON that a part checked and froze when it was made.
+    /// The JSON in one of a part's private slots, or `None` if the slot holds `None`.
     #[inline(always)]
     fn json_slot(self, slot: &Object<'_>) -> FastResult<Option<Json<'a>>> {
         let Some(slot) = non_none(Some(slot)) else { return Ok(None) };
         Ok(Some(Json(self.arena.copy(or_decline(checked_json::read(slot))?.0))))
     }
 
-    /// A part's `_rest`, if that has no members of a later version.
+    /// The extensions in a part's `_rest` slot. Declines if that also has unknown members.
     #[inline(always)]
     fn extensions(self, rest: &Object<'_>) -> FastResult<Option<Json<'a>>> {
         let Some(rest) = self.json_slot(rest)? else { return Ok(None) };

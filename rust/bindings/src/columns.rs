@@ -1,4 +1,7 @@
-//! Chosen members of JSON Lines, still as JSON. Twin: `_pure/columns.py`.
+//! Extracts chosen members from each line of JSON Lines, without decoding them. Log readers use it.
+//!
+//! A path such as `message.content.*.type` selects one column, which has a cell for each line. `*`
+//! stands for every item of an array. Python counterpart: `_pure/columns.py`.
 
 use chatcodec_core::json::Type;
 use chatcodec_core::json::tape::{Tape, Value};
@@ -37,7 +40,7 @@ fn split_columns<'py>(py: Python<'py>, data: &[u8], paths: Vec<String>) -> PyRes
             rows += 1;
             columns.iter_mut().try_for_each(|column| column.end_row(rows))?;
         }
-        // Most columns are empty, and those are one list.
+        // Most columns are empty, so those share one list.
         let empty = values::list(py, (0..rows).map(|_| Ok(values::none(py))))?;
         let lists = columns.iter().map(|column| match column.last {
             Some(_) => Ok(column.cells.clone().into_any()),
@@ -47,7 +50,7 @@ fn split_columns<'py>(py: Python<'py>, data: &[u8], paths: Vec<String>) -> PyRes
     })
 }
 
-/// The paths as a tree, so that each object is gone through once.
+/// The paths as a tree of keys, so that each object is walked only once.
 #[derive(Default)]
 struct PathNode<'a> {
     key: &'a [u8],
@@ -98,9 +101,11 @@ impl<'a> PathNode<'a> {
 
 struct Column<'py> {
     cells: Bound<'py, PyList>,
+    /// Whether the path has a `*`, which makes each cell a list.
     has_lists: bool,
+    /// The current line's cell.
     cell: Option<Object<'py>>,
-    /// Many members repeat from line to line, and then share one object.
+    /// The previous value. Members often repeat from line to line, and then share one object.
     last: Option<Bound<'py, PyBytes>>,
 }
 

@@ -1,4 +1,5 @@
-//! New messages and changed copies. Twins: `message/members.py` and `message/compose.py`.
+//! Fast paths for `Message(...)`, `Message.replace` and `Message.with_metadata`.
+//! Python counterparts: `message/members.py` and `message/compose.py`.
 
 use chatcodec_core::json::tape::Tape;
 use chatcodec_core::json::text::Points;
@@ -22,7 +23,7 @@ use crate::objects::message::{attachment_of, record_of};
 use crate::objects::registry::{Registry, new_message};
 use crate::scratch;
 
-/// The arguments that the constructor and `replace` share, after the first five.
+/// The parameters of the constructor and `replace`. The last ten are the `Fields`.
 const PARAMETERS: [&str; 15] = [
     "role",
     "content",
@@ -42,6 +43,7 @@ const PARAMETERS: [&str; 15] = [
 ];
 type Fields<'a, 'py> = [Option<&'a Object<'py>>; 10];
 
+/// Call a message class. The commonest call, with just a role and a string, needs no `Draft`.
 #[inline(always)]
 pub fn message<'py>(
     registry: &Registry,
@@ -230,7 +232,7 @@ fn set_fields<'a>(
         draft.role = extractor.string(role)?;
     }
     if let Some(usage) = usage {
-        // An equal one keeps the members of later versions.
+        // If the usage is unchanged, the old one stays, with its unknown members.
         let usage = extractor.usage(usage)?;
         if usage != draft.usage.map(|old| Usage { unknown_members: b"", ..old }) {
             draft.usage = usage;
@@ -263,7 +265,8 @@ fn set_fields<'a>(
     Ok(())
 }
 
-/// Put `new` where the first old part stood. Equal parts keep their interleaving.
+/// Replace the parts that `is_old` selects. `new` goes where the first of them stood, or else at
+/// `default_position`. If `new` equals them, nothing moves.
 fn replace_parts<'a>(
     parts: &mut Buffer<Part<'a>>,
     is_old: impl Fn(&Part) -> bool,
@@ -283,7 +286,8 @@ fn build(py: Python<'_>, draft: &Draft<'_>) -> FastResult<Record> {
     Ok(scratch::builder(py).build(draft, concurrency(py))?)
 }
 
-/// An equal value keeps its old spelling.
+/// The changed message, with the old one's attachment. If the change made no difference, it keeps
+/// the old bytes, and so their key order.
 fn copy_of<'py>(message: &Object<'py>, old: &Record, new: Record) -> FastResult<Object<'py>> {
     let is_same = equal(old, &new) && old.view().id() == new.view().id();
     Ok(new_message(message.py(), if is_same { old.clone() } else { new }, attachment_of(message))?)

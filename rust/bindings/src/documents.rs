@@ -1,4 +1,5 @@
-//! Whole documents, in and out. Twin: `_pure/document.py`.
+//! Loads, saves and compares whole lists of messages in the stored format.
+//! Python counterpart: `_pure/document.py`.
 
 use chatcodec_core::formats::decode::{may_be_stored, read};
 use chatcodec_core::json::Json;
@@ -16,8 +17,8 @@ use crate::ffi::{Object, new_bytes, values};
 use crate::objects::lists;
 use crate::{errors, scratch, to_python};
 
-/// `loads` hands a larger document to its Python, whose cost no longer shows.
-/// Then a failure here is never long work done twice.
+/// From this size on, `loads` goes through Python, whose overhead no longer shows. So when the fast
+/// path fails, little work is done twice.
 const SMALL_BYTES: usize = 256 * 1024;
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -64,7 +65,8 @@ pub fn to_list<'py>(list_class: &Bound<'py, PyType>, messages: Packed) -> PyResu
     lists::message_list(list_class, messages.into_records().into_iter())
 }
 
-/// What `loads` gives for a small document that needs none of its Python, and its metadata.
+/// Fast path for `loads` of a small document. Returns the list and its metadata, or `None` to
+/// decline.
 #[inline]
 pub fn load_small<'py>(
     data: &[u8],
@@ -88,7 +90,7 @@ pub fn load_small<'py>(
     Ok(Some((to_list(list_class, read.messages)?, read.metadata)))
 }
 
-/// The document that `fill` makes of the messages, unless it gives up.
+/// Run `fill`, and return what it collected as `bytes`. `None` if `fill` returns that.
 #[inline(always)]
 fn write_document<'py>(
     messages: &Bound<'py, PyList>,

@@ -1,4 +1,4 @@
-//! The core's errors as the exceptions of `chatcodec.errors`.
+//! Converts the core's errors to the exceptions of `chatcodec.errors`.
 
 use chatcodec_core::error::{Error, Kind};
 use pyo3::prelude::*;

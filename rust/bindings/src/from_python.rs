@@ -1,4 +1,4 @@
-//! Python values to JSON in the stored spelling. Twin: `_pure/write.py`.
+//! Serializes Python values to JSON in canonical form. Python counterpart: `_pure/write.py`.
 
 use std::cell::Cell;
 
@@ -27,7 +27,7 @@ pub fn encode(value: &Bound<'_, PyAny>, out: &mut Buffer) -> PyResult<()> {
     })
 }
 
-/// As `encode`, but it only says whether the value is JSON.
+/// As `encode`, but for a value that is not JSON it returns false instead of raising.
 #[inline]
 pub fn try_encode(value: &Bound<'_, PyAny>, out: &mut Buffer) -> PyResult<bool> {
     match write(value, out).map_err(|failure| *failure.0) {
@@ -55,6 +55,7 @@ struct Failure(Box<Cause>);
 
 enum Cause {
     Raised(PyErr),
+    /// The value is not JSON. The string is advice for the user, and may be empty.
     Refused(Error, &'static str),
 }
 
@@ -83,10 +84,12 @@ type WriteResult = Result<(), Failure>;
 
 struct Writer<'a> {
     out: &'a mut Buffer,
-    /// The addresses of the containers that are open. A flat one needs no allocation.
+    /// The addresses of the open containers, to detect cycles. The outermost is kept apart, so that
+    /// a flat value needs no allocation.
     outermost: Option<usize>,
     parents: Buffer<usize>,
-    /// Keys that differ in Python can be spelled alike: surrogate halves, or an odd mapping's.
+    /// Whether the output must be checked for repeated keys. Keys that differ in Python can be
+    /// equal in JSON, such as a character and its surrogate pair.
     keys_may_repeat: bool,
     stack: StackClaim,
 }
@@ -96,8 +99,8 @@ thread_local! {
     static CLAIMED_LEVELS: Cell<usize> = const { Cell::new(0) };
 }
 
-/// The levels of nesting that a writer had open when it ran Python code. That code may start another
-/// writer, and Python's recursion limit does not count the stack that each one uses.
+/// The levels of nesting that a writer had open when it ran Python code. That code may start
+/// another writer, and Python's recursion limit does not count the stack that each one uses.
 struct StackClaim(usize);
 
 impl StackClaim {

@@ -1,5 +1,7 @@
-//! What is done with a whole list. Each gives `None` unless that holds only this twin's messages.
-//! Twins: the functions of the same names in `chatcodec.history`.
+//! Fast paths for operations on a list of messages, such as `check`, `repair` and `trim`.
+//!
+//! Each returns `None` if the list holds anything but this backend's messages.
+//! Python counterparts: the functions of the same names in `history/`.
 
 use chatcodec_core::history::repairing::{self, Repaired};
 use chatcodec_core::history::sending::{Sent, as_sent};
@@ -33,7 +35,7 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(total_usage, module)?)
 }
 
-/// Lend `work` the list's items as they are now, and a view of each.
+/// Call `work` with a snapshot of the list's items, and a view of each message.
 #[inline(always)]
 pub fn with_views<'py>(
     list: &Bound<'py, PyList>,

@@ -1,4 +1,13 @@
-//! `chatcodec._native`: the Rust twin. `chatcodec._pure` offers the same names and documents them.
+//! `chatcodec._native`: the Rust backend, as a CPython extension module. It exposes
+//! `chatcodec_core`.
+//! Python counterpart: `_pure/`, which has the same names and documents them.
+//!
+//! From the bottom up: `ffi` wraps CPython's C API, and `objects` lays out message objects. The
+//! modules at this level convert values and implement functions, in safe Rust. `entry_points` has
+//! the C functions that Python calls without PyO3.
+//!
+//! No Python code, short of `ctypes`, may crash the process through this module, even by its
+//! private names. `tests/test_soundness.py` tries.
 
 #[cfg(any(PyPy, GraalPy, Py_LIMITED_API))]
 compile_error!("chatcodec's extension needs CPython and its full API");
@@ -102,7 +111,7 @@ fn vector_level() -> &'static str {
 #[pymodule(gil_used = false)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     if !ffi::is_main_interpreter(module.py()) {
-        // Its classes and statics are the main one's. `_twin` takes this error as a reason to do without.
+        // The classes and statics belong to the main one. On this error, the package uses `_pure`.
         let error = PyModuleNotFoundError::new_err(
             "chatcodec's Rust extension runs only in the main interpreter",
         );

@@ -1,5 +1,6 @@
-//! The constructors and the hot members of parts and `Usage`.
-//! Twins: `message/parts.py` and `message/usage.py`.
+//! Fast paths for constructing parts and `Usage`, and for `ToolCall.arguments` and
+//! `ToolResult.value`.
+//! Python counterparts: `message/parts.py` and `message/usage.py`.
 
 use chatcodec_core::json::text::Points;
 use chatcodec_core::json::{Json, Type};
@@ -18,6 +19,7 @@ use crate::ffi::{Object, checked_json, strings, values};
 use crate::objects::registry::Registry;
 use crate::{from_python, scratch, to_python};
 
+/// Construct a `Text` or a `Thinking`.
 pub fn new_text<'py>(
     classes: &Registry,
     class: &Object<'py>,
@@ -124,7 +126,7 @@ pub fn new_usage<'py>(
         let parameters =
             std::array::from_fn(|at| if at == COUNTS { "cost" } else { USAGE_KEYS[at] });
         let [counts @ .., cost]: [_; COUNTS + 1] = or_decline(arguments.bind(parameters, 0..2))?;
-        // Rounding a cost is `decimal`'s work.
+        // A cost is left to Python, which rounds it with `decimal`.
         or_decline(
             (non_none(cost).is_none() && class.is(classes.usage.class(class.py()))).then_some(()),
         )?;
@@ -145,6 +147,7 @@ pub fn value<'py>(classes: &Registry, result: &Object<'py>) -> MaybeObject<'py> 
     classes.result.slot(result, 2).as_ref().map_or(Ok(None), decode_slot)
 }
 
+/// The value in a slot that holds JSON or `None`. Declines if it holds anything else.
 #[inline]
 fn decode_slot<'py>(slot: &Object<'py>) -> MaybeObject<'py> {
     match checked_json::read(slot) {
@@ -153,7 +156,7 @@ fn decode_slot<'py>(slot: &Object<'py>) -> MaybeObject<'py> {
     }
 }
 
-/// The string itself, if it reads back the same once stored.
+/// The string itself. Declines if it has surrogates, because storing it may join a pair of them.
 #[inline(always)]
 fn checked_text<'py>(text: &Object<'py>) -> FastResult<Object<'py>> {
     let is_surrogate = |point: u32| u8::from(point & !0x7ff == 0xd800);
@@ -172,13 +175,14 @@ fn optional_text<'py>(py: Python<'py>, text: Option<&Object<'py>>) -> FastResult
     non_none(text).map_or_else(|| Ok(values::none(py)), checked_text)
 }
 
+/// A part's `_rest` slot, for its `extensions` argument.
 #[inline(always)]
 fn rest<'py>(py: Python<'py>, extensions: Option<&Object<'py>>) -> FastResult<Object<'py>> {
     let Some(extensions) = non_none(extensions) else { return Ok(values::none(py)) };
     encode_with(extensions, Some(Type::Object), |json| to_python::rest(py, Some(json), b""))
 }
 
-/// What `keep` makes of a value's JSON, which must be of `kind` if one is given.
+/// Encode a value as JSON, which must be of `kind` if one is given, and pass that to `keep`.
 #[inline]
 fn encode_with<'py>(
     value: &Object<'py>,

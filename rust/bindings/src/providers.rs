@@ -1,4 +1,5 @@
-//! The providers' formats. Twins: their modules in `chatcodec.formats.providers`.
+//! Writes messages as a request in a provider's format.
+//! Python counterparts: the writers in `formats/providers/`.
 
 use chatcodec_core::formats::common::values::MaybeJson;
 use chatcodec_core::formats::encode::{Provider, provider_named};
@@ -27,8 +28,10 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(write_request, module)?)
 }
 
-/// A request as `"bytes"`, `"lines"` or `"data"`. With losses, or with paths that `files` lacks, a
-/// tuple of it and those. `None` if anything is amiss that Python should name.
+/// Write a request in the `shape` `"bytes"`, `"lines"` or `"data"`. `beside` has its parameters.
+///
+/// If there are losses, or paths that `files` lacks, it returns `(request, (losses, paths))`. It
+/// returns `None` for invalid arguments, so that Python reports the error.
 #[pyfunction]
 #[pyo3(signature = (messages, format, shape, beside, server, cache, notes_losses, files, /))]
 #[allow(
@@ -69,8 +72,9 @@ fn write_request<'py>(
     })
 }
 
-/// What `dumps` gives for a short history with only `format` and `on_loss`, if it has nothing to
-/// report. For a longer one, Python's cost no longer shows.
+/// Fast path for `dumps` of a short history, with no options but `format` and `on_loss`. Declines
+/// if there are losses to report. `metadata` is `None`, a dict, or `bytes` that the caller has
+/// checked.
 pub fn dump_small<'py>(
     messages: &Bound<'py, PyList>,
     metadata: &Object<'py>,
@@ -110,7 +114,7 @@ pub fn dump_small<'py>(
     })
 }
 
-/// A string's bytes, or none if it is not ASCII or no string.
+/// The bytes of an ASCII `str`. Empty for any other object.
 #[inline(always)]
 pub fn ascii<'a>(word: &'a Object<'_>) -> &'a [u8] {
     match word.cast_exact::<PyString>().ok().map(strings::points) {
@@ -131,7 +135,8 @@ fn serialize_parameters<'a>(
     )
 }
 
-/// Each file's path, and its base64 or else the reason why it was not read, from stored JSON.
+/// Parse `files`: a JSON object that maps each path to its base64, or to `{"reason":…}` if the file
+/// could not be read. The result is sorted by path.
 fn files_in(files: &[u8]) -> Buffer<(&[u8], File<'_>)> {
     let file = |file| match MaybeJson::from(file).string() {
         Some(data) => Ok(data),
@@ -175,7 +180,7 @@ fn write_output<'py>(
     })
 }
 
-/// The losses' reasons and paths, and the unread paths, as JSON. Empty if there are none.
+/// The report as JSON: `[[[reason, path], …], [unread path, …]]`. Empty if it has nothing to say.
 fn serialize_report(report: &Report<'_>) -> Buffer {
     let mut out = Buffer::new();
     if report.losses.is_empty() && report.unread_paths.is_empty() {

@@ -1,4 +1,5 @@
-//! Providers' documents to messages. Twins: the readers in `chatcodec.formats.providers`.
+//! Reads a provider's request or reply as messages. For input that the core declines, each function
+//! returns `None`. Python counterparts: the readers in `formats/providers/`.
 
 use chatcodec_core::formats::decode;
 use chatcodec_core::formats::read::timestamps::lasting_id;

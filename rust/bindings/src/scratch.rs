@@ -1,4 +1,4 @@
-//! Working space that is kept between calls, to spare the allocator.
+//! Buffers and builders that are reused from call to call, to save allocations.
 
 use std::cell::{Cell, RefCell, RefMut};
 
@@ -20,7 +20,8 @@ exclusive! {
     static BUILDER: RefCell<Builder> = RefCell::new(Builder::new());
 }
 
-/// Lend an empty buffer. `work` may run Python code, which may come back here.
+/// Lend an empty buffer. As with the next two functions, `work` may run Python code that calls this
+/// again: the nested call gets a new buffer.
 #[inline]
 pub fn with_bytes<T>(py: Python<'_>, work: impl FnOnce(&mut Buffer) -> T) -> T {
     let mut bytes = BYTES.get(py).take();
@@ -32,7 +33,7 @@ pub fn with_bytes<T>(py: Python<'_>, work: impl FnOnce(&mut Buffer) -> T) -> T {
     outcome
 }
 
-/// Lend an empty arena. `work` may run Python code, which may come back here.
+/// Lend an empty arena.
 #[inline(always)]
 pub fn with_arena<T>(py: Python<'_>, work: impl FnOnce(&Arena) -> T) -> T {
     let mut arena = ARENA.get(py).take().unwrap_or_default();
@@ -42,7 +43,7 @@ pub fn with_arena<T>(py: Python<'_>, work: impl FnOnce(&Arena) -> T) -> T {
     outcome
 }
 
-/// Lend an empty document. `work` may run Python code, which may come back here.
+/// Lend an empty `Output`.
 #[inline(always)]
 pub fn with_output<T>(py: Python<'_>, work: impl FnOnce(&mut Output) -> T) -> T {
     let mut output = OUTPUT.get(py).take().unwrap_or_default();
@@ -52,7 +53,7 @@ pub fn with_output<T>(py: Python<'_>, work: impl FnOnce(&mut Output) -> T) -> T 
     outcome
 }
 
-/// If `work` comes back here, as Python code might, that panics.
+/// Lend the transcoder. `work` must not run Python code: a nested use panics.
 #[inline]
 pub fn with_transcoder<T>(py: Python<'_>, work: impl FnOnce(&mut Transcoder) -> T) -> T {
     let mut transcoder = TRANSCODER.get(py).borrow_mut();
@@ -61,7 +62,7 @@ pub fn with_transcoder<T>(py: Python<'_>, work: impl FnOnce(&mut Transcoder) -> 
     outcome
 }
 
-/// Asking again while this is held, as Python code might, panics.
+/// The message builder. Run no Python code while holding it: a nested use panics.
 #[inline(always)]
 pub fn builder(py: Python<'_>) -> RefMut<'_, Builder> {
     BUILDER.get(py).borrow_mut()

@@ -1,3 +1,4 @@
+//! Makes a Python `str` from a JSON string that is still escaped.
 use std::cell::RefCell;
 
 use chatcodec_core::json::text::{JsonStr, Points};
@@ -20,7 +21,8 @@ pub fn optional_string<'py>(py: Python<'py>, stored: Option<JsonStr<'_>>) -> PyR
     stored.map_or_else(|| Ok(values::none(py)), |stored| string(py, stored))
 }
 
-/// A short string that is likely to recur, such as a key. Sharing it also saves hashing it.
+/// As `string`, for a short one that is likely to recur, such as a key. Recent ones are cached,
+/// which also saves hashing them again.
 #[inline]
 pub fn key<'py>(py: Python<'py>, stored: JsonStr<'_>) -> PyResult<Object<'py>> {
     const SLOTS: usize = 512;

@@ -1,4 +1,4 @@
-//! Stored JSON to fresh Python values.
+//! Makes new Python objects from the core's values: JSON, parts and `Usage`.
 
 use chatcodec_core::json::number::parse_float;
 use chatcodec_core::json::text::JsonStr;
@@ -15,7 +15,7 @@ use crate::ffi::{Object, checked_json, values};
 use crate::objects::registry::Registry;
 use crate::text::{key, optional_string, string};
 
-/// The part's object, with the slots that `part_from_stored` would give it.
+/// The Python object for a part. Python counterpart: `part_from_stored`.
 #[inline(always)]
 pub fn part<'py>(py: Python<'py>, classes: &Registry, part: &Part<'_>) -> PyResult<Object<'py>> {
     let (none, rest) = (|| values::none(py), rest(py, part.extensions, part.unknown_members));
@@ -87,7 +87,7 @@ fn content<'py>(
     }
 }
 
-/// A part's `_rest`: an object of `extensions` and the members of later versions, or `None`.
+/// A part's `_rest` slot: a JSON object of `extensions` and any unknown members, or `None`.
 #[inline(always)]
 pub fn rest<'py>(
     py: Python<'py>,
@@ -118,11 +118,12 @@ pub fn usage<'py>(py: Python<'py>, classes: &Registry, usage: &Usage<'_>) -> PyR
     classes.usage.make(py, slots)
 }
 
-/// It reads the value just once, as a tape would have to before anything could be built.
+/// Decode JSON in one pass. It is known to be valid, so there is no need for a tape.
 pub fn value<'py>(py: Python<'py>, json: Json<'_>) -> PyResult<Object<'py>> {
     Builder { py, rest: json.0 }.value()
 }
 
+/// A cursor in JSON that is in canonical form.
 struct Builder<'py, 'a> {
     py: Python<'py>,
     rest: &'a [u8],

@@ -1,4 +1,5 @@
-//! What can be read from a message. Twins: `_pure/record.py` and `message/views.py`.
+//! The read-only properties of a message, such as `text` and `parts`, and its hash.
+//! Python counterparts: `_pure/record.py` and `message/views.py`.
 
 use chatcodec_core::json::text::Points;
 use chatcodec_core::message::equality::message_comparison_form;
@@ -101,7 +102,7 @@ flag!(is_tool_return, |message| message.has_part(|kind| kind == PartKind::Result
 flag!(is_compaction, |message| message.has(MessageFlags::COMPACTION));
 flag!(is_instructions, |message| message.has(MessageFlags::INSTRUCTIONS));
 
-/// `_member(key)`, for the keys from `usage` on.
+/// `Message._member(key)`: one decoded member of the stored object, of those after the parts.
 pub fn member<'py>(
     _: &Registry,
     message: &Object<'py>,
@@ -116,12 +117,12 @@ pub fn member<'py>(
     found.map_or(Ok(values::none(py)), |value| to_python::value(py, value)).map(Some)
 }
 
-/// Python's own keyed hash, so that it also agrees with the other twin.
+/// Uses Python's hash of `bytes`, so that equal messages of both backends have equal hashes.
 pub fn hash(py: Python<'_>, message: View<'_>) -> PyResult<isize> {
     values::bytes(py, &message_comparison_form(message))?.hash()
 }
 
-/// Compare with what is not a `Record`.
+/// Compare a message with an object that is not a `Record`, such as the Python backend's message.
 pub fn compare_other<'py>(
     message: &Object<'py>,
     other: &Object<'py>,

@@ -1,5 +1,6 @@
-//! `loads` and `dumps` as built-in functions. For one message, the call of a Python function
-//! costs more than the work. These answer the plainest calls and pass every other one on.
+//! `loads` and `dumps` as built-in functions, because for one message a Python frame costs more
+//! than the work. They handle small inputs with common options, and pass other calls to the Python
+//! ones.
 
 use std::ffi::CString;
 use std::ptr::null_mut;
@@ -19,6 +20,7 @@ use crate::{documents, providers};
 /// Null, or from a box that is never freed. It is set before either function exists.
 static FALLBACKS: AtomicPtr<Fallbacks> = AtomicPtr::new(null_mut());
 
+/// The Python functions, and the class of the lists that `loads` returns.
 struct Fallbacks {
     loads: Py<PyAny>,
     dumps: Py<PyAny>,
@@ -27,7 +29,8 @@ struct Fallbacks {
 }
 
 impl Fallbacks {
-    /// What a list of ours holds as its metadata, or Python's `None`. Nothing for another's subclass.
+    /// A list's `_metadata`, or Python's `None` if it has none. Rust's `None` for an unknown
+    /// subclass.
     #[inline(always)]
     fn metadata<'py>(&self, list: &Bound<'py, PyList>) -> Option<Object<'py>> {
         let none = || values::none(list.py());
@@ -54,7 +57,8 @@ impl Fallbacks {
         let Some((list, metadata)) = loaded else { return Ok(None) };
         if let Some(json) = metadata {
             let held = checked_json::new(py, Json(&json)).into_ptr();
-            // SAFETY: the offset is that of an object slot of this class, which is null in a new list.
+            // SAFETY: the offset is that of an object slot of this class, which is null in a new
+            // list.
             unsafe {
                 list.as_ptr().byte_offset(self.metadata_offset).cast::<*mut PyObject>().write(held);
             };
@@ -80,7 +84,7 @@ impl Fallbacks {
     }
 }
 
-/// Define a function that tries `$short_cut` on a lone positional argument.
+/// Define a built-in function that tries `$fast_path` if it has exactly one positional argument.
 macro_rules! function {
     ($name:ident, |$fallbacks:ident, $argument:ident, $call:ident| $fast_path:expr) => {
         unsafe extern "C" fn $name(
@@ -89,7 +93,8 @@ macro_rules! function {
             count: isize,
             keywords: *mut PyObject,
         ) -> *mut PyObject {
-            // SAFETY: Python calls this while attached, with a vectorcall's arguments. See `FALLBACKS`.
+            // SAFETY: Python calls this while attached, with a vectorcall's arguments. See
+            // `FALLBACKS`.
             unsafe {
                 let $fallbacks = &*FALLBACKS.load(Ordering::Acquire);
                 trampoline(null_mut(), |py| {
@@ -110,7 +115,8 @@ function!(loads, |fallbacks, data, call| fallbacks.load(data, &call)?);
 
 function!(dumps, |fallbacks, messages, call| fallbacks.dump(messages, &call)?);
 
-/// Each function comes with its docstring, led by its signature as built-in functions have it.
+/// Wrap the Python `loads` and `dumps`. Each comes with a docstring that starts with its signature,
+/// which is where `inspect` finds that of a built-in function.
 #[pyfunction]
 #[pyo3(signature = (loading, dumping, list_class, /))]
 pub fn with_short_cuts<'py>(

@@ -1,7 +1,8 @@
-//! Puts Rust in the place of the hot members of the Python classes, which stay their definition.
+//! `register`, which replaces the most used constructors, properties and methods of the Python
+//! classes with fast paths.
 //!
-//! A stand-in answers `None` to whatever is wrong or unusual. The Python member then gets the call,
-//! so each error is worded once.
+//! Each replacement tries Rust first. If that declines, it calls the Python member that it
+//! replaced.
 
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
@@ -45,11 +46,12 @@ macro_rules! constructor {
     };
 }
 
-#[allow(clippy::unnecessary_wraps, reason = "it has the shape of the next")]
+#[allow(clippy::unnecessary_wraps, reason = "`constructor!` needs one signature")]
 fn message_fallback<'py>(py: Python<'py>, registry: &Registry) -> PyResult<Object<'py>> {
     Ok(registry.construct.bind(py).clone().into_any())
 }
 
+/// `type.__call__`, which runs the class's own `__init__`.
 fn value_fallback<'py>(py: Python<'py>, _: &Registry) -> PyResult<Object<'py>> {
     attribute(&py.get_type::<PyType>(), c"__call__")
 }
@@ -60,11 +62,12 @@ constructor!(construct_call, parts::new_call, value_fallback);
 constructor!(construct_result, parts::new_result, value_fallback);
 constructor!(construct_usage, parts::new_usage, value_fallback);
 
-/// Define a getter. Its closure is the Python getter.
+/// Define a property's getter. Python passes it the original getter, as its `closure`.
 macro_rules! getter {
     ($fast_path:expr) => {{
         unsafe extern "C" fn get(object: *mut PyObject, fallback: *mut c_void) -> *mut PyObject {
-            // SAFETY: Python calls this while attached, for a live object. `install_getter` gives the rest.
+            // SAFETY: Python calls this while attached, for a live object. The closure is from
+            // `install_getter`, which never frees it.
             unsafe {
                 trampoline(null_mut(), |py| {
                     let object = Borrowed::from_ptr(py, object);
@@ -78,7 +81,7 @@ macro_rules! getter {
     }};
 }
 
-/// Define the getter of a view of a message.
+/// Define the getter of a message's property, from a function in `views`.
 macro_rules! view {
     ($view:expr) => {{
         #[inline(always)]
@@ -91,7 +94,7 @@ macro_rules! view {
     }};
 }
 
-/// Define a method of a message. The Python one is in a base of `Message`.
+/// Define a method of `Message`. It falls back on the method of that name in a base class.
 macro_rules! method {
     ($name:literal, $fast_path:expr) => {{
         unsafe extern "C" fn method(
@@ -100,7 +103,8 @@ macro_rules! method {
             count: isize,
             names: *mut PyObject,
         ) -> *mut PyObject {
-            // SAFETY: Python calls this while attached, with a message and a vectorcall's arguments.
+            // SAFETY: Python calls this while attached, with a message and a vectorcall's
+            // arguments.
             unsafe {
                 trampoline(null_mut(), |py| {
                     let message = Borrowed::from_ptr(py, object);
@@ -117,7 +121,7 @@ macro_rules! method {
     }};
 }
 
-/// The bound method that `Message`'s own hides.
+/// `super(Message, message).name`.
 fn inherited<'py>(message: &Object<'py>, name: &std::ffi::CStr) -> PyResult<Object<'py>> {
     let py = message.py();
     let base = Registry::get(py)?.messages.class(py, Role::Other);
@@ -131,7 +135,8 @@ pub fn register(
     construct: Py<PyFunction>,
     equals_other: Py<PyFunction>,
 ) -> PyResult<()> {
-    // SAFETY: that is the layout of `Record`, whose `__new__` allocates nothing and cannot be replaced.
+    // SAFETY: that is the layout of `Record`, whose `__new__` allocates nothing and cannot be
+    // replaced.
     let messages = unsafe { MessageClasses::new(classes, &record_class(classes.py())?) }?;
     install(classes.py(), Registry::install(messages, values, construct, equals_other)?)
 }

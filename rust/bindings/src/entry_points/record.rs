@@ -1,4 +1,9 @@
-//! The `Record` class and `uuid7`, as the C functions and tables that Python calls through.
+//! `Record`, the base class of `Message`, and the function `uuid7`.
+//! Python counterpart: `_pure/record.py`.
+//!
+//! `Record` is not a `pyclass`: its instances must be made without `__new__`, stay out of the
+//! garbage collector, and have `role` as a plain slot. Each saves a large share of the time of a
+//! load.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::offset_of;
@@ -19,7 +24,8 @@ use crate::objects::message::{self, MessageObject, attachment_of, record_of};
 use crate::objects::registry::Registry;
 use crate::{scratch, text, to_python, views};
 
-/// Define a getter, or a method with no arguments, from an expression of the message and its record.
+/// Define a getter, or a method with no arguments, from an expression of the message and its
+/// record.
 macro_rules! member {
     ($name:ident, $unused:ty, |$message:ident, $record:pat_param| $body:expr) => {
         unsafe extern "C" fn $name(object: *mut PyObject, _: $unused) -> *mut PyObject {
@@ -78,13 +84,15 @@ unsafe extern "C" fn compare(
     }
 }
 
-/// Only a call by name comes here. `stand_ins` has the usual way in.
+/// `Record.__new__`, which passes the call to Python. Calling a message class skips it, and goes to
+/// the fast path in `members`.
 unsafe extern "C" fn new(
     class: *mut ffi::PyTypeObject,
     arguments: *mut PyObject,
     keywords: *mut PyObject,
 ) -> *mut PyObject {
-    // SAFETY: Python calls this while attached, with a class, a tuple, and a dict or null, all live.
+    // SAFETY: Python calls this while attached, with a class, a tuple, and a dict or null, all
+    // live.
     unsafe {
         trampoline(null_mut(), |py| {
             let class = Bound::from_borrowed_ptr(py, class.cast());
@@ -97,7 +105,8 @@ unsafe extern "C" fn new(
     }
 }
 
-/// The interpreter has a short cut for calls of this kind, and none for those with no arguments.
+/// It is `METH_FASTCALL` because the interpreter specializes such calls, but not `METH_NOARGS`
+/// ones.
 unsafe extern "C" fn new_uuid7(
     _: *mut PyObject,
     _: *mut *mut PyObject,

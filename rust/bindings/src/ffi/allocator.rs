@@ -1,7 +1,8 @@
-//! The system's allocator, with a small reserve for when memory has run out.
+//! The global allocator: the system's, with a small reserve for when memory has run out.
 //!
-//! What grows with the input fails by unwinding (`core::memory`). But that unwinding, and any error,
-//! takes a few small allocations whose failure would abort. The reserve serves those.
+//! A large buffer that cannot grow unwinds, to raise `MemoryError` (`chatcodec_core::memory`). The
+//! unwinding and the error need a few small allocations, whose failure would abort the process. The
+//! reserve serves those.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::UnsafeCell;
@@ -18,7 +19,7 @@ struct WithReserve {
     is_taken: [AtomicBool; CHUNKS],
 }
 
-// SAFETY: a place is used only by whoever set its flag.
+// SAFETY: a chunk is used only by whoever set its flag.
 unsafe impl Sync for WithReserve {}
 
 #[global_allocator]
@@ -42,7 +43,7 @@ impl WithReserve {
     }
 }
 
-// SAFETY: each allocation is the system's, or a place that fits it and that nothing else has. Each
+// SAFETY: each allocation is the system's, or a chunk that fits it and that nothing else has. Each
 // goes back to where it came from.
 unsafe impl GlobalAlloc for WithReserve {
     #[inline]

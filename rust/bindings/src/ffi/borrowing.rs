@@ -1,7 +1,7 @@
-//! Reads what Python code could change meanwhile: a list's items, a dict's, and an object's slot.
+//! Reads containers that Python code could change meanwhile: a list, a dict, and an object's slot.
 //!
-//! With a GIL, they stay put while no Python code runs. Without one, that also takes the object's
-//! lock, which is what a critical section is. With a GIL it is nothing.
+//! With a GIL, they cannot change while this thread runs no Python code. A free-threaded build also
+//! needs the object's lock (a "critical section"), which compiles to nothing with a GIL.
 
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
@@ -44,8 +44,8 @@ impl<'py> Iterator for Items<'_, 'py> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let (dict, mut key, mut value) = (self.dict, std::ptr::null_mut(), std::ptr::null_mut());
-        // SAFETY: no other thread changes the dict during this. `PyDict_Next` checks the position on
-        // every call, and its items are owned at once.
+        // SAFETY: no other thread changes the dict during this. `PyDict_Next` checks the position
+        // on every call, and its items are owned at once.
         unsafe {
             let owned = |item: *mut PyObject| Bound::from_borrowed_ptr(dict.py(), item);
             let position = &raw mut self.position;

@@ -1,5 +1,6 @@
-//! Calls between Python and Rust: the arguments that come in, what a failure becomes on the way out,
-//! and the only ways in which this crate runs Python code.
+//! Calls between Python and Rust. It unpacks vectorcall arguments, turns panics into exceptions,
+//! and calls Python functions in a way that is safe during the interpreter's exit
+//! (`may_run_python!`).
 
 use std::ffi::{CStr, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -49,7 +50,7 @@ fn raise(_: Python<'_>, error: PyErr) {
     unsafe { Python::attach_unchecked(|py| error.restore(py)) }
 }
 
-/// The positional values, and then one for each of the names.
+/// The arguments of a vectorcall: the positional values, and then one for each keyword in `names`.
 #[derive(Clone, Copy)]
 pub struct Arguments<'a, 'py> {
     values: &'a [Object<'py>],
@@ -94,8 +95,8 @@ impl<'a, 'py> Arguments<'a, 'py> {
         names.iter().zip(&self.values[self.positional().len()..])
     }
 
-    /// The value of each parameter, of which the first few may be positional. `None` if the
-    /// arguments do not fit.
+    /// Match the arguments to `parameters`, of which those in the range `positional` may be passed
+    /// by position. `None` if the arguments do not fit.
     #[inline(always)]
     pub fn bind<const N: usize>(
         &self,
@@ -117,7 +118,7 @@ impl<'a, 'py> Arguments<'a, 'py> {
         Some(bound)
     }
 
-    /// Call `function` with these arguments, behind `first` if there is one.
+    /// Call `function` with these arguments, preceded by `first` if there is one.
     pub fn pass_to(
         &self,
         function: &Object<'py>,
@@ -193,6 +194,7 @@ pub fn attribute<'py>(owner: &Object<'py>, name: &CStr) -> PyResult<Object<'py>>
     }
 }
 
+/// `from module import name`.
 pub fn imported<'py>(py: Python<'py>, module: &CStr, name: &CStr) -> PyResult<Object<'py>> {
     // SAFETY: as above.
     let module = unsafe {

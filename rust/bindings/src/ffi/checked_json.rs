@@ -1,8 +1,8 @@
 //! `CheckedJson`: a subclass of `bytes` whose instances are known to hold JSON in canonical form.
 //!
-//! Parts and lists keep JSON in private slots, such as `ToolCall._arguments`, and Python code can put
-//! anything there. Only this module can make a `CheckedJson`, so reading one back needs no scan.
-//! Plain `bytes` are scanned each time.
+//! Parts and lists keep JSON in private slots, such as `ToolCall._arguments`, and Python code can
+//! put anything there. Only this module can make a `CheckedJson`, so reading one back needs no
+//! scan. Plain `bytes` are scanned each time.
 
 use std::ffi::c_void;
 use std::mem::offset_of;
@@ -21,7 +21,8 @@ use super::gil::make_immortal;
 
 static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
 
-/// The JSON in a `bytes`. `None` for any other object, and for bytes that are not in canonical form.
+/// The JSON in a `bytes`. `None` for any other object, and for bytes that are not in canonical
+/// form.
 #[inline(always)]
 pub fn read<'a>(object: &'a Object<'_>) -> Option<Json<'a>> {
     let bytes = object.cast::<PyBytes>().ok()?.as_bytes();

@@ -1,4 +1,6 @@
-//! Python classes with `__slots__` and nothing else, whose instances are made and read directly.
+//! Direct access to the instances of Python classes that have only `__slots__`, such as the parts.
+//!
+//! It skips `__init__` and attribute look-up, so each class's layout is checked first.
 
 use std::ffi::c_void;
 
@@ -10,14 +12,15 @@ use pyo3::types::PyType;
 use super::gil::{make_immortal, may_run_python};
 use super::{Object, borrowing, values};
 
-/// A class of `N` slots, for immutable values that can join no cycle.
+/// A Python class whose instances are `N` slots and nothing else.
 pub struct SlotsClass<const N: usize> {
     class: Py<PyType>,
     offsets: [isize; N],
 }
 
 impl<const N: usize> SlotsClass<N> {
-    /// `slots` must be all that the class has.
+    /// Check the class, and give it a faster destructor. `slots` must name all of its slots, and
+    /// sets their order for the other methods.
     pub fn new(class: Object<'_>, slots: [&str; N]) -> PyResult<Self> {
         let (class, mut offsets) = (class.cast_into::<PyType>()?, [0; N]);
         for (offset, slot) in offsets.iter_mut().zip(slots) {
@@ -34,8 +37,8 @@ impl<const N: usize> SlotsClass<N> {
                 "{class} must have only the slots {slots:?}"
             )));
         }
-        // SAFETY: its instances are the head and `N` slots. Python's own destructor looks for much
-        // that they cannot have, which takes longer than making one.
+        // SAFETY: its instances are the head and `N` slots. Python's own destructor also looks for
+        // a dict, weak references and a finalizer, which takes longer than making an instance.
         unsafe { (*class.as_type_ptr()).tp_dealloc = Some(dealloc::<N>) };
         make_immortal(&class);
         Ok(Self { class: class.unbind(), offsets })
@@ -46,10 +49,11 @@ impl<const N: usize> SlotsClass<N> {
         self.class.bind(py)
     }
 
+    /// A new instance. The garbage collector does not track it, so a cycle through it would leak.
     #[inline(always)]
     pub fn make<'py>(&self, py: Python<'py>, values: [Object<'py>; N]) -> PyResult<Object<'py>> {
-        // SAFETY: each offset is that of a slot of this class, which starts out null. A class with
-        // slots is the collector's.
+        // SAFETY: each offset is that of a slot of this class, which starts out null. `has_layout`
+        // saw that the class supports the collector, so the new instance is tracked.
         unsafe {
             let class = self.class.as_ptr().cast();
             let made = may_run_python!(
@@ -86,8 +90,8 @@ impl<const N: usize> SlotsClass<N> {
 }
 
 unsafe extern "C" fn dealloc<const N: usize>(object: *mut PyObject) {
-    // SAFETY: Python calls this once for an instance, whose `N` slots follow its head. A subclass has
-    // cleared what it adds, and leaves the class's reference to a base that is no static type.
+    // SAFETY: Python calls this once for an instance, whose `N` slots follow its head. A subclass
+    // has cleared what it adds, and leaves it to this function to release the class.
     unsafe {
         let class = ffi::Py_TYPE(object);
         ffi::PyObject_GC_UnTrack(object.cast());
@@ -137,7 +141,7 @@ pub fn slot_offset(class: &Bound<'_, PyType>, slot: &str) -> PyResult<isize> {
     Err(PyTypeError::new_err(format!("the class needs a slot named {slot}")))
 }
 
-/// Python keeps pointers into a table for good.
+/// Leak a table of definitions, because Python keeps pointers into it.
 pub fn leak<T>(table: T) -> *mut c_void {
     Box::into_raw(Box::new(table)).cast()
 }

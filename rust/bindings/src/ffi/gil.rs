@@ -1,5 +1,5 @@
-//! What depends on the GIL, and what a free-threaded CPython gets in its place: working space, work
-//! that lets other threads run, and the end of a thread that asks for the GIL too late.
+//! Everything that differs between CPython with a GIL and free-threaded CPython: mutable statics,
+//! letting other threads run, and immortal classes. Also the guard for calls during the exit.
 
 use chatcodec_core::message::uuid7::Concurrency;
 use pyo3::prelude::*;
@@ -12,7 +12,8 @@ mod build {
 
     use pyo3::prelude::*;
 
-    /// A static. It is quicker than a thread-local in a shared library.
+    /// A value that one thread uses at a time. Here it is a static that the GIL guards, which is
+    /// quicker than a thread-local in a shared library.
     pub struct Exclusive<T>(T);
 
     // SAFETY: the value is reached only with the GIL held. A reference to it leaves the GIL behind
@@ -38,7 +39,7 @@ mod build {
     }
     pub(crate) use exclusive;
 
-    // How many threads are at work here without the GIL. A fork can only leave it too high.
+    // How many threads are in `detach`, without the GIL. A fork can only leave it too high.
     exclusive! { static DETACHED: Cell<usize> = Cell::new(0); }
 
     #[inline(always)]
@@ -60,7 +61,7 @@ mod build {
         py.detach(work)
     }
 
-    /// Only without a GIL does it matter how a class is counted.
+    /// Does nothing: with a GIL, threads do not contend for a class's reference count.
     pub fn make_immortal(_: &Bound<'_, pyo3::types::PyType>) {}
 }
 
@@ -71,13 +72,14 @@ mod build {
 
     use pyo3::prelude::*;
 
-    /// A thread-local.
+    /// A value that one thread uses at a time. Here it is a thread-local.
     pub struct Exclusive<T: 'static>(pub &'static LocalKey<T>);
 
     impl<T> Exclusive<T> {
         #[inline(always)]
         pub fn get<'py>(&'static self, _: Python<'py>) -> &'py T {
-            // SAFETY: `'py` is part of a call on this thread, and the value lasts to the thread's end.
+            // SAFETY: `'py` is part of a call on this thread, and the value lasts to the thread's
+            // end.
             unsafe { &*self.0.with(std::ptr::from_ref) }
         }
     }
@@ -87,7 +89,8 @@ mod build {
         ($(static $name:ident: $kind:ty = $value:expr;)+) => {$(
             static $name: $crate::ffi::gil::Exclusive<$kind> = {
                 thread_local!(static LOCAL: $kind = {
-                    // An ending thread cannot free its Python objects. PyO3 keeps them until this.
+                    // An ending thread cannot free its Python objects, so PyO3 queues them.
+                    // Attaching frees that queue.
                     pyo3::Python::try_attach(|_| ());
                     $value
                 });
@@ -101,16 +104,16 @@ mod build {
         false
     }
 
-    /// The collector stops every thread, and waits for each that is attached.
+    /// There is no GIL to release, but the garbage collector waits for every attached thread.
     #[inline(always)]
     pub(super) fn detach<T: Send>(py: Python<'_>, work: impl Send + FnOnce() -> T) -> T {
         py.detach(work)
     }
 
-    /// Make a class immortal. Else each instance's end writes to its count, which all threads share.
+    /// Make a class immortal. Otherwise every instance changes its count, which all threads share.
     pub fn make_immortal(class: &Bound<'_, pyo3::types::PyType>) {
-        // SAFETY: the class is live and new, so only this thread counts it. These are the steps of
-        // `Py_SET_REFCNT` for a count past 32 bits, a macro that PyO3 lacks.
+        // SAFETY: the class is live, and these are the steps by which CPython makes a live object
+        // immortal: `Py_SET_REFCNT` with a count past 32 bits, a macro that PyO3 lacks.
         unsafe {
             let head = class.as_ptr();
             (*head).ob_tid = 0;
@@ -137,13 +140,13 @@ pub fn detach_if_large<T: Send>(py: Python<'_>, size: usize, work: impl Send + F
 /// Call a function of CPython's that may run Python code. Making a container is one, since it can
 /// start the collector.
 ///
-/// Before 3.14, a daemon thread that asks for the GIL during the exit is ended by an unwinding, which
-/// aborts the process when it meets Rust. This holds the thread for good instead, as 3.14 does.
+/// Before 3.14, a daemon thread that asks for the GIL during the exit is ended by an unwinding,
+/// which aborts the process when it reaches Rust. This blocks the thread instead, as 3.14 does.
 macro_rules! may_run_python {
     ($function:ident($($argument:expr => $kind:ty),*) -> $outcome:ty) => {{
         type Plain = unsafe extern "C" fn($($kind),*) -> $outcome;
         type Unwinding = unsafe extern "C-unwind" fn($($kind),*) -> $outcome;
-        // Were the function known, the optimiser would take PyO3's word that it never unwinds.
+        // PyO3 declares that the function never unwinds. `black_box` hides that from the optimiser.
         let function = std::mem::transmute::<Plain, Unwinding>(pyo3::ffi::$function);
         let (function, hold) = (std::hint::black_box(function), $crate::ffi::gil::ParkOnUnwind);
         let outcome = function($($argument),*);
@@ -153,6 +156,7 @@ macro_rules! may_run_python {
 }
 pub(crate) use may_run_python;
 
+/// Blocks the thread for ever if it is dropped, which only an unwinding does.
 pub struct ParkOnUnwind;
 
 impl Drop for ParkOnUnwind {

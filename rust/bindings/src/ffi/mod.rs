@@ -1,8 +1,5 @@
-//! Every use of CPython's raw API.
-//!
-//! `Record` is not a `pyclass`: its instances must be made without a call to `__new__`, stay
-//! out of the garbage collector, and offer `role` as a plain slot. Each of these is worth a
-//! large share of the time that loading or building a message takes.
+//! Wrappers of CPython's C API, for what PyO3 lacks or does too slowly. They know nothing of the
+//! message classes.
 #![allow(unsafe_code)]
 
 mod allocator;

@@ -1,3 +1,4 @@
+//! Writes a document straight into a new `bytes` object, with no buffer in between.
 use std::mem::MaybeUninit;
 
 use chatcodec_core::message::output::Chunks;
@@ -7,7 +8,7 @@ use pyo3::types::PyBytes;
 
 use super::gil::detach_if_large;
 
-/// The document, written straight into the result.
+/// Other threads may run while a large one is written.
 #[inline]
 pub fn from_chunks<'py>(py: Python<'py>, output: &impl Chunks) -> PyResult<Bound<'py, PyBytes>> {
     let length = output.length();
@@ -23,7 +24,7 @@ pub fn from_chunks<'py>(py: Python<'py>, output: &impl Chunks) -> PyResult<Bound
         output.write(|piece| {
             let place = room.split_off_mut(..piece.len()).expect("the length covers every piece");
             match (place, piece) {
-                // Most glue is this short, and a call to copy it would cost more.
+                // A separator is one byte, for which a call to `memcpy` would cost more.
                 ([place], [byte]) => _ = place.write(*byte),
                 // SAFETY: `place` is exactly as long as `piece`, and is in another allocation.
                 (place, piece) => unsafe {

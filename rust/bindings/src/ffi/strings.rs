@@ -1,4 +1,4 @@
-//! Python strings as arrays of code points, with no UTF-8 in between.
+//! Reads and makes Python strings as arrays of code points, with no UTF-8 in between.
 
 use chatcodec_core::json::text::{Narrowest, Points};
 use chatcodec_core::message::builder::Builder;
@@ -30,7 +30,7 @@ fn is_ascii(text: &Bound<'_, PyString>, _: &[u8]) -> bool {
     unsafe { ffi::PyUnicode_IS_ASCII(text.as_ptr()) != 0 }
 }
 
-/// From 3.14 the flag is out of reach.
+/// From 3.14, PyO3 cannot read the string's ASCII flag.
 #[cfg(Py_3_14)]
 #[inline(always)]
 fn is_ascii(_: &Bound<'_, PyString>, bytes: &[u8]) -> bool {
@@ -40,7 +40,7 @@ fn is_ascii(_: &Bound<'_, PyString>, bytes: &[u8]) -> bool {
 #[inline(always)]
 pub fn new<'py>(py: Python<'py>, text: Narrowest<'_>) -> PyResult<Object<'py>> {
     debug_assert!(!matches!(text.points(), Points::Ascii(points) if !points.is_ascii()));
-    // SAFETY: `Narrowest` is the proof of what `from_points` asks for.
+    // SAFETY: a `Narrowest` holds valid code points in the narrowest width, as `from_points` needs.
     unsafe {
         match text.points() {
             Points::Ascii(points) => from_points(py, points, 0x7f),

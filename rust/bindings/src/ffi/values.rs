@@ -1,4 +1,5 @@
-//! New Python values. Where PyO3's constructors panic for want of memory, these raise.
+//! Makes and releases plain Python values. When memory runs out, these constructors raise
+//! `MemoryError`, where PyO3's panic.
 
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
@@ -60,7 +61,8 @@ pub fn list<'py>(
     Ok(list)
 }
 
-/// A tuple of `length` items that can join no cycle, so that the collector need not know of it.
+/// A tuple of `length` items. The garbage collector does not track it, so a cycle through it would
+/// leak.
 #[inline(always)]
 pub fn tuple<'py>(
     py: Python<'py>,

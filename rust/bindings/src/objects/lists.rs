@@ -1,4 +1,4 @@
-//! Work on many messages at once: filling a list, saving and comparing lists, and writing a `bytes` in place.
+//! Fills, saves and compares Python lists of messages, working directly on a list's array.
 
 use chatcodec_core::message::equality::all_equal;
 use chatcodec_core::message::output::Output;
@@ -14,7 +14,8 @@ use super::registry::Registry;
 use crate::ffi::Object;
 use crate::ffi::gil::may_run_python;
 
-/// An instance of a `list` subclass that holds the messages. Its `__init__` is not called.
+/// A new instance of `class`, a list or a subclass, that holds the messages. `__init__` is not
+/// called.
 pub fn message_list<'py>(
     class: &Bound<'py, PyType>,
     records: impl ExactSizeIterator<Item = Record>,
@@ -22,7 +23,8 @@ pub fn message_list<'py>(
     let (py, count) = (class.py(), records.len());
     let mut allocator = ListAllocator::new(py, &Registry::get(py)?.messages, count);
     // SAFETY: the class is seen to be a list whose `__new__` only allocates, so skipping that is
-    // sound. No Python code runs while the array is filled, and each item counts once it is written.
+    // sound. No Python code runs while the array is filled, and each item counts once it is
+    // written.
     unsafe {
         let new_of = |class: *const ffi::PyTypeObject| (*class).tp_new.map(|new| new as usize);
         if ffi::PyType_FastSubclass(class.as_type_ptr(), ffi::Py_TPFLAGS_LIST_SUBCLASS) == 0
@@ -61,7 +63,7 @@ fn item_array(_: Python<'_>, room: usize) -> PyResult<*mut *mut PyObject> {
     }
 }
 
-/// Here such an array has a head that is CPython's secret, so it is taken from a new list.
+/// Without a GIL, a list's array has a private header, so one is taken from a new list.
 #[cfg(Py_GIL_DISABLED)]
 fn item_array(py: Python<'_>, room: usize) -> PyResult<*mut *mut PyObject> {
     // SAFETY: nothing else has seen the list, and it is left as an empty one is made.
@@ -81,7 +83,8 @@ pub fn push_messages(
     output: &mut Output,
 ) -> Option<()> {
     with_critical_section(messages, || {
-        // SAFETY: the core knows nothing of Python, and `output` keeps blocks, not records.
+        // SAFETY: the list is locked, the core runs no Python code, and `output` keeps blocks, not
+        // records.
         output.push_messages(unsafe { Records::of(messages) }, separator)
     })
 }
@@ -92,7 +95,7 @@ pub fn equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> Option<bool
         if left.len() != right.len() {
             return Some(false);
         }
-        // SAFETY: the core knows nothing of Python.
+        // SAFETY: both lists are locked, and the core runs no Python code.
         let (count, left, right) = unsafe { (left.len(), Records::of(left), Records::of(right)) };
         all_equal(count, |index| left.get(index).zip(right.get(index)))
     })

@@ -1,11 +1,13 @@
-//! The memory of a message object, from its making to its end.
+//! Allocates and frees message objects. Each is a Python object that owns a core `Record`.
 //!
-//! Only what is attached to a message can close a cycle, so only such a message is the collector's.
-//! Those of one load lie side by side in slabs. From Python's allocator, each that outlived the
-//! others would keep a whole arena of a megabyte.
+//! A message may have an attachment: Python objects that are never saved, such as the SDK's
+//! response. Only that can be part of a reference cycle, so the garbage collector tracks no other
+//! message.
 //!
-//! A free-threaded CPython gets no slabs. Its lists and dicts may look at the count of an object that
-//! was just freed, which is sound only where its own allocator put the object at a block's start.
+//! The messages of one load are allocated together, in slabs. With Python's allocator, each one
+//! that outlived the others would pin an arena of a megabyte. Free-threaded CPython gets no slabs:
+//! its lists may read the count of a freed object, which is sound only in memory from its own
+//! allocator.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::{c_int, c_void};
@@ -27,26 +29,28 @@ use crate::text;
 const HAS_GIL: bool = cfg!(not(Py_GIL_DISABLED));
 const SLAB_OBJECTS: usize = 128;
 
+/// The layout of an instance of `Record`.
 #[repr(C)]
 pub struct MessageObject {
     head: PyObject,
     pub role: *mut PyObject,
-    /// What belongs to the running program, or null.
+    /// The attachment, or null.
     attached: *mut PyObject,
-    /// Null if it has an allocation of its own. Where there are no slabs, it takes no room.
+    /// The slab that it is in, or null. Without a GIL the array is empty.
     slab: [*mut Slab; HAS_GIL as usize],
     record: Record,
 }
 
-/// The memory of a message that is not the collector's. From 3.14, CPython may still write to where
-/// the collector's links would be, while it puts off freeing an object. Without a GIL it has none.
+/// The memory of a message that the collector does not track. It still has room for the collector's
+/// header, where CPython 3.14 may write while it defers freeing an object. Without a GIL there is
+/// no such header.
 #[repr(C)]
 struct UntrackedMessage {
     gc_header: [usize; if HAS_GIL { 2 } else { 0 }],
     object: MessageObject,
 }
 
-/// Its places follow it. The GIL guards its count.
+/// The header of an allocation of many `UntrackedMessage`s. The GIL guards its count.
 struct Slab {
     ref_count: usize,
     layout: Layout,
@@ -101,8 +105,8 @@ impl MessageClasses {
         attached: Option<Object<'py>>,
     ) -> PyResult<Object<'py>> {
         let (class, role) = self.class_and_role(py, &record)?;
-        // SAFETY: `new` checked that the class has this layout. The collector's object is hidden
-        // from it until it is filled.
+        // SAFETY: `new` checked that the class has this layout. A tracked object is hidden
+        // from the collector until its fields are written.
         unsafe {
             if attached.is_none() {
                 let memory = ffi::PyObject_Malloc(size_of::<UntrackedMessage>());
@@ -143,11 +147,11 @@ impl MessageClasses {
     }
 }
 
-/// Makes the messages of one list.
+/// Makes the messages of one list, in slabs if there are enough of them.
 pub struct ListAllocator<'py> {
     py: Python<'py>,
     classes: &'static MessageClasses,
-    /// The slab that is being filled, which this holds too, and its free places.
+    /// The slab being filled, to which this holds a reference, and the unused part of it.
     slab: *mut Slab,
     free: std::ops::Range<*mut UntrackedMessage>,
     expected: usize,
@@ -168,7 +172,7 @@ impl<'py> ListAllocator<'py> {
         }
         let (class, role) = self.classes.class_and_role(self.py, &record)?;
         let (memory, slab) = (self.free.start, self.slab);
-        // SAFETY: the place is free, and in a slab that this holds.
+        // SAFETY: the memory is unused, and in a slab that this holds. The class was checked.
         unsafe {
             self.free.start = memory.add(1);
             (*slab).ref_count += 1;
@@ -217,7 +221,7 @@ unsafe fn release(slab: *mut Slab) {
 }
 
 /// # Safety
-/// `memory` must be unused, and `class` one of the registry's.
+/// `memory` must be unused, and `class` one of a `MessageClasses`.
 #[inline(always)]
 unsafe fn init_header(
     memory: *mut UntrackedMessage,
@@ -231,8 +235,9 @@ unsafe fn init_header(
 }
 
 /// # Safety
-/// `memory` must be a new object with only its head written. It must be the collector's if there is
-/// something `attached`, and else in a `UntrackedMessage`: one of `slab` or, if that is null, from `PyObject_Malloc`.
+/// `memory` must be a new object with only its header written. With something `attached`, it must
+/// be from `PyType_GenericAlloc`. Otherwise it must be in an `UntrackedMessage`, which is in `slab`
+/// or, if that is null, from `PyObject_Malloc`.
 #[inline(always)]
 unsafe fn init_fields<'py>(
     memory: *mut MessageObject,
@@ -267,7 +272,7 @@ pub fn record_of<'a>(object: &'a Object<'_>) -> Option<&'a Record> {
     as_message(object).map(|message| unsafe { &(*message).record })
 }
 
-/// What a message object carries for the running program.
+/// The attachment of a message object.
 #[inline(always)]
 pub fn attachment_of<'py>(object: &Object<'py>) -> Option<Object<'py>> {
     // SAFETY: the object is live, and the field is null or a reference of its own.
@@ -304,7 +309,8 @@ pub unsafe extern "C" fn dealloc(object: *mut PyObject) {
     }
 }
 
-/// Never called. A class with another `tp_free` cannot become an object's `__class__`.
+/// Never called. It exists because Python refuses to assign `__class__` between classes whose
+/// `tp_free` differs, which keeps messages out of classes with another destructor.
 unsafe extern "C" fn free(_: *mut c_void) {}
 
 pub unsafe extern "C" fn is_tracked(object: *mut PyObject) -> c_int {

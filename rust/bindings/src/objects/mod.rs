@@ -1,3 +1,4 @@
+//! The Python objects that Rust allocates itself: messages, and lists of them.
 #![allow(unsafe_code)]
 
 pub mod lists;

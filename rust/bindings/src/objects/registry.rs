@@ -1,4 +1,6 @@
-//! What the message layer tells this twin: its classes, and the Python that defines their members.
+//! The Python classes that Rust makes instances of, and the Python functions that it falls back on.
+//!
+//! They are defined in `chatcodec.message`, which passes them to `_native.register` on import.
 
 use std::sync::atomic::{AtomicPtr, Ordering};
 

@@ -38,7 +38,8 @@ impl Scanner {
     }
 }
 
-/// The bytes as `Json`, if they are one value in canonical form, within the depth of free-form JSON.
+/// The bytes as `Json`, if they are one value in canonical form, within the depth of free-form
+/// JSON.
 pub fn free_form(bytes: &[u8]) -> Option<Json<'_>> {
     let mut scanner = Scanner::default();
     let mut scan = Scan::new(&mut scanner, bytes);
