@@ -17,7 +17,7 @@ FORM ?=
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(FORM),--no-compile)
 PLATFORMS := test-arm test-free-threaded check-macos-windows
 
-.PHONY: demo build setup quick test test-live test-packaging $(PLATFORMS) lint bench fuzz
+.PHONY: demo build setup quick test test-live test-memory test-packaging $(PLATFORMS) lint bench fuzz
 
 demo: build .venv/.peers
 	$(BIN)/python examples/round_trip.py
@@ -48,6 +48,9 @@ test: build .venv/.extras .venv/.test
 
 test-live: build .venv/.extras .venv/.test
 	scripts/live-server
+
+test-memory: build .venv/.test
+	scripts/test-memory
 
 test-packaging: .venv/.build .venv/.test
 	CARGO_TARGET_DIR=$(CURDIR)/.platforms/target $(PYTEST) tests/packaging $(FORM)
