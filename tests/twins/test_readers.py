@@ -57,12 +57,13 @@ WRONG = [
     {},
     [{}],
 ]
-# What a format's score looks for is spelled out in its source, and so is any key that is added.
+# The keys and strings that readers and detection rules look for.
 WORDS = sorted(
     {
         word
-        for path in (Path(cc.__file__).parent / "formats").rglob("*.py")
-        for word in re.findall(r'"([\w$.-]+)"', path.read_text("utf-8"))
+        for path in (Path(cc.__file__).parent / "formats").rglob("*.*")
+        if path.suffix in (".py", ".toml")
+        for word in re.findall(r'(?<=["|=])[\w$.-]+(?=["|])', path.read_text("utf-8"))
     }
 )
 

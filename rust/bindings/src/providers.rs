@@ -1,10 +1,10 @@
 //! The providers' formats. Twins: their modules in `chatcodec.formats.providers`.
 
+use chatcodec_core::declarations::{server_named, servers::Server};
 use chatcodec_core::formats::common::values::MaybeJson;
-use chatcodec_core::formats::encode::{Provider, provider_named};
 use chatcodec_core::formats::plan::options::{File, Options};
 use chatcodec_core::formats::plan::report::{Location, Report};
-use chatcodec_core::formats::plan::servers::{self, server_named};
+use chatcodec_core::formats::table::{Provider, provider_named};
 use chatcodec_core::formats::write::output_buffer::OutputBuffer;
 use chatcodec_core::json::Json;
 use chatcodec_core::json::text::Points;
@@ -54,7 +54,7 @@ fn write_request<'py>(
     let py = messages.py();
     with_views(messages, |_, views| {
         let server =
-            usual(server.map_or(Some(&servers::ANY), |name| server_named(name.as_bytes())))?;
+            usual(server.map_or(Some(&Server::ANY), |name| server_named(name.as_bytes())))?;
         let mut keys = Buffer::new();
         let beside = spelled_keys(beside.map(Bound::as_any), &mut keys)?;
         let files = files_in(files);
@@ -91,7 +91,7 @@ pub fn dump_small<'py>(
     with_views(messages, |_, views| {
         let mut keys = Buffer::new();
         let beside = if let Ok(frozen) = metadata.cast_exact::<PyBytes>() {
-            MaybeJson::from(Json(frozen.as_bytes())).get_whole(provider.rules.name)
+            MaybeJson::from(Json(frozen.as_bytes())).get_whole(provider.rules.declared.name)
         } else if metadata.is_none() {
             MaybeJson(None)
         } else {
@@ -99,7 +99,7 @@ pub fn dump_small<'py>(
             spelled_keys(beside.as_ref(), &mut keys)?
         };
         let options = Options {
-            server: &servers::ANY,
+            server: &Server::ANY,
             is_request: true,
             parameters: beside,
             adds_cache_marks: false,

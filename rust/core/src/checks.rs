@@ -1,12 +1,12 @@
 //! Properties that hold for any bytes. The tests run them on generated input, and the fuzz
 //! targets on whatever the fuzzer finds. Each panics if its property fails.
 
+use crate::declarations::servers::Server;
 use crate::error::Error;
 use crate::formats::common::values::MaybeJson;
 use crate::formats::decode;
-use crate::formats::encode::PROVIDERS;
 use crate::formats::plan::options::Options;
-use crate::formats::plan::servers;
+use crate::formats::table::PROVIDERS;
 use crate::formats::write::output_buffer::OutputBuffer;
 use crate::history::repairing::{Repaired, repair};
 use crate::history::{fitting, problems, trimming};
@@ -201,7 +201,7 @@ fn spaced_opening(data: &[u8]) {
 
 /// Each provider's reader gives valid stored messages, and every writer accepts them.
 pub fn providers(data: &[u8]) {
-    let formats = PROVIDERS.iter().map(|provider| provider.rules.name).chain(["auto"]);
+    let formats = PROVIDERS.iter().map(|provider| provider.rules.declared.name).chain(["auto"]);
     let readings = formats.filter_map(|name| decode::read(data, name.as_bytes(), None, &[]).ok());
     for records in readings.map(|found| found.messages.into_records()).chain(load(data, true)) {
         reloads_unchanged(&records);
@@ -214,7 +214,7 @@ fn every_request_is_json(records: &[Record]) {
     let views: Buffer<_> = records.iter().map(Record::view).collect();
     for (provider, is_request) in PROVIDERS.iter().flat_map(|it| [(it, true), (it, false)]) {
         let options = Options {
-            server: &servers::ANY,
+            server: &Server::ANY,
             is_request,
             parameters: MaybeJson(None),
             adds_cache_marks: is_request,
@@ -228,9 +228,13 @@ fn every_request_is_json(records: &[Record]) {
         for line in written.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
             let mut canonical = Buffer::new();
             if normalize(line, &mut canonical).is_ok() {
-                assert_eq!(&*canonical, line, "{}", provider.rules.name);
+                assert_eq!(&*canonical, line, "{}", provider.rules.declared.name);
             } else {
-                assert!(Json(line).nests_deeper_than(MAX_FREE_DEPTH), "{}", provider.rules.name);
+                assert!(
+                    Json(line).nests_deeper_than(MAX_FREE_DEPTH),
+                    "{}",
+                    provider.rules.declared.name
+                );
             }
         }
     }

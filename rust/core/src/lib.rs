@@ -1,14 +1,15 @@
 //! The core of chatcodec, with no Python in it.
 //!
-//! Each layer uses only those before it: [`json`] knows nothing of messages, [`message`] is the
-//! stored format, [`history`] works on lists of messages, and [`formats`] reads and writes the
-//! providers' formats.
+//! Each layer uses only those before it: [`json`] knows nothing of messages, [`declarations`] has
+//! the facts about each format, [`message`] is the stored format, [`history`] works on lists of
+//! messages, and [`formats`] reads and writes the providers' formats.
 //!
 //! The Python backend defines the same behaviour readably. Each module names its counterpart there.
 
 #[cfg(any(test, feature = "checks"))]
 #[allow(clippy::disallowed_types)]
 pub mod checks;
+pub mod declarations;
 pub mod error;
 pub mod formats;
 pub mod history;

@@ -1,13 +1,15 @@
 //! Reads a provider's document, detecting its format if asked. This is the entry point for reading.
 //!
 //! It reports no errors. It declines input that is invalid or from no provider, and Python then
-//! reads it or explains the error. Python counterpart: `codec/detection.py`.
+//! reads it or explains the error. Python counterpart: `codec/values.py`.
 
-use super::detection::{Score, Signature, list_key_of};
+use super::detection::{Confidence, detect, has_a_frameworks_list, is_paired_row};
 use super::read::conversation::Conversation;
 use super::read::nodes::{Declined, Node, Read, listed, require};
 use super::read::stored_parts::Origin;
-use super::{anthropic, bedrock, gemini, ollama, openai_chat, openai_responses};
+use super::signature::{Signature, list_of};
+use super::table::{Provider, provider_named};
+use crate::declarations::DEFAULT_FORMAT;
 use crate::error::Kind;
 use crate::json::Type;
 use crate::json::tape::{Tape, Value};
@@ -16,26 +18,7 @@ use crate::memory::Buffer;
 use crate::message::document;
 use crate::message::packer::Packed;
 use crate::message::uuid7::Uuid;
-
-struct Reader {
-    origin: Origin,
-    score: fn(&Signature<'_>) -> Score,
-    read: for<'t> fn(Value<'t>, &mut Conversation<'t>) -> Read<()>,
-}
-
-macro_rules! readers {
-    ($($provider:ident),*) => {
-        [$(Reader {
-            origin: $provider::reader::ORIGIN,
-            score: |signature| signature.$provider(),
-            read: $provider::reader::read_conversation,
-        }),*]
-    };
-}
-
-static READERS: [Reader; 6] =
-    readers![openai_chat, openai_responses, anthropic, gemini, ollama, bedrock];
-static CHAT: &Reader = &READERS[0];
+use crate::message::vocabulary::{AI_SDK_KEYS, is_among};
 
 pub struct Decoded {
     pub messages: Packed,
@@ -62,7 +45,7 @@ pub fn may_be_stored(input: &[u8]) -> bool {
 /// If `items` is given, the input must be an array of that length. The first messages get `ids`
 /// instead of new ids.
 pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> Read<Decoded> {
-    let named = READERS.iter().find(|reader| reader.origin.0.as_bytes() == format);
+    let named = provider_named(format);
     require(named.is_some() || format == b"auto")?;
     let tape = Tape::read(input).or_else(|error| match error.kind() {
         Kind::ExtraInput => Tape::read_lines(input),
@@ -71,40 +54,46 @@ pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> 
     let root = tape.root();
     require(matches!(root.kind(), Type::Array | Type::Object))?;
     require(items.is_none_or(|count| root.items().count() == count))?;
-    let reader = match named {
-        Some(reader) => require(!may_be_state(root)).map(|()| reader)?,
-        None => detect(root, input)?,
+    let (provider, has_fallback) = match named {
+        Some(provider) => require(!may_be_row_or_state(root)).map(|()| (provider, false))?,
+        None => detected_provider(root, input)?,
     };
-    let mut conversation = Conversation::new(reader.origin, root.arena(), input.len());
+    let format = provider.rules.declared.name;
+    let mut conversation = Conversation::new(Origin(format), root.arena(), input.len());
     conversation.packer.ids = ids;
-    (reader.read)(root, &mut conversation)?;
+    (provider.read)(root, &mut conversation)?;
     let Conversation { packer, metadata, is_reply, .. } = conversation;
-    Ok(Decoded { messages: packer.finish(), format: reader.origin.0, metadata, is_reply })
+    let messages = packer.finish();
+    require(!(has_fallback && messages.is_empty()))?;
+    Ok(Decoded { messages, format, metadata, is_reply })
 }
 
-/// Whether the root may be an application's own state, with a conversation somewhere inside it.
-/// Only Python searches such objects.
-fn may_be_state(root: Value<'_>) -> bool {
-    Node::of(root).is_ok_and(|outer| list_key_of(outer).is_none() && !outer.has_key("role"))
-        && root.members().any(|(_, member)| matches!(member.kind(), Type::Array | Type::Object))
-        && {
-            let signature = Signature::of(root);
-            READERS.iter().all(|reader| (reader.score)(&signature) == Score::No)
-        }
+/// Whether only Python can tell where in this object the conversation is: it may be a row with a
+/// prompt and an answer, or an application's own state.
+fn may_be_row_or_state(root: Value<'_>) -> bool {
+    let is_container = |value: Value| matches!(value.kind(), Type::Array | Type::Object);
+    root.kind() == Type::Object
+        && list_of(root).is_none()
+        && (is_paired_row(root)
+            || (root.member("role").is_none()
+                && root.members().any(|(_, member)| is_container(member))
+                && detect(&Signature::of(root)).confidence == Confidence::No))
 }
 
-fn detect(root: Value<'_>, input: &[u8]) -> Read<&'static Reader> {
+/// The provider, and whether another format reads the document if that finds no message in it.
+fn detected_provider(root: Value<'_>, input: &[u8]) -> Read<(&'static Provider, bool)> {
     let list = root.get("messages").filter(|list| list.kind() == Type::Array);
     let is_plain = listed(list.unwrap_or(root)).all(is_plain_chat);
     if is_plain && (list.is_none() || root.members().count() == 1) {
-        return Ok(CHAT);
+        return Ok((provider_named(DEFAULT_FORMAT.as_bytes()).ok_or(Declined)?, false));
     }
     let signature = Signature::of(root);
-    require(!signature.needs_python())?;
-    let scores = READERS.each_ref().map(|reader| (reader.score)(&signature));
-    let best = scores.into_iter().max().filter(|best| *best > Score::No).ok_or(Declined)?;
-    let mut tied = READERS.iter().zip(scores).filter(|(_, score)| *score == best);
-    let (Some((reader, _)), None) = (tied.next(), tied.next()) else { return Err(Declined) };
+    require(signature.list_key.is_some() || !is_paired_row(root))?;
+    require(!has_a_frameworks_list(&signature))?;
+    let found = detect(&signature);
+    let provider = found.format.and_then(|name| provider_named(name.as_bytes())).ok_or(Declined)?;
+    let (chosen, is_marked) =
+        ((provider, found.has_fallback), found.confidence > Confidence::Possible);
 
     // The stored format wins if it can read the input. If there are request parameters too, it wins
     // only against a provider that is merely `Possible`.
@@ -113,17 +102,23 @@ fn detect(root: Value<'_>, input: &[u8]) -> Read<&'static Reader> {
             || (key == b"metadata" && matches!(value.kind(), Type::Object | Type::Null))
     };
     let has_parameters = signature.list_key.is_some() && !root.members().all(is_stored_key);
-    if has_parameters && (best > Score::Possible || (is_plain && root.member("metadata").is_none()))
-    {
-        return Ok(reader);
+    if has_parameters && (is_marked || (is_plain && root.member("metadata").is_none())) {
+        return Ok(chosen);
     }
     let stored =
         document::decode(if has_parameters { signature.list.json().0 } else { input }, false);
     let refusal = stored.err().ok_or(Declined)?;
-    require(best > Score::Possible || refusal.kind() == Kind::Foreign).map(|()| reader)
+    let is_foreign = refusal.kind() == Kind::Foreign && !may_have_kept_sdk_keys(signature.list);
+    require(is_marked || is_foreign).map(|()| chosen)
 }
 
-/// Whether the stored format and OpenAI chat surely read this message alike.
+/// Whether these may be stored messages that an earlier version let keep the AI SDK's keys.
+fn may_have_kept_sdk_keys(list: Value<'_>) -> bool {
+    listed(list).all(|message| message.kind() != Type::Object || message.member("id").is_some())
+        && listed(list).flat_map(Value::members).any(|(key, _)| is_among(key, AI_SDK_KEYS))
+}
+
+/// Whether the stored format and the default one surely read this message alike.
 #[inline(always)]
 fn is_plain_chat(message: Value<'_>) -> bool {
     let (mut has_role, mut has_content, mut is_empty, mut has_thinking) =

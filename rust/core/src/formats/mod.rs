@@ -2,7 +2,7 @@
 //!
 //! | Direction | Entry point | Stages |
 //! | --- | --- | --- |
-//! | Reading | `decode` | `detection` chooses a provider, whose `reader` uses `read` |
+//! | Reading | `decode` | `signature` and `detection` choose a provider, whose `reader` uses `read` |
 //! | Writing | `encode` | `turns`, then `plan`, then the provider's `writer`, which uses `write` |
 //!
 //! The Python package `chatcodec.formats` defines the behaviour. Both backends give the same
@@ -13,12 +13,15 @@ mod bedrock;
 pub mod common;
 pub mod decode;
 mod detection;
-pub mod encode;
+mod encode;
 mod gemini;
+mod langchain;
 mod ollama;
 mod openai_chat;
 mod openai_responses;
 pub mod plan;
 pub mod read;
+mod signature;
+pub mod table;
 mod turns;
 pub mod write;

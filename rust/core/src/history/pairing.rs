@@ -3,6 +3,7 @@
 //! A result is matched by its id if a call has that id, and otherwise by name and position. Links,
 //! pairs and turns refer to each other by their indexes in the `Pairing`.
 
+use crate::declarations::STATUS_KEYS;
 use std::ops::Range;
 
 use super::built_in::built_in_of;
@@ -108,8 +109,9 @@ impl<'a> Link<'a> {
             }
             _ => return None,
         }
-        let status = || part.extension("anthropic")?.get("status");
-        link.is_running = !link.is_call && status() == Some(Json(b"\"running\""));
+        let status = |(source, key): &(&str, &str)| part.extension(source)?.get(key);
+        link.is_running = !link.is_call
+            && STATUS_KEYS.iter().any(|place| status(place) == Some(Json(b"\"running\"")));
         Some(link)
     }
 

@@ -35,6 +35,10 @@ impl Packed {
         self
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn into_records(self) -> Buffer<Record> {
         self.0
     }

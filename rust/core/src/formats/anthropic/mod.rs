@@ -1,22 +1,18 @@
 //! Anthropic's Messages API.
 
 pub(super) mod reader;
+pub(super) mod translation;
 pub(super) mod writer;
 
 use super::common::media::{Media, PDF};
-use super::plan::rules::{IdRules, MediaPosition, NameRules, Rules};
+use super::plan::rules::{MediaPosition, Rules};
 use super::turns::turn::{Role, TurnPart};
+use crate::declarations;
 use crate::memory::Arena;
 use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
-    name: "anthropic",
-    id_rules: IdRules { name_rules: NameRules::name(usize::MAX), ..Rules::DEFAULT.id_rules },
-    tool_names: Some(NameRules::name(200)),
-    refuses_blank_text: true,
-    keeps_thinking_apart: true,
-    continues_final_turn: true,
-    cache_key: Some("cache_control"),
+    declared: declarations::ANTHROPIC,
     accepts_thinking: |thinking| {
         thinking.extra.has_truthy("signature") || thinking.extra.has_truthy("data")
     },

@@ -5,27 +5,19 @@ pub(super) mod reader;
 pub(super) mod writer;
 
 use super::common::media::Media;
-use super::plan::rules::{IdRules, MediaPosition, NameRules, Rules};
+use super::plan::rules::{MediaPosition, Rules};
 use super::turns::turn::{Role, TurnPart};
+use crate::declarations;
 use crate::memory::Arena;
 use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
-    name: "bedrock",
-    id_rules: IdRules {
-        name_rules: NameRules { max_length: 64, punctuation: Some(b"_.:-") },
-        ..Rules::DEFAULT.id_rules
-    },
-    tool_names: Some(NameRules::name(64)),
-    refuses_blank_text: true,
-    continues_final_turn: true,
-    cache_key: Some("cachePoint"),
+    declared: declarations::BEDROCK,
     can_open: |turn, _| turn.role == Role::User || turn.hints.has_truthy("opens"),
     allows_media: |position, _, media| {
         position == MediaPosition::Turn(Role::User)
             || (position == MediaPosition::Result && media.kind != MediaKind::Audio)
     },
-    stands_among_results: |part| part.hints.has_truthy("among_results"),
     unsupported_media,
     ..Rules::DEFAULT
 };

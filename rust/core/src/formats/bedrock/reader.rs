@@ -187,8 +187,8 @@ fn read_media(block: Node<'_>, kind: MediaKind) -> Read<Part<'_>> {
     } else {
         return Ok(ORIGIN.raw_part(block.json()));
     };
-    let known = mime_types(kind).iter().find(|(name, _)| Some(name.as_bytes()) == format);
-    media.mime_type = known.map(|(_, mime_type)| mime_type.as_bytes());
+    let known = mime_types(kind).iter().find(|[name, _]| Some(name.as_bytes()) == format);
+    media.mime_type = known.map(|[_, mime_type]| mime_type.as_bytes());
     if is_document {
         media.filename = body.string("name")?.map(JsonStr::bytes);
     }

@@ -1,5 +1,6 @@
 //! Media parts: base64, data URLs, and working out a MIME type from bytes or a file name.
 
+use crate::declarations::{BY_SUFFIX, PRIVATE_URLS};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
@@ -12,13 +13,6 @@ pub const PDF: Text = b"application/pdf";
 const WEB_IMAGES: [Text; 4] = [b"image/jpeg", b"image/png", b"image/gif", b"image/webp"];
 const TEXT_TYPES: [Text; 4] =
     [b"application/json", b"application/xml", b"application/yaml", b"application/x-yaml"];
-const PRIVATE_URLS: [(&str, &str); 5] = [
-    ("gs://", "gemini"),
-    ("https://generativelanguage.googleapis.com/", "gemini"),
-    ("s3://", "bedrock"),
-    ("file-service://", "chatgpt"),
-    ("sediment://", "chatgpt"),
-];
 const SIGNATURES: [(usize, &[u8], &str); 17] = [
     (0, b"\x89PNG\r\n\x1a\n", "image/png"),
     (0, b"\xff\xd8\xff", "image/jpeg"),
@@ -37,62 +31,6 @@ const SIGNATURES: [(usize, &[u8], &str); 17] = [
     (4, b"ftypqt", "video/quicktime"),
     (4, b"ftyp", "video/mp4"),
     (0, b"\x1aE\xdf\xa3", "video/webm"),
-];
-/// Of two suffixes for one type, the first is written.
-const BY_SUFFIX: &[(&str, &str)] = &[
-    ("png", "image/png"),
-    ("jpg", "image/jpeg"),
-    ("jpeg", "image/jpeg"),
-    ("gif", "image/gif"),
-    ("webp", "image/webp"),
-    ("bmp", "image/bmp"),
-    ("svg", "image/svg+xml"),
-    ("tiff", "image/tiff"),
-    ("tif", "image/tiff"),
-    ("heic", "image/heic"),
-    ("heif", "image/heif"),
-    ("avif", "image/avif"),
-    ("wav", "audio/wav"),
-    ("mp3", "audio/mpeg"),
-    ("m4a", "audio/mp4"),
-    ("aac", "audio/aac"),
-    ("flac", "audio/flac"),
-    ("ogg", "audio/ogg"),
-    ("opus", "audio/ogg"),
-    ("aiff", "audio/x-aiff"),
-    ("mp4", "video/mp4"),
-    ("mov", "video/quicktime"),
-    ("webm", "video/webm"),
-    ("mkv", "video/x-matroska"),
-    ("avi", "video/x-msvideo"),
-    ("mpeg", "video/mpeg"),
-    ("mpg", "video/mpeg"),
-    ("flv", "video/x-flv"),
-    ("wmv", "video/x-ms-wmv"),
-    ("3gp", "video/3gpp"),
-    ("pdf", "application/pdf"),
-    ("txt", "text/plain"),
-    ("md", "text/markdown"),
-    ("csv", "text/csv"),
-    ("tsv", "text/tab-separated-values"),
-    ("html", "text/html"),
-    ("htm", "text/html"),
-    ("css", "text/css"),
-    ("js", "text/javascript"),
-    ("py", "text/x-python"),
-    ("json", "application/json"),
-    ("xml", "application/xml"),
-    ("yaml", "application/yaml"),
-    ("yml", "application/yaml"),
-    ("rtf", "application/rtf"),
-    ("zip", "application/zip"),
-    ("doc", "application/msword"),
-    ("xls", "application/vnd.ms-excel"),
-    ("ppt", "application/vnd.ms-powerpoint"),
-    ("odt", "application/vnd.oasis.opendocument.text"),
-    ("docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
-    ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
-    ("pptx", "application/vnd.openxmlformats-officedocument.presentationml.presentation"),
 ];
 
 #[derive(Clone, Copy)]
@@ -220,8 +158,8 @@ impl<'a> Media<'a> {
         let url = self.given(Source::Url)?;
         PRIVATE_URLS
             .iter()
-            .find(|(prefix, _)| url.starts_with(prefix.as_bytes()))
-            .map(|(_, owner)| *owner)
+            .find(|(_, starts)| starts.iter().any(|start| url.starts_with(start.as_bytes())))
+            .map(|(owner, _)| *owner)
     }
 }
 

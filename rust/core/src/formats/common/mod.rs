@@ -1,5 +1,4 @@
 //! Helpers that both the readers and the writers use: lenient access to JSON, and media.
 
 pub(super) mod media;
-pub(super) mod provider_names;
 pub mod values;

@@ -4,24 +4,20 @@ pub(super) mod reader;
 pub(super) mod writer;
 
 use super::common::media::{Media, PDF, kind_of};
-use super::plan::rules::{IdRules, MediaPosition, NameRules, Rules};
+use super::plan::rules::{MediaPosition, Rules};
 use super::turns::turn::{Role, TurnPart};
+use crate::declarations;
 use crate::memory::Arena;
 use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
-    name: "gemini",
-    id_rules: IdRules { required: false, ..Rules::DEFAULT.id_rules },
-    tool_names: Some(NameRules { max_length: 128, punctuation: Some(b"_.:-") }),
-    pairs_by_position: true,
+    declared: declarations::GEMINI,
     can_open: |turn, has_calls| {
         turn.role == Role::User || (turn.hints.has_truthy("opens") && !has_calls)
     },
     allows_media,
-    stands_among_results: |part| part.hints.has_truthy("among_results"),
     unsupported_media,
     adjust_mime_type,
-    history_keys: ["systemInstruction", "contents"],
     ..Rules::DEFAULT
 };
 

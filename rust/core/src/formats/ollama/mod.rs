@@ -3,16 +3,13 @@
 pub(super) mod reader;
 pub(super) mod writer;
 
-use super::plan::rules::{IdRules, Layout, MediaPosition, NameRules, Rules};
+use super::plan::rules::{MediaPosition, Rules};
 use super::turns::turn::Role;
+use crate::declarations;
 use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
-    name: "ollama",
-    layout: Layout::CallsLast,
-    id_rules: IdRules { required: false, name_rules: NameRules::ANY, may_recur: true },
-    pairs_by_position: true,
-    has_raw_blocks: false,
+    declared: declarations::OLLAMA,
     accepts_thinking: |thinking| thinking.is_native || thinking.origins().next().is_none(),
     allows_media: |position, part, _| position == MediaPosition::Turn(Role::User) || part.is_native,
     unsupported_media: |_, media, _| match media.kind {

@@ -1,29 +1,19 @@
 //! Chat Completions, and the dialects of the servers that imitate it.
 
 pub(super) mod reader;
+pub(super) mod translation;
 pub(super) mod writer;
 
 use super::common::media::{Media, PDF};
 use super::common::values::Text;
-use super::plan::rules::{IdRules, Layout, MediaPosition, NameRules, Rules};
+use super::plan::rules::{MediaPosition, Rules};
 use super::turns::turn::{Role, TurnPart};
+use crate::declarations;
 use crate::memory::Arena;
 use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
-    name: "openai-chat",
-    layout: Layout::CallsLast,
-    id_rules: IdRules {
-        required: true,
-        name_rules: NameRules { max_length: 40, punctuation: None },
-        may_recur: true,
-    },
-    tool_names: Some(NameRules::name(64)),
-    speaker_names: Some(NameRules::name(64)),
-    shares_files_with: Some("openai-responses"),
-    has_text_arguments: true,
-    refuses_empty_replies: true,
-    cache_key: Some("cache_control"),
+    declared: declarations::OPENAI_CHAT,
     accepts_thinking: |thinking| thinking.is_native || thinking.origins().next().is_none(),
     allows_media: |position, part, _| {
         position == MediaPosition::Turn(Role::User)
@@ -34,11 +24,8 @@ pub const RULES: Rules = Rules {
 };
 
 fn audio_format(mime_type: Text<'_>) -> Option<&'static str> {
-    match mime_type {
-        b"audio/wav" | b"audio/x-wav" | b"audio/wave" => Some("wav"),
-        b"audio/mpeg" | b"audio/mp3" => Some("mp3"),
-        _ => None,
-    }
+    let mut types = RULES.declared.audio_types.iter();
+    types.find(|[_, known]| known.as_bytes() == mime_type).map(|[name, _]| *name)
 }
 
 fn unsupported_media<'a>(

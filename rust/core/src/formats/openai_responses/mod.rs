@@ -5,8 +5,9 @@ pub(super) mod writer;
 
 use super::common::media::Media;
 use super::common::values::{MaybeJson, Text};
-use super::plan::rules::{IdRules, Layout, MediaPosition, NameRules, Rules};
+use super::plan::rules::{MediaPosition, Rules};
 use super::turns::turn::{Body, Role, TurnPart};
+use crate::declarations;
 use crate::memory::Arena;
 use crate::message::part::{MediaKind, Source};
 
@@ -14,15 +15,7 @@ const RUNNING: [Text; 5] =
     [b"in_progress", b"searching", b"generating", b"interpreting", b"calling"];
 
 pub const RULES: Rules = Rules {
-    name: "openai-responses",
-    layout: Layout::Items,
-    id_rules: IdRules {
-        name_rules: NameRules { max_length: 64, punctuation: None },
-        ..Rules::DEFAULT.id_rules
-    },
-    tool_names: Some(NameRules::name(64)),
-    shares_files_with: Some("openai-chat"),
-    has_text_arguments: true,
+    declared: declarations::OPENAI_RESPONSES,
     allows_media: |position, part, _| match position {
         MediaPosition::Turn(Role::User) | MediaPosition::Result => true,
         MediaPosition::Turn(role) => role != Role::Assistant && part.is_native,
@@ -32,7 +25,6 @@ pub const RULES: Rules = Rules {
     },
     unsupported_media,
     unsupported_raw,
-    history_keys: ["instructions", "input"],
     ..Rules::DEFAULT
 };
 

@@ -1,22 +1,27 @@
 //! Moves cache marks between formats, and keeps them within what the provider accepts.
 //!
-//! A cache mark ends a prefix of the prompt that the provider should cache. Anthropic calls it
-//! `cache_control`, and Bedrock `cachePoint`.
+//! A cache mark ends a prefix of the prompt that the provider should cache. It is a key of a
+//! block or a block of its own, as the format's declaration says.
 
 use super::cache_control::{ONE_HOUR, is_long, new_mark};
 use super::parameters::Parameters;
 use super::report::Location;
 use super::state::Plan;
+use crate::declarations::fields::Cache;
+use crate::declarations::{TRANSLATED_CACHES, declared_for};
 use crate::formats::common::values::{MaybeJson, is_blank};
 use crate::formats::turns::turn::{Body, NO_PART, PartId, Turn, TurnPart};
 use crate::json::Type;
 use crate::memory::{Arena, Buffer};
 
 const MAX_MARKS: usize = 4;
-/// The cache point in a raw part. Bedrock's reader makes one if no block precedes the point.
+
+/// A mark that is a raw block, since its reader found no block before it.
 fn cache_point_in<'a>(part: &TurnPart<'a>) -> MaybeJson<'a> {
     match part.body {
-        Body::Raw { provider: b"bedrock", data } => data.get("cachePoint").object(),
+        Body::Raw { provider, data } => declared_for(TRANSLATED_CACHES, provider)
+            .filter(|cache| cache.is_block)
+            .map_or(MaybeJson(None), |cache| data.get(cache.key).object()),
         _ => MaybeJson(None),
     }
 }
@@ -42,10 +47,15 @@ fn may_have_mark(part: &TurnPart<'_>, word: &memchr::memmem::Finder<'_>) -> bool
 }
 
 /// Remove a part's cache mark from wherever its reader kept it, and return it.
-fn take_mark<'a>(part: &mut TurnPart<'a>, format: &str, arena: &'a Arena) -> MaybeJson<'a> {
+fn take_mark<'a>(
+    part: &mut TurnPart<'a>,
+    format: &str,
+    cache: Cache,
+    arena: &'a Arena,
+) -> MaybeJson<'a> {
     let converted = |mark: MaybeJson<'a>| match mark.object().0 {
         Some(_) => new_mark(
-            format,
+            cache,
             Some(mark.get("ttl")).filter(|ttl| ttl.is_truthy()).and_then(|ttl| ttl.0),
             arena,
         ),
@@ -64,30 +74,27 @@ fn take_mark<'a>(part: &mut TurnPart<'a>, format: &str, arena: &'a Arena) -> May
         (std::mem::replace(&mut part.extra, rest).get("cache_control"), false)
     };
     let own = or(point, control);
-    let (own, other) = match format {
-        "anthropic" => (
-            own,
-            or(
-                part.extensions.get("bedrock").get("$form").get("cache_point").object(),
-                cache_point_in(part),
-            ),
-        ),
-        "bedrock" => (
-            or(if is_foreign { converted(own) } else { own }, cache_point_in(part)),
-            part.extensions.get("anthropic").get("cache_control"),
-        ),
-        _ => (own, MaybeJson(None)),
+    let own = if cache.is_block {
+        or(if is_foreign { converted(own) } else { own }, cache_point_in(part))
+    } else {
+        own
     };
-    or(own.object(), converted(other))
+    let others = TRANSLATED_CACHES.iter().filter(|(source, _)| *source != format);
+    let other = others.fold(MaybeJson(None), |found, (source, theirs)| {
+        let extension = part.extensions.get(source);
+        let hint = || extension.get("$form").get("cache_point");
+        or(found, if theirs.is_block { hint() } else { extension.get(theirs.key) }.object())
+    });
+    or(own.object(), converted(or(other, cache_point_in(part))))
 }
 
 impl<'a> Plan<'a> {
     /// Convert each mark to the target format, and set it on the last part so far that can carry
     /// one. Returns whether there is any mark.
-    pub(super) fn lift_cache_marks(&mut self, turns: &mut [Turn<'a>]) -> bool {
+    pub(super) fn lift_cache_marks(&mut self, turns: &mut [Turn<'a>], cache: Cache) -> bool {
         static WORD: std::sync::LazyLock<memchr::memmem::Finder> =
             std::sync::LazyLock::new(|| memchr::memmem::Finder::new("\"cache_"));
-        let (format, arena, word) = (self.rules.name, self.arena, &*WORD);
+        let (format, arena, word) = (self.rules.declared.name, self.arena, &*WORD);
         // Only the turns up to `seen` have been searched for a carrier.
         let (mut carrier, mut seen, mut has_any) = (NO_PART, 0, false);
         for at in 0..turns.len() {
@@ -109,12 +116,12 @@ impl<'a> Plan<'a> {
             for (id, outer) in
                 parts.ids(turns[at].parts).flat_map(with_outer).collect::<Buffer<_>>()
             {
-                let mark = take_mark(&mut self.parts[id], format, arena);
+                let mark = take_mark(&mut self.parts[id], format, cache, arena);
                 if can_carry_mark(&self.parts[id], format, arena) {
                     carrier = id;
                 }
-                // Bedrock has no marks inside a result.
-                let marked = if id != outer && format == "bedrock" { outer } else { carrier };
+                // A mark that is a block cannot stand inside a result.
+                let marked = if id != outer && cache.is_block { outer } else { carrier };
                 if mark.0.is_some() && marked != NO_PART {
                     (self.parts[marked].cache_mark, has_any) = (mark, true);
                 }
@@ -127,8 +134,8 @@ impl<'a> Plan<'a> {
 
     /// Add the marks that the caller asked for, and drop the earliest ones that are over the limit.
     /// The last marks stay, since each covers everything before it.
-    pub(super) fn limit_cache_marks(&mut self, parameters: &Parameters<'a>) {
-        let (format, arena, parts) = (self.rules.name, self.arena, &self.parts);
+    pub(super) fn limit_cache_marks(&mut self, parameters: &Parameters<'a>, cache: Cache) {
+        let (format, arena, parts) = (self.rules.declared.name, self.arena, &self.parts);
         let end_of = |turns: &[Turn<'a>]| {
             let end = |turn: &Turn<'a>| {
                 parts.ids(turn.parts).filter(|id| can_carry_mark(&parts[*id], format, arena)).last()
@@ -158,7 +165,7 @@ impl<'a> Plan<'a> {
             let mark = &mut self.parts[*id].cache_mark;
             if added.contains(id) && mark.0.is_none() {
                 *mark = new_mark(
-                    format,
+                    cache,
                     (precedes_long && !parameters.has_short_mark).then_some(ONE_HOUR),
                     arena,
                 );

@@ -4,16 +4,16 @@
 //! history always gets the same ids.
 
 use super::names::{DIGEST_LENGTH, digest, legal_name};
-use super::rules::{IdRules, NameRules};
-use super::servers::CallIds;
 use super::state::Plan;
+use crate::declarations::fields::NameRules;
+use crate::declarations::servers::CallIds;
 use crate::formats::common::values::{Text, joined, unescaped};
 use crate::formats::turns::turn::{Body, Role, Turn};
 use crate::history::table::Table;
 use crate::memory::Arena;
 
 struct Ids<'a> {
-    rules: IdRules,
+    name_rules: NameRules,
     arena: &'a Arena,
     /// Each id in use, with the number of the last run of assistant turns that used it, from 1.
     in_use: Table<Text<'a>, u32>,
@@ -25,10 +25,10 @@ impl<'a> Plan<'a> {
     /// Set the id of each call and result. No id depends on a later message, so a growing history
     /// keeps its cached prefix.
     pub(super) fn assign_ids(&mut self, turns: &[Turn<'a>]) {
-        let (rules, arena) = (self.rules.id_rules, self.arena);
-        let capacity = if rules.may_recur { 0 } else { turns.len() / 2 };
+        let (rules, arena) = (&self.rules.declared, self.arena);
+        let capacity = if rules.ids_may_recur { 0 } else { turns.len() / 2 };
         let mut ids = Ids {
-            rules,
+            name_rules: rules.ids,
             arena,
             in_use: Table::with_capacity(capacity),
             run: 1,
@@ -37,7 +37,9 @@ impl<'a> Plan<'a> {
         let mut previous_role = Role::Other;
         for turn in turns {
             ids.run += u32::from(
-                rules.may_recur && turn.role == Role::Assistant && previous_role != Role::Assistant,
+                rules.ids_may_recur
+                    && turn.role == Role::Assistant
+                    && previous_role != Role::Assistant,
             );
             previous_role = turn.role;
             let mut rest = turn.parts;
@@ -49,10 +51,10 @@ impl<'a> Plan<'a> {
                 let paired = if let Some(Body::Call(call)) = paired { call.id } else { b"" };
                 let index = self.parts[id].index;
                 match &mut self.parts[id].body {
-                    Body::Call(call) if rules.required || !call.id.is_empty() => {
+                    Body::Call(call) if rules.requires_ids || !call.id.is_empty() => {
                         call.id = ids.unused(call.id);
                     }
-                    Body::Result(result) if rules.required || !result.id.is_empty() => {
+                    Body::Result(result) if rules.requires_ids || !result.id.is_empty() => {
                         result.id = match (paired, result.id) {
                             ([], []) => digest(&format!("result {index}"), arena),
                             ([], given) => ids.legal(given),
@@ -107,7 +109,7 @@ impl<'a> Ids<'a> {
     }
 
     fn legal(&self, given: Text<'a>) -> Text<'a> {
-        let legal = legal_name(given, self.rules.name_rules, self.arena);
+        let legal = legal_name(given, self.name_rules, self.arena);
         if std::ptr::eq(legal, given) || legal == given {
             given
         } else {
@@ -116,8 +118,8 @@ impl<'a> Ids<'a> {
     }
 
     fn with_digest(&self, given: Text<'a>, seed: &str) -> Text<'a> {
-        let max_length = self.rules.name_rules.max_length - DIGEST_LENGTH - 1;
-        let stem = legal_name(given, NameRules { max_length, ..self.rules.name_rules }, self.arena);
+        let max_length = self.name_rules.max_length - DIGEST_LENGTH - 1;
+        let stem = legal_name(given, NameRules { max_length, ..self.name_rules }, self.arena);
         joined(
             &[stem, if stem.is_empty() { b"" } else { b"_" }, digest(seed, self.arena)],
             self.arena,

@@ -14,7 +14,7 @@ impl<'a> Plan<'a> {
         let is_tool = |id: &PartId| matches!(self.parts[*id].body, Body::Call(_) | Body::Result(_));
         let tools: Buffer<_> =
             if self.has_tools { self.all_parts().filter(is_tool).collect() } else { Buffer::new() };
-        if let Some(name_rules) = self.rules.tool_names {
+        if let Some(name_rules) = self.rules.declared.tool_names {
             let names = tools.iter().map(|id| match &self.parts[*id].body {
                 Body::Call(call) => call.name,
                 Body::Result(result) => self.parts.name_of(result),
@@ -41,7 +41,9 @@ impl<'a> Plan<'a> {
                         call.name = name;
                         self.report.lose("such a tool name: respelled", index);
                     }
-                    if let (Err(text), false) = (call.arguments, self.rules.has_text_arguments) {
+                    if let (Err(text), false) =
+                        (call.arguments, self.rules.declared.has_text_arguments)
+                    {
                         self.report.lose("invalid arguments: sent under INVALID_JSON", index);
                         call.arguments =
                             Ok(Json(joined(&[b"{\"INVALID_JSON\":\"", text, b"\"}"], self.arena)));

@@ -6,6 +6,7 @@ use crate::formats::common::media::Media;
 use crate::formats::turns::turn::{Body, PartId, PartList, Role, TurnPart};
 use crate::json::Type;
 use crate::message::part::Source;
+use crate::message::vocabulary::is_among;
 
 impl<'a> Plan<'a> {
     /// The parts of `list` that the provider supports in a turn of this role.
@@ -55,9 +56,9 @@ impl<'a> Plan<'a> {
     fn unsupported_part(&self, part: &TurnPart<'a>, role: Role) -> Option<&'static str> {
         match part.body {
             Body::Raw { provider, data } => {
-                let is_ours = provider == self.rules.name.as_bytes()
+                let is_ours = provider == self.rules.declared.name.as_bytes()
                     && data.0.is_some_and(|data| data.kind() != Type::Null);
-                if !(is_ours && self.rules.has_raw_blocks) {
+                if !(is_ours && self.rules.declared.has_raw_blocks) {
                     Some("another provider's raw block")
                 } else if data.of_type(Type::Object).is_none() {
                     Some("a raw block that is no object")
@@ -115,13 +116,13 @@ impl<'a> Plan<'a> {
     }
 
     fn unsupported_source(&self, part: &TurnPart<'a>, media: &Media<'a>) -> Option<&'static str> {
-        if media.owner().is_some_and(|owner| owner != self.rules.name) {
+        if media.owner().is_some_and(|owner| owner != self.rules.declared.name) {
             return Some("another provider's private URL");
         }
-        let shared = self.rules.shares_files_with.map(str::as_bytes);
+        let shared = self.rules.declared.shares_files_with;
         let is_elsewhere =
             media.source == Source::FileId && !part.is_native && part.origins().next().is_some();
-        (is_elsewhere && !part.origins().any(|origin| Some(origin) == shared))
+        (is_elsewhere && !part.origins().any(|origin| is_among(origin, shared)))
             .then_some("another provider's file id")
     }
 }

@@ -1,8 +1,8 @@
 //! Arranges the turns in the provider's `Layout`, and makes the first and last turn acceptable.
 
-use super::rules::Layout;
-use super::servers::Thinking;
 use super::state::{Plan, retain};
+use crate::declarations::fields::Layout;
+use crate::declarations::servers::Thinking;
 use crate::formats::common::values::{is_blank, joined, quoted, without_trailing_space};
 use crate::formats::turns::part_pool::PartPool;
 use crate::formats::turns::turn::{Body, PartList, Role, Turn, TurnPart};
@@ -17,7 +17,7 @@ const BRIDGE: &str = "(results received)";
 impl<'a> Plan<'a> {
     /// Fill `self.turns`, and `self.system` if the provider takes the system prompt separately.
     pub(super) fn lay_out(&mut self, turns: Buffer<Turn<'a>>) {
-        self.turns = match self.rules.layout {
+        self.turns = match self.rules.declared.layout {
             Layout::Alternating => self.as_alternating(turns),
             Layout::CallsLast => self.as_chat(turns),
             Layout::Items => self.without_closing_thinking(turns),
@@ -29,7 +29,7 @@ impl<'a> Plan<'a> {
     fn as_alternating(&mut self, mut turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
         let (had_any, mut empty_prefill) = (!turns.is_empty(), None);
         retain(&mut turns, |turn| {
-            turn.parts = if self.rules.refuses_blank_text {
+            turn.parts = if self.rules.declared.refuses_blank_text {
                 self.parts.without_blank_text(turn.parts, self.arena)
             } else {
                 self.parts.without_empty_text(turn.parts)
@@ -38,13 +38,14 @@ impl<'a> Plan<'a> {
                 self.system.push(*turn);
                 return false;
             }
-            empty_prefill = (turn.hints.has_truthy("prefill") && self.rules.continues_final_turn)
+            empty_prefill = (turn.hints.has_truthy("prefill")
+                && self.rules.declared.continues_final_turn)
                 .then_some(turn.index);
             !turn.parts.is_empty()
         });
         let mut dialogue = self.bridged(turns);
         self.alternate(&mut dialogue);
-        if self.rules.continues_final_turn && self.is_request {
+        if self.rules.declared.continues_final_turn && self.is_request {
             self.trim_prefill(&mut dialogue);
         }
         let can_open = |turn: &Turn<'a>| {
@@ -90,7 +91,8 @@ impl<'a> Plan<'a> {
                 Role::Developer => Role::System,
                 role => role,
             };
-            let may_think = plan.rules.keeps_thinking_apart && turn.role == Role::Assistant;
+            let may_think =
+                plan.rules.declared.keeps_thinking_apart && turn.role == Role::Assistant;
             let thinks = may_think && plan.parts.any(turn.parts, TurnPart::is_thinking);
             let calls = may_think && plan.parts.any(turn.parts, TurnPart::is_call);
             let joins = last == Some(turn.role) && !(thinks && has_thinking && !has_calls);
@@ -125,7 +127,7 @@ impl<'a> Plan<'a> {
     }
 
     fn as_chat(&mut self, mut turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
-        if self.rules.refuses_empty_replies {
+        if self.rules.declared.refuses_empty_replies {
             let has_content = |part: &TurnPart| {
                 !matches!(part.body, Body::Text([]) | Body::Thinking([])) || part.extra.0.is_some()
             };

@@ -17,7 +17,6 @@ pub(super) mod parameters;
 mod placement;
 pub mod report;
 pub mod rules;
-pub mod servers;
 mod speakers;
 pub(super) mod state;
 pub(super) mod steps;

@@ -4,7 +4,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::rules::NameRules;
+use crate::declarations::fields::NameRules;
 use crate::formats::common::values::{Text, escaped, joined, unescaped};
 use crate::history::table::Table;
 use crate::memory::{Arena, Buffer};

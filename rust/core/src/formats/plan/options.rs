@@ -1,6 +1,6 @@
 //! The caller's options for one write.
 
-use super::servers::Server;
+use crate::declarations::servers::Server;
 use crate::formats::common::values::{MaybeJson, Text};
 
 /// The outcome of reading a `path` part's file: its base64, or why it could not be read.

@@ -4,6 +4,9 @@
 //! renamed in its definition too, and the last tool may get a cache mark. In turn, the plan must
 //! know the tools' names and how many cache marks the parameters use.
 
+use crate::declarations::NAME_HOLDERS;
+use crate::declarations::fields::Cache;
+use crate::message::vocabulary::is_among;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
@@ -19,22 +22,6 @@ use crate::formats::common::values::{
 use crate::json::{Json, Type, enclose, leading_string};
 use crate::memory::{Arena, Buffer};
 
-/// Where the providers define tools, and the objects within those that hold a tool's name.
-const TOOL_CONTAINERS: [Text; 13] = [
-    b"tools",
-    b"functions",
-    b"function",
-    b"custom",
-    b"tool_choice",
-    b"function_call",
-    b"allowed_tools",
-    b"toolConfig",
-    b"toolSpec",
-    b"toolChoice",
-    b"tool",
-    b"functionDeclarations",
-    b"function_declarations",
-];
 // Tool schemas are long. A search for these strings spares most requests a walk through them.
 static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"name\":\""));
 static CACHE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cache"));
@@ -62,8 +49,10 @@ impl<'a> Parameters<'a> {
         let mut names = NAME
             .find_iter(bytes)
             .map(|at| leading_string(&bytes[at + NAME.needle().len() - 1..]).bytes());
-        let has_legal_names =
-            rules.tool_names.is_none_or(|name_rules| names.all(|name| name_rules.allows(name)));
+        let has_legal_names = rules
+            .declared
+            .tool_names
+            .is_none_or(|name_rules| names.all(|name| name_rules.allows(name)));
         let adds_cache_marks = options.adds_cache_marks;
         let mut parameters = Self {
             body,
@@ -74,10 +63,10 @@ impl<'a> Parameters<'a> {
             adds_cache_marks,
             will_mark_tools: false,
         };
-        if let Some(key) =
-            rules.cache_key.filter(|_| adds_cache_marks || CACHE.find(bytes).is_some())
+        if let Some(Cache { key, .. }) =
+            rules.declared.cache.filter(|_| adds_cache_marks || CACHE.find(bytes).is_some())
         {
-            let tools = tools_in(body);
+            let tools = tools_in(body, rules);
             for mark in
                 tools.objects().map(|tool| tool.get(key).object()).filter(|mark| mark.0.is_some())
             {
@@ -112,34 +101,31 @@ impl<'a> Parameters<'a> {
                 Some(new_name)
             };
             body = self.with_renamed_tools(json, false, &mut rename).into();
-            let path = ["toolConfig", "functionCallingConfig", "allowedFunctionNames"];
-            body = with_items(body, &path, arena, &mut |item, out| {
+            body = with_items(body, plan.rules.declared.allowed_names, arena, &mut |item, out| {
                 let new_name =
                     MaybeJson::from(item).string().and_then(|name| plan.renamed_tools.get(name));
                 out.extend_from_slice(new_name.map_or(item, |name| quoted(name, arena)).0);
             });
         }
-        if !self.will_mark_tools {
+        let Some(cache) = plan.rules.declared.cache.filter(|_| self.will_mark_tools) else {
             return body;
-        }
-        let mark = new_mark(plan.rules.name, plan.has_long_mark.then_some(ONE_HOUR), arena)
-            .0
-            .unwrap_or(Json(b"{}"));
-        let is_point = plan.rules.cache_key == Some("cachePoint");
-        let path: &[&str] =
-            if body.has_truthy("tools") { &["tools"] } else { &["toolConfig", "tools"] };
-        let last = last_markable(tools_in(body));
-        with_items(body, path, arena, &mut |item, out| match last {
+        };
+        let mark =
+            new_mark(cache, plan.has_long_mark.then_some(ONE_HOUR), arena).0.unwrap_or(Json(b"{}"));
+        let last = last_markable(tools_in(body, plan.rules));
+        with_items(body, plan.rules.declared.tools_path, arena, &mut |item, out| match last {
             Some(last) if !std::ptr::eq(last.0, item.0) => out.extend_from_slice(item.0),
-            _ if is_point => out.push_all(&[item.0, b",{\"cachePoint\":", mark.0, b"}"]),
+            _ if cache.is_block => {
+                out.push_all(&[item.0, b",{\"", cache.key.as_bytes(), b"\":", mark.0, b"}"]);
+            }
             _ => out.extend_from_slice(
-                MaybeJson::from(item).with("cache_control", mark, arena).0.unwrap_or(item).0,
+                MaybeJson::from(item).with(cache.key, mark, arena).0.unwrap_or(item).0,
             ),
         })
     }
 
     /// A copy of `json` with `rename` applied to each tool's name. A `name` counts only
-    /// `in_container`, that is under one of `TOOL_CONTAINERS`.
+    /// `in_container`, that is under one of `NAME_HOLDERS`.
     fn with_renamed_tools(
         &self,
         json: Json<'a>,
@@ -163,7 +149,7 @@ impl<'a> Parameters<'a> {
                         Some(name) if in_container && key == b"name" => {
                             (key, rename(name).map_or(value, |name| quoted(name, self.arena)))
                         }
-                        _ if TOOL_CONTAINERS.contains(&key) => {
+                        _ if is_among(key, NAME_HOLDERS) => {
                             (key, self.with_renamed_tools(value, true, rename))
                         }
                         _ => (key, value),
@@ -175,8 +161,8 @@ impl<'a> Parameters<'a> {
     }
 }
 
-fn tools_in(body: MaybeJson<'_>) -> MaybeJson<'_> {
-    if body.has_truthy("tools") { body.get("tools") } else { body.get("toolConfig").get("tools") }
+fn tools_in<'a>(body: MaybeJson<'a>, rules: &Rules) -> MaybeJson<'a> {
+    rules.declared.tools_path.iter().fold(body, |object, key| object.get(key))
 }
 
 /// A tool that is loaded only when it is searched for is no part of the cached prefix.

@@ -3,9 +3,11 @@
 //! For example, OpenAI chat allows no image in a result. The image moves to a new user turn that
 //! follows the results, and the result says that an attachment follows.
 
-use super::rules::{Layout, MediaPosition, Rules};
-use super::servers::CallIds;
+use super::rules::{MediaPosition, Rules};
 use super::state::Plan;
+use crate::declarations::fields::Layout;
+use crate::declarations::servers::CallIds;
+use crate::declarations::{STATUS_KEYS, declared_for};
 use crate::formats::common::values::joined;
 use crate::formats::turns::turn::{Body, NO_PART, PartId, PartList, Role, Turn, TurnPart};
 use crate::memory::Buffer;
@@ -62,7 +64,7 @@ struct Placer<'p, 'a> {
 
 impl<'a> Plan<'a> {
     /// Reorder the turns. Afterwards each tool turn has one part: a result, or a part that
-    /// `Rules::stands_among_results` allows.
+    /// `Rules::keeps_position` allows.
     pub(super) fn placed(&mut self, turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
         if self.is_in_place(&turns) {
             return turns;
@@ -129,10 +131,12 @@ impl<'a> Placer<'_, 'a> {
         while let Some(id) = self.plan.parts.shift(&mut rest) {
             let part = &self.plan.parts[id];
             match part.body {
-                // Other providers take only one result for each call, so a later one is sent as
-                // text.
+                // A provider that cannot say that a call is still running takes one result for it,
+                // so a later one is sent as text.
                 Body::Result(result)
-                    if result.follows_up && self.plan.rules.name != "anthropic" =>
+                    if result.follows_up
+                        && declared_for(STATUS_KEYS, self.plan.rules.declared.name.as_bytes())
+                            .is_none() =>
                 {
                     let words = [b"A later result of ", self.plan.parts.name_of(&result), b":"];
                     let heading =
@@ -141,7 +145,7 @@ impl<'a> Placer<'_, 'a> {
                         self.plan.parts.add(&mut others, part);
                     }
                 }
-                _ if part.is_result() || (self.plan.rules.stands_among_results)(part) => {
+                _ if part.is_result() || self.plan.rules.keeps_position(part) => {
                     self.place_result(*turn, id);
                 }
                 _ => self.plan.parts.append(&mut others, id),
@@ -197,7 +201,7 @@ impl<'a> Placer<'_, 'a> {
         let (mut at, mut rank) = (self.exchanges.len() - 1, NO_PART);
         if let Body::Result(mut result) = self.plan.parts[id].body {
             let stays = result.follows_up
-                || (self.plan.rules.layout == Layout::Items && result.is_misplaced);
+                || (self.plan.rules.declared.layout == Layout::Items && result.is_misplaced);
             let home = self.exchange_of(result.call);
             at = home.filter(|_| !stays).unwrap_or(at);
             rank = if home == Some(at) { result.call } else { NO_PART };
@@ -258,7 +262,7 @@ impl<'a> Placer<'_, 'a> {
         // they keep their order if it is the provider's own, or if they have no ids.
         let keeps_order = |exchange: &Exchange| {
             let is_native = parts.get(exchange.first_call).is_some_and(|call| call.is_native);
-            !rules.pairs_by_position
+            !rules.declared.pairs_by_position
                 || (is_native && server.call_ids != CallIds::None)
                 || !exchange.has_result_ids
         };

@@ -10,7 +10,7 @@ impl<'a> Plan<'a> {
     pub(super) fn fit_speaker(&mut self, turn: &mut Turn<'a>) {
         if turn.role == Role::Other {
             self.report.add(
-                [self.rules.name, " has no such role: sent as the user's", "", ""],
+                [self.rules.declared.name, " has no such role: sent as the user's", "", ""],
                 Location::Message(turn.index),
             );
             turn.role = Role::User;
@@ -19,7 +19,8 @@ impl<'a> Plan<'a> {
             turn.role = Role::System;
         }
         let Some(name) = turn.name.take().filter(|_| turn.role != Role::Tool) else { return };
-        let Some(name_rules) = self.rules.speaker_names.filter(|_| self.server.has_speaker_names)
+        let Some(name_rules) =
+            self.rules.declared.speaker_names.filter(|_| self.server.has_speaker_names)
         else {
             return self.report.lose("the name of a speaker", turn.index);
         };

@@ -5,7 +5,7 @@ use super::names::RenamedTools;
 use super::options::File;
 use super::report::Report;
 use super::rules::Rules;
-use super::servers::Server;
+use crate::declarations::servers::Server;
 use crate::formats::common::values::Text;
 use crate::formats::turns::part_pool::PartPool;
 use crate::formats::turns::plain_runs::PlainRuns;

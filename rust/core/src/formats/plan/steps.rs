@@ -6,21 +6,24 @@ use super::options::Options;
 use super::parameters::Parameters;
 use super::report::Report;
 use super::rules::Rules;
-use super::servers::Thinking;
 use super::state::{Plan, retain};
+use crate::declarations::servers::Thinking;
 use crate::formats::turns::from_messages::{History, turns_of};
+use crate::formats::turns::sources::Source;
 use crate::memory::{Arena, Buffer};
 use crate::message::views::View;
 
 pub fn make_plan<'a>(
     messages: &[View<'a>],
     rules: &'static Rules,
+    sources: &'static [Source],
     options: &Options<'a>,
     parameters: &Parameters<'a>,
     arena: &'a Arena,
 ) -> Plan<'a> {
     let Options { server, is_request, files, .. } = *options;
-    let History { mut turns, parts, plain_runs, has_tools } = turns_of(messages, rules.name, arena);
+    let History { mut turns, parts, plain_runs, has_tools } =
+        turns_of(messages, rules.declared.name, sources, arena);
     let mut plan = Plan {
         parts,
         system: Buffer::new(),
@@ -28,7 +31,7 @@ pub fn make_plan<'a>(
         plain_runs,
         renamed_tools: RenamedTools::default(),
         has_long_mark: false,
-        report: Report::new(rules.name, options.reports_losses),
+        report: Report::new(rules.declared.name, options.reports_losses),
         arena,
         rules,
         server,
@@ -36,7 +39,8 @@ pub fn make_plan<'a>(
         files,
         has_tools,
     };
-    let has_marks = rules.cache_key.is_some() && plan.lift_cache_marks(&mut turns);
+    let has_marks =
+        rules.declared.cache.is_some_and(|cache| plan.lift_cache_marks(&mut turns, cache));
     retain(&mut turns, |turn| {
         let was_empty = turn.parts.is_empty();
         turn.parts = plan.supported_parts(turn.parts, turn.role);
@@ -55,8 +59,8 @@ pub fn make_plan<'a>(
     }
     plan.lay_out(turns);
     plan.fit_calls(parameters);
-    if has_marks || parameters.adds_cache_marks {
-        plan.limit_cache_marks(parameters);
+    if let Some(cache) = rules.declared.cache.filter(|_| has_marks || parameters.adds_cache_marks) {
+        plan.limit_cache_marks(parameters, cache);
     }
     plan
 }

@@ -1,8 +1,8 @@
 //! Moves thinking to the field that a particular server reads, or leaves it out.
 
 use super::report::Location;
-use super::servers::Thinking;
 use super::state::Plan;
+use crate::declarations::servers::Thinking;
 use crate::formats::common::values::{MaybeJson, joined};
 use crate::formats::turns::turn::{Body, Turn};
 use crate::json::Json;

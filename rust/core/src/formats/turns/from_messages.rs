@@ -4,10 +4,12 @@
 use super::builder::TurnBuilder;
 use super::part_pool::PartPool;
 use super::plain_runs::PlainRuns;
+use super::sources::{Signature, Source};
 use super::translation;
 use super::turn::{
     Body, Call, NO_PART, PartId, PartList, Role, ToolResult, Turn, TurnPart, native_extension,
 };
+use crate::declarations::STATUS_KEYS;
 use crate::formats::common::media::Media;
 use crate::formats::common::values::{
     MaybeJson, Text, json_without_lone_surrogates, without_lone_surrogates,
@@ -71,7 +73,9 @@ impl<'a> TurnBuilder<'_, 'a> {
                 content: self.content(result.content),
                 call: NO_PART,
                 is_error: result.is_error
-                    || extensions.get("anthropic").get("status").is("\"failed\""),
+                    || STATUS_KEYS
+                        .iter()
+                        .any(|(source, key)| extensions.get(source).get(key).is("\"failed\"")),
                 is_misplaced: false,
                 follows_up: false,
             }),
@@ -88,7 +92,7 @@ impl<'a> TurnBuilder<'_, 'a> {
             let part = TurnPart::new(Body::Text(self.text(text)), self.index);
             self.parts.add(&mut list, TurnPart { in_result: true, ..part });
         } else if content != part::Content::None {
-            content.parts().iter().for_each(|part| self.part(&part, MaybeJson(None), &mut list));
+            content.parts().iter().for_each(|part| self.part(&part, None, &mut list));
             list = translation::with_listing_as_text(self, list);
             list = self.parts.retained(list, |part| {
                 part.in_result = true;
@@ -98,14 +102,18 @@ impl<'a> TurnBuilder<'_, 'a> {
         list
     }
 
-    /// Add a part. `langchain` is the message's extension of that name, which may hold signatures.
+    /// Add a part. `signed` is an extension of its message that may hold signatures, and its code.
     #[inline(always)]
-    fn part(&mut self, part: &Part<'a>, langchain: MaybeJson<'a>, list: &mut PartList) {
+    fn part(
+        &mut self,
+        part: &Part<'a>,
+        signed: Option<(MaybeJson<'a>, Signature)>,
+        list: &mut PartList,
+    ) {
         let mut extensions = self.maybe_json(part.extensions);
         let mut body = self.body(part.body, extensions);
-        if langchain.0.is_some() {
-            (body, extensions) =
-                translation::with_langchain_signature(body, extensions, langchain, self.arena);
+        if let Some((extension, translate)) = signed {
+            (body, extensions) = translate(body, extensions, extension, self.arena);
         }
         if matches!(body, Body::Raw { .. } | Body::Media(_)) {
             translation::add_translated(self, body, extensions, list);
@@ -125,10 +133,13 @@ impl<'a> TurnBuilder<'_, 'a> {
         let mut turn = Turn::new(role, PartList::EMPTY, self.index);
         let [name, extensions] =
             message.members([b"name", b"extensions"]).map(|json| self.maybe_json(json));
-        let langchain =
-            MaybeJson(extensions.get("langchain").object().0.filter(|_| role == Role::Assistant));
+        let may_be_signed = role == Role::Assistant && extensions.0.is_some();
+        let signed = self.sources.iter().take_while(|_| may_be_signed).find_map(|source| {
+            let translate = source.signature?;
+            Some((extensions.get(source.name).object().0?.into(), translate))
+        });
         for (position, part) in message.parts().iter().enumerate() {
-            self.part(&part, langchain, &mut turn.parts);
+            self.part(&part, signed, &mut turn.parts);
             if matches!(part.body, part::Body::Call(_) | part::Body::Result(_)) {
                 tools.push(((self.index as usize, position), turn.parts.last));
             }
@@ -152,13 +163,18 @@ pub struct History<'a> {
 }
 
 /// The turns of the messages that are sent to a model. Lone surrogates become U+FFFD.
-pub fn turns_of<'a>(messages: &[View<'a>], format: &'static str, arena: &'a Arena) -> History<'a> {
+pub fn turns_of<'a>(
+    messages: &[View<'a>],
+    format: &'static str,
+    sources: &'static [Source],
+    arena: &'a Arena,
+) -> History<'a> {
     let (mut parts, mut plain_runs) = (PartPool::default(), PlainRuns::default());
     let sent = as_sent(messages);
     let (mut turns, mut tools) = (Buffer::with_capacity(messages.len()), Buffer::new());
     parts.reserve(messages.len() + messages.len() / 2);
     let mut builder =
-        TurnBuilder { parts: &mut parts, arena, format, index: 0, has_surrogates: false };
+        TurnBuilder { parts: &mut parts, arena, format, sources, index: 0, has_surrogates: false };
     let mut next = 0;
     while let Some(&message) = messages.get(next) {
         let (index, skipped) = (next, plain_runs.skipped_after(next, messages, &sent, arena));

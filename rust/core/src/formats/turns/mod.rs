@@ -8,5 +8,6 @@ mod builder;
 pub(super) mod from_messages;
 pub(super) mod part_pool;
 pub(super) mod plain_runs;
-mod translation;
+pub mod sources;
+pub mod translation;
 pub(super) mod turn;

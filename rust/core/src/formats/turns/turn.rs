@@ -1,7 +1,7 @@
 //! The types of a turn and its parts: the mutable copy of a message that the plan works on.
 
+use crate::declarations::PROVIDER_NAMES;
 use crate::formats::common::media::Media;
-use crate::formats::common::provider_names::PROVIDER_NAMES;
 use crate::formats::common::values::{MaybeJson, Text, object};
 use crate::json::{Json, Type};
 use crate::memory::Arena;
@@ -150,7 +150,7 @@ impl<'a> TurnPart<'a> {
         self.extensions
             .members()
             .map(|(name, _)| name)
-            .filter(|name| is_among(name, &PROVIDER_NAMES))
+            .filter(|name| is_among(name, PROVIDER_NAMES))
     }
 
     /// Set the extensions, and from them `is_native`, `extra` and `hints`.

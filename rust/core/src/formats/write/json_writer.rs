@@ -27,7 +27,7 @@ impl PlainTurn {
     };
 }
 
-/// A provider's writer. It writes the members named in `Rules::history_keys`, without braces.
+/// A provider's writer. It writes the members named in `Declaration::history_keys`, without braces.
 pub type WriteHistory = fn(&mut JsonWriter<'_, '_>);
 
 pub struct JsonWriter<'p, 'a> {
@@ -252,8 +252,9 @@ impl<'a> JsonWriter<'_, 'a> {
         };
         write_history(self);
         self.put("}");
-        let is_repeated = |key: &&str| parameters.may_have(key) && parameters.has(key);
-        if self.plan.rules.history_keys.iter().any(is_repeated) {
+        let is_repeated =
+            |key: &&str| !key.is_empty() && parameters.may_have(key) && parameters.has(key);
+        if self.plan.rules.declared.history_keys().iter().any(is_repeated) {
             self.keep_last_values(0);
         }
     }
@@ -262,8 +263,12 @@ impl<'a> JsonWriter<'_, 'a> {
     pub fn lines(&mut self, write_history: WriteHistory) {
         self.document(MaybeJson(None), write_history);
         let request = self.output.take_from(0);
-        let [system, list] =
-            self.plan.rules.history_keys.map(|key| MaybeJson::from(Json(&request)).get(key));
+        let [system, list] = self
+            .plan
+            .rules
+            .declared
+            .history_keys()
+            .map(|key| MaybeJson::from(Json(&request)).get(key));
         if let Some(prompt) = system.object().0 {
             self.bytes(prompt.0).overwrite(0, Json(br#"{"role":"system"}"#).into()).put("\n");
         } else if let Some(prompt) = system.0 {
