@@ -3,8 +3,8 @@
 import typing as _typing
 from importlib import import_module as _import_module
 
-from chatcodec._twin import BACKEND
-from chatcodec._twin import twin as _active_twin
+from chatcodec._backend import BACKEND
+from chatcodec._backend import backend as _active_backend
 from chatcodec.codec.built_ins import dumps, loads
 from chatcodec.errors import (
     ChatCodecError,
@@ -40,7 +40,7 @@ from chatcodec.message import (
 
 __version__ = "0.1.0"
 
-uuid7 = _active_twin.uuid7
+uuid7 = _active_backend.uuid7
 
 # These load on first use, which keeps `import chatcodec` quick.
 _LAZY = {

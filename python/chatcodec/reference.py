@@ -6,8 +6,8 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, final
 
 from chatcodec import _pure
+from chatcodec._backend import BACKEND, call_on
 from chatcodec._pure import uuid7
-from chatcodec._twin import BACKEND, call_on
 from chatcodec.codec.dumps import dumps as _dumps
 from chatcodec.codec.loads import loads as _loads
 from chatcodec.codec.losses import OnLoss

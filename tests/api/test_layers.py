@@ -16,7 +16,7 @@ LAYERS = [
     {"errors", "vocabulary", "_extras", "_json"},
     {"_syntax", "declarations"},
     {"_native", "_pure"},
-    {"_twin"},
+    {"_backend"},
     {"message"},
     {"history"},
     {"framing"},
@@ -122,7 +122,7 @@ def test_no_imports_form_a_circle(imports):
         (("formats/",), ("framing",)),
         (("formats/shared/",), ("formats.providers", "formats.frameworks")),
         (("formats/providers/",), ("formats.frameworks",)),
-        (("framing/", "formats/"), ("_twin.twin",)),
+        (("framing/", "formats/"), ("_backend.backend",)),
     ],
 )
 def test_some_layers_keep_apart(imports, importers, barred):

@@ -12,8 +12,8 @@ from collections import Counter, deque
 import pytest
 
 import chatcodec as cc
+from tests.backends.support import run_python
 from tests.files.support import recovery_warnings
-from tests.twins.support import run_python
 
 WHOLE = b'{"id":"a","role":"user","content":"hi"}'
 DAMAGE = {

@@ -128,7 +128,7 @@ def test_other_formats_are_saved_and_detected(tmp_path, name):
     assert cc.load(tmp_path / name) == history
 
 
-def test_key_picks_the_list_and_the_reference_twin_gets_its_own_messages():
+def test_key_picks_the_list_and_the_reference_backend_gets_its_own_messages():
     turns = list(openai_turns(1))
     data = json.dumps({"draft": turns[:1], "chat": turns})
     with pytest.raises(cc.FormatError, match="key="):

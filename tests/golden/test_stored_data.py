@@ -46,12 +46,12 @@ def test_the_files_open(release, name):
     assert loaded.usage == USAGE
 
 
-@pytest.mark.parametrize("twin", [cc, reference])
-def test_the_same_bytes_are_still_written(twin):
+@pytest.mark.parametrize("backend", [cc, reference])
+def test_the_same_bytes_are_still_written(backend):
     for name, metadata in (("array.json", None), ("envelope.json", METADATA)):
         data = (V1 / name).read_bytes()
-        assert twin.dumps(cc.MessageList(MESSAGES, metadata)) == data
-        assert twin.dumps(twin.loads(data)) == data
+        assert backend.dumps(cc.MessageList(MESSAGES, metadata)) == data
+        assert backend.dumps(backend.loads(data)) == data
 
 
 def test_the_same_lines_are_still_written(tmp_path):
@@ -60,10 +60,10 @@ def test_the_same_lines_are_still_written(tmp_path):
     assert written == (V1 / "lines.jsonl").read_bytes()
 
 
-@pytest.mark.parametrize("twin", [cc, reference])
-def test_what_a_later_version_adds_is_kept(twin):
+@pytest.mark.parametrize("backend", [cc, reference])
+def test_what_a_later_version_adds_is_kept(backend):
     data = (V1 / "unknown-keys.jsonl").read_bytes()
-    loaded = twin.loads(data)
+    loaded = backend.loads(data)
     assert [message.text for message in loaded] == ["Look.", "Done."]
     assert lines_of(loaded) == data
     assert lines_of(message.replace(name="x").replace(name=None) for message in loaded) == data

@@ -60,7 +60,7 @@ def test_dumps_are_the_stored_format(messages):
     assert json.dumps(LIST.dump_python(messages)) == json.dumps(json.loads(cc.dumps(messages)))
 
 
-def test_messages_dicts_and_the_other_twin_mix():
+def test_messages_dicts_and_the_other_backend_mix():
     hello = cc.UserMessage("hi")
     items = (hello, {"role": "human", "content": "hi"}, reference.UserMessage("hi"))
     history = Chat(history=items).history

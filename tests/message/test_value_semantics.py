@@ -181,7 +181,7 @@ def test_a_cycle_through_what_is_attached_is_collected(keyword):
     assert alive() is None
 
 
-def test_a_pickle_opens_on_the_other_twin():
+def test_a_pickle_opens_on_the_other_backend():
     other = "python" if cc.BACKEND == "rust" else "rust"
     sent = cc.MessageList([cc.AssistantMessage(THINKING, **EVERY_KEYWORD)], {"k": 1})
     code = (
@@ -199,7 +199,7 @@ def test_a_pickle_opens_on_the_other_twin():
     assert cc.dumps(got) == cc.dumps(sent)
 
 
-def test_messages_of_the_two_twins_are_equal_and_hash_alike():
+def test_messages_of_the_two_backends_are_equal_and_hash_alike():
     ours, theirs = (module.AssistantMessage("é", **EVERY_KEYWORD) for module in (cc, reference))
     assert ours == theirs
     assert theirs == ours

@@ -4,7 +4,7 @@ import pytest
 
 from tests.packaging.support import THIS_VERSION, VERSIONS, Environment, find_python, run
 
-ON_THE_EXTENSION = ["history", "message", "twins"]
+ON_THE_EXTENSION = ["history", "message", "backends"]
 # These test Python code, which `make test` runs on the oldest version.
 ON_THE_REST = ["api", "files", "golden"]
 SLOW_AND_ALIKE_ON_EVERY_PYTHON = [

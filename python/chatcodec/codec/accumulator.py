@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, cast
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.codec.think_tags import ThinkTags, with_think_tags_read
 from chatcodec.codec.values import build
@@ -35,7 +35,7 @@ class Accumulator:
         self._body = EventBody()
         self._tags = ThinkTags() if think_tags else None
         self._whole_reply: Json | None = None
-        self._id = current_twin.uuid7()
+        self._id = current_backend.uuid7()
 
     def feed(self, event: object) -> tuple[Delta, ...]:
         """Take a dict, an SDK's event or whole lines of the HTTP body, and return what it adds.
@@ -98,7 +98,7 @@ def _deltas_of(reply: Message) -> list[Delta]:
         if isinstance(part, Text | Thinking):
             deltas += prose("text" if isinstance(part, Text) else "thinking", part.text)
         elif isinstance(part, ToolCall):
-            text = part.raw_arguments or current_twin.encode_json(part.arguments).decode()
+            text = part.raw_arguments or current_backend.encode_json(part.arguments).decode()
             deltas.append(Delta("tool_call", text, calls, part.id, part.name))
             calls += 1
     return deltas

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from chatcodec._twin import twin
+from chatcodec._backend import backend
 from chatcodec.codec.dumps import dumps as _dumps
 from chatcodec.codec.loads import loads as _loads
 from chatcodec.history import MessageList
@@ -17,7 +17,7 @@ def _built_in_doc(function: Callable[..., Any]) -> str:
     return f"{function.__name__}({first}, *, {options})\n--\n\n{function.__doc__ or ''}"
 
 
-loads, dumps = twin.with_short_cuts(
+loads, dumps = backend.with_short_cuts(
     (_loads, _built_in_doc(_loads)),
     (_dumps, _built_in_doc(_dumps)),
     MessageList,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.batches import read_pieces
 from chatcodec.codec.read import Reading, read
 from chatcodec.codec.recovery import recover_pieces
@@ -73,14 +73,14 @@ def with_bundles_split(pieces: Iterable[Piece]) -> Iterator[Piece | Record]:
         opening = _BUNDLE.match(piece.data)
         if opening and (bundle := _decoded(piece.data)) is not None:
             rows = format_named(BUNDLE_KEYS[opening[1].decode()]).split_rows(bundle)
-            yield from (Record(current_twin.encode_json(row), number) for row in rows)
+            yield from (Record(current_backend.encode_json(row), number) for row in rows)
         else:
             yield piece
 
 
 def _decoded(data: bytes) -> Any:
     try:
-        return current_twin.decode_json(data)
+        return current_backend.decode_json(data)
     except DecodeError:
         return None
 

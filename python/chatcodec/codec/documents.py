@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.batches import read_pieces
 from chatcodec.codec.logs import read_mended, read_transcript, transcript_format
 from chatcodec.codec.read import Reading, read
@@ -64,7 +64,7 @@ def _read(
     # A large document that is cut off need not be decoded again to learn that.
     if stored_error is None or stored_error.offset != len(data):
         try:
-            value = current_twin.decode_json(data)
+            value = current_backend.decode_json(data)
         except DecodeError as error:
             syntax_error = error
         else:
@@ -86,7 +86,7 @@ def _recover(
     data: bytes, format: str, key: str | None, named_lines: bool, stored_error: DecodeError | None
 ) -> Reading:
     with suppress(DecodeError):
-        value = current_twin.decode_json(data)
+        value = current_backend.decode_json(data)
         if key is None and (mended := read_mended(value, format, warn)):
             return mended
         return read_value(value, format, key, stored_error)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.write import write
 from chatcodec.history import MessageList
@@ -40,5 +40,5 @@ def dumps(
     import json
 
     return text_to_utf8(
-        json.dumps(current_twin.decode_json(data), ensure_ascii=False, indent=indent)
+        json.dumps(current_backend.decode_json(data), ensure_ascii=False, indent=indent)
     )

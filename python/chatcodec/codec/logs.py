@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.read import Reading
 from chatcodec.codec.values import build
 from chatcodec.declarations import DECLARATIONS, TRANSCRIPTS
@@ -87,7 +87,7 @@ def _first_lines(head: bytes, at: int) -> Iterator[Json]:
         window = head[at : at + _MOST_DECODED_BYTES]
         start, end = next(value_spans(window, 0), (0, None))
         try:
-            line = None if end is None else current_twin.decode_json(window[start:end])
+            line = None if end is None else current_backend.decode_json(window[start:end])
         except DecodeError:
             line = end = None
         if window.strip(b"] \t\r\n"):

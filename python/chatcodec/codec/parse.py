@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.read import Reading, read
 from chatcodec.codec.sdk_objects import plain_json
 from chatcodec.codec.stored import as_messages
@@ -32,14 +32,16 @@ def parse(obj: object, format: str = "auto", *, think_tags: bool = False) -> Mes
     data = plain_json(obj)
     messages, _, is_reply = read(data, format, None, lambda _: _read_in_python(data, format))
     if is_reply:
-        messages[-1] = current_twin.decode_message(messages[-1].to_json(), Attached(response=obj))
+        messages[-1] = current_backend.decode_message(
+            messages[-1].to_json(), Attached(response=obj)
+        )
     return messages
 
 
 def _read_in_python(data: bytes, format: str) -> Reading:
     """The caller never saw `data`, so an error has a path but no offset."""
     try:
-        return read_value(current_twin.decode_json(data), format)
+        return read_value(current_backend.decode_json(data), format)
     except (FormatError, LimitError, StreamError):
         raise
     except DecodeError as error:

@@ -7,7 +7,7 @@ Whatever they decline is decoded, and read by a format's Python module (`values.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.stored import read_stored
 from chatcodec.errors import DecodeError
 from chatcodec.history import MessageList
@@ -56,7 +56,7 @@ def read(
 def _read_in_rust(
     data: bytes, format: str, unless_stored: bool, items: int | None
 ) -> Reading | None:
-    found = current_twin.read_provider(data, MessageList, format, unless_stored, items)
+    found = current_backend.read_provider(data, MessageList, format, unless_stored, items)
     if found is None:
         return None
     messages, name, is_reply, metadata = found

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.codec.read import Reading
 from chatcodec.codec.stored import read_stored
 from chatcodec.declarations import DEFAULT_FORMAT, LIST_KEYS, condition
@@ -209,7 +209,7 @@ def _read_apart(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Re
 
 
 def _said(role: str, text: str) -> Reading:
-    data = current_twin.encode_json([{"role": role, "content": text}])
+    data = current_backend.encode_json([{"role": role, "content": text}])
     return Reading(read_stored(data, True), DEFAULT_FORMAT)
 
 
@@ -271,7 +271,7 @@ def _parsed(text: Any, path: tuple[str | int, ...]) -> Any:
     if not isinstance(text, str):
         raise mismatch("a message", text, path)
     try:
-        return current_twin.decode_json(text_to_utf8(text))
+        return current_backend.decode_json(text_to_utf8(text))
     except DecodeError as error:
         kind = LimitError if isinstance(error, LimitError) else FormatError
         raise kind(f"{error.reason} in JSON text", format_path(path)) from None

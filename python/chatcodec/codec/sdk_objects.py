@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import Enum
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import EncodeError, FormatError, LimitError
 from chatcodec.formats.shared.media import to_base64
 from chatcodec.message.members import MessageMembers
@@ -29,17 +29,17 @@ _DEEPEST = 300
 
 def plain_data(obj: object) -> Any:
     """A copy of `obj` made of dicts, lists, strings, numbers, booleans and `None`."""
-    return current_twin.decode_json(plain_json(obj))
+    return current_backend.decode_json(plain_json(obj))
 
 
 def plain_json(obj: object) -> bytes:
     """That copy, as JSON."""
     try:
-        return current_twin.encode_json(obj)
+        return current_backend.encode_json(obj)
     except EncodeError:
         pass
     try:
-        return current_twin.encode_json(_converted(obj, None, False, ()))
+        return current_backend.encode_json(_converted(obj, None, False, ()))
     except EncodeError as error:
         kind = LimitError if isinstance(error, LimitError) else FormatError
         raise kind(error.reason, error.path)._advise(error._advice) from None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import repeat
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, EncodeError
 from chatcodec.history import MessageList
 from chatcodec.message import Message
@@ -14,7 +14,7 @@ from chatcodec.message.values import freeze, wrong_type
 
 def read_stored(data: bytes, claimed: bool) -> MessageList:
     """Read a document that is wholly in the stored format. `claimed`: the caller said it is."""
-    messages, metadata = current_twin.decode(data, MessageList, claimed)
+    messages, metadata = current_backend.decode(data, MessageList, claimed)
     if metadata is not None:
         messages._metadata = metadata
     return messages
@@ -27,9 +27,9 @@ def write_stored(messages: Any) -> bytes:
     if metadata:
         frozen = metadata if isinstance(metadata, bytes) else freeze(metadata, "$.metadata")
     try:
-        return current_twin.encode(messages, frozen)
+        return current_backend.encode(messages, frozen)
     except TypeError:
-        return current_twin.encode(as_messages(messages), frozen)
+        return current_backend.encode(as_messages(messages), frozen)
 
 
 def as_messages(messages: object) -> list[Message]:
@@ -38,7 +38,7 @@ def as_messages(messages: object) -> list[Message]:
         messages = [messages]
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
         raise wrong_type("a list of messages", messages, "$")
-    ours: Any = current_twin.Record
+    ours: Any = current_backend.Record
     if isinstance(messages, list) and all(map(isinstance, messages, repeat(ours))):
         return list(messages)
     return [
@@ -51,8 +51,8 @@ def _as_message(item: Any, path: str) -> Message:
     if not isinstance(item, MessageMembers | Mapping):
         raise wrong_type("a message", item, path)
     try:
-        data = current_twin.encode_json(item) if isinstance(item, Mapping) else item.to_json()
-        message: Message = current_twin.decode_message(data)
+        data = current_backend.encode_json(item) if isinstance(item, Mapping) else item.to_json()
+        message: Message = current_backend.decode_message(data)
     except EncodeError as error:
         raise error._under(path) from None
     except DecodeError as error:

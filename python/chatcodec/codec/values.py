@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from chatcodec._twin import BACKEND, current_twin
+from chatcodec._backend import BACKEND, current_backend
 from chatcodec.codec.locating import (
     find_key,
     has_conversation,
@@ -168,7 +168,7 @@ def _read_as(format: str, value: Any) -> Reading:
     # To encode it again and have Rust read it is far quicker than the Python reader.
     if format in PROVIDERS and BACKEND == "rust":
         with suppress(EncodeError):
-            return read(current_twin.encode_json(value), format, None, in_python)
+            return read(current_backend.encode_json(value), format, None, in_python)
     return in_python(None)
 
 
@@ -216,7 +216,7 @@ def _read_stored(
             beside, metadata = beside | {"metadata": metadata}, None
         value = {"messages": value["messages"], "metadata": metadata}
     try:
-        messages = read_stored(current_twin.encode_json(value), claimed)
+        messages = read_stored(current_backend.encode_json(value), claimed)
     except DecodeError as error:
         # Only the error from the caller's own bytes has a true offset.
         if stored_error is not None and stored_error.path == error.path:

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import chain, takewhile
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.batches import BATCH_BYTES, batched, message_starts, read_pieces
 from chatcodec.codec.read import Reading
 from chatcodec.codec.recovery import recover_pieces
@@ -34,7 +34,9 @@ def run_reader(format: str, key: str | None) -> ReadRun | None:
     """What reads stored messages while they are being found, if the document may be ours."""
     if key is not None or format not in ("auto", STORED):
         return None
-    return lambda data, start, lines: current_twin.decode_run(data, start, lines, format == STORED)
+    return lambda data, start, lines: current_backend.decode_run(
+        data, start, lines, format == STORED
+    )
 
 
 def read_in_windows(

@@ -7,7 +7,7 @@ bytes. A format's Python module writes the rest. The imports of formats are late
 from collections.abc import Iterable
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
 from chatcodec.codec.stored import as_messages, write_stored
 from chatcodec.errors import LossError
@@ -39,7 +39,7 @@ def write(
         return _write_stored(messages, shape)
     history, files = None, b"{}"
     while type(format) is str:
-        written = current_twin.write_request(
+        written = current_backend.write_request(
             messages, format, shape, beside, server, cache, on_loss != "ignore", files
         )
         if type(written) is tuple:
@@ -62,9 +62,9 @@ def write(
     writer = writer_named(format)
     assert history is not None
     output = Output(format, file_root, server, is_whole=shape != "lines")
-    output.beside = current_twin.decode_json(freeze(beside or {}, "$.metadata"))
+    output.beside = current_backend.decode_json(freeze(beside or {}, "$.metadata"))
     output.adds_cache_marks = cache
-    written, encode = writer.write(history, output), current_twin.encode_json
+    written, encode = writer.write(history, output), current_backend.encode_json
     if shape == "lines":
         written = b"".join(encode(line) + b"\n" for line in writer.lines(written, output))
     elif shape == "bytes":
@@ -82,9 +82,9 @@ def _as_history(messages: Iterable[Message]) -> MessageList:
 
 def _write_stored(messages: Iterable[Message], shape: Shape) -> Any:
     if shape == "lines":
-        return current_twin.encode_lines(as_messages(messages))
+        return current_backend.encode_lines(as_messages(messages))
     data = write_stored(messages)
-    return current_twin.decode_json(data) if shape == "data" else data
+    return current_backend.decode_json(data) if shape == "data" else data
 
 
 def _with_files_read(
@@ -94,8 +94,8 @@ def _with_files_read(
     from chatcodec.formats.shared.media import to_base64
     from chatcodec.formats.shared.output import Output
 
-    by_path, output = current_twin.decode_json(files), Output(format, file_root)
+    by_path, output = current_backend.decode_json(files), Output(format, file_root)
     for path in set(paths):
         data = output.read_file(path, 0)
         by_path[path] = {"reason": output.losses[-1].reason} if data is None else to_base64(data)
-    return current_twin.encode_json(by_path)
+    return current_backend.encode_json(by_path)

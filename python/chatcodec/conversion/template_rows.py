@@ -7,7 +7,7 @@ give every call all the arguments of all the others, as nulls, and a template wo
 from collections.abc import Iterator
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.files.tables import pyarrow
 from chatcodec.formats.interface import Json
 
@@ -27,7 +27,9 @@ class TemplateBatcher:
         self._columns: dict[str, list[list[bytes] | None]] = {name: [] for name in COLUMNS}
 
     def add(self, row: Json) -> None:
-        messages, tools = ([*map(current_twin.encode_json, row.get(name, ()))] for name in COLUMNS)
+        messages, tools = (
+            [*map(current_backend.encode_json, row.get(name, ()))] for name in COLUMNS
+        )
         self._columns["messages"].append(messages)
         # Some templates announce tools for an empty list of them.
         self._columns["tools"].append(tools or None)

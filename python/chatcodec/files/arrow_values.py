@@ -9,8 +9,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.files.tables import pyarrow
 
 # Takes what `to_pylist` gave, if that is not `None`. `None` stands for one that changes nothing.
@@ -98,7 +98,7 @@ def _struct(members: dict[str, Converter]) -> Converter:
 
 
 def _json(text: str) -> Any:
-    return current_twin.decode_json(text_to_utf8(text))
+    return current_backend.decode_json(text_to_utf8(text))
 
 
 def _number(number: float) -> float | None:

@@ -6,7 +6,7 @@ of each declaration tell which other formats such lines might be in.
 
 from collections.abc import Iterable, Sequence
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.batches import batched, read_pieces
 from chatcodec.codec.read import Reading
 from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT
@@ -74,7 +74,7 @@ def _are_plain_lines(signature: Signature, format: str) -> bool:
 
 def _stored_messages(lines: Sequence[Piece]) -> list[Message] | None:
     try:
-        messages: list[Message] = current_twin.decode(LINES.document(lines), list, False)[0]
+        messages: list[Message] = current_backend.decode(LINES.document(lines), list, False)[0]
     except DecodeError:
         return None
     return messages if len(messages) == len(lines) else None

@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from typing import IO, Any
 
+from chatcodec._backend import current_backend
 from chatcodec._extras import require
-from chatcodec._twin import current_twin
 from chatcodec.codec.data_sets import Record, read_conversation
 from chatcodec.codec.loads import too_large
 from chatcodec.declarations import CONVERSATION_SHARES, LIST_KEYS
@@ -245,7 +245,7 @@ def _record(
     # Under a format's own key, a list is found without being named, and far more quickly.
     key = None if column in LIST_KEYS and column in row and "role" not in row else column
     try:
-        return Record(current_twin.encode_json(row), number, key)
+        return Record(current_backend.encode_json(row), number, key)
     except EncodeError as error:
         if not recover or (finite := _finite(row)) == row:
             return Record(b"", number, fault=(error.reason, error.path))

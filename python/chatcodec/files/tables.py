@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from chatcodec._backend import backend
 from chatcodec._extras import require
-from chatcodec._twin import twin
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.history import MessageList
 
@@ -89,9 +89,9 @@ def conversation_of(rows: Iterable[StoredRow]) -> MessageList:
             if row.position is not None and row.position == previous:
                 raise DecodeError("expected one row for each conversation and position, found two")
             if row.stored is not None:
-                messages.append(twin.decode_message(row.stored))
+                messages.append(backend.decode_message(row.stored))
             if row.metadata is not None:
-                metadata = twin.decode_json(row.metadata.encode())
+                metadata = backend.decode_json(row.metadata.encode())
                 if not isinstance(metadata, dict):
                     raise DecodeError(f"expected an object in {METADATA}")
                 messages.metadata.update(metadata)

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import (
     RECOVER,
     DecodeError,
@@ -102,7 +102,7 @@ def explained(error: DecodeError, line: bytes) -> DecodeError:
 def syntax_error(data: bytes) -> DecodeError | None:
     """Why `data` is not one JSON value, if it is not."""
     try:
-        current_twin.decode_json(data)
+        current_backend.decode_json(data)
     except DecodeError as error:
         return error
     return None

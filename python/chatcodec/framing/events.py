@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.framing.encodings import BOM
 from chatcodec.framing.scanner import end_of
@@ -85,14 +85,14 @@ class _ServerSentEvents(_Framing):
             if not line:
                 if self._data:
                     data, self._data = bytes(self._data), bytearray()
-                    yield current_twin.decode_json(data)
+                    yield current_backend.decode_json(data)
                 continue
             payload = line.removeprefix(b"data:").lstrip()
             if line.startswith(_FIELDS) or payload in (b"", b"[DONE]"):
                 continue
             if not self._data:
                 try:
-                    event = current_twin.decode_json(payload)
+                    event = current_backend.decode_json(payload)
                 except DecodeError as error:
                     if error.offset != len(payload):
                         raise
@@ -125,9 +125,9 @@ class _JsonValues(_Framing):
 
     def events(self, has_ended: bool) -> Iterator[Any]:
         while size := self._next_size():
-            yield current_twin.decode_json(self.take(size))
+            yield current_backend.decode_json(self.take(size))
         if has_ended and self.held:
-            yield current_twin.decode_json(self.take(len(self.held)))
+            yield current_backend.decode_json(self.take(len(self.held)))
 
     def _next_size(self) -> int:
         if not self._depth:
@@ -167,7 +167,7 @@ class _AwsFrames(_Framing):
             body = _PRELUDE.size + headers_size
             headers = _text_headers(frame[_PRELUDE.size : body])
             if name := headers.get(":event-type") or headers.get(":exception-type"):
-                yield {name: current_twin.decode_json(frame[body:-4])}
+                yield {name: current_backend.decode_json(frame[body:-4])}
             else:
                 details = {
                     "code": headers.get(":error-code"),

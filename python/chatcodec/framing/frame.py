@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, format_path
 from chatcodec.framing.damage import DamageLog
 from chatcodec.framing.layout import Layout
@@ -30,11 +30,13 @@ class Frame:
         self.path = format_path(() if key is None else (key,))
         self._opening, self._closing = b"[", b"]"
         if layout == "object":
-            others = current_twin.encode_json({k: v for k, v in self.members.items() if k != key})
+            others = current_backend.encode_json(
+                {k: v for k, v in self.members.items() if k != key}
+            )
             if key is None:
                 self._opening, self._closing = others, b""
             else:
-                self._opening = b"{%b:[" % current_twin.encode_json(key)
+                self._opening = b"{%b:[" % current_backend.encode_json(key)
                 self._closing = b"]}" if others == b"{}" else b"]," + others[1:]
 
     def light(self) -> "Frame":
@@ -44,7 +46,7 @@ class Frame:
         members: dict[str, Any] = {self.key: []}
         room = _LIGHT_BYTES
         for name, value in self.members.items():
-            if (size := len(current_twin.encode_json({name: value}))) <= room:
+            if (size := len(current_backend.encode_json({name: value}))) <= room:
                 members[name], room = value, room - size
         return Frame(self.layout, self.damage, members, self.key)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from typing import Any, NamedTuple
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.framing.damage import explained
 from chatcodec.framing.encodings import BOM
@@ -67,7 +67,7 @@ class Piece(NamedTuple):
 
     def decoded(self, path: str) -> Any:
         try:
-            return current_twin.decode_json(self.data)
+            return current_backend.decode_json(self.data)
         except DecodeError as error:
             raise self.placed(explained(error, self.data), path) from None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from operator import index as whole_number
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.history.sending import SYSTEM_ROLES, for_model
 from chatcodec.history.trimming import checked_limit, earliest_needed, estimate_tokens
 from chatcodec.message import Message, ToolResult
@@ -27,14 +27,14 @@ def fit(
     limit, share = checked_limit(max_tokens, "max_tokens"), checked_limit(low, "low")
     if share > 1:
         raise ValueError("low must be from 0 to 1")
-    if count_tokens is None and current_twin.fits_whole(messages, limit):
+    if count_tokens is None and current_backend.fits_whole(messages, limit):
         return messages
-    sent = current_twin.for_model(messages) or for_model(messages)
-    flags = current_twin.outline(sent) or outline(sent)
+    sent = current_backend.for_model(messages) or for_model(messages)
+    flags = current_backend.outline(sent) or outline(sent)
     _pin_the_summarys_pairs(flags)
     if (wanted := _from_the_opening(flags)) is not None:
         sent, flags = [sent[index] for index in wanted], [flags[index] for index in wanted]
-    tokens = None if count_tokens else current_twin.estimates(sent)
+    tokens = None if count_tokens else current_backend.estimates(sent)
     if tokens is None:
         tokens = list(map(count_tokens or estimate_tokens, sent))
     cut, question = _last_cut(flags, tokens, limit, share * limit)

@@ -9,8 +9,8 @@ from decimal import Decimal
 from operator import add
 from typing import Any, NamedTuple
 
+from chatcodec._backend import current_backend
 from chatcodec._extras import require
-from chatcodec._twin import current_twin
 from chatcodec.history.billing import BILLING, billing_of
 from chatcodec.history.costing import calculation_for, list_price
 from chatcodec.message import Message
@@ -118,7 +118,7 @@ class Ledger:
 
 def _rows_of(replies: list[Message]) -> Iterator[tuple[tuple[int, ...], Hashable, bool]]:
     """Each reply's counts, what selects its rate, and whether its price depends on more."""
-    columns = current_twin.split_columns(current_twin.encode_lines(replies), _PATHS)
+    columns = current_backend.split_columns(current_backend.encode_lines(replies), _PATHS)
     assert columns is not None
     end = len(_ADDED) + len(_CONTEXT)
     counts = zip(*map(_as_counts, columns[: len(_ADDED)]), strict=True)

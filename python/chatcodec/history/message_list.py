@@ -6,7 +6,7 @@ from _thread import RLock
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
-from chatcodec._twin import current_twin, twin
+from chatcodec._backend import backend, current_backend
 from chatcodec.message import Message, Text, Usage
 from chatcodec.message.values import freeze
 
@@ -51,7 +51,7 @@ class MessageList(list[Message]):
     def metadata(self) -> dict[str, Any]:
         """Free JSON about the whole conversation, which is saved with it."""
         while not isinstance(held := getattr(self, "_metadata", None), dict):
-            made = current_twin.decode_json(held) if held else {}
+            made = current_backend.decode_json(held) if held else {}
             with _replacing:
                 if getattr(self, "_metadata", None) is held:
                     self._metadata = made
@@ -75,7 +75,7 @@ class MessageList(list[Message]):
     @property
     def usage(self) -> Usage:
         """The sum of the messages' usage."""
-        return current_twin.total_usage(self) or total_usage(self)
+        return current_backend.total_usage(self) or total_usage(self)
 
     def append_chunk(self, text: str, role: str = "content-stream") -> Message:
         """Clear waiting placeholders, then grow the last message if it has `role`, or start one."""
@@ -92,20 +92,20 @@ class MessageList(list[Message]):
         """The messages that `render` would send: no display roles, but every answer."""
         from chatcodec.history.sending import for_model
 
-        return self._like(current_twin.for_model(self) or for_model(self))
+        return self._like(current_backend.for_model(self) or for_model(self))
 
     def check(self) -> "list[Problem]":
         """What is wrong with the tool calls and results, in the order of their messages."""
         from chatcodec.history.problems import Problem, check
 
-        found = current_twin.check(self)
+        found = current_backend.check(self)
         return check(self) if found is None else list(map(Problem._make, found))
 
     def repair(self) -> "MessageList":
         """A new list in which each call has an id of its own and one result, in its place."""
         from chatcodec.history.repairing import repair
 
-        return self._like(current_twin.repair(self) or repair(self))
+        return self._like(current_backend.repair(self) or repair(self))
 
     def trim(
         self,
@@ -194,11 +194,11 @@ class MessageList(list[Message]):
         return self._like([*self, *other])
 
     def __eq__(self, other: object, /) -> bool:
-        verdict = twin.lists_equal(self, other) if isinstance(other, list) else None
+        verdict = backend.lists_equal(self, other) if isinstance(other, list) else None
         return list.__eq__(self, other) if verdict is None else verdict
 
     def __ne__(self, other: object, /) -> bool:
-        verdict = twin.lists_equal(self, other) if isinstance(other, list) else None
+        verdict = backend.lists_equal(self, other) if isinstance(other, list) else None
         return list.__ne__(self, other) if verdict is None else not verdict
 
     def __copy__(self) -> "MessageList":

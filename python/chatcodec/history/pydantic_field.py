@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationUnexpectedValue, core_schema
 
-from chatcodec._twin import twin
+from chatcodec._backend import backend
 from chatcodec.errors import DecodeError, EncodeError
 from chatcodec.message import Message
 from chatcodec.message.members import MessageMembers
@@ -61,5 +61,5 @@ def _serialize(value: object, select: Select) -> object:
 
 
 def _plain(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    plain: dict[str, Any] = twin.decode_json(freeze(metadata, "$.metadata"))
+    plain: dict[str, Any] = backend.decode_json(freeze(metadata, "$.metadata"))
     return plain

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence, Sized
 from math import inf
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.history.pairing import pair_up
 from chatcodec.history.sending import SYSTEM_ROLES, repeated_instructions
 from chatcodec.message import Media, Message, Part, Raw, Text, Thinking, ToolCall, ToolResult
@@ -26,10 +26,10 @@ def trim(
     count = (lambda _: 0) if max_tokens is None else count_tokens or estimate_tokens
     start = None
     if max_tokens is None or count_tokens is None:
-        start = current_twin.oldest_fitting(messages, messages_left, tokens_left)
+        start = current_backend.oldest_fitting(messages, messages_left, tokens_left)
     if start is None:
         start = oldest_fitting(messages, messages_left, tokens_left, count)
-    kept = current_twin.tail_from(messages, start)
+    kept = current_backend.tail_from(messages, start)
     return tail_from(messages, start) if kept is None else kept
 
 
@@ -76,7 +76,7 @@ def count_tokens(message: Message, encode: Callable[[str], Sized] | None = None)
     if not isinstance(message, Message):
         raise wrong_type("a Message", message, "$")
     if encode is None:
-        estimates = current_twin.estimates([message])
+        estimates = current_backend.estimates([message])
         return estimate_tokens(message) if estimates is None else estimates[0]
     return _TOKENS_PER_MESSAGE + sum(_count_part(part, encode) for part in message.parts)
 
@@ -95,7 +95,7 @@ def _count_part(part: Part, encode: Callable[[str], Sized]) -> int:
             inner = sum(_count_part(each, encode) for each in part.content or ())
         case _:
             texts = [
-                current_twin.encode_json(
+                current_backend.encode_json(
                     part.data if isinstance(part, Raw) else part._stored()
                 ).decode()
             ]
@@ -118,7 +118,7 @@ def _estimate_part(part: Part) -> int:
     if isinstance(part, Text | Thinking):
         size = len(part.text.encode("utf-8", "replace"))
     else:
-        size = len(current_twin.encode_json(part._stored()))
+        size = len(current_backend.encode_json(part._stored()))
     return -(-size // _BYTES_PER_TOKEN)
 
 

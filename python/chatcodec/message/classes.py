@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, final
 
-from chatcodec._twin import twin
+from chatcodec._backend import backend
 from chatcodec.message.functions import Tools
 from chatcodec.message.members import MessageMembers, ToolMessageMembers, assemble
 from chatcodec.message.parts import Content, ToolCall
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
         response: object
 
 
-class Message(MessageMembers, twin.Record):
+class Message(MessageMembers, backend.Record):
     """One immutable message. For a known role, the result is that role's class.
 
     `content` is `None`, a string, a part, or a nested list of strings and parts.
@@ -119,4 +119,4 @@ class ToolMessage(ToolMessageMembers, _RoleMessage):
     _role = "tool"
 
 
-assemble(twin, Message, SystemMessage, UserMessage, AssistantMessage, ToolMessage)
+assemble(backend, Message, SystemMessage, UserMessage, AssistantMessage, ToolMessage)

@@ -4,7 +4,7 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, EncodeError, FormatError
 from chatcodec.message.values import checked_text
 
@@ -63,7 +63,7 @@ def _read_block(block: Any, path: str) -> _Json:
     if kind == "resource_link":
         # Only its server can open it, so the model is told of it.
         link = {key: members.pop(key) for key in _SHOWN_OF_A_LINK if key in members}
-        text = current_twin.encode_json({"type": kind} | link).decode()
+        text = current_backend.encode_json({"type": kind} | link).decode()
         return _kept({"type": "text", "text": text}, members)
     return {"type": "raw", "provider": _NAME, "data": {"type": kind} | members}
 
@@ -106,11 +106,11 @@ def _says(text: str, value: object) -> bool:
     if isinstance(value, str) and text == value:
         return True
     try:
-        spelled = current_twin.encode_json(current_twin.decode_json(text.encode()))
-        given = current_twin.encode_json(value)
+        spelled = current_backend.encode_json(current_backend.decode_json(text.encode()))
+        given = current_backend.encode_json(value)
     except (DecodeError, EncodeError, UnicodeError):
         return False
-    return current_twin.comparison_form(spelled) == current_twin.comparison_form(given)
+    return current_backend.comparison_form(spelled) == current_backend.comparison_form(given)
 
 
 def _members(value: Any, path: str) -> _Json:

@@ -41,7 +41,7 @@ class MessageMembers(MessageViews):
     """The named constructors and the changed copies."""
 
     __slots__ = ()
-    _twin: ClassVar[ModuleType]
+    _backend: ClassVar[ModuleType]
     _classes: ClassVar[dict[str | None, type[Any]]]
     # `Message.from_json` as one object, which a pickle of many messages names once.
     _unpickle: ClassVar[Callable[[bytes], Any]]
@@ -59,17 +59,17 @@ class MessageMembers(MessageViews):
     def from_json(cls, data: bytes | bytearray | memoryview | str) -> Any:
         """The message that one stored JSON object spells."""
         if type(data) is bytes:
-            return cls._twin.decode_message(data)
+            return cls._backend.decode_message(data)
         if not isinstance(data, str | bytes | bytearray | memoryview):
             raise TypeError(f"from_json() takes bytes or a string, not {type(data).__name__}")
         utf8 = text_to_utf8(data) if isinstance(data, str) else bytes(data)
-        return cls._twin.decode_message(utf8)
+        return cls._backend.decode_message(utf8)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Any:
         """The message that one stored dict spells. `chatcodec.parse` reads other formats."""
         try:
-            return cls.from_json(cls._twin.encode_json(data))
+            return cls.from_json(cls._backend.encode_json(data))
         except DecodeError as error:
             error.offset = error.line = None
             raise
@@ -104,7 +104,7 @@ class MessageMembers(MessageViews):
         if changed.id != self.id or changed != self:
             return changed
         # An equal value keeps its old spelling.
-        return self._twin.decode_message(self.to_json(), changed._attached)
+        return self._backend.decode_message(self.to_json(), changed._attached)
 
     def with_metadata(self, /, **items: Any) -> Self:
         """A copy with the same id, and these items added to the metadata."""
@@ -147,9 +147,9 @@ class MessageMembers(MessageViews):
     @classmethod
     def _build(cls, stored: Mapping[str, Any], attached: Attached | None = None) -> Any:
         """Check and store data as a loader would, so that what can be built can be loaded."""
-        data = cls._twin.encode_json(stored)
+        data = cls._backend.encode_json(stored)
         try:
-            return cls._twin.decode_message(data, attached)
+            return cls._backend.decode_message(data, attached)
         except DecodeError as error:
             kind = BuildLimitError if isinstance(error, LimitError) else EncodeError
             raise kind(error.reason, error.path) from None
@@ -176,13 +176,13 @@ class ToolMessageMembers(MessageMembers):
         return ToolMessageBuilder(self._with).parts(self.parts).metadata(self.metadata)
 
 
-def assemble(twin: ModuleType, base: type[Any], *role_classes: type[Any]) -> None:
+def assemble(backend: ModuleType, base: type[Any], *role_classes: type[Any]) -> None:
     """Tie `Message` and its role classes to the twin whose `Record` they extend."""
-    base._twin = twin
+    base._backend = backend
     base._classes = {None: base} | {cls._role: cls for cls in role_classes}
     base._unpickle = staticmethod(base.from_json)
     values = PART_CLASSES | {"unknown": UnknownPart, "usage": Usage}
-    twin.register(base._classes, values, _construct, _equals_other)
+    backend.register(base._classes, values, _construct, _equals_other)
 
 
 def _construct(cls: type[MessageMembers], /, *args: Any, **keywords: Any) -> Any:

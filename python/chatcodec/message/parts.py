@@ -8,7 +8,7 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, final
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import EncodeError
 from chatcodec.message.media_files import StrPath, guess_mime_type
 from chatcodec.message.values import (
@@ -62,13 +62,13 @@ class Part(Immutable):
             old |= dict.fromkeys(self._alternatives)
         changed = make(type(self), **old | fields)
         if later := {key: item for key, item in self._others().items() if key != "extensions"}:
-            changed._fill(_rest=current_twin.encode_json(changed._others() | later))
+            changed._fill(_rest=current_backend.encode_json(changed._others() | later))
         return changed
 
     __replace__ = replace
 
     def _others(self) -> dict[str, Any]:
-        return {} if self._rest is None else current_twin.decode_json(self._rest)
+        return {} if self._rest is None else current_backend.decode_json(self._rest)
 
     def _set_extensions(self, extensions: Extensions) -> None:
         rest = None
@@ -98,7 +98,7 @@ class Part(Immutable):
         return {"type": self._type} | fields | self._others()
 
     def _compared(self) -> bytes:
-        return current_twin.comparison_form(current_twin.encode_json(self._stored()))
+        return current_backend.comparison_form(current_backend.encode_json(self._stored()))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Part):
@@ -419,10 +419,12 @@ class Raw(Part):
     @property
     def data(self) -> Any:
         """The block, as fresh JSON data."""
-        return current_twin.decode_json(self._data)
+        return current_backend.decode_json(self._data)
 
     def _load_fields(self, stored: dict[str, Any]) -> None:
-        self._fill(provider=stored["provider"], _data=current_twin.encode_json(stored.get("data")))
+        self._fill(
+            provider=stored["provider"], _data=current_backend.encode_json(stored.get("data"))
+        )
 
 
 @final
@@ -457,7 +459,7 @@ def part_from_stored(stored: StoredPart) -> Part:
     part = object.__new__(PART_CLASSES.get(stored["type"], UnknownPart))
     part._load_fields(stored)
     rest = {key: value for key, value in stored.items() if key != "type" and key not in part._keys}
-    object.__setattr__(part, "_rest", current_twin.encode_json(rest) if rest else None)
+    object.__setattr__(part, "_rest", current_backend.encode_json(rest) if rest else None)
     return part
 
 
@@ -497,8 +499,8 @@ def _flatten(content: object, path: str, parents: tuple[int, ...]) -> Iterator[P
 
 
 def _frozen_member(stored: dict[str, Any], key: str) -> bytes | None:
-    return current_twin.encode_json(stored[key]) if key in stored else None
+    return current_backend.encode_json(stored[key]) if key in stored else None
 
 
 def _thawed(data: bytes | None) -> Any:
-    return None if data is None else current_twin.decode_json(data)
+    return None if data is None else current_backend.decode_json(data)

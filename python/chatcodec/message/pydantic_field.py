@@ -108,9 +108,9 @@ def _printable(text: str) -> str:
 
 def _read_unclaimed(cls: type[Any], value: Mapping[str, Any]) -> MessageViews:
     """As `loads` reads a message: without an id, an unknown key marks another format."""
-    data = cls._twin.encode_json(value)
+    data = cls._backend.encode_json(value)
     try:
-        messages: list[MessageViews] = cls._twin.decode(b"[%b]" % data, list, False)[0]
+        messages: list[MessageViews] = cls._backend.decode(b"[%b]" % data, list, False)[0]
     except DecodeError as error:
         error.path = "$" + (error.path or "").removeprefix("$[0]")
         raise

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NoReturn, TypeVar
 
+from chatcodec._backend import current_backend
 from chatcodec._json import depth_of, text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.errors import BuildLimitError, BuildTypeError, DecodeError, EncodeError
 from chatcodec.vocabulary import MAX_FREE_DEPTH, TOO_DEEP
 
@@ -75,7 +75,7 @@ class JsonView(ReadOnlyDict):
 
 def make(cls: type[_T], /, *args: Any, **keywords: Any) -> _T:
     """A part or a `Usage`. Calling its class goes to Rust, which `chatcodec.reference` must not."""
-    if not vars(current_twin):
+    if not vars(current_backend):
         return cls(*args, **keywords)
     made: _T = type.__call__(cls, *args, **keywords)
     return made
@@ -92,7 +92,7 @@ def checked_text(value: object, path: str) -> str:
         raise wrong_type("a string", value, path)
     if type(value) is str and value.isascii():
         return value
-    text: str = current_twin.decode_json(current_twin.encode_json(value))
+    text: str = current_backend.decode_json(current_backend.encode_json(value))
     return text
 
 
@@ -115,7 +115,7 @@ def checked_mapping(value: object, path: str) -> Mapping[str, Any]:
 def freeze(value: object, path: str) -> bytes:
     """Free JSON as bytes, which nothing can change afterwards."""
     try:
-        data = current_twin.encode_json(value)
+        data = current_backend.encode_json(value)
     except EncodeError as error:
         raise error._under(path) from None
     if _too_deep(data):
@@ -129,7 +129,7 @@ def parse_arguments(text: str) -> dict[str, Any] | None:
         return {}
     data = text_to_utf8(text)
     try:
-        value = current_twin.decode_json(data)
+        value = current_backend.decode_json(data)
     except DecodeError:
         return None
     return value if isinstance(value, dict) and not _too_deep(data) else None
@@ -138,4 +138,4 @@ def parse_arguments(text: str) -> dict[str, Any] | None:
 def _too_deep(data: bytes) -> bool:
     if len(data) <= 2 * MAX_FREE_DEPTH or data.count(b"[") + data.count(b"{") <= MAX_FREE_DEPTH:
         return False
-    return depth_of(current_twin.decode_json(data)) > MAX_FREE_DEPTH
+    return depth_of(current_backend.decode_json(data)) > MAX_FREE_DEPTH

@@ -8,8 +8,8 @@ from collections.abc import Mapping, MutableMapping
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.message.compose import KEYWORDS, Attached, reasoning_of, stored_parts
 from chatcodec.message.extensions import from_json_data, name_of
 from chatcodec.message.functions import BoundCall, Tools, bind
@@ -216,7 +216,7 @@ class MessageViews(RoleFlags, FixedClass):
 
     def parse_json(self) -> Any:
         """The text, read as JSON. Raises `DecodeError` if it is none."""
-        return current_twin.decode_json(text_to_utf8(self.text))
+        return current_backend.decode_json(text_to_utf8(self.text))
 
     def extract_last_code(self) -> str | None:
         """The lines between the last two code fences, or `None` if there are not two."""

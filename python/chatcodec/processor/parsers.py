@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any, Generic, TypeVar
 
+from chatcodec._backend import backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import twin
 from chatcodec.errors import DecodeError
 
 _T = TypeVar("_T")
@@ -26,7 +26,7 @@ class JSONOutputParser(BaseOutputParser[dict[str, Any]]):
         if not 0 <= start < end:
             raise DecodeError("expected a JSON object in the reply, found no pair of braces")
         try:
-            value: dict[str, Any] = twin.decode_json(text_to_utf8(result[start : end + 1]))
+            value: dict[str, Any] = backend.decode_json(text_to_utf8(result[start : end + 1]))
         except DecodeError as error:
             raise error._advise("the place counts from the reply's first brace") from None
         return value

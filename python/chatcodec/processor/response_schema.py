@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from chatcodec._backend import backend
 from chatcodec._extras import require
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import twin
 from chatcodec.message import Message
 from chatcodec.processor.errors import StructuredOutputError
 
@@ -21,7 +21,7 @@ class ResponseSchema:
         self.json_schema: dict[str, Any]
         if isinstance(source, Mapping):
             self._validator = None
-            self.json_schema = twin.decode_json(twin.encode_json(source))
+            self.json_schema = backend.decode_json(backend.encode_json(source))
         elif isinstance(source, type):
             require("pydantic", "processor")
             from chatcodec.processor.validation import Validator
@@ -42,7 +42,7 @@ class ResponseSchema:
         if text.startswith("```"):
             text = reply.extract_last_code() or text
         try:
-            data = twin.decode_json(text_to_utf8(text))
+            data = backend.decode_json(text_to_utf8(text))
             return data if self._validator is None else self._validator.validate(data)
         except ValueError as error:
             stop = f" (stop reason: {reply.stop_reason})" if reply.stop_reason else ""

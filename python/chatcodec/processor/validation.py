@@ -15,7 +15,7 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from chatcodec._twin import twin
+from chatcodec._backend import backend
 from chatcodec.message import Message
 from chatcodec.message.values import freeze
 from chatcodec.processor.docstrings import read_docstring
@@ -47,7 +47,7 @@ class Validator:
     def validate(self, data: object) -> Any:
         try:
             # As JSON, so that a strict model still takes a date in a string.
-            return self._adapter.validate_json(twin.encode_json(data))
+            return self._adapter.validate_json(backend.encode_json(data))
         except ValidationError as error:
             problems = [
                 f"{_path(problem['loc'])}: {problem['msg']}"
@@ -101,7 +101,7 @@ class ReadySignature:
         names = list(self._signature.parameters)
         self.name: str = getattr(source, "__name__", type(source).__name__)
         self.description = read_docstring(_documentation(source), names).description
-        self.json_schema: dict[str, Any] = twin.decode_json(freeze(schema, "$.parameters"))
+        self.json_schema: dict[str, Any] = backend.decode_json(freeze(schema, "$.parameters"))
 
     def bind(self, arguments: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         if taken := sorted(self._fixed & arguments.keys()):
@@ -128,7 +128,7 @@ def _message_data(value: object) -> dict[str, Any]:
 
 
 def _strict_json(value: object) -> Any:
-    return twin.decode_json(twin.encode_json(to_json_data(value)))
+    return backend.decode_json(backend.encode_json(to_json_data(value)))
 
 
 def _unwrap(function: Callable[..., Any]) -> tuple[Any, set[str]]:

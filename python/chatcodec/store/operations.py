@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from hashlib import blake2b
 from typing import Any, NamedTuple, final
 
-from chatcodec._twin import twin
+from chatcodec._backend import backend
 from chatcodec.codec.stored import as_messages, read_stored
 from chatcodec.errors import DecodeError
 from chatcodec.history import MessageList
@@ -271,7 +271,7 @@ class Operations:
 
     def _decoded(self, key: str, metadata: bytes) -> dict[str, Any]:
         try:
-            decoded = twin.decode_json(metadata)
+            decoded = backend.decode_json(metadata)
         except (DecodeError, TypeError):
             decoded = None
         if not isinstance(decoded, dict):
@@ -362,5 +362,5 @@ def _metadata_of(messages: object) -> bytes | None:
 def _merged(old: bytes | None, new: bytes | None) -> bytes | None:
     if old is None or new is None:
         return old or new
-    merged: dict[str, Any] = twin.decode_json(old) | twin.decode_json(new)
-    return twin.encode_json(merged)
+    merged: dict[str, Any] = backend.decode_json(old) | backend.decode_json(new)
+    return backend.encode_json(merged)

@@ -4,7 +4,7 @@ import json
 import time
 from datetime import UTC, datetime, timedelta
 
-from chatcodec._twin import twin
+from chatcodec._backend import backend
 from chatcodec.errors import DecodeError
 from chatcodec.store.database import Database, StoreError
 
@@ -124,7 +124,7 @@ def _unsorted(database: Database) -> list[tuple[int, str, bytes | None]]:
 def _time_of(last_message: bytes | None) -> int:
     """Version 1 kept no time of writing. The last message's own is the nearest to it."""
     try:
-        made = twin.decode_message(last_message).created_at if last_message else None
+        made = backend.decode_message(last_message).created_at if last_message else None
     except (DecodeError, TypeError):  # `load` reports the damage.
         made = None
     return now() if made is None else min((made - EPOCH) // timedelta(microseconds=1), now())

@@ -194,7 +194,7 @@ class TestOnLoss:
 
 
 @each_provider
-def test_both_twins_write_the_same_bytes(format):
+def test_both_backends_write_the_same_bytes(format):
     data = cc.dumps(exchange(cc.ToolResult("a", value={"é": 1.5})))
     expected = cc.dumps(cc.loads(data), format=format)
     assert reference.dumps(reference.loads(data), format=format) == expected

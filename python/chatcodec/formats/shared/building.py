@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError
 from chatcodec.history import MessageList
 
@@ -12,7 +12,7 @@ def built(stored: list[Any]) -> MessageList:
     if isinstance(stored, MessageList):
         return stored
     try:
-        return current_twin.decode(current_twin.encode_json(stored), MessageList, True)[0]
+        return current_backend.decode(current_backend.encode_json(stored), MessageList, True)[0]
     except (DecodeError, EncodeError) as error:
         kind = LimitError if isinstance(error, LimitError) else FormatError
         raise kind(error.reason, error.path) from None

@@ -3,8 +3,8 @@
 from collections.abc import Container, Iterator
 from typing import Any, TypeVar
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError, FormatError, Path, format_path
 
 _T = TypeVar("_T")
@@ -149,6 +149,6 @@ def noted(members: dict[str, Any], key: str, kind: type[_T]) -> _T:
 def json_in(text: str, otherwise: Any = None) -> Any:
     """The value of JSON text."""
     try:
-        return current_twin.decode_json(text_to_utf8(text))
+        return current_backend.decode_json(text_to_utf8(text))
     except DecodeError:
         return otherwise

@@ -8,7 +8,7 @@ provider has them, so that a writer can merge them back. Two keys in it are chat
 from collections.abc import Callable, Container
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import FormatError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import owner_of_url
@@ -69,7 +69,7 @@ def call_part(call_id: object, name: object, arguments: object, whole: object) -
         text = arguments.get(INVALID_ARGUMENTS)
         arguments = text if isinstance(text, str) and parse_arguments(text) is None else arguments
     if not isinstance(arguments, str | dict | None):
-        arguments = current_twin.encode_json(arguments).decode()
+        arguments = current_backend.encode_json(arguments).decode()
     return {"type": "tool_call", "id": call_id or None, "name": name, "arguments": arguments}
 
 
@@ -79,7 +79,7 @@ def malformed_call(whole: object, call_id: object = None, name: object = None) -
         "type": "tool_call",
         "id": call_id or None,
         "name": name if isinstance(name, str) else "",
-        "raw_arguments": current_twin.encode_json([whole]).decode(),
+        "raw_arguments": current_backend.encode_json([whole]).decode(),
     }
 
 
@@ -175,4 +175,4 @@ def message_of_blocks(node: Node, format: str, role: str, parts: list[Json]) -> 
 
 
 def json_text(value: Any) -> str:
-    return current_twin.encode_json(value).decode()
+    return current_backend.encode_json(value).decode()

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -27,4 +27,4 @@ def unix_ms(timestamp: object) -> int | None:
 def id_at(timestamp: object) -> str | None:
     """A new id for that time, or `None` (which has one made now) if it is no usable time."""
     moment = unix_ms(timestamp)
-    return current_twin.uuid7_at(moment) if moment is not None and 0 < moment < 1 << 48 else None
+    return current_backend.uuid7_at(moment) if moment is not None and 0 < moment < 1 << 48 else None

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.declarations import condition
 from chatcodec.errors import DecodeError, FormatError, LimitError, Path, format_path
 from chatcodec.formats.detection import list_key_of
@@ -131,7 +131,7 @@ def _parsed(text: str, name: str, path: Path) -> tuple[Any, Json]:
     opening = "".join(text[:64].split())
     if opening.startswith(("[{", '["', '{"')) or opening in ("[]", "null"):
         try:
-            return current_twin.decode_json(text_to_utf8(text)), {"text": True}
+            return current_backend.decode_json(text_to_utf8(text)), {"text": True}
         except DecodeError as error:
             kind = LimitError if isinstance(error, LimitError) else FormatError
             failure = kind(f"{error.reason} in JSON text", format_path(path))

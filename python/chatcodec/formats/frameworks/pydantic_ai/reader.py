@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from operator import countOf
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import FormatError, Path, format_path
 from chatcodec.formats.frameworks.pydantic_ai.content import (
     DIGESTS,
@@ -113,7 +113,7 @@ def _take_id(own: Json) -> str:
         return id_at(timestamp) or stand_in_id()
     try:
         # A short cut past `id_at`, for a time with a zone.
-        message_id = current_twin.uuid7_at((_parse_time(timestamp) - _EPOCH) // _MILLISECOND)
+        message_id = current_backend.uuid7_at((_parse_time(timestamp) - _EPOCH) // _MILLISECOND)
     except (ValueError, TypeError, OverflowError):
         return id_at(timestamp) or stand_in_id()
     if timestamp[23:26] in ("", "000") and _WHOLE_MILLISECONDS.fullmatch(timestamp):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.formats.shared.turns import Turn
 
 # These digits are random in any other UUIDv7, and play no part in its order.
@@ -18,7 +18,7 @@ _HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
 
 
 def stand_in_id() -> str:
-    return current_twin.uuid7()[: -len(_MARK)] + _MARK
+    return current_backend.uuid7()[: -len(_MARK)] + _MARK
 
 
 def make_id_lasting(message: dict[str, Any], source: str, taken: set[str]) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
 from chatcodec.formats.shared.nodes import noted
@@ -111,7 +111,9 @@ def text_spells_value(result: Piece) -> bool:
     if not text or "value" not in result.stored:
         return False
     try:
-        return bool(result.stored["value"] in (text, current_twin.decode_json(text_to_utf8(text))))
+        return bool(
+            result.stored["value"] in (text, current_backend.decode_json(text_to_utf8(text)))
+        )
     except DecodeError:
         return bool(result.stored["value"] == text)
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.errors import DecodeError
 from chatcodec.formats.frameworks.shared.ids import stand_in_id
 from chatcodec.formats.frameworks.shared.stored_dicts import (
@@ -95,7 +95,7 @@ def _take_id(node: Node) -> str:
     if type(moment) is not int or not 0 <= moment <= _LAST_MILLISECOND:
         return stand_in_id()
     node.drop("timestamp")
-    return current_twin.uuid7_at(moment)
+    return current_backend.uuid7_at(moment)
 
 
 def _read_older(node: Node, role: str, form: Json) -> list[Json]:
@@ -166,7 +166,7 @@ def _read_unknown(node: Node) -> Json:
     """A provider's block, which can go back to that provider too."""
     provider = provider_named(node.value.get("provider"))
     try:
-        data = current_twin.decode_json(text_to_utf8(noted(node.value, "rawJson", str)))
+        data = current_backend.decode_json(text_to_utf8(noted(node.value, "rawJson", str)))
     except DecodeError:
         data = None
     # Spring's name for OpenAI does not say which of its two formats the block is in.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
 from chatcodec.formats.frameworks.vercel_ai.ids import later_id
@@ -71,7 +71,7 @@ def _read_message(node: Node) -> list[Json]:
     form["done"] = bool(words) and all(part.get("state") == "done" for part in words)
     first, *later = _read_steps(listed, is_reply, form["done"])
 
-    message_id = id_of(node) or current_twin.uuid7()
+    message_id = id_of(node) or current_backend.uuid7()
     if noted(node.value, "id", str):
         node.drop("id")
     else:

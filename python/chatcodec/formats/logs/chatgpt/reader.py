@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import FormatError, Report, format_path
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.chatgpt.content import NAME
@@ -51,7 +51,8 @@ class _Tree:
         ]
         timestamps = [noted(node.value, "message", dict).get("create_time") for node in self._nodes]
         self._ids = lasting_ids(
-            current_twin.encode_json(timestamps), [key.encode(errors="replace") for key in mapping]
+            current_backend.encode_json(timestamps),
+            [key.encode(errors="replace") for key in mapping],
         )
         self._times = [unix_ms(timestamp) or 0 for timestamp in timestamps]
         self._by_time = sorted(range(len(self._nodes)), key=self._times.__getitem__)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.formats.logs.shared.columns import Column, ListColumn
 
 USER = b'"user"'
@@ -58,7 +58,7 @@ _PATHS = (
 
 
 def lines_of(data: bytes) -> Lines | None:
-    columns = current_twin.split_columns(data, _PATHS)
+    columns = current_backend.split_columns(data, _PATHS)
     return None if columns is None else Lines(*columns)
 
 

@@ -1,6 +1,6 @@
 """The dialogue of a rollout that has lost its items, as filtered copies have, from its events."""
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.codex.lines import ITEM, Lines
 from chatcodec.formats.logs.shared.columns import decoded
@@ -27,9 +27,9 @@ def restore_items(lines: Lines) -> None:
         # The older and the newer event may both tell of one item.
         is_repeat = item == before[1] and kind != before[0]
         before = (None, None) if is_repeat else (kind, item)
-        if not is_repeat and (role := current_twin.encode_json(item["role"])) in lacking:
+        if not is_repeat and (role := current_backend.encode_json(item["role"])) in lacking:
             lines.type[line], lines.kind[line], lines.role[line] = ITEM, b'"message"', role
-            lines.payload[line] = current_twin.encode_json(item)
+            lines.payload[line] = current_backend.encode_json(item)
 
 
 def _item_of(event: Json) -> Json | None:

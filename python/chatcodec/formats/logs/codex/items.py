@@ -1,6 +1,6 @@
 """Where Codex's items are not the Responses API's own."""
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.codex.lines import PRIVATE_KEY
 from chatcodec.formats.logs.shared.columns import decoded
@@ -25,9 +25,9 @@ def without_private(item: bytes) -> bytes:
 def as_function_call(shell_call: bytes) -> bytes:
     """Codex answers its shell's calls as a function's, and so any provider can take the pair."""
     call = decoded(shell_call)
-    arguments = current_twin.encode_json(noted(call, "action", dict)).decode()
+    arguments = current_backend.encode_json(noted(call, "action", dict)).decode()
     call_id = call.get("call_id") or call.get("id")
-    return current_twin.encode_json(
+    return current_backend.encode_json(
         {"type": "function_call", "call_id": call_id, "name": "local_shell", "arguments": arguments}
     )
 
@@ -50,7 +50,7 @@ def summary_of(compacted: Json) -> Json | None:
 
 def is_sent_beside(item: Json, summary: Json | None) -> bool:
     """Whether an item that a compaction keeps goes to the model, and is not its summary."""
-    if item is summary or current_twin.encode_json(item.get("type")) in NOT_SENT:
+    if item is summary or current_backend.encode_json(item.get("type")) in NOT_SENT:
         return False
     text = noted(summary or {}, "content", str)
     return not text or text not in "".join(texts_of(item.get("content")))

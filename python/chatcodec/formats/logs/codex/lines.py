@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.formats.logs.shared.columns import Column
 
 ITEM = b'"response_item"'
@@ -33,7 +33,7 @@ _INNER = (
 
 def lines_of(data: bytes) -> Lines | None:
     paths = (*_OUTER, "payload", *(f"payload.{path}" for path in _INNER))
-    if (columns := current_twin.split_columns(data, paths)) is None:
+    if (columns := current_backend.split_columns(data, paths)) is None:
         return None
     lines = Lines(*columns)
     is_early = lines.type[:1] == lines.stray_role[:1] == [None] and not any(lines.payload)
@@ -42,7 +42,7 @@ def lines_of(data: bytes) -> Lines | None:
 
 def _of_early_rollout(data: bytes) -> Lines:
     """The first versions wrote a header and then bare items, with no time of their own."""
-    lines = Lines(*current_twin.split_columns(data, (*_OUTER, "", *_INNER)) or ())
+    lines = Lines(*current_backend.split_columns(data, (*_OUTER, "", *_INNER)) or ())
     has_header = not lines.kind[0] and lines.timestamp[0]
     types: Column = [
         ITEM if kind or role else None for kind, role in zip(lines.kind, lines.role, strict=True)

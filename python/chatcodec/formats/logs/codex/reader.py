@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import FormatError, Report, format_path
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.codex import items
@@ -162,7 +162,7 @@ class _Rollout:
             return
         if not (counts.get("input_tokens") or counts.get("output_tokens")):
             return
-        usage = current_twin.encode_json(_as_the_apis(counts))
+        usage = current_backend.encode_json(_as_the_apis(counts))
         if (reply := self._uncounted) is not None:
             reply.usage, reply.name = usage, name
         else:
@@ -184,9 +184,9 @@ class _Rollout:
         )
         names = (session.get("forked_from_id"), session.get("parent_thread_id"))
         origin = next(filter(None, (*names, source.get("parent_thread_id"))), session.get("id"))
-        self.lineage = current_twin.encode_json(origin or session)
+        self.lineage = current_backend.encode_json(origin or session)
         if isinstance(model := session.get("model"), str):
-            self._model = current_twin.encode_json(model)
+            self._model = current_backend.encode_json(model)
 
     def _add_compaction(self, line: int, compacted: Json) -> None:
         self._end_turn()
@@ -197,8 +197,8 @@ class _Rollout:
         for item in [*kept, summary] if summary else kept:
             item.pop(PRIVATE_KEY, None)
             is_text = item is summary and "role" in item
-            json, role = current_twin.encode_json(item), item.get("role")
-            role = None if is_text or not role else current_twin.encode_json(role)
+            json, role = current_backend.encode_json(item), item.get("role")
+            role = None if is_text or not role else current_backend.encode_json(role)
             said = _Said(line, [json], role, "role" not in item and "output" not in item)
             said.is_summary = is_text
             self._add(said)

@@ -4,7 +4,7 @@ Each entry names its parent, bookkeeping too, and the last entry is the end of t
 Version 1 has no ids, and is a plain list.
 """
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, FormatError, Report, format_path
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.pi.messages import NAME, read_entry
@@ -18,7 +18,7 @@ from chatcodec.message import Message
 
 
 def read_session(data: bytes, report: Report) -> Conversation | None:
-    if (columns := current_twin.split_columns(data, ("", "role"))) is None:
+    if (columns := current_backend.split_columns(data, ("", "role"))) is None:
         return None
     lines, roles = columns
     report_stray(roles, report)
@@ -37,11 +37,11 @@ def _messages(entries: list[Json], lines: list[bytes], report: Report) -> dict[i
     times = [entry.get("timestamp") for entry in entries]
     # A fork copies entries with their ids, which are short and so are told apart by their times.
     names = [
-        current_twin.encode_json([entry["id"], time]) if entry.get("id") else line
+        current_backend.encode_json([entry["id"], time]) if entry.get("id") else line
         for entry, time, line in zip(entries, times, lines, strict=True)
     ]
     messages = {}
-    for line, message_id in enumerate(lasting_ids(current_twin.encode_json(times), names)):
+    for line, message_id in enumerate(lasting_ids(current_backend.encode_json(times), names)):
         try:
             if (stored := read_entry(Node(entries[line], (line,)))) is not None:
                 [messages[line]] = built([stored | {"id": message_id}])

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import FormatError, Report, format_path
 
 # For each line, a member's JSON, or the JSON of each of several. Null and absent are `None`.
@@ -14,7 +14,7 @@ TRUE = b"true"
 
 
 def decoded(json: bytes | None) -> Any:
-    return None if json is None else current_twin.decode_json(json)
+    return None if json is None else current_backend.decode_json(json)
 
 
 def report_stray(roles: Column, report: Report) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, FormatError, LimitError, Report
 from chatcodec.formats.interface import Format, Json
 from chatcodec.formats.logs.shared.columns import NULL, Column
@@ -68,9 +68,9 @@ def _read_alone(json: bytes, provider: Format, path: str, report: Report) -> Mes
 def _read(items: list[bytes], provider: Format, ids: bytes = b"") -> MessageList | DecodeError:
     """Rust gives the messages these ids as it builds them, which spares a copy of each."""
     data = _array(items)
-    if found := current_twin.read_provider(data, MessageList, provider.name, False, None, ids):
+    if found := current_backend.read_provider(data, MessageList, provider.name, False, None, ids):
         return found[0]
     try:
-        return built(provider.read(current_twin.decode_json(data)).messages)
+        return built(provider.read(current_backend.decode_json(data)).messages)
     except DecodeError as error:
         return error.with_traceback(None)

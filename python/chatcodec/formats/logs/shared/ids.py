@@ -1,6 +1,6 @@
 """Ids that are the same on every read, and in every file that repeats a message."""
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.formats.shared.timestamps import unix_ms
 
 # The multiplier of the PCG generators. Its product carries each byte into the high bits.
@@ -12,9 +12,9 @@ def lasting_ids(timestamps: bytes, names: list[bytes]) -> list[str]:
 
     `timestamps` is a JSON array. Twin: `providers/shared/timestamps.rs`.
     """
-    ids = current_twin.lasting_ids(timestamps, names)
+    ids = current_backend.lasting_ids(timestamps, names)
     if ids is None:
-        ids = list(map(_lasting_id, map(unix_ms, current_twin.decode_json(timestamps)), names))
+        ids = list(map(_lasting_id, map(unix_ms, current_backend.decode_json(timestamps)), names))
     if len(set(ids)) < len(ids):
         given = set()
         for number, made in enumerate(ids):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import RECOVER, DecodeError, FormatError, Report
 from chatcodec.formats.detection import Signature, confidence_in
 from chatcodec.formats.interface import Conversation, Format, Json
@@ -30,7 +30,7 @@ class Transcript(Log):
     def read(self, value: Any, report: Report = refuse) -> Conversation:
         lines, _, beside = split_envelope(value, "messages")
         objects = [_as_object(line, index, report) for index, line in enumerate(lines)]
-        found = self.read_lines(b"\n".join(map(current_twin.encode_json, objects)), report)
+        found = self.read_lines(b"\n".join(map(current_backend.encode_json, objects)), report)
         assert found is not None
         if not found.messages and objects and not confidence_in(self.name, Signature(objects)):
             raise FormatError(f"expected the lines of a {self.name} transcript, found none", "$")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.bedrock.file_formats import format_of
@@ -103,7 +103,7 @@ def _text_block(piece: Piece) -> Json:
         return piece.onto({"guardContent": {"text": {"text": piece.text}}})
     if piece.form.get("json"):
         try:
-            return {"json": current_twin.decode_json(piece.text.encode())}
+            return {"json": current_backend.decode_json(piece.text.encode())}
         except DecodeError:
             pass  # The text was changed since it was read, and now is only text.
     return piece.onto({"text": piece.text})

@@ -12,17 +12,17 @@ from hypothesis import strategies as st
 
 import chatcodec as cc
 from chatcodec import _pure
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.declarations import PROVIDERS
 from chatcodec.formats.shared.media import _OTHER_IMAGES, BY_SUFFIX
 from chatcodec.message.media_files import _SIGNATURES
 from chatcodec.testing import histories
+from tests.backends import documents as docs
 from tests.formats.providers.building import SERVERS
 from tests.formats.providers.generating import TANGLED
 from tests.golden.providers import inputs
 from tests.golden.providers.histories import HISTORIES
 from tests.golden.providers.results import HERE
-from tests.twins import documents as docs
 
 pytestmark = pytest.mark.skipif(cc.BACKEND != "rust", reason="compares Rust with Python")
 
@@ -71,7 +71,7 @@ def assert_written_alike(history, targets=TARGETS):
             "chatcodec.formats.providers.shared.provider.make_plan", side_effect=declined
         ):
             in_rust = everything_written(history, format, server)
-        with mock.patch.object(current_twin, "write_request", _pure.write_request):
+        with mock.patch.object(current_backend, "write_request", _pure.write_request):
             assert in_rust == everything_written(history, format, server), (format, server)
 
 

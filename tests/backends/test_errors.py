@@ -7,7 +7,7 @@ import warnings
 import pytest
 
 import chatcodec as cc
-from tests.twins.support import on_both_twins, refusal
+from tests.backends.support import on_both_backends, refusal
 
 pytestmark = pytest.mark.one_backend
 
@@ -65,14 +65,14 @@ def test_the_classes_derive_as_documented():
         assert set(parents) <= set(child.__mro__)
 
 
-@on_both_twins
+@on_both_backends
 @pytest.mark.parametrize(("members", "path", "reason"), FAULTS)
-def test_an_error_has_its_reason_and_its_place(twin, members, path, reason):
+def test_an_error_has_its_reason_and_its_place(backend, members, path, reason):
     bad = b'{"id":"m","role":"assistant",%b}' % members
     cases = [
-        (twin.loads, layout % (GOOD, bad), root, line) for layout, root, line in LAYOUTS.values()
+        (backend.loads, layout % (GOOD, bad), root, line) for layout, root, line in LAYOUTS.values()
     ]
-    for read, marked, root, line in [*cases, (twin.Message.from_json, bad, "$", 1)]:
+    for read, marked, root, line in [*cases, (backend.Message.from_json, bad, "$", 1)]:
         error = refusal(read, marked.replace(b"^", b""))
         place = (root + path, marked.index(b"^"), line)
         assert (type(error), error.path, error.offset, error.line) == (cc.DecodeError, *place)
@@ -81,39 +81,39 @@ def test_an_error_has_its_reason_and_its_place(twin, members, path, reason):
         assert "secret" not in everything_said(error)
 
 
-@on_both_twins
-def test_no_earlier_error_carries_the_text_along(twin):
+@on_both_backends
+def test_no_earlier_error_carries_the_text_along(backend):
     for members, _, _ in FAULTS:
         data = b'{"id":"m","role":"assistant",%b}' % members.replace(b"^", b"")
-        assert refusal(twin.Message.from_json, data).__context__ is None
+        assert refusal(backend.Message.from_json, data).__context__ is None
 
 
-@on_both_twins
-def test_the_place_is_right_far_into_a_document_and_counts_bytes(twin):
+@on_both_backends
+def test_the_place_is_right_far_into_a_document_and_counts_bytes(backend):
     head = b"[%b" % ((GOOD + b",\n") * 1041) + b'{"id":"m","role":"user","name":'
     for data in (head + b"7}]", (head + b"7}]").decode()):
-        error = refusal(twin.loads, data)
+        error = refusal(backend.loads, data)
         assert type(error) is cc.DecodeError
         assert (error.path, error.offset, error.line) == ("$[1041].name", len(head), 1042)
 
 
-@on_both_twins
-def test_another_formats_key_is_a_format_error_when_ours_was_named(twin):
+@on_both_backends
+def test_another_formats_key_is_a_format_error_when_ours_was_named(backend):
     head = b'[%b,{"role":"assistant","tool_calls":' % GOOD
-    error = refusal(twin.loads, head + b'["secret"]}]', format="chatcodec")
+    error = refusal(backend.loads, head + b'["secret"]}]', format="chatcodec")
     assert (type(error), error.path, error.offset) == (cc.FormatError, "$[1].tool_calls", len(head))
 
 
-@on_both_twins
-def test_an_error_keeps_its_place_in_a_pickle(twin):
-    error = refusal(twin.loads, b'[{"id":"m","role":7}]')
+@on_both_backends
+def test_an_error_keeps_its_place_in_a_pickle(backend):
+    error = refusal(backend.loads, b'[{"id":"m","role":7}]')
     copy = pickle.loads(pickle.dumps(error))
     assert (type(copy), copy.path, copy.offset, copy.line) == (cc.DecodeError, "$[0].role", 18, 1)
     assert str(copy) == str(error)
 
 
-@on_both_twins
-def test_no_damage_makes_an_error_or_a_warning_quote_text(twin):
+@on_both_backends
+def test_no_damage_makes_an_error_or_a_warning_quote_text(backend):
     # No one byte can turn this text into a key, which a path would rightly name.
     data = (
         b'[{"id":"m","role":"assistant","content":"zzzzzzzz","reasoning_content":"zzzzzzzz",'
@@ -126,7 +126,7 @@ def test_no_damage_makes_an_error_or_a_warning_quote_text(twin):
                 with warnings.catch_warnings(record=True) as caught:
                     warnings.simplefilter("always")
                     try:
-                        twin.loads(data[:index] + rest, recover=recover)
+                        backend.loads(data[:index] + rest, recover=recover)
                     except cc.DecodeError as error:
                         said.append(everything_said(error))
                 said += [str(warning.message) for warning in caught]
@@ -134,10 +134,13 @@ def test_no_damage_makes_an_error_or_a_warning_quote_text(twin):
     assert [text for text in said if "zzz" in text] == []
 
 
-@on_both_twins
-def test_a_loss_is_an_encode_error_with_a_place(twin):
-    history = [twin.UserMessage("secret"), twin.UserMessage(["secret", cc.Video(url="secret")])]
-    error = refusal(twin.dumps, history, format="openai-chat", on_loss="raise")
+@on_both_backends
+def test_a_loss_is_an_encode_error_with_a_place(backend):
+    history = [
+        backend.UserMessage("secret"),
+        backend.UserMessage(["secret", cc.Video(url="secret")]),
+    ]
+    error = refusal(backend.dumps, history, format="openai-chat", on_loss="raise")
     assert type(error) is cc.LossError
     assert error.path.startswith("$[1]")
     assert "secret" not in everything_said(error)

@@ -14,15 +14,15 @@ from hypothesis import strategies as st
 
 import chatcodec as cc
 from chatcodec import _pure, reference
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec import loads as reading
 from chatcodec.codec.values import read_value
 from chatcodec.declarations import PROVIDERS
 from chatcodec.formats.providers.bedrock.file_formats import MIME_TYPES
 from chatcodec.formats.providers.gemini.reader import _CAMEL
 from chatcodec.testing import histories
+from tests.backends import documents as docs
 from tests.golden.providers.inputs import INPUTS
-from tests.twins import documents as docs
 
 pytestmark = pytest.mark.skipif(cc.BACKEND != "rust", reason="it compares Rust with Python")
 each_provider = pytest.mark.parametrize("format", PROVIDERS)
@@ -68,7 +68,7 @@ WORDS = sorted(
 
 
 def without_rusts_readers():
-    return mock.patch.object(current_twin, "read_provider", _pure.read_provider)
+    return mock.patch.object(current_backend, "read_provider", _pure.read_provider)
 
 
 def seen(messages):
@@ -109,7 +109,7 @@ def assert_same_judgement(value, format):
     data = json.dumps(value).encode()
     assert_same_reading(data, format, "auto")
     for asked in (format, "auto"):
-        if found := current_twin.read_provider(data, cc.MessageList, asked):
+        if found := current_backend.read_provider(data, cc.MessageList, asked):
             with without_rusts_readers():
                 _, name, is_reply = read_value(value, asked)
             # Plain text reads alike in these two.
@@ -117,7 +117,7 @@ def assert_same_judgement(value, format):
 
 
 def assert_rust_reads(value, format):
-    assert current_twin.read_provider(json.dumps(value).encode(), cc.MessageList, format)
+    assert current_backend.read_provider(json.dumps(value).encode(), cc.MessageList, format)
     assert_same_judgement(value, format)
 
 
@@ -173,7 +173,7 @@ def test_recorded_requests_are_read_and_detected_in_rust(shared, format):
     for case in cases:
         assert_rust_reads(case["request"], format)
         data = json.dumps(case["request"]).encode()
-        detected += bool(current_twin.read_provider(data, cc.MessageList, "auto"))
+        detected += bool(current_backend.read_provider(data, cc.MessageList, "auto"))
         for value in (case.get("response"), *case.get("events", ())[-2:]):
             assert_same_judgement(value, format)
         if "response" in case:

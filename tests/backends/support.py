@@ -1,4 +1,4 @@
-"""What the codec's tests share: both twins, small documents, and fresh processes."""
+"""What the codec's tests share: both backends, small documents, and fresh processes."""
 
 import os
 import pickle
@@ -12,12 +12,12 @@ import pytest
 import chatcodec as cc
 from chatcodec import reference
 
-TWINS = {"chatcodec": cc, "reference": reference}
+BACKENDS = {"chatcodec": cc, "reference": reference}
 HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
-on_both_twins = pytest.mark.parametrize("twin", TWINS.values(), ids=TWINS)
-by_twin_name = pytest.mark.parametrize("name", TWINS)
-needs_rust = pytest.mark.skipif(cc.BACKEND != "rust", reason="is about the Rust twin")
+on_both_backends = pytest.mark.parametrize("backend", BACKENDS.values(), ids=BACKENDS)
+by_backend_name = pytest.mark.parametrize("name", BACKENDS)
+needs_rust = pytest.mark.skipif(cc.BACKEND != "rust", reason="is about the Rust backend")
 
 _CHILD = """
 import importlib, pickle, sys

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import pytest
 
 import chatcodec as cc
+from tests.backends.support import HAS_GIL, in_a_process, needs_rust
 from tests.files.support import openai_turns
-from tests.twins.support import HAS_GIL, in_a_process, needs_rust
 
 needs_gil = pytest.mark.skipif(not HAS_GIL, reason="is about who has the GIL")
 pytestmark = [pytest.mark.one_backend, needs_rust, needs_gil]

@@ -22,8 +22,8 @@ import pytest
 import chatcodec as cc
 from chatcodec import reference
 from chatcodec.declarations import PROVIDERS
+from tests.backends.support import HAS_GIL, in_a_process, run_python
 from tests.files.support import sample
-from tests.twins.support import HAS_GIL, in_a_process, run_python
 
 pytestmark = pytest.mark.one_backend
 
@@ -148,7 +148,7 @@ def a_list_changes_while_it_is_used():
 
     def save():
         assert {message.to_json() for message in cc.loads(cc.dumps(history))} <= known
-        lines = cc.Message._twin.encode_lines(history)
+        lines = cc.Message._backend.encode_lines(history)
         assert lines == b"".join(line + b"\n" for line in lines.splitlines() if line in known)
 
     def render():
@@ -263,7 +263,7 @@ def ids_are_unique_and_rise():
 
 
 def ids_of_one_past_moment_are_unique_and_rise():
-    batches = at_once(lambda: [cc.Message._twin.uuid7_at(5000) for _ in range(2000)])
+    batches = at_once(lambda: [cc.Message._backend.uuid7_at(5000) for _ in range(2000)])
     assert all(made == sorted(made) for made in batches)
     assert len({each[:28] for made in batches for each in made}) == 2000 * THREADS
 
@@ -290,7 +290,7 @@ def every_format_is_first_used_at_once():
     assert at_once(use) == [use()] * THREADS
 
 
-ON_EITHER_TWIN = [
+ON_EITHER_BACKEND = [
     one_history_is_read_by_all,
     ids_are_unique_and_rise,
     ids_of_one_past_moment_are_unique_and_rise,
@@ -310,12 +310,12 @@ ON_RUST = [
 
 @pytest.mark.parametrize(
     ("stress", "backend"),
-    [(each, "rust") for each in ON_EITHER_TWIN + ON_RUST]
-    + [(each, "python") for each in ON_EITHER_TWIN],
+    [(each, "rust") for each in ON_EITHER_BACKEND + ON_RUST]
+    + [(each, "python") for each in ON_EITHER_BACKEND],
 )
 def test_eight_threads(stress, backend):
     if backend == "rust" != cc.BACKEND:
-        pytest.skip("is about the Rust twin")
+        pytest.skip("is about the Rust backend")
     in_a_process(stress, CHATCODEC_BACKEND=backend, PYTHONMALLOC="debug", MALLOC_PERTURB_="35")
 
 

@@ -89,7 +89,7 @@ _fields = {
 
 @st.composite
 def message_dicts(draw):
-    """Mostly valid messages, always with an id, so that both twins give the same bytes."""
+    """Mostly valid messages, always with an id, so that both backends give the same bytes."""
     message = {
         "id": draw(st.just("019b0000-0000-7000-8000-000000000000") | _ids.filter(bool)),
         "role": draw(_roles),

@@ -1,4 +1,4 @@
-"""`chatcodec.reference` never calls Rust, or the twins' tests would compare Rust with itself."""
+"""`chatcodec.reference` never calls Rust, or the backends' tests would compare Rust with itself."""
 
 import sys
 import threading

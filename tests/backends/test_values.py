@@ -7,9 +7,9 @@ from datetime import datetime
 import pytest
 
 import chatcodec as cc
-from tests.twins.support import holding, nested, on_both_twins, refusal
+from tests.backends.support import holding, nested, on_both_backends, refusal
 
-pytestmark = [pytest.mark.one_backend, on_both_twins]
+pytestmark = [pytest.mark.one_backend, on_both_backends]
 
 TEXTS = {
     "empty": ("", b'""'),
@@ -47,36 +47,41 @@ VALUES = {
 }
 
 
-def assert_round_trips(twin, history):
-    data = twin.dumps(history)
-    spellings = [data, data.decode(), json.dumps(json.loads(data)), twin.dumps(history, indent=1)]
+def assert_round_trips(backend, history):
+    data = backend.dumps(history)
+    spellings = [
+        data,
+        data.decode(),
+        json.dumps(json.loads(data)),
+        backend.dumps(history, indent=1),
+    ]
     for spelling in spellings:
-        loaded = twin.loads(spelling)
-        assert twin.dumps(loaded) == data
+        loaded = backend.loads(spelling)
+        assert backend.dumps(loaded) == data
         assert [message.id for message in loaded] == [message.id for message in history]
         assert loaded == history
     return loaded
 
 
 @pytest.mark.parametrize(("value", "spelling"), VALUES.values(), ids=VALUES)
-def test_a_value_has_one_spelling(twin, value, spelling):
-    assert twin.UserMessage(id="m", metadata={"v": value}).to_json() == holding(spelling)
-    (message,) = twin.loads(holding(spelling))
+def test_a_value_has_one_spelling(backend, value, spelling):
+    assert backend.UserMessage(id="m", metadata={"v": value}).to_json() == holding(spelling)
+    (message,) = backend.loads(holding(spelling))
     assert message.to_json() == holding(spelling)
     # `repr` tells 1 from 1.0 and True, and 0.0 from -0.0.
     assert repr(message.metadata["v"]) == repr(value)
 
 
 @pytest.mark.parametrize("value", [value for value, _ in VALUES.values()], ids=VALUES)
-def test_an_awkward_value_round_trips_in_every_place(twin, value):
+def test_an_awkward_value_round_trips_in_every_place(backend, value):
     free = {"v": value}
     call = cc.ToolCall("c", "f", free)
     messages = [
-        twin.UserMessage(cc.Text("a", extensions=free), metadata=free, extensions=free),
-        twin.AssistantMessage([cc.Raw("p", free), call], annotations=[value]),
-        twin.ToolMessage(cc.ToolResult("c", "f", free)),
+        backend.UserMessage(cc.Text("a", extensions=free), metadata=free, extensions=free),
+        backend.AssistantMessage([cc.Raw("p", free), call], annotations=[value]),
+        backend.ToolMessage(cc.ToolResult("c", "f", free)),
     ]
-    user, reply, result = loaded = assert_round_trips(twin, cc.MessageList(messages, free))
+    user, reply, result = loaded = assert_round_trips(backend, cc.MessageList(messages, free))
     found = [
         *(user.parts[0].extensions, user.metadata, user.extensions, loaded.metadata),
         *(reply.parts[0].data, reply.tool_calls[0].arguments, result.tool_results[0].value),
@@ -85,17 +90,17 @@ def test_an_awkward_value_round_trips_in_every_place(twin, value):
 
 
 @pytest.mark.parametrize(("text", "spelling"), TEXTS.values(), ids=TEXTS)
-def test_awkward_text_round_trips_in_every_place(twin, text, spelling):
-    plain = twin.UserMessage(text)
+def test_awkward_text_round_trips_in_every_place(backend, text, spelling):
+    plain = backend.UserMessage(text)
     assert plain.to_json().endswith(b'","role":"user","content":%b}' % spelling)
     call = cc.ToolCall(text, text, raw_arguments=f"!{text}")
     history = [
         plain,
-        twin.Message(f"r{text}", [text, cc.Image(url=text)], id=f"m{text}", name=text),
-        twin.AssistantMessage(text, reasoning_content=text, tool_calls=[call], model=text),
-        twin.ToolMessage(cc.ToolResult(text, content=text)),
+        backend.Message(f"r{text}", [text, cc.Image(url=text)], id=f"m{text}", name=text),
+        backend.AssistantMessage(text, reasoning_content=text, tool_calls=[call], model=text),
+        backend.ToolMessage(cc.ToolResult(text, content=text)),
     ]
-    _, other, reply, _ = loaded = assert_round_trips(twin, history)
+    _, other, reply, _ = loaded = assert_round_trips(backend, history)
     assert [message.text for message in loaded] == [text] * 4
     assert (other.id, other.role, other.name) == (f"m{text}", f"r{text}", text)
     (read,) = reply.tool_calls
@@ -103,13 +108,13 @@ def test_awkward_text_round_trips_in_every_place(twin, text, spelling):
     assert (reply.reasoning_content, reply.model) == (text, text)
 
 
-def test_every_character_is_spelled_as_json_dumps_spells_it(twin):
+def test_every_character_is_spelled_as_json_dumps_spells_it(backend):
     text = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x110000, 7)]))
-    message = twin.UserMessage(text)
+    message = backend.UserMessage(text)
     expected = [{"id": message.id, "role": "user", "content": text}]
     data = json.dumps(expected, ensure_ascii=False, separators=(",", ":")).encode()
-    assert twin.dumps([message]) == twin.dumps(twin.loads(json.dumps(expected))) == data
-    assert twin.loads(data)[0].text == text
+    assert backend.dumps([message]) == backend.dumps(backend.loads(json.dumps(expected))) == data
+    assert backend.loads(data)[0].text == text
 
 
 @pytest.mark.parametrize(
@@ -133,46 +138,48 @@ def test_every_character_is_spelled_as_json_dumps_spells_it(twin):
     ],
     ids=lambda given: repr(given[:30]),
 )
-def test_a_value_is_respelled_on_load(twin, given, spelling):
-    assert twin.loads(holding(given))[0].to_json() == holding(spelling)
+def test_a_value_is_respelled_on_load(backend, given, spelling):
+    assert backend.loads(holding(given))[0].to_json() == holding(spelling)
 
 
-def test_the_last_of_a_repeated_key_wins_at_every_level(twin):
+def test_the_last_of_a_repeated_key_wins_at_every_level(backend):
     given = (
         b'{"messages":[{"role":"user"}],"metadata":{"a":1},"metadata":{"b":2},"messages":['
         b'{"id":"x","role":"user","content":3,"name":"n","id":"m","role":"assistant","name":null,'
         b'"content":[{"type":"image","type":"text","text":"a","text":"b"}],'
         b'"tools":[{"name":"f","name":"g"}],"usage":{"total_tokens":1,"total_tokens":2}}]}'
     )
-    assert twin.dumps(twin.loads(given)) == (
+    assert backend.dumps(backend.loads(given)) == (
         b'{"messages":[{"id":"m","role":"assistant","content":"b",'
         b'"tools":[{"name":"g","arguments":{}}],"usage":{"total_tokens":2}}],"metadata":{"b":2}}'
     )
 
 
-def test_two_adjacent_halves_become_one_character(twin):
+def test_two_adjacent_halves_become_one_character(backend):
     halves = "\ud83d\ude00"
-    assert twin.UserMessage(halves).to_json().endswith('"content":"😀"}'.encode())
-    built = twin.UserMessage(id="m", metadata={"v": {"😀": 1, halves: halves}})
+    assert backend.UserMessage(halves).to_json().endswith('"content":"😀"}'.encode())
+    built = backend.UserMessage(id="m", metadata={"v": {"😀": 1, halves: halves}})
     assert built.to_json() == holding('{"😀":"😀"}'.encode())
-    assert twin.loads(f'{{"role":"user","content":"{halves}"}}')[0].text == "😀"
+    assert backend.loads(f'{{"role":"user","content":"{halves}"}}')[0].text == "😀"
 
 
 @pytest.mark.parametrize(
     "format", ["openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "bedrock"]
 )
-def test_providers_get_a_replacement_for_a_lone_half(twin, format):
-    data = twin.dumps([twin.UserMessage("a\ud83db\0😀")], format=format)
+def test_providers_get_a_replacement_for_a_lone_half(backend, format):
+    data = backend.dumps([backend.UserMessage("a\ud83db\0😀")], format=format)
     assert '"a\ufffdb\\u0000😀"'.encode() in data
 
 
 @pytest.mark.parametrize("number", [b"NaN", b"Infinity", b"-Infinity", b"1e400", b"-1.8e308"])
-def test_what_is_not_finite_is_refused_or_recovered_as_null(twin, number):
+def test_what_is_not_finite_is_refused_or_recovered_as_null(backend, number):
     data = b"[%b]" % holding(b'["NaN",%b]' % number)
-    error = refusal(twin.loads, data)
+    error = refusal(backend.loads, data)
     assert (type(error), error.path, error.offset) == (cc.DecodeError, "$[0].metadata.v[1]", 63)
     with pytest.warns(cc.RecoveryWarning):
-        assert twin.dumps(twin.loads(data, recover=True)) == b"[%b]" % holding(b'["NaN",null]')
+        assert backend.dumps(backend.loads(data, recover=True)) == b"[%b]" % holding(
+            b'["NaN",null]'
+        )
 
 
 def cycle():
@@ -190,46 +197,46 @@ def cycle():
         (cycle(), ".again"),
     ],
 )
-def test_what_is_not_json_is_refused_when_built(twin, value, below):
+def test_what_is_not_json_is_refused_when_built(backend, value, below):
     free = {"a b": [0, value]}
-    message = twin.UserMessage("secret")
+    message = backend.UserMessage("secret")
     for path, build in [
-        ("$.metadata", lambda: twin.UserMessage(metadata=free)),
+        ("$.metadata", lambda: backend.UserMessage(metadata=free)),
         ("$.metadata", lambda: message.replace(metadata=free)),
         ("$.metadata", lambda: message.with_metadata(**free)),
-        ("$.extensions", lambda: twin.UserMessage(extensions=free)),
-        ("$.annotations[0]", lambda: twin.UserMessage(annotations=[free])),
-        ("$.later", lambda: twin.Message.from_dict({"id": "m", "role": "user", "later": free})),
+        ("$.extensions", lambda: backend.UserMessage(extensions=free)),
+        ("$.annotations[0]", lambda: backend.UserMessage(annotations=[free])),
+        ("$.later", lambda: backend.Message.from_dict({"id": "m", "role": "user", "later": free})),
         ("$.arguments", lambda: cc.ToolCall("c", "f", free)),
         ("$.value", lambda: cc.ToolResult("c", "f", free)),
         ("$.data", lambda: cc.Raw("p", free)),
-        ("$.metadata", lambda: twin.dumps(cc.MessageList([], free))),
+        ("$.metadata", lambda: backend.dumps(cc.MessageList([], free))),
     ]:
         error = refusal(build)
         assert (type(error), error.path) == (cc.EncodeError, f'{path}["a b"][1]{below}')
         assert "secret" not in str(error)
 
 
-def test_a_value_met_twice_is_no_cycle(twin):
+def test_a_value_met_twice_is_no_cycle(backend):
     shared = [1]
-    built = twin.UserMessage(id="m", metadata={"v": [shared, (shared,)]})
+    built = backend.UserMessage(id="m", metadata={"v": [shared, (shared,)]})
     assert built.to_json() == holding(b"[[1],[[1]]]")
 
 
-def test_a_backslash_before_a_lone_surrogate_is_no_escape(twin):
+def test_a_backslash_before_a_lone_surrogate_is_no_escape(backend):
     text = '{"role":"user","content":"\\\ud83d"}'
     for data in (text, text.encode("utf-16", "surrogatepass")):
         with pytest.raises(cc.DecodeError, match="valid escape"):
-            twin.loads(data)
-    assert twin.loads(text.replace("\\", "\\\\"))[0].text == "\\\ud83d"
+            backend.loads(data)
+    assert backend.loads(text.replace("\\", "\\\\"))[0].text == "\\\ud83d"
     call = {"name": "f", "arguments": text}
-    [message] = twin.loads(json.dumps({"role": "assistant", "tools": [call]}))
+    [message] = backend.loads(json.dumps({"role": "assistant", "tools": [call]}))
     assert message.tool_calls[0].raw_arguments == cc.ToolCall(None, **call).raw_arguments == text
 
 
-def test_list_metadata_too_deep_to_copy_names_the_limit(twin):
+def test_list_metadata_too_deep_to_copy_names_the_limit(backend):
     value = []
     for _ in range(2000):
         value = [value]
     with pytest.raises(cc.LimitError, match=r"\$\.metadata\.v"):
-        twin.dumps(cc.MessageList([], {"v": value}))
+        backend.dumps(cc.MessageList([], {"v": value}))

@@ -19,8 +19,8 @@ from functools import cache
 import pytest
 
 import chatcodec as cc
+from tests.backends.support import BACKENDS, HAS_GIL, in_a_process, needs_rust, on_both_backends
 from tests.files.support import openai_turns, sample
-from tests.twins.support import HAS_GIL, TWINS, in_a_process, needs_rust, on_both_twins
 
 pytestmark = pytest.mark.one_backend
 
@@ -81,7 +81,7 @@ def mend(history):
     return history.check(), history.repair().trim(max_tokens=99).for_model(), history.usage
 
 
-def workloads(twin, free):
+def workloads(backend, free):
     """Each makes what it works on anew, so that a leaked reference is leaked memory."""
     stored = cc.dumps([*sample(), cc.Message("critic", "\ud83d", metadata=free)])
     envelope = cc.dumps(sample(free))
@@ -89,20 +89,22 @@ def workloads(twin, free):
     chat = json.dumps(list(openai_turns(1))).encode()
     late_chat = chat[:-1] + b',{"role":"user","content":7}]'
     reordered = stored.replace(b"-2,", b"-2.0,")
-    loads, dumps = twin.loads, twin.dumps
+    loads, dumps = backend.loads, backend.dumps
     return {
         "load and view": lambda: view(loads(stored)),
-        "load one": lambda: twin.Message.from_json(b'{"role":"ui","content":"a"}').role,
+        "load one": lambda: backend.Message.from_json(b'{"role":"ui","content":"a"}').role,
         "respell": lambda: loads(spaced),
         "envelope": lambda: dumps(loads(envelope)),
         "save": lambda: dumps(loads(stored)),
         "compare": lambda: loads(stored) == loads(reordered),
-        "build text": lambda: dumps([twin.UserMessage(twin.uuid7()), twin.Message("ai", "я\n")]),
-        "build": lambda: twin.AssistantMessage("a", metadata=free, response=[free]).response,
-        "replace": lambda: twin.UserMessage("a", response=[free]).with_metadata(k=[free]),
-        "pickle": lambda: pickle.loads(pickle.dumps(twin.UserMessage("a"))),
+        "build text": lambda: dumps(
+            [backend.UserMessage(backend.uuid7()), backend.Message("ai", "я\n")]
+        ),
+        "build": lambda: backend.AssistantMessage("a", metadata=free, response=[free]).response,
+        "replace": lambda: backend.UserMessage("a", response=[free]).with_metadata(k=[free]),
+        "pickle": lambda: pickle.loads(pickle.dumps(backend.UserMessage("a"))),
         "parts": lambda: [(m.parts, m.content, m.usage, m.metadata) for m in loads(stored)],
-        "build rich": lambda: twin.AssistantMessage(
+        "build rich": lambda: backend.AssistantMessage(
             [cc.Image(b"a"), cc.ToolResult("c", "f", free, content=["é"], extensions=free)],
             tool_calls=[cc.ToolCall("c", "f", free)],
             usage=cc.Usage(1000, 2000),
@@ -114,19 +116,19 @@ def workloads(twin, free):
         "recover": lambda: loads(stored[:150], recover=True),
         "cut off": failing(loads, stored[:-9]),
         "wrong type": failing(loads, stored[:-1] + b',{"id":"m","role":7}]'),
-        "bad number": failing(twin.Message.from_json, b'{"a":[1e400]}'),
+        "bad number": failing(backend.Message.from_json, b'{"a":[1e400]}'),
         "bad chat in": failing(loads, late_chat),
         "bad chat out": failing(
             lambda: dumps(
-                [twin.UserMessage("a"), twin.UserMessage(cc.Video(url="u"))],
+                [backend.UserMessage("a"), backend.UserMessage(cc.Video(url="u"))],
                 format="openai-chat",
                 on_loss="raise",
             )
         ),
-        "bad save": failing(lambda: dumps([twin.UserMessage("a"), [free]])),
-        "bad value": failing(lambda: twin.UserMessage(metadata={"k": [free, {"k": {0}}]})),
-        "bad field": failing(lambda: twin.UserMessage("a", name=[free], response=[free])),
-        "bad call": failing(lambda: twin.UserMessage([free], wrong=[free])),
+        "bad save": failing(lambda: dumps([backend.UserMessage("a"), [free]])),
+        "bad value": failing(lambda: backend.UserMessage(metadata={"k": [free, {"k": {0}}]})),
+        "bad field": failing(lambda: backend.UserMessage("a", name=[free], response=[free])),
+        "bad call": failing(lambda: backend.UserMessage([free], wrong=[free])),
     }
 
 
@@ -168,12 +170,12 @@ def error_in_a_cycle():
 
 def leaks(name, rounds):
     warnings.simplefilter("ignore", cc.RecoveryWarning)
-    twin, free = TWINS[name], {"k": [1.5, 2**70, "é", None, True]}
+    backend, free = BACKENDS[name], {"k": [1.5, 2**70, "é", None, True]}
     watched = [None, True, False, (), "", NotImplemented, free, free["k"], *free["k"]]
     watched += [cc.MessageList, cc.ToolCall, cc.DecodeError, cc.EncodeError]
-    watched += [*twin.Message._classes.values(), twin.UserMessage("a").role]
+    watched += [*backend.Message._classes.values(), backend.UserMessage("a").role]
     kept = []
-    works = workloads(twin, free) | {"control": lambda: kept.append(twin.UserMessage("a"))}
+    works = workloads(backend, free) | {"control": lambda: kept.append(backend.UserMessage("a"))}
     gc.freeze()
     if not HAS_GIL and leak(error_in_a_cycle, rounds, watched):
         # Free-threaded CPython 3.14.7 never frees an exception with attributes that was in a cycle.
@@ -188,31 +190,31 @@ def test_no_work_leaks_memory_or_references(name, rounds):
     assert list(found) == ["control"], found
 
 
-@on_both_twins
+@on_both_backends
 @pytest.mark.parametrize("ending", [b"]", b',{"role":"tool","tool_call_id":"c"}]'])
-def test_the_input_is_let_go_without_waiting_for_the_collector(twin, ending):
+def test_the_input_is_let_go_without_waiting_for_the_collector(backend, ending):
     data = b'[{"role":"user","content":"a"}' + ending
     # A first call may import, and that leaves cycles of its own.
-    twin.loads(data)
+    backend.loads(data)
     gc.collect()
     gc.disable()
     try:
         before = sys.getrefcount(data)
-        loaded = twin.loads(data)
+        loaded = backend.loads(data)
         after = sys.getrefcount(data)
     finally:
         gc.enable()
     assert (loaded[0].text, after) == ("a", before)
 
 
-@on_both_twins
+@on_both_backends
 @pytest.mark.parametrize("ending", [b"", b",7]", b',{"role":"tool","tool_call_id":[]}]'])
-def test_refused_input_is_let_go_too(twin, ending):
+def test_refused_input_is_let_go_too(backend, ending):
     data = b'[{"role":"user","content":"a"}' + ending
 
     def references_after_refusal():
         try:
-            twin.loads(data)
+            backend.loads(data)
         except cc.DecodeError:
             pass
         else:
@@ -228,30 +230,30 @@ def test_refused_input_is_let_go_too(twin, ending):
         gc.enable()
 
 
-@on_both_twins
+@on_both_backends
 @pytest.mark.parametrize("wrap", [lambda buffer: buffer, memoryview], ids=["bytearray", "view"])
-def test_a_buffer_may_change_after_loading(twin, wrap):
+def test_a_buffer_may_change_after_loading(backend, wrap):
     data = cc.dumps(sample())
     buffer = bytearray(data)
-    loaded = twin.loads(wrap(buffer))
+    loaded = backend.loads(wrap(buffer))
     lone = bytearray(loaded[0].to_json())
-    message = twin.Message.from_json(wrap(lone))
+    message = backend.Message.from_json(wrap(lone))
     for each in (buffer, lone):
         each[:] = bytes(len(each))
         # This raises if a view of it is still held.
         each.clear()
-    assert twin.dumps(loaded) == data
+    assert backend.dumps(loaded) == data
     assert message.to_json() == loaded[0].to_json()
 
 
-@on_both_twins
-def test_a_cycle_through_response_and_a_loaded_list_is_collected(twin):
+@on_both_backends
+def test_a_cycle_through_response_and_a_loaded_list_is_collected(backend):
     class Response:
         pass
 
     response = Response()
-    response.history = twin.loads(cc.dumps(sample()))
-    response.history.append(twin.AssistantMessage("a", response=response).with_metadata(k=1))
+    response.history = backend.loads(cc.dumps(sample()))
+    response.history.append(backend.AssistantMessage("a", response=response).with_metadata(k=1))
     alive = weakref.ref(response)
     del response
     gc.collect()
@@ -279,11 +281,11 @@ def test_a_long_chain_of_responses_is_freed_on_a_small_stack():
 
 def held_by_a_load(name, item, count):
     """The stored size, and the bytes held by all messages and then by twenty spread among them."""
-    twin = TWINS[name]
-    twin.loads(b"[%b]" % item)
+    backend = BACKENDS[name]
+    backend.loads(b"[%b]" % item)
     gc.collect()
     before = bytes_in_use()
-    history = twin.loads(b"[%b]" % b",".join([item] * count))
+    history = backend.loads(b"[%b]" % b",".join([item] * count))
     stored, by_all = len(history[0].to_json()) * count, bytes_in_use() - before
     kept = list(history[:: count // 20])
     del history

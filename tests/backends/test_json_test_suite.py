@@ -8,7 +8,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec import reference
-from tests.twins.support import holding, on_both_twins
+from tests.backends.support import holding, on_both_backends
 
 pytestmark = pytest.mark.one_backend
 
@@ -25,12 +25,12 @@ def suite(shared):
     return files
 
 
-def answers(twin, value):
-    """The stored message or the error, from `loads` and from the twin's reader on its own."""
+def answers(backend, value):
+    """The stored message or the error, from `loads` and from the backend's reader on its own."""
     found = []
     for read, data in [
-        (lambda data: twin.loads(data)[0], b"[%b]" % holding(value)),
-        (twin.Message.from_json, holding(value)),
+        (lambda data: backend.loads(data)[0], b"[%b]" % holding(value)),
+        (backend.Message.from_json, holding(value)),
     ]:
         try:
             found.append(read(data).to_json())
@@ -44,26 +44,26 @@ def as_json_dumps_spells_it(value):
     return holding(text.encode("utf-8", "backslashreplace"))
 
 
-@on_both_twins
-def test_all_95_valid_files_are_accepted_with_their_values(twin, suite):
+@on_both_backends
+def test_all_95_valid_files_are_accepted_with_their_values(backend, suite):
     assert len(suite["y"]) == 95
     for name, value in suite["y"].items():
-        assert answers(twin, value) == [as_json_dumps_spells_it(value)] * 2, name
+        assert answers(backend, value) == [as_json_dumps_spells_it(value)] * 2, name
 
 
-@on_both_twins
-def test_all_188_invalid_files_are_refused(twin, suite):
+@on_both_backends
+def test_all_188_invalid_files_are_refused(backend, suite):
     assert len(suite["n"]) == 188
     for name, value in suite["n"].items():
-        assert [type(answer) for answer in answers(twin, value)] == [tuple, tuple], name
+        assert [type(answer) for answer in answers(backend, value)] == [tuple, tuple], name
 
 
-def test_the_twins_refuse_the_invalid_files_at_the_same_place(suite):
+def test_the_backends_refuse_the_invalid_files_at_the_same_place(suite):
     for name, value in suite["n"].items():
         assert answers(cc, value) == answers(reference, value), name
 
 
-def test_the_twins_give_the_same_answer_on_the_other_35(suite):
+def test_the_backends_give_the_same_answer_on_the_other_35(suite):
     assert len(suite["i"]) == 35
     for name, value in suite["i"].items():
         found = answers(cc, value)

@@ -13,8 +13,8 @@ from chatcodec import reference
 from chatcodec.history import fitting, message_list, problems, repairing, sending, trimming
 from chatcodec.message.roles import HIDDEN_ROLES
 from chatcodec.testing import histories
+from tests.backends.support import needs_rust, nested
 from tests.history.building import any_history
-from tests.twins.support import needs_rust, nested
 
 pytestmark = [needs_rust, pytest.mark.one_backend]
 
@@ -99,7 +99,9 @@ def outcome(work, *arguments, **options):
 @given(st.sampled_from(["Message", "UserMessage", "AssistantMessage"]), keywords(FIELDS), CONTENT)
 def test_constructors(name, fields, content):
     positional = () if "content" in fields else ("ai", content)[name != "Message" :]
-    ours, theirs = (outcome(getattr(twin, name), *positional, **fields) for twin in (cc, reference))
+    ours, theirs = (
+        outcome(getattr(backend, name), *positional, **fields) for backend in (cc, reference)
+    )
     assert ours == theirs
 
 
@@ -154,7 +156,7 @@ def stored(messages, known_ids):
 @given(any_history, st.booleans(), st.integers(0, 12), st.integers(0, 200))
 def test_history_operations(history, reload, max_messages, max_tokens):
     history = cc.loads(cc.dumps(history)) if reload else history
-    native, ids = cc.Message._twin, {message.id for message in history}
+    native, ids = cc.Message._backend, {message.id for message in history}
     assert native.check(history) == problems.check(history)
     assert stored(native.repair(history), ids) == stored(repairing.repair(history), ids)
     assert stored(native.for_model(history), ids) == stored(sending.for_model(history), ids)
@@ -177,7 +179,9 @@ def test_history_operations(history, reload, max_messages, max_tokens):
 def test_the_estimate_is_the_same_to_the_token(history):
     for message in (m for m in history if m.role not in sending.SYSTEM_ROLES):
         tokens = trimming.estimate_tokens(message)
-        assert [cc.Message._twin.oldest_fitting([message], 1, n) for n in (tokens - 1, tokens)] == [
+        assert [
+            cc.Message._backend.oldest_fitting([message], 1, n) for n in (tokens - 1, tokens)
+        ] == [
             1,
             0,
         ]
@@ -212,11 +216,11 @@ def calls_during(work):
     return seen
 
 
-def agent_step(twin, call, result, usage):
-    reply = twin.AssistantMessage(
+def agent_step(backend, call, result, usage):
+    reply = backend.AssistantMessage(
         ["é", cc.Thinking("b")], tool_calls=[call], usage=usage, model="m"
     )
-    answer = twin.Message("tool", result).with_metadata(k=1).replace(name="n")
+    answer = backend.Message("tool", result).with_metadata(k=1).replace(name="n")
     return reply.replace(content="c").parts, reply.usage, reply.model, answer.content
 
 
@@ -235,17 +239,17 @@ def test_the_references_messages_never_call_rust():
         cc.Usage(1),
     )
 
-    def use(twin):
-        agent_step(twin, *values)
-        message = twin.Message.from_json(LATER)
-        failed = twin.Message.tool_call_fail(values[0], "é")
+    def use(backend):
+        agent_step(backend, *values)
+        message = backend.Message.from_json(LATER)
+        failed = backend.Message.tool_call_fail(values[0], "é")
         assert (
             message.replace(content=message.content, reasoning_content="é")
             != message
             == message.to_dict()
         )
-        assert failed.mutate().build() == twin.Message.from_dict(failed.to_dict())
-        assert twin.UserMessage("[1]", {"k": "é"}).parse_json() == [1]
+        assert failed.mutate().build() == backend.Message.from_dict(failed.to_dict())
+        assert backend.UserMessage("[1]", {"k": "é"}).parse_json() == [1]
         return (
             [getattr(message, view) for view in VIEWS],
             repr(failed),

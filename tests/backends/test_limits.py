@@ -8,7 +8,14 @@ import zstandard
 
 import chatcodec as cc
 from chatcodec import _pure, reference
-from tests.twins.support import TWINS, by_twin_name, holding, in_a_process, needs_rust, nested
+from tests.backends.support import (
+    BACKENDS,
+    by_backend_name,
+    holding,
+    in_a_process,
+    needs_rust,
+    nested,
+)
 
 pytestmark = pytest.mark.one_backend
 
@@ -46,10 +53,10 @@ def braces(depth):
     return b'{"k":' * depth + b"0" + b"}" * depth
 
 
-def load_and_use(twin, data):
+def load_and_use(backend, data):
     """What was accepted must also be readable, comparable and writable."""
-    loaded = twin.loads(data)
-    again = twin.loads(twin.dumps(loaded))
+    loaded = backend.loads(data)
+    again = backend.loads(backend.dumps(loaded))
     assert again == loaded
     assert [(m.parts, m.to_dict(), hash(m)) for m in again] == [
         (m.parts, m.to_dict(), hash(m)) for m in loaded
@@ -62,31 +69,31 @@ def with_metadata(value):
     return history
 
 
-def builders(twin):
+def builders(backend):
     """Ways to store a value one level down in free JSON."""
     return {
-        "metadata": lambda v: [twin.UserMessage(metadata={"v": v})],
-        "annotations": lambda v: [twin.UserMessage(annotations=[v])],
-        "arguments": lambda v: [twin.AssistantMessage(cc.ToolCall("c", "f", {"v": v}))],
-        "value": lambda v: [twin.ToolMessage(cc.ToolResult("c", "f", [v]))],
+        "metadata": lambda v: [backend.UserMessage(metadata={"v": v})],
+        "annotations": lambda v: [backend.UserMessage(annotations=[v])],
+        "arguments": lambda v: [backend.AssistantMessage(cc.ToolCall("c", "f", {"v": v}))],
+        "value": lambda v: [backend.ToolMessage(cc.ToolResult("c", "f", [v]))],
         "raw in a result": lambda v: [
-            twin.ToolMessage(cc.ToolResult("c", content=cc.Raw("p", [v])))
+            backend.ToolMessage(cc.ToolResult("c", content=cc.Raw("p", [v])))
         ],
-        "the list's metadata": lambda v: twin.dumps(with_metadata(v)),
+        "the list's metadata": lambda v: backend.dumps(with_metadata(v)),
     }
 
 
-def build_verdict(twin, build, value):
+def build_verdict(backend, build, value):
     try:
         built = build(value)
     except cc.LimitError as error:
         return REFUSED if isinstance(error, cc.EncodeError) else "no EncodeError"
-    load_and_use(twin, built if isinstance(built, bytes) else twin.dumps(built))
+    load_and_use(backend, built if isinstance(built, bytes) else backend.dumps(built))
     return ACCEPTED
 
 
 def depth_verdicts(name):
-    twin, depths, found = TWINS[name], (256, 257, 200_000), {}
+    backend, depths, found = BACKENDS[name], (256, 257, 200_000), {}
     documents = {
         place: (b'{"messages":[{"id":"m","role":"assistant",%b}]}' % members, used)
         for place, (members, used) in PLACES.items()
@@ -95,54 +102,54 @@ def depth_verdicts(name):
     for place, (document, used) in documents.items():
         for shape in (brackets, braces):
             found["load", place, shape.__name__] = [
-                verdict(load_and_use, twin, document % shape(depth - used)) for depth in depths
+                verdict(load_and_use, backend, document % shape(depth - used)) for depth in depths
             ]
     values = [nested(depth - 1) for depth in depths]
-    for place, build in builders(twin).items():
-        found["build", place] = [build_verdict(twin, build, value) for value in values]
+    for place, build in builders(backend).items():
+        found["build", place] = [build_verdict(backend, build, value) for value in values]
     return found
 
 
-@by_twin_name
+@by_backend_name
 def test_free_json_nests_256_deep(name):
     found = in_a_process(depth_verdicts, name, memory=512 * MIB)
     assert found == {case: [ACCEPTED, REFUSED, REFUSED] for case in found}
 
 
 def digit_verdicts(name):
-    twin, found = TWINS[name], {}
+    backend, found = BACKENDS[name], {}
     for sign in (b"", b"-"):
         numbers = [sign + digits for digits in (b"9" * 4300, b"1" + b"0" * 4300, b"7" * MIB)]
         for place, (members, _) in PLACES.items():
             document = b'[{"id":"m","role":"assistant",%b}]' % members
             found["load", place, sign] = [
-                verdict(load_and_use, twin, document % number) for number in numbers
+                verdict(load_and_use, backend, document % number) for number in numbers
             ]
     for sign in (1, -1):
         values = [sign * value for value in (10**4300 - 1, 10**4300, 1 << 8 * MIB)]
-        for place, build in builders(twin).items():
-            found["build", place, sign] = [build_verdict(twin, build, value) for value in values]
+        for place, build in builders(backend).items():
+            found["build", place, sign] = [build_verdict(backend, build, value) for value in values]
     return found
 
 
-@by_twin_name
+@by_backend_name
 def test_an_integer_has_4300_digits(name):
     found = in_a_process(digit_verdicts, name, memory=512 * MIB)
     assert found == {case: [ACCEPTED, REFUSED, REFUSED] for case in found}
 
 
-@by_twin_name
+@by_backend_name
 def test_argument_text_past_a_limit_stays_raw(name):
     for at_limit, past in [(brackets(255), brackets(256)), (b"9" * 4300, b"9" * 4301)]:
         texts = [f'{{"v":{value.decode()}}}' for value in (at_limit, past)]
         calls = [{"name": "f", "arguments": text} for text in texts]
-        (message,) = TWINS[name].loads(json.dumps({"id": "m", "role": "ai", "tools": calls}))
+        (message,) = BACKENDS[name].loads(json.dumps({"id": "m", "role": "ai", "tools": calls}))
         assert [call.raw_arguments for call in message.tool_calls] == [None, texts[1]]
 
 
-@by_twin_name
+@by_backend_name
 def test_a_float_may_have_any_number_of_digits(name):
-    (message,) = TWINS[name].loads(holding(b"1" + b"0" * 5000 + b"e-5000"))
+    (message,) = BACKENDS[name].loads(holding(b"1" + b"0" * 5000 + b"e-5000"))
     assert message.to_json() == holding(b"1.0")
 
 
@@ -178,7 +185,7 @@ def test_the_reference_has_the_same_limit_on_a_message(monkeypatch):
 
 
 def max_bytes_verdicts(name):
-    loads = TWINS[name].loads
+    loads = BACKENDS[name].loads
     data = '[{"role":"user","content":"é"}]'
     found = [
         verdict(loads, given, max_bytes=limit, recover=recover)
@@ -191,7 +198,7 @@ def max_bytes_verdicts(name):
     return [*found, verdict(loads, zeros), verdict(loads, memoryview(zeros))]
 
 
-@by_twin_name
+@by_backend_name
 def test_a_document_has_max_bytes_which_is_2_gib_unless_given(name):
     found = in_a_process(max_bytes_verdicts, name, memory=2560 * MIB)
     assert found == [ACCEPTED] * 4 + [REFUSED] * 6

@@ -15,7 +15,7 @@ import pytest
 import chatcodec as cc
 from chatcodec import reference
 from chatcodec._pure import ids
-from tests.twins.support import TWINS, by_twin_name, in_a_process, on_both_twins
+from tests.backends.support import BACKENDS, by_backend_name, in_a_process, on_both_backends
 
 pytestmark = pytest.mark.one_backend
 
@@ -30,10 +30,10 @@ def assert_rising(made):
     assert made == sorted(set(made))
 
 
-@on_both_twins
-def test_the_layout_is_the_rfcs(twin):
+@on_both_backends
+def test_the_layout_is_the_rfcs(backend):
     before = time.time_ns() // 10**6
-    made = [twin.uuid7() for _ in range(2000)]
+    made = [backend.uuid7() for _ in range(2000)]
     after = time.time_ns() // 10**6
     for text in made:
         parsed = uuid.UUID(text)
@@ -43,27 +43,33 @@ def test_the_layout_is_the_rfcs(twin):
         assert before <= unix_ms(text) <= after + 1
 
 
-@on_both_twins
-def test_each_of_the_last_32_bits_is_random(twin):
-    tails = [uuid.UUID(twin.uuid7()).int for _ in range(2000)]
+@on_both_backends
+def test_each_of_the_last_32_bits_is_random(backend):
+    tails = [uuid.UUID(backend.uuid7()).int for _ in range(2000)]
     for bit in range(32):
         # A counter's bit flips every time or seldom. Chance stays within nine deviations.
         flips = sum((left ^ right) >> bit & 1 for left, right in itertools.pairwise(tails))
         assert 800 < flips < 1200
 
 
-@on_both_twins
-def test_ids_rise_whatever_makes_them(twin):
+@on_both_backends
+def test_ids_rise_whatever_makes_them(backend):
     text = b'{"role":"user","content":"a"}'
     chat = b'{"role":"tool","tool_call_id":"c","content":"a"}'
     made = []
     for _ in range(100):
-        made += [twin.uuid7(), twin.UserMessage("a").id, twin.UserMessage("a", name="n").id]
-        made += [message.id for message in twin.loads(b"[%b,%b]" % (text, text))]
-        made += [twin.Message.from_json(text).id]
+        made += [
+            backend.uuid7(),
+            backend.UserMessage("a").id,
+            backend.UserMessage("a", name="n").id,
+        ]
+        made += [message.id for message in backend.loads(b"[%b,%b]" % (text, text))]
+        made += [backend.Message.from_json(text).id]
     assert_rising(made)
-    assert_rising([message.id for message in twin.loads(b"[%b]" % b",".join([chat, text] * 100))])
-    assert_rising([twin.uuid7() for _ in range(20_000)])
+    assert_rising(
+        [message.id for message in backend.loads(b"[%b]" % b",".join([chat, text] * 100))]
+    )
+    assert_rising([backend.uuid7() for _ in range(20_000)])
 
 
 @pytest.mark.skipif(cc.BACKEND != "rust", reason="only Rust loads without the GIL")
@@ -80,11 +86,11 @@ def test_no_count_repeats_while_another_thread_loads():
     assert len({each[:22] for each in made}) == len(made)
 
 
-@on_both_twins
-def test_ids_rise_across_threads(twin):
-    seen = [twin.uuid7()]
-    # On the Rust twin this is large enough to be given its ids without the GIL.
-    count = 50 if twin is reference else 12_000
+@on_both_backends
+def test_ids_rise_across_threads(backend):
+    seen = [backend.uuid7()]
+    # On the Rust backend this is large enough to be given its ids without the GIL.
+    count = 50 if backend is reference else 12_000
     document = b"[%b]" % b",".join([b'{"role":"user","content":"a"}'] * count)
     start = threading.Barrier(4)
 
@@ -92,10 +98,10 @@ def test_ids_rise_across_threads(twin):
         start.wait()
         made = []
         for _ in range(3):
-            made += [message.id for message in twin.loads(document)]
+            made += [message.id for message in backend.loads(document)]
             for _ in range(500):
                 earlier = seen[-1]
-                made.append(twin.uuid7())
+                made.append(backend.uuid7())
                 assert made[-1] > earlier
                 seen.append(made[-1])
         return made
@@ -128,14 +134,14 @@ def made_in_a_fork(make):
 
 
 def made_around_forks(name):
-    make = TWINS[name].uuid7
+    make = BACKENDS[name].uuid7
     before = make()
     children = [made_in_a_fork(make) for _ in range(4)]
     return before, [*children, [make() for _ in range(50)]]
 
 
 @needs_fork
-@by_twin_name
+@by_backend_name
 def test_a_fork_goes_on_rising_with_random_bits_of_its_own(name):
     before, batches = in_a_process(made_around_forks, name)
     assert [len(made) for made in batches] == [50] * 5
@@ -184,31 +190,31 @@ def test_the_reference_carries_a_full_counter_into_the_time(set_clock):
     assert list(map(unix_ms, made)) == [5000, 5000, 5001, 5001]
 
 
-@on_both_twins
-def test_created_at_reads_the_rfcs_example(twin):
-    (message,) = twin.loads(b'{"id":"017F22E2-79B0-7CC3-98C4-DC0C0C07398F","role":"user"}')
+@on_both_backends
+def test_created_at_reads_the_rfcs_example(backend):
+    (message,) = backend.loads(b'{"id":"017F22E2-79B0-7CC3-98C4-DC0C0C07398F","role":"user"}')
     assert message.created_at == datetime(2022, 2, 22, 19, 22, 22, tzinfo=UTC)
     assert message.created_at.utcoffset() == timedelta(0)
 
 
-@on_both_twins
-def test_a_message_without_an_id_is_dated_when_it_is_built_or_loaded(twin):
+@on_both_backends
+def test_a_message_without_an_id_is_dated_when_it_is_built_or_loaded(backend):
     before = datetime.now(UTC)
-    messages = [twin.UserMessage("a"), *twin.loads(b'[{"role":"user","content":"a"}]')]
+    messages = [backend.UserMessage("a"), *backend.loads(b'[{"role":"user","content":"a"}]')]
     after, margin = datetime.now(UTC), timedelta(milliseconds=1)
     for message in messages:
         assert before - margin <= message.created_at <= after + margin
         assert round(message.created_at.timestamp() * 1000) == unix_ms(message.id)
 
 
-@on_both_twins
-def test_ids_for_a_given_time_hold_it_and_keep_their_order(twin):
-    uuid7_at = twin.Message._twin.uuid7_at
+@on_both_backends
+def test_ids_for_a_given_time_hold_it_and_keep_their_order(backend):
+    uuid7_at = backend.Message._backend.uuid7_at
     for milliseconds in (0, 1_645_557_742_001, 2**48 - 1):
         made = [uuid7_at(milliseconds) for _ in range(200)]
         assert_rising(made)
         assert {(unix_ms(text), uuid.UUID(text).version) for text in made} == {(milliseconds, 7)}
-    assert twin.uuid7() < made[0]
+    assert backend.uuid7() < made[0]
     for milliseconds in (-1, 2**48):
         with pytest.raises(ValueError, match="UUIDv7"):
             uuid7_at(milliseconds)

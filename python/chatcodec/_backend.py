@@ -42,20 +42,20 @@ def _choose() -> Literal["rust", "python"]:
 BACKEND = _choose()
 
 if TYPE_CHECKING:
-    from chatcodec import _native as current_twin
-    from chatcodec import _native as twin
+    from chatcodec import _native as backend
+    from chatcodec import _native as current_backend
 else:
-    twin = import_module(_NATIVE if BACKEND == "rust" else "chatcodec._pure")
+    backend = import_module(_NATIVE if BACKEND == "rust" else "chatcodec._pure")
     # The twin's names, which each thread can cover with its own. `_local` is `threading.local`.
-    _names = {name: staticmethod(getattr(twin, name)) for name in twin.__all__}
-    current_twin = type("CurrentTwin", (_local,), _names)()
+    _names = {name: staticmethod(getattr(backend, name)) for name in backend.__all__}
+    current_backend = type("CurrentBackend", (_local,), _names)()
 
 
 def call_on(
     module: ModuleType, function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
 ) -> _T:
     """Call `function` with `module` as this thread's current twin."""
-    covering = vars(current_twin)
+    covering = vars(current_backend)
     before = covering.copy()
     covering |= {name: getattr(module, name) for name in module.__all__}
     try:
@@ -65,4 +65,4 @@ def call_on(
         covering |= before
 
 
-__all__ = ["BACKEND", "call_on", "current_twin", "twin"]
+__all__ = ["BACKEND", "backend", "call_on", "current_backend"]

@@ -1,4 +1,4 @@
-"""Which twin the package runs on, with an extension that is present, missing or broken."""
+"""Which backend the package runs on, with an extension that is present, missing or broken."""
 
 import shutil
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import chatcodec as cc
-from tests.twins.support import needs_rust, run_python
+from tests.backends.support import needs_rust, run_python
 
 pytestmark = pytest.mark.one_backend
 

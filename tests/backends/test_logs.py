@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatcodec import _pure
-from chatcodec._twin import call_on, twin
+from chatcodec._backend import backend, call_on
 from chatcodec.formats.logs.shared.ids import lasting_ids
 
 PATHS = ("", "a", "a.b", "a.*", "a.*.b", "b.*.*", "a", "é")
@@ -20,7 +20,7 @@ values = st.recursive(
 
 def test_columns_hold_json_in_the_stored_spelling():
     data = b'{"a": [{"b": "\\u00e9"}, {"b": null}, {"b": 1E2}]}\r\n \n{"a": 1, "a": {"b": [ ]}}'
-    assert twin.split_columns(data, ("a.*.b", "a.b", "c")) == [
+    assert backend.split_columns(data, ("a.*.b", "a.b", "c")) == [
         [['"é"'.encode(), b"100.0"], None],
         [None, b"[]"],
         [None, None],
@@ -29,20 +29,20 @@ def test_columns_hold_json_in_the_stored_spelling():
 
 @pytest.mark.parametrize("line", [b"[]", b"1", b'{"x":"\xff"}', b'{"x":tru}', b"{}{}", b"\x0c"])
 def test_a_line_that_is_no_object_gives_no_columns(line):
-    assert twin.split_columns(b"{}\n" + line, ("a",)) is None
+    assert backend.split_columns(b"{}\n" + line, ("a",)) is None
 
 
 @given(st.lists(st.dictionaries(keys, values), max_size=4), st.booleans())
-def test_the_twins_agree(lines, is_ascii):
+def test_the_backends_agree(lines, is_ascii):
     data = "\n".join(json.dumps(line, ensure_ascii=is_ascii) for line in lines).encode()
-    assert twin.split_columns(data, PATHS) == _pure.split_columns(data, PATHS)
+    assert backend.split_columns(data, PATHS) == _pure.split_columns(data, PATHS)
 
 
 times = st.datetimes().map(lambda moment: f"{moment.isoformat()}Z") | st.floats(0, 1e13) | st.none()
 
 
 @given(st.lists(st.tuples(times, st.binary(max_size=50)), max_size=3))
-def test_the_twins_make_the_same_ids(pairs):
+def test_the_backends_make_the_same_ids(pairs):
     timestamps = json.dumps([time for time, _ in pairs]).encode()
     names = [name for _, name in pairs]
     assert lasting_ids(timestamps, names) == call_on(_pure, lasting_ids, timestamps, names)

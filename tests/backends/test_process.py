@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import chatcodec as cc
-from tests.twins.support import needs_rust, on_both_twins, run_python
+from tests.backends.support import needs_rust, on_both_backends, run_python
 
 pytestmark = pytest.mark.one_backend
 
@@ -147,10 +147,10 @@ def test_a_subinterpreter_runs_on_python_and_leaves_the_main_one_working(order):
     assert b"not the main interpreter" in child.stderr
 
 
-@on_both_twins
-def test_nothing_can_change_its_class(twin):
+@on_both_backends
+def test_nothing_can_change_its_class(backend):
     for value, other in [
-        (twin.UserMessage("a"), twin.AssistantMessage),
+        (backend.UserMessage("a"), backend.AssistantMessage),
         (cc.Text("a"), cc.Thinking),
         (cc.Image(url="a"), cc.Video),
     ]:

@@ -6,9 +6,9 @@ from decimal import Decimal
 import pytest
 
 import chatcodec as cc
-from tests.twins.support import on_both_twins
+from tests.backends.support import on_both_backends
 
-pytestmark = [pytest.mark.one_backend, on_both_twins]
+pytestmark = [pytest.mark.one_backend, on_both_backends]
 
 EVERY_KEY = (
     b'{"id":"m","role":"assistant","content":"a","reasoning_content":"r","compaction":true,'
@@ -32,15 +32,15 @@ def backwards(value):
     return [backwards(item) for item in value] if isinstance(value, list) else value
 
 
-def test_a_document_is_an_array_an_envelope_or_lines(twin):
+def test_a_document_is_an_array_an_envelope_or_lines(backend):
     first = b'{"id":"1","role":"user","content":"a"}'
     second = b'{"id":"2","role":"ui","content":null}'
     array = b"[%b,%b]" % (first, second)
     envelope = b'{"messages":%b,"metadata":{"k":1}}' % array
-    messages = [twin.UserMessage("a", id="1"), twin.Message("ui", id="2")]
-    assert twin.dumps([]) == b"[]"
-    assert twin.dumps(cc.MessageList(messages, {})) == array
-    assert twin.dumps(cc.MessageList(messages, {"k": 1})) == envelope
+    messages = [backend.UserMessage("a", id="1"), backend.Message("ui", id="2")]
+    assert backend.dumps([]) == b"[]"
+    assert backend.dumps(cc.MessageList(messages, {})) == array
+    assert backend.dumps(cc.MessageList(messages, {"k": 1})) == envelope
     for given, written in {
         array: array,
         envelope: envelope,
@@ -49,21 +49,21 @@ def test_a_document_is_an_array_an_envelope_or_lines(twin):
         b"%b\n%b\n" % (first, second): array,
         first: b"[%b]" % first,
     }.items():
-        assert twin.dumps(twin.loads(given)) == written
+        assert backend.dumps(backend.loads(given)) == written
 
 
 @pytest.mark.parametrize("options", [{"separators": (",", ":")}, {}, {"indent": "\t"}])
-def test_keys_are_put_in_order(twin, options):
+def test_keys_are_put_in_order(backend, options):
     given = json.dumps([backwards(json.loads(EVERY_KEY))], **options)
-    assert twin.dumps(twin.loads(given)) == b"[%b]" % EVERY_KEY
+    assert backend.dumps(backend.loads(given)) == b"[%b]" % EVERY_KEY
 
 
-def test_any_two_keys_that_changed_places_are_put_back(twin):
+def test_any_two_keys_that_changed_places_are_put_back(backend):
     members = list(json.loads(EVERY_KEY).items())
     for index in range(len(members) - 1):
         swapped = [*members[:index], members[index + 1], members[index], *members[index + 2 :]]
         given = json.dumps([dict(swapped)], separators=(",", ":"))
-        assert twin.dumps(twin.loads(given)) == b"[%b]" % EVERY_KEY
+        assert backend.dumps(backend.loads(given)) == b"[%b]" % EVERY_KEY
 
 
 @pytest.mark.parametrize(
@@ -99,10 +99,10 @@ def test_any_two_keys_that_changed_places_are_put_back(twin):
         ),
     ],
 )
-def test_parts_are_divided_among_reasoning_content_and_tools(twin, parts, keys):
-    assert twin.AssistantMessage(parts, id="m").to_json() == assistant(keys)
+def test_parts_are_divided_among_reasoning_content_and_tools(backend, parts, keys):
+    assert backend.AssistantMessage(parts, id="m").to_json() == assistant(keys)
     expected = tuple(cc.Text(part) if isinstance(part, str) else part for part in parts)
-    assert twin.loads(assistant(keys))[0].parts == expected
+    assert backend.loads(assistant(keys))[0].parts == expected
 
 
 @pytest.mark.parametrize(
@@ -131,11 +131,11 @@ def test_parts_are_divided_among_reasoning_content_and_tools(twin, parts, keys):
         (cc.Raw("p", {"type": "x"}), b'{"type":"raw","provider":"p","data":{"type":"x"}}'),
     ],
 )
-def test_a_part_has_its_type_first_and_then_its_fields(twin, part, stored):
+def test_a_part_has_its_type_first_and_then_its_fields(backend, part, stored):
     expected = assistant(b'"content":[%b]' % stored)
-    assert twin.AssistantMessage(part, id="m").to_json() == expected
+    assert backend.AssistantMessage(part, id="m").to_json() == expected
     for given in (expected, json.dumps(backwards(json.loads(expected)))):
-        (message,) = twin.loads(given)
+        (message,) = backend.loads(given)
         assert (message.to_json(), message.parts) == (expected, (part,))
 
 
@@ -148,10 +148,10 @@ def test_a_part_has_its_type_first_and_then_its_fields(twin, part, stored):
         (cc.Usage(cost=Decimal(0)), b'{"cost_nano_usd":0}'),
     ],
 )
-def test_usage_leaves_out_zero_counts(twin, usage, stored):
+def test_usage_leaves_out_zero_counts(backend, usage, stored):
     expected = assistant(b'"content":null,"usage":%b' % stored)
-    assert twin.AssistantMessage(usage=usage, id="m").to_json() == expected
-    assert twin.loads(expected)[0].usage == usage
+    assert backend.AssistantMessage(usage=usage, id="m").to_json() == expected
+    assert backend.loads(expected)[0].usage == usage
 
 
 @pytest.mark.parametrize(
@@ -196,10 +196,10 @@ def test_usage_leaves_out_zero_counts(twin, usage, stored):
         ),
     ],
 )
-def test_another_spelling_becomes_the_one(twin, given, stored):
+def test_another_spelling_becomes_the_one(backend, given, stored):
     document = b"[%b,%b,%b]" % (assistant(stored), assistant(given), assistant(stored))
-    assert twin.dumps(twin.loads(document)) == b"[%b]" % b",".join([assistant(stored)] * 3)
-    assert twin.Message.from_json(assistant(given)).to_json() == assistant(stored)
+    assert backend.dumps(backend.loads(document)) == b"[%b]" % b",".join([assistant(stored)] * 3)
+    assert backend.Message.from_json(assistant(given)).to_json() == assistant(stored)
 
 
 @pytest.mark.parametrize(
@@ -209,10 +209,10 @@ def test_another_spelling_becomes_the_one(twin, given, stored):
         *((role, role) for role in ("ui", "content-stream", "ui-waiting", "Critic", "uſer")),
     ],
 )
-def test_every_role_is_saved(twin, given, stored):
+def test_every_role_is_saved(backend, given, stored):
     document = '[{"id":"m","role":"%s","content":"a"}]'
-    assert twin.dumps(twin.loads(document % given)) == (document % stored).encode()
-    assert twin.dumps([twin.Message(given, "a", id="m")]) == (document % stored).encode()
+    assert backend.dumps(backend.loads(document % given)) == (document % stored).encode()
+    assert backend.dumps([backend.Message(given, "a", id="m")]) == (document % stored).encode()
 
 
 LATER = (
@@ -224,20 +224,20 @@ LATER = (
 )
 
 
-def test_unknown_keys_and_part_types_are_written_back(twin):
+def test_unknown_keys_and_part_types_are_written_back(backend):
     for given in (LATER, json.dumps(json.loads(LATER), indent=1)):
-        assert twin.dumps(twin.loads(given)) == b"[%b]" % LATER
-    assert twin.Message.from_dict(json.loads(LATER)).to_json() == LATER
+        assert backend.dumps(backend.loads(given)) == b"[%b]" % LATER
+    assert backend.Message.from_dict(json.loads(LATER)).to_json() == LATER
 
 
-def test_unknown_keys_come_last_in_their_own_order(twin):
+def test_unknown_keys_come_last_in_their_own_order(backend):
     given = b'{"z":1,"id":"m","a":2,"content":[{"y":1,"type":"new","b":2}],"role":"user"}'
     stored = b'{"id":"m","role":"user","content":[{"type":"new","y":1,"b":2}],"z":1,"a":2}'
-    assert twin.loads(given)[0].to_json() == stored
+    assert backend.loads(given)[0].to_json() == stored
 
 
-def test_unknown_keys_and_part_types_survive_replace(twin):
-    (message,) = twin.loads(LATER)
+def test_unknown_keys_and_part_types_survive_replace(backend):
+    (message,) = backend.loads(LATER)
     named = LATER.replace(b'},"z":null', b'},"name":"n","z":null')
     assert message.replace(name="n").to_json() == named
     for field in ("parts", "content", "tool_calls", "usage"):
@@ -250,6 +250,6 @@ def test_unknown_keys_and_part_types_survive_replace(twin):
     )
 
 
-def test_unknown_keys_count_in_equality(twin):
-    assert twin.loads(LATER) != twin.loads(LATER.replace(b'"a":{}}', b'"a":[]}'))
-    assert twin.loads(LATER) == twin.loads(LATER.replace(b'"took":1.0', b'"took":1'))
+def test_unknown_keys_count_in_equality(backend):
+    assert backend.loads(LATER) != backend.loads(LATER.replace(b'"a":{}}', b'"a":[]}'))
+    assert backend.loads(LATER) == backend.loads(LATER.replace(b'"took":1.0', b'"took":1'))

@@ -1,4 +1,4 @@
-"""The Rust twin and the pure-Python one give the same bytes, views, equality and errors."""
+"""The Rust backend and the pure-Python one give the same bytes, views, equality and errors."""
 
 import enum
 import json
@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import chatcodec as cc
 from chatcodec import _pure, reference
-from chatcodec._twin import twin
-from tests.twins import documents as docs
+from chatcodec._backend import backend
+from tests.backends import documents as docs
 
 pytestmark = pytest.mark.skipif(cc.BACKEND != "rust", reason="compares the two backends")
 
@@ -44,12 +44,12 @@ def decoded(backend, data, claimed):
 
 
 def assert_same_reading(data, claimed=False):
-    assert outcome(decoded, twin, data, claimed) == outcome(decoded, _pure, data, claimed)
+    assert outcome(decoded, backend, data, claimed) == outcome(decoded, _pure, data, claimed)
 
 
 def stored_spelling(data):
     try:
-        return twin.encode(twin.decode(data, list, True)[0])
+        return backend.encode(backend.decode(data, list, True)[0])
     except cc.DecodeError:
         return data
 
@@ -99,7 +99,7 @@ def test_messages_without_ids_read_alike(data):
 
 @given(docs.damaged(docs.free_json.map(lambda value: json.dumps(value).encode())))
 def test_free_json_reads_alike(data):
-    assert repr(outcome(twin.decode_json, data)) == repr(outcome(_pure.decode_json, data))
+    assert repr(outcome(backend.decode_json, data)) == repr(outcome(_pure.decode_json, data))
 
 
 class Colour(enum.StrEnum):
@@ -127,14 +127,14 @@ odd_values = st.sampled_from(
     )
 )
 def test_python_values_are_written_alike(value):
-    assert outcome(twin.encode_json, value) == outcome(_pure.encode_json, value)
+    assert outcome(backend.encode_json, value) == outcome(_pure.encode_json, value)
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=200))
 def test_floats_are_spelled_and_compared_alike(floats):
-    data = twin.encode_json(floats)
+    data = backend.encode_json(floats)
     assert data == json.dumps(floats, separators=(",", ":")).encode()
-    assert twin.comparison_form(data) == _pure.comparison_form(data)
+    assert backend.comparison_form(data) == _pure.comparison_form(data)
 
 
 @given(st.sampled_from(["user", "AI", "system", "Tool", "critic"]), docs.texts)
@@ -164,8 +164,8 @@ def test_equality_agrees(metadata, data):
     assert len(verdicts) == 1
 
 
-def test_the_twins_offer_the_same_names():
-    assert sorted(twin.__all__) == sorted(_pure.__all__)
+def test_the_backends_offer_the_same_names():
+    assert sorted(backend.__all__) == sorted(_pure.__all__)
 
 
 @given(valid.map(stored_spelling), st.data())

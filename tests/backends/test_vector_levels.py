@@ -5,7 +5,7 @@ import json
 import pytest
 
 import chatcodec as cc
-from tests.twins.support import TWINS, in_a_process, needs_rust
+from tests.backends.support import BACKENDS, in_a_process, needs_rust
 
 pytestmark = [pytest.mark.one_backend, needs_rust]
 
@@ -22,21 +22,21 @@ ODD_BYTES = [
 FILLERS = ["a", "é", "я", "語", "😀"]
 
 
-def written(twin, text):
-    message = twin.UserMessage(text)
+def written(backend, text):
+    message = backend.UserMessage(text)
     # Past the new id.
-    return message.to_json()[44:], message.text, twin.Message.from_json(message.to_json()).text
+    return message.to_json()[44:], message.text, backend.Message.from_json(message.to_json()).text
 
 
-def read(twin, data):
+def read(backend, data):
     try:
-        message = twin.Message.from_json(data)
+        message = backend.Message.from_json(data)
     except cc.DecodeError as error:
         return type(error).__name__, str(error)
     return message.to_json(), message.text
 
 
-def through_chat(twin, texts):
+def through_chat(backend, texts):
     calls = [
         {
             "id": f"c{index}",
@@ -46,29 +46,29 @@ def through_chat(twin, texts):
         for index, text in enumerate(texts)
     ]
     turn = {"role": "assistant", "content": "".join(texts), "tool_calls": calls}
-    loaded = twin.loads(json.dumps([turn], ensure_ascii=False))
+    loaded = backend.loads(json.dumps([turn], ensure_ascii=False))
     arguments = [call.arguments for call in loaded[0].tool_calls]
-    return loaded[0].to_json()[44:], arguments, twin.dumps(loaded, format="openai-chat")
+    return loaded[0].to_json()[44:], arguments, backend.dumps(loaded, format="openai-chat")
 
 
 def outcomes(name):
-    twin, found = TWINS[name], {}
+    backend, found = BACKENDS[name], {}
     for length in LENGTHS:
         for filler in FILLERS:
             texts = [filler * length + odd + filler * (length % 3 * 35) for odd in ODD_TEXT]
             for odd, text in zip(ODD_TEXT, texts, strict=True):
-                found["text", length, filler, odd] = written(twin, text)
-        found["chat", length] = through_chat(twin, ["a" * length + odd for odd in ODD_TEXT[:-1]])
+                found["text", length, filler, odd] = written(backend, text)
+        found["chat", length] = through_chat(backend, ["a" * length + odd for odd in ODD_TEXT[:-1]])
         for head in (b"a" * length, "я".encode() + b"a" * length):
             for odd in ODD_BYTES:
                 for tail in (b"", b'"}', b"a" * 70 + b'"}'):
                     data = b'{"id":"m","role":"user","content":"' + head + odd + tail
-                    found["bytes", head, odd, tail] = read(twin, data)
+                    found["bytes", head, odd, tail] = read(backend, data)
     return found
 
 
 def level():
-    return cc.Message._twin.vector_level()
+    return cc.Message._backend.vector_level()
 
 
 def level_and_outcomes():
