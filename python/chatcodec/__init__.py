@@ -5,7 +5,7 @@ from importlib import import_module as _import_module
 
 from chatcodec._backend import BACKEND
 from chatcodec._backend import backend as _active_backend
-from chatcodec.codec.built_ins import dumps, loads
+from chatcodec.codec.fast_paths import dumps, loads
 from chatcodec.errors import (
     ChatCodecError,
     DecodeError,

@@ -9,10 +9,10 @@ from chatcodec.codec.parse import parse
 from chatcodec.declarations.fields import CallIds
 from chatcodec.formats.providers.openai_responses import OpenAIResponses
 from chatcodec.formats.providers.shared.call_ids import assign_ids
-from chatcodec.formats.providers.shared.placement import placed
+from chatcodec.formats.providers.shared.placement import place_results
 from chatcodec.formats.providers.shared.plan import Plan
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.turns import Piece, turns_of
+from chatcodec.formats.shared.turns import TurnPart, turns_of
 from chatcodec.message import Message, Text
 from chatcodec.store import AsyncStore, Store
 from chatcodec.store.asynchronous import checked_store, run_awaited
@@ -73,9 +73,9 @@ class Session:
 class _Items(OpenAIResponses):
     """A session is no request: the runner decides what to send, and to which provider."""
 
-    def refusal_of_raw(self, raw: Piece) -> str | None:
+    def unsupported_raw(self, raw: TurnPart) -> str | None:
         """An item that is still running is kept."""
-        return super(OpenAIResponses, self).refusal_of_raw(raw)
+        return super(OpenAIResponses, self).unsupported_raw(raw)
 
 
 _FORMAT = _Items()
@@ -83,12 +83,12 @@ _FORMAT = _Items()
 
 def _items(messages: Sequence[Message], on_loss: OnLoss = "ignore") -> list[Any]:
     output = Output(_FORMAT.name, is_whole=False)
-    turns = list(_FORMAT.fitted(turns_of(messages, _FORMAT.name), output))
+    turns = list(_FORMAT.filter_turns(turns_of(messages, _FORMAT.name), output))
     for turn in turns:
         turn.role = turn.role if turn.role in _ROLES else "user"
-    turns = placed(_FORMAT, turns, keeps_ids=True)
+    turns = place_results(_FORMAT, turns, keeps_ids=True)
     assign_ids(turns, CallIds(), output.server)
-    items = _FORMAT.lines(_FORMAT.spell(Plan([], turns, {})), output)
+    items = _FORMAT.lines(_FORMAT.serialize(Plan([], turns, {})), output)
     report_losses(output.losses, on_loss)
     return items
 

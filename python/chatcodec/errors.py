@@ -20,7 +20,7 @@ class ChatCodecError(Exception):
     """Base of every error that chatcodec raises."""
 
 
-class _PlacedError(ChatCodecError, ValueError):
+class _LocatedError(ChatCodecError, ValueError):
     """An error with a cause and a place. The text never quotes a message."""
 
     _kind: Kind | None = None
@@ -70,7 +70,7 @@ class _PlacedError(ChatCodecError, ValueError):
         return self
 
 
-class DecodeError(_PlacedError):
+class DecodeError(_LocatedError):
     """Input cannot be read. `.path`, `.offset` (in bytes) and `.line` give the place."""
 
 
@@ -82,7 +82,7 @@ class FormatError(DecodeError):
     """Input is in no format that can be recognised, or not in the one asked for."""
 
 
-class EncodeError(_PlacedError):
+class EncodeError(_LocatedError):
     """A value cannot be stored. `.path` gives the place."""
 
 

@@ -74,7 +74,7 @@ class Stored:
         return message.usage if kind == "usage" else message
 
     @classmethod
-    def holding(cls, kind: str, data: bytes) -> "Stored":
+    def wrap(cls, kind: str, data: bytes) -> "Stored":
         stored = object.__new__(cls)
         stored._fields = {"kind": kind, "data": data}
         return stored
@@ -107,14 +107,14 @@ def _packed(value: Any, parents: set[int]) -> Any:
     if value is None or isinstance(value, str | bytes | int | float) or id(value) in parents:
         return value
     if isinstance(value, MessageList):
-        return Stored.holding("list", write_stored(value))
+        return Stored.wrap("list", write_stored(value))
     if isinstance(value, MessageMembers):
-        return Stored.holding("message", value.to_json())
+        return Stored.wrap("message", value.to_json())
     # Inside a message, these are checked on the way back like anything else that is loaded.
     if isinstance(value, Part):
-        return Stored.holding("part", AssistantMessage(value, id="-").to_json())
+        return Stored.wrap("part", AssistantMessage(value, id="-").to_json())
     if isinstance(value, Usage):
-        return Stored.holding("usage", AssistantMessage(usage=value, id="-").to_json())
+        return Stored.wrap("usage", AssistantMessage(usage=value, id="-").to_json())
 
     parents.add(id(value))
     members = _members(value)

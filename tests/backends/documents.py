@@ -122,7 +122,7 @@ def with_one_wrong_field(draw):
 
 
 @st.composite
-def spelled(draw, messages):
+def serialized(draw, messages):
     """A list of messages as an array, an envelope or lines, in one of several spellings."""
     listed = draw(st.lists(messages, min_size=1, max_size=3))
     options = {

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from chatcodec import _pure
 from chatcodec._backend import backend, call_on
-from chatcodec.formats.logs.shared.ids import lasting_ids
+from chatcodec.formats.logs.shared.ids import stable_ids
 
 PATHS = ("", "a", "a.b", "a.*", "a.*.b", "b.*.*", "a", "é")
 keys = st.sampled_from(["a", "b", "*", "é"])
@@ -18,7 +18,7 @@ values = st.recursive(
 )
 
 
-def test_columns_hold_json_in_the_stored_spelling():
+def test_columns_hold_json_in_the_canonical_form():
     data = b'{"a": [{"b": "\\u00e9"}, {"b": null}, {"b": 1E2}]}\r\n \n{"a": 1, "a": {"b": [ ]}}'
     assert backend.split_columns(data, ("a.*.b", "a.b", "c")) == [
         [['"é"'.encode(), b"100.0"], None],
@@ -45,11 +45,11 @@ times = st.datetimes().map(lambda moment: f"{moment.isoformat()}Z") | st.floats(
 def test_the_backends_make_the_same_ids(pairs):
     timestamps = json.dumps([time for time, _ in pairs]).encode()
     names = [name for _, name in pairs]
-    assert lasting_ids(timestamps, names) == call_on(_pure, lasting_ids, timestamps, names)
+    assert stable_ids(timestamps, names) == call_on(_pure, stable_ids, timestamps, names)
 
 
 def test_names_that_hardly_differ_give_ids_that_do_in_every_group():
     names = [b"msg_%d" % number for number in range(2000)]
-    ids = lasting_ids(json.dumps([1_800_000_000] * len(names)).encode(), names)
+    ids = stable_ids(json.dumps([1_800_000_000] * len(names)).encode(), names)
     assert len({id[:24] for id in ids}) > 1990
     assert len({id[24:] for id in ids}) == 2000

@@ -54,7 +54,7 @@ def stored_spelling(data):
         return data
 
 
-valid = docs.spelled(docs.message_dicts())
+valid = docs.serialized(docs.message_dicts())
 
 
 @given(valid)
@@ -63,12 +63,12 @@ def test_documents_read_alike(data):
 
 
 @given(valid.map(stored_spelling))
-def test_the_stored_spelling_reads_alike_and_is_a_fixed_point(data):
+def test_the_canonical_form_reads_alike_and_is_a_fixed_point(data):
     assert_same_reading(data)
     assert stored_spelling(data) == data
 
 
-@given(docs.spelled(docs.with_one_wrong_field()))
+@given(docs.serialized(docs.with_one_wrong_field()))
 def test_a_wrong_field_is_judged_alike(data):
     assert_same_reading(data)
 
@@ -91,7 +91,7 @@ def test_the_spacing_of_json_dumps_reads_alike(data):
     assert_same_reading(data)
 
 
-@given(docs.spelled(docs.message_dicts().map(lambda m: {k: m[k] for k in m if k != "id"})))
+@given(docs.serialized(docs.message_dicts().map(lambda m: {k: m[k] for k in m if k != "id"})))
 def test_messages_without_ids_read_alike(data):
     assert_same_reading(data)
     assert_same_reading(data, claimed=True)
@@ -131,7 +131,7 @@ def test_python_values_are_written_alike(value):
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=200))
-def test_floats_are_spelled_and_compared_alike(floats):
+def test_floats_are_serialized_and_compared_alike(floats):
     data = backend.encode_json(floats)
     assert data == json.dumps(floats, separators=(",", ":")).encode()
     assert backend.comparison_form(data) == _pure.comparison_form(data)

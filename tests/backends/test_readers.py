@@ -220,9 +220,9 @@ def test_whatever_is_written_is_read_in_rust(history, format):
 
 
 @given(st.data(), st.sampled_from(PROVIDERS))
-def test_any_spelling_and_damage_are_judged_alike(data, format):
+def test_any_form_and_damage_are_judged_alike(data, format):
     lists = [value for value in SEEDS[format] if isinstance(value, list)]
-    documents = docs.spelled(st.sampled_from([item for listed in lists for item in listed]))
+    documents = docs.serialized(st.sampled_from([item for listed in lists for item in listed]))
     assert_same_reading(data.draw(documents | docs.damaged(documents)), format, "auto")
 
 

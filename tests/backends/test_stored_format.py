@@ -196,7 +196,7 @@ def test_usage_leaves_out_zero_counts(backend, usage, stored):
         ),
     ],
 )
-def test_another_spelling_becomes_the_one(backend, given, stored):
+def test_another_form_becomes_the_canonical_one(backend, given, stored):
     document = b"[%b,%b,%b]" % (assistant(stored), assistant(given), assistant(stored))
     assert backend.dumps(backend.loads(document)) == b"[%b]" % b",".join([assistant(stored)] * 3)
     assert backend.Message.from_json(assistant(given)).to_json() == assistant(stored)

@@ -64,7 +64,7 @@ def assert_round_trips(backend, history):
 
 
 @pytest.mark.parametrize(("value", "spelling"), VALUES.values(), ids=VALUES)
-def test_a_value_has_one_spelling(backend, value, spelling):
+def test_a_value_has_one_form(backend, value, spelling):
     assert backend.UserMessage(id="m", metadata={"v": value}).to_json() == holding(spelling)
     (message,) = backend.loads(holding(spelling))
     assert message.to_json() == holding(spelling)
@@ -108,7 +108,7 @@ def test_awkward_text_round_trips_in_every_place(backend, text, spelling):
     assert (reply.reasoning_content, reply.model) == (text, text)
 
 
-def test_every_character_is_spelled_as_json_dumps_spells_it(backend):
+def test_every_character_is_serialized_as_json_dumps_does(backend):
     text = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x110000, 7)]))
     message = backend.UserMessage(text)
     expected = [{"id": message.id, "role": "user", "content": text}]
@@ -138,7 +138,7 @@ def test_every_character_is_spelled_as_json_dumps_spells_it(backend):
     ],
     ids=lambda given: repr(given[:30]),
 )
-def test_a_value_is_respelled_on_load(backend, given, spelling):
+def test_a_value_is_normalized_on_load(backend, given, spelling):
     assert backend.loads(holding(given))[0].to_json() == holding(spelling)
 
 

@@ -98,7 +98,7 @@ def test_any_history(history, targets):
     assert_written_alike(history, targets)
 
 
-@given(docs.spelled(docs.message_dicts()), some_targets)
+@given(docs.serialized(docs.message_dicts()), some_targets)
 def test_any_stored_document(data, targets):
     try:
         history = cc.loads(data, format="chatcodec")

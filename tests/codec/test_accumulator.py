@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import chatcodec as cc
 from chatcodec.framing import events as framing
 from tests.formats.providers.building import accumulate
-from tests.formats.providers.spellings import PROVIDERS
+from tests.formats.providers.normalize import PROVIDERS
 
 
 def chunk(finish_reason=None, **delta):
@@ -35,24 +35,24 @@ def frame(event, kind=":event-type"):
     return data + zlib.crc32(data).to_bytes(4)
 
 
-def spelled(event, **options):
+def serialized(event, **options):
     return json.dumps(event, ensure_ascii=False, **options).encode()
 
 
 def multi_line(event):
-    return b"".join(b"data: %b\r\n" % line for line in spelled(event, indent=1).split(b"\n"))
+    return b"".join(b"data: %b\r\n" % line for line in serialized(event, indent=1).split(b"\n"))
 
 
 BODIES = {
     "events": lambda events: (
-        b"".join(b"event: x\ndata: %b\n\n" % spelled(e) for e in events) + b"data: [DONE]\n\n"
+        b"".join(b"event: x\ndata: %b\n\n" % serialized(e) for e in events) + b"data: [DONE]\n\n"
     ),
     "returns": lambda events: (
-        b"\xef\xbb\xbf: hi\r\r" + b"\r\r".join(b"data:" + spelled(e) for e in events)
+        b"\xef\xbb\xbf: hi\r\r" + b"\r\r".join(b"data:" + serialized(e) for e in events)
     ),
     "several data lines": lambda events: b"\r\n".join(map(multi_line, events)),
-    "lines": lambda events: b"\n".join(map(spelled, events)),
-    "array": lambda events: spelled(events, indent=2),
+    "lines": lambda events: b"\n".join(map(serialized, events)),
+    "array": lambda events: serialized(events, indent=2),
 }
 WORDS = [chunk(content='é "{'), chunk(content="\\}😀\n"), chunk("stop")]
 
@@ -100,7 +100,7 @@ def test_recorded_streams_read_alike_as_bytes_and_their_deltas_add_up(recorded, 
 @pytest.mark.parametrize("format", PROVIDERS)
 def test_a_whole_reply_in_place_of_a_stream_is_read(recorded, format):
     for reply in (case["response"] for case in recorded(format) if "response" in case):
-        message, deltas = fed(format, spelled(reply, indent=1), 999)
+        message, deltas = fed(format, serialized(reply, indent=1), 999)
         [expected] = cc.parse(reply, format)
         assert (message.text, message.usage) == (expected.text, expected.usage)
         assert_adds_up(message, deltas)

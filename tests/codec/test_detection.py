@@ -13,7 +13,7 @@ from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import format_named
 from tests.codec.support import detect
 from tests.formats.providers.building import exchange
-from tests.formats.providers.spellings import PROVIDERS
+from tests.formats.providers.normalize import PROVIDERS
 
 PLAIN = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}]
 CHAT_CALL = {

@@ -9,9 +9,9 @@ import chatcodec as cc
 from chatcodec import reference
 from chatcodec.processor import Tool
 from tests.formats.providers.building import exchange
+from tests.formats.providers.normalize import PROVIDERS
 from tests.formats.providers.rules import check_rules
 from tests.formats.providers.sdk_types import check_body
-from tests.formats.providers.spellings import PROVIDERS
 
 each_provider = pytest.mark.parametrize("format", PROVIDERS)
 SCHEMA = {"type": "object", "properties": {"at": {"type": "string"}}, "required": ["at"]}
@@ -77,7 +77,7 @@ def test_a_body_suits_the_sdks_own_type(format, choice):
 
 @each_provider
 @pytest.mark.parametrize("spelling", SPELLINGS)
-def test_a_definition_may_have_any_spelling(format, spelling):
+def test_a_definition_may_have_any_form(format, spelling):
     assert body(format, tools=[spelling]) == body(format, tools=[LOOK])
 
 
@@ -115,7 +115,7 @@ def test_a_built_in_tool_goes_only_to_its_provider(format, owner, tool):
 
 
 @pytest.mark.parametrize("format", [name for name in PROVIDERS if name != "ollama"])
-def test_a_name_is_respelled_alike_everywhere(format):
+def test_a_name_is_renamed_alike_everywhere(format):
     history = exchange(cc.ToolResult("c1", value="4"), calls=[cc.ToolCall("c1", "add up")])
     sent = cc.request(
         history, format, tools=[cc.ToolSpec("add up")], tool_choice="add up", on_loss="ignore"

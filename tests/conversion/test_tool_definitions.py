@@ -95,7 +95,7 @@ def test_a_custom_tool_keeps_its_place_beside_a_function(tmp_path):
     assert (written["tools"], losses) == ([function, CUSTOM_TOOL["openai-responses"]], [])
 
 
-def test_a_respelled_tool_name_is_respelled_in_its_definition(tmp_path):
+def test_a_renamed_tool_name_is_renamed_in_its_definition(tmp_path):
     """One pattern holds for both names (botocore, bedrock-runtime service-2.json, `ToolName`)."""
     function = {"name": "math.add", "arguments": "{}"}
     messages = [

@@ -79,7 +79,7 @@ def test_a_page_names_only_what_is_public(page):
 
 @pytest.mark.one_backend
 @pytest.mark.parametrize("page", PAGES)
-def test_no_python_block_escapes_by_its_spelling(page):
+def test_no_python_block_escapes_by_its_form(page):
     assert len(re.findall(r"(?i)(?:```|~~~) *py", text_of(page))) == len(examples_of(page))
 
 

@@ -96,7 +96,7 @@ def test_a_file_that_save_wrote_is_taken_before_it_shows_its_format(tmp_path, fo
     assert cc.load(path) == loaded(saved(history, format))
 
 
-def test_plain_llmrb_lines_that_are_spelled_as_ours_are_taken():
+def test_plain_llmrb_lines_that_are_serialized_as_ours_are_taken():
     file = saved(small_talk(2), "chatcodec")
     cc.append(file, exchange("c1"), format="llmrb")
     assert answers(loaded(file)) == [("tool0", "by tool0")]

@@ -23,7 +23,7 @@ def test_the_recipe_saves_each_turn_once(store):
     assert store.load("chat").check() == []
 
 
-def test_messages_of_one_moment_get_lasting_ids_of_their_own():
+def test_messages_of_one_moment_get_stable_ids_of_their_own():
     def ids(run_id):
         time = {"timestamp": "2026-03-02T10:00:00Z"}
         part = {"part_kind": "user-prompt", "content": "Hi"} | time

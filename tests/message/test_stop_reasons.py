@@ -37,7 +37,7 @@ def test_every_reason_that_an_sdk_knows_is_judged():
     ("reason", "expected"),
     [(None, False), ("", False), ("eos_token", False), ("LENGTH", True), ("content-filter", True)],
 )
-def test_other_spellings_after_a_reload(reason, expected):
+def test_other_forms_after_a_reload(reason, expected):
     [message] = cc.loads(cc.dumps([cc.AssistantMessage("A", stop_reason=reason)]))
     assert message.is_unfinished is expected
 

@@ -130,7 +130,7 @@ def test_an_equal_value_changes_nothing(message):
     assert message.replace(**message.extra).to_json() == message.to_json()
 
 
-def test_an_equal_value_keeps_its_old_spelling():
+def test_an_equal_value_keeps_its_old_form():
     message = cc.UserMessage(metadata={"a": 1, "b": 2})
     assert message.replace(metadata={"b": 2.0, "a": 1}).to_json() == message.to_json()
 

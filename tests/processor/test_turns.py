@@ -6,8 +6,8 @@ import pytest
 
 import chatcodec as cc
 from chatcodec import processor as p
+from tests.formats.providers.normalize import PROVIDERS
 from tests.formats.providers.rules import check_rules
-from tests.formats.providers.spellings import PROVIDERS
 from tests.processor.loopback import json_reply
 from tests.processor.providers import ANTHROPIC, CHAT, GEMINI, OLLAMA, RESPONSES
 from tests.processor.scripted import Recorder, Scripted, calling, get_weather, processor_on, roles

@@ -33,5 +33,5 @@ def _cell(line: object, keys: list[str]) -> bytes | list[bytes] | None:
             found = [item for value in found if isinstance(value, list) for item in value]
         else:
             found = [value.get(key) for value in found if isinstance(value, dict)]
-    spelled = [encode_json(value) for value in found if value is not None]
-    return (spelled if _EACH_ITEM in keys else spelled[0]) if spelled else None
+    serialized = [encode_json(value) for value in found if value is not None]
+    return (serialized if _EACH_ITEM in keys else serialized[0]) if serialized else None

@@ -7,7 +7,7 @@ from chatcodec._pure.fields import SchemaError, mismatch
 from chatcodec._pure.read import Reader
 from chatcodec._pure.record import Record
 from chatcodec._pure.schema import read_message
-from chatcodec._pure.write import spell
+from chatcodec._pure.write import serialize
 from chatcodec.errors import DecodeError, FormatError, LimitError
 from chatcodec.vocabulary import MAX_FREE_DEPTH, MAX_MESSAGE_BYTES, TOO_DEEP, TOO_LARGE
 
@@ -40,7 +40,7 @@ def decode(
     else:
         messages = _lines(reader, claimed)
     reader.expect_end()
-    return list_class(messages), spell(metadata) if metadata else None
+    return list_class(messages), serialize(metadata) if metadata else None
 
 
 def encode(messages: list[Any], metadata: bytes | None = None, /) -> bytes:
@@ -66,18 +66,18 @@ def _message(reader: Reader, claimed: bool, attached: object = None) -> Record:
     value = reader.value()
     try:
         stored = read_message(value, claimed)
-        data = spell(stored)
+        data = serialize(stored)
         if len(data) > MAX_MESSAGE_BYTES:
             raise SchemaError(TOO_LARGE, (), LimitError)
     except SchemaError as error:
         fault = error.with_traceback(None)
     else:
-        return Record._holding(data, stored["role"], attached)
+        return Record._from_stored(data, stored["role"], attached)
     # Raised in the handler, the error would hold the frames, and the input, through its context.
-    raise _placed(fault, reader, start)
+    raise _locate(fault, reader, start)
 
 
-def _placed(error: SchemaError, reader: Reader, start: int) -> DecodeError:
+def _locate(error: SchemaError, reader: Reader, start: int) -> DecodeError:
     reader.offset = start
     reader.move_to(error.path)
     return reader.error(error.reason, error.kind)
@@ -135,7 +135,7 @@ def _metadata(reader: Reader) -> dict[str, Any] | None:
     start = reader.offset
     value = reader.value()
     if value is not None and not isinstance(value, dict):
-        raise _placed(mismatch("an object", value, ()), reader, start)
+        raise _locate(mismatch("an object", value, ()), reader, start)
     if depth_of(value) > MAX_FREE_DEPTH:
-        raise _placed(SchemaError(TOO_DEEP, (), LimitError), reader, start)
+        raise _locate(SchemaError(TOO_DEEP, (), LimitError), reader, start)
     return value or None

@@ -69,7 +69,7 @@ class Fields:
             return value
         raise mismatch("a whole number from 0 to 2**63 - 1", value, (*self.path, key))
 
-    def free(self, key: str) -> Any:
+    def any_json(self, key: str) -> Any:
         value = self.members.get(key)
         if depth_of(value) > MAX_FREE_DEPTH:
             raise SchemaError(TOO_DEEP, (*self.path, key), LimitError)
@@ -77,7 +77,7 @@ class Fields:
 
     def collection(self, key: str, kind: type[Any]) -> Any:
         """A free array or object. An empty one is unset."""
-        return self.free(key) if self.optional(key, kind) else None
+        return self.any_json(key) if self.optional(key, kind) else None
 
     def unknown(
         self, known: tuple[str, ...], foreign_keys: frozenset[str], ours: bool
@@ -91,7 +91,7 @@ class Fields:
                 raise foreign("a key of another format", (*self.path, key))
             if not ours:
                 raise foreign("an unknown key on a message with no id", (*self.path, key))
-            members[key] = self.free(key)
+            members[key] = self.any_json(key)
         return members
 
 

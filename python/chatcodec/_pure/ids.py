@@ -51,7 +51,7 @@ def _fresh_counter() -> int:
     return _random(_COUNTER_BITS - 1)
 
 
-def _spell(unix_ms: int, counter: int) -> str:
+def _format_uuid(unix_ms: int, counter: int) -> str:
     high, low = divmod(counter, 1 << 30)
     digits = f"{unix_ms:012x}7{high:03x}{0b10 << 30 | low:08x}{_random(32):08x}"
     return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
@@ -64,11 +64,11 @@ if hasattr(os, "register_at_fork"):
 
 def uuid7() -> str:
     """A new UUIDv7, greater than every one that this process made before."""
-    return _spell(*_sequence.next())
+    return _format_uuid(*_sequence.next())
 
 
 def uuid7_at(unix_ms: int, /) -> str:
     """A new UUIDv7 for a given time. Those of one millisecond sort in the order made."""
     if not 0 <= unix_ms < 1 << 48:
         raise ValueError("a UUIDv7 holds a time from 0 to 2**48 - 1 milliseconds")
-    return _spell(unix_ms, _sequence.next_backdated())
+    return _format_uuid(unix_ms, _sequence.next_backdated())

@@ -30,7 +30,7 @@ def type_of(part: StoredPart) -> str:
     return "text" if isinstance(part, str) else part["type"]
 
 
-def spell_content(parts: list[StoredPart]) -> StoredPart | list[StoredPart] | None:
+def canonical_content(parts: list[StoredPart]) -> StoredPart | list[StoredPart] | None:
     if len(parts) == 1 and isinstance(parts[0], str):
         return parts[0]
     return parts or None
@@ -84,12 +84,12 @@ def _read_known(kind: str, fields: Fields, ours: bool) -> StoredPart:
         members = {
             "id": fields.identifier(),
             "name": fields.optional("name", str),
-            "value": fields.free("value"),
-            "content": spell_content(read_content(fields, ours, in_result=True)),
+            "value": fields.any_json("value"),
+            "content": canonical_content(read_content(fields, ours, in_result=True)),
             "is_error": fields.flag("is_error"),
         }
     elif kind == "raw":
-        members = {"provider": fields.required_string("provider"), "data": fields.free("data")}
+        members = {"provider": fields.required_string("provider"), "data": fields.any_json("data")}
     else:
         members = _media_members(fields)
     members["extensions"] = fields.collection("extensions", dict)

@@ -118,9 +118,9 @@ class Reader:
         return unexpected(self, wanted, self.error)
 
     def _scalar(self) -> Any:
-        for spelling, literal in _LITERALS.items():
-            if self.data.startswith(spelling, self.offset):
-                self.offset += len(spelling)
+        for text, literal in _LITERALS.items():
+            if self.data.startswith(text, self.offset):
+                self.offset += len(text)
                 return literal
         match = _NUMBER.match(self.data, self.offset)
         if match is None:

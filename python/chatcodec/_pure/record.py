@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from chatcodec._pure.equality import comparison_form
 from chatcodec._pure.parts import StoredPart, type_of
-from chatcodec._pure.write import spell
+from chatcodec._pure.write import serialize
 
 
 class _Registered(NamedTuple):
@@ -47,7 +47,7 @@ class Record:
         return message
 
     @staticmethod
-    def _holding(data: bytes, role: str, attached: object) -> "Record":
+    def _from_stored(data: bytes, role: str, attached: object) -> "Record":
         classes = _registered.classes
         record: Record = object.__new__(classes.get(role, classes[None]))
         record.__json, record.__role, record.__attached = data, role, attached
@@ -103,7 +103,7 @@ class Record:
     def __compared(self) -> bytes:
         stored = self.to_dict()
         del stored["id"]
-        return comparison_form(spell(stored))
+        return comparison_form(serialize(stored))
 
 
 def _listed(content: str | list[StoredPart] | None) -> list[StoredPart]:
@@ -120,4 +120,4 @@ def _text_of(part: StoredPart) -> str:
     if texts:
         return "\n".join(texts)
     value = part.get("value", "")
-    return value if isinstance(value, str) else spell(value).decode()
+    return value if isinstance(value, str) else serialize(value).decode()

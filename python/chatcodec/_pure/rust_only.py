@@ -29,7 +29,7 @@ def write_request(
     messages: object,
     format: str,
     shape: str,
-    beside: dict[str, Any] | None,
+    parameters: dict[str, Any] | None,
     server: str | None,
     cache: bool,
     notes_losses: bool,

@@ -4,7 +4,7 @@ from typing import Any
 
 from chatcodec._pure.fields import Fields, SchemaError, without_unset
 from chatcodec._pure.ids import uuid7
-from chatcodec._pure.parts import StoredPart, read_call, read_content, spell_content, type_of
+from chatcodec._pure.parts import StoredPart, canonical_content, read_call, read_content, type_of
 from chatcodec.vocabulary import (
     AI_SDK_KEYS,
     FOREIGN_MESSAGE_KEYS,
@@ -14,14 +14,16 @@ from chatcodec.vocabulary import (
     USAGE_KEYS,
 )
 
-_TELLING_KEYS = FOREIGN_MESSAGE_KEYS | AI_SDK_KEYS
+_OTHER_FORMAT_KEYS = FOREIGN_MESSAGE_KEYS | AI_SDK_KEYS
 
 
 def read_message(value: object, claimed: bool) -> dict[str, Any]:
     """The stored form of a message. `claimed` says that the caller named the format."""
     fields = Fields(value, (), "a message")
     ours = claimed or fields.members.get("id") not in (None, "")
-    unknown = fields.unknown(MESSAGE_KEYS, FOREIGN_MESSAGE_KEYS if claimed else _TELLING_KEYS, ours)
+    unknown = fields.unknown(
+        MESSAGE_KEYS, FOREIGN_MESSAGE_KEYS if claimed else _OTHER_FORMAT_KEYS, ours
+    )
     message_id = fields.identifier()
     role = fields.required_string("role")
     if not role:
@@ -45,7 +47,7 @@ def read_message(value: object, claimed: bool) -> dict[str, Any]:
         "metadata": fields.collection("metadata", dict),
         "extensions": fields.collection("extensions", dict),
     }
-    head = {"id": message_id or uuid7(), "role": role, "content": spell_content(content)}
+    head = {"id": message_id or uuid7(), "role": role, "content": canonical_content(content)}
     return head | without_unset(optional) | unknown
 
 

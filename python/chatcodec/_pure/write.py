@@ -13,10 +13,10 @@ _FIRST_TOO_LONG = 10**MAX_DIGITS
 
 def encode_json(value: object, /) -> bytes:
     """Spell any JSON value, or raise `EncodeError` with the path of what is not JSON."""
-    return spell(_plain(value, (), ()))
+    return serialize(_plain(value, (), ()))
 
 
-def spell(value: Any) -> bytes:
+def serialize(value: Any) -> bytes:
     """Spell a value that is known to be plain JSON."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return text.encode("utf-8", "backslashreplace")

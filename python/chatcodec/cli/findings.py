@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
-from chatcodec.cli.places import Places
+from chatcodec.cli.locations import Locations
 from chatcodec.conversion.inputs import (
     Document,
     Input,
     Item,
     ReadOptions,
-    naming,
+    errors_from,
     open_input,
     read_item,
 )
@@ -64,7 +64,7 @@ class Inspection:
                     yield from held
                     held.clear()
         if not self.conversations and isinstance(self._first_error, FormatError):
-            with naming(self._name):
+            with errors_from(self._name):
                 raise self._first_error
         yield from held
 
@@ -109,14 +109,14 @@ class Inspection:
         damage: list[DecodeError],
         stopped_by: DecodeError | None,
     ) -> Iterator[Finding]:
-        with naming(self._name):
+        with errors_from(self._name):
             reading = read_item(item, 0, options)
         if stopped_by and stopped_by.offset == 0 and item.data and not reading.messages:
             raise stopped_by  # It is no JSON from its first byte, so this is not damage.
         errors = _merged(stopped_by, damage)
-        places = Places(item.data, item.named_lines, options, reading)
-        found = [_damage(error, error.path or places.path_at(error.offset)) for error in errors]
-        found += self._pairing(reading.messages, places, None, 1)
+        locations = Locations(item.data, item.named_lines, options, reading)
+        found = [_damage(error, error.path or locations.path_at(error.offset)) for error in errors]
+        found += self._pairing(reading.messages, locations, None, 1)
         yield from sorted(found, key=lambda finding: finding.line or 0)
 
     def _between_items(
@@ -135,15 +135,15 @@ class Inspection:
             yield _damage(error, error.path or "$")._replace(conversation=index)
             return
         if isinstance(item, Piece):
-            places = Places(item.data, False, options, reading)
-            yield from self._pairing(reading.messages, places, index, item.line)
+            locations = Locations(item.data, False, options, reading)
+            yield from self._pairing(reading.messages, locations, index, item.line)
         else:
             yield from self._pairing(reading.messages, None, index, None)
 
     def _pairing(
         self,
         messages: MessageList,
-        places: Places | None,
+        locations: Locations | None,
         conversation: int | None,
         first_line: int | None,
     ) -> Iterator[Finding]:
@@ -151,7 +151,7 @@ class Inspection:
         self.messages += len(messages)
         root = "$" if conversation is None else f"$[{conversation}]"
         for index, call_id, kind in messages.check():
-            line, path = places.of_message(index, call_id) if places else (1, f"$[{index}]")
+            line, path = locations.of_message(index, call_id) if locations else (1, f"$[{index}]")
             reason = _REASONS[kind].format(f" {json.dumps(call_id)}" if call_id else "")
             line_in_file = first_line and first_line + line - 1
             yield Finding(line_in_file, root + path[1:], kind, reason, conversation, index, call_id)

@@ -9,7 +9,7 @@ from itertools import chain
 from chatcodec.cli.options import add_reading_options, at_least, input_files, reading_options
 from chatcodec.cli.terminal import Terminal, counted
 from chatcodec.cli.transcript import show_message
-from chatcodec.conversion.inputs import naming, open_input
+from chatcodec.conversion.inputs import errors_from, open_input
 from chatcodec.files import tail
 from chatcodec.message import Message
 
@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
                 _show(terminal, enumerate(conversation), last)
         elif last is not None and is_long_log:
             # Only the end is read, so these are counted from it.
-            with naming(source.name):
+            with errors_from(source.name):
                 newest = tail(file, last, format=arguments.format, recover=arguments.recover)
             _show(terminal, enumerate(newest, -len(newest)), None)
         else:

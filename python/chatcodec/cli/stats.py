@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> int:
     listed = files_among(input_files(arguments.files), skip)
     sizes = [size_on_disk(each.file) for each in listed]
     total, done = None if None in sizes else sum(filter(None, sizes)), 0
-    with progress_bar("counting", hidden=False) as progress, _collecting_seldom():
+    with progress_bar("counting", hidden=False) as progress, _infrequent_gc():
 
         def advance(within_file: int) -> None:
             if progress is not None:
@@ -69,14 +69,14 @@ def run(arguments: Namespace) -> int:
 
 
 @contextmanager
-def _collecting_seldom() -> Iterator[None]:
+def _infrequent_gc() -> Iterator[None]:
     """A file's objects all die together, so looking among them for cycles only takes time."""
-    usual = gc.get_threshold()
+    previous = gc.get_threshold()
     gc.set_threshold(200_000)
     try:
         yield
     finally:
-        gc.set_threshold(*usual)
+        gc.set_threshold(*previous)
 
 
 def _count(

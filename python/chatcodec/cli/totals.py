@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from chatcodec import vocabulary
 from chatcodec.declarations import FORMATS, LOGS
-from chatcodec.formats.shared.building import built
+from chatcodec.formats.shared.building import build_messages
 from chatcodec.history import MessageList
 from chatcodec.history.ledger import Ledger
 from chatcodec.message import Message, Usage
@@ -66,7 +66,7 @@ class Totals:
         self._ledger = Ledger()
         self._started = _as_in_an_id(time.time_ns() // 10**6)
         self._day = ("", "", UNKNOWN)
-        self._model_beside: str | None = None
+        self._default_model: str | None = None
         self._tool_of_call: dict[str | None, str] = {}
         self._is_log = False
         # By a hash of what names a log's message, the output tokens that were counted for it.
@@ -77,13 +77,13 @@ class Totals:
         if is_new:
             self.conversations += 1
             self._tool_of_call.clear()
-            self._model_beside = _model_beside(messages)
+            self._default_model = _default_model(messages)
             self._is_log = not messages.metadata.keys().isdisjoint(LOGS)
         self._count(messages)
         for format in LOGS if self._is_log else ():
             match messages.metadata.get(format):
                 case {vocabulary.BRANCHES: list(branches)}:
-                    self._count(built(branches))
+                    self._count(build_messages(branches))
 
     def tools(self) -> list[str]:
         return sorted({*self.calls, *self.errors}, key=lambda name: (-self.calls[name], name))
@@ -150,7 +150,7 @@ class Totals:
         return new
 
     def _spend(self, model: str | None, day: str, replies: list[Message]) -> Spending:
-        model = model or self._model_beside
+        model = model or self._default_model
         spent = self._spent[account := Account(model or UNKNOWN, day)]
         total = MessageList(replies).usage
         spent.counts = list(map(add, spent.counts, _counts_of(total)))
@@ -185,7 +185,7 @@ def _as_in_an_id(unix_ms: int) -> str:
     return unix_ms.to_bytes(6).hex("-", -4)
 
 
-def _model_beside(messages: MessageList) -> str | None:
+def _default_model(messages: MessageList) -> str | None:
     """The model that a file names once for all of its replies, as llm.rb's do."""
     for format in FORMATS:
         match messages.metadata.get(format):

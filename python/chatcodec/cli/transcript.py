@@ -59,7 +59,7 @@ def _show_part(terminal: Terminal, part: Part, margin: str) -> None:
             terminal.line(
                 margin, *_tool_heading("result", part, "error" if part.is_error else None)
             )
-            if (value := part.value) is not None and not _is_said_in_content(part):
+            if (value := part.value) is not None and not _is_repeated_in_content(part):
                 text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
                 _show_part(terminal, Text(text), inner)
             for item in part.content or ():
@@ -80,7 +80,7 @@ def _kind_of_block(data: object) -> str:
     return f": {kind}" if isinstance(kind, str) else ""
 
 
-def _is_said_in_content(result: ToolResult) -> bool:
+def _is_repeated_in_content(result: ToolResult) -> bool:
     if not any(isinstance(item, Text) for item in result.content or ()):
         return False
     try:

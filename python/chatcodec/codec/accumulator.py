@@ -13,7 +13,7 @@ from chatcodec.errors import FormatError
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.shared.nodes import Node
-from chatcodec.formats.streaming import Delta, prose
+from chatcodec.formats.streaming import Delta, text_deltas
 from chatcodec.formats.table import format_named
 from chatcodec.framing.events import EventBody
 from chatcodec.message import AssistantMessage, Message, Text, Thinking, ToolCall
@@ -61,9 +61,9 @@ class Accumulator:
 
     def message(self) -> AssistantMessage:
         """The reply so far, with the same id each time. A call that is cut off is invalid."""
-        return cast(AssistantMessage, self._built(self._tags is not None))
+        return cast(AssistantMessage, self._build(self._tags is not None))
 
-    def _built(self, think_tags: bool) -> Message:
+    def _build(self, think_tags: bool) -> Message:
         stored = (self._whole_reply or self._stream.message()) | {"id": self._id}
         messages = build(Conversation([stored]), self._provider.name)
         return (with_think_tags_read(messages) if think_tags else messages)[0]
@@ -71,24 +71,24 @@ class Accumulator:
     def _take(self, events: Iterable[Any]) -> tuple[Delta, ...]:
         deltas: list[Delta] = []
         for value in events:
-            if (usual := self._stream.feed_usual(value)) is not None:
-                deltas.append(usual)
+            if (fast := self._stream.feed_fast(value)) is not None:
+                deltas.append(fast)
                 continue
             event = Node(value, (), "an event")
             if self._stream.is_whole_reply(value):
                 self._whole_reply = self._provider.read(value).messages[-1]
-                deltas += _deltas_of(self._built(False))
+                deltas += _deltas_of(self._build(False))
             else:
                 deltas += self._stream.feed(event)
         if self._tags is None:
             return tuple(deltas)
-        parted = [
+        split = [
             each
             for delta in deltas
             for each in (self._tags.feed(delta.text) if delta.kind == "text" else (delta,))
         ]
         has_ended = self._whole_reply is not None or self._stream.has_ended
-        return (*parted, *(self._tags.end() if has_ended else ()))
+        return (*split, *(self._tags.end() if has_ended else ()))
 
 
 def _deltas_of(reply: Message) -> list[Delta]:
@@ -96,7 +96,7 @@ def _deltas_of(reply: Message) -> list[Delta]:
     calls = 0
     for part in reply.parts:
         if isinstance(part, Text | Thinking):
-            deltas += prose("text" if isinstance(part, Text) else "thinking", part.text)
+            deltas += text_deltas("text" if isinstance(part, Text) else "thinking", part.text)
         elif isinstance(part, ToolCall):
             text = part.raw_arguments or current_backend.encode_json(part.arguments).decode()
             deltas.append(Delta("tool_call", text, calls, part.id, part.name))

@@ -26,7 +26,7 @@ def read_pieces(
         try:
             return read_value(value, format, key, stored_error)
         except DecodeError as error:
-            raise frame.placed(error, pieces, first_index) from None
+            raise frame.locate(error, pieces, first_index) from None
 
     # Joined by commas, a line that holds two messages would pass for two lines.
     items = len(pieces) if frame.layout == "lines" else None

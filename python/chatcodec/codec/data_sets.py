@@ -11,12 +11,12 @@ from chatcodec.codec.recovery import recover_pieces
 from chatcodec.codec.values import read_value
 from chatcodec.declarations import BUNDLE_KEYS, DECLARATIONS
 from chatcodec.errors import DecodeError, FormatError
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.tools import listed_tools
 from chatcodec.formats.table import format_named
 from chatcodec.framing import Frame, Piece
 from chatcodec.framing.damage import DamageLog
-from chatcodec.framing.data_sets import Holding, holding_of, split_rows
+from chatcodec.framing.data_sets import FileKind, file_kind, split_rows
 from chatcodec.framing.encodings import peek
 from chatcodec.framing.layout import HEAD_BYTES
 from chatcodec.history import MessageList
@@ -43,13 +43,13 @@ def read_conversations(
     damage = DamageLog()
     head, chunks = peek(chunks, HEAD_BYTES)
     # An empty array has no rows.
-    holding = (
-        Holding.ITEMS
+    kind = (
+        FileKind.ITEMS
         if head.split() in ([b"[]"], [b"[", b"]"])
-        else holding_of(head, named_lines, key)
+        else file_kind(head, named_lines, key)
     )
-    pieces = split_rows(chunks, holding, named_lines, recover, damage)
-    if holding is Holding.MESSAGES:
+    pieces = split_rows(chunks, kind, named_lines, recover, damage)
+    if kind is FileKind.MESSAGES:
         frame, lines = Frame("lines", damage), list(pieces)
         if recover:
             yield recover_pieces(frame, lines, format, key).reading.messages
@@ -101,15 +101,15 @@ def read_conversation(row: Piece | Record, index: int, format: str, key: str | N
     # Most formats' rows have their tools as text only to suit a table's types.
     may_be_text = _TOOLS_AS_TEXT.search(held) if isinstance(held, bytes) else held
     if may_be_text and reading.format not in _WITH_TOOLS_AS_TEXT:
-        _decode_tools(noted(reading.messages.metadata, reading.format, dict))
+        _decode_tools(get_as(reading.messages.metadata, reading.format, dict))
     return reading
 
 
-def _decode_tools(beside: dict[str, Any]) -> None:
-    given = beside.get("tools")
+def _decode_tools(parameters: dict[str, Any]) -> None:
+    given = parameters.get("tools")
     is_text = isinstance(given[0] if isinstance(given, list) and given else given, str)
     if given == "[]" or (is_text and listed_tools(given)):
-        beside["tools"] = listed_tools(given)
+        parameters["tools"] = listed_tools(given)
 
 
 def _read_piece(piece: Piece, index: int, format: str, key: str | None) -> Reading:
@@ -121,6 +121,6 @@ def _read_piece(piece: Piece, index: int, format: str, key: str | None) -> Readi
         except DecodeError as error:
             if error._kind == "data_set":
                 error = FormatError("expected a conversation, found a list of them", error.path)
-            raise piece.placed(error, path) from None
+            raise piece.locate(error, path) from None
 
     return read(piece.data, format, key, in_python)

@@ -13,10 +13,10 @@ from chatcodec.errors import DecodeError, LimitError
 from chatcodec.formats.table import check_format
 from chatcodec.framing import Frame, Scanner, layout_of, split
 from chatcodec.framing.damage import (
-    advised,
     refuse_other_kinds,
     up_to_damage,
     warn,
+    with_advice,
 )
 from chatcodec.framing.encodings import as_utf8, wide_encoding
 from chatcodec.framing.splitting import start_walk
@@ -53,7 +53,7 @@ def _read_utf8(
             return read_transcript(data, transcript, recover, named_lines)
         return (_recover if recover else _read)(data, format, key, named_lines, stored_error)
     except DecodeError as error:
-        raise (error if recover else advised(error)) from None
+        raise (error if recover else with_advice(error)) from None
 
 
 def _read(

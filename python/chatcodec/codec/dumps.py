@@ -22,10 +22,10 @@ def dumps(
     server: str | None = None,
 ) -> bytes:
     """Write a conversation as JSON. `on_loss`, `file_root` and `server` are as for `render`."""
-    beside = None
+    parameters = None
     has_metadata = format != STORED and getattr(messages, "_metadata", None)
     if has_metadata and isinstance(messages, MessageList):
-        beside = messages.metadata.get(format)
+        parameters = messages.metadata.get(format)
     data: bytes = write(
         messages,
         format,
@@ -33,7 +33,7 @@ def dumps(
         on_loss,
         file_root,
         server,
-        beside if isinstance(beside, dict) else None,
+        parameters if isinstance(parameters, dict) else None,
     )
     if indent is None:
         return data

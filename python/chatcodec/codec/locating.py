@@ -31,11 +31,11 @@ def find_key(value: list[Any] | Json) -> str | None:
     return _only(keys or [key for key, item in value.items() if _leads_to_conversation(item)])
 
 
-def overlooked_column(row: Json) -> str | None:
+def hidden_column(row: Json) -> str | None:
     """In a row that could not be read whole, a column that holds a conversation after all."""
     if "role" in row and "content" in row:
         return None
-    return _only([key for key in row if _is_overlooked(row, key)])
+    return _only([key for key in row if _is_hidden(row, key)])
 
 
 def has_conversation(value: Any) -> bool:
@@ -47,7 +47,7 @@ def is_data_set(rows: list[Any]) -> bool:
     return bool(rows) and _is_row(rows[0]) and set(LOGS).isdisjoint(detect(Signature(rows)).formats)
 
 
-def is_borrowed(key: str | None, format: str) -> bool:
+def is_shared_key(key: str | None, format: str) -> bool:
     """Whether data sets keep other formats' messages under this key, which `format` lacks."""
     owners = [it for it in DECLARATIONS.values() if it.items.key == key]
     return any(it.rows.shares_list_key and it.name != format for it in owners)
@@ -61,7 +61,7 @@ def _only(keys: list[str]) -> str | None:
     return keys[0] if keys else None
 
 
-def _is_overlooked(row: Json, key: str) -> bool:
+def _is_hidden(row: Json, key: str) -> bool:
     """Whether the column has messages as JSON text, or the row's other keys hid them."""
     column = row[key]
     if is_packed(column):
@@ -101,11 +101,11 @@ def _is_row(row: Any) -> bool:
     if list_key_of(row) or any(isinstance(row.get(key), dict) for key in ROW_OBJECTS):
         return True
     if "role" in row:
-        return "content" not in row and any(_is_overlooked(row, key) for key in row)
+        return "content" not in row and any(_is_hidden(row, key) for key in row)
     found = detect(Signature(row))
     if is_paired(row) or found.fallback or found.confidence == Confidence.DECISIVE:
         return True
     is_message = bool(detect(Signature([row])).formats)
     return not is_message and any(
-        _could_be_conversation(row[key]) or _is_overlooked(row, key) for key in row
+        _could_be_conversation(row[key]) or _is_hidden(row, key) for key in row
     )

@@ -62,8 +62,8 @@ def read_transcript(data: bytes, format: str, recover: bool, named_lines: bool) 
     def report(cause: DecodeError, action: str) -> None:
         frame, pieces = lines()
         if not recover:
-            raise frame.placed(cause, pieces, 0)
-        warn(frame.placed(cause, pieces, 0), action)
+            raise frame.locate(cause, pieces, 0)
+        warn(frame.locate(cause, pieces, 0), action)
 
     found = reader.read_lines(data, report)
     if found is None or not (found.messages or transcript_format(data, "auto") == format):

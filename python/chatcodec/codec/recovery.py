@@ -35,7 +35,7 @@ def recover_pieces(
     outcome = _attempt(frame, pieces, format, key, first_index)
     if isinstance(outcome, Reading):
         return Recovered(outcome, frame, pieces)
-    if _is_a_question(outcome):
+    if _needs_caller(outcome):
         raise outcome
     if (name := _member_at_fault(frame, outcome)) is not None:
         frame.damage(outcome, "skipped a key beside the messages")
@@ -43,8 +43,10 @@ def recover_pieces(
         frame = Frame(frame.layout, frame.damage, members, frame.key)
         return recover_pieces(frame, pieces, format, key, first_index)
 
-    light = frame.light()
-    runs = _with_doubts_settled(light, list(_runs(light, pieces, format, key, first_index)), key)
+    trimmed = frame.trimmed()
+    runs = _retry_in_majority_format(
+        trimmed, list(_runs(trimmed, pieces, format, key, first_index)), key
+    )
     good = [(run.pieces, run.outcome) for run in runs if isinstance(run.outcome, Reading)]
     # Sound JSON with no message in it is not a damaged history.
     has_objects = any(piece.data.startswith(b"{") for piece in pieces)
@@ -66,7 +68,7 @@ def recover_pieces(
             readings[0] = first
         else:
             frame.damage(first, "skipped the larger keys beside the messages")
-        outcome = _joined(readings, _attempt(light, (), format, key, 0))
+        outcome = _joined(readings, _attempt(trimmed, (), format, key, 0))
     return Recovered(outcome, frame, kept)
 
 
@@ -81,7 +83,7 @@ def _attempt(
         return error.with_traceback(None)
 
 
-def _is_a_question(error: DecodeError) -> bool:
+def _needs_caller(error: DecodeError) -> bool:
     """Whether only the caller can say how to go on."""
     return error._kind in ("data_set", "ambiguous_key") or error.path is None
 
@@ -111,7 +113,7 @@ def _runs(
         size = min(2 * size, _LONGEST_RUN) if isinstance(outcome, Reading) else 1
 
 
-def _with_doubts_settled(frame: Frame, runs: list[_Run], key: str | None) -> list[_Run]:
+def _retry_in_majority_format(frame: Frame, runs: list[_Run], key: str | None) -> list[_Run]:
     """A message alone may not show its format, so it gets a try in that of the others."""
     votes: Counter[str] = Counter()
     for run in runs:

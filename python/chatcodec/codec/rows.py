@@ -12,7 +12,7 @@ from chatcodec.declarations import DEFAULT_FORMAT, LIST_KEYS, condition
 from chatcodec.errors import DecodeError, FormatError, LimitError, format_path
 from chatcodec.formats.detection import list_key_of
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import mismatch, noted
+from chatcodec.formats.shared.nodes import get_as, mismatch
 from chatcodec.history import MessageList
 
 # Reads one column, with the row's other columns beside it.
@@ -127,7 +127,7 @@ def _without(row: Json, *keys: str | None) -> Json:
 
 def _both_open_with(row: Json, prompt: str) -> bool:
     """One answer alone may only echo its prompt."""
-    return all(noted(row, key, str).startswith(prompt) for key in _PREFERENCES)
+    return all(get_as(row, key, str).startswith(prompt) for key in _PREFERENCES)
 
 
 def _is_open_dialogue(text: str) -> bool:
@@ -137,7 +137,7 @@ def _is_open_dialogue(text: str) -> bool:
 def _dialogue(text: str) -> list[Json]:
     pieces = _SPEAKER.split(text)[1:]
     roles = ("user" if speaker == "Human" else "assistant" for speaker in pieces[::2])
-    return [{"role": role, "content": said} for role, said in zip(roles, pieces[1::2], strict=True)]
+    return [{"role": role, "content": body} for role, body in zip(roles, pieces[1::2], strict=True)]
 
 
 def _speaker(message: Any) -> object:
@@ -145,7 +145,7 @@ def _speaker(message: Any) -> object:
     return members.get("role", members.get("from"))
 
 
-def _gist(messages: list[Any]) -> list[Any]:
+def _comparable(messages: list[Any]) -> list[Any]:
     """What two columns' copies of a message agree on."""
     return [
         (_speaker(m), m.get("content") or m.get("value") or m.get("parts")) if _speaker(m) else m
@@ -161,7 +161,7 @@ def _repeats(answer: Any, prompt: Any) -> bool:
         return False
     if not isinstance(prompt, list):
         return True
-    given, asked = _gist(answer), _gist(prompt)
+    given, asked = _comparable(answer), _comparable(prompt)
     # A column such as `messages` may have one of the answers in it too.
     if _speaker(prompt[-1]) in ("assistant", "gpt"):
         return given[:1] == asked[:1]
@@ -175,7 +175,7 @@ def _read_joined(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> R
     """As one list, since only one of them may show the format."""
     (prompt_key, asked), (key, given) = prompt, answer
     # An answer may repeat all of the prompt but its system message.
-    first, second = _gist(asked), _gist(given)
+    first, second = _comparable(asked), _comparable(given)
     starts = (at for at in range(len(first)) if second[: len(first) - at] == first[at:])
     asked = asked[: next(starts, None)]
     try:
@@ -193,12 +193,12 @@ def _read_apart(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Re
     (prompt_key, asked), (key, given) = prompt, answer
     others = _without(row, prompt_key, key)
     if prompt_key == "instruction" and isinstance(asked, str) and "input" in others:
-        asked = "\n".join(filter(None, (asked, noted(others, "input", str))))
+        asked = "\n".join(filter(None, (asked, get_as(others, "input", str))))
         del others["input"]
     if not _is_side(given):
         raise mismatch("a string or messages", given, (key,))
     first, second = (
-        _said(role, side) if isinstance(side, str) else read(others | {name: side}, name)
+        _text_message(role, side) if isinstance(side, str) else read(others | {name: side}, name)
         for role, name, side in (("user", prompt_key, asked), ("assistant", key, given))
     )
     reading = second if isinstance(asked, str) else first
@@ -208,7 +208,7 @@ def _read_apart(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Re
     return Reading(messages, reading.format)
 
 
-def _said(role: str, text: str) -> Reading:
+def _text_message(role: str, text: str) -> Reading:
     data = current_backend.encode_json([{"role": role, "content": text}])
     return Reading(read_stored(data, True), DEFAULT_FORMAT)
 
@@ -216,22 +216,26 @@ def _said(role: str, text: str) -> Reading:
 def _add_earlier_turns(reading: Reading) -> None:
     """As in ChatGLM's rows, which have pairs of a question and its answer under `history`."""
     messages = reading.messages
-    beside = noted(messages.metadata, reading.format, dict)
-    pairs = noted(beside, "history", list)
+    parameters = get_as(messages.metadata, reading.format, dict)
+    pairs = get_as(parameters, "history", list)
     if pairs and all(type(pair) is list and list(map(type, pair)) == [str, str] for pair in pairs):
-        turns = (zip(("user", "assistant"), pair, strict=True) for pair in beside.pop("history"))
+        turns = (
+            zip(("user", "assistant"), pair, strict=True) for pair in parameters.pop("history")
+        )
         start = 1 if messages and messages[0].is_system else 0
-        messages[start:start] = [_said(*said).messages[0] for turn in turns for said in turn]
-        if not beside:
+        messages[start:start] = [
+            _text_message(*text).messages[0] for turn in turns for text in turn
+        ]
+        if not parameters:
             del messages.metadata[reading.format]
 
 
 def _add_system_prompt(reading: Reading) -> None:
     messages = reading.messages
-    beside = noted(messages.metadata, reading.format, dict)
-    if noted(beside, "system", str) and not (messages and messages[0].is_system):
-        messages[:0] = _said("system", beside.pop("system")).messages
-        if not beside:
+    parameters = get_as(messages.metadata, reading.format, dict)
+    if get_as(parameters, "system", str) and not (messages and messages[0].is_system):
+        messages[:0] = _text_message("system", parameters.pop("system")).messages
+        if not parameters:
             del messages.metadata[reading.format]
 
 

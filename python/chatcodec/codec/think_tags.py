@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from chatcodec.formats.streaming import Delta, prose
+from chatcodec.formats.streaming import Delta, text_deltas
 from chatcodec.history import MessageList
 from chatcodec.message import Message, Part, Text, Thinking
 
@@ -27,26 +27,26 @@ class ThinkTags:
                 return []
             if not start.startswith(_OPENING):
                 self._place = "after"
-                return prose("text", self._release() + text)
+                return text_deltas("text", self._release() + text)
             text, self._place, self._spaces = start.removeprefix(_OPENING), "opened", []
         if self._place in ("opened", "closed") and (text := text.lstrip()):
             self._place = "inside" if self._place == "opened" else "after"
-        return self._inside(text) if self._place == "inside" else prose("text", text)
+        return self._inside(text) if self._place == "inside" else text_deltas("text", text)
 
     def end(self) -> list[Delta]:
         """What was held back, once no more text will come."""
         held, self._held = self._held, ""
         if self._place == "before" and (held or self._spaces):
             self._place = "after"
-            return prose("text", self._release() + held)
-        return prose("thinking", held and self._release() + held)
+            return text_deltas("text", self._release() + held)
+        return text_deltas("thinking", held and self._release() + held)
 
     def _inside(self, text: str) -> list[Delta]:
         thought, closing, answer = text.partition(_CLOSING)
         tag = thought[thought.rfind("<") :] if not closing and "<" in thought else ""
         tag = tag if _CLOSING.startswith(tag) else ""
         sure = thought.removesuffix(tag).rstrip()
-        deltas = prose("thinking", sure and self._release() + sure)
+        deltas = text_deltas("thinking", sure and self._release() + sure)
         if not closing:
             self._hold(thought[len(sure) :], tag)
             return deltas

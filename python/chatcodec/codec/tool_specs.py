@@ -10,7 +10,7 @@ from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, PROVIDERS, cond
 from chatcodec.errors import DecodeError, EncodeError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import format_named
@@ -63,7 +63,7 @@ def write_tools(
         tools = [tool for tool in defined if tool is not None]
         if source == provider.name:
             listed.append(definition)
-            if not tools and (name := noted(definition, "name", str)):
+            if not tools and (name := get_as(definition, "name", str)):
                 tools = [Tool(name)]
         else:
             keys = provider.write_tools(tools) if tools else {}
@@ -91,9 +91,9 @@ def _read(item: Any, path: str) -> tuple[list[Tool | None], str | None, Json]:
     definition = _plain(item, path)
     if not isinstance(definition, dict) or not definition:
         raise wrong_type("a tool", item, path)
-    if "inputSchema" in definition and (name := noted(definition, "name", str)):  # MCP's.
+    if "inputSchema" in definition and (name := get_as(definition, "name", str)):  # MCP's.
         return (
-            [Tool(name, noted(definition, "description", str), definition["inputSchema"])],
+            [Tool(name, get_as(definition, "description", str), definition["inputSchema"])],
             None,
             {},
         )

@@ -7,9 +7,9 @@ from chatcodec._backend import BACKEND, current_backend
 from chatcodec.codec.locating import (
     find_key,
     has_conversation,
-    is_borrowed,
+    hidden_column,
     is_data_set,
-    overlooked_column,
+    is_shared_key,
 )
 from chatcodec.codec.read import Reading, read
 from chatcodec.codec.rows import answer_key, read_pair, unpacked
@@ -18,7 +18,7 @@ from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, FORMATS, PROVID
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
 from chatcodec.formats.detection import Confidence, Signature, detect, list_key_of
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.shared.building import built
+from chatcodec.formats.shared.building import build_messages
 from chatcodec.formats.shared.nodes import mismatch
 from chatcodec.formats.streaming import provider_error
 from chatcodec.formats.table import check_format, format_named
@@ -65,10 +65,10 @@ def read_value(
 
 def build(conversation: Conversation, format: str) -> MessageList:
     """The messages for a reader's stored dicts."""
-    messages = built(conversation.messages)
-    beside = {format: conversation.beside} if conversation.beside else {}
-    if beside or conversation.metadata:
-        messages.metadata = conversation.metadata | beside
+    messages = build_messages(conversation.messages)
+    parameters = {format: conversation.parameters} if conversation.parameters else {}
+    if parameters or conversation.metadata:
+        messages.metadata = conversation.metadata | parameters
     return messages
 
 
@@ -79,41 +79,41 @@ def _found_data_set() -> DecodeError:
 
 def _key_to_try(row: Json, format: str) -> str | None:
     """Where an object that could not be read whole may still have a conversation."""
-    if column := overlooked_column(row):
+    if column := hidden_column(row):
         return column
     key = list_key_of(row)
-    return key if is_borrowed(key, format) and not detect(Signature(row)).formats else None
+    return key if is_shared_key(key, format) and not detect(Signature(row)).formats else None
 
 
 def _read_under(state: Json, key: str, format: str) -> Reading:
     """Read the conversation under one key of an application's state, or in one column of a row."""
     others = {name: item for name, item in state.items() if name != key}
-    held = unpacked(state[key], key)
+    column = unpacked(state[key], key)
     try:
-        reading = read_value(held, format)
+        reading = read_value(column, format)
         declared = DECLARATIONS.get(reading.format)
-        if declared and declared.rows.reads_other_columns and isinstance(held, list):
-            reading = _read_as(reading.format, others | {declared.items.key: held})
+        if declared and declared.rows.reads_other_columns and isinstance(column, list):
+            reading = _read_as(reading.format, others | {declared.items.key: column})
             others = {name: item for name, item in others.items() if name == declared.items.key}
     except DecodeError as error:
         raise error._under(format_path((key,))) from None
-    if reading.format == STORED and format == "auto" and _is_plain(Signature(held)):
+    if reading.format == STORED and format == "auto" and _is_plain(Signature(column)):
         reading = reading._replace(format=DEFAULT_FORMAT)
-    _keep_beside(reading, others)
+    _keep_parameters(reading, others)
     return reading
 
 
-def _keep_beside(reading: Reading, beside: Json) -> None:
-    if beside:
+def _keep_parameters(reading: Reading, parameters: Json) -> None:
+    if parameters:
         metadata = reading.messages.metadata
         earlier = metadata.get(reading.format)
-        metadata[reading.format] = beside | (earlier if isinstance(earlier, dict) else {})
+        metadata[reading.format] = parameters | (earlier if isinstance(earlier, dict) else {})
 
 
 def _read_detected(value: Any, stored_error: DecodeError | None) -> Reading:
     """The stored format comes first, and with other top-level keys still before a mere guess."""
-    has_beside = isinstance(value, dict) and bool(list_key_of(value) and _beside_stored(value))
-    if not has_beside and stored_error is None:
+    has_parameters = isinstance(value, dict) and bool(list_key_of(value) and _unstored_keys(value))
+    if not has_parameters and stored_error is None:
         try:
             return _read_stored(value, False, None)
         except DecodeError as error:
@@ -124,7 +124,7 @@ def _read_detected(value: Any, stored_error: DecodeError | None) -> Reading:
         if confidence > Confidence.POSSIBLE:
             reading = _read_tied(formats, value)
         else:
-            reading = _read_unmarked(value, signature, formats, has_beside, stored_error)
+            reading = _read_unmarked(value, signature, formats, has_parameters, stored_error)
     except DecodeError as error:
         if fallback is None or isinstance(error, LimitError):
             raise
@@ -138,7 +138,7 @@ def _read_unmarked(
     value: Any,
     signature: Signature,
     possible: list[str],
-    has_beside: bool,
+    has_parameters: bool,
     stored_error: DecodeError | None,
 ) -> Reading:
     """Read a document in which nothing points to one format."""
@@ -146,7 +146,7 @@ def _read_unmarked(
     if not AI_SDK_KEYS.isdisjoint(messages.keys) and all("id" in it for it in messages.values):
         with suppress(DecodeError):
             return _read_stored(value, True, None)
-    if has_beside and list_key_of(value) == "messages":
+    if has_parameters and list_key_of(value) == "messages":
         try:
             return _read_stored(value, False, stored_error, _is_plain(signature))
         except DecodeError as error:
@@ -197,23 +197,23 @@ def _is_plain(signature: Signature) -> bool:
     return signature.message.keys <= _PLAIN_KEYS and not signature.meets(STORED, "@stored")
 
 
-def _beside_stored(envelope: Json) -> Json:
+def _unstored_keys(envelope: Json) -> Json:
     """The top-level keys that the stored format has no place for."""
-    beside = {key: item for key, item in envelope.items() if key != "messages"}
-    if isinstance(beside.get("metadata"), dict | None):
-        beside.pop("metadata", None)
-    return beside
+    parameters = {key: item for key, item in envelope.items() if key != "messages"}
+    if isinstance(parameters.get("metadata"), dict | None):
+        parameters.pop("metadata", None)
+    return parameters
 
 
 def _read_stored(
     value: Any, claimed: bool, stored_error: DecodeError | None, is_plain: bool = False
 ) -> Reading:
-    beside: Json = {}
+    parameters: Json = {}
     if isinstance(value, dict) and list_key_of(value) == "messages":
-        beside = _beside_stored(value)
-        metadata = None if "metadata" in beside else value.get("metadata")
+        parameters = _unstored_keys(value)
+        metadata = None if "metadata" in parameters else value.get("metadata")
         if is_plain and metadata:
-            beside, metadata = beside | {"metadata": metadata}, None
+            parameters, metadata = parameters | {"metadata": metadata}, None
         value = {"messages": value["messages"], "metadata": metadata}
     try:
         messages = read_stored(current_backend.encode_json(value), claimed)
@@ -224,5 +224,5 @@ def _read_stored(
         error.offset = error.line = None
         raise
     reading = Reading(messages, DEFAULT_FORMAT if is_plain else STORED)
-    _keep_beside(reading, beside)
+    _keep_parameters(reading, parameters)
     return reading

@@ -47,25 +47,25 @@ def read_in_windows(
 
 def _batches(reader: "_WindowReader", pieces: Iterable[Piece]) -> Iterator[list[Message]]:
     overlap: Sequence[Piece] = ()
-    given = 0
+    yielded = 0
     index, rest = yield from reader.opening_runs(iter(pieces))
     for batch, is_last in batched(rest) if rest else ():
         window, messages = reader.read([*overlap, *batch], index - len(overlap))
         index += len(batch)
         if is_last:
-            yield messages[given:]
+            yield messages[yielded:]
         else:
-            yield messages[given:-1]
+            yield messages[yielded:-1]
             overlap, count = reader.overlap(window, messages)
-            given = max(count - 1, 0)
+            yielded = max(count - 1, 0)
 
 
 class _WindowReader:
     """Reads one window after another, and remembers the format that they have shown."""
 
     def __init__(self, frame: Frame, format: str, key: str | None, recover: bool) -> None:
-        self._frame, self._asked, self._key, self._recover = frame, format, key, recover
-        self._shown = STORED
+        self._frame, self._requested, self._key, self._recover = frame, format, key, recover
+        self._detected = STORED
         self._first: tuple[Sequence[Piece], list[Message]] | None = None
 
     def opening_runs(
@@ -102,7 +102,7 @@ class _WindowReader:
         except DecodeError:
             if not self._recover:
                 raise
-            recovered = recover_pieces(self._frame, window, self._asked, self._key, first_index)
+            recovered = recover_pieces(self._frame, window, self._requested, self._key, first_index)
             reading, self._frame, window = recovered
         if reading.format in TRANSCRIPTS and self._first is not None:
             reason = (
@@ -111,9 +111,9 @@ class _WindowReader:
             raise FormatError(reason, self._frame.path)._advise(
                 "name it with format=, or use load()"
             )
-        if reading.format not in (STORED, self._shown):
+        if reading.format not in (STORED, self._detected):
             self._check_first_window(reading.format, window)
-            self._shown = reading.format
+            self._detected = reading.format
         self._first = self._first or (window, reading.messages)
         return window, reading.messages
 
@@ -127,11 +127,11 @@ class _WindowReader:
         # Two more, since the first is read as opening a conversation.
         needed = sum(1 for _ in takewhile(lambda message: message.is_tool, reversed(messages))) + 3
         start, size = len(window), 0
-        for count, at in enumerate(message_starts(window, self._shown), 1):
+        for count, at in enumerate(message_starts(window, self._detected), 1):
             size += sum(len(piece.data) for piece in window[at:start])
             start = at
-            is_ample = len(window) - at >= _OVERLAP_PIECES or size > _OVERLAP_BYTES
-            if (count >= needed and is_ample) or size > _MOST_OVERLAP_BYTES:
+            is_enough = len(window) - at >= _OVERLAP_PIECES or size > _OVERLAP_BYTES
+            if (count >= needed and is_enough) or size > _MOST_OVERLAP_BYTES:
                 break
         return window[start:], len(self._read(window[start:], 0).messages if start else messages)
 
@@ -139,15 +139,15 @@ class _WindowReader:
         def read_as(format: str) -> Reading:
             return read_pieces(self._frame, window, format, self._key, first_index)
 
-        if self._asked != "auto" or self._shown == STORED:
-            return read_as(self._asked)
-        if self._shown in _DEFAULTS:
+        if self._requested != "auto" or self._detected == STORED:
+            return read_as(self._requested)
+        if self._detected in _DEFAULTS:
             try:
                 if (reading := read_as("auto")).format != STORED:
                     return reading
             except FormatError:
                 pass
-        return read_as(self._shown)
+        return read_as(self._detected)
 
     def _check_first_window(self, format: str, window: Sequence[Piece]) -> None:
         """Messages that were given already cannot be taken back, so they must read the same."""

@@ -25,7 +25,7 @@ def write(
     on_loss: OnLoss,
     file_root: StrPath | None,
     server: str | None,
-    beside: dict[str, Any] | None = None,
+    parameters: dict[str, Any] | None = None,
     cache: bool = False,
 ) -> Any:
     """`beside` are the top-level keys to write with the messages. `cache` adds cache marks."""
@@ -40,7 +40,7 @@ def write(
     history, files = None, b"{}"
     while type(format) is str:
         written = current_backend.write_request(
-            messages, format, shape, beside, server, cache, on_loss != "ignore", files
+            messages, format, shape, parameters, server, cache, on_loss != "ignore", files
         )
         if type(written) is tuple:
             written, (losses, unread_paths) = written
@@ -62,13 +62,13 @@ def write(
     writer = writer_named(format)
     assert history is not None
     output = Output(format, file_root, server, is_whole=shape != "lines")
-    output.beside = current_backend.decode_json(freeze(beside or {}, "$.metadata"))
+    output.parameters = current_backend.decode_json(freeze(parameters or {}, "$.metadata"))
     output.adds_cache_marks = cache
     written, encode = writer.write(history, output), current_backend.encode_json
     if shape == "lines":
         written = b"".join(encode(line) + b"\n" for line in writer.lines(written, output))
     elif shape == "bytes":
-        written = encode(writer.document(written, output.beside, output))
+        written = encode(writer.document(written, output.parameters, output))
     report_losses(output.losses, on_loss)
     return written
 

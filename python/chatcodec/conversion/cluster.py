@@ -17,7 +17,7 @@ from hashlib import sha256
 from importlib import metadata
 from typing import Any, NamedTuple
 
-from chatcodec.conversion.inputs import Item, Rows, naming
+from chatcodec.conversion.inputs import Item, Rows, errors_from
 from chatcodec.conversion.outputs import Tally
 from chatcodec.conversion.shards import Shard, convert_shard, size_of
 from chatcodec.errors import DecodeError, LossError
@@ -129,7 +129,7 @@ def _is_full(pending: deque[_Pending]) -> bool:
 
 
 def _collect(pending: _Pending) -> Done:
-    with naming(pending.name):
+    with errors_from(pending.name):
         try:
             result = pending.future.result() if pending.future else None
         except TypeError:

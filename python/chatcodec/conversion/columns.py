@@ -48,15 +48,15 @@ class Batcher:
     def add(self, key: Key, messages: list[Message], start: int = 0) -> Iterator[Any]:
         """Take a conversation, or its messages from position `start`, and yield what is full."""
         metadata = getattr(messages, "metadata", None) if start == 0 else None
-        spelled = freeze(metadata, "$.metadata").decode() if metadata else None
-        self._size += len(spelled or "")
+        serialized = freeze(metadata, "$.metadata").decode() if metadata else None
+        self._size += len(serialized or "")
         if not messages and start == 0:
             # Without a row, an empty conversation and its metadata would vanish.
-            self._rows.append((key, *[None] * (len(self._schema) - 2), spelled))
+            self._rows.append((key, *[None] * (len(self._schema) - 2), serialized))
         for position, message in enumerate(messages, start):
             stored = message.to_json()
-            self._rows.append((key, position, *_views(message), stored, spelled))
-            spelled = None
+            self._rows.append((key, position, *_views(message), stored, serialized))
+            serialized = None
             self._size += len(stored)
             if self._is_full():
                 yield from self.flush()

@@ -12,7 +12,7 @@ from chatcodec.conversion import outputs
 from chatcodec.conversion.cluster import Done, Found, remove_shards, run_on, shard_folder
 from chatcodec.conversion.columns import Batcher, table_schema
 from chatcodec.conversion.folders import Listed, check_is_history, files_among
-from chatcodec.conversion.inputs import Input, ReadOptions, naming, open_input
+from chatcodec.conversion.inputs import Input, ReadOptions, errors_from, open_input
 from chatcodec.conversion.outputs import Layout, Tally, WriteOptions
 from chatcodec.conversion.report import Conversion, Report
 from chatcodec.conversion.shards import convert_shard, shards_of
@@ -106,7 +106,7 @@ def _write_history(
             write_run = _history_to_json(output, writing, stack)
         for number, run in enumerate(runs):
             tally = Tally()
-            with naming(source.name):
+            with errors_from(source.name):
                 write_run(outputs.prepared(run, writing, tally), tally)
             tally.conversations = int(number == 0)
             report.add(source.name, tally)
@@ -151,7 +151,7 @@ def _history_to_json(output: File, writing: WriteOptions, stack: ExitStack) -> _
             data = outputs.document(run, writing, tally).removesuffix(ending)
         else:
             data = b"".join(b"," + message.to_json() for message in run)
-        write(outputs.sealed(data, writing))
+        write(outputs.maybe_gzip(data, writing))
 
     return write_run
 

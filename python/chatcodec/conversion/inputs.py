@@ -16,14 +16,14 @@ from chatcodec.codec.logs import transcript_format
 from chatcodec.codec.read import Reading
 from chatcodec.codec.windows import read_in_windows
 from chatcodec.errors import ChatCodecError, DecodeError
-from chatcodec.files.locking import settled_size
+from chatcodec.files.locking import locked_size
 from chatcodec.files.names import File, is_path, name_of, names_lines
 from chatcodec.files.parquet import DataSetTable, StoredTable, open_parquet
 from chatcodec.files.sources import Source, checked_stream, joined
 from chatcodec.files.tables import StoredRow, conversation_of
 from chatcodec.framing import Piece, Scanner, layout_of, split
-from chatcodec.framing.damage import DamageLog, advised, warn
-from chatcodec.framing.data_sets import holding_of, split_rows
+from chatcodec.framing.damage import DamageLog, warn, with_advice
+from chatcodec.framing.data_sets import file_kind, split_rows
 from chatcodec.framing.encodings import BOM
 from chatcodec.history import MessageList
 from chatcodec.message import Message
@@ -72,11 +72,11 @@ def read_item(item: Item, index: int, options: ReadOptions) -> Reading:
     try:
         return read_conversation(item, index, options.format, options.key)
     except DecodeError as error:
-        raise (error if options.recover else advised(error)) from None
+        raise (error if options.recover else with_advice(error)) from None
 
 
 @contextmanager
-def naming(name: str) -> Iterator[None]:
+def errors_from(name: str) -> Iterator[None]:
     """Give errors from the block the `filename` of the input that they are about."""
     token = current_input.set(name)
     try:
@@ -99,10 +99,10 @@ def open_input(file: File, options: ReadOptions, name: str | None = None) -> Ite
             stream: IO[bytes] = stack.enter_context(open(file, "rb", buffering=0))
             status = os.fstat(stream.fileno())
             if stat.S_ISREG(status.st_mode) and status.st_size:
-                size = settled_size(stream.fileno())
+                size = locked_size(stream.fileno())
         else:
             stream = checked_stream(file, "read")
-        with naming(name):
+        with errors_from(name):
             opened = Input(name, stream, size, names_lines(file), options, stack)
         yield opened
 
@@ -142,9 +142,9 @@ class Input:
             self.options = options._replace(format=transcript)
             self.layout, self.is_data_set = "transcript", False
         else:
-            self._holding = holding_of(head, named_lines, options.key)
+            self._kind = file_kind(head, named_lines, options.key)
             self.layout = layout_of(Scanner((head,)), named_lines)
-            self.is_data_set = self._holding.is_data_set
+            self.is_data_set = self._kind.is_data_set
 
     @property
     def bytes_done(self) -> int:
@@ -164,7 +164,7 @@ class Input:
 
     def readings(self) -> Iterator[Reading]:
         for index, item in enumerate(self.items()):
-            with naming(self.name):
+            with errors_from(self.name):
                 try:
                     reading = read_item(item, index, self.options)
                 except DecodeError as error:
@@ -192,7 +192,7 @@ class Input:
             yield from self._parquet.records(self.options.key, self.options.recover)
         elif self.is_data_set:
             recover = self.options.recover
-            pieces = split_rows(self._chunks, self._holding, self.named_lines, recover, DamageLog())
+            pieces = split_rows(self._chunks, self._kind, self.named_lines, recover, DamageLog())
             yield from with_bundles_split(pieces)
         else:
             yield Document(joined(self._chunks, DEFAULT_MAX_BYTES), self.named_lines)
@@ -212,9 +212,9 @@ class Input:
                 return
             except ChatCodecError as error:
                 can_recover = not self.options.recover and self._parquet is None
-                with naming(self.name):
+                with errors_from(self.name):
                     if isinstance(error, DecodeError):
-                        raise (advised(error) if can_recover else error) from None
+                        raise (with_advice(error) if can_recover else error) from None
                     raise
             finally:
                 current_input.reset(token)

@@ -18,12 +18,12 @@ from chatcodec.files.names import File, is_path
 from chatcodec.files.sinks import Write, open_sink, replacing, write_all
 from chatcodec.files.sources import checked_stream
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.stored_dicts import FORM
+from chatcodec.formats.shared.stored_dicts import HINTS
 from chatcodec.formats.shared.tools import listed_tools
 from chatcodec.formats.table import writer_named
-from chatcodec.formats.tool_definitions import owner_of_keys, translate_tool_definitions
+from chatcodec.formats.tool_definitions import format_of_metadata, translate_tool_definitions
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import STORED
 
@@ -84,8 +84,8 @@ class Encoder:
         if not self._parts:
             return b""
         if self._options.layout == "lines":
-            return sealed(b"\n".join([*self._parts, b""]), self._options)
-        return sealed(_SEPARATOR.join(self._parts), self._options)
+            return maybe_gzip(b"\n".join([*self._parts, b""]), self._options)
+        return maybe_gzip(_SEPARATOR.join(self._parts), self._options)
 
 
 def prepared(conversation: MessageList, options: WriteOptions, tally: Tally) -> MessageList:
@@ -98,7 +98,7 @@ def prepared(conversation: MessageList, options: WriteOptions, tally: Tally) -> 
         conversation.metadata = translate_tool_definitions(
             conversation.metadata, options.to, tally.losses.append
         )
-        _note_what_stays_behind(conversation.metadata, options.to, tally)
+        _count_dropped_keys(conversation.metadata, options.to, tally)
     tally.conversations += 1
     tally.messages += len(conversation)
     return conversation
@@ -112,11 +112,11 @@ def document(conversation: MessageList, options: WriteOptions, tally: Tally) -> 
 def _template_row(conversation: MessageList, options: WriteOptions, tally: Tally) -> Json:
     """The columns are fixed before any row is seen, so media stays in its message."""
     output = Output(options.to, options.file_root, is_whole=False)
-    output.beside = noted(conversation.metadata, options.to, dict)
+    output.parameters = get_as(conversation.metadata, options.to, dict)
     format = writer_named(options.to)
-    row: Json = format.document(format.write(conversation, output), output.beside, output)
+    row: Json = format.document(format.write(conversation, output), output.parameters, output)
     tally.losses += output.losses
-    tally.keys_left_out.update(key for key in output.beside if key not in COLUMNS)
+    tally.keys_left_out.update(key for key in output.parameters if key not in COLUMNS)
     return row | {"tools": listed_tools(row.get("tools"))}
 
 
@@ -125,7 +125,7 @@ def message_lines(conversation: MessageList, options: WriteOptions, tally: Tally
     return dump_lines(conversation, options.to, on_loss=lose, file_root=options.file_root)
 
 
-def sealed(data: bytes, options: WriteOptions) -> bytes:
+def maybe_gzip(data: bytes, options: WriteOptions) -> bytes:
     return zlib.compress(data, wbits=_GZIP) if options.gzip else data
 
 
@@ -169,27 +169,27 @@ def open_data_set(output: File, options: WriteOptions) -> Iterator[Callable[[byt
             nonlocal is_empty
             if payload:
                 if is_array:
-                    write(sealed(b"[\n" if is_empty else _SEPARATOR, options))
+                    write(maybe_gzip(b"[\n" if is_empty else _SEPARATOR, options))
                 write(payload)
                 is_empty = False
 
         yield write_payload
         if is_array:
-            write(sealed(b"[]\n" if is_empty else b"\n]\n", options))
+            write(maybe_gzip(b"[]\n" if is_empty else b"\n]\n", options))
         elif is_empty:
-            write(sealed(b"", options))
+            write(maybe_gzip(b"", options))
 
 
-def _note_what_stays_behind(metadata: dict[str, Any], to: str, tally: Tally) -> None:
+def _count_dropped_keys(metadata: dict[str, Any], to: str, tally: Tally) -> None:
     """Another format gets only its own keys beside the messages, and the tools' definitions."""
-    for name, beside in metadata.items():
-        if name not in FORMATS or not isinstance(beside, dict):
+    for name, parameters in metadata.items():
+        if name not in FORMATS or not isinstance(parameters, dict):
             tally.keys_left_out[name] += 1
         elif name != to:
-            for key, value in beside.items():
+            for key, value in parameters.items():
                 if (
-                    key != FORM
+                    key != HINTS
                     and value not in _NOTHING
-                    and not owner_of_keys(name).read_tools({key: value})
+                    and not format_of_metadata(name).read_tools({key: value})
                 ):
                     tally.keys_left_out[key] += 1

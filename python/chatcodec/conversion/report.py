@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from chatcodec.codec.losses import OnLoss
-from chatcodec.conversion.inputs import naming
+from chatcodec.conversion.inputs import errors_from
 from chatcodec.conversion.outputs import Tally
 from chatcodec.errors import LossError, LossWarning, RecoveryWarning, printable, warn_caller
 from chatcodec.framing.damage import warn
@@ -42,7 +42,7 @@ class Report:
         for key, count in tally.keys_left_out.items():
             if key in total.keys_left_out or len(total.keys_left_out) < _MOST_KEYS_LISTED:
                 total.keys_left_out[key] += count
-        with naming(name):
+        with errors_from(name):
             for error in tally.skipped:
                 warn(error, "skipped an invalid conversation")
             for loss in tally.losses:

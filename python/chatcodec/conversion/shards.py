@@ -10,7 +10,7 @@ from chatcodec.conversion.inputs import (
     Item,
     ReadOptions,
     Rows,
-    naming,
+    errors_from,
     read_item,
 )
 from chatcodec.conversion.outputs import Encoder, Tally, WriteOptions
@@ -43,7 +43,7 @@ def shards_of(
     for item in source.items():
         if isinstance(item, Document) and _may_warn(source, item):
             # A warning in another process would reach nobody, so this one reads it.
-            with naming(source.name):
+            with errors_from(source.name):
                 item = Document(dumps(read_item(item, 0, reading).messages), False)
             reading = ReadOptions(STORED)
         items.append(item)
@@ -66,7 +66,7 @@ def size_of(item: Item) -> int:
 def convert_shard(shard: Shard) -> tuple[Tally, bytes]:
     tally = Tally()
     encoder = Encoder(shard.writing, tally)
-    with naming(shard.name):
+    with errors_from(shard.name):
         for offset, item in enumerate(shard.items):
             index, earlier_losses = shard.first_index + offset, len(tally.losses)
             try:
@@ -82,13 +82,13 @@ def convert_shard(shard: Shard) -> tuple[Tally, bytes]:
             try:
                 encoder.add(shard.first_number + offset, conversation)
             except EncodeError as error:
-                raise _placed(error, item, index) from None
+                raise _locate(error, item, index) from None
             if isinstance(item, Rows) and isinstance(item.rows[0].conversation, str):
                 tally.losses.append(
                     LossError("the output has no place for a conversation's name", "$")
                 )
             for loss in tally.losses[earlier_losses:]:
-                _placed(loss, item, index)
+                _locate(loss, item, index)
     return tally, encoder.payload()
 
 
@@ -97,7 +97,7 @@ def _may_warn(source: Input, document: Document) -> bool:
     return source.options.recover or may_be_torn
 
 
-def _placed(error: EncodeError, item: Item, index: int) -> EncodeError:
+def _locate(error: EncodeError, item: Item, index: int) -> EncodeError:
     if isinstance(item, Piece):
         error.line = item.line
     return error if isinstance(item, Document) else error._under(f"$[{index}]")

@@ -123,19 +123,19 @@ def _lines_for(
         chosen = STORED if format == "auto" else format
         data = dump_lines(history, chosen, on_loss=on_loss, file_root=file_root)
     else:
-        data = _lines_that_go_on(history, format, on_loss, file_root, contents)
+        data = _continuation_lines(history, format, on_loss, file_root, contents)
     return b"\n" + data if contents.needs_new_line and data else data
 
 
-def _lines_that_go_on(
+def _continuation_lines(
     history: MessageList,
     format: str,
     on_loss: OnLoss,
     file_root: StrPath | None,
     contents: Contents,
 ) -> bytes:
-    telling = cache(contents.telling_lines)
-    chosen = _format_of(telling()) if format == "auto" else format
+    decisive = cache(contents.decisive_lines)
+    chosen = _format_of(decisive()) if format == "auto" else format
     losses: list[LossError] = []
     if chosen == STORED:
         data = dump_lines(history, on_loss=losses.append)
@@ -146,12 +146,12 @@ def _lines_that_go_on(
         try:
             data = continuation.lines_for(history)
         except DecodeError:
-            if _format_of(telling()) != chosen:
-                raise _mismatch(chosen, telling()) from None
+            if _format_of(decisive()) != chosen:
+                raise _mismatch(chosen, decisive()) from None
             raise
         losses += continuation.losses
-    if format != "auto" and not _may_follow(contents, telling, lines_in(data), chosen):
-        raise _mismatch(chosen, telling())
+    if format != "auto" and not _may_follow(contents, decisive, lines_in(data), chosen):
+        raise _mismatch(chosen, decisive())
     report_losses(losses, on_loss)
     return data
 
@@ -167,10 +167,10 @@ def _mismatch(format: str, lines: Sequence[Piece]) -> FormatError:
 
 
 def _may_follow(
-    contents: Contents, telling: Callable[[], Sequence[Piece]], new: list[Piece], format: str
+    contents: Contents, decisive: Callable[[], Sequence[Piece]], new: list[Piece], format: str
 ) -> bool:
     if format == STORED:
-        return _format_of(telling()) == STORED
+        return _format_of(decisive()) == STORED
     if contents.is_ours:
         # A format can spell some messages just as ours does.
         return all(could_have_written(format, batch) for batch, _ in batched(contents.forward()))
@@ -179,7 +179,7 @@ def _may_follow(
         with suppress(DecodeError):
             if _format_of([*contents.sample, *new]) == _format_of(contents.sample):
                 return True
-    return _fits(telling(), new, format) or could_have_written(format, telling())
+    return _fits(decisive(), new, format) or could_have_written(format, decisive())
 
 
 def _fits(old: Sequence[Piece], new: list[Piece], format: str) -> bool:

@@ -31,10 +31,10 @@ _FIRST_LINES = 16
 # Some servers number each reply's calls afresh, which the last turn with calls gives away.
 _LINES_SEARCHED = 256
 # An id that was taken or illegal is written as its beginning and a digest.
-_RESPELLED = re.compile(r"(.+)_[0-9a-f]{9}", re.DOTALL)
+_RENAMED_ID = re.compile(r"(.+)_[0-9a-f]{9}", re.DOTALL)
 # What providers' and frameworks' writers give a call that has no id.
 _DIGEST = re.compile("[0-9a-f]{9}")
-_MADE_UP = re.compile(rf"{_DIGEST.pattern}|call_\d+_\d+")
+_GENERATED_ID = re.compile(rf"{_DIGEST.pattern}|call_\d+_\d+")
 _SHORTEST_CUT_ID = 30
 _INDEX = re.compile(r"\$\[(\d+)\]")
 
@@ -52,25 +52,25 @@ class Continuation:
         self._count = 0
 
     def lines_for(self, messages: Sequence[Message]) -> bytes:
-        if not self._add(messages, in_one_go=True):
+        if not self._add(messages, all_at_once=True):
             # The writer would merge or move some, into lines that are written already.
             for _, run in groupby(messages, lambda message: message.role):
-                self._add(list(run), in_one_go=False)
+                self._add(list(run), all_at_once=False)
         return b"".join(line.data + b"\n" for line in self._added)
 
-    def _add(self, messages: Sequence[Message], in_one_go: bool) -> bool:
+    def _add(self, messages: Sequence[Message], all_at_once: bool) -> bool:
         earlier = self._context_of(messages)
         messages = self._with_written_ids(messages, earlier)
         contexts: list[Sequence[Message]] = [earlier]
-        if not in_one_go:
-            contexts += [*_contexts_apart(earlier, messages), []]
-        counted = self._calls_counted(earlier)
-        for context in ([*counted, *context] for context in contexts):
+        if not all_at_once:
+            contexts += [*_separating_contexts(earlier, messages), []]
+        padding = self._id_counter_padding(earlier)
+        for context in ([*padding, *context] for context in contexts):
             losses: list[LossError] = []
             before, data = self._write(context, []), self._write([*context, *messages], losses)
             if data.startswith(before):
                 self._added += lines_in(data[len(before) :])
-                self._keep(losses, len(context))
+                self._add_losses(losses, len(context))
                 self._check_order(messages, earlier)
                 self._count += len(messages)
                 return True
@@ -81,10 +81,10 @@ class Continuation:
         if not any(m.is_tool_call or m.is_tool_return or m.is_instructions for m in messages):
             return MessageList()
         calls = [call for message in messages for call in message.tool_calls]
-        is_all_needed = self._needs_new_ids(calls)
+        needs_whole_file = self._needs_new_ids(calls)
         lines, taken = chain(reversed(self._added), self._backward()), list[Piece]()
         while True:
-            wanted = None if is_all_needed else max(len(taken), _FIRST_LINES)
+            wanted = None if needs_whole_file else max(len(taken), _FIRST_LINES)
             taken += (more := list(islice(lines, wanted)))
             is_all = wanted is None or len(more) < wanted
             try:
@@ -95,9 +95,11 @@ class Continuation:
                 continue
             if is_all:
                 return earlier
-            is_all_needed = self._is_an_id_taken(calls, earlier)
+            needs_whole_file = self._is_an_id_taken(calls, earlier)
             has_seen_ids = len(taken) >= _LINES_SEARCHED or any(m.is_tool_call for m in earlier)
-            is_in_doubt = is_all_needed or (calls and not has_seen_ids and not self._ids.may_recur)
+            is_in_doubt = needs_whole_file or (
+                calls and not has_seen_ids and not self._ids.may_recur
+            )
             if not is_in_doubt and self._is_enough(earlier, messages):
                 return earlier
 
@@ -105,8 +107,8 @@ class Continuation:
         """An id that the writer makes up must differ from every other in the file."""
         given = [call.id for call in calls if call.id]
         is_one_missing = self._ids.is_required and len(given) < len(calls)
-        kept = {id for id in given if legal_id(id, self._ids.limits) == id}
-        return self._ids.is_written and (is_one_missing or len(kept) < len(given))
+        legal = {id for id in given if legal_id(id, self._ids.limits) == id}
+        return self._ids.is_written and (is_one_missing or len(legal) < len(given))
 
     def _is_an_id_taken(self, calls: Sequence[ToolCall], earlier: MessageList) -> bool:
         """Then its replacement must differ from every other in the file."""
@@ -117,7 +119,7 @@ class Continuation:
                 return not self._ids.may_recur
         return False
 
-    def _calls_counted(self, earlier: MessageList) -> list[Message]:
+    def _id_counter_padding(self, earlier: MessageList) -> list[Message]:
         """A turn that takes the writer's count of calls without ids to where the file has it."""
         count = sum(bool(_DIGEST.fullmatch(c.id or "")) for m in earlier for c in m.tool_calls)
         if not count or not self._ids.may_recur:
@@ -150,14 +152,14 @@ class Continuation:
     ) -> Sequence[Message]:
         """The messages, with each result naming its call by the id that the file has for it."""
         waiting = [call.id for call in _unanswered(earlier) if call.id]
-        if not any(_stem(written) or _MADE_UP.fullmatch(written) for written in waiting):
+        if not any(_stem(written) or _GENERATED_ID.fullmatch(written) for written in waiting):
             return messages
         own: set[str | None] = set()
         renamed = []
         for message in messages:
             own.update(call.id for call in message.tool_calls)
             parts = [
-                self._answering(part, waiting)
+                self._with_written_id(part, waiting)
                 if isinstance(part, ToolResult) and part.id not in own
                 else part
                 for part in message.parts
@@ -165,13 +167,13 @@ class Continuation:
             renamed.append(message.replace(parts=parts))
         return renamed
 
-    def _answering(self, result: ToolResult, waiting: list[str]) -> ToolResult:
+    def _with_written_id(self, result: ToolResult, waiting: list[str]) -> ToolResult:
         if not result.id:
             return result
         legal = legal_id(result.id, self._ids.limits)
         found = [written for written in waiting if written in (result.id, legal)]
-        found = found or [written for written in waiting if _stands_for(written, result.id)]
-        found = found or list(filter(_MADE_UP.fullmatch, waiting))
+        found = found or [written for written in waiting if _is_renaming_of(written, result.id)]
+        found = found or list(filter(_GENERATED_ID.fullmatch, waiting))
         if not found:
             return result
         waiting.remove(found[0])
@@ -189,7 +191,7 @@ class Continuation:
             list(messages), self._format, on_loss=losses.append, file_root=self._file_root
         )
 
-    def _keep(self, losses: list[LossError], context_size: int) -> None:
+    def _add_losses(self, losses: list[LossError], context_size: int) -> None:
         """The new messages' losses, at their places in the caller's list."""
         for loss in losses:
             if match := _INDEX.match(loss.path or ""):
@@ -199,7 +201,9 @@ class Continuation:
             self.losses.append(loss)
 
 
-def _contexts_apart(earlier: MessageList, messages: Sequence[Message]) -> Iterator[list[Message]]:
+def _separating_contexts(
+    earlier: MessageList, messages: Sequence[Message]
+) -> Iterator[list[Message]]:
     """Contexts whose last line the messages cannot join."""
     if messages[0].is_tool:
         yield [AssistantMessage(_unanswered(earlier))]
@@ -221,11 +225,11 @@ def _unanswered(messages: MessageList) -> list[ToolCall]:
 
 
 def _stem(written: str) -> str | None:
-    match = _RESPELLED.fullmatch(written)
+    match = _RENAMED_ID.fullmatch(written)
     return match and match[1]
 
 
-def _stands_for(written: str, given: str) -> bool:
+def _is_renaming_of(written: str, given: str) -> bool:
     """An illegal character is written as `_`, and a long id is cut."""
     stem = _stem(written) or ""
     is_as_long = len(stem) == len(given) or _SHORTEST_CUT_ID <= len(stem) < len(given)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chatcodec.errors import LimitError
 from chatcodec.files.sources import Source
 from chatcodec.framing import MAX_PIECE_BYTES, Piece, Scanner, layout_of
-from chatcodec.framing.damage import stay_silent
+from chatcodec.framing.damage import ignore_damage
 from chatcodec.framing.encodings import BOM
 from chatcodec.framing.strict import StrictWalk
 
@@ -23,7 +23,7 @@ def blocks_forward(source: Source, size: int) -> Iterator[bytes]:
 
 
 def lines_forward(source: Source, size: int) -> Iterator[Piece]:
-    return StrictWalk(Scanner(blocks_forward(source, size)), stay_silent).lines(True)
+    return StrictWalk(Scanner(blocks_forward(source, size)), ignore_damage).lines(True)
 
 
 def first_lines(head: bytes, end: int) -> list[Piece]:

@@ -11,7 +11,13 @@ from chatcodec.codec.logs import transcript_format
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.files.compression import MAGIC_BYTES, compression_of
 from chatcodec.files.ends import SAMPLE_BYTES, first_lines, lines_backward, lines_forward
-from chatcodec.files.line_formats import LINES, are_ours, has_rival, reads_as_stored, telling_batch
+from chatcodec.files.line_formats import (
+    LINES,
+    are_ours,
+    decisive_batch,
+    is_ambiguous,
+    reads_as_stored,
+)
 from chatcodec.files.names import Compression
 from chatcodec.files.sources import Source
 from chatcodec.formats.table import writer_named
@@ -36,17 +42,17 @@ class Contents(NamedTuple):
     forward: Callable[[], Iterator[Piece]] = ().__iter__
     backward: Callable[[], Iterator[Piece]] = ().__iter__
 
-    def telling_lines(self) -> Sequence[Piece]:
+    def decisive_lines(self) -> Sequence[Piece]:
         """Lines that show the format. Where the ends prove nothing, that takes a search."""
         if self.is_ours or self.compression:
             return self.sample
         if not reads_as_stored(self.sample):
             # After an error, the pass from the start settles it or names the line.
             with suppress(DecodeError):
-                if not has_rival(read_pieces(LINES, self.sample, "auto"), self.sample):
+                if not is_ambiguous(read_pieces(LINES, self.sample, "auto"), self.sample):
                     return self.sample
         with _advising():
-            return telling_batch(self.forward())
+            return decisive_batch(self.forward())
 
 
 def inspect(source: Source, size: int) -> Contents:
@@ -107,7 +113,7 @@ def _inspect_compressed(source: Source) -> Contents:
         return StrictWalk(Scanner(watched()), refuse_torn).lines(True)
 
     _refuse_other_layouts(Scanner(source.decompressed_chunks()).look(SAMPLE_BYTES))
-    sample = telling_batch(lines := forward())
+    sample = decisive_batch(lines := forward())
     deque(lines, maxlen=0)
     held = cache(lambda: list(forward()))
     return Contents(

@@ -9,7 +9,7 @@ from chatcodec.errors import DecodeError
 from chatcodec.files.names import File
 from chatcodec.files.sources import CHUNK_BYTES, Source, joined, open_source
 from chatcodec.formats.table import check_format
-from chatcodec.framing.damage import advised
+from chatcodec.framing.damage import with_advice
 from chatcodec.framing.encodings import peek
 from chatcodec.framing.layout import HEAD_BYTES
 from chatcodec.history import MessageList
@@ -60,7 +60,7 @@ def iter_conversations(
             else:
                 yield from read_conversations(chunks, source.named_lines, format, key, recover)
         except DecodeError as error:
-            raise (error if recover else advised(error)) from None
+            raise (error if recover else with_advice(error)) from None
 
 
 def messages_of(source: Source, format: str, key: str | None, recover: bool) -> Iterator[Message]:
@@ -72,7 +72,7 @@ def messages_of(source: Source, format: str, key: str | None, recover: bool) -> 
             frame, pieces = source.split(found, key, run_reader(format, key))
             yield from read_in_windows(frame, pieces, format, key, recover)
     except DecodeError as error:
-        raise (error if recover else advised(error)) from None
+        raise (error if recover else with_advice(error)) from None
 
 
 def _transcript_or_chunks(

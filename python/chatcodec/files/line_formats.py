@@ -35,7 +35,7 @@ def are_ours(lines: Sequence[Piece]) -> bool:
     return bool(messages and messages[-1].to_json() == lines[-1].data.strip())
 
 
-def has_rival(reading: Reading, lines: Sequence[Piece]) -> bool:
+def is_ambiguous(reading: Reading, lines: Sequence[Piece]) -> bool:
     """Whether detection named a default, though only another format writes such lines."""
     if reading.format not in DEFAULTS:
         return False
@@ -45,13 +45,13 @@ def has_rival(reading: Reading, lines: Sequence[Piece]) -> bool:
     return any(_are_plain_lines(signature, format) for format in DECLARATIONS)
 
 
-def telling_batch(lines: Iterable[Piece]) -> Sequence[Piece]:
+def decisive_batch(lines: Iterable[Piece]) -> Sequence[Piece]:
     """The first batch that shows a format other than the stored one, or else the last."""
     index = 0
     for batch, _ in batched(lines):
         if not reads_as_stored(batch):
             reading = read_pieces(LINES, batch, "auto", first_index=index)
-            if not has_rival(reading, batch):
+            if not is_ambiguous(reading, batch):
                 break
         index += len(batch)
     return batch

@@ -33,7 +33,7 @@ def locked(descriptor: int, *, shared: bool = False) -> Iterator[None]:
             fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
-def settled_size(descriptor: int) -> int:
+def locked_size(descriptor: int) -> int:
     """The file's size at a moment when no append is under way."""
     try:
         with locked(descriptor, shared=True):

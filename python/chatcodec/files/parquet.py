@@ -24,7 +24,7 @@ from chatcodec.files.tables import (
     stored_rows,
     values_of,
 )
-from chatcodec.framing.damage import advised, warn
+from chatcodec.framing.damage import warn, with_advice
 from chatcodec.history import MessageList
 
 # One history and a data set of one have the same rows, but do not convert back alike.
@@ -165,7 +165,7 @@ class DataSetTable:
             except DecodeError as error:
                 error.path = f"$[{number}]"
                 if not recover:
-                    raise advised(error) from error.__cause__
+                    raise with_advice(error) from error.__cause__
                 warn(error, f"skipped {end - number} rows")
             start = end
 

@@ -11,7 +11,7 @@ from typing import IO, cast
 from chatcodec.codec.loads import too_large
 from chatcodec.errors import DecodeError
 from chatcodec.files.compression import MAGIC_BYTES, compression_of, decompressed
-from chatcodec.files.locking import settled_size
+from chatcodec.files.locking import locked_size
 from chatcodec.files.names import File, is_path, names_lines
 from chatcodec.framing import Frame, Piece, split
 from chatcodec.framing.damage import up_to_damage, warn
@@ -174,12 +174,12 @@ def _limited(chunks: Iterable[bytes], max_bytes: int | None) -> Iterator[bytes]:
 def _size_of(stream: IO[bytes]) -> int | None:
     if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
         return None
-    size = settled_size(stream.fileno())
+    size = locked_size(stream.fileno())
     if size or not stream.read(1):
         return size
     # Either a first append came just now, or this file system does not tell sizes.
     stream.seek(0)
-    return settled_size(stream.fileno()) or None
+    return locked_size(stream.fileno()) or None
 
 
 def is_seekable(stream: IO[bytes]) -> bool:

@@ -17,7 +17,7 @@ from chatcodec.files.ends import (
     starts_as_lines,
 )
 from chatcodec.files.iterating import messages_of
-from chatcodec.files.line_formats import DEFAULTS, LINES, has_rival, telling_batch
+from chatcodec.files.line_formats import DEFAULTS, LINES, decisive_batch, is_ambiguous
 from chatcodec.files.names import File
 from chatcodec.files.sources import Source, open_source
 from chatcodec.formats.table import check_format
@@ -74,8 +74,8 @@ def _last_messages(
     taken = list(islice(lines, n))
     if all(line.data.startswith(b'{"id":"') for line in taken):
         reading = read_pieces(LINES, taken[::-1], format)
-        spelled = (message.to_json() for message in reversed(reading.messages))
-        if reading.format == STORED and list(spelled) == [line.data.strip() for line in taken]:
+        serialized = (message.to_json() for message in reversed(reading.messages))
+        if reading.format == STORED and list(serialized) == [line.data.strip() for line in taken]:
             return reading.messages
     while True:
         wanted = max(len(taken), _CONTEXT_LINES)
@@ -98,7 +98,7 @@ def _format_of(source: Source, size: int, last_lines: list[Piece]) -> str:
     head = source.read_at(0, min(size, SAMPLE_BYTES))
     lines = [*first_lines(head, last_lines[0].offset), *last_lines]
     reading = read_pieces(LINES, lines, "auto")
-    if has_rival(reading, lines):
-        lines = [*telling_batch(lines_forward(source, size)), *last_lines]
+    if is_ambiguous(reading, lines):
+        lines = [*decisive_batch(lines_forward(source, size)), *last_lines]
         reading = read_pieces(LINES, lines, "auto")
     return reading.format

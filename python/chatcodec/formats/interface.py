@@ -26,7 +26,7 @@ class Conversation:
     # A log's reader gives a `MessageList` instead.
     messages: list[Any]
     # The keys beside the messages, which become the list's `metadata[format]`.
-    beside: Json = field(default_factory=dict)
+    parameters: Json = field(default_factory=dict)
     # The rest of the list's metadata, for a format that has a place for it.
     metadata: Json = field(default_factory=dict)
     # Whether this is a model's reply, whose message keeps the parsed object as `response`.
@@ -52,11 +52,11 @@ class Format:
         """What `render` returns. Whatever is left out is reported to `output.lose`."""
         raise NotImplementedError
 
-    def document(self, written: Any, beside: Json, output: Output) -> Any:
+    def document(self, written: Any, parameters: Json, output: Output) -> Any:
         """What `dumps` writes: the result of `write`, with the keys that stood beside it."""
         if isinstance(written, dict):
-            return beside | written
-        if beside:
+            return parameters | written
+        if parameters:
             output.lose("the keys beside the messages", "$.metadata")
         return written
 
@@ -68,7 +68,7 @@ class Format:
         system = [{"role": "system", "content": prompt}] if prompt else []
         return [*system, *written[self.declaration.items.key]]
 
-    def read_tools(self, beside: Json) -> list[Tool | None]:
+    def read_tools(self, parameters: Json) -> list[Tool | None]:
         """The tools defined beside the messages, with `None` for each that is built in."""
         return []
 

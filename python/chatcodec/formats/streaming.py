@@ -40,7 +40,7 @@ class Stream:
         """Whether the server ignored the wish for a stream, and this is no event."""
         return False
 
-    def feed_usual(self, value: Any) -> Delta | None:
+    def feed_fast(self, value: Any) -> Delta | None:
         """Take an event if it is of the kind that nearly all are, with less work than `feed`."""
         return None
 
@@ -58,35 +58,35 @@ class Block:
 
     is_closed = False
 
-    def whole(self, is_whole: bool) -> Json | None:
+    def assemble(self, is_whole: bool) -> Json | None:
         """The block as a reply has it, or `None` if nothing of it can be kept."""
         raise NotImplementedError
 
 
-def whole_blocks(blocks: Sequence[Block], is_cut: bool, has_stray_input: bool) -> list[Json]:
+def assemble_blocks(blocks: Sequence[Block], is_cut: bool, has_stray_input: bool) -> list[Json]:
     """`is_cut`: the reply stopped early, so its last block is unfinished even if it was closed.
 
     `has_stray_input`: some arguments belonged to no call, so one without any may lack its own.
     """
-    wholes = (
-        block.whole(
+    assembled = (
+        block.assemble(
             block.is_closed and not has_stray_input and not (is_cut and block is blocks[-1])
         )
         for block in blocks
     )
-    return [block for block in wholes if block is not None]
+    return [block for block in assembled if block is not None]
 
 
 def provider_error(format: str, details: Any, name: str | None = None) -> StreamError:
     fields = details if isinstance(details, dict) else {"message": details}
-    said = [name, *(fields.get(key) for key in ("type", "status", "code", "message"))]
-    summary = ": ".join(str(item) for item in said if item not in (None, "", "error"))
+    facts = [name, *(fields.get(key) for key in ("type", "status", "code", "message"))]
+    summary = ": ".join(str(item) for item in facts if item not in (None, "", "error"))
     error = StreamError(f"{format} reported an error ({summary or 'no details'})", "$")
     error.details = details
     return error
 
 
-def prose(kind: Literal["text", "thinking"], text: str | None) -> list[Delta]:
+def text_deltas(kind: Literal["text", "thinking"], text: str | None) -> list[Delta]:
     return [Delta(kind, text)] if text else []
 
 

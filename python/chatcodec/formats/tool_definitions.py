@@ -23,9 +23,9 @@ def translate_tool_definitions(
     target, own = format_named(target_format), metadata.get(target_format)
     own = own if isinstance(own, dict) else {}
     found = (
-        owner_of_keys(name).read_tools(beside)
-        for name, beside in metadata.items()
-        if name in FORMATS and name != target_format and isinstance(beside, dict)
+        format_of_metadata(name).read_tools(parameters)
+        for name, parameters in metadata.items()
+        if name in FORMATS and name != target_format and isinstance(parameters, dict)
     )
     defined = [] if target.read_tools(own) else next(filter(None, found), [])
     tools = [tool for tool in defined if tool is not None]
@@ -35,7 +35,7 @@ def translate_tool_definitions(
     return {**metadata, target_format: own | keys} if keys else dict(metadata)
 
 
-def owner_of_keys(name: str) -> Format:
+def format_of_metadata(name: str) -> Format:
     """An envelope with no mark of any format keeps its keys under the stored one's name."""
     return format_named(DEFAULT_FORMAT if name == STORED else name)
 

@@ -59,7 +59,7 @@ def refuse_other_kinds(head: bytes) -> None:
         raise _not_json("a key without quotes, as in JavaScript", "put keys in double quotes")
 
 
-def advised(error: DecodeError) -> DecodeError:
+def with_advice(error: DecodeError) -> DecodeError:
     """The error, saying what to do about it if it is damage."""
     is_in_an_item = "[" in (error.path or "")
     if error._advice or isinstance(error, LimitError):
@@ -82,7 +82,7 @@ def up_to_damage(chunks: Iterable[bytes], report: Report | None) -> Iterator[byt
         yield from chunks
     except DecodeError as error:
         if type(error) is not DecodeError or report is None:
-            raise advised(error) from None
+            raise with_advice(error) from None
         report(error, "kept what came before")
 
 
@@ -148,7 +148,7 @@ class DamageLog:
         warn(cause, action)
 
 
-def stay_silent(cause: DecodeError, action: str) -> None:
+def ignore_damage(cause: DecodeError, action: str) -> None:
     """The report for a second pass over what was reported already."""
 
 

@@ -29,7 +29,7 @@ _COLUMN_OF_MESSAGES = re.compile(
 )
 
 
-class Holding(Enum):
+class FileKind(Enum):
     MESSAGES = "its lines are the messages of one conversation"
     ONE = "it is one conversation, unless more lines follow than were seen"
     LINES = "each line is a conversation"
@@ -37,42 +37,42 @@ class Holding(Enum):
 
     @property
     def is_data_set(self) -> bool:
-        return self in (Holding.LINES, Holding.ITEMS)
+        return self in (FileKind.LINES, FileKind.ITEMS)
 
 
-def holding_of(head: bytes, named_lines: bool, key: str | None) -> Holding:
+def file_kind(head: bytes, named_lines: bool, key: str | None) -> FileKind:
     head = head.removeprefix(BOM).strip()
     if not head:
-        return Holding.LINES if named_lines else Holding.ONE
+        return FileKind.LINES if named_lines else FileKind.ONE
     starts = [match.start() for match in islice(_OPENS_A_LINE.finditer(head), _MOST_TRIED)]
     is_closed = head.partition(b"\n")[0].rstrip().endswith((b"]", b"}"))
     is_one_of_many = is_closed + named_lines + (len(starts) > 1) >= 2
     later = starts[1:] if is_one_of_many else []
     if later and all(_is_only_a_message(head, start, key) for start in later):
         # Messages behind a header, or appended to a whole document: one history, if damaged.
-        return Holding.MESSAGES
+        return FileKind.MESSAGES
     for start in starts:
         if head[start : start + 1] == b"[":
             if next(_are_items_rows(head, start + 1, key), False):
-                return Holding.ITEMS
-            return Holding.LINES if is_one_of_many else Holding.ONE
+                return FileKind.ITEMS
+            return FileKind.LINES if is_one_of_many else FileKind.ONE
         members = first_bytes(head, start)
         if _is_row(head, start, members, key):
             is_bundle = not BUNDLE_KEYS.keys().isdisjoint(members)
             has_lines = is_one_of_many or is_bundle or layout_of(Scanner((head,))) == "lines"
-            return Holding.LINES if has_lines else Holding.ONE
+            return FileKind.LINES if has_lines else FileKind.ONE
         if is_message(members):
-            return Holding.MESSAGES
-    return Holding.ONE
+            return FileKind.MESSAGES
+    return FileKind.ONE
 
 
 def split_rows(
-    chunks: Iterable[bytes], holding: Holding, named_lines: bool, recover: bool, report: Report
+    chunks: Iterable[bytes], kind: FileKind, named_lines: bool, recover: bool, report: Report
 ) -> Iterator[Piece]:
     """The file's lines, or the items of its array."""
     walk = start_walk(Scanner(chunks, DEFAULT_MAX_BYTES), named_lines, recover, report)
     has_lost_its_opening = isinstance(walk, SalvageWalk) and not walk.find_start()
-    if has_lost_its_opening or (holding is Holding.ITEMS and walk.scanner.peek() == b"["):
+    if has_lost_its_opening or (kind is FileKind.ITEMS and walk.scanner.peek() == b"["):
         return items_to_the_end(walk)
     return walk.lines(named_lines)
 

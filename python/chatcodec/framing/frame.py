@@ -10,7 +10,7 @@ from chatcodec.framing.damage import DamageLog
 from chatcodec.framing.layout import Layout
 from chatcodec.framing.scanner import Piece
 
-_LIGHT_BYTES = 1024
+_TRIMMED_BYTES = 1024
 
 
 class Frame:
@@ -39,12 +39,12 @@ class Frame:
                 self._opening = b"{%b:[" % current_backend.encode_json(key)
                 self._closing = b"]}" if others == b"{}" else b"]," + others[1:]
 
-    def light(self) -> "Frame":
+    def trimmed(self) -> "Frame":
         """This frame with only a few small members, for trying many runs of pieces."""
-        if self.key is None or len(self._closing) <= _LIGHT_BYTES:
+        if self.key is None or len(self._closing) <= _TRIMMED_BYTES:
             return self
         members: dict[str, Any] = {self.key: []}
-        room = _LIGHT_BYTES
+        room = _TRIMMED_BYTES
         for name, value in self.members.items():
             if (size := len(current_backend.encode_json({name: value}))) <= room:
                 members[name], room = value, room - size
@@ -62,7 +62,7 @@ class Frame:
             return items
         return dict(self.members) if self.key is None else {**self.members, self.key: items}
 
-    def placed(self, error: DecodeError, pieces: Sequence[Piece], first_index: int) -> DecodeError:
+    def locate(self, error: DecodeError, pieces: Sequence[Piece], first_index: int) -> DecodeError:
         """Move an error that was met in that document to its place in the whole one."""
         match = re.match(re.escape(self.path) + r"\[(\d+)\]", error.path or "")
         if match is None or (index := int(match[1])) >= len(pieces):
@@ -72,4 +72,4 @@ class Frame:
             before = sum(len(piece.data) + 1 for piece in pieces[:index])
             error.offset = max(error.offset - len(self._opening) - before, 0)
         error.path = "$" + match.string[match.end() :]
-        return pieces[index].placed(error, f"{self.path}[{first_index + index}]")
+        return pieces[index].locate(error, f"{self.path}[{first_index + index}]")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from chatcodec.errors import DecodeError, Report
-from chatcodec.framing.damage import is_cut_off, stay_silent, syntax_error
+from chatcodec.framing.damage import ignore_damage, is_cut_off, syntax_error
 from chatcodec.framing.layout import first_bytes, is_conversation, is_message
 from chatcodec.framing.mending import mended
 from chatcodec.framing.scanner import (
@@ -264,7 +264,7 @@ class SalvageWalk:
             if ending is Ending.DEEP:
                 return 0 if ahead else end
             data = scanner.look(end - ahead, ahead)
-            if ending is not Ending.WHOLE or not mended(Piece(data, None, 0), stay_silent):
+            if ending is not Ending.WHOLE or not mended(Piece(data, None, 0), ignore_damage):
                 return 0 if ahead else 1
             members = first_bytes(data)
             if not (is_message(members) or is_conversation(members)):
@@ -306,7 +306,7 @@ class SalvageWalk:
         size = self._measure()[1]
         piece = Piece(scanner.look(size + 16), scanner.line, scanner.offset)
         error = syntax_error(piece.data)
-        return piece.placed(error) if error else scanner.error("expected a message")
+        return piece.locate(error) if error else scanner.error("expected a message")
 
     def _skip(self, size: int, cause: DecodeError) -> None:
         start = self.scanner.offset

@@ -55,7 +55,7 @@ class Piece(NamedTuple):
     line: int | None
     offset: int
 
-    def placed(self, error: DecodeError, path: str | None = None) -> DecodeError:
+    def locate(self, error: DecodeError, path: str | None = None) -> DecodeError:
         """Move an error that was met in these bytes alone to its place in the document."""
         inside = error.offset or 0
         error.offset = self.offset + inside
@@ -69,7 +69,7 @@ class Piece(NamedTuple):
         try:
             return current_backend.decode_json(self.data)
         except DecodeError as error:
-            raise self.placed(explained(error, self.data), path) from None
+            raise self.locate(explained(error, self.data), path) from None
 
 
 class Ending(Enum):

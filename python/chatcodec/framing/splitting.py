@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from chatcodec.errors import Report, format_path
-from chatcodec.framing.damage import DamageLog, refuse_other_kinds, stay_silent
+from chatcodec.framing.damage import DamageLog, ignore_damage, refuse_other_kinds
 from chatcodec.framing.frame import Frame
 from chatcodec.framing.layout import (
     CONVERSATION_KEYS,
@@ -64,7 +64,7 @@ def pieces_of(run: Run, frame: Frame) -> Iterator[Piece]:
     """The lines or items of a run, as they would have come one by one."""
     is_lines = frame.layout == "lines"
     walk = StrictWalk(
-        Scanner([b" %b\n" % run.data if is_lines else b"[%b]" % run.data]), stay_silent
+        Scanner([b" %b\n" % run.data if is_lines else b"[%b]" % run.data]), ignore_damage
     )
     for data, line, offset in walk.lines(True) if is_lines else walk.items("$"):
         yield Piece(data, run.line and line and run.line + line - 1, run.offset + offset - 1)
@@ -105,7 +105,7 @@ def _split_object(
             held = _first_few(items)
             may_be_long = name == key or (key is None and name not in _TOOL_LISTS)
             if may_be_long and sum(len(piece.data) for piece in held) > _MOST_HELD_BYTES:
-                long_lists[name] = _again(chain(held, items), type(walk), start, path, reopen)
+                long_lists[name] = _defer(chain(held, items), type(walk), start, path, reopen)
             else:
                 lists[name] = [*held, *items]
         elif piece := walk.value(path):
@@ -148,7 +148,7 @@ def _conversation_key(
     return max(of_messages, key=lambda name: len(lists[name]), default=None)
 
 
-def _again(
+def _defer(
     items: Iterator[Piece], walk_class: type[Walk], start: int, path: str, reopen: Reopen | None
 ) -> Iterator[Piece]:
     """Pass over the items now, and give them later."""
@@ -161,7 +161,7 @@ def _again(
     def reread() -> Iterator[Piece]:
         scanner = Scanner(reopen())
         scanner.skip_to(start)
-        yield from walk_class(scanner, stay_silent).items(path)
+        yield from walk_class(scanner, ignore_damage).items(path)
 
     return reread()
 

@@ -83,7 +83,7 @@ class StrictWalk:
         self.scanner.look(size + 4096)
         piece = self.scanner.take(size + 4096)
         error = syntax_error(piece.data) or DecodeError("expected more, found the end of the input")
-        raise piece.placed(error, path)
+        raise piece.locate(error, path)
 
     def end(self) -> Iterator[Piece]:
         """What comes after the document, which must be nothing."""

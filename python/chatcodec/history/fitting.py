@@ -12,10 +12,10 @@ from chatcodec.message import Message, ToolResult
 from chatcodec.message.values import checked_text, wrong_type
 
 # What a message is: a system message or instructions; a summary; the user's; the start of a reply.
-_STANDING, _SUMMARY, _QUESTION, _STEP = 1, 2, 4, 8
+_INSTRUCTIONS, _SUMMARY, _QUESTION, _STEP = 1, 2, 4, 8
 # Leaving out all that precedes it parts no call from its result.
 _CUT = 16
-_PINNED = _STANDING | _SUMMARY
+_PINNED = _INSTRUCTIONS | _SUMMARY
 
 
 def fit(
@@ -49,7 +49,7 @@ def outline(messages: Sequence[Message]) -> list[int]:
         if message.is_compaction:
             flags.append(_SUMMARY)
         elif role in SYSTEM_ROLES or (role == "user" and message.is_instructions):
-            flags.append(_STANDING)
+            flags.append(_INSTRUCTIONS)
         elif role == "user":
             flags.append(_QUESTION)
         else:
@@ -69,7 +69,7 @@ def _pin_the_summarys_pairs(flags: list[int]) -> None:
     if summaries:
         start = next(i for i in reversed(range(summaries[-1] + 1)) if flags[i] & _CUT)
         end = next((i for i in range(start + 1, len(flags)) if flags[i] & _CUT), len(flags))
-        flags[start:end] = [flag | _STANDING for flag in flags[start:end]]
+        flags[start:end] = [flag | _INSTRUCTIONS for flag in flags[start:end]]
 
 
 def _from_the_opening(flags: Sequence[int]) -> list[int] | None:
@@ -88,7 +88,7 @@ def _from_the_opening(flags: Sequence[int]) -> list[int] | None:
         start = questions[0] if questions else 0
     while start and not flags[start] & _CUT:
         start -= 1
-    earlier = [i for i in range(start) if flags[i] & _STANDING or i == open_question]
+    earlier = [i for i in range(start) if flags[i] & _INSTRUCTIONS or i == open_question]
     return None if len(earlier) == start else [*earlier, *range(start, len(flags))]
 
 

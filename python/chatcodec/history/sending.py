@@ -58,10 +58,10 @@ def repeated_instructions(messages: Sequence[Message]) -> set[int]:
             raise error._advise("read a provider's data with chatcodec.parse()") from None
         parts = message.parts
         texts = [part.text for part in parts if isinstance(part, Text)]
-        said = (message.role, *texts) if len(texts) == len(parts) else None
-        if said is not None and said == standing:
+        current = (message.role, *texts) if len(texts) == len(parts) else None
+        if current is not None and current == standing:
             repeats.add(index)
-        standing = said
+        standing = current
     return repeats
 
 
@@ -70,14 +70,14 @@ def _unrepeated(
 ) -> Iterator[int]:
     """The displayed answers that the replies of the same turn do not hold too."""
     texts = [_without_spaces(reply.text) for reply in replies]
-    whole, said, position = set(texts), "".join(texts), 0
+    whole, current, position = set(texts), "".join(texts), 0
     for index in displayed:
         text = _without_spaces(messages[index].text)
         # Streaming may cut an answer into several messages, or show only its start or its end.
-        continues = said.startswith(text, position)
+        continues = current.startswith(text, position)
         if continues:
             position += len(text)
-        repeats = continues or text in whole or said.endswith(text)
+        repeats = continues or text in whole or current.endswith(text)
         if not repeats or _has_more_than_text(messages[index]):
             yield index
 

@@ -41,7 +41,7 @@ def read_result(result: Any) -> tuple[list[_Json], _Json]:
         members["_meta"] = meta
     if value is not None and _repeats([part["text"] for part in parts if "text" in part], value):
         value = None
-    return parts, _kept({"value": value, "is_error": is_error}, members)
+    return parts, _with_extra({"value": value, "is_error": is_error}, members)
 
 
 def _read_block(block: Any, path: str) -> _Json:
@@ -50,21 +50,21 @@ def _read_block(block: Any, path: str) -> _Json:
     if "annotations" in members:
         members["annotations"] = _members(members["annotations"], f"{path}.annotations")
     if kind == "text":
-        return _kept(_text(members, path), members)
+        return _with_extra(_text(members, path), members)
     if kind in ("image", "audio"):
-        return _kept(_media(members, "data", path) | {"type": kind}, members)
+        return _with_extra(_media(members, "data", path) | {"type": kind}, members)
     if kind == "resource":
         path = f"{path}.resource"
         resource = members["resource"] = _members(members.get("resource"), path)
         if "blob" not in resource:
-            return _kept(_text(resource, path), members)
+            return _with_extra(_text(resource, path), members)
         filename = resource.get("uri", "").rpartition("/")[2] or None
-        return _kept(_media(resource, "blob", path) | {"filename": filename}, members)
+        return _with_extra(_media(resource, "blob", path) | {"filename": filename}, members)
     if kind == "resource_link":
         # Only its server can open it, so the model is told of it.
         link = {key: members.pop(key) for key in _SHOWN_OF_A_LINK if key in members}
         text = current_backend.encode_json({"type": kind} | link).decode()
-        return _kept({"type": "text", "text": text}, members)
+        return _with_extra({"type": "text", "text": text}, members)
     return {"type": "raw", "provider": _NAME, "data": {"type": kind} | members}
 
 
@@ -89,28 +89,28 @@ def _media(members: _Json, key: str, path: str) -> _Json:
 
 def _repeats(texts: list[str], value: object) -> bool:
     """Servers wrap what is no object in `{"result": ...}`, and give a list's items a text each."""
-    said = [value]
+    forms = [value]
     if isinstance(value, Mapping) and value.keys() == {"result"}:
         inner = value["result"]
         if (
             isinstance(inner, list)
             and len(inner) == len(texts) > 0
-            and all(map(_says, texts, inner))
+            and all(map(_is_json_of, texts, inner))
         ):
             return True
-        said.append(inner)
-    return any(_says(text, each) for text in texts for each in said)
+        forms.append(inner)
+    return any(_is_json_of(text, each) for text in texts for each in forms)
 
 
-def _says(text: str, value: object) -> bool:
+def _is_json_of(text: str, value: object) -> bool:
     if isinstance(value, str) and text == value:
         return True
     try:
-        spelled = current_backend.encode_json(current_backend.decode_json(text.encode()))
+        serialized = current_backend.encode_json(current_backend.decode_json(text.encode()))
         given = current_backend.encode_json(value)
     except (DecodeError, EncodeError, UnicodeError):
         return False
-    return current_backend.comparison_form(spelled) == current_backend.comparison_form(given)
+    return current_backend.comparison_form(serialized) == current_backend.comparison_form(given)
 
 
 def _members(value: Any, path: str) -> _Json:
@@ -134,5 +134,5 @@ def _take(members: _Json, key: str, kind: type, path: str, default: Any = None) 
     return value
 
 
-def _kept(fields: _Json, members: _Json) -> _Json:
+def _with_extra(fields: _Json, members: _Json) -> _Json:
     return fields | {"extensions": {_NAME: members}} if members else fields

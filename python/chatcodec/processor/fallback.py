@@ -10,7 +10,7 @@ from chatcodec.processor.events import Event
 from chatcodec.processor.invokers.base import BaseLMInvoker
 from chatcodec.processor.parsers import BaseOutputParser
 from chatcodec.processor.prompt import PromptBuilder
-from chatcodec.processor.request import LMRequestProcessor, hand_over
+from chatcodec.processor.request import LMRequestProcessor, deliver
 
 _log = logging.getLogger("chatcodec.processor")
 
@@ -54,7 +54,7 @@ class FallbackLMRequestProcessor(LMRequestProcessor):
         attempt = super().process
         for index, fallback in enumerate(self.fallback_lmrp):
             try:
-                return await attempt(*args, **_holding_back_the_question(kwargs))
+                return await attempt(*args, **_defer_question(kwargs))
             except (BaseInvokerError, TimeoutError) as error:
                 _log.warning("fallback %d takes over after %r", index, error)
                 if emitter is not None:
@@ -63,7 +63,7 @@ class FallbackLMRequestProcessor(LMRequestProcessor):
         return await attempt(*args, **kwargs)
 
 
-def _holding_back_the_question(kwargs: dict[str, Any]) -> dict[str, Any]:
+def _defer_question(kwargs: dict[str, Any]) -> dict[str, Any]:
     """An attempt that gets no reply hands over nothing, since the next one asks again."""
     on_message: Callable[[Message], object] | None = kwargs.get("on_message")
     held: list[Message] = []
@@ -71,7 +71,7 @@ def _holding_back_the_question(kwargs: dict[str, Any]) -> dict[str, Any]:
     async def hold(message: Message) -> None:
         held.append(message)
         if not message.is_user:
-            await hand_over(held, on_message)
+            await deliver(held, on_message)
             held.clear()
 
     return kwargs | {"on_message": hold} if callable(on_message) else kwargs

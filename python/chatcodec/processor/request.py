@@ -98,9 +98,9 @@ class LMRequestProcessor:
 
         async def add(messages: Sequence[Message]) -> None:
             exchange.extend(messages)
-            await hand_over(messages, on_message)
+            await deliver(messages, on_message)
 
-        await hand_over(asked, on_message)
+        await deliver(asked, on_message)
         while True:
             reply = await self._invoke(prompt + exchange, hyperparameters, event_emitter)
             replies.append(reply)
@@ -148,7 +148,7 @@ class LMRequestProcessor:
         return reply
 
 
-async def hand_over(
+async def deliver(
     messages: Iterable[Message], on_message: Callable[[Message], object] | None
 ) -> None:
     for message in messages:

@@ -154,9 +154,9 @@ def _resolved(parameter: Parameter, source: Any) -> Any:
     function = inspect.unwrap(source)
     module = sys.modules.get(getattr(function, "__module__", ""))
     names = getattr(function, "__globals__", None) or getattr(module, "__dict__", {})
-    holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
+    owner = SimpleNamespace(__annotations__={"hint": parameter.annotation})
     try:
-        return typing.get_type_hints(holder, names, include_extras=True)["hint"]
+        return typing.get_type_hints(owner, names, include_extras=True)["hint"]
     except NameError as error:
         raise TypeError(f"the type of parameter {parameter.name!r} is unknown: {error}") from error
 

@@ -79,7 +79,7 @@ def test_a_fixtures_damaged_extension_never_breaks_its_writer(format, data):
 
 @pytest.mark.parametrize("target", WRITTEN)
 @pytest.mark.parametrize("name", FIXTURES)
-def test_a_fixture_crosses_to_every_format(name, target):
+def test_a_fixture_translates_to_every_format(name, target):
     history = read(FIXTURES[name][1])
     again = cc.loads(cc.dumps(history, format=target, on_loss="ignore"))
     assert again.check() == []

@@ -49,7 +49,7 @@ def test_a_row_comes_back():
         ({"type": "video", "video": {"bytes": None, "path": "a.mp4"}}, "path"),
     ],
 )
-def test_the_spellings_of_media(part, source):
+def test_the_forms_of_media(part, source):
     [media] = exactly({"messages": [{"role": "user", "content": [part]}]}).last.parts
     assert getattr(media, source)
 

@@ -201,7 +201,7 @@ def test_fields_reach_their_neutral_places():
 
 
 @pytest.mark.parametrize("block", INLINE_IMAGES)
-def test_each_spelling_of_an_image_is_an_image(block):
+def test_each_form_of_an_image_is_an_image(block):
     [image] = cc.parse(HumanMessage([block]))[0].parts
     assert (type(image), image.data, image.mime_type) == (cc.Image, PNG, "image/png")
 

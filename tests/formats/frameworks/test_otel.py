@@ -173,7 +173,7 @@ def test_an_attribute_that_was_cut_short_is_an_error():
         ({"type": "text", "text": "Hi"}, cc.Text),
     ],
 )
-def test_the_spellings_of_a_part(part, kind):
+def test_the_forms_of_a_part(part, kind):
     history = exactly([{"role": "assistant", "parts": [part], "finish_reason": "end_turn"}])
     assert type(history.last.parts[0]) is kind
 

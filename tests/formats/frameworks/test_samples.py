@@ -169,7 +169,7 @@ def test_an_ollmchat_answer_saved_only_for_display_reaches_other_formats(shared)
     assert converted.last.extract_last_code() == "x = 1;"
 
 
-def test_spring_spellings_read_alike(shared):
+def test_spring_forms_read_alike(shared):
     jackson = load(shared, "spring-ai/jackson-messages-2.0.json")
     redis = load(shared, "spring-ai/redis-documents-2.0.jsonl")
     assert story(jackson) == story(redis)

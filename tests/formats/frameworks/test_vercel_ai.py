@@ -140,7 +140,7 @@ def test_steps_with_nothing_in_them_make_no_message():
         ),
     ],
 )
-def test_a_signature_crosses_both_ways(provider, extension, metadata):
+def test_a_signature_is_translated_both_ways(provider, extension, metadata):
     thinking = cc.Thinking("Hm.", extensions={provider: extension})
     history = [cc.UserMessage("Hi"), cc.AssistantMessage([thinking, "Hello."])]
     data = written(history, NAME)
@@ -149,7 +149,7 @@ def test_a_signature_crosses_both_ways(provider, extension, metadata):
     assert "c2ln" in json.dumps(written(read(data), provider))
 
 
-def test_a_signature_that_cannot_cross_is_reported():
+def test_a_signature_that_cannot_be_translated_is_reported():
     metadata = {"openrouter": {"reasoning_details": [{"signature": "c2ln"}]}}
     history = exactly(reply({"type": "reasoning", "text": "Hm.", "providerMetadata": metadata}))
     assert "signature" in losses(history, "loom")[1][0]

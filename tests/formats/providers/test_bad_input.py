@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import chatcodec as cc
 from tests.formats.providers.building import PNG, b64, rendered, through_storage
+from tests.formats.providers.normalize import HISTORY_KEYS, PROVIDERS
 from tests.formats.providers.rules import check_rules
-from tests.formats.providers.spellings import HISTORY_KEYS, PROVIDERS
 
 each_provider = pytest.mark.parametrize("format", PROVIDERS)
 

@@ -9,9 +9,9 @@ import chatcodec as cc
 from chatcodec.testing import histories
 from tests.formats.providers.building import rendered
 from tests.formats.providers.generating import TANGLED, live_histories
+from tests.formats.providers.normalize import PROVIDERS
 from tests.formats.providers.rules import check_gemini_signatures, check_rules
 from tests.formats.providers.sdk_types import check_types
-from tests.formats.providers.spellings import PROVIDERS
 
 
 def _check(history, format):

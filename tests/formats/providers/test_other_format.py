@@ -9,8 +9,8 @@ import chatcodec as cc
 from chatcodec import reference
 from chatcodec.codec.render import dump_lines
 from tests.formats.providers.building import MP4, PDF, PNG, WAV, b64, exchange, rendered
+from tests.formats.providers.normalize import PROVIDERS
 from tests.formats.providers.rules import check_rules
-from tests.formats.providers.spellings import PROVIDERS
 
 each_provider = pytest.mark.parametrize("format", PROVIDERS)
 OPENAI = {"openai-chat", "openai-responses"}

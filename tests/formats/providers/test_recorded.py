@@ -9,9 +9,9 @@ import chatcodec as cc
 from tests.codec.support import detect
 from tests.formats.providers.building import accumulate, reply_of, through_storage
 from tests.formats.providers.expected import expected_of
+from tests.formats.providers.normalize import HISTORY_KEYS, PROVIDERS, history_of
 from tests.formats.providers.rules import check_gemini_signatures, check_rules
 from tests.formats.providers.sdk_types import check_types
-from tests.formats.providers.spellings import HISTORY_KEYS, PROVIDERS, history_of
 
 each_provider = pytest.mark.parametrize("format", PROVIDERS)
 
@@ -171,7 +171,7 @@ def test_the_corpus_round_trips_and_leaves_no_trace(shared, name):
             assert not any(
                 b'"extensions":{"openai-chat"' in message.to_json() for message in history
             )
-            # A null member changes nothing, but rules out the short cut for common messages.
+            # A null member changes nothing, but rules out the fast path for common messages.
             given = json.loads(line)["messages"]
             the_long_way = cc.parse([item | {"audio": None} for item in given], "openai-chat")
             assert _spelled(history) == _spelled(cc.parse(given)) == _spelled(the_long_way)

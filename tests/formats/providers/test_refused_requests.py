@@ -7,7 +7,7 @@ import pytest
 
 import chatcodec as cc
 from tests.formats.providers.building import b64, render, rendered, values_of
-from tests.formats.providers.spellings import PROVIDERS
+from tests.formats.providers.normalize import PROVIDERS
 
 JPEG = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00" + bytes(16)
 LEGAL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
@@ -179,7 +179,7 @@ def test_every_provider_gets_an_images_true_type_also_inside_a_result(format, la
 @pytest.mark.parametrize(
     "format", ["openai-chat", "openai-responses", "anthropic", "gemini", "bedrock"]
 )
-def test_two_tools_never_share_a_respelled_name(format):
+def test_two_tools_never_share_a_renamed_name(format):
     request = render(failed_call("a b") + failed_call("a_b"), format)
     calls = [call.name for message in cc.parse(request, format) for call in message.tool_calls]
     assert len(set(calls)) == 2
@@ -187,7 +187,7 @@ def test_two_tools_never_share_a_respelled_name(format):
     assert all(map(LEGAL_NAME.fullmatch, values_of("name", request)))
 
 
-def test_a_respelled_name_is_respelled_in_the_definition_and_the_choice():
+def test_a_renamed_name_is_renamed_in_the_definition_and_the_choice():
     history = cc.MessageList(failed_call("math.add"))
     function = {"type": "function", "function": {"name": "math.add"}}
     history.metadata = {"openai-chat": {"tools": [function], "tool_choice": function}}

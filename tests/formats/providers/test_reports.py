@@ -7,8 +7,8 @@ import pytest
 
 import chatcodec as cc
 from tests.formats.providers.building import rendered, through_storage
+from tests.formats.providers.normalize import PROVIDERS, history_of
 from tests.formats.providers.rules import check_rules
-from tests.formats.providers.spellings import PROVIDERS, history_of
 
 
 @pytest.fixture

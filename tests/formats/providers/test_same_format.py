@@ -7,7 +7,7 @@ import pytest
 import chatcodec as cc
 from chatcodec.codec.render import dump_lines
 from tests.formats.providers.building import MP4, PDF, PNG, WAV, b64, through_storage
-from tests.formats.providers.spellings import PROVIDERS, history_of
+from tests.formats.providers.normalize import PROVIDERS, history_of
 
 NEW = {"novel": {"depth": [1, None]}}
 PNG_URL = f"data:image/png;base64,{b64(PNG)}"

@@ -16,7 +16,7 @@ from google import genai
 
 import chatcodec as cc
 from tests.formats.providers.building import PNG, exchange
-from tests.formats.providers.spellings import PROVIDERS, history_of
+from tests.formats.providers.normalize import PROVIDERS, history_of
 
 PAGE = Path(__file__).parents[3] / "docs" / "providers.md"
 SAID = {"role": "assistant", "content": "Seen."}

@@ -17,8 +17,8 @@ from openai.types.responses import Response, ResponseStreamEvent
 import chatcodec as cc
 from chatcodec.formats.providers.bedrock import for_boto3
 from tests.formats.providers.building import PNG, accumulate, exchange, reply_of
+from tests.formats.providers.normalize import PROVIDERS
 from tests.formats.providers.sdk_types import converse_operation
-from tests.formats.providers.spellings import PROVIDERS
 
 
 def _gemini(value):

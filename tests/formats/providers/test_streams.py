@@ -7,7 +7,7 @@ import pytest
 import chatcodec as cc
 from chatcodec.formats.streaming import Delta, StreamError
 from tests.formats.providers.building import WAV, accumulate, b64
-from tests.formats.providers.spellings import PROVIDERS
+from tests.formats.providers.normalize import PROVIDERS
 
 
 def chat(finish_reason=None, **delta):

@@ -7,7 +7,7 @@ from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError
 from chatcodec.history import MessageList
 
 
-def built(stored: list[Any]) -> MessageList:
+def build_messages(stored: list[Any]) -> MessageList:
     """The messages that a reader found, checked as a file's would be."""
     if isinstance(stored, MessageList):
         return stored

@@ -112,7 +112,7 @@ def text_of_document(part: Json) -> str | None:
         return None
 
 
-def refusal_of_image(image: Json) -> str | None:
+def unsupported_image(image: Json) -> str | None:
     """For providers that take only the web's four types. A link is judged only if it has a type."""
     is_known = "data" in image or "mime_type" in image
     fits = not is_known or essence_of(image) in WEB_IMAGES

@@ -136,11 +136,13 @@ def item_path(path: Path | None, index: int) -> Path:
 
 def message_nodes(value: object, key: str) -> tuple[list[Node], dict[str, Any]]:
     """The messages that `split_envelope` finds, and the keys beside them."""
-    items, path, beside = split_envelope(value, key)
-    return [Node(item, item_path(path, at), "a message") for at, item in enumerate(items)], beside
+    items, path, parameters = split_envelope(value, key)
+    return [
+        Node(item, item_path(path, at), "a message") for at, item in enumerate(items)
+    ], parameters
 
 
-def noted(members: dict[str, Any], key: str, kind: type[_T]) -> _T:
+def get_as(members: dict[str, Any], key: str, kind: type[_T]) -> _T:
     """A member of an extension, which anyone may have written. Empty if it is of another type."""
     value = members.get(key)
     return value if type(value) is kind else kind()

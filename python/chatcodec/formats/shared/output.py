@@ -21,7 +21,7 @@ class Output:
         # False for lines, which may continue a file, and so get no opening turn.
         self.is_whole = is_whole
         # The keys beside the messages, whose tools and cache marks a provider's plan must heed.
-        self.beside: dict[str, Any] = {}
+        self.parameters: dict[str, Any] = {}
         # Whether to mark the ends of the tools, the system prompt and the history for the cache.
         self.adds_cache_marks = False
         # In the order in which they were met.

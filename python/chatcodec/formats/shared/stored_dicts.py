@@ -17,7 +17,7 @@ from chatcodec.formats.shared.timestamps import id_at
 from chatcodec.message.values import parse_arguments
 from chatcodec.vocabulary import ROLES
 
-FORM = "$form"
+HINTS = "$form"
 REPLY = "$reply"
 # Where a provider wants an object, arguments that are none travel under this key.
 INVALID_ARGUMENTS = "INVALID_JSON"
@@ -25,11 +25,13 @@ INVALID_ARGUMENTS = "INVALID_JSON"
 _TIME_KEYS = ("timestamp", "created_at", "createdAt")
 
 
-def kept(stored: Json, format: str, rest: Json, /, *, mark: bool = False, **form: Any) -> Json:
+def keep_extra(
+    stored: Json, format: str, rest: Json, /, *, mark: bool = False, **hints: Any
+) -> Json:
     """Give a stored part or message its extension. `mark` records the origin even with no data."""
-    own = rest | {FORM: form} if (form := without_blanks(form)) else rest
-    if own or mark:
-        stored["extensions"] = {format: own}
+    extra = rest | {HINTS: hints} if (hints := without_blanks(hints)) else rest
+    if extra or mark:
+        stored["extensions"] = {format: extra}
     return stored
 
 
@@ -37,8 +39,8 @@ def add_to_extension(stored: Json, format: str, key: str, value: Any) -> None:
     stored.setdefault("extensions", {}).setdefault(format, {})[key] = value
 
 
-def add_form(stored: Json, format: str, **form: Any) -> None:
-    stored.setdefault("extensions", {}).setdefault(format, {}).setdefault(FORM, {}).update(form)
+def add_hints(stored: Json, format: str, **hints: Any) -> None:
+    stored.setdefault("extensions", {}).setdefault(format, {}).setdefault(HINTS, {}).update(hints)
 
 
 def text_part(text: str) -> Json:
@@ -53,10 +55,10 @@ def raw_part(format: str, data: Any) -> Json:
     return {"type": "raw", "provider": format, "data": data}
 
 
-def media_part(kind: str, source: Json, format: str, rest: Json, /, **form: Any) -> Json:
+def media_part(kind: str, source: Json, format: str, rest: Json, /, **hints: Any) -> Json:
     """A file id, or a URL that only its provider can open, records that provider."""
     is_private = "file_id" in source or owner_of_url(source.get("url", "")) == format
-    return kept({"type": kind} | source, format, rest, mark=is_private, **form)
+    return keep_extra({"type": kind} | source, format, rest, mark=is_private, **hints)
 
 
 def call_part(call_id: object, name: object, arguments: object, whole: object) -> Json:
@@ -129,7 +131,7 @@ def keep_order_of_results(parts: list[Json], format: str) -> None:
     results = [position for position, part in enumerate(parts) if part["type"] == "tool_result"]
     for part in parts[: results[-1]] if results else ():
         if part["type"] != "tool_result":
-            add_form(part, format, among_results=True)
+            add_hints(part, format, among_results=True)
 
 
 def uncased(role: str, others: Container[str] = ()) -> str:
@@ -140,11 +142,11 @@ def uncased(role: str, others: Container[str] = ()) -> str:
 
 def role_of(message: Node) -> str:
     """The role that a message is given on load."""
-    role = uncased(spelled_role(message), ("function",))
+    role = uncased(raw_role(message), ("function",))
     return ROLES.get(role, role)
 
 
-def spelled_role(message: Node) -> str:
+def raw_role(message: Node) -> str:
     """The role of a message that has its content under `content`."""
     if message.has("parts") and not message.has("content"):
         raise message.error("expected content, found another format's parts", "parts")
@@ -169,7 +171,7 @@ def objects_in(value: Any) -> list[Json]:
 
 def message_of_blocks(node: Node, format: str, role: str, parts: list[Json]) -> Json:
     message = {"id": id_of(node), "role": role, "content": parts}
-    return kept(
+    return keep_extra(
         message | {"annotations": listed_under(parts, format, "citations")}, format, node.rest()
     )
 

@@ -3,13 +3,13 @@
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import INVALID_ARGUMENTS, json_text
-from chatcodec.formats.shared.turns import Piece, new_text
+from chatcodec.formats.shared.turns import TurnPart, new_text
 
 NO_OUTPUT = "(no output)"
 UNNAMED = "unnamed"
 
 
-def object_arguments(call: Piece, output: Output) -> Json:
+def object_arguments(call: TurnPart, output: Output) -> Json:
     """A call's arguments for a format that takes only an object."""
     if "arguments" not in call.stored:
         reason = (
@@ -21,33 +21,33 @@ def object_arguments(call: Piece, output: Output) -> Json:
     return arguments
 
 
-def text_arguments(call: Piece) -> str:
+def text_arguments(call: TurnPart) -> str:
     stored = call.stored
     return json_text(stored["arguments"]) if "arguments" in stored else str(stored["raw_arguments"])
 
 
-def custom_input(call: Piece) -> str | None:
+def custom_input(call: TurnPart) -> str | None:
     """The free text of a call that came as one of OpenAI's custom tool calls."""
     match call.stored.get("arguments"):
-        case {"input": str(text), **others} if call.form.get("custom") and not others:
+        case {"input": str(text), **others} if call.hints.get("custom") and not others:
             return text
     return None
 
 
-def result_pieces(result: Piece, *, show_error: bool = False) -> list[Piece]:
+def result_parts(result: TurnPart, *, show_error: bool = False) -> list[TurnPart]:
     """A result's content, then its value as text unless the content says the same.
 
     `show_error` is for providers with no error flag: it has the text say so.
     """
-    pieces = list(result.content)
+    parts = list(result.content)
     if "value" in result.stored:
         value = result.stored["value"]
         text = value if isinstance(value, str) else json_text(value)
-        if not any(piece.kind == "text" and piece.text == text for piece in pieces):
-            pieces.append(new_text(text, result.index))
+        if not any(part.kind == "text" and part.text == text for part in parts):
+            parts.append(new_text(text, result.index))
     if show_error and result.stored.get("is_error"):
-        if not pieces or pieces[0].kind != "text":
-            pieces.insert(0, new_text("ERROR", result.index))
-        elif pieces[0].text[:5].lower() != "error":
-            pieces[0].stored["text"] = f"ERROR: {pieces[0].text}"
-    return pieces
+        if not parts or parts[0].kind != "text":
+            parts.insert(0, new_text("ERROR", result.index))
+        elif parts[0].text[:5].lower() != "error":
+            parts[0].stored["text"] = f"ERROR: {parts[0].text}"
+    return parts

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from chatcodec.formats.shared.nodes import json_in, noted, without_blanks
+from chatcodec.formats.shared.nodes import get_as, json_in, without_blanks
 
 # A custom tool takes free text, which a call holds under this key.
 _FREE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
@@ -20,7 +20,7 @@ class Tool(NamedTuple):
     # Whether it has settings that only its own format has a place for.
     has_more: bool = False
 
-    def spelled(self, schema_key: str = "parameters", *, strict: bool = True) -> dict[str, Any]:
+    def serialize(self, schema_key: str = "parameters", *, strict: bool = True) -> dict[str, Any]:
         """The members that are set. Most formats differ only in the key of the schema."""
         members = {"name": self.name, "description": self.description}
         members = without_blanks(members | {"strict": strict and self.strict})
@@ -29,12 +29,12 @@ class Tool(NamedTuple):
 
 def tool_in(members: Any, *schema_keys: str) -> Tool | None:
     """`None` for what has no name, as a built-in tool has not."""
-    if not isinstance(members, dict) or not noted(members, "name", str):
+    if not isinstance(members, dict) or not get_as(members, "name", str):
         return None
     parameters = next((members[key] for key in schema_keys if members.get(key) is not None), None)
     return Tool(
         members["name"],
-        noted(members, "description", str),
+        get_as(members, "description", str),
         parameters,
         members.get("strict") is True,
         has_more=bool(without_blanks(members, (*_NEUTRAL_KEYS, *schema_keys))),
@@ -63,8 +63,8 @@ def custom_tool_in(members: Any) -> Tool | None:
     tool = tool_in(members, "format")
     if tool is None:
         return None
-    format = noted(members, "format", dict)
+    format = get_as(members, "format", dict)
     grammar = (
-        {"type": "grammar"} | noted(format, "grammar", dict) if "grammar" in format else format
+        {"type": "grammar"} | get_as(format, "grammar", dict) if "grammar" in format else format
     )
     return tool._replace(parameters=_FREE_TEXT, custom=grammar)

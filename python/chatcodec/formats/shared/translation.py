@@ -11,14 +11,14 @@ from chatcodec._json import value_at
 from chatcodec.declarations import DECLARATIONS
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import standard_base64
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import json_text, raw_part, text_part, texts_of
 from chatcodec.formats.table import format_named
 
 
 def translated(message: Json, parts: list[Json], target: str) -> list[Json]:
     """A stored message's parts for the format `target`. What has no translation is a raw part."""
-    sources = [(format_named(name), own) for name, own in _sources(message) if name != target]
+    sources = [(format_named(name), extra) for name, extra in _sources(message) if name != target]
     for source, extension in sources if message["role"] == "assistant" else ():
         parts = source.translate_signatures(extension, parts)
     parts = [plain for part in parts for plain in _translated_part(part, target)]
@@ -51,7 +51,7 @@ def _sources(stored: Json) -> list[tuple[str, Json]]:
     """The formats that have an extension on a message or part, in the table's order."""
     extensions = stored.get("extensions")
     names = filter(extensions.__contains__, DECLARATIONS) if extensions else ()
-    return [(name, own) for name in names if (own := noted(stored["extensions"], name, dict))]
+    return [(name, extra) for name in names if (extra := get_as(stored["extensions"], name, dict))]
 
 
 def _translated_part(part: Json, target: str) -> list[Json]:
@@ -63,24 +63,24 @@ def _translated_part(part: Json, target: str) -> list[Json]:
     if kind == "raw":
         is_foreign = part["provider"] != target and isinstance(part.get("data"), dict)
         return (_unwrapped(part["provider"], part["data"]) if is_foreign else None) or [part]
-    sources = [(name, own, DECLARATIONS[name].extension) for name, own in _sources(part)]
-    for name, own, declared in sources:
-        if declared.draft_key and own.get(declared.draft_key) is True:
+    sources = [(name, extra, DECLARATIONS[name].extension) for name, extra in _sources(part)]
+    for name, extra, declared in sources:
+        if declared.draft_key and extra.get(declared.draft_key) is True:
             return [raw_part(name, None)]
     before: list[Json] = []
     after: list[Json] = []
-    for name, own, declared in sources:
-        if declared.transcript_key and (transcript := noted(own, declared.transcript_key, str)):
+    for name, extra, declared in sources:
+        if declared.transcript_key and (transcript := get_as(extra, declared.transcript_key, str)):
             return [text_part(transcript), part]
         if kind == "document":
-            before += text_parts(value_at(own, declared.context))
-            after += format_named(name).translate_document(own)
+            before += text_parts(value_at(extra, declared.context))
+            after += format_named(name).translate_document(extra)
     return [*before, part, *after]
 
 
 def _translated_result(result: Json, target: str) -> Json:
-    for name, own in _sources(result):
-        if (key := DECLARATIONS[name].extension.status_key) and own.get(key) == "failed":
+    for name, extra in _sources(result):
+        if (key := DECLARATIONS[name].extension.status_key) and extra.get(key) == "failed":
             result["is_error"] = True
     if not isinstance(result.get("content"), list):
         return result
@@ -104,7 +104,7 @@ def _unwrapped(source: str, block: Json) -> list[Json]:
     kind, declared = block.get("type"), DECLARATIONS.get(source)
     wrapper = declared.extension.search_result_key if declared else ""
     if kind == "search_result" or (wrapper and wrapper in block):
-        found = block if kind else noted(block, wrapper, dict)
+        found = block if kind else get_as(block, wrapper, dict)
         return text_parts(found.get("title"), found.get("source"), *texts_of(found.get("content")))
     if kind == "compaction":
         return text_parts(block.get("content"))

@@ -6,7 +6,7 @@ from typing import Any
 from chatcodec.declarations import PROVIDERS
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import LONE_SURROGATE, MEDIA_TYPES, source_of_url
-from chatcodec.formats.shared.stored_dicts import FORM, REPLY, text_part
+from chatcodec.formats.shared.stored_dicts import HINTS, REPLY, text_part
 from chatcodec.formats.shared.translation import listed_parts, translated
 from chatcodec.history.pairing import Pair, pair_up
 from chatcodec.history.sending import as_sent
@@ -16,25 +16,25 @@ from chatcodec.message import Message, ToolCall, ToolResult
 class _Extended:
     """A stored part or message, with its extension for the target format taken apart."""
 
-    __slots__ = ("form", "index", "is_own", "stored", "wire")
+    __slots__ = ("extra", "hints", "index", "is_native", "stored")
 
     def __init__(self, stored: Json, index: int, format: str) -> None:
         self.stored = stored
         self.index = index  # Of its message in the caller's list.
         extensions = stored.get("extensions")
-        own = extensions.get(format) if isinstance(extensions, dict) else None
-        self.is_own = own is not None
-        self.wire: Json = dict(own) if isinstance(own, dict) else {}
-        self.wire.pop(REPLY, None)
-        form = self.wire.pop(FORM, None)
-        self.form: Json = form if isinstance(form, dict) else {}
+        extension = extensions.get(format) if isinstance(extensions, dict) else None
+        self.is_native = extension is not None
+        self.extra: Json = dict(extension) if isinstance(extension, dict) else {}
+        self.extra.pop(REPLY, None)
+        hints = self.extra.pop(HINTS, None)
+        self.hints: Json = hints if isinstance(hints, dict) else {}
 
-    def onto(self, block: Json) -> Json:
+    def with_extra(self, block: Json) -> Json:
         """`block` with the members that came from this format and have no neutral field."""
-        return merged(block, self.wire) if self.wire else block
+        return merged(block, self.extra) if self.extra else block
 
 
-class Piece(_Extended):
+class TurnPart(_Extended):
     """A part on its way out."""
 
     __slots__ = (
@@ -58,16 +58,16 @@ class Piece(_Extended):
         self.id: str | None = stored.get("id") or None
         self.cache_mark: Json | None = None
         # For a result: its parts, the call that it answers, and whether it stands apart from it.
-        self.content: list[Piece] = []
-        self.call: Piece | None = None
+        self.content: list[TurnPart] = []
+        self.call: TurnPart | None = None
         self.is_misplaced = False
         self.follows_up = False  # It is a later result of a call that was still running.
         if self.kind == "tool_result":
             self.content = [
-                Piece(item, index, format, True) for item in listed_parts(stored.get("content"))
+                TurnPart(item, index, format, True) for item in listed_parts(stored.get("content"))
             ]
 
-    def marked(self, block: Any) -> Any:
+    def with_cache_mark(self, block: Any) -> Any:
         """`block` with this piece's cache mark in it."""
         return merged(block, {"cache_control": self.cache_mark}) if self.cache_mark else block
 
@@ -87,7 +87,7 @@ class Piece(_Extended):
 
     @property
     def is_plain_text(self) -> bool:
-        return self.kind == "text" and not (self.wire or self.form or self.cache_mark)
+        return self.kind == "text" and not (self.extra or self.hints or self.cache_mark)
 
     @property
     def origins(self) -> frozenset[str]:
@@ -98,34 +98,34 @@ class Piece(_Extended):
 class Turn(_Extended):
     """A message on its way out."""
 
-    __slots__ = ("pieces", "role")
+    __slots__ = ("parts", "role")
 
-    def __init__(self, stored: Json, index: int, format: str, pieces: list[Piece]) -> None:
+    def __init__(self, stored: Json, index: int, format: str, parts: list[TurnPart]) -> None:
         super().__init__(stored, index, format)
         self.role: str = stored["role"]
-        self.pieces = pieces
+        self.parts = parts
 
     @property
     def is_system(self) -> bool:
         return self.role in ("system", "developer")
 
-    def holding(self, pieces: list[Piece], role: str | None = None) -> "Turn":
+    def with_parts(self, parts: list[TurnPart], role: str | None = None) -> "Turn":
         """A turn with the same extension, for some of this one's pieces."""
-        turn = Turn({"role": role or self.role}, self.index, "", pieces)
-        turn.stored, turn.is_own = self.stored, self.is_own
-        turn.wire, turn.form = self.wire, self.form
+        turn = Turn({"role": role or self.role}, self.index, "", parts)
+        turn.stored, turn.is_native = self.stored, self.is_native
+        turn.extra, turn.hints = self.extra, self.hints
         return turn
 
-    def of_kind(self, kind: str) -> list[Piece]:
-        return [piece for piece in self.pieces if piece.kind == kind]
+    def of_kind(self, kind: str) -> list[TurnPart]:
+        return [part for part in self.parts if part.kind == kind]
 
 
-def new_turn(role: str, pieces: list[Piece], index: int) -> Turn:
-    return Turn({"role": role}, index, "", pieces)
+def new_turn(role: str, parts: list[TurnPart], index: int) -> Turn:
+    return Turn({"role": role}, index, "", parts)
 
 
-def new_text(text: str, index: int) -> Piece:
-    return Piece(text_part(text), index, "")
+def new_text(text: str, index: int) -> TurnPart:
+    return TurnPart(text_part(text), index, "")
 
 
 def turns_of(messages: Sequence[Message], format: str) -> list[Turn]:
@@ -150,7 +150,7 @@ def turn_of(stored: Json, index: int, format: str) -> Turn:
         stored,
         index,
         format,
-        [Piece(part, index, format) for part in translated(stored, parts, format)],
+        [TurnPart(part, index, format) for part in translated(stored, parts, format)],
     )
 
 
@@ -159,7 +159,7 @@ def link_results(turns: list[Turn], messages: Sequence[Message]) -> None:
     if not any(turn.of_kind("tool_result") for turn in turns):
         return
     pairing = pair_up(messages)
-    calls: dict[Pair | None, Piece] = {}
+    calls: dict[Pair | None, TurnPart] = {}
     for turn in turns:
         made = pairing.of_class(turn.index, ToolCall)
         calls.update(zip((link.pair for link in made), turn.of_kind("tool_call"), strict=False))

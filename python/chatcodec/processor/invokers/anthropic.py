@@ -41,18 +41,18 @@ class AnthropicInvoker(ReadyBodyInvoker):
         budget = (request.get("thinking") or {}).get("budget_tokens", 0)
         request.setdefault("max_tokens", _DEFAULT_MAX_TOKENS + budget)
         if self._schema is not None:
-            schema = {"type": "json_schema", "schema": self._fitted(self._schema.json_schema)}
+            schema = {"type": "json_schema", "schema": self._adapt_schema(self._schema.json_schema)}
             request["output_config"] = with_schema(request.get("output_config"), "format", schema)
         return request
 
-    def _going_on(self, messages: Sequence[Message], options: Request) -> Request:
+    def _with_continuation(self, messages: Sequence[Message], options: Request) -> Request:
         """Code that called a tool, or was paused, waits in its container."""
         given, container_id = options.get("container"), _container_of_turn(messages)
         if container_id is None or isinstance(given, str):
             return options
         return options | {"container": {"id": container_id, **given} if given else container_id}
 
-    def _fitted(self, schema: Request) -> Request:
+    def _adapt_schema(self, schema: Request) -> Request:
         # The SDK would turn a mapping into an object that must be empty. A refusal is better.
         if not has_open_object(schema):
             with suppress(ValueError):

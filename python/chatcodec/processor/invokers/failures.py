@@ -107,13 +107,13 @@ def _is_blocked(feedback: Mapping[str, Any]) -> bool:
     return bool(feedback.get("blockReason") or feedback.get("block_reason"))
 
 
-def secrets_of(*holders: object) -> set[str]:
+def secrets_of(*owners: object) -> set[str]:
     """The credentials in an SDK's client objects and their headers."""
     found: list[object] = []
-    for holder in holders:
-        found += [getattr(holder, name, None) for name in ("api_key", "auth_token")]
+    for owner in owners:
+        found += [getattr(owner, name, None) for name in ("api_key", "auth_token")]
         for name in ("headers", "_custom_headers"):
-            if isinstance(headers := getattr(holder, name, None), Mapping):
+            if isinstance(headers := getattr(owner, name, None), Mapping):
                 found += [v for k, v in headers.items() if _CREDENTIAL_HEADER.search(k)]
     return {value.split()[-1] for value in found if isinstance(value, str) and value.strip()}
 

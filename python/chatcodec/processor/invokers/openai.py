@@ -42,8 +42,8 @@ class OpenAIChatInvoker(_OpenAIInvoker):
     async def _send(self, request: Request) -> Any:
         response = await self._create(request)
         # Gateways report an upstream failure with a 200.
-        for holder in (response, *(getattr(response, "choices", None) or ())[:1]):
-            _raise_if_failed(holder)
+        for owner in (response, *(getattr(response, "choices", None) or ())[:1]):
+            _raise_if_failed(owner)
         return response
 
     async def _stream(self, request: Request) -> AsyncGenerator[Any, None]:

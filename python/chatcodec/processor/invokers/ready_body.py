@@ -19,7 +19,7 @@ from chatcodec.message import Message
 from chatcodec.processor.invokers.sdk import Request, SDKInvoker
 
 # The arguments of `create` that are no keys of the body.
-_BESIDE_THE_BODY = (
+_NOT_IN_BODY = (
     *("extra_body", "extra_headers", "extra_query", "timeout"),
     *("user_profile_id", "workspace_id"),
 )
@@ -45,7 +45,9 @@ class ReadyBodyInvoker(SDKInvoker):
     def _prepared(
         self, messages: Sequence[Message], options: Request, on_loss: OnLoss, is_streamed: bool
     ) -> Request:
-        request = self._around({}, dict(options), is_streamed) if self._takes_bytes() else None
+        request = (
+            self._full_request({}, dict(options), is_streamed) if self._takes_bytes() else None
+        )
         body = None if request is None else self._other_keys(request)
         if request is None or body is None:
             return super()._prepared(messages, options, on_loss, is_streamed)
@@ -69,7 +71,7 @@ class ReadyBodyInvoker(SDKInvoker):
 
     def _other_keys(self, request: Request) -> Request | None:
         """The body's keys beside the history, or `None` if only the SDK can put them together."""
-        body = {key: value for key, value in request.items() if key not in _BESIDE_THE_BODY}
+        body = {key: value for key, value in request.items() if key not in _NOT_IN_BODY}
         body |= request.get("extra_body") or {}
         if not body.keys().isdisjoint(self._provider.history_keys):
             return None

@@ -91,7 +91,9 @@ class SDKInvoker(BaseLMInvoker):
         """Call the model once. With an emitter, stream, and emit its text and thinking."""
         schema, on_loss, started = self._schema, self.on_loss, perf_counter()
         sent: Sequence[Message] = copy_history(messages)
-        options = self._going_on(sent, {**self.default_hyperparameters, **(hyperparameters or {})})
+        options = self._with_continuation(
+            sent, {**self.default_hyperparameters, **(hyperparameters or {})}
+        )
         while True:
             request = self._prepared(sent, options, on_loss, event_emitter is not None)
             try:
@@ -145,7 +147,7 @@ class SDKInvoker(BaseLMInvoker):
     def _is_final(self, event: Any) -> bool:
         """Whether this event shows that the model finished."""
 
-    def _going_on(self, messages: Sequence[Message], options: Request) -> Request:
+    def _with_continuation(self, messages: Sequence[Message], options: Request) -> Request:
         """The hyperparameters, with what the provider needs to go on with the last turn."""
         return options
 
@@ -195,9 +197,9 @@ class SDKInvoker(BaseLMInvoker):
         history = render(
             messages, self._format, on_loss=on_loss, file_root=self.file_root, server=self.server
         )
-        return self._around(history, dict(options), is_streamed)
+        return self._full_request(history, dict(options), is_streamed)
 
-    def _around(self, history: Request, options: Request, is_streamed: bool) -> Request:
+    def _full_request(self, history: Request, options: Request, is_streamed: bool) -> Request:
         for key in ("stream", self._history_key, *history):
             if key in options:
                 source = "an event_emitter" if key == "stream" else "the messages"

@@ -4,7 +4,7 @@ from typing import Any
 
 from chatcodec.formats.interface import Conversation, Format, Json
 from chatcodec.formats.shared.nodes import Node, mismatch
-from chatcodec.formats.shared.stored_dicts import json_text, objects_in, spelled_role
+from chatcodec.formats.shared.stored_dicts import json_text, objects_in, raw_role
 from chatcodec.formats.shared.tools import Tool, tools_in
 
 NAME = "alpaca"
@@ -19,11 +19,13 @@ class Alpaca(Format):
         input_key = "context" if "input" not in value and _is_text(value, "context") else "input"
         output_key = _output_key(value)
         asked = (row.required("instruction", str), _text(row, input_key))
-        messages = [_said("system", system)] if (system := row.optional("system", str)) else []
+        messages = (
+            [_text_message("system", system)] if (system := row.optional("system", str)) else []
+        )
         messages += _history(row)
-        messages.append(_said("user", "\n".join(filter(None, asked))))
+        messages.append(_text_message("user", "\n".join(filter(None, asked))))
         if (output := _text(row, output_key)) is not None:
-            messages.append(_said("assistant", output))
+            messages.append(_text_message("assistant", output))
         used = ("instruction", "system", "history", input_key, output_key)
         return Conversation(messages, {key: value[key] for key in value if key not in used})
 
@@ -36,8 +38,8 @@ class Alpaca(Format):
         own = ["history"] if is_plain and isinstance(row.get("history"), list) else []
         return own + [key for key, column in row.items() if column == []]
 
-    def read_tools(self, beside: Json) -> list[Tool | None]:
-        return tools_in(beside.get("tools"))
+    def read_tools(self, parameters: Json) -> list[Tool | None]:
+        return tools_in(parameters.get("tools"))
 
 
 def _output_key(row: Json) -> str:
@@ -51,7 +53,7 @@ def _is_text(row: Json, key: str) -> bool:
     return isinstance(row.get(key), str)
 
 
-def _said(role: str, text: str) -> Json:
+def _text_message(role: str, text: str) -> Json:
     return {"role": role, "content": text}
 
 
@@ -69,14 +71,14 @@ def _history(row: Node) -> list[Json]:
         path = ("history", index)
         if isinstance(item, dict):
             node = Node(item, path)
-            messages.append(_said(spelled_role(node), node.required("content", str)))
+            messages.append(_text_message(raw_role(node), node.required("content", str)))
         elif not isinstance(item, list) or len(item) != 2:
             raise row.error("expected a pair of a question and its answer", *path)
         else:
             for position, role in enumerate(("user", "assistant")):
                 if not isinstance(item[position], str):
                     raise mismatch("a string", item[position], (*path, position))
-                messages.append(_said(role, item[position]))
+                messages.append(_text_message(role, item[position]))
     return messages
 
 

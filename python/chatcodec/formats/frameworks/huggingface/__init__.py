@@ -6,12 +6,12 @@ from chatcodec.declarations import condition
 from chatcodec.formats.frameworks.huggingface.reader import NAME, read_row
 from chatcodec.formats.frameworks.huggingface.writer import write_row
 from chatcodec.formats.frameworks.shared.framework import Framework
-from chatcodec.formats.frameworks.shared.turns import label_calls, sections
+from chatcodec.formats.frameworks.shared.turns import label_calls, split_results
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool, listed_tools, tools_in
-from chatcodec.formats.shared.turns import Piece, without_lone_surrogates
+from chatcodec.formats.shared.turns import TurnPart, without_lone_surrogates
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import STORED
 
@@ -25,30 +25,30 @@ class HuggingFace(Framework):
     def write(self, messages: MessageList, output: Output) -> Any:
         turns = self.prepare(messages, output)
         label_calls(turns)
-        output.beside = _tools_taken_for_chat(messages) | output.beside
-        row = write_row(list(sections(turns)), output)
+        output.parameters = _tools_taken_for_chat(messages) | output.parameters
+        row = write_row(list(split_results(turns)), output)
         # Arrow and the tokenizers refuse a whole data set for one lone surrogate.
         return self.as_unicode(row, messages, turns, output)
 
-    def document(self, written: Any, beside: Json, output: Output) -> Any:
-        row = written | {key: item for key, item in beside.items() if key not in written}
+    def document(self, written: Any, parameters: Json, output: Output) -> Any:
+        row = written | {key: item for key, item in parameters.items() if key not in written}
         if tools := listed_tools(row.get("tools")):
             row["tools"] = without_lone_surrogates(tools)
         return row
 
-    def refusal_of(self, media: Piece) -> str | None:
+    def unsupported_media(self, media: TurnPart) -> str | None:
         if "" in (media.stored.get("url"), media.stored.get("path"), media.stored.get("data")):
             return "empty media"
-        return "a document" if media.kind == "document" else super().refusal_of(media)
+        return "a document" if media.kind == "document" else super().unsupported_media(media)
 
-    def read_tools(self, beside: Json) -> list[Tool | None]:
-        return tools_in(beside.get("tools"))
+    def read_tools(self, parameters: Json) -> list[Tool | None]:
+        return tools_in(parameters.get("tools"))
 
     def write_tools(self, tools: list[Tool]) -> Json:
         """Templates take the description and the properties for granted."""
         functions = (
             {"name": tool.name, "description": "", "parameters": {"type": "object"}}
-            | tool.spelled(strict=False)
+            | tool.serialize(strict=False)
             for tool in tools
         )
         return {"tools": [{"type": "function", "function": _filled(item)} for item in functions]}
@@ -57,9 +57,9 @@ class HuggingFace(Framework):
 def _tools_taken_for_chat(messages: MessageList) -> Json:
     """Most rows are detected as a format that reads them alike, and their tools kept there."""
     for format in ("openai-chat", "ollama", STORED):
-        beside = noted(messages.metadata, format, dict)
-        if beside.get("tools") and not condition(NAME, "@server_key").holds(beside):
-            return {"tools": beside["tools"]}
+        parameters = get_as(messages.metadata, format, dict)
+        if parameters.get("tools") and not condition(NAME, "@server_key").holds(parameters):
+            return {"tools": parameters["tools"]}
     return {}
 
 

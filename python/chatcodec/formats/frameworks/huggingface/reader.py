@@ -8,19 +8,19 @@ from binascii import a2b_base64
 from collections.abc import Iterator
 from typing import Any
 
-from chatcodec.formats.frameworks.shared.stored_dicts import held_media, is_unlabelled
+from chatcodec.formats.frameworks.shared.stored_dicts import framework_media, is_unlabelled
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.shared.media import source_of_url, standard_base64
-from chatcodec.formats.shared.nodes import Node, message_nodes, noted
+from chatcodec.formats.shared.nodes import Node, get_as, message_nodes
 from chatcodec.formats.shared.stored_dicts import (
-    add_form,
+    add_hints,
     any_call,
     call_part,
     id_of,
-    kept,
+    keep_extra,
     parts_in,
     raw_part,
-    spelled_role,
+    raw_role,
     text_part,
     thinking_part,
     uncased,
@@ -39,22 +39,22 @@ _PART_TYPES = ("text", *MEDIA, *(f"{kind}_url" for kind in MEDIA))
 
 
 def read_row(value: Any) -> Conversation:
-    listed, beside = message_nodes(value, "messages")
+    listed, parameters = message_nodes(value, "messages")
     messages = [read_message(node, NAME) for node in listed]
     for kind in MEDIA:
         for column in (f"{kind}s", kind):
-            if beside.get(column) and _fill(messages, kind, column, beside[column]):
-                del beside[column]
-    return Conversation(messages, beside)
+            if parameters.get(column) and _fill(messages, kind, column, parameters[column]):
+                del parameters[column]
+    return Conversation(messages, parameters)
 
 
 def read_message(node: Node, format: str) -> Json:
     """`format` keeps what has no field."""
-    role = uncased(spelled_role(node), _TOOL_ROLES)
+    role = uncased(raw_role(node), _TOOL_ROLES)
     message: Json = {"id": id_of(node), "role": role}
     if role in _TOOL_ROLES:
         result = _read_result(node, format)
-        return kept(
+        return keep_extra(
             message | {"role": "tool", "content": [result]},
             format,
             node.rest(),
@@ -67,7 +67,7 @@ def read_message(node: Node, format: str) -> Json:
     if (before or calls) and content == [text_part("")]:
         content = []
     message |= {"content": before + content + calls, "name": node.optional("name", str) or None}
-    return kept(
+    return keep_extra(
         message,
         format,
         node.rest(),
@@ -85,11 +85,11 @@ def _are_texts(parts: list[Json]) -> bool:
 def _read_thinking(node: Node, format: str) -> list[Json]:
     keys_by_text: dict[str, list[str]] = {}
     for key in THINKING_KEYS:
-        if text := noted(node.value, key, str):
+        if text := get_as(node.value, key, str):
             keys_by_text.setdefault(text, []).append(key)
             node.drop(key)
     return [
-        kept(thinking_part(text), format, {}, keys=keys != ["reasoning_content"] and keys)
+        keep_extra(thinking_part(text), format, {}, keys=keys != ["reasoning_content"] and keys)
         for text, keys in keys_by_text.items()
     ]
 
@@ -100,7 +100,7 @@ def _read_call(node: Node, format: str) -> Json:
     if not is_flat:
         node.drop("type")
     call = call_part(node.take("id"), function.take("name"), function.take("arguments"), node.value)
-    return kept(call, format, node.rest(), flat=is_flat)
+    return keep_extra(call, format, node.rest(), flat=is_flat)
 
 
 def _read_result(node: Node, format: str) -> Json:
@@ -112,9 +112,9 @@ def _read_result(node: Node, format: str) -> Json:
     content = node.value.get("content")
     is_parts = isinstance(content, list) and content and all(map(_is_part, content))
     if not is_parts and not isinstance(content, str | None):
-        return kept(result | {"value": node.take("content")}, format, {}, value=True)
+        return keep_extra(result | {"value": node.take("content")}, format, {}, value=True)
     parts = _read_content(node, format)
-    return kept(result | {"content": parts}, format, {}, listed=_are_texts(parts))
+    return keep_extra(result | {"content": parts}, format, {}, listed=_are_texts(parts))
 
 
 def _is_part(item: object) -> bool:
@@ -130,22 +130,22 @@ def _read_content(node: Node, format: str) -> list[Json]:
 def _read_part(node: Node, format: str) -> Json:
     kind = node.required("type", str)
     if kind == "text":
-        return kept(text_part(node.required("text", str)), format, node.rest())
+        return keep_extra(text_part(node.required("text", str)), format, node.rest())
     if kind in MEDIA:
         for key in (kind, "url", "path", "base64"):
             if found := _source(node.value.get(key), key):
                 node.drop(key)
-                source, spelling = found
-                is_usual = key == usual_key(kind, source)
-                rest, form = node.rest(), {"key": not is_usual and key, "spelling": spelling}
-                return held_media(kind, source, format, rest, None, **form)
-    elif kind in _PART_TYPES and noted(noted(node.value, kind, dict), "url", str):
+                source, variant = found
+                is_default = key == default_key(kind, source)
+                rest, hints = node.rest(), {"key": not is_default and key, "spelling": variant}
+                return framework_media(kind, source, format, rest, None, **hints)
+    elif kind in _PART_TYPES and get_as(get_as(node.value, kind, dict), "url", str):
         source = source_of_url(node.child(kind).required("url", str))
-        return held_media(kind.removesuffix("_url"), source, format, node.rest(), key=kind)
+        return framework_media(kind.removesuffix("_url"), source, format, node.rest(), key=kind)
     return raw_part(format, node.value)
 
 
-def usual_key(kind: str, source: Json) -> str:
+def default_key(kind: str, source: Json) -> str:
     """Text under the type's own key is a path unless it has a scheme."""
     if "path" in source:
         return "path"
@@ -155,8 +155,8 @@ def usual_key(kind: str, source: Json) -> str:
 def _source(value: object, key: str) -> tuple[Json, str | None] | None:
     """A media part's source, and how it was spelled if that was not as a URL or a path."""
     if isinstance(value, dict) and value.keys() <= {"bytes", "path"}:  # As `datasets` keeps a file.
-        path = noted(value, "path", str)
-        if data := standard_base64(noted(value, "bytes", str)):
+        path = get_as(value, "path", str)
+        if data := standard_base64(get_as(value, "bytes", str)):
             return _typed(data) | ({"filename": path} if path else {}), "file"
         return ({"path": path}, "file") if path and not value.get("bytes") else None
     if not isinstance(value, str) or not value:
@@ -177,25 +177,25 @@ def _typed(data: str) -> Json:
 def _fill(messages: list[Json], kind: str, column: str, held: Any) -> bool:
     """Put a column's media in the places that are kept for them, if there is one for each."""
     found = [_source(item, kind) for item in (held if isinstance(held, list) else [held])]
-    places = list(_places(messages, kind))
-    if len(places) != len(found) or None in found:
+    slots = list(_slots(messages, kind))
+    if len(slots) != len(found) or None in found:
         return False
-    indexes = [place["data"].get("index") for place in places]
+    indexes = [slot["data"].get("index") for slot in slots]
     if any(index is not None and index != at for at, index in enumerate(indexes)):
         return False
-    for place, (source, spelling) in zip(places, filter(None, found), strict=True):
-        node = Node(place["data"])
+    for slot, (source, variant) in zip(slots, filter(None, found), strict=True):
+        node = Node(slot["data"])
         node.drop("type")
-        place.clear()
-        place |= held_media(kind, source, NAME, node.rest(), spelling=spelling)
-        add_form(place, NAME, column=column, is_alone=not isinstance(held, list))
+        slot.clear()
+        slot |= framework_media(kind, source, NAME, node.rest(), spelling=variant)
+        add_hints(slot, NAME, column=column, is_alone=not isinstance(held, list))
     return True
 
 
-def _places(holders: list[Json], kind: str) -> Iterator[Json]:
-    for holder in holders:
-        for part in holder.get("content") or ():
+def _slots(owners: list[Json], kind: str) -> Iterator[Json]:
+    for owner in owners:
+        for part in owner.get("content") or ():
             if part["type"] == "tool_result":
-                yield from _places([part], kind)
+                yield from _slots([part], kind)
             elif part["type"] == "raw" and part["data"]["type"] == kind:
                 yield part

@@ -11,11 +11,11 @@ from chatcodec.formats.frameworks.langchain.blocks import NAME
 from chatcodec.formats.frameworks.langchain.reader import read_message
 from chatcodec.formats.frameworks.langchain.writer import write_message
 from chatcodec.formats.frameworks.shared.state import ListFramework
-from chatcodec.formats.frameworks.shared.turns import label_calls, sections
+from chatcodec.formats.frameworks.shared.turns import label_calls, split_results
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import item_path
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.turns import Piece
+from chatcodec.formats.shared.turns import TurnPart
 from chatcodec.history import MessageList
 
 
@@ -35,10 +35,10 @@ class LangChain(ListFramework):
         # A result's name is optional here, so it is not taken from the call.
         for result, name in names.items():
             result.stored["name"] = name
-        is_dumpd = any(turn.form.get("dumpd") for turn in turns)
-        return [write_message(turn, is_dumpd) for turn in sections(turns)]
+        is_dumpd = any(turn.hints.get("dumpd") for turn in turns)
+        return [write_message(turn, is_dumpd) for turn in split_results(turns)]
 
-    def refusal_of(self, media: Piece) -> None:
+    def unsupported_media(self, media: TurnPart) -> None:
         return None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.stored_dicts import (
-    held_media,
+    framework_media,
     with_redaction,
     with_signature,
 )
@@ -17,9 +17,15 @@ from chatcodec.formats.shared.media import (
     standard_base64,
     url_of,
 )
-from chatcodec.formats.shared.nodes import mismatch, noted, without_blanks
-from chatcodec.formats.shared.stored_dicts import kept, raw_part, text_part, texts_of, thinking_part
-from chatcodec.formats.shared.turns import Piece, merged
+from chatcodec.formats.shared.nodes import get_as, mismatch, without_blanks
+from chatcodec.formats.shared.stored_dicts import (
+    keep_extra,
+    raw_part,
+    text_part,
+    texts_of,
+    thinking_part,
+)
+from chatcodec.formats.shared.turns import TurnPart, merged
 
 NAME = "langchain"
 
@@ -75,12 +81,12 @@ def read_block(block: Any, path: Path, may_think: bool) -> Json:
         return text_part(block)
     if type(block) is not dict:
         raise mismatch("a string or an object", block, path)
-    kind = noted(block, "type", str)
+    kind = get_as(block, "type", str)
     part = None
     if kind == "text" and type(block.get("text")) is str:
-        part = kept(text_part(block["text"]), NAME, without_blanks(block, _TEXT_KEYS))
+        part = keep_extra(text_part(block["text"]), NAME, without_blanks(block, _TEXT_KEYS))
     elif kind == "refusal" and type(block.get(kind)) is str:
-        part = kept(
+        part = keep_extra(
             text_part(block[kind]), NAME, without_blanks(block, ("type", kind)), refusal=True
         )
     elif kind in _KINDS:
@@ -93,7 +99,7 @@ def read_block(block: Any, path: Path, may_think: bool) -> Json:
 def read_result_block(block: Json, path: Path) -> Json | None:
     """Anthropic's spelling of a result, which a human message may hold."""
     content = block.get("content")
-    if block.get("type") != "tool_result" or not noted(block, "tool_use_id", str):
+    if block.get("type") != "tool_result" or not get_as(block, "tool_use_id", str):
         return None
     if type(content) is list:
         content = [
@@ -103,25 +109,27 @@ def read_result_block(block: Json, path: Path) -> Json | None:
         return None
     result = {"type": "tool_result", "id": block["tool_use_id"], "content": content}
     result["is_error"] = block.get("is_error") is True
-    return kept(result, NAME, without_blanks(block, ("type", "tool_use_id", "content")), block=True)
+    return keep_extra(
+        result, NAME, without_blanks(block, ("type", "tool_use_id", "content")), block=True
+    )
 
 
 def _read_thinking(block: Json, kind: str) -> Json | None:
     if kind == "redacted_thinking":
-        part = kept(thinking_part(""), NAME, without_blanks(block), derived=True)
+        part = keep_extra(thinking_part(""), NAME, without_blanks(block), derived=True)
         return with_redaction(part, "anthropic", block.get("data"))
     if kind == "reasoning" and "summary" in block and "reasoning" not in block:
         summary = "\n".join(texts_of(block["summary"]))
-        return kept(thinking_part(summary), NAME, dict(block), derived=True)
+        return keep_extra(thinking_part(summary), NAME, dict(block), derived=True)
     if kind not in ("reasoning", "thinking") or not isinstance(block.get(kind), str | None):
         return None
     rest = without_blanks(block, ("type", kind))
-    part = kept(thinking_part(block.get(kind)), NAME, rest, thinking=kind == "thinking")
+    part = keep_extra(thinking_part(block.get(kind)), NAME, rest, thinking=kind == "thinking")
     # Others spell it the same way. When it is written, the message's `model_provider` decides.
     return with_signature(part, "anthropic", block.get("signature") if kind == "thinking" else None)
 
 
-def _spelling_of(block: Json, kind: str) -> str:
+def _variant_of(block: Json, kind: str) -> str:
     if kind == "image_url":
         return "image_url" if isinstance(block.get(kind), dict) else "bare_image_url"
     if kind in ("media", "input_audio"):
@@ -132,10 +140,10 @@ def _spelling_of(block: Json, kind: str) -> str:
 
 
 def _read_media(block: Json, kind: str) -> Json | None:
-    spelling = _spelling_of(block, kind)
-    if "text" in (block.get("source_type"), noted(block, "source", dict).get("type")):
+    variant = _variant_of(block, kind)
+    if "text" in (block.get("source_type"), get_as(block, "source", dict).get("type")):
         return None
-    slots, rest = _SLOTS[spelling or "standard"], deepcopy(block)
+    slots, rest = _SLOTS[variant or "standard"], deepcopy(block)
     found = next((key for key in ("data", "link", "file_id") if _at(rest, slots.get(key))), None)
     if found is None:
         return None
@@ -154,8 +162,8 @@ def _read_media(block: Json, kind: str) -> Json | None:
     rest = without_blanks(rest, ("type",) if kind == _standard_type(part_type) else ())
     is_link = found == "link" and "data" in source
     is_untyped = found == "data" and "mime_type" not in source
-    return held_media(
-        part_type, source, NAME, rest, spelling=spelling, link=is_link, untyped=is_untyped
+    return framework_media(
+        part_type, source, NAME, rest, spelling=variant, link=is_link, untyped=is_untyped
     )
 
 
@@ -175,45 +183,45 @@ def _standard_type(part_type: str) -> str:
     return "file" if part_type == "document" else part_type
 
 
-def write_block(piece: Piece) -> Json:
-    if piece.kind == "raw":
-        return dict(piece.stored["data"])
-    if piece.kind == "text":
-        key = "refusal" if piece.form.get("refusal") else "text"
-        return piece.onto({"type": key, key: piece.text})
-    if piece.kind == "tool_result":
-        return _write_result(piece)
-    if piece.is_media:
-        return _write_media(piece)
-    if piece.form.get("derived"):
-        return piece.wire
-    kind = "thinking" if piece.form.get("thinking") else "reasoning"
-    return piece.onto({"type": kind, kind: piece.text})
+def write_block(part: TurnPart) -> Json:
+    if part.kind == "raw":
+        return dict(part.stored["data"])
+    if part.kind == "text":
+        key = "refusal" if part.hints.get("refusal") else "text"
+        return part.with_extra({"type": key, key: part.text})
+    if part.kind == "tool_result":
+        return _write_result(part)
+    if part.is_media:
+        return _write_media(part)
+    if part.hints.get("derived"):
+        return part.extra
+    kind = "thinking" if part.hints.get("thinking") else "reasoning"
+    return part.with_extra({"type": kind, kind: part.text})
 
 
-def _write_result(result: Piece) -> Json:
+def _write_result(result: TurnPart) -> Json:
     block: Json = {"type": "tool_result", "tool_use_id": result.id}
     if len(result.content) == 1 and result.content[0].is_plain_text:
         block["content"] = result.content[0].text
     elif result.content:
-        block["content"] = [write_block(piece) for piece in result.content]
-    return result.onto(block)
+        block["content"] = [write_block(part) for part in result.content]
+    return result.with_extra(block)
 
 
-def _write_media(media: Piece) -> Json:
-    stored, form = media.stored, media.form
+def _write_media(media: TurnPart) -> Json:
+    stored, hints = media.stored, media.hints
     fields = {key: stored.get(key) for key in ("data", "file_id", "mime_type", "filename")}
     if "url" in stored:
         fields["link"] = stored["url"]
-    elif "data" in stored and form.get("link"):
+    elif "data" in stored and hints.get("link"):
         fields |= {"link": url_of(stored), "data": None, "mime_type": None}
-    elif "data" in stored and not form.get("untyped"):
+    elif "data" in stored and not hints.get("untyped"):
         fields["mime_type"] = mime_type_of(stored) or "application/octet-stream"
     source = next(key for key in ("link", "data", "file_id") if fields.get(key) is not None)
-    slots, rest = _SLOTS.get(noted(form, "spelling", str), _SLOTS["standard"]), media.wire
+    slots, rest = _SLOTS.get(get_as(hints, "spelling", str), _SLOTS["standard"]), media.extra
     if source not in slots:
         slots, rest = _SLOTS["standard"], {}
-    block = {"type": noted(rest, "type", str) or _standard_type(media.kind)}
+    block = {"type": get_as(rest, "type", str) or _standard_type(media.kind)}
     for key, (*outer, last) in slots.items():
         if fields.get(key) is not None:
             member = {last: fields[key]}

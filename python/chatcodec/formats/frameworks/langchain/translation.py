@@ -3,7 +3,7 @@
 from chatcodec.formats.frameworks.langchain.blocks import NAME
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.openai_chat import FORMAT as OPENAI_CHAT
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import json_text, text_part, thinking_part
 from chatcodec.formats.shared.translation import media_parts, text_parts
 
@@ -24,41 +24,43 @@ def translate_raw(block: Json) -> list[Json]:
     if kind == "refusal":
         return text_parts(block.get("refusal"))
     if kind in ("text-plain", "file", "document"):
-        held = noted(block, "source", dict)
-        text = noted(held, "data", str) if held.get("type") == "text" else block.get("text")
+        held = get_as(block, "source", dict)
+        text = get_as(held, "data", str) if held.get("type") == "text" else block.get("text")
         return text_parts(block.get("title"), block.get("context"), text) if text else []
     return []
 
 
 def translate_message(extension: Json) -> list[Json]:
-    kwargs = noted(extension, "additional_kwargs", dict)
-    audio = noted(kwargs, "audio", dict)
+    kwargs = get_as(extension, "additional_kwargs", dict)
+    audio = get_as(kwargs, "audio", dict)
     parts = text_parts(kwargs.get("refusal"), audio.get("transcript"))
     return parts + media_parts("audio", audio.get("data")) + OPENAI_CHAT.translate_message(kwargs)
 
 
 def translate_signatures(extension: Json, parts: list[Json]) -> list[Json]:
     """LangChain keeps all providers' signatures alike, and names the provider on the message."""
-    named = noted(noted(extension, "response_metadata", dict), "model_provider", str)
-    kwargs = noted(extension, "additional_kwargs", dict)
-    of_calls = noted(kwargs, "__gemini_function_call_thought_signatures__", dict)
+    named = get_as(get_as(extension, "response_metadata", dict), "model_provider", str)
+    kwargs = get_as(extension, "additional_kwargs", dict)
+    of_calls = get_as(kwargs, "__gemini_function_call_thought_signatures__", dict)
     return [_signed(part, _PROVIDERS.get(named), of_calls) for part in parts]
 
 
 def _signed(part: Json, provider: str | None, of_calls: Json) -> Json:
-    block = noted(noted(part, "extensions", dict), NAME, dict)
+    block = get_as(get_as(part, "extensions", dict), NAME, dict)
     if part["type"] == "raw" and provider == "bedrock" and part["provider"] == NAME:
-        block = noted(noted(part, "data", dict), "reasoning_content", dict)
-        part = thinking_part(noted(block, "text", str)) if block else part
-    block = noted(block, "extras", dict) | block
-    signature = noted(block, "signature", str)
+        block = get_as(get_as(part, "data", dict), "reasoning_content", dict)
+        part = thinking_part(get_as(block, "text", str)) if block else part
+    block = get_as(block, "extras", dict) | block
+    signature = get_as(block, "signature", str)
     members: Json = {}
     if part["type"] == "tool_call":
-        provider, signature = "gemini", noted(of_calls, part.get("id", ""), str)
+        provider, signature = "gemini", get_as(of_calls, part.get("id", ""), str)
     if provider == "gemini":
         members = {"thoughtSignature": signature} if signature else {}
     elif part["type"] == "thinking" and provider == "openai-responses":
-        members = {key: block[key] for key in ("id", "encrypted_content") if noted(block, key, str)}
+        members = {
+            key: block[key] for key in ("id", "encrypted_content") if get_as(block, key, str)
+        }
     elif part["type"] == "thinking" and signature:
         members = {"signature": signature}
     if not members or provider is None:

@@ -5,7 +5,7 @@ from typing import Any
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.stored_dicts import count_at
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import mismatch, noted, without_blanks
+from chatcodec.formats.shared.nodes import get_as, mismatch, without_blanks
 
 _TOTALS = ("input_tokens", "output_tokens", "total_tokens")
 _DETAILS = {
@@ -52,8 +52,8 @@ def read_usage(given: Any, path: Path) -> tuple[Json, Json]:
 
 def older_usage(response_metadata: Json) -> Json | None:
     """The counts of a message that was stored before there was `usage_metadata`."""
-    counts = noted(response_metadata, "token_usage", dict)
-    given = [noted(counts, key, int) for key in _OPENAI_TOTALS]
+    counts = get_as(response_metadata, "token_usage", dict)
+    given = [get_as(counts, key, int) for key in _OPENAI_TOTALS]
     is_usable = any(given) and all(0 <= count < 2**60 for count in given)
     return dict(zip(_TOTALS, given, strict=True)) if is_usable else None
 

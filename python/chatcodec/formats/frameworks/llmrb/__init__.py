@@ -6,9 +6,9 @@ from typing import Any
 
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.framework import Framework
-from chatcodec.formats.frameworks.shared.ids import given_id, stand_in_id, time_in
+from chatcodec.formats.frameworks.shared.ids import given_id, placeholder_id, time_in
 from chatcodec.formats.frameworks.shared.stored_dicts import (
-    held_media,
+    framework_media,
     is_unlabelled,
     named_call,
     role_note,
@@ -19,26 +19,26 @@ from chatcodec.formats.frameworks.shared.turns import (
     joined_thinking,
     label_calls,
     lose_name,
-    sections,
     shown_text,
     source_role,
-    text_spells_value,
+    split_results,
+    text_repeats_value,
     with_media_after_results,
 )
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.shared.media import kind_of, mime_type_of, source_of_url, url_of
-from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, noted, without_blanks
+from chatcodec.formats.shared.nodes import Node, get_as, message_nodes, mismatch, without_blanks
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import (
     calls_in,
-    kept,
+    keep_extra,
     raw_part,
-    spelled_role,
+    raw_role,
     text_part,
     uncased,
 )
 from chatcodec.formats.shared.tool_payloads import object_arguments
-from chatcodec.formats.shared.turns import Piece, Turn
+from chatcodec.formats.shared.turns import Turn, TurnPart
 from chatcodec.history import MessageList
 from chatcodec.message.usage import COUNTS
 
@@ -55,22 +55,26 @@ class LlmRb(Framework):
     name = NAME
 
     def read(self, value: Any) -> Conversation:
-        items, beside = message_nodes(value, "messages")
-        version = beside.get("schema_version", 2)
+        items, parameters = message_nodes(value, "messages")
+        version = parameters.get("schema_version", 2)
         if type(version) not in (int, float):
             raise mismatch("schema 1 or 2", version, ("schema_version",))
         if version not in _SCHEMAS:
             raise Node(value).error("expected schema 1 or 2, found another", "schema_version")
-        return Conversation([_read_message(node, beside.get("model")) for node in items], beside)
+        return Conversation(
+            [_read_message(node, parameters.get("model")) for node in items], parameters
+        )
 
     def write(self, messages: MessageList, output: Output) -> Json:
         turns = self.prepare(messages, output)
         label_calls(turns)
-        envelope = _envelope(turns, noted(messages.metadata, NAME, dict))
+        envelope = _envelope(turns, get_as(messages.metadata, NAME, dict))
         split = [
             section
             for turn in turns
-            for section in (sections([turn], results_together=True) if _splits(turn) else [turn])
+            for section in (
+                split_results([turn], results_together=True) if _splits(turn) else [turn]
+            )
         ]
         written = [
             _write_message(turn, envelope, output) for turn in with_media_after_results(split)
@@ -81,15 +85,15 @@ class LlmRb(Framework):
         """With the role first, since a plain line could else be taken for one of ours."""
         return [{"role": message["role"]} | message for message in written["messages"]]
 
-    def refusal_of(self, media: Piece) -> str | None:
+    def unsupported_media(self, media: TurnPart) -> str | None:
         stored = media.stored
-        if "path" in stored or "file_id" in stored or media.kind == "image" or media.is_own:
+        if "path" in stored or "file_id" in stored or media.kind == "image" or media.is_native:
             return None
         return "audio, video or a document that is not a file"
 
 
 def _read_message(node: Node, model: object) -> Json:
-    role, message_id = uncased(spelled_role(node)), node.identifier("id")
+    role, message_id = uncased(raw_role(node)), node.identifier("id")
     parts: list[Json] = []
     content = node.take("content")
     shape = _read_content(content, (*node.path, "content"), parts) if content is not None else None
@@ -97,26 +101,26 @@ def _read_message(node: Node, model: object) -> Json:
     if calls and content == "":
         parts = []
     has_result = any(part["type"] == "tool_result" for part in parts)
-    is_usual = shape == [0] * len(parts) or not isinstance(content, list | dict)
+    is_default = shape == [0] * len(parts) or not isinstance(content, list | dict)
     message: Json = {
-        "id": message_id or stand_in_id(),
+        "id": message_id or placeholder_id(),
         "role": role,
         "content": parts + calls,
         "reasoning_content": node.optional("reasoning_content", str),
         "compaction": bool(node.take("compaction")),
         "instructions": bool(node.take("instructions")),
     }
-    usage_form: Json = {}
+    usage_hints: Json = {}
     if node.has("usage") and stored_role(role) == "assistant":
-        message["usage"], usage_form = _read_usage(node.child("usage"), model)
-    return kept(
+        message["usage"], usage_hints = _read_usage(node.child("usage"), model)
+    return keep_extra(
         message,
         NAME,
         node.rest(),
         role=role_note(role, has_result),
-        nesting=None if is_usual else shape,
+        nesting=None if is_default else shape,
         unlabelled=is_unlabelled(parts + calls),
-        **usage_form,
+        **usage_hints,
     )
 
 
@@ -135,10 +139,12 @@ def _read_content(item: Any, path: Path, parts: list[Json]) -> Any:
 def _read_item(node: Node) -> Json:
     kind = node.optional(_KIND, str)
     if kind == "image_url":
-        return held_media("image", source_of_url(node.required("value", str)), NAME, node.rest())
+        return framework_media(
+            "image", source_of_url(node.required("value", str)), NAME, node.rest()
+        )
     if kind == "local_file":
         source = {"path": node.required("path", str)}
-        return held_media(kind_of(mime_type_of(source)), source, NAME, node.rest())
+        return framework_media(kind_of(mime_type_of(source)), source, NAME, node.rest())
     if kind == "remote_file":
         return _read_remote_file(node)
     if kind is not None or "value" not in node.value or "type" in node.value:
@@ -151,7 +157,7 @@ def _read_item(node: Node) -> Json:
         "value": value,
         "is_error": _is_error(value),
     }
-    return kept(result, NAME, node.rest())
+    return keep_extra(result, NAME, node.rest())
 
 
 def _is_error(value: Any) -> bool:
@@ -168,12 +174,14 @@ def _read_remote_file(node: Node) -> Json:
     else:
         return raw_part(NAME, node.value)
     source = without_blanks(source)
-    return held_media(kind_of(mime_type_of(source)), source, NAME, node.rest(), remote=True)
+    return framework_media(kind_of(mime_type_of(source)), source, NAME, node.rest(), remote=True)
 
 
 def _read_call(node: Node) -> Json:
     call = named_call(node.identifier("id"), node.required("name", str), node.take("arguments"))
-    return with_signature(kept(call, NAME, node.rest()), "gemini", node.value.get("signature"))
+    return with_signature(
+        keep_extra(call, NAME, node.rest()), "gemini", node.value.get("signature")
+    )
 
 
 def _read_usage(node: Node, model: object) -> tuple[Json, Json]:
@@ -191,10 +199,10 @@ def _read_usage(node: Node, model: object) -> tuple[Json, Json]:
     if counts != given or not given["total_tokens"]:
         total = counts["input_tokens"] + counts["output_tokens"]
         counts["total_tokens"] = max(total, given["total_tokens"])
-    usual = _providers_counts(counts, model)
+    default = _providers_counts(counts, model)
     return counts, {
         "count_offsets": {
-            key: given[key] - usual[key] for key in given if given[key] != usual[key]
+            key: given[key] - default[key] for key in given if given[key] != default[key]
         },
         "absent_counts": [key for key in COUNTS if not node.has(key)],
     }
@@ -217,10 +225,12 @@ def _providers_counts(usage: Json, model: object) -> Json:
     return counts
 
 
-def _envelope(turns: list[Turn], beside: Json) -> Json:
-    if beside:
-        version = 1 if beside.get("schema_version") == 1 else 2
-        return {"schema_version": version} | {k: beside[k] for k in ("model",) if k in beside}
+def _envelope(turns: list[Turn], parameters: Json) -> Json:
+    if parameters:
+        version = 1 if parameters.get("schema_version") == 1 else 2
+        return {"schema_version": version} | {
+            k: parameters[k] for k in ("model",) if k in parameters
+        }
     replies = [turn.stored for turn in reversed(turns) if turn.role == "assistant"]
     model = next((reply["model"] for reply in replies if "model" in reply), None)
     used = _providers_counts(replies[0].get("usage", {}), model)["total_tokens"] if replies else 0
@@ -240,19 +250,19 @@ def _splits(turn: Turn) -> bool:
     """llm.rb drops whatever stands beside a return. Only what it saved that way stays so."""
     if not turn.of_kind("tool_result"):
         return False
-    is_as_saved = turn.is_own or not any("content" in piece.stored for piece in turn.pieces)
+    is_as_saved = turn.is_native or not any("content" in part.stored for part in turn.parts)
     return turn.role == "assistant" or not is_as_saved
 
 
 def _write_message(turn: Turn, envelope: Json, output: Output) -> Json:
     lose_name(turn, output)
     stored, is_current = turn.stored, envelope["schema_version"] == 2
-    items = [_write_item(p) for p in turn.pieces if p.kind not in ("thinking", "tool_call")]
+    items = [_write_item(p) for p in turn.parts if p.kind not in ("thinking", "tool_call")]
     calls = [_write_call(call, output) for call in turn.of_kind("tool_call")]
     message = {
         "id": stored.get("id") if is_current else given_id(turn),
         "role": source_role(turn),
-        "content": _spell_content(items, turn.form.get("nesting")),
+        "content": _write_content(items, turn.hints.get("nesting")),
         "reasoning_content": joined_thinking(turn),
         "compaction": stored.get("compaction"),
         "instructions": stored.get("instructions"),
@@ -260,13 +270,13 @@ def _write_message(turn: Turn, envelope: Json, output: Output) -> Json:
         "usage": _write_usage(turn, envelope.get("model")) if "usage" in stored else None,
     }
     if not calls:
-        turn.wire.pop("original_tool_calls", None)
-    message = turn.onto({key: value for key, value in message.items() if value is not None})
+        turn.extra.pop("original_tool_calls", None)
+    message = turn.with_extra({key: value for key, value in message.items() if value is not None})
     message.setdefault("content", None)
     return message
 
 
-def _spell_content(items: list[Any], nesting: Any) -> Any:
+def _write_content(items: list[Any], nesting: Any) -> Any:
     if nesting is not None and _size(nesting) == len(items):
         return _nested(nesting, iter(items))
     return items[0] if len(items) == 1 and isinstance(items[0], str) else items or None
@@ -280,26 +290,28 @@ def _nested(nesting: Any, items: Iterator[Any]) -> Any:
     return [_nested(inner, items) for inner in nesting] if type(nesting) is list else next(items)
 
 
-def _write_item(piece: Piece) -> Any:
-    stored = piece.stored
-    if piece.kind == "text":
-        return piece.text
-    if piece.kind == "raw":
+def _write_item(part: TurnPart) -> Any:
+    stored = part.stored
+    if part.kind == "text":
+        return part.text
+    if part.kind == "raw":
         return stored["data"]
-    if piece.kind == "tool_result":
-        return piece.onto({"id": piece.id, "name": stored.get("name"), "value": _value_of(piece)})
+    if part.kind == "tool_result":
+        return part.with_extra(
+            {"id": part.id, "name": stored.get("name"), "value": _value_of(part)}
+        )
     if "path" in stored:
-        return piece.onto({_KIND: "local_file", "path": stored["path"]})
-    if "data" in stored or ("url" in stored and not piece.form.get("remote")):
-        return piece.onto({_KIND: "image_url", "value": url_of(stored)})
-    file = {"file?": not piece.is_own, "id": stored.get("file_id"), "uri": stored.get("url")}
+        return part.with_extra({_KIND: "local_file", "path": stored["path"]})
+    if "data" in stored or ("url" in stored and not part.hints.get("remote")):
+        return part.with_extra({_KIND: "image_url", "value": url_of(stored)})
+    file = {"file?": not part.is_native, "id": stored.get("file_id"), "uri": stored.get("url")}
     file |= {key: stored.get(key) for key in ("filename", "mime_type")}
-    return piece.onto({_KIND: "remote_file", "value": without_blanks(file)})
+    return part.with_extra({_KIND: "remote_file", "value": without_blanks(file)})
 
 
-def _value_of(result: Piece) -> Any:
+def _value_of(result: TurnPart) -> Any:
     value = result.stored.get("value")
-    if result.content and not text_spells_value(result):
+    if result.content and not text_repeats_value(result):
         value = shown_text(result)
     if result.stored.get("is_error") and not _is_error(value):
         message = value if isinstance(value, str) else shown_text(result)
@@ -307,16 +319,16 @@ def _value_of(result: Piece) -> Any:
     return value
 
 
-def _write_call(call: Piece, output: Output) -> Json:
+def _write_call(call: TurnPart, output: Output) -> Json:
     body = {"name": call.stored["name"] or "", "arguments": object_arguments(call, output)}
-    return call.onto({"id": call.id} | body if call.id else body)
+    return call.with_extra({"id": call.id} | body if call.id else body)
 
 
 def _write_usage(turn: Turn, model: object) -> Json:
-    offsets = noted(turn.form, "count_offsets", dict)
-    absent = noted(turn.form, "absent_counts", list)
+    offsets = get_as(turn.hints, "count_offsets", dict)
+    absent = get_as(turn.hints, "absent_counts", list)
     counts = _providers_counts(turn.stored["usage"], model)
-    counts = {key: max(0, count + noted(offsets, key, int)) for key, count in counts.items()}
+    counts = {key: max(0, count + get_as(offsets, key, int)) for key, count in counts.items()}
     return {key: count for key, count in counts.items() if count or key not in absent}
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from chatcodec.declarations import FORMATS
 from chatcodec.errors import Path
-from chatcodec.formats.frameworks.shared.ids import given_id, stand_in_id
+from chatcodec.formats.frameworks.shared.ids import given_id, placeholder_id
 from chatcodec.formats.frameworks.shared.state import ListFramework
 from chatcodec.formats.frameworks.shared.stored_dicts import (
-    held_media,
+    framework_media,
     is_unlabelled,
     named_call,
     stored_role,
@@ -17,8 +17,8 @@ from chatcodec.formats.frameworks.shared.turns import (
     label_calls,
     lose_name,
     plain_role,
-    sections,
-    shown_pieces,
+    shown_parts,
+    split_results,
 )
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import (
@@ -28,18 +28,18 @@ from chatcodec.formats.shared.media import (
     take_base64,
     url_of,
 )
-from chatcodec.formats.shared.nodes import Node, item_path, mismatch, noted, without_blanks
+from chatcodec.formats.shared.nodes import Node, get_as, item_path, mismatch, without_blanks
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import (
-    add_form,
+    add_hints,
     any_call,
-    kept,
+    keep_extra,
     raw_part,
     text_part,
     thinking_part,
 )
 from chatcodec.formats.shared.tool_payloads import object_arguments
-from chatcodec.formats.shared.turns import Piece, Turn
+from chatcodec.formats.shared.turns import Turn, TurnPart
 from chatcodec.history import MessageList
 
 NAME = "loom"
@@ -63,7 +63,7 @@ _FLAT_TOKENS = {
 
 class Loom(ListFramework):
     name = NAME
-    usual_key = "history"
+    default_key = "history"
 
     def read_messages(self, items: list[Any], path: Path | None) -> list[Json]:
         return [_read_message(_node(item, item_path(path, at))) for at, item in enumerate(items)]
@@ -71,7 +71,7 @@ class Loom(ListFramework):
     def write(self, messages: MessageList, output: Output) -> list[Json]:
         turns = self.prepare(messages, output)
         label_calls(turns)
-        return [_write_message(turn, output) for turn in sections(turns)]
+        return [_write_message(turn, output) for turn in split_results(turns)]
 
 
 def _node(value: Any, path: Path) -> Node:
@@ -98,23 +98,23 @@ def _read_message(node: Node) -> Json:
         }
         # A value with no content is otherwise written as text too.
         is_silent = result["value"] is not None and not parts
-        parts = [kept(result, NAME, {}, no_content=is_silent)]
+        parts = [keep_extra(result, NAME, {}, no_content=is_silent)]
     message: Json = {
-        "id": node.identifier("id") or stand_in_id(),
+        "id": node.identifier("id") or placeholder_id(),
         "role": role,
         "content": parts,
         "metadata": node.optional("metadata", dict),
     }
-    form: Json = {"unlabelled": is_unlabelled(parts)}
+    hints: Json = {"unlabelled": is_unlabelled(parts)}
     if role == "assistant":
-        form["unfinished"] = not node.optional("done", bool)
+        hints["unfinished"] = not node.optional("done", bool)
         message["stop_reason"] = node.optional("done_reason", str) or None
         if node.has("metrics"):
-            message["usage"] = _read_metrics(node.child("metrics"), form)
+            message["usage"] = _read_metrics(node.child("metrics"), hints)
     extensions = node.optional("extensions", dict) or {}
     # An id that is a format's name would pass for that format's own extension.
     clashing = {key: value for key, value in extensions.items() if key in FORMATS}
-    kept(message, NAME, node.rest() | without_blanks({"extensions": clashing}), **form)
+    keep_extra(message, NAME, node.rest() | without_blanks({"extensions": clashing}), **hints)
     others = {key: value for key, value in extensions.items() if key not in FORMATS}
     return message | {"extensions": others | message.get("extensions", {})}
 
@@ -130,7 +130,7 @@ def _read_blocks(node: Node, in_result: bool) -> list[Json]:
     for index, item in enumerate(content or ()):
         block = _node(item, (*path, index))
         part = _read_block(block, in_result, calls)
-        extras = noted(block.value, "extras", dict)
+        extras = get_as(block.value, "extras", dict)
         if part["type"] != "raw":
             with_signature(part, "gemini", extras.get("thought_signature"))
         calls += part["type"] == "tool_call"
@@ -141,11 +141,11 @@ def _read_blocks(node: Node, in_result: bool) -> list[Json]:
 def _read_block(node: Node, in_result: bool, earlier_calls: int) -> Json:
     kind = node.required("kind", str)
     if kind == "text":
-        return kept(text_part(node.optional("text", str) or ""), NAME, node.rest())
+        return keep_extra(text_part(node.optional("text", str) or ""), NAME, node.rest())
     if kind in MEDIA_TYPES:
         return _read_media(node, kind)
     if kind == "thinking" and not in_result:
-        return kept(thinking_part(node.optional("thinking", str)), NAME, node.rest())
+        return keep_extra(thinking_part(node.optional("thinking", str)), NAME, node.rest())
     if kind == "tool_call" and not in_result:
         return any_call(lambda _: _read_call(node, earlier_calls), node.value)
     return raw_part(NAME, node.value)
@@ -154,25 +154,25 @@ def _read_block(node: Node, in_result: bool, earlier_calls: int) -> Json:
 def _read_call(node: Node, earlier_calls: int) -> Json:
     name, arguments = node.optional("name", str) or "", node.optional("args", dict)
     call, index = named_call(node.identifier("id"), name, arguments), node.count("index")
-    return kept(call, NAME, node.rest(), index=None if index == earlier_calls else index)
+    return keep_extra(call, NAME, node.rest(), index=None if index == earlier_calls else index)
 
 
 def _read_media(node: Node, kind: str) -> Json:
     mime_type = node.optional("mime_type", str) or None
     if node.value.get("data"):
         source = {"data": take_base64(node, "data"), "mime_type": mime_type}
-        return held_media(kind, source, NAME, node.rest(), untyped=mime_type is None)
+        return framework_media(kind, source, NAME, node.rest(), untyped=mime_type is None)
     url = node.optional("url", str)
     if not url:
         return raw_part(NAME, node.value)
     source = source_of_url(url)
-    part = held_media(kind, {"mime_type": mime_type} | source, NAME, node.rest())
+    part = framework_media(kind, {"mime_type": mime_type} | source, NAME, node.rest())
     if "data" in source:
-        add_form(part, NAME, data_url=without_blanks({"mime_type": mime_type}))
+        add_hints(part, NAME, data_url=without_blanks({"mime_type": mime_type}))
     return part
 
 
-def _read_metrics(node: Node, form: Json) -> Json:
+def _read_metrics(node: Node, hints: Json) -> Json:
     is_flat = not any(map(node.has, ("tokens", "cost", "timing")))
     tokens, names = (node, _FLAT_TOKENS) if is_flat else (node.child("tokens"), _TOKENS)
     usage = {ours: tokens.count(theirs) for theirs, ours in names.items()}
@@ -180,9 +180,9 @@ def _read_metrics(node: Node, form: Json) -> Json:
     cost, is_priced = node.count("total_cost"), node.optional("priced", bool)
     if cost or is_priced:
         usage["cost_nano_usd"] = cost
-    form["flat_metrics"] = is_flat
-    form["unpriced"] = bool(cost) and not is_priced
-    form["no_total"] = not usage["total_tokens"] and any(usage[key] for key in names.values())
+    hints["flat_metrics"] = is_flat
+    hints["unpriced"] = bool(cost) and not is_priced
+    hints["no_total"] = not usage["total_tokens"] and any(usage[key] for key in names.values())
     return usage
 
 
@@ -193,69 +193,67 @@ def _write_message(turn: Turn, output: Output) -> Json:
     message = {"role": role, "id": given_id(turn) or ""}
     message |= without_blanks({"metadata": stored.get("metadata"), "extensions": extensions})
     if role == "tool":
-        return turn.onto(message | _write_result(turn.pieces[0], output))
-    body: Json = {"content": _write_blocks(turn.pieces, output)}
+        return turn.with_extra(message | _write_result(turn.parts[0], output))
+    body: Json = {"content": _write_blocks(turn.parts, output)}
     if role == "assistant":
         if "usage" in stored:
             body["metrics"] = _write_metrics(stored["usage"], turn)
-        body["done"] = not turn.form.get("unfinished")
+        body["done"] = not turn.hints.get("unfinished")
         body |= without_blanks({"done_reason": stored.get("stop_reason")})
-    return turn.onto(message | body)
+    return turn.with_extra(message | body)
 
 
-def _write_result(result: Piece, output: Output) -> Json:
+def _write_result(result: TurnPart, output: Output) -> Json:
     stored = result.stored
     value = stored.get("value")
-    is_shown = result.content or result.form.get("no_content")
+    is_shown = result.content or result.hints.get("no_content")
     written = {
         "tool_call_id": result.id or "",
         "name": stored.get("name") or "",
-        "content": _write_blocks(result.content if is_shown else shown_pieces(result), output),
+        "content": _write_blocks(result.content if is_shown else shown_parts(result), output),
     }
     written |= without_blanks({"is_error": stored.get("is_error")})
     return written if value is None else written | {"structured_content": value}
 
 
-def _write_blocks(pieces: list[Piece], output: Output) -> list[Json]:
+def _write_blocks(parts: list[TurnPart], output: Output) -> list[Json]:
     blocks = []
     calls = 0
-    for piece in pieces:
-        if piece.kind == "raw":
-            blocks.append(piece.stored["data"])
+    for part in parts:
+        if part.kind == "raw":
+            blocks.append(part.stored["data"])
             continue
-        if piece.kind == "tool_call":
-            index = piece.form.get("index", calls)
-            body = {"id": piece.id or "", "name": piece.stored["name"] or ""}
-            body |= without_blanks(
-                {"index": index or None, "args": object_arguments(piece, output)}
-            )
+        if part.kind == "tool_call":
+            index = part.hints.get("index", calls)
+            body = {"id": part.id or "", "name": part.stored["name"] or ""}
+            body |= without_blanks({"index": index or None, "args": object_arguments(part, output)})
             calls += 1
         else:
-            body = _write_media(piece) if piece.is_media else {piece.kind: piece.text}
-        blocks.append(piece.onto({"kind": piece.kind} | body))
+            body = _write_media(part) if part.is_media else {part.kind: part.text}
+        blocks.append(part.with_extra({"kind": part.kind} | body))
     return blocks
 
 
-def _write_media(media: Piece) -> Json:
+def _write_media(media: TurnPart) -> Json:
     stored = media.stored
     if "url" in stored:
         return without_blanks({"mime_type": stored.get("mime_type"), "url": stored["url"]})
-    if "data_url" in media.form:
-        return noted(media.form, "data_url", dict) | {"url": url_of(stored)}
-    mime_type = stored.get("mime_type") if media.form.get("untyped") else mime_type_of(stored)
+    if "data_url" in media.hints:
+        return get_as(media.hints, "data_url", dict) | {"url": url_of(stored)}
+    mime_type = stored.get("mime_type") if media.hints.get("untyped") else mime_type_of(stored)
     return without_blanks({"data": stored["data"], "mime_type": mime_type})
 
 
 def _write_metrics(usage: Json, turn: Turn) -> Json:
-    form = turn.form
-    total = None if form.get("no_total") else usage.get("total_tokens")
+    hints = turn.hints
+    total = None if hints.get("no_total") else usage.get("total_tokens")
     metrics = without_blanks(
         {"total_tokens": total, "total_cost": usage.get("cost_nano_usd") or None}
     )
-    names = _FLAT_TOKENS if form.get("flat_metrics") else _TOKENS
+    names = _FLAT_TOKENS if hints.get("flat_metrics") else _TOKENS
     tokens = {theirs: usage[ours] for theirs, ours in names.items() if ours in usage}
     metrics |= tokens if names is _FLAT_TOKENS else {"tokens": tokens, "cost": {}, "timing": {}}
-    if "cost_nano_usd" in usage and not form.get("unpriced"):
+    if "cost_nano_usd" in usage and not hints.get("unpriced"):
         metrics["priced"] = True
     return metrics
 

@@ -13,7 +13,7 @@ from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.shared.nodes import Node, item_path
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool, tools_in
-from chatcodec.formats.shared.turns import Piece
+from chatcodec.formats.shared.turns import TurnPart
 from chatcodec.history import MessageList
 
 
@@ -34,20 +34,22 @@ class OpenTelemetry(ListFramework):
         label_calls(turns)
         return write_turns(turns, output)
 
-    def document(self, written: Any, beside: Json, output: Output) -> Any:
-        return spans.write_span(written, beside) or super().document(written, beside, output)
+    def document(self, written: Any, parameters: Json, output: Output) -> Any:
+        return spans.write_span(written, parameters) or super().document(
+            written, parameters, output
+        )
 
     def split_rows(self, bundle: Json) -> Iterator[Json]:
         return spans.one_for_each_span(bundle)
 
-    def refusal_of(self, media: Piece) -> str | None:
+    def unsupported_media(self, media: TurnPart) -> str | None:
         return None
 
-    def read_tools(self, beside: Json) -> list[Tool | None]:
-        return tools_in(spans.tool_definitions(beside))
+    def read_tools(self, parameters: Json) -> list[Tool | None]:
+        return tools_in(spans.tool_definitions(parameters))
 
     def write_tools(self, tools: list[Tool]) -> Json:
-        return {spans.TOOLS: [{"type": "function"} | tool.spelled() for tool in tools]}
+        return {spans.TOOLS: [{"type": "function"} | tool.serialize() for tool in tools]}
 
 
 FORMAT = OpenTelemetry()

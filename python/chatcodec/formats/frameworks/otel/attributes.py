@@ -5,7 +5,7 @@ from typing import Any
 
 from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import objects_in
 
 # What leads from an export down to a span or a log record, and from a span to its events.
@@ -16,19 +16,19 @@ _NESTING = (
 _SCALARS = {str: "stringValue", bool: "boolValue", float: "doubleValue"}
 
 
-def holders_in(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+def spans_in(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
     """The object, and each within it that may have attributes."""
     yield path, value
     for key in _NESTING:
-        for index, item in enumerate(noted(value, key, list)):
+        for index, item in enumerate(get_as(value, key, list)):
             if isinstance(item, dict):
-                yield from holders_in(item, (*path, key, index))
+                yield from spans_in(item, (*path, key, index))
 
 
-def places_in(holder: Json) -> dict[str, Path]:
+def places_in(span: Json) -> dict[str, Path]:
     """Where each attribute's value is. An object may be the attributes themselves."""
-    attributes = holder.get("attributes")
-    places: dict[str, Path] = {name: (name,) for name in holder}
+    attributes = span.get("attributes")
+    places: dict[str, Path] = {name: (name,) for name in span}
     if isinstance(attributes, dict):
         places |= {name: ("attributes", name) for name in attributes}
     for index, item in enumerate(attributes if isinstance(attributes, list) else ()):
@@ -41,8 +41,8 @@ def is_typed(place: Path) -> bool:
     return len(place) == 3
 
 
-def value_at(holder: Json, place: Path | None) -> Any:
-    value: Any = holder
+def value_at(span: Json, place: Path | None) -> Any:
+    value: Any = span
     for step in place or ():
         value = value[step]
     return None if place is None else untyped(value) if is_typed(place) else value
@@ -60,10 +60,10 @@ def replaced(value: Any, path: Path, new: Any) -> Any:
 def untyped(value: Any) -> Any:
     match value:
         case {"arrayValue": dict(array)}:
-            return [untyped(item) for item in noted(array, "values", list)]
+            return [untyped(item) for item in get_as(array, "values", list)]
         case {"kvlistValue": dict(pairs)}:
             listed = objects_in(pairs.get("values"))
-            return {noted(pair, "key", str): untyped(pair.get("value")) for pair in listed}
+            return {get_as(pair, "key", str): untyped(pair.get("value")) for pair in listed}
         case {"intValue": str(digits)} if digits.removeprefix("-").isdecimal() and len(digits) < 99:
             return int(digits)
         case dict():

@@ -1,14 +1,18 @@
 """GenAI messages to stored dicts, one for one."""
 
 from chatcodec.formats.frameworks.huggingface.reader import read_message as read_chat_message
-from chatcodec.formats.frameworks.shared.stored_dicts import held_media, named_call, stored_role
+from chatcodec.formats.frameworks.shared.stored_dicts import (
+    framework_media,
+    named_call,
+    stored_role,
+)
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import MEDIA_TYPES, kind_of, source_of_url, standard_base64
-from chatcodec.formats.shared.nodes import Node, mismatch, nodes, noted
+from chatcodec.formats.shared.nodes import Node, get_as, mismatch, nodes
 from chatcodec.formats.shared.stored_dicts import (
-    add_form,
+    add_hints,
     id_of,
-    kept,
+    keep_extra,
     raw_part,
     text_part,
     thinking_part,
@@ -29,7 +33,7 @@ def read_message(node: Node) -> Json:
     if not node.has("parts") and ("content" in node.value or node.has("tool_calls")):
         # Gateways put a request's own messages in the attributes.
         message = read_chat_message(node, NAME)
-        add_form(message, NAME, chat=True)
+        add_hints(message, NAME, chat=True)
         return message
     role = uncased(node.required("role", str))
     if not role:
@@ -41,17 +45,17 @@ def read_message(node: Node) -> Json:
     reason = node.optional("finish_reason", str) or None
     message = {"id": id_of(node), "role": role, "content": parts, "stop_reason": reason}
     message["name"] = node.optional("name", str) or None
-    is_usual = (
+    is_default = (
         role == "tool" and kinds == {"tool_result"}
         if role == "tool" or "tool_result" in kinds
         else role in ("system", "user", "assistant")
     )
     links = [part for part in parts if part["type"] in ("tool_call", "tool_result")]
-    return kept(
+    return keep_extra(
         message,
         NAME,
         node.rest(),
-        role=not is_usual and role,
+        role=not is_default and role,
         empty=not parts,
         own_reason=reason is not None and reason not in FINISH_REASONS,
         unlabelled=not all(part["id"] and part["name"] for part in links),
@@ -64,11 +68,11 @@ def read_part(node: Node, is_reply: bool) -> Json:
         return _read_words(node, kind)
     # The provider ran a built-in tool, so nobody is to answer its call.
     if node.value.get("builtin") is not True:
-        if kind == "tool_call" and is_reply and noted(node.value, "name", str):
+        if kind == "tool_call" and is_reply and get_as(node.value, "name", str):
             call_id, arguments = node.identifier("id"), node.take("arguments")
             call = named_call(call_id, node.required("name", str), arguments)
             is_text = isinstance(arguments, str)
-            return kept(call, NAME, node.rest(), text_arguments=is_text)
+            return keep_extra(call, NAME, node.rest(), text_arguments=is_text)
         if kind == "tool_call_response":
             return _read_result(node)
     media = _read_media(node, kind) if kind in SOURCE_KEYS else None
@@ -80,8 +84,8 @@ def _read_words(node: Node, kind: str) -> Json:
     key = "text" if not node.has("content") and node.has("text") else "content"
     text = node.optional(key, str)
     part = text_part(text or "") if kind == "text" else thinking_part(text)
-    form = {"reasoning": kind == "reasoning", "as_text": key == "text", "withheld": text is None}
-    return kept(part, NAME, node.rest(), **form)
+    hints = {"reasoning": kind == "reasoning", "as_text": key == "text", "withheld": text is None}
+    return keep_extra(part, NAME, node.rest(), **hints)
 
 
 def _read_result(node: Node) -> Json:
@@ -94,13 +98,13 @@ def _read_result(node: Node) -> Json:
         "name": node.optional("name", str) or None,
         "content" if isinstance(returned, str) else "value": returned,
     }
-    return kept(result, NAME, node.rest(), as_result=key == "result", withheld=key is None)
+    return keep_extra(result, NAME, node.rest(), as_result=key == "result", withheld=key is None)
 
 
-def _read_media(node: Node, spelled: str) -> Json | None:
+def _read_media(node: Node, part_type: str) -> Json | None:
     """`None` if it has no source, as when that was not captured or was cut short."""
-    key = SOURCE_KEYS[spelled]
-    given = noted(node.value, key, str)
+    key = SOURCE_KEYS[part_type]
+    given = get_as(node.value, key, str)
     if not given:
         return None
     is_data_url = given.startswith("data:")
@@ -113,24 +117,26 @@ def _read_media(node: Node, spelled: str) -> Json | None:
     else:
         return None
     node.drop(key)
-    type_key = "media_type" if spelled == "binary" else "mime_type"
-    mime_type = noted(node.value, type_key, str)
+    type_key = "media_type" if part_type == "binary" else "mime_type"
+    mime_type = get_as(node.value, type_key, str)
     if mime_type and "mime_type" not in source:
         source["mime_type"] = node.take(type_key)
-    modality = spelled.removesuffix("-url") if key == "url" else noted(node.value, "modality", str)
+    modality = (
+        part_type.removesuffix("-url") if key == "url" else get_as(node.value, "modality", str)
+    )
     kind = modality if modality in MEDIA_TYPES else kind_of(mime_type or source.get("mime_type"))
-    is_usual = spelled == usual_type(source) and not (is_data_url and "data" in source)
-    if is_usual and modality == modality_of(kind, spelled):
+    is_default = part_type == default_type(source) and not (is_data_url and "data" in source)
+    if is_default and modality == modality_of(kind, part_type):
         node.drop("modality")
-        return held_media(kind, source, NAME, node.rest())
+        return framework_media(kind, source, NAME, node.rest())
     as_url = is_data_url and "data" in source
-    return held_media(kind, source, NAME, node.rest(), type=spelled, as_url=as_url)
+    return framework_media(kind, source, NAME, node.rest(), type=part_type, as_url=as_url)
 
 
-def usual_type(source: Json) -> str:
+def default_type(source: Json) -> str:
     return "blob" if "data" in source else "uri" if "url" in source else "file"
 
 
-def modality_of(kind: str, spelled: str) -> str:
+def modality_of(kind: str, part_type: str) -> str:
     """pydantic-ai's types have none for a document, unless it is given by its id."""
-    return kind if kind != "document" or spelled == "file" else ""
+    return kind if kind != "document" or part_type == "file" else ""

@@ -13,19 +13,19 @@ from chatcodec.declarations import condition
 from chatcodec.errors import DecodeError, FormatError, LimitError, Path, format_path
 from chatcodec.formats.detection import list_key_of
 from chatcodec.formats.frameworks.otel.attributes import (
-    holders_in,
     is_typed,
     places_in,
     replaced,
+    spans_in,
     typed,
     value_at,
 )
 from chatcodec.formats.frameworks.otel.reader import NAME, read_message, read_part
-from chatcodec.formats.frameworks.shared.ids import make_id_lasting
+from chatcodec.formats.frameworks.shared.ids import make_id_stable
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.shared.nodes import mismatch, nodes, noted
-from chatcodec.formats.shared.stored_dicts import FORM, json_text
+from chatcodec.formats.shared.nodes import get_as, mismatch, nodes
+from chatcodec.formats.shared.stored_dicts import HINTS, json_text
 from chatcodec.formats.shared.timestamps import id_at
 
 SYSTEM = "gen_ai.system_instructions"
@@ -49,19 +49,19 @@ _COUNTS = {
 
 
 def is_span(value: Any) -> bool:
-    is_listless = isinstance(value, dict) and "role" not in value and not list_key_of(value)
-    return is_listless and condition(NAME, "@has_messages or @span").holds(value)
+    has_no_list = isinstance(value, dict) and "role" not in value and not list_key_of(value)
+    return has_no_list and condition(NAME, "@has_messages or @span").holds(value)
 
 
 def with_messages(value: Json) -> list[tuple[Path, Json]]:
     """The spans, events and log records that have messages, and where they are."""
     found: list[tuple[Path, Json]] = []
-    for path, holder in holders_in(value):
+    for path, span in spans_in(value):
         # A span's event may repeat its messages.
         is_within = bool(found) and path[: len(found[-1][0])] == found[-1][0]
-        names = places_in(holder).keys()
+        names = places_in(span).keys()
         if not is_within and ({SYSTEM, INPUT, OUTPUT, _ALL} & names or _older_attribute(names)):
-            found.append((path, holder))
+            found.append((path, span))
     return found
 
 
@@ -84,47 +84,47 @@ def read_span(value: Json) -> Conversation:
         error = FormatError(f"expected one conversation, found {len(found)} spans with one", "$")
         raise error._advise("read it with chatcodec.iter_conversations()")
     if not found:
-        return Conversation([], value | {FORM: {"span": {}}})
+        return Conversation([], value | {HINTS: {"span": {}}})
     [(path, span)] = found
     places = places_in(span)
     if places.keys().isdisjoint((INPUT, _ALL)) and (older := _older_attribute(places)):
         reason = f"expected {INPUT}, found messages in an older convention"
         raise FormatError(reason, format_path((*path, *places[older])))
     messages: list[Json] = []
-    forms: Json = {}
+    all_hints: Json = {}
     identity, taken = [span.get(key) for key in _SPAN_IDS], set[str]()
     for name in (SYSTEM, INPUT if INPUT in places else _ALL, OUTPUT):
         if name in places:
             here = (*path, *places[name])
-            read, forms[name] = _read_attribute(name, value_at(span, places[name]), here)
+            read, all_hints[name] = _read_attribute(name, value_at(span, places[name]), here)
             for index, message in enumerate(read, len(messages)):
                 if not message.get("id"):
                     message["id"] = id_at(_time(span, name))
-                    make_id_lasting(message, f"{identity} {index}", taken)
+                    make_id_stable(message, f"{identity} {index}", taken)
             if name == OUTPUT:
                 _add_details(read, span, places)
             messages += read
             value = replaced(value, here, None)
-    return Conversation(messages, value | {FORM: {"span": forms}})
+    return Conversation(messages, value | {HINTS: {"span": all_hints}})
 
 
 def _read_attribute(name: str, held: Any, path: Path) -> tuple[list[Json], Json]:
     """The messages, and how they were spelled: `text` is JSON text, and `plain` only words."""
-    form: Json = {}
+    hints: Json = {}
     if isinstance(held, str):
-        held, form = _parsed(held, name, path)
+        held, hints = _parsed(held, name, path)
     if not isinstance(held, list | dict | None):
         raise mismatch("an array, or one as JSON text", held, path)
     if isinstance(held, dict):
-        held, form["alone"] = [held], True
+        held, hints["alone"] = [held], True
     items = held or []
     if name == SYSTEM and items and all(isinstance(item, str) for item in items):
-        items, form["strings"] = [{"type": "text", "content": item} for item in items], True
+        items, hints["strings"] = [{"type": "text", "content": item} for item in items], True
     if name == SYSTEM and not all(isinstance(item, dict) and "role" in item for item in items):
         parts = [read_part(node, False) for node in nodes(items, path, "a part")]
-        return [{"role": "system", "content": parts}], form | {"count": 1, "parts": True}
+        return [{"role": "system", "content": parts}], hints | {"count": 1, "parts": True}
     messages = [read_message(node) for node in nodes(items, path, "a message")]
-    return messages, form | {"count": len(messages)}
+    return messages, hints | {"count": len(messages)}
 
 
 def _parsed(text: str, name: str, path: Path) -> tuple[Any, Json]:
@@ -174,54 +174,56 @@ def _count(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < 2**60 else None
 
 
-def tool_definitions(beside: Json) -> Any:
-    listed = (value_at(span, places_in(span).get(TOOLS)) for _, span in holders_in(beside))
-    return next(filter(None, listed), beside.get("tools"))
+def tool_definitions(parameters: Json) -> Any:
+    listed = (value_at(span, places_in(span).get(TOOLS)) for _, span in spans_in(parameters))
+    return next(filter(None, listed), parameters.get("tools"))
 
 
-def write_span(written: list[Json], beside: Json) -> Json | None:
+def write_span(written: list[Json], parameters: Json) -> Json | None:
     """`None` if the keys beside the messages are no span's."""
-    form = noted(beside, FORM, dict)
-    if "span" not in form and (form or TOOLS not in beside):
+    hints = get_as(parameters, HINTS, dict)
+    if "span" not in hints and (hints or TOOLS not in parameters):
         return None
-    forms = noted(form, "span", dict)
-    value = {key: item for key, item in beside.items() if key != FORM}
+    all_hints = get_as(hints, "span", dict)
+    value = {key: item for key, item in parameters.items() if key != HINTS}
     path, span = next(iter(with_messages(value)), ((), value))
     places = places_in(span)
-    for name, messages in _divided(written, forms).items():
+    for name, messages in _divided(written, all_hints).items():
         place = places.get(name, (name,))
-        spelled = _write_attribute(messages, noted(forms, name, dict))
-        value = replaced(value, (*path, *place), typed(spelled) if is_typed(place) else spelled)
+        serialized = _write_attribute(messages, get_as(all_hints, name, dict))
+        value = replaced(
+            value, (*path, *place), typed(serialized) if is_typed(place) else serialized
+        )
     return value
 
 
-def _divided(written: list[Json], forms: Json) -> dict[str, list[Json]]:
+def _divided(written: list[Json], all_hints: Json) -> dict[str, list[Json]]:
     """As it was read. Of a history that has grown or shrunk, the output is its last reply."""
-    counts = {name: noted(noted(forms, name, dict), "count", int) for name in forms}
+    counts = {name: get_as(get_as(all_hints, name, dict), "count", int) for name in all_hints}
     start, end = counts.get(SYSTEM, 0), len(written) - counts.get(OUTPUT, 0)
     is_as_long = sum(counts.values()) == len(written)
     if not is_as_long:
-        is_answered = OUTPUT in forms and written and written[-1]["role"] == "assistant"
+        is_answered = OUTPUT in all_hints and written and written[-1]["role"] == "assistant"
         end = len(written) - bool(is_answered)
     is_system = all(item["role"] == "system" and "parts" in item for item in written[:start])
-    if not is_system and (noted(forms, SYSTEM, dict).get("parts") or not is_as_long):
+    if not is_system and (get_as(all_hints, SYSTEM, dict).get("parts") or not is_as_long):
         start = 0
     divided = {
         SYSTEM: written[:start],
-        _ALL if _ALL in forms else INPUT: written[start:end],
+        _ALL if _ALL in all_hints else INPUT: written[start:end],
         OUTPUT: written[max(start, end) :],
     }
-    return {name: messages for name, messages in divided.items() if messages or name in forms}
+    return {name: messages for name, messages in divided.items() if messages or name in all_hints}
 
 
-def _write_attribute(messages: list[Json], form: Json) -> Any:
+def _write_attribute(messages: list[Json], hints: Json) -> Any:
     items: list[Any] = messages
-    parts = [part for message in messages for part in noted(message, "parts", list)]
+    parts = [part for message in messages for part in get_as(message, "parts", list)]
     texts = [part.get("content") for part in parts if part.keys() == {"type", "content"}]
     is_text = len(texts) == len(parts) and all(part["type"] == "text" for part in parts)
-    if form.get("plain") and is_text and len(texts) == len(messages) <= 1:
+    if hints.get("plain") and is_text and len(texts) == len(messages) <= 1:
         return "".join(texts)
-    if form.get("parts"):
-        items = texts if form.get("strings") and is_text else parts
-    spelled = items[0] if form.get("alone") and len(items) == 1 else items
-    return json_text(spelled) if form.get("text") else spelled
+    if hints.get("parts"):
+        items = texts if hints.get("strings") and is_text else parts
+    serialized = items[0] if hints.get("alone") and len(items) == 1 else items
+    return json_text(serialized) if hints.get("text") else serialized

@@ -5,12 +5,12 @@ from hashlib import sha256
 from typing import Any
 
 from chatcodec.errors import Path
-from chatcodec.formats.frameworks.shared.stored_dicts import held_media, provider_named
+from chatcodec.formats.frameworks.shared.stored_dicts import framework_media, provider_named
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import kind_of, mime_type_of, take_base64, url_of
-from chatcodec.formats.shared.nodes import Node, noted, without_blanks
-from chatcodec.formats.shared.stored_dicts import kept, raw_part, text_part
-from chatcodec.formats.shared.turns import Piece, merged
+from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
+from chatcodec.formats.shared.stored_dicts import keep_extra, raw_part, text_part
+from chatcodec.formats.shared.turns import TurnPart, merged
 
 NAME = "pydantic-ai"
 DIGESTS = "content_file_digests"
@@ -26,7 +26,7 @@ def read_item(item: Any, path: Path) -> Json:
     node = Node(as_dumped(item, []), path, "a string or an object")
     kind = node.required("kind", str)
     if kind in _TEXTS:
-        return kept(
+        return keep_extra(
             text_part(node.required("content", str)), NAME, without_blanks(item, ("content",))
         )
     if kind == "binary":
@@ -42,7 +42,7 @@ def read_item(item: Any, path: Path) -> Json:
     part_type = _LINKS.get(kind) or kind_of(mime_type)
     is_link = source.get("url", "").startswith("data:")
     source |= {"mime_type": mime_type} if mime_type else {}
-    return held_media(part_type, source, NAME, rest, provider, link=is_link)
+    return framework_media(part_type, source, NAME, rest, provider, link=is_link)
 
 
 def as_dumped(value: Any, links: list[Json]) -> Any:
@@ -56,7 +56,7 @@ def as_dumped(value: Any, links: list[Json]) -> Any:
     file = {key.removeprefix("_"): item for key, item in value.items()}
     if file["kind"] != "binary":
         file["media_type"] = file.get("media_type") or mime_type_of(
-            {"url": noted(file, "url", str)}
+            {"url": get_as(file, "url", str)}
         )
         links.append(file)
     if file["identifier"] is None:
@@ -73,7 +73,7 @@ def is_file(item: Any, digests: Any) -> bool:
         return False
     if type(digests) is list:
         return digest_of(item) in digests
-    is_web_link = noted(item, "url", str).startswith(("http://", "https://"))
+    is_web_link = get_as(item, "url", str).startswith(("http://", "https://"))
     return is_web_link and type(item.get("media_type")) is str
 
 
@@ -82,26 +82,26 @@ def digest_of(item: Json) -> str:
     return sha256(json.dumps(item, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def write_item(piece: Piece) -> Any:
-    stored = piece.stored
-    if piece.kind == "raw":
+def write_item(part: TurnPart) -> Any:
+    stored = part.stored
+    if part.kind == "raw":
         return stored["data"]
-    if piece.kind == "text":
-        is_wrapped = piece.wire.get("kind") in _TEXTS
+    if part.kind == "text":
+        is_wrapped = part.extra.get("kind") in _TEXTS
         return (
-            merged(piece.onto({"content": piece.text}), {"metadata": None})
+            merged(part.with_extra({"content": part.text}), {"metadata": None})
             if is_wrapped
-            else piece.text
+            else part.text
         )
     item: Json
     if "file_id" in stored:
         item = {"file_id": stored["file_id"], "kind": "uploaded-file"}
         item["media_type"] = stored.get("mime_type")
-    elif "url" in stored or piece.form.get("link"):
-        item = {"url": url_of(stored), "kind": f"{piece.kind}-url"}
-        item["media_type"] = stored.get("mime_type") if piece.is_own else mime_type_of(stored)
-        return merged(piece.onto(item), {"force_download": False, "vendor_metadata": None})
+    elif "url" in stored or part.hints.get("link"):
+        item = {"url": url_of(stored), "kind": f"{part.kind}-url"}
+        item["media_type"] = stored.get("mime_type") if part.is_native else mime_type_of(stored)
+        return merged(part.with_extra(item), {"force_download": False, "vendor_metadata": None})
     else:
         item = {"data": stored["data"].translate(_TO_URL_SAFE), "kind": "binary"}
         item["media_type"] = mime_type_of(stored) or "application/octet-stream"
-    return merged(piece.onto(item), {"vendor_metadata": None})
+    return merged(part.with_extra(item), {"vendor_metadata": None})

@@ -20,7 +20,7 @@ from chatcodec.formats.frameworks.pydantic_ai.content import (
     read_item,
 )
 from chatcodec.formats.frameworks.pydantic_ai.usage import read_usage
-from chatcodec.formats.frameworks.shared.ids import make_id_lasting, stand_in_id
+from chatcodec.formats.frameworks.shared.ids import make_id_stable, placeholder_id
 from chatcodec.formats.frameworks.shared.stored_dicts import (
     provider_named,
     text_at,
@@ -28,12 +28,12 @@ from chatcodec.formats.frameworks.shared.stored_dicts import (
     with_signature,
 )
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import mismatch, noted, without_blanks
+from chatcodec.formats.shared.nodes import get_as, mismatch, without_blanks
 from chatcodec.formats.shared.stored_dicts import (
-    FORM,
-    add_form,
+    HINTS,
+    add_hints,
     json_text,
-    kept,
+    keep_extra,
     objects_in,
     raw_part,
     text_part,
@@ -61,7 +61,7 @@ def read_messages(items: list[Any], path: Path | None) -> list[Json]:
     messages: list[Json] = []
     instructions = None
     follows_request = False
-    lasting_ids: set[str] = set()
+    stable_ids: set[str] = set()
     for index, item in enumerate(items):
         start = len(messages)
         here = () if path is None else (*path, index)
@@ -94,30 +94,30 @@ def read_messages(items: list[Any], path: Path | None) -> list[Json]:
         if run := item.get("run_id"):
             # A store then knows a run that is saved twice.
             for message in messages[start:]:
-                make_id_lasting(message, f"{run} {item.get('timestamp')}", lasting_ids)
+                make_id_stable(message, f"{run} {item.get('timestamp')}", stable_ids)
         follows_request = kind == "request"
     return messages
 
 
-def _message(role: str, content: Any, own: Json) -> Json:
-    message = {"id": _take_id(own), "role": role, "content": content}
-    if own:
-        message["extensions"] = {NAME: own}
+def _message(role: str, content: Any, extra: Json) -> Json:
+    message = {"id": _take_id(extra), "role": role, "content": content}
+    if extra:
+        message["extensions"] = {NAME: extra}
     return message
 
 
-def _take_id(own: Json) -> str:
+def _take_id(extra: Json) -> str:
     """The id carries the time. Only a finer or oddly spelled one is also kept as it was."""
-    timestamp = own.get("timestamp")
+    timestamp = extra.get("timestamp")
     if type(timestamp) is not str:
-        return id_at(timestamp) or stand_in_id()
+        return id_at(timestamp) or placeholder_id()
     try:
         # A short cut past `id_at`, for a time with a zone.
         message_id = current_backend.uuid7_at((_parse_time(timestamp) - _EPOCH) // _MILLISECOND)
     except (ValueError, TypeError, OverflowError):
-        return id_at(timestamp) or stand_in_id()
+        return id_at(timestamp) or placeholder_id()
     if timestamp[23:26] in ("", "000") and _WHOLE_MILLISECONDS.fullmatch(timestamp):
-        del own["timestamp"]
+        del extra["timestamp"]
     return message_id
 
 
@@ -145,13 +145,13 @@ def _read_common_request(item: Json) -> Json | None:
         content = [{"type": "tool_result", "id": call_id, "name": name, "content": content}]
     else:
         return None
-    own = {"timestamp": timestamp}
-    message_id = _take_id(own)
+    extra = {"timestamp": timestamp}
+    message_id = _take_id(extra)
     if request := _request_fields(item):
-        own[FORM] = {"request": request}
+        extra[HINTS] = {"request": request}
     message: Json = {"id": message_id, "role": role, "content": content}
-    if own:
-        message["extensions"] = {NAME: own}
+    if extra:
+        message["extensions"] = {NAME: extra}
     return message
 
 
@@ -177,17 +177,17 @@ def _read_request(
         else:
             messages.append(_message("user", [raw_part(NAME, part)], {}))
 
-    own = _request_fields(item)
+    extra = _request_fields(item)
     if prompt is not None:
         results = [index for index, message in enumerate(messages) if message["role"] == "tool"]
         messages.insert(results[-1] + 1 if results else 0, prompt | {"instructions": True})
     elif standing and not instructions:
-        own["instructions"] = None
+        extra["instructions"] = None
     if not messages:
-        messages.append(kept({"role": "user", "content": None}, NAME, {}, no_part=True))
-    if own or follows_request:
+        messages.append(keep_extra({"role": "user", "content": None}, NAME, {}, no_part=True))
+    if extra or follows_request:
         extension = messages[0].setdefault("extensions", {NAME: {}})[NAME]
-        extension.setdefault(FORM, {})["request"] = own
+        extension.setdefault(HINTS, {})["request"] = extra
     return messages
 
 
@@ -202,23 +202,23 @@ def _read_request_part(part: Json, path: Path) -> Json | None:
     if kind == "tool-return" or (kind == "retry-prompt" and part.get("tool_name") is not None):
         return _read_return(part, path)
     if kind == "system-prompt":
-        own = without_blanks(part, _CONTENT_KEYS)
-        if own.get("scope") == "conversation":
-            del own["scope"]
-        return _message("system", text_at(part, "content", path), own)
+        extra = without_blanks(part, _CONTENT_KEYS)
+        if extra.get("scope") == "conversation":
+            del extra["scope"]
+        return _message("system", text_at(part, "content", path), extra)
     if kind in RETRY_KINDS:
-        own = without_blanks(part, ("content",))
+        extra = without_blanks(part, ("content",))
         if type(content) is list:
-            return _message("user", json_text(content), own | {FORM: {"json": True}})
-        return _message("user", text_at(part, "content", path), own)
-    if kind == "speech" and noted(part, "transcript", str):
+            return _message("user", json_text(content), extra | {HINTS: {"json": True}})
+        return _message("user", text_at(part, "content", path), extra)
+    if kind == "speech" and get_as(part, "transcript", str):
         return _message("user", part["transcript"], without_blanks(part, ("transcript",)))
     text_at(part, "part_kind", path)
     return None
 
 
 def _read_return(part: Json, path: Path) -> Json:
-    own = without_blanks(part, _RETURN_KEYS)
+    extra = without_blanks(part, _RETURN_KEYS)
     result: Json = {
         "type": "tool_result",
         "id": _call_id(part, path),
@@ -228,30 +228,30 @@ def _read_return(part: Json, path: Path) -> Json:
     if type(content) is str:
         result["content"] = content
     elif type(content) in (list, dict):
-        _read_returned(content, part.get(DIGESTS), result, own, (*path, "content"))
+        _read_returned(content, part.get(DIGESTS), result, extra, (*path, "content"))
     else:
         result["value"] = content
     if part["part_kind"] == "retry-prompt":
-        own["part_kind"], result["is_error"] = "retry-prompt", True
+        extra["part_kind"], result["is_error"] = "retry-prompt", True
     elif outcome != "success" and outcome is not None:
         result["is_error"] = text_at(part, "outcome", path) in ERROR_OUTCOMES
         if outcome != "failed":
-            own["outcome"] = outcome
+            extra["outcome"] = outcome
     if not result["id"] or not result["name"]:
-        own.setdefault(FORM, {})["unlabelled"] = True
-    return _message("tool", [result], own)
+        extra.setdefault(HINTS, {})["unlabelled"] = True
+    return _message("tool", [result], extra)
 
 
-def _read_returned(content: Any, digests: Any, result: Json, own: Json, path: Path) -> None:
+def _read_returned(content: Any, digests: Any, result: Json, extra: Json, path: Path) -> None:
     """A return value is data, unless it is a file or a list with one."""
     # With no record, pydantic-ai rebuilds whatever looks like a link. A live part has none either.
     if digests is None and '"kind":"' in json_text(content):
         links: list[Json] = []
         content = as_dumped(content, links)
         if links:
-            digests = own[DIGESTS] = [digest_of(link) for link in links]
+            digests = extra[DIGESTS] = [digest_of(link) for link in links]
         else:
-            own[FORM] = {"unrecorded": True}
+            extra[HINTS] = {"unrecorded": True}
     items = content if type(content) is list else [content]
     files = [is_file(item, digests) for item in items]
     if not any(files):
@@ -260,11 +260,11 @@ def _read_returned(content: Any, digests: Any, result: Json, own: Json, path: Pa
     result["content"] = [
         read_item(item, (*path, index) if items is content else path)
         if files[index] or type(item) is str
-        else kept(text_part(json_text(item)), NAME, {}, json=True)
+        else keep_extra(text_part(json_text(item)), NAME, {}, json=True)
         for index, item in enumerate(items)
     ]
     if len(items) == 1 and items is content:
-        own.setdefault(FORM, {})["listed"] = True
+        extra.setdefault(HINTS, {})["listed"] = True
 
 
 def _call_id(part: Json, path: Path) -> str | None:
@@ -272,25 +272,25 @@ def _call_id(part: Json, path: Path) -> str | None:
 
 
 def _read_response(item: Json, path: Path) -> Json:
-    own = without_blanks(item, _RESPONSE_KEYS)
-    if own.get("state") == "complete":
-        del own["state"]
-    form: Json = {}
+    extra = without_blanks(item, _RESPONSE_KEYS)
+    if extra.get("state") == "complete":
+        del extra["state"]
+    hints: Json = {}
     parts = item["parts"]
     if len(parts) == 1 and _is_plain_text(parts[0]):
         parts = parts[0]["content"]
     else:
-        parts = [_read_response_part(p, (*path, "parts", at), form) for at, p in enumerate(parts)]
+        parts = [_read_response_part(p, (*path, "parts", at), hints) for at, p in enumerate(parts)]
     usage = None
     if (given := item.get("usage")) is not None:
         usage, rest = read_usage(given, (*path, "usage"))
         if rest:
-            own["usage"] = rest
-    is_compaction = form.pop("compaction", False)
-    if form:
-        own[FORM] = form
+            extra["usage"] = rest
+    is_compaction = hints.pop("compaction", False)
+    if hints:
+        extra[HINTS] = hints
     # In the stored order, which loads several times as fast as any other.
-    message = {"id": _take_id(own), "role": "assistant", "content": parts}
+    message = {"id": _take_id(extra), "role": "assistant", "content": parts}
     if is_compaction:
         message["compaction"] = True
     if usage:
@@ -301,8 +301,8 @@ def _read_response(item: Json, path: Path) -> Json:
         message["stop_reason"] = (
             reason if type(reason) is str else text_at(item, "finish_reason", path)
         )
-    if own:
-        message["extensions"] = {NAME: own}
+    if extra:
+        message["extensions"] = {NAME: extra}
     return message
 
 
@@ -312,56 +312,56 @@ def _is_plain_text(part: Any) -> bool:
     return type(part.get("content")) is str and countOf(part.values(), None) == len(part) - 2
 
 
-def _read_response_part(part: Any, path: Path, form: Json) -> Json:
+def _read_response_part(part: Any, path: Path, hints: Json) -> Json:
     if type(part) is not dict:
         raise mismatch("a part", part, path)
     kind = part.get("part_kind")
     if kind == "text":
-        read, own = text_part(text_at(part, "content", path)), without_blanks(part, _CONTENT_KEYS)
+        read, extra = text_part(text_at(part, "content", path)), without_blanks(part, _CONTENT_KEYS)
     elif kind == "tool-call":
-        read, own = _read_call(part, path, form), without_blanks(part, _CALL_KEYS)
+        read, extra = _read_call(part, path, hints), without_blanks(part, _CALL_KEYS)
     elif kind == "thinking":
-        read, own = (
+        read, extra = (
             thinking_part(text_at(part, "content", path)),
             without_blanks(part, _CONTENT_KEYS),
         )
     elif kind == "file" and is_file(part.get("content"), []):
         read = read_item(part["content"], (*path, "content"))
-        if own := without_blanks(part, _CONTENT_KEYS):
-            add_form(read, NAME, part=own)
+        if extra := without_blanks(part, _CONTENT_KEYS):
+            add_hints(read, NAME, part=extra)
         return read
     else:
         key = {"compaction": "content", "speech": "transcript"}.get(
             text_at(part, "part_kind", path)
         )
-        if key is None or not noted(part, key, str):
+        if key is None or not get_as(part, key, str):
             return raw_part(NAME, part)
-        form["compaction"] = form.get("compaction") or kind == "compaction"
-        read, own = text_part(part[key]), without_blanks(part, (key,))
-    if own:
-        read["extensions"] = {NAME: own}
-        _record_signature(read, own)
+        hints["compaction"] = hints.get("compaction") or kind == "compaction"
+        read, extra = text_part(part[key]), without_blanks(part, (key,))
+    if extra:
+        read["extensions"] = {NAME: extra}
+        _record_signature(read, extra)
     return read
 
 
-def _read_call(part: Json, path: Path, form: Json) -> Json:
+def _read_call(part: Json, path: Path, hints: Json) -> Json:
     arguments = part.get("args")
     if type(arguments) is str:
-        form["text_arguments"] = True
+        hints["text_arguments"] = True
     elif type(arguments) is not dict and arguments is not None:
         raise mismatch("an object or a string", arguments, (*path, "args"))
     call_id, name = _call_id(part, path), text_at(part, "tool_name", path)
     if not call_id:
-        form["unlabelled"] = True
+        hints["unlabelled"] = True
     return {"type": "tool_call", "id": call_id, "name": name, "arguments": arguments}
 
 
-def _record_signature(part: Json, own: Json) -> None:
-    provider = provider_named(own.get("provider_name"))
+def _record_signature(part: Json, extra: Json) -> None:
+    provider = provider_named(extra.get("provider_name"))
     if provider == "gemini":
-        details = noted(own, "provider_details", dict)
+        details = get_as(extra, "provider_details", dict)
         with_signature(part, provider, details.get("thought_signature"))
-    elif own.get("id") in ("redacted_thinking", "redacted_content"):
-        with_redaction(part, provider, own.get("signature"))
+    elif extra.get("id") in ("redacted_thinking", "redacted_content"):
+        with_redaction(part, provider, extra.get("signature"))
     else:
-        with_signature(part, provider, own.get("signature"))
+        with_signature(part, provider, extra.get("signature"))

@@ -7,7 +7,7 @@ from typing import Any
 from chatcodec.errors import EncodeError, Path
 from chatcodec.formats.frameworks.shared.stored_dicts import count_at
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import mismatch, noted
+from chatcodec.formats.shared.nodes import get_as, mismatch
 from chatcodec.message import Usage
 
 _COUNTS = {
@@ -57,8 +57,8 @@ def read_usage(given: Any, path: Path) -> tuple[Json | None, Json]:
 
 def _reasoning_in(rest: Json) -> int:
     """Older versions count reasoning only among the details."""
-    details = noted(rest, "details", dict)
-    counts = (noted(details, key, int) for key in _REASONING_DETAILS)
+    details = get_as(rest, "details", dict)
+    counts = (get_as(details, key, int) for key in _REASONING_DETAILS)
     return next((count for count in counts if 0 < count < 2**60), 0)
 
 

@@ -12,14 +12,14 @@ from chatcodec.formats.frameworks.shared.turns import (
     joined_text,
     lose_name,
     plain_role,
-    shown_pieces,
+    shown_parts,
 )
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import json_in, noted
+from chatcodec.formats.shared.nodes import get_as, json_in
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import json_text
 from chatcodec.formats.shared.tool_payloads import text_arguments
-from chatcodec.formats.shared.turns import Piece, Turn, merged
+from chatcodec.formats.shared.turns import Turn, TurnPart, merged
 
 # pydantic's parser stops at 200 levels, some of which the messages themselves take.
 _DEEPEST = 190
@@ -55,11 +55,11 @@ def write_turns(turns: list[Turn], output: Output) -> list[Json]:
             request = None
             continue
         metadata = _metadata(turn, output)
-        if request is None or "request" in turn.form or metadata:
+        if request is None or "request" in turn.hints or metadata:
             request, are_new = _new_request(turn, instructions, metadata), False
             written.append(request)
         if _is_instructions(turn) and not are_new:
-            instructions = request["instructions"] = turn.pieces[0].text
+            instructions = request["instructions"] = turn.parts[0].text
             are_new = True
         else:
             request["parts"] += _write_request_parts(turn, output)
@@ -79,19 +79,19 @@ def _metadata(turn: Turn, output: Output) -> Json | None:
 
 
 def _new_request(turn: Turn, instructions: str | None, metadata: Json | None) -> Json:
-    own = {"instructions": instructions, "state": "complete"} | noted(turn.form, "request", dict)
+    own = {"instructions": instructions, "state": "complete"} | get_as(turn.hints, "request", dict)
     return _complete(own | {"parts": [], "kind": "request", "metadata": metadata}, "request")
 
 
 def _is_instructions(turn: Turn) -> bool:
-    if turn.role != "system" or not turn.stored.get("instructions") or len(turn.pieces) != 1:
+    if turn.role != "system" or not turn.stored.get("instructions") or len(turn.parts) != 1:
         return False
-    return turn.pieces[0].kind == "text" and turn.pieces[0].text != ""
+    return turn.parts[0].kind == "text" and turn.parts[0].text != ""
 
 
 def _stamped(members: Json, turn: Turn) -> Json:
     """With the rest of the message's extension, and its time if it has one."""
-    members = turn.onto(members)
+    members = turn.with_extra(members)
     if "timestamp" not in members and (time := given_time(turn)):
         members["timestamp"] = time.isoformat().replace("+00:00", "Z")
     return members
@@ -100,48 +100,48 @@ def _stamped(members: Json, turn: Turn) -> Json:
 def _write_request_parts(turn: Turn, output: Output) -> list[Json]:
     role = plain_role(turn, output)
     if role == "tool":
-        return [_write_return(turn.pieces[0], turn)]
-    raw = [piece for piece in turn.of_kind("raw") if "part_kind" in piece.stored["data"]]
-    pieces = [piece for piece in turn.pieces if piece not in raw]
-    parts = [piece.stored["data"] for piece in raw]
-    if not pieces and (raw or turn.form.get("no_part")):
-        return parts
+        return [_write_return(turn.parts[0], turn)]
+    raw = [part for part in turn.of_kind("raw") if "part_kind" in part.stored["data"]]
+    parts = [part for part in turn.parts if part not in raw]
+    blocks = [part.stored["data"] for part in raw]
+    if not parts and (raw or turn.hints.get("no_part")):
+        return blocks
     if role == "user":
-        return [*parts, _write_prompt(pieces, turn)]
+        return [*blocks, _write_prompt(parts, turn)]
     prompt = _stamped({"content": joined_text(turn), "part_kind": "system-prompt"}, turn)
-    parts.append(_complete(merged(prompt, {"scope": "conversation"}), "system-prompt"))
+    blocks.append(_complete(merged(prompt, {"scope": "conversation"}), "system-prompt"))
     # A system prompt is only text.
-    if media := [write_item(piece) for piece in pieces if piece.kind != "text"]:
-        parts.append({"content": media, "part_kind": "user-prompt"})
-    return parts
+    if media := [write_item(part) for part in parts if part.kind != "text"]:
+        blocks.append({"content": media, "part_kind": "user-prompt"})
+    return blocks
 
 
-def _write_prompt(pieces: list[Piece], turn: Turn) -> Json:
-    items = [write_item(piece) for piece in pieces]
+def _write_prompt(parts: list[TurnPart], turn: Turn) -> Json:
+    items = [write_item(part) for part in parts]
     content: Any = items[0] if len(items) == 1 and isinstance(items[0], str) else items or ""
-    kind = turn.wire.get("part_kind")
+    kind = turn.extra.get("part_kind")
     if kind == "speech" and isinstance(content, str):
-        return turn.onto({"transcript": content})
+        return turn.with_extra({"transcript": content})
     if kind in RETRY_KINDS and isinstance(content, str):
-        content = json_in(content, content) if turn.form.get("json") else content
+        content = json_in(content, content) if turn.hints.get("json") else content
         return _complete(_stamped({"content": content}, turn), kind)
     return _stamped({"content": content, "part_kind": "user-prompt"}, turn)
 
 
-def _write_return(result: Piece, turn: Turn) -> Json:
+def _write_return(result: TurnPart, turn: Turn) -> Json:
     stored = result.stored
     content, digests = _returned(result, turn)
     part = {"tool_name": stored.get("name") or "", "content": content}
     part |= {"tool_call_id": result.id or ""}
     is_error = stored.get("is_error", False)
-    if turn.wire.get("part_kind") == "retry-prompt" and is_error:
+    if turn.extra.get("part_kind") == "retry-prompt" and is_error:
         return _stamped(part, turn)
-    outcome = turn.wire.get("outcome")
+    outcome = turn.extra.get("outcome")
     if outcome is None or (outcome in ERROR_OUTCOMES) != is_error:
         outcome = "failed" if is_error else "success"
     part = _stamped(part | {"outcome": outcome, "part_kind": "tool-return"}, turn)
-    if isinstance(content, list | dict) and not turn.form.get("unrecorded"):
-        part[DIGESTS] = _record(noted(part, DIGESTS, list), digests)
+    if isinstance(content, list | dict) and not turn.hints.get("unrecorded"):
+        part[DIGESTS] = _record(get_as(part, DIGESTS, list), digests)
     return _complete(part, "tool-return")
 
 
@@ -150,62 +150,62 @@ def _record(given: list[Any], digests: list[str]) -> list[Any]:
     return given + [digest for digest in digests if digest not in given]
 
 
-def _returned(result: Piece, turn: Turn) -> tuple[Any, list[str]]:
+def _returned(result: TurnPart, turn: Turn) -> tuple[Any, list[str]]:
     """The return value, and the record without which pydantic-ai takes its links for data."""
     value = result.stored.get("value")
     if not result.content:
         return json_text(value) if depth_of(value) > _DEEPEST else value, []
-    pieces = shown_pieces(result)
-    if all(piece.kind == "text" for piece in pieces):
-        return "\n".join(piece.text for piece in pieces), []
+    parts = shown_parts(result)
+    if all(part.kind == "text" for part in parts):
+        return "\n".join(part.text for part in parts), []
     items = [
-        json_in(piece.text, piece.text) if piece.form.get("json") else write_item(piece)
-        for piece in pieces
+        json_in(part.text, part.text) if part.hints.get("json") else write_item(part)
+        for part in parts
     ]
     links = [
         item
-        for piece, item in zip(pieces, items, strict=True)
-        if piece.is_media and item["kind"] != "binary"
+        for part, item in zip(parts, items, strict=True)
+        if part.is_media and item["kind"] != "binary"
     ]
-    is_lone = len(items) == 1 and not turn.form.get("listed")
+    is_lone = len(items) == 1 and not turn.hints.get("listed")
     return items[0] if is_lone else items, [digest_of(link) for link in links]
 
 
 def _write_response(turn: Turn, output: Output) -> Json:
     stored = turn.stored
-    parts = (_write_response_part(piece, turn, output) for piece in turn.pieces)
+    parts = (_write_response_part(part, turn, output) for part in turn.parts)
     response = {
-        "parts": [part for part in parts if part is not None],
-        "usage": write_usage(stored.get("usage", {}), noted(turn.wire, "usage", dict)),
+        "parts": [block for block in parts if block is not None],
+        "usage": write_usage(stored.get("usage", {}), get_as(turn.extra, "usage", dict)),
         "model_name": stored.get("model"),
         "kind": "response",
         "finish_reason": finish_reason_of(turn),
         "metadata": _metadata(turn, output),
     }
-    turn.wire.pop("usage", None)
+    turn.extra.pop("usage", None)
     return _complete(merged(_stamped(response, turn), {"state": "complete"}), "response")
 
 
-def _write_response_part(piece: Piece, turn: Turn, output: Output) -> Json | None:
-    stored = piece.stored
-    if piece.kind == "raw":
+def _write_response_part(part: TurnPart, turn: Turn, output: Output) -> Json | None:
+    stored = part.stored
+    if part.kind == "raw":
         return dict(stored["data"])
-    if piece.is_media:
+    if part.is_media:
         if "data" not in stored:
-            output.lose("an assistant's media that is not held as data", piece.index)
+            output.lose("an assistant's media that is not held as data", part.index)
             return None
-        file = {"content": write_item(piece), "part_kind": "file"}
-        return _complete(merged(file, noted(piece.form, "part", dict)), "file")
-    if piece.kind == "tool_call":
+        file = {"content": write_item(part), "part_kind": "file"}
+        return _complete(merged(file, get_as(part.hints, "part", dict)), "file")
+    if part.kind == "tool_call":
         arguments = stored.get("arguments")
-        if arguments is None or turn.form.get("text_arguments") or depth_of(arguments) > _DEEPEST:
-            arguments = text_arguments(piece)
+        if arguments is None or turn.hints.get("text_arguments") or depth_of(arguments) > _DEEPEST:
+            arguments = text_arguments(part)
         call = {
             "tool_name": stored["name"] or "",
             "args": arguments,
-            "tool_call_id": piece.id or "",
+            "tool_call_id": part.id or "",
         }
-        return _complete(piece.onto(call | {"part_kind": "tool-call"}), "tool-call")
-    kind = noted(piece.wire, "part_kind", str) or piece.kind
+        return _complete(part.with_extra(call | {"part_kind": "tool-call"}), "tool-call")
+    kind = get_as(part.extra, "part_kind", str) or part.kind
     key = "transcript" if kind == "speech" else "content"
-    return _complete(piece.onto({key: piece.text, "part_kind": kind}), kind)
+    return _complete(part.with_extra({key: part.text, "part_kind": kind}), kind)

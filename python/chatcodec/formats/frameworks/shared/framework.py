@@ -4,13 +4,13 @@ from typing import Any
 
 from chatcodec.declarations import FORMATS
 from chatcodec.formats.interface import Format
-from chatcodec.formats.shared.capacity import Capacity
+from chatcodec.formats.shared.capabilities import Capabilities
 from chatcodec.formats.shared.media import owner_of_url
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.turns import (
-    Piece,
     Turn,
+    TurnPart,
     link_results,
     turn_of,
     without_lone_surrogates,
@@ -25,7 +25,7 @@ _SIGNATURE_KEYS = frozenset(
 _FORMAT_NAMES = frozenset(FORMATS)
 
 
-class Framework(Format, Capacity):
+class Framework(Format, Capabilities):
     """A format in which a framework, an application or a data set stores conversations."""
 
     def prepare(self, messages: MessageList, output: Output) -> list[Turn]:
@@ -37,7 +37,7 @@ class Framework(Format, Capacity):
             is not None
         ]
         link_results(turns, messages)
-        return list(self.fitted(turns, output))
+        return list(self.filter_turns(turns, output))
 
     def as_unicode(
         self, written: Any, messages: MessageList, turns: list[Turn], output: Output
@@ -48,12 +48,12 @@ class Framework(Format, Capacity):
             output.report(f"{self.name} cannot read a lone surrogate: written as U+FFFD", index)
         return without_lone_surrogates(written) if damaged else written
 
-    def refusal_of(self, media: Piece) -> str | None:
+    def unsupported_media(self, media: TurnPart) -> str | None:
         return "a file id" if "file_id" in media.stored else None
 
-    def refusal_of_source(self, media: Piece) -> str | None:
+    def unsupported_source(self, media: TurnPart) -> str | None:
         stored = media.stored
-        if media.is_own:
+        if media.is_native:
             return None
         if owner_of_url(stored.get("url", "")) is not None:
             return "a provider's private URL"
@@ -61,19 +61,19 @@ class Framework(Format, Capacity):
             return "a provider's file id"
         return None
 
-    def refusal_of_raw(self, raw: Piece) -> str | None:
-        is_ours = raw.is_own or raw.stored["provider"] == self.name
+    def unsupported_raw(self, raw: TurnPart) -> str | None:
+        is_ours = raw.is_native or raw.stored["provider"] == self.name
         fits = is_ours and isinstance(raw.stored.get("data"), dict)
         return None if fits else "another format's raw block"
 
-    def refusal_of_thinking(self, thinking: Piece) -> str | None:
+    def unsupported_thinking(self, thinking: TurnPart) -> str | None:
         return None if self.declaration.turns.has_thinking else "thinking"
 
-    def is_worth_keeping(self, piece: Piece, output: Output) -> bool:
-        if piece.is_own or not _is_signed(piece):
+    def is_worth_keeping(self, part: TurnPart, output: Output) -> bool:
+        if part.is_native or not _is_signed(part):
             return True
-        output.lose("another format's signature", piece.index)
-        return piece.kind != "thinking" or bool(piece.text)
+        output.lose("another format's signature", part.index)
+        return part.kind != "thinking" or bool(part.text)
 
     def _keeps_role(self, message: Message) -> bool:
         return self.declaration.turns.has_display_roles or self.name in message.extensions
@@ -85,17 +85,17 @@ def _has_lone_surrogate(message: Message) -> bool:
     return bool(without_lone_surrogates(message.to_dict()) != message.to_dict())
 
 
-def _is_signed(piece: Piece) -> bool:
-    if "extensions" not in piece.stored:
+def _is_signed(part: TurnPart) -> bool:
+    if "extensions" not in part.stored:
         return False
-    extensions = piece.stored["extensions"]
-    held = [noted(extensions, name, dict) for name in _FORMAT_NAMES.intersection(extensions)]
-    held += [noted(members, "extras", dict) for members in held]
+    extensions = part.stored["extensions"]
+    held = [get_as(extensions, name, dict) for name in _FORMAT_NAMES.intersection(extensions)]
+    held += [get_as(members, "extras", dict) for members in held]
     held += [
-        noted(by_provider, name, dict)
+        get_as(by_provider, name, dict)
         for key in ("providerMetadata", "callProviderMetadata")
-        for by_provider in [noted(noted(extensions, "vercel-ai", dict), key, dict)]
+        for by_provider in [get_as(get_as(extensions, "vercel-ai", dict), key, dict)]
         for name in by_provider
     ]
-    keys = _SIGNATURE_KEYS | {"data", "payload"} if piece.kind == "thinking" else _SIGNATURE_KEYS
+    keys = _SIGNATURE_KEYS | {"data", "payload"} if part.kind == "thinking" else _SIGNATURE_KEYS
     return any(not keys.isdisjoint(members) for members in held)

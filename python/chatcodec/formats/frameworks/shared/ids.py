@@ -17,21 +17,21 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
 
 
-def stand_in_id() -> str:
+def placeholder_id() -> str:
     return current_backend.uuid7()[: -len(_MARK)] + _MARK
 
 
-def make_id_lasting(message: dict[str, Any], source: str, taken: set[str]) -> None:
+def make_id_stable(message: dict[str, Any], source: str, taken: set[str]) -> None:
     """Make the random digits of an id with a source's time follow from what names that source."""
-    lasting = given = message["id"]
+    stable = given = message["id"]
     if given is None or given.endswith(_MARK):
         return
     seed = source + message["role"]
-    while lasting is given or lasting in taken:
+    while stable is given or stable in taken:
         x = blake2b(seed.encode("utf-8", "surrogatepass")).hexdigest()
-        seed = lasting = f"{given[:15]}{x[:3]}-8{x[3:6]}-{x[6:18]}"
-    taken.add(lasting)
-    message["id"] = lasting
+        seed = stable = f"{given[:15]}{x[:3]}-8{x[3:6]}-{x[6:18]}"
+    taken.add(stable)
+    message["id"] = stable
 
 
 def given_id(turn: Turn) -> str | None:

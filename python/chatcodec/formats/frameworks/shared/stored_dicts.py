@@ -6,7 +6,7 @@ from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import owner_of_url
 from chatcodec.formats.shared.nodes import Node, mismatch
-from chatcodec.formats.shared.stored_dicts import call_part, kept
+from chatcodec.formats.shared.stored_dicts import call_part, keep_extra
 from chatcodec.message.roles import HIDDEN_ROLES
 from chatcodec.vocabulary import ROLES
 
@@ -91,13 +91,13 @@ def with_redaction(part: Json, provider: str | None, data: object) -> Json:
     return for_provider(part, provider, {"data": data})
 
 
-def held_media(
-    kind: str, source: Json, format: str, rest: Json, provider: str | None = None, **form: Any
+def framework_media(
+    kind: str, source: Json, format: str, rest: Json, provider: str | None = None, **hints: Any
 ) -> Json:
     """A media part. One that a provider holds records both that provider and this format."""
     file_id = source.get("file_id")
     is_private = file_id is not None or owner_of_url(source.get("url") or "") is not None
-    part = kept({"type": kind} | source, format, rest, mark=is_private, **form)
+    part = keep_extra({"type": kind} | source, format, rest, mark=is_private, **hints)
     if file_id is not None:
         by_prefix = (owner for prefix, owner in _FILE_ID_PREFIXES if file_id.startswith(prefix))
         if owner := provider or next(by_prefix, None):

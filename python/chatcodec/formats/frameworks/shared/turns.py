@@ -6,10 +6,10 @@ from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
 from chatcodec.errors import DecodeError
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.tool_payloads import result_pieces
-from chatcodec.formats.shared.turns import Piece, Turn, new_turn
+from chatcodec.formats.shared.tool_payloads import result_parts
+from chatcodec.formats.shared.turns import Turn, TurnPart, new_turn
 
 # OpenTelemetry's five, which pydantic-ai shares.
 _FINISH_REASONS = {
@@ -24,49 +24,49 @@ _FINISH_REASONS = {
 def label_calls(turns: list[Turn]) -> None:
     """Give each call and result an id, and each result a name, unless its source went without."""
     for turn in turns:
-        if turn.form.get("unlabelled"):
+        if turn.hints.get("unlabelled"):
             continue
-        for position, piece in enumerate(turn.pieces):
-            if piece.kind in ("tool_call", "tool_result"):
-                paired = piece.call.id if piece.call else None
-                piece.id = paired or piece.id or f"call_{turn.index}_{position}"
-                piece.stored["name"] = piece.name
+        for position, part in enumerate(turn.parts):
+            if part.kind in ("tool_call", "tool_result"):
+                paired = part.call.id if part.call else None
+                part.id = paired or part.id or f"call_{turn.index}_{position}"
+                part.stored["name"] = part.name
 
 
-def sections(turns: list[Turn], *, results_together: bool = False) -> Iterator[Turn]:
+def split_results(turns: list[Turn], *, results_together: bool = False) -> Iterator[Turn]:
     """Results as `tool` turns of their own. What else a tool message holds is the user's.
 
     The first section of a message has its id and other fields.
     """
     for turn in turns:
-        runs: list[tuple[str, list[Piece]]] = []
-        if turn.form.get("result_blocks"):  # Its source had them in the user's message.
-            yield turn.holding(turn.pieces, "user")
+        runs: list[tuple[str, list[TurnPart]]] = []
+        if turn.hints.get("result_blocks"):  # Its source had them in the user's message.
+            yield turn.with_parts(turn.parts, "user")
             continue
-        pieces, role = turn.pieces, turn.role
+        parts, role = turn.parts, turn.role
         if role == "tool":
-            pieces, role = sorted(pieces, key=lambda piece: piece.kind != "tool_result"), "user"
-        for piece in pieces:
-            is_result = piece.kind == "tool_result"
-            piece_role = "tool" if is_result else role
-            if not runs or runs[-1][0] != piece_role or (is_result and not results_together):
-                runs.append((piece_role, []))
-            runs[-1][1].append(piece)
+            parts, role = sorted(parts, key=lambda part: part.kind != "tool_result"), "user"
+        for part in parts:
+            is_result = part.kind == "tool_result"
+            part_role = "tool" if is_result else role
+            if not runs or runs[-1][0] != part_role or (is_result and not results_together):
+                runs.append((part_role, []))
+            runs[-1][1].append(part)
         (first_role, first), *later = runs or [(role, [])]
-        yield turn.holding(first, first_role)
+        yield turn.with_parts(first, first_role)
         yield from (new_turn(*run, turn.index) for run in later)
 
 
 def with_media_after_results(turns: list[Turn]) -> Iterator[Turn]:
     """For a format whose results are only text: their media follows in a user's turn."""
-    moved: list[Piece] = []
+    moved: list[TurnPart] = []
     for turn in turns:
         if moved and turn.role != "tool":
             yield new_turn("user", moved, moved[0].index)
             moved = []
         for result in turn.of_kind("tool_result"):
-            moved += [piece for piece in result.content if piece.kind != "text"]
-            result.content = [piece for piece in result.content if piece.kind == "text"]
+            moved += [part for part in result.content if part.kind != "text"]
+            result.content = [part for part in result.content if part.kind == "text"]
         yield turn
     if moved:
         yield new_turn("user", moved, moved[0].index)
@@ -84,8 +84,8 @@ def plain_role(turn: Turn, output: Output) -> str:
 
 def source_role(turn: Turn) -> str:
     """The role as its source spelled it, unless it has been changed since."""
-    role = noted(turn.form, "role", str)
-    has_result = any(piece.kind == "tool_result" for piece in turn.pieces)
+    role = get_as(turn.hints, "role", str)
+    has_result = any(part.kind == "tool_result" for part in turn.parts)
     return role if role and stored_role(role, has_result) == turn.role else turn.role
 
 
@@ -93,21 +93,21 @@ def joined_text(turn: Turn) -> str:
     """The turn's own texts, joined as `Message.text` joins them."""
     texts: list[str] = []
     after_text = False
-    for piece in turn.pieces:
-        if piece.kind == "text":
-            texts += ("\n", piece.text) if texts and not after_text else (piece.text,)
-        after_text = piece.kind == "text" and turn.role == "assistant"
+    for part in turn.parts:
+        if part.kind == "text":
+            texts += ("\n", part.text) if texts and not after_text else (part.text,)
+        after_text = part.kind == "text" and turn.role == "assistant"
     return "".join(texts)
 
 
 def joined_thinking(turn: Turn) -> str | None:
-    thoughts = [piece.text for piece in turn.of_kind("thinking")]
+    thoughts = [part.text for part in turn.of_kind("thinking")]
     return "\n".join(filter(None, thoughts)) if thoughts else None
 
 
-def text_spells_value(result: Piece) -> bool:
+def text_repeats_value(result: TurnPart) -> bool:
     """Whether the result's text says what its value does, however it is spaced or ordered."""
-    text = "".join(piece.text for piece in result.content if piece.kind == "text")
+    text = "".join(part.text for part in result.content if part.kind == "text")
     if not text or "value" not in result.stored:
         return False
     try:
@@ -118,16 +118,16 @@ def text_spells_value(result: Piece) -> bool:
         return bool(result.stored["value"] == text)
 
 
-def shown_pieces(result: Piece, *, show_error: bool = False) -> list[Piece]:
+def shown_parts(result: TurnPart, *, show_error: bool = False) -> list[TurnPart]:
     """For a format with no place for a value: the content, then the value as text if it is more."""
-    if text_spells_value(result):
+    if text_repeats_value(result):
         del result.stored["value"]
-    return result_pieces(result, show_error=show_error)
+    return result_parts(result, show_error=show_error)
 
 
-def shown_text(result: Piece, *, show_error: bool = False) -> str:
-    pieces = shown_pieces(result, show_error=show_error)
-    return "\n".join(piece.text for piece in pieces if piece.kind == "text")
+def shown_text(result: TurnPart, *, show_error: bool = False) -> str:
+    parts = shown_parts(result, show_error=show_error)
+    return "\n".join(part.text for part in parts if part.kind == "text")
 
 
 def finish_reason_of(turn: Turn) -> str | None:

@@ -8,19 +8,19 @@ from typing import Any
 
 from chatcodec.formats.frameworks.shared.framework import Framework
 from chatcodec.formats.frameworks.shared.stored_dicts import named_call, stored_role
-from chatcodec.formats.frameworks.shared.turns import joined_text, sections, shown_text
+from chatcodec.formats.frameworks.shared.turns import joined_text, shown_text, split_results
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.shared.nodes import Node, json_in, message_nodes, mismatch, noted
+from chatcodec.formats.shared.nodes import Node, get_as, json_in, message_nodes, mismatch
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import (
-    FORM,
-    kept,
-    spelled_role,
+    HINTS,
+    keep_extra,
+    raw_role,
     text_part,
     uncased,
 )
 from chatcodec.formats.shared.tools import Tool, tools_in
-from chatcodec.formats.shared.turns import Piece, Turn
+from chatcodec.formats.shared.turns import Turn, TurnPart
 from chatcodec.history import MessageList
 from chatcodec.message.roles import HIDDEN_ROLES
 
@@ -42,57 +42,61 @@ class ShareGpt(Framework):
 
     def read(self, value: Any) -> Conversation:
         is_renamed = isinstance(value, dict) and _LIST not in value and "messages" in value
-        items, beside = message_nodes(value, "messages" if is_renamed else _LIST)
+        items, parameters = message_nodes(value, "messages" if is_renamed else _LIST)
         messages: list[Json] = []
         for index, node in enumerate(items):
             is_alone = index + 1 == len(items) or _role_of(items[index + 1].value) != "tool"
             calls = _count_calls(messages[-1]) if messages and is_alone else 0
             messages.append(_read_turn(node, calls))
-        system = beside.get("system")
+        system = parameters.get("system")
         if system and isinstance(system, str) and not (items and messages[0]["role"] == "system"):
-            messages.insert(0, {"role": "system", "content": beside.pop("system")})
-        return Conversation(messages, beside | ({FORM: {"key": "messages"}} if is_renamed else {}))
+            messages.insert(0, {"role": "system", "content": parameters.pop("system")})
+        return Conversation(
+            messages, parameters | ({HINTS: {"key": "messages"}} if is_renamed else {})
+        )
 
     def write(self, messages: MessageList, output: Output) -> Json:
-        turns = list(sections(self.prepare(messages, output), results_together=True))
+        turns = list(split_results(self.prepare(messages, output), results_together=True))
         answers = {
             result.call: result
             for turn in turns
             for result in turn.of_kind("tool_result")
-            if result.call is not None and not turn.form.get("joined")
+            if result.call is not None and not turn.hints.get("joined")
         }
         written: list[Json] = []
-        placed: set[Piece] = set()
+        emitted: set[TurnPart] = set()
         for turn in turns:
             for raw in turn.of_kind("raw"):
                 output.lose("a raw block", raw.index)
             if turn.role == "tool":
-                written += _write_results(turn, [p for p in turn.pieces if p not in placed])
+                written += _write_results(turn, [p for p in turn.parts if p not in emitted])
             else:
-                written += _write_speech(turn, answers, placed)
+                written += _write_speech(turn, answers, emitted)
         return {_LIST: written}
 
-    def document(self, written: Any, beside: Json, output: Output) -> Any:
-        key = "messages" if noted(beside, FORM, dict).get("key") == "messages" else _LIST
-        return {name: item for name, item in beside.items() if name != FORM} | {key: written[_LIST]}
+    def document(self, written: Any, parameters: Json, output: Output) -> Any:
+        key = "messages" if get_as(parameters, HINTS, dict).get("key") == "messages" else _LIST
+        return {name: item for name, item in parameters.items() if name != HINTS} | {
+            key: written[_LIST]
+        }
 
-    def refusal_of(self, media: Piece) -> str:
+    def unsupported_media(self, media: TurnPart) -> str:
         return "media"
 
-    def read_tools(self, beside: Json) -> list[Tool | None]:
-        return tools_in(beside.get("tools"))
+    def read_tools(self, parameters: Json) -> list[Tool | None]:
+        return tools_in(parameters.get("tools"))
 
     def write_tools(self, tools: list[Tool]) -> Json:
-        return {"tools": _spelled([tool.spelled() for tool in tools])}
+        return {"tools": _serialize([tool.serialize() for tool in tools])}
 
 
-def _spelled(value: Any) -> str:
+def _serialize(value: Any) -> str:
     """JSON spaced as the data sets have it, since a model is trained on this text."""
     return json.dumps(value, ensure_ascii=False)
 
 
 def _role_of(turn: Json) -> str:
-    speaker = uncased(noted(turn, "from", str) or noted(turn, "role", str), _ROLES)
+    speaker = uncased(get_as(turn, "from", str) or get_as(turn, "role", str), _ROLES)
     return _ROLES.get(speaker) or stored_role(speaker)
 
 
@@ -102,26 +106,26 @@ def _count_calls(message: Json) -> int:
 
 def _read_turn(node: Node, calls_to_answer: int) -> Json:
     has_chat_keys = not node.has("from") and node.has("role")
-    speaker = uncased(spelled_role(node) if has_chat_keys else node.required("from", str), _ROLES)
+    speaker = uncased(raw_role(node) if has_chat_keys else node.required("from", str), _ROLES)
     if not speaker:
         raise mismatch("a speaker", speaker, (*node.path, "from"))
     key = "content" if has_chat_keys else "value"
     if key not in node.value:
         raise mismatch("a string", None, (*node.path, key))
     text, role = node.optional(key, str), _role_of(node.value)
-    form: Json = {"chat_keys": has_chat_keys}
+    hints: Json = {"chat_keys": has_chat_keys}
     parts = [] if text is None else [text_part(text)]
-    usual = _SPEAKERS.get(role, role)
+    default = _SPEAKERS.get(role, role)
     if role == "tool":
-        parts, form["joined"] = _read_results(text, calls_to_answer)
+        parts, hints["joined"] = _read_results(text, calls_to_answer)
     elif speaker == _CALL and (calls := _read_calls(value := json_in(text or ""))):
-        parts, usual, form["listed"] = calls, _CALL, isinstance(value, list)
-    if speaker != usual or role in HIDDEN_ROLES:
-        form["speaker"] = speaker
+        parts, default, hints["listed"] = calls, _CALL, isinstance(value, list)
+    if speaker != default or role in HIDDEN_ROLES:
+        hints["speaker"] = speaker
     message: Json = {"role": role, "content": parts}
     if role != "tool" and isinstance(node.value.get("name"), str):
         message["name"] = node.take("name")
-    return kept(message, NAME, node.rest(), **form)
+    return keep_extra(message, NAME, node.rest(), **hints)
 
 
 def _read_calls(value: Any) -> list[Json]:
@@ -133,7 +137,7 @@ def _read_calls(value: Any) -> list[Json]:
     for node in map(Node, items):
         arguments = node.take("arguments")
         call = named_call(None, node.required("name", str), arguments)
-        calls.append(kept(call, NAME, node.rest(), text_arguments=isinstance(arguments, str)))
+        calls.append(keep_extra(call, NAME, node.rest(), text_arguments=isinstance(arguments, str)))
     return calls
 
 
@@ -147,47 +151,49 @@ def _read_results(text: str | None, calls: int) -> tuple[list[Json], str | None]
     return [{"type": "tool_result", "content": text}], None
 
 
-def _line(turn: Turn, usual_speaker: str, text: str | None) -> Json:
-    speaker = noted(turn.form, "speaker", str)
-    if not speaker or usual_speaker == _CALL or _role_of({"from": speaker}) != turn.role:
-        speaker = usual_speaker
-    keys = ("role", "content") if turn.form.get("chat_keys") else ("from", "value")
+def _line(turn: Turn, default_speaker: str, text: str | None) -> Json:
+    speaker = get_as(turn.hints, "speaker", str)
+    if not speaker or default_speaker == _CALL or _role_of({"from": speaker}) != turn.role:
+        speaker = default_speaker
+    keys = ("role", "content") if turn.hints.get("chat_keys") else ("from", "value")
     line = dict(zip(keys, (speaker, text), strict=True))
     if "name" in turn.stored and turn.role != "tool":
         line["name"] = turn.stored["name"]
-    return turn.onto(line)
+    return turn.with_extra(line)
 
 
-def _write_speech(turn: Turn, answers: dict[Piece, Piece], placed: set[Piece]) -> list[Json]:
+def _write_speech(
+    turn: Turn, answers: dict[TurnPart, TurnPart], emitted: set[TurnPart]
+) -> list[Json]:
     """Each call is followed at once by its result, which keeps them paired without ids."""
     text, calls = joined_text(turn), turn.of_kind("tool_call")
-    role = "system" if turn.role == "developer" and not turn.is_own else turn.role
+    role = "system" if turn.role == "developer" and not turn.is_native else turn.role
     lines = [_line(turn, _SPEAKERS.get(role, role), text)] if text or not calls else []
-    if calls and turn.form.get("listed"):
-        return [*lines, _line(turn, _CALL, _spelled([_write_call(call) for call in calls]))]
+    if calls and turn.hints.get("listed"):
+        return [*lines, _line(turn, _CALL, _serialize([_write_call(call) for call in calls]))]
     # A call left open would take the answer of the one after it.
     for call in sorted(calls, key=lambda call: call not in answers):
-        lines.append(_line(turn, _CALL, _spelled(_write_call(call))))
+        lines.append(_line(turn, _CALL, _serialize(_write_call(call))))
         result = answers.get(call)
         if result is not None and (
             len(calls) > 1 or call.id or result.id or result.stored.get("name")
         ):
             lines.append({"from": "observation", "value": shown_text(result, show_error=True)})
-            placed.add(result)
+            emitted.add(result)
     return lines
 
 
-def _write_call(call: Piece) -> Json:
+def _write_call(call: TurnPart) -> Json:
     arguments = call.stored.get("arguments", call.stored.get("raw_arguments"))
-    if call.form.get("text_arguments") and not isinstance(arguments, str):
-        arguments = _spelled(arguments)
-    return call.onto({"name": call.stored["name"], "arguments": arguments})
+    if call.hints.get("text_arguments") and not isinstance(arguments, str):
+        arguments = _serialize(arguments)
+    return call.with_extra({"name": call.stored["name"], "arguments": arguments})
 
 
-def _write_results(turn: Turn, results: list[Piece]) -> list[Json]:
-    joined = turn.form.get("joined")
+def _write_results(turn: Turn, results: list[TurnPart]) -> list[Json]:
+    joined = turn.hints.get("joined")
     if joined == "array" and not any(r.content or r.stored.get("is_error") for r in results):
-        texts = [_spelled([result.stored.get("value") for result in results])]
+        texts = [_serialize([result.stored.get("value") for result in results])]
     else:
         texts = [shown_text(result, show_error=True) for result in results]
         texts = [_SEPARATOR.join(texts)] if joined else texts

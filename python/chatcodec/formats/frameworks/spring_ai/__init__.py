@@ -8,7 +8,7 @@ from chatcodec.formats.frameworks.shared.turns import label_calls
 from chatcodec.formats.frameworks.spring_ai.reader import NAME, read_message
 from chatcodec.formats.frameworks.spring_ai.writer import write_turns
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import Node, item_path, noted
+from chatcodec.formats.shared.nodes import Node, get_as, item_path
 from chatcodec.formats.shared.output import Output
 from chatcodec.history import MessageList
 
@@ -24,8 +24,8 @@ class SpringAI(ListFramework):
         turns = self.prepare(messages, output)
         label_calls(turns)
         # New messages are spelled like those around them.
-        spellings = (noted(turn.form, "spelling", str) for turn in turns)
-        return write_turns(turns, next(filter(None, spellings), ""), output)
+        variants = (get_as(turn.hints, "spelling", str) for turn in turns)
+        return write_turns(turns, next(filter(None, variants), ""), output)
 
 
 FORMAT = SpringAI()

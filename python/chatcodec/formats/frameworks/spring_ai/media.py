@@ -2,7 +2,7 @@
 
 import re
 
-from chatcodec.formats.frameworks.shared.stored_dicts import held_media
+from chatcodec.formats.frameworks.shared.stored_dicts import framework_media
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import (
     kind_of,
@@ -14,7 +14,7 @@ from chatcodec.formats.shared.media import (
 )
 from chatcodec.formats.shared.nodes import Node
 from chatcodec.formats.shared.stored_dicts import raw_part
-from chatcodec.formats.shared.turns import Piece
+from chatcodec.formats.shared.turns import TurnPart
 
 NAME = "spring-ai"
 JACKSON = "jackson"
@@ -25,7 +25,7 @@ _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:\S")
 _ANY_TYPE = {"image": "image/*", "audio": "audio/*", "video": "video/*", "document": "*/*"}
 
 
-def read_media(holder: Node, media: Node, spelling: str) -> Json:
+def read_media(owner: Node, media: Node, variant: str) -> Json:
     """`holder` is the part around the media, or the media itself in the older spellings."""
     mime_type = _read_mime_type(media)
     kind = kind_of(mime_type)
@@ -39,7 +39,7 @@ def read_media(holder: Node, media: Node, spelling: str) -> Json:
     elif data_kind == "bytes" or media.value.get("dataType") == "base64":
         media.drop("dataType")
         source["data"] = take_base64(media, "data")
-    elif spelling == JACKSON and standard_base64(text) is not None:
+    elif variant == JACKSON and standard_base64(text) is not None:
         if media.value.get("dataAsByteArray") == text:
             media.drop("dataAsByteArray")
         source["data"] = take_base64(media, "data")
@@ -47,9 +47,11 @@ def read_media(holder: Node, media: Node, spelling: str) -> Json:
         media.drop("data")
         source = source_of_url(text) | {key: item for key, item in source.items() if item}
     else:
-        return raw_part(NAME, holder.value)
+        return raw_part(NAME, owner.value)
     is_link = isinstance(text, str) and text.startswith("data:")
-    return held_media(kind, source, NAME, holder.rest(), string=data_kind == "string", link=is_link)
+    return framework_media(
+        kind, source, NAME, owner.rest(), string=data_kind == "string", link=is_link
+    )
 
 
 def _read_mime_type(media: Node) -> str | None:
@@ -62,20 +64,20 @@ def _read_mime_type(media: Node) -> str | None:
     return essence + "".join(f";{name}={value}" for name, value in parameters.items())
 
 
-def write_media(media: Piece, spelling: str) -> Json:
+def write_media(media: TurnPart, variant: str) -> Json:
     stored = media.stored
-    is_bytes = "data" in stored and not media.form.get("link")
+    is_bytes = "data" in stored and not media.hints.get("link")
     mime_type = mime_type_of(stored) or _ANY_TYPE[media.kind]
     written: Json = {
-        "mimeType": _described(mime_type) if spelling == JACKSON else mime_type,
+        "mimeType": _described(mime_type) if variant == JACKSON else mime_type,
         "name": stored.get("filename"),
         "data": stored["data"] if is_bytes else url_of(stored),
     }
-    if spelling == REDIS:
+    if variant == REDIS:
         return written | {"dataType": "base64" if is_bytes else None}
-    if spelling == JACKSON:
+    if variant == JACKSON:
         return written | ({"dataAsByteArray": stored["data"]} if is_bytes else {})
-    link_kind = "string" if media.form.get("string") else "url"
+    link_kind = "string" if media.hints.get("string") else "url"
     return written | {"dataKind": "bytes" if is_bytes else link_kind}
 
 

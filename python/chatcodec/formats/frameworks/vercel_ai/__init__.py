@@ -15,10 +15,10 @@ from chatcodec.formats.frameworks.vercel_ai.reader import read_messages
 from chatcodec.formats.frameworks.vercel_ai.signatures import provider_metadata
 from chatcodec.formats.frameworks.vercel_ai.writer import write_turns
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.stored_dicts import FORM
-from chatcodec.formats.shared.turns import Piece
+from chatcodec.formats.shared.stored_dicts import HINTS
+from chatcodec.formats.shared.turns import TurnPart
 from chatcodec.history import MessageList
 
 # Where a client sends only its newest message.
@@ -32,9 +32,9 @@ class VercelAI(ListFramework):
         is_request = isinstance(value, dict) and "role" not in value and not list_key_of(value)
         if not is_request or not isinstance(value.get(_NEWEST), dict):
             return super().read(value)
-        beside = {key: item for key, item in value.items() if key != _NEWEST}
+        parameters = {key: item for key, item in value.items() if key != _NEWEST}
         messages = read_messages([(value[_NEWEST], (_NEWEST,))])
-        return Conversation(messages, beside | {FORM: {"newest": True}})
+        return Conversation(messages, parameters | {HINTS: {"newest": True}})
 
     def read_messages(self, items: list[Any], path: Path | None) -> list[Json]:
         return read_messages(
@@ -46,16 +46,16 @@ class VercelAI(ListFramework):
         label_calls(turns)
         return write_turns(turns, [message.id for message in messages], output)
 
-    def document(self, written: Any, beside: Json, output: Output) -> Any:
-        if noted(beside, FORM, dict).get("newest") and len(written) == 1:
-            return {key: item for key, item in beside.items() if key != FORM} | {
+    def document(self, written: Any, parameters: Json, output: Output) -> Any:
+        if get_as(parameters, HINTS, dict).get("newest") and len(written) == 1:
+            return {key: item for key, item in parameters.items() if key != HINTS} | {
                 _NEWEST: written[0]
             }
-        return super().document(written, beside, output)
+        return super().document(written, parameters, output)
 
-    def is_worth_keeping(self, piece: Piece, output: Output) -> bool:
-        has_place = provider_metadata(piece.stored) is not None
-        return has_place or super().is_worth_keeping(piece, output)
+    def is_worth_keeping(self, part: TurnPart, output: Output) -> bool:
+        has_place = provider_metadata(part.stored) is not None
+        return has_place or super().is_worth_keeping(part, output)
 
 
 FORMAT = VercelAI()

@@ -11,8 +11,8 @@ from chatcodec.formats.frameworks.vercel_ai.parts import NAME, read_file, read_w
 from chatcodec.formats.frameworks.vercel_ai.tools import is_tool, read_tool
 from chatcodec.formats.frameworks.vercel_ai.version_4 import ATTACHED, all_parts
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import Node, mismatch, noted
-from chatcodec.formats.shared.stored_dicts import id_of, kept, objects_in, raw_part, uncased
+from chatcodec.formats.shared.nodes import Node, get_as, mismatch
+from chatcodec.formats.shared.stored_dicts import id_of, keep_extra, objects_in, raw_part, uncased
 
 STEP_START = "step-start"
 
@@ -64,23 +64,23 @@ def _read_message(node: Node) -> list[Json]:
     if not role:
         raise mismatch("a role", role, (*node.path, "role"))
     is_reply = stored_role(role) == "assistant"
-    listed, form = all_parts(node)
+    listed, hints = all_parts(node)
     words = [
         part for part in objects_in([part for part, _ in listed]) if part.get("type") in _WORDS
     ]
-    form["done"] = bool(words) and all(part.get("state") == "done" for part in words)
-    first, *later = _read_steps(listed, is_reply, form["done"])
+    hints["done"] = bool(words) and all(part.get("state") == "done" for part in words)
+    first, *later = _read_steps(listed, is_reply, hints["done"])
 
     message_id = id_of(node) or current_backend.uuid7()
-    if noted(node.value, "id", str):
+    if get_as(node.value, "id", str):
         node.drop("id")
     else:
-        form["no_id"] = True
+        hints["no_id"] = True
     message: Json = {"id": message_id, "role": "assistant" if is_reply else role}
     if isinstance(node.value.get("metadata"), dict):
         message["metadata"] = node.take("metadata")
-    form |= {"role": role not in ("system", "user", "assistant") and role, "empty": not listed}
-    messages = _messages_of(first, message, node.rest(), form)
+    hints |= {"role": role not in ("system", "user", "assistant") and role, "empty": not listed}
+    messages = _messages_of(first, message, node.rest(), hints)
     for step in later:
         message = {"id": None, "role": "assistant"}
         messages += _messages_of(step, message, {}, {"no_start": not step.has_start})
@@ -89,13 +89,13 @@ def _read_message(node: Node) -> list[Json]:
     return messages
 
 
-def _messages_of(step: _Step, message: Json, rest: Json, form: Json) -> list[Json]:
+def _messages_of(step: _Step, message: Json, rest: Json, hints: Json) -> list[Json]:
     sources = [part for _, part in step.shown if part["type"] in _SOURCES]
     message |= {"content": step.parts, "annotations": sources}
     is_unlabelled = any(part["type"] == "tool_call" and not part["id"] for part in step.parts)
     shown = [list(pair) for pair in step.shown]
     return [
-        kept(message, NAME, rest, **form, shown=shown, unlabelled=is_unlabelled),
+        keep_extra(message, NAME, rest, **hints, shown=shown, unlabelled=is_unlabelled),
         *({"id": None, "role": "tool", "content": [result]} for result in step.results),
     ]
 
@@ -116,7 +116,7 @@ def _read_steps(listed: list[tuple[Any, Path]], is_reply: bool, is_done: bool) -
         if is_done and kind in _WORDS:
             node.drop("state")
         part, result = _read_part(node, kind, is_reply, item_ids)
-        step, number = steps[-1], noted(value, "toolInvocation", dict).get("step")
+        step, number = steps[-1], get_as(value, "toolInvocation", dict).get("step")
         start = next((at for at, shown in enumerate(pending) if shown["type"] == STEP_START), None)
         is_next = part["type"] in ("text", "thinking") or number not in (None, step.number)
         if is_reply and step.parts and start is not None:

@@ -9,7 +9,7 @@ from chatcodec.formats.frameworks.shared.stored_dicts import (
     with_signature,
 )
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 
 _SIGNED_BY_GEMINI = ("thinking", "text", "tool_call", "image")
 # The AI SDK's name for a provider, the format, and the keys there with ours for them.
@@ -29,9 +29,9 @@ _PROVIDERS = (
 
 def provider_metadata(part: Json) -> Json | None:
     """The provider metadata for a stored part's signature."""
-    extensions = noted(part, "extensions", dict)
+    extensions = get_as(part, "extensions", dict)
     for name, format, keys in _PROVIDERS if extensions else ():
-        if members := _signed(part, format, noted(extensions, format, dict), keys.values()):
+        if members := _signed(part, format, get_as(extensions, format, dict), keys.values()):
             return {name: {key: members[ours] for key, ours in keys.items() if ours in members}}
     return None
 
@@ -39,17 +39,17 @@ def provider_metadata(part: Json) -> Json | None:
 def record_signature(part: Json, metadata: Json, item_ids: set[str]) -> None:
     """`item_ids`: OpenAI's reasoning is a part for each summary, and goes back only once."""
     for name, format, keys in _PROVIDERS:
-        given = noted(metadata, name, dict)
+        given = get_as(metadata, name, dict)
         held = {ours: given.get(key) for key, ours in keys.items()}
         members = _signed(part, format, held, keys.values())
         if members and members.get("id") not in item_ids:
             item_ids.update([members["id"]] if "id" in members else ())
             for_provider(part, format, members)
     # pydantic-ai's adapter keeps its parts' own fields.
-    fields = noted(metadata, "pydantic_ai", dict)
+    fields = get_as(metadata, "pydantic_ai", dict)
     provider = provider_named(fields.get("provider_name"))
     if provider == "gemini":
-        details = noted(fields, "provider_details", dict)
+        details = get_as(fields, "provider_details", dict)
         with_signature(part, provider, details.get("thought_signature"))
     elif fields.get("id") == "redacted_thinking":
         with_redaction(part, provider, fields.get("signature"))
@@ -59,6 +59,6 @@ def record_signature(part: Json, metadata: Json, item_ids: set[str]) -> None:
 
 def _signed(part: Json, format: str, members: Json, keys: Iterable[str]) -> Json:
     """Only Gemini signs more than thinking, and an id alone is no signature."""
-    found = {key: members[key] for key in keys if noted(members, key, str)}
+    found = {key: members[key] for key in keys if get_as(members, key, str)}
     can_be_signed = part["type"] in (_SIGNED_BY_GEMINI if format == "gemini" else ("thinking",))
     return found if can_be_signed and found.keys() - {"id"} else {}

@@ -7,11 +7,11 @@ from chatcodec.formats.frameworks.shared.turns import shown_text
 from chatcodec.formats.frameworks.vercel_ai.parts import NAME, signed, with_metadata
 from chatcodec.formats.frameworks.vercel_ai.version_4 import INVOCATION
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import Node, json_in, noted
+from chatcodec.formats.shared.nodes import Node, get_as, json_in
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.stored_dicts import kept
+from chatcodec.formats.shared.stored_dicts import keep_extra
 from chatcodec.formats.shared.tool_payloads import UNNAMED, object_arguments
-from chatcodec.formats.shared.turns import Piece
+from chatcodec.formats.shared.turns import TurnPart
 
 _DYNAMIC = "dynamic-tool"
 _CALL_METADATA = "callProviderMetadata"
@@ -32,7 +32,7 @@ def read_tool(node: Node, kind: str, item_ids: set[str]) -> Exchange | None:
     if kind == INVOCATION and (node.has("toolInvocation") or node.has("toolName")):
         return _read_invocation(node)
     value = node.value
-    state, approval = node.take("state"), noted(value, "approval", dict)
+    state, approval = node.take("state"), get_as(value, "approval", dict)
     is_allowed = approval.get("approved") is True or (state == "input-available" and not approval)
     is_open = state in ("input-available", "approval-responded") and is_allowed
     if not (is_open or state in _ANSWERED) or value.get("providerExecuted"):
@@ -42,7 +42,7 @@ def read_tool(node: Node, kind: str, item_ids: set[str]) -> Exchange | None:
     name = node.required("toolName", str) if kind == _DYNAMIC else kind.removeprefix("tool-")
     is_raw = value.get("input") is None and node.has("rawInput")
     call_id = node.identifier("toolCallId")
-    call, form = _read_call(call_id, name, node.take("rawInput" if is_raw else "input"))
+    call, hints = _read_call(call_id, name, node.take("rawInput" if is_raw else "input"))
     result = None
     if state == "output-available":
         result = _result(call, node.take("output"))
@@ -50,29 +50,29 @@ def read_tool(node: Node, kind: str, item_ids: set[str]) -> Exchange | None:
         result = _result(call, node.optional("errorText", str) or "") | {"is_error": True}
     elif state == "output-denied":
         result = _result(call, _denial(approval)) | {"is_error": True}
-    form |= {"dynamic": kind == _DYNAMIC, "raw_input": is_raw, "denied": state == "output-denied"}
-    form["approved"] = state == "approval-responded"
-    return signed(kept(call, NAME, node.rest(), **form), item_ids, _CALL_METADATA), result
+    hints |= {"dynamic": kind == _DYNAMIC, "raw_input": is_raw, "denied": state == "output-denied"}
+    hints["approved"] = state == "approval-responded"
+    return signed(keep_extra(call, NAME, node.rest(), **hints), item_ids, _CALL_METADATA), result
 
 
 def _read_invocation(part: Node) -> Exchange | None:
     is_flat = not part.has("toolInvocation")
     node = part if is_flat else part.child("toolInvocation")
     state = node.take("state")
-    if state not in (None, "call", "result") or not noted(node.value, "toolName", str):
+    if state not in (None, "call", "result") or not get_as(node.value, "toolName", str):
         return None
     call_id = node.identifier("toolCallId")
-    call, form = _read_call(call_id, node.required("toolName", str), node.take("args"))
+    call, hints = _read_call(call_id, node.required("toolName", str), node.take("args"))
     is_answered = state == "result" or (state is None and "result" in node.value)
     result = _result(call, node.take("result")) if is_answered else None
-    form |= {"invocation": "flat" if is_flat else "nested", "stateless": state is None}
-    return kept(call, NAME, part.rest(), **form), result
+    hints |= {"invocation": "flat" if is_flat else "nested", "stateless": state is None}
+    return keep_extra(call, NAME, part.rest(), **hints), result
 
 
 def _read_call(call_id: str | None, name: str, given: Any) -> tuple[Json, Json]:
     is_object = isinstance(given, dict | None)
-    spelling = None if is_object else "text" if isinstance(given, str) else "json"
-    return named_call(call_id, name, given), {"input": spelling, "no_input": given is None}
+    variant = None if is_object else "text" if isinstance(given, str) else "json"
+    return named_call(call_id, name, given), {"input": variant, "no_input": given is None}
 
 
 def _result(call: Json, output: Any) -> Json:
@@ -81,53 +81,53 @@ def _result(call: Json, output: Any) -> Json:
 
 
 def _denial(approval: Json) -> str:
-    return noted(approval, "reason", str) or _DENIED
+    return get_as(approval, "reason", str) or _DENIED
 
 
-def write_tool(call: Piece, result: Piece | None, output: Output) -> Json:
-    form, name = call.form, call.name or UNNAMED
+def write_tool(call: TurnPart, result: TurnPart | None, output: Output) -> Json:
+    hints, name = call.hints, call.name or UNNAMED
     given = _input(call, output)
-    if form.get("invocation"):
+    if hints.get("invocation"):
         return _write_invocation(call, given, result)
     # Version 4 has a part of this type, so a tool of that name is written as a dynamic one.
-    is_dynamic = form.get("dynamic") or (f"tool-{name}" == INVOCATION and not call.is_own)
+    is_dynamic = hints.get("dynamic") or (f"tool-{name}" == INVOCATION and not call.is_native)
     part: Json = {"type": _DYNAMIC, "toolName": name} if is_dynamic else {"type": f"tool-{name}"}
     part |= {"toolCallId": call.id or ""} | _outcome(call, result)
     if given is not None:
-        part["rawInput" if form.get("raw_input") else "input"] = given
+        part["rawInput" if hints.get("raw_input") else "input"] = given
     return with_metadata(call, part, _CALL_METADATA)
 
 
-def _input(call: Piece, output: Output) -> Any:
-    stored, spelling = call.stored, call.form.get("input")
-    if spelling and "raw_arguments" in stored:
+def _input(call: TurnPart, output: Output) -> Any:
+    stored, variant = call.stored, call.hints.get("input")
+    if variant and "raw_arguments" in stored:
         text = stored["raw_arguments"]
-        return text if spelling == "text" else json_in(text, text)
+        return text if variant == "text" else json_in(text, text)
     arguments = object_arguments(call, output)
-    return None if call.form.get("no_input") and not arguments else arguments
+    return None if call.hints.get("no_input") and not arguments else arguments
 
 
-def _outcome(call: Piece, result: Piece | None) -> Json:
+def _outcome(call: TurnPart, result: TurnPart | None) -> Json:
     if result is None:
-        is_decided = call.form.get("approved") or call.form.get("denied")
+        is_decided = call.hints.get("approved") or call.hints.get("denied")
         return {"state": "approval-responded" if is_decided else "input-available"}
     if not result.stored.get("is_error"):
         return {"state": "output-available", "output": _output(result)}
     text = shown_text(result)
-    if call.form.get("denied") and text == _denial(noted(call.wire, "approval", dict)):
+    if call.hints.get("denied") and text == _denial(get_as(call.extra, "approval", dict)):
         return {"state": "output-denied"}
     return {"state": "output-error", "errorText": text}
 
 
-def _output(result: Piece) -> Any:
+def _output(result: TurnPart) -> Any:
     is_text = result.content or result.stored.get("is_error")
     return shown_text(result, show_error=True) if is_text else result.stored.get("value")
 
 
-def _write_invocation(call: Piece, given: Any, result: Piece | None) -> Json:
-    body: Json = {} if call.form.get("stateless") else {"state": "result" if result else "call"}
+def _write_invocation(call: TurnPart, given: Any, result: TurnPart | None) -> Json:
+    body: Json = {} if call.hints.get("stateless") else {"state": "result" if result else "call"}
     body |= {"toolCallId": call.id} if call.id else {}
     body |= {"toolName": call.name or UNNAMED} | ({} if given is None else {"args": given})
     body |= {"result": _output(result)} if result else {}
-    is_flat = call.form["invocation"] == "flat"
-    return call.onto({"type": INVOCATION} | (body if is_flat else {"toolInvocation": body}))
+    is_flat = call.hints["invocation"] == "flat"
+    return call.with_extra({"type": INVOCATION} | (body if is_flat else {"toolInvocation": body}))

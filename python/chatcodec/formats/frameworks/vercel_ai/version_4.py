@@ -5,7 +5,7 @@ from typing import Any
 
 from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import Node, mismatch, noted
+from chatcodec.formats.shared.nodes import Node, get_as, mismatch
 from chatcodec.formats.shared.stored_dicts import objects_in
 
 INVOCATION = "tool-invocation"
@@ -16,7 +16,7 @@ ATTACHED = "$attached"
 
 
 def _joined(key: str) -> Callable[[list[Json]], Any]:
-    return lambda parts: "".join(noted(part, key, str) for part in parts)
+    return lambda parts: "".join(get_as(part, key, str) for part in parts)
 
 
 # For each key, the type of the parts that say the same, and what they make of it.
@@ -48,12 +48,12 @@ def all_parts(message: Node) -> tuple[list[tuple[Any, Path]], Json]:
             loose[key] = made
     calls = loose.get("toolInvocations", [])
     # With steps, the text is of the last one. Before there were steps, it led up to the calls.
-    is_text_last = any("step" in noted(part, "toolInvocation", dict) for part, _ in calls)
+    is_text_last = any("step" in get_as(part, "toolInvocation", dict) for part, _ in calls)
     text = loose.get("content", [])
     before = loose.get("reasoning", []) + (calls + text if is_text_last else text + calls)
     for key in ATTACHMENTS:
         listed = value.get(key)
-        if isinstance(listed, list) and all(noted(it, "url", str) for it in objects_in(listed)):
+        if isinstance(listed, list) and all(get_as(it, "url", str) for it in objects_in(listed)):
             parts += [(node.value | {ATTACHED: key}, node.path) for node in message.items(key)]
     return before + parts, {"repeated": repeated, "loose": list(loose), "no_parts": given is None}
 
@@ -66,20 +66,20 @@ def _parts_for(message: Node, key: str, kind: str) -> list[tuple[Any, Path]]:
     return [({"type": kind, kind: message.take(key)}, (*message.path, key))]
 
 
-def put_back(message: Json, form: Json) -> None:
+def put_back(message: Json, hints: Json) -> None:
     """Give a written message the keys that its source had."""
     parts = []
     for part in message["parts"]:
         if (key := part.get(ATTACHED)) in ATTACHMENTS:
-            message[key] = [*noted(message, key, list), part]
+            message[key] = [*get_as(message, key, list), part]
             del part[ATTACHED]
         else:
             parts.append(part)
-    loose = noted(form, "loose", list)
+    loose = get_as(hints, "loose", list)
     for key, (kind, made_of) in _KEYS.items():
-        if key in loose or key in noted(form, "repeated", list):
+        if key in loose or key in get_as(hints, "repeated", list):
             message[key] = made_of([part for part in parts if part.get("type") == kind])
             parts = [part for part in parts if key not in loose or part.get("type") != kind]
     message["parts"] = parts
-    if form.get("no_parts") and not parts:
+    if hints.get("no_parts") and not parts:
         del message["parts"]

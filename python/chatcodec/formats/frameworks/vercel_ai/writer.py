@@ -7,7 +7,7 @@ from itertools import dropwhile
 from chatcodec.formats.frameworks.shared.turns import (
     lose_name,
     plain_role,
-    sections,
+    split_results,
     with_media_after_results,
 )
 from chatcodec.formats.frameworks.vercel_ai.ids import follows_from
@@ -16,22 +16,22 @@ from chatcodec.formats.frameworks.vercel_ai.reader import STEP_START
 from chatcodec.formats.frameworks.vercel_ai.tools import write_tool
 from chatcodec.formats.frameworks.vercel_ai.version_4 import put_back
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.turns import Piece, Turn, new_turn
+from chatcodec.formats.shared.turns import Turn, TurnPart, new_turn
 
-_LATER_FORMS = frozenset(("no_start", "shown", "unlabelled"))
+_LATER_HINTS = frozenset(("no_start", "shown", "unlabelled"))
 
 
 def write_turns(turns: list[Turn], ids: list[str], output: Output) -> list[Json]:
     """`ids` are those of the caller's messages."""
-    turns = list(_with_text_prompts(with_media_after_results(list(sections(turns)))))
+    turns = list(_with_text_prompts(with_media_after_results(list(split_results(turns)))))
     answers = _answers(turns, output)
     groups: list[list[Turn]] = []
     for turn in turns:
         lose_name(turn, output)
         if turn.role == "tool":
-            call = turn.pieces[0].call
+            call = turn.parts[0].call
             if call is not None and call not in answers and not output.is_whole:
                 groups.append([turn])
         elif groups and _is_later_step(turn, groups[-1][0]):
@@ -44,7 +44,7 @@ def write_turns(turns: list[Turn], ids: list[str], output: Output) -> list[Json]
         message_id = first.stored.get("id") or f"{ids[first.index]}-{len(written)}"
         if first.role != "tool":
             written.append(_write_message(steps, message_id, answers, output))
-        elif (result := first.pieces[0]).call is not None:
+        elif (result := first.parts[0]).call is not None:
             part = write_tool(result.call, result, output)
             written.append({"id": message_id, "role": "assistant", "parts": [part]})
     return written
@@ -53,21 +53,23 @@ def write_turns(turns: list[Turn], ids: list[str], output: Output) -> list[Json]
 def _with_text_prompts(turns: Iterator[Turn]) -> Iterator[Turn]:
     """The SDK sends only the text of a system message, so its media follows as the user's."""
     for turn in turns:
-        media = [p for p in turn.pieces if p.is_media] if turn.is_system and not turn.is_own else []
-        if len(media) < len(turn.pieces) or not media:
-            yield turn.holding([piece for piece in turn.pieces if piece not in media])
+        media = (
+            [p for p in turn.parts if p.is_media] if turn.is_system and not turn.is_native else []
+        )
+        if len(media) < len(turn.parts) or not media:
+            yield turn.with_parts([part for part in turn.parts if part not in media])
         if media:
             yield new_turn("user", media, turn.index)
 
 
-def _answers(turns: list[Turn], output: Output) -> dict[Piece, Piece]:
+def _answers(turns: list[Turn], output: Output) -> dict[TurnPart, TurnPart]:
     """The result that goes into each call's part.
 
     Lines may continue a file, whose earlier lines cannot change. So there, a result that comes
     after a later reply is a line of its own, which repeats its call.
     """
-    answers: dict[Piece, Piece] = {}
-    latest: set[Piece] = set()
+    answers: dict[TurnPart, TurnPart] = {}
+    latest: set[TurnPart] = set()
     for turn in turns:
         if turn.role == "assistant":
             latest = set(turn.of_kind("tool_call"))
@@ -83,56 +85,56 @@ def _answers(turns: list[Turn], output: Output) -> dict[Piece, Piece]:
 
 
 def _is_later_step(turn: Turn, first: Turn) -> bool:
-    if turn.role != "assistant" or first.role != "assistant" or not turn.pieces:
+    if turn.role != "assistant" or first.role != "assistant" or not turn.parts:
         return False
     if "id" in turn.stored and not follows_from(turn.stored["id"], first.stored.get("id", "")):
         return False
-    return not turn.wire and not turn.stored.get("metadata") and turn.form.keys() <= _LATER_FORMS
+    return not turn.extra and not turn.stored.get("metadata") and turn.hints.keys() <= _LATER_HINTS
 
 
 def _write_message(
-    steps: list[Turn], message_id: str, answers: dict[Piece, Piece], output: Output
+    steps: list[Turn], message_id: str, answers: dict[TurnPart, TurnPart], output: Output
 ) -> Json:
-    first, form = steps[0], steps[0].form
+    first, hints = steps[0], steps[0].hints
     parts: list[Json] = []
     for step in steps:
-        if not step.form.get("no_start") and (step is not first or _needs_start(step)):
+        if not step.hints.get("no_start") and (step is not first or _needs_start(step)):
             parts.append({"type": STEP_START})
-        parts += _write_step(step, answers, bool(form.get("done")), output)
+        parts += _write_step(step, answers, bool(hints.get("done")), output)
     # The SDK refuses a message with no part.
-    if not parts and not form.get("empty"):
+    if not parts and not hints.get("empty"):
         parts.append({"type": "text", "text": ""})
-    message: Json = {} if form.get("no_id") else {"id": message_id}
-    message["role"] = noted(form, "role", str) or plain_role(first, output)
+    message: Json = {} if hints.get("no_id") else {"id": message_id}
+    message["role"] = get_as(hints, "role", str) or plain_role(first, output)
     if first.stored.get("metadata"):
         message["metadata"] = first.stored["metadata"]
-    message = first.onto(message | {"parts": parts})
-    put_back(message, form)
+    message = first.with_extra(message | {"parts": parts})
+    put_back(message, hints)
     return message
 
 
 def _needs_start(step: Turn) -> bool:
     """Where no step is marked, words after a call would be read as the next step."""
-    after_call = dropwhile(lambda piece: piece.kind != "tool_call", step.pieces)
-    return not step.is_own and any(piece.kind in ("text", "thinking") for piece in after_call)
+    after_call = dropwhile(lambda part: part.kind != "tool_call", step.parts)
+    return not step.is_native and any(part.kind in ("text", "thinking") for part in after_call)
 
 
 def _write_step(
-    step: Turn, answers: dict[Piece, Piece], is_done: bool, output: Output
+    step: Turn, answers: dict[TurnPart, TurnPart], is_done: bool, output: Output
 ) -> Iterator[Json]:
     shown: dict[int, list[Json]] = defaultdict(list)
-    for pair in noted(step.form, "shown", list):
+    for pair in get_as(step.hints, "shown", list):
         match pair:
-            case [int(position), dict(part)]:
-                shown[max(0, min(position, len(step.pieces)))].append(part)
-    for position, piece in enumerate(step.pieces):
+            case [int(position), dict(block)]:
+                shown[max(0, min(position, len(step.parts)))].append(block)
+    for position, part in enumerate(step.parts):
         yield from shown[position]
-        if piece.kind == "tool_call":
-            yield write_tool(piece, answers.get(piece), output)
-        elif piece.kind == "raw":
-            yield piece.stored["data"]
-        elif piece.is_media:
-            yield write_file(piece)
+        if part.kind == "tool_call":
+            yield write_tool(part, answers.get(part), output)
+        elif part.kind == "raw":
+            yield part.stored["data"]
+        elif part.is_media:
+            yield write_file(part)
         else:
-            yield write_words(piece) | ({"state": "done"} if is_done else {})
-    yield from shown[len(step.pieces)]
+            yield write_words(part) | ({"state": "done"} if is_done else {})
+    yield from shown[len(step.parts)]

@@ -1,8 +1,8 @@
 """A node's `content` to stored parts."""
 
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import Node, noted
-from chatcodec.formats.shared.stored_dicts import kept, raw_part, text_part, thinking_part
+from chatcodec.formats.shared.nodes import Node, get_as
+from chatcodec.formats.shared.stored_dicts import keep_extra, raw_part, text_part, thinking_part
 
 NAME = "chatgpt"
 
@@ -44,7 +44,7 @@ def _thought(thought: Node) -> Json:
     # The chunks are the content again, cut up for display.
     thought.drop("chunks", "finished")
     text = thought.optional("content", str) or thought.optional("summary", str)
-    return kept(thinking_part(text), NAME, thought.rest())
+    return keep_extra(thinking_part(text), NAME, thought.rest())
 
 
 def _part(value: object, content: Node, index: int) -> Json:
@@ -53,13 +53,13 @@ def _part(value: object, content: Node, index: int) -> Json:
     part = Node(value, (*content.path, "parts", index), "a string or an object")
     kind = part.optional("content_type", str)
     if kind == "audio_transcription":
-        return kept(text_part(part.optional("text", str) or ""), NAME, part.rest())
+        return keep_extra(text_part(part.optional("text", str) or ""), NAME, part.rest())
     if kind == "real_time_user_audio_video_asset_pointer":
-        audio = noted(part.value, "audio_asset_pointer", dict)
-        if noted(audio, "asset_pointer", str) and not part.has("video_container_asset_pointer"):
+        audio = get_as(part.value, "audio_asset_pointer", dict)
+        if get_as(audio, "asset_pointer", str) and not part.has("video_container_asset_pointer"):
             url = part.child("audio_asset_pointer").take("asset_pointer")
-            return kept({"type": "audio", "url": url}, NAME, part.rest(), mark=True)
-    if kind in _MEDIA and noted(part.value, "asset_pointer", str):
+            return keep_extra({"type": "audio", "url": url}, NAME, part.rest(), mark=True)
+    if kind in _MEDIA and get_as(part.value, "asset_pointer", str):
         media = {"type": _MEDIA[kind], "url": part.take("asset_pointer")}
-        return kept(media, NAME, part.rest(), mark=True)
+        return keep_extra(media, NAME, part.rest(), mark=True)
     return raw_part(NAME, value)

@@ -2,13 +2,13 @@
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.chatgpt.content import NAME, parts_of
-from chatcodec.formats.shared.nodes import Node, noted
-from chatcodec.formats.shared.stored_dicts import call_part, kept
+from chatcodec.formats.shared.nodes import Node, get_as
+from chatcodec.formats.shared.stored_dicts import call_part, keep_extra
 from chatcodec.message.values import parse_arguments
 
-_STANDING = ("user_editable_context", "model_editable_context")
+_INSTRUCTIONS = ("user_editable_context", "model_editable_context")
 # What nearly every message has, and what the tree says already.
-_USUAL = {"status": "finished_successfully", "weight": 1, "recipient": "all"}
+_DEFAULTS = {"status": "finished_successfully", "weight": 1, "recipient": "all"}
 
 
 def read_message(message: Node, id: str) -> Json | None:
@@ -16,21 +16,22 @@ def read_message(message: Node, id: str) -> Json | None:
     author, content = message.child("author", required=True), message.child("content")
     role, kind = author.required("role", str), content.optional("content_type", str) or "text"
     parts, facts = parts_of(content, kind), message.child("metadata")
-    recipient = noted(message.value, "recipient", str) or "all"
+    recipient = get_as(message.value, "recipient", str) or "all"
     is_call = role == "assistant" and recipient != "all"
     if not (parts or is_call or role == "tool"):
         return None
     message.drop(
-        "create_time", *(name for name, usual in _USUAL.items() if message.value.get(name) == usual)
+        "create_time",
+        *(name for name, default in _DEFAULTS.items() if message.value.get(name) == default),
     )
     stored: Json = {
         "id": id,
-        "role": "system" if kind in _STANDING else role,
-        "instructions": kind in _STANDING,
+        "role": "system" if kind in _INSTRUCTIONS else role,
+        "instructions": kind in _INSTRUCTIONS,
         "name": author.optional("name", str) or None,
         "content": parts,
     }
-    if role == "assistant" and kind not in _STANDING:
+    if role == "assistant" and kind not in _INSTRUCTIONS:
         stored["model"] = facts.optional("model_slug", str) or None
         stored["stop_reason"] = facts.child("finish_details").optional("type", str) or None
         cited = (facts.optional(name, list) for name in ("citations", "content_references"))
@@ -39,8 +40,8 @@ def read_message(message: Node, id: str) -> Json | None:
         message.drop("recipient")
         stored["content"] = _as_call(parts, recipient, kind, f"call_{id[-12:]}")
     if kind not in ("text", "multimodal_text", "thoughts"):
-        return kept(stored, NAME, message.rest() | {"content_type": kind})
-    return kept(stored, NAME, message.rest())
+        return keep_extra(stored, NAME, message.rest() | {"content_type": kind})
+    return keep_extra(stored, NAME, message.rest())
 
 
 def add_to(listed: list[Json], message: Json, above: Json | None) -> Json | None:
@@ -55,7 +56,7 @@ def add_to(listed: list[Json], message: Json, above: Json | None) -> Json | None
     elif message["role"] == "tool" and is_adjacent and last["type"] == "tool_result":
         # A tool may answer in several nodes, and a call has one result.
         for part in message["content"][:1]:
-            kept(part, NAME, rest | part.get("extensions", {}).get(NAME, {}))
+            keep_extra(part, NAME, rest | part.get("extensions", {}).get(NAME, {}))
         last["content"] += message["content"]
         return above
     elif above and is_adjacent and message["role"] == "assistant" and last["type"] == "thinking":

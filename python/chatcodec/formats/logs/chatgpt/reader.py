@@ -9,11 +9,11 @@ from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.chatgpt.content import NAME
 from chatcodec.formats.logs.chatgpt.messages import add_to, read_message
 from chatcodec.formats.logs.shared.branches import with_branches
-from chatcodec.formats.logs.shared.ids import lasting_ids
+from chatcodec.formats.logs.shared.ids import stable_ids
 from chatcodec.formats.logs.shared.log import refuse
 from chatcodec.formats.logs.shared.trees import closing_a_cycle, leaves_among, path_to, top_down
-from chatcodec.formats.shared.building import built
-from chatcodec.formats.shared.nodes import Node, noted
+from chatcodec.formats.shared.building import build_messages
+from chatcodec.formats.shared.nodes import Node, get_as
 from chatcodec.formats.shared.timestamps import unix_ms
 
 
@@ -27,15 +27,15 @@ def read_conversation(value: Any, report: Report = refuse) -> Conversation:
     on_path = set(path)
     current: list[Json] = []
     others: list[Json] = []
-    holders: dict[int | None, Json | None] = {None: None}
+    message_at: dict[int | None, Json | None] = {None: None}
     follows: dict[str, str | None] = {}
     for node in [*path, *(node for node in top_down(tree.parents) if node not in on_path)]:
-        above = holders[node] = holders[tree.parents[node]]
+        above = message_at[node] = message_at[tree.parents[node]]
         if (message := tree.message_of(node)) is not None:
-            holders[node] = add_to(current if node in on_path else others, message, above)
+            message_at[node] = add_to(current if node in on_path else others, message, above)
             follows[message["id"]] = above["id"] if above else None
-    branches = [(message, follows[message.id]) for message in built(others)]
-    return with_branches(NAME, built(current), branches, conversation.rest())
+    branches = [(message, follows[message.id]) for message in build_messages(others)]
+    return with_branches(NAME, build_messages(current), branches, conversation.rest())
 
 
 class _Tree:
@@ -49,8 +49,10 @@ class _Tree:
             Node(node, (*conversation.path, "mapping", key), "a node")
             for key, node in mapping.items()
         ]
-        timestamps = [noted(node.value, "message", dict).get("create_time") for node in self._nodes]
-        self._ids = lasting_ids(
+        timestamps = [
+            get_as(node.value, "message", dict).get("create_time") for node in self._nodes
+        ]
+        self._ids = stable_ids(
             current_backend.encode_json(timestamps),
             [key.encode(errors="replace") for key in mapping],
         )
@@ -88,7 +90,7 @@ class _Tree:
         self.parents += [self._number.get(parent or "") for parent in named]
         # Old and hand-made files name only the children.
         for number, node in enumerate(self._nodes) if not any(named) else ():
-            for child in noted(node.value, "children", list):
+            for child in get_as(node.value, "children", list):
                 if isinstance(child, str) and child in self._number:
                     self.parents[self._number[child]] = number
         for number, parent in enumerate(named):

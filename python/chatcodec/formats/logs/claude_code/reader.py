@@ -46,7 +46,7 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
     )
     above = forks(entries.lines[count:], tree.parents, id_at)
     branches = zip(read[count:], above, strict=True)
-    return with_branches(NAME, read[:count], branches, _beside(lines))
+    return with_branches(NAME, read[:count], branches, _session_keys(lines))
 
 
 def _with_content(lines: Lines, messages: list[int], report: Report) -> list[int]:
@@ -76,8 +76,8 @@ def _entries(lines: Lines, listed: list[list[int]]) -> Entries:
         for own, line in zip(listed, firsts, strict=True)
     ]
     names = [
-        (types[line] == ASSISTANT and lines.reply_id[line]) or uuids[line] or spelled
-        for line, spelled in zip(firsts, json, strict=True)
+        (types[line] == ASSISTANT and lines.reply_id[line]) or uuids[line] or serialized
+        for line, serialized in zip(firsts, json, strict=True)
     ]
     entries = Entries(json, firsts, names)
     for flags, fields in ((lines.is_meta, _META), (lines.is_summary, _SUMMARY)):
@@ -109,7 +109,7 @@ def _blocks_in(content: bytes) -> bytes:
     return content[1:-1] if content[:1] == b"[" else b'{"type":"text","text":%b}' % content
 
 
-def _beside(lines: Lines) -> Json:
+def _session_keys(lines: Lines) -> Json:
     summaries = [
         (lines.summary_leaf[line], summary)
         for line, summary in enumerate(lines.summary)

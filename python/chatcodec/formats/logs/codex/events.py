@@ -4,12 +4,12 @@ from chatcodec._backend import current_backend
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.codex.lines import ITEM, Lines
 from chatcodec.formats.logs.shared.columns import decoded
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import objects_in
 
 _COMPLETED = b'"item_completed"'
 # Not reasoning: the API may refuse such an item with neither id nor state, and no event has them.
-_SAYING = (b'"user_message"', b'"agent_message"', _COMPLETED)
+_DIALOGUE_EVENTS = (b'"user_message"', b'"agent_message"', _COMPLETED)
 
 
 def restore_items(lines: Lines) -> None:
@@ -19,10 +19,10 @@ def restore_items(lines: Lines) -> None:
         return
     before: tuple[bytes | None, Json | None] = None, None
     for line, kind in enumerate(lines.kind):
-        if kind not in _SAYING or lines.type[line] != b'"event_msg"':
+        if kind not in _DIALOGUE_EVENTS or lines.type[line] != b'"event_msg"':
             continue
         event = decoded(lines.payload[line])
-        if (item := _item_of(noted(event, "item", dict) if kind == _COMPLETED else event)) is None:
+        if (item := _item_of(get_as(event, "item", dict) if kind == _COMPLETED else event)) is None:
             continue
         # The older and the newer event may both tell of one item.
         is_repeat = item == before[1] and kind != before[0]
@@ -42,7 +42,7 @@ def _item_of(event: Json) -> Json | None:
             return None
     content = objects_in(event.get("content"))
     texts = [event.get("message"), *(part.get("text") for part in content)]
-    urls = [*noted(event, "images", list), *(part.get("image_url") for part in content)]
+    urls = [*get_as(event, "images", list), *(part.get("image_url") for part in content)]
     parts = [{"type": text_type, "text": text} for text in texts if text]
     parts += [{"type": "input_image", "image_url": url} for url in urls if url]
     return {"type": "message", "role": role, "content": parts} if parts else None

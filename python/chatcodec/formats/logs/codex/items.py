@@ -4,7 +4,7 @@ from chatcodec._backend import current_backend
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.codex.lines import PRIVATE_KEY
 from chatcodec.formats.logs.shared.columns import decoded
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import objects_in, texts_of
 
 # No model gets these.
@@ -25,7 +25,7 @@ def without_private(item: bytes) -> bytes:
 def as_function_call(shell_call: bytes) -> bytes:
     """Codex answers its shell's calls as a function's, and so any provider can take the pair."""
     call = decoded(shell_call)
-    arguments = current_backend.encode_json(noted(call, "action", dict)).decode()
+    arguments = current_backend.encode_json(get_as(call, "action", dict)).decode()
     call_id = call.get("call_id") or call.get("id")
     return current_backend.encode_json(
         {"type": "function_call", "call_id": call_id, "name": "local_shell", "arguments": arguments}
@@ -39,7 +39,7 @@ def opens_a_turn(item: bytes) -> bool:
 
 def summary_of(compacted: Json) -> Json | None:
     """What stands for all before a compaction: a text, or an item that only OpenAI can read."""
-    if text := noted(compacted, "message", str):
+    if text := get_as(compacted, "message", str):
         return {"type": "message", "role": "user", "content": text}
     kept = objects_in(compacted.get("replacement_history"))
     sealed = [
@@ -48,9 +48,9 @@ def summary_of(compacted: Json) -> Json | None:
     return next(reversed(sealed or [item for item in kept if item.get("role") == "user"]), None)
 
 
-def is_sent_beside(item: Json, summary: Json | None) -> bool:
+def is_resent(item: Json, summary: Json | None) -> bool:
     """Whether an item that a compaction keeps goes to the model, and is not its summary."""
     if item is summary or current_backend.encode_json(item.get("type")) in NOT_SENT:
         return False
-    text = noted(summary or {}, "content", str)
+    text = get_as(summary or {}, "content", str)
     return not text or text not in "".join(texts_of(item.get("content")))

@@ -12,7 +12,7 @@ from chatcodec.formats.logs.shared.branches import with_branches
 from chatcodec.formats.logs.shared.columns import NULL, decoded, report_stray
 from chatcodec.formats.logs.shared.entries import Entries
 from chatcodec.formats.providers import openai_responses
-from chatcodec.formats.shared.nodes import noted, without_blanks
+from chatcodec.formats.shared.nodes import get_as, without_blanks
 from chatcodec.formats.shared.stored_dicts import objects_in
 
 NAME = "codex"
@@ -22,7 +22,7 @@ _ANSWERS = (b'_output"', b'_response"')
 
 
 @dataclass(slots=True)
-class _Said:
+class _Message:
     """One item that is not the model's, or all those of a reply."""
 
     line: int
@@ -48,38 +48,46 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
     report_stray(lines.stray_role, report)
     restore_items(lines)
     rollout = _Rollout(lines, report)
-    listed = [*rollout.current, *(said for said, _ in rollout.undone)]
+    listed = [*rollout.current, *(message for message, _ in rollout.undone)]
     entries = Entries(
-        [said.json() for said in listed],
-        [said.line for said in listed],
-        [said.name or b"%b %d" % (rollout.lineage, said.number) for said in listed],
-        {number: {"compaction": True} for number, said in enumerate(listed) if said.is_summary},
+        [message.json() for message in listed],
+        [message.line for message in listed],
+        [message.name or b"%b %d" % (rollout.lineage, message.number) for message in listed],
+        {
+            number: {"compaction": True}
+            for number, message in enumerate(listed)
+            if message.is_summary
+        },
     )
     ids, count = entries.ids(lines.timestamp), len(rollout.current)
     read = entries.read(ids, openai_responses.FORMAT, "payload", report)
-    id_of = dict(zip((said.number for said in listed), ids, strict=True)) if rollout.undone else {}
-    above = [None if said is None else id_of[said.number] for _, said in rollout.undone]
+    id_of = (
+        dict(zip((message.number for message in listed), ids, strict=True))
+        if rollout.undone
+        else {}
+    )
+    above = [None if message is None else id_of[message.number] for _, message in rollout.undone]
     undone = zip(read[count:], above, strict=True)
-    return with_branches(NAME, read[:count], undone, without_blanks(rollout.beside))
+    return with_branches(NAME, read[:count], undone, without_blanks(rollout.parameters))
 
 
 class _Rollout:
     """Goes through the lines once. Events repeat the items, so only counts are taken from them."""
 
     def __init__(self, lines: Lines, report: Report) -> None:
-        self.current: list[_Said] = []
+        self.current: list[_Message] = []
         # What the user went back on, each with what it followed.
-        self.undone: list[tuple[_Said, _Said | None]] = []
-        self.beside: Json = {}
+        self.undone: list[tuple[_Message, _Message | None]] = []
+        self.parameters: Json = {}
         self._lines, self._report = lines, report
         self._model: bytes | None = None
         # The session that this one was forked from, or else its own id.
         self.lineage = b""
         self._total: bytes | None = None
         # The reply that takes more items; the one that lacks a count; the count that lacks a reply.
-        self._open: _Said | None = None
-        self._uncounted: _Said | None = None
-        self._early: _Said | None = None
+        self._open: _Message | None = None
+        self._uncounted: _Message | None = None
+        self._early: _Message | None = None
         self._read()
 
     def _read(self) -> None:
@@ -98,25 +106,25 @@ class _Rollout:
                 self._add_compaction(line, self._members(line))
             elif kind == b'"token_usage_record"' and not has_totals:
                 record = self._members(line)
-                if (name := noted(record, "response_id", str)) not in recorded:
+                if (name := get_as(record, "response_id", str)) not in recorded:
                     recorded.update(filter(None, [name]))
                     self._add_count(
-                        line, noted(record, "usage", dict), name.encode(errors="replace")
+                        line, get_as(record, "usage", dict), name.encode(errors="replace")
                     )
             elif lines.kind[line] == b'"thread_rolled_back"':
-                self._roll_back(noted(self._members(line), "num_turns", int))
+                self._roll_back(get_as(self._members(line), "num_turns", int))
             elif lines.kind[line] == b'"thread_name_updated"':
-                self.beside["title"] = self._members(line).get("thread_name")
+                self.parameters["title"] = self._members(line).get("thread_name")
         self._end_turn()
-        self.beside["model"] = decoded(self._model)
+        self.parameters["model"] = decoded(self._model)
 
     def _members(self, line: int) -> Json:
         payload = decoded(self._lines.payload[line])
         return payload if isinstance(payload, dict) else {}
 
-    def _add(self, said: _Said) -> None:
-        said.number = len(self.current) + len(self.undone)
-        self.current.append(said)
+    def _add(self, message: _Message) -> None:
+        message.number = len(self.current) + len(self.undone)
+        self.current.append(message)
 
     def _add_item(self, line: int, item: bytes | None) -> None:
         lines = self._lines
@@ -132,14 +140,14 @@ class _Rollout:
             item = items.as_function_call(item)
         if role is not None and role != b'"assistant"':
             self._end_turn()
-            self._add(_Said(line, [item], role))
+            self._add(_Message(line, [item], role))
         elif kind is not None and kind.endswith(_ANSWERS):
             self._open = None
-            self._add(_Said(line, [item]))
+            self._add(_Message(line, [item]))
         elif self._open is not None:
             self._open.items.append(item)
         else:
-            reply = self._open = _Said(line, [item], None, True, self._model)
+            reply = self._open = _Message(line, [item], None, True, self._model)
             if (early := self._early) is None:
                 self._uncounted = reply
             else:
@@ -167,7 +175,7 @@ class _Rollout:
             reply.usage, reply.name = usage, name
         else:
             self._end_turn()
-            self._early = _Said(line, [], None, True, self._model, usage, name)
+            self._early = _Message(line, [], None, True, self._model, usage, name)
         self._open = self._uncounted = None
 
     def _end_turn(self) -> None:
@@ -178,9 +186,9 @@ class _Rollout:
 
     def _add_session(self, session: Json) -> None:
         """A fork has its own first, and then those of the sessions that it repeats."""
-        self.beside = session | self.beside
-        source = noted(
-            noted(noted(session, "source", dict), "subagent", dict), "thread_spawn", dict
+        self.parameters = session | self.parameters
+        source = get_as(
+            get_as(get_as(session, "source", dict), "subagent", dict), "thread_spawn", dict
         )
         names = (session.get("forked_from_id"), session.get("parent_thread_id"))
         origin = next(filter(None, (*names, source.get("parent_thread_id"))), session.get("id"))
@@ -193,15 +201,15 @@ class _Rollout:
         summary = items.summary_of(compacted)
         # What a compaction keeps is in the file already, unless the file starts there.
         kept = [] if self.current else objects_in(compacted.get("replacement_history"))
-        kept = [item for item in kept if items.is_sent_beside(item, summary)]
+        kept = [item for item in kept if items.is_resent(item, summary)]
         for item in [*kept, summary] if summary else kept:
             item.pop(PRIVATE_KEY, None)
             is_text = item is summary and "role" in item
             json, role = current_backend.encode_json(item), item.get("role")
             role = None if is_text or not role else current_backend.encode_json(role)
-            said = _Said(line, [json], role, "role" not in item and "output" not in item)
-            said.is_summary = is_text
-            self._add(said)
+            message = _Message(line, [json], role, "role" not in item and "output" not in item)
+            message.is_summary = is_text
+            self._add(message)
 
     def _roll_back(self, turns: int) -> None:
         self._end_turn()
@@ -209,8 +217,8 @@ class _Rollout:
         for index in reversed(range(cut)):
             if turns <= 0:
                 break
-            said = self.current[index]
-            if said.role == b'"user"' and items.opens_a_turn(said.items[0]):
+            message = self.current[index]
+            if message.role == b'"user"' and items.opens_a_turn(message.items[0]):
                 cut, turns = index, turns - 1
         for index in range(cut, len(self.current)):
             self.undone.append((self.current[index], self.current[index - 1] if index else None))
@@ -220,7 +228,7 @@ class _Rollout:
 def _difference(total: object, before: object) -> object:
     if not isinstance(total, dict) or not isinstance(before, dict):
         return total
-    grown = {key: noted(total, key, int) - noted(before, key, int) for key in total}
+    grown = {key: get_as(total, key, int) - get_as(before, key, int) for key in total}
     return total if min(grown.values(), default=0) < 0 else grown
 
 

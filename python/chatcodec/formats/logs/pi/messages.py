@@ -9,8 +9,14 @@ from chatcodec.formats.frameworks.shared.stored_dicts import (
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.shared.replies import with_cost
 from chatcodec.formats.shared.media import take_base64
-from chatcodec.formats.shared.nodes import Node, json_in, noted
-from chatcodec.formats.shared.stored_dicts import kept, parts_in, raw_part, text_part, thinking_part
+from chatcodec.formats.shared.nodes import Node, get_as, json_in
+from chatcodec.formats.shared.stored_dicts import (
+    keep_extra,
+    parts_in,
+    raw_part,
+    text_part,
+    thinking_part,
+)
 
 NAME = "pi"
 
@@ -29,7 +35,7 @@ _INJECTED = ("custom_message", "custom", "hookMessage")
 
 def read_entry(entry: Node) -> Json | None:
     """`None` for bookkeeping, whether it is of a known type or not."""
-    kind = noted(entry.value, "type", str)
+    kind = get_as(entry.value, "type", str)
     if kind == "message":
         node = entry.child("message", required=True)
         kind = node.required("role", str)
@@ -41,7 +47,7 @@ def read_entry(entry: Node) -> Json | None:
     node.drop("timestamp")
     message = _read_message(node, kind)
     source = {} if kind in ("user", "assistant", "toolResult") else {"type": kind}
-    return kept(message, NAME, source | node.rest())
+    return keep_extra(message, NAME, source | node.rest())
 
 
 def _read_message(node: Node, kind: str) -> Json:
@@ -72,14 +78,14 @@ def _read_command(node: Node) -> Json:
     lines = [f"$ {node.required('command', str)}", node.optional("output", str)]
     if node.value.get("cancelled"):
         lines.append("(cancelled)")
-    elif code := noted(node.value, "exitCode", int):
+    elif code := get_as(node.value, "exitCode", int):
         lines.append(f"(exit code {code})")
     role = "ui" if node.value.get("excludeFromContext") else "user"
     return {"role": role, "content": "\n".join(filter(None, lines))}
 
 
 def _read_reply(node: Node) -> Json:
-    api = noted(node.value, "api", str)
+    api = get_as(node.value, "api", str)
     provider = next((format for word, format in _APIS.items() if word in api), None)
     return {
         "role": "assistant",
@@ -102,7 +108,7 @@ def _read_usage(usage: Node, provider: str | None) -> Json | None:
         "cache_write_tokens": written,
     }
     # pi writes zeros for a reply that failed, and for the cost of a model that it has no price for.
-    cost = noted(usage.value, "cost", dict).get("total") or None
+    cost = get_as(usage.value, "cost", dict).get("total") or None
     usage.drop("cost")
     return with_cost(counts, Node({"cost": cost})) if any(counts.values()) else None
 
@@ -110,10 +116,10 @@ def _read_usage(usage: Node, provider: str | None) -> Json | None:
 def _read_block(block: Node) -> Json:
     kind = block.optional("type", str)
     if kind == "text":
-        return kept(text_part(block.required("text", str)), NAME, block.rest())
+        return keep_extra(text_part(block.required("text", str)), NAME, block.rest())
     if kind == "image" and block.has("data"):
         source = {"data": take_base64(block, "data"), "mime_type": block.optional("mimeType", str)}
-        return kept({"type": "image"} | source, NAME, block.rest())
+        return keep_extra({"type": "image"} | source, NAME, block.rest())
     return raw_part(NAME, block.value)
 
 
@@ -128,7 +134,7 @@ def _read_reply_block(block: Node, provider: str | None) -> Json:
     call_id, item_id = _split_id(block.identifier("id"))
     signature = block.take("thoughtSignature") if provider == "gemini" else None
     call = named_call(call_id, block.optional("name", str) or "", block.take("arguments"))
-    call = with_signature(kept(call, NAME, block.rest()), provider, signature)
+    call = with_signature(keep_extra(call, NAME, block.rest()), provider, signature)
     return (
         for_provider(call, _RESPONSES, {"id": item_id})
         if item_id and provider == _RESPONSES
@@ -142,9 +148,9 @@ def _read_thinking(block: Node, provider: str | None) -> Json:
     text, signature = block.optional("thinking", str), block.optional("thinkingSignature", str)
     if provider == "anthropic" and block.take("redacted"):
         return with_redaction(thinking_part(""), provider, signature)
-    part = kept(thinking_part(text), NAME, block.rest())
+    part = keep_extra(thinking_part(text), NAME, block.rest())
     if provider == _RESPONSES and isinstance(item := json_in(signature or ""), dict):
-        members = {key: item[key] for key in ("id", "encrypted_content") if noted(item, key, str)}
+        members = {key: item[key] for key in ("id", "encrypted_content") if get_as(item, key, str)}
         return for_provider(part, provider, members) if members else part
     return with_signature(part, provider, signature)
 

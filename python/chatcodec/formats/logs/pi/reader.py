@@ -10,10 +10,10 @@ from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.pi.messages import NAME, read_entry
 from chatcodec.formats.logs.shared.branches import with_branches
 from chatcodec.formats.logs.shared.columns import decoded, report_stray
-from chatcodec.formats.logs.shared.ids import lasting_ids
+from chatcodec.formats.logs.shared.ids import stable_ids
 from chatcodec.formats.logs.shared.trees import Parents, forks, path_to
-from chatcodec.formats.shared.building import built
-from chatcodec.formats.shared.nodes import Node, noted, without_blanks
+from chatcodec.formats.shared.building import build_messages
+from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
 from chatcodec.message import Message
 
 
@@ -41,10 +41,10 @@ def _messages(entries: list[Json], lines: list[bytes], report: Report) -> dict[i
         for entry, time, line in zip(entries, times, lines, strict=True)
     ]
     messages = {}
-    for line, message_id in enumerate(lasting_ids(current_backend.encode_json(times), names)):
+    for line, message_id in enumerate(stable_ids(current_backend.encode_json(times), names)):
         try:
             if (stored := read_entry(Node(entries[line], (line,)))) is not None:
-                [messages[line]] = built([stored | {"id": message_id}])
+                [messages[line]] = build_messages([stored | {"id": message_id}])
         except DecodeError as error:
             # The checks of the stored format know only the one message, and not its line.
             if not (error.path or "").startswith(path := format_path((line,))):
@@ -59,7 +59,7 @@ def _tree(entries: list[Json], report: Report) -> tuple[Parents, int | None]:
     line_of: dict[str, int] = {}
     previous, is_opening = None, True
     for line, entry in enumerate(entries):
-        named, parent = noted(entry, "parentId", str), previous
+        named, parent = get_as(entry, "parentId", str), previous
         if entry.get("type") == "session":
             is_opening = True
         elif named in line_of:
@@ -73,17 +73,19 @@ def _tree(entries: list[Json], report: Report) -> tuple[Parents, int | None]:
         parents.append(parent)
         if entry.get("type") != "session":
             previous, is_opening = line, False
-            line_of |= {own: line} if (own := noted(entry, "id", str)) else {}
+            line_of |= {own: line} if (own := get_as(entry, "id", str)) else {}
     return parents, previous
 
 
 def _with_summaries_placed(path: list[int], entries: list[Json]) -> list[int]:
     """A compaction is logged after the entries that it keeps, but the model sees it before them."""
-    position = {noted(entries[line], "id", str) or line: at for at, line in enumerate(path)}
+    position = {get_as(entries[line], "id", str) or line: at for at, line in enumerate(path)}
     places, earliest = {}, 0
     for at, line in enumerate(path):
         if (entry := entries[line]).get("type") == "compaction":
-            kept = noted(entry, "firstKeptEntryId", str) or noted(entry, "firstKeptEntryIndex", int)
+            kept = get_as(entry, "firstKeptEntryId", str) or get_as(
+                entry, "firstKeptEntryIndex", int
+            )
             earliest = max(earliest, min(position.get(kept, at), at))
             places[line] = earliest - 0.5
     return [line for at, line in sorted(enumerate(path), key=lambda it: places.get(it[1], it[0]))]

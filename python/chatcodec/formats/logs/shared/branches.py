@@ -13,7 +13,7 @@ def with_branches(
     format: str,
     current: Iterable[Message | None],
     others: Iterable[tuple[Message | None, str | None]],
-    beside: Json,
+    parameters: Json,
 ) -> Conversation:
     """Each of the `others` comes with the id of the message above it. `None` was skipped."""
     branches = []
@@ -23,4 +23,4 @@ def with_branches(
             if above is not None:
                 add_to_extension(stored, format, "follows", above)
     messages = MessageList([message for message in current if message is not None])
-    return Conversation(messages, beside | {BRANCHES: branches} if branches else beside)
+    return Conversation(messages, parameters | {BRANCHES: branches} if branches else parameters)

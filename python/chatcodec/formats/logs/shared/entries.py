@@ -7,8 +7,8 @@ from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, FormatError, LimitError, Report
 from chatcodec.formats.interface import Format, Json
 from chatcodec.formats.logs.shared.columns import NULL, Column
-from chatcodec.formats.logs.shared.ids import lasting_ids
-from chatcodec.formats.shared.building import built
+from chatcodec.formats.logs.shared.ids import stable_ids
+from chatcodec.formats.shared.building import build_messages
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 
@@ -25,7 +25,7 @@ class Entries:
 
     def ids(self, timestamps: Column) -> list[str]:
         times = _array([timestamps[line] or NULL for line in self.lines])
-        return lasting_ids(times, self.names)
+        return stable_ids(times, self.names)
 
     def read(
         self, ids: list[str], provider: Format, key: str, report: Report
@@ -71,6 +71,6 @@ def _read(items: list[bytes], provider: Format, ids: bytes = b"") -> MessageList
     if found := current_backend.read_provider(data, MessageList, provider.name, False, None, ids):
         return found[0]
     try:
-        return built(provider.read(current_backend.decode_json(data)).messages)
+        return build_messages(provider.read(current_backend.decode_json(data)).messages)
     except DecodeError as error:
         return error.with_traceback(None)

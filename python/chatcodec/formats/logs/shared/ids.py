@@ -7,24 +7,24 @@ from chatcodec.formats.shared.timestamps import unix_ms
 _MIXER = 0x2360ED051FC65DA44385DF649FCCF645
 
 
-def lasting_ids(timestamps: bytes, names: list[bytes]) -> list[str]:
+def stable_ids(timestamps: bytes, names: list[bytes]) -> list[str]:
     """UUIDv7s whose random digits follow from the names, all different. With no time, UUIDv8s.
 
     `timestamps` is a JSON array. Twin: `providers/shared/timestamps.rs`.
     """
     ids = current_backend.lasting_ids(timestamps, names)
     if ids is None:
-        ids = list(map(_lasting_id, map(unix_ms, current_backend.decode_json(timestamps)), names))
+        ids = list(map(_stable_id, map(unix_ms, current_backend.decode_json(timestamps)), names))
     if len(set(ids)) < len(ids):
         given = set()
         for number, made in enumerate(ids):
             if made in given:
-                ids[number] = made[:15] + _lasting_id(None, f"{made} {number}".encode())[15:]
+                ids[number] = made[:15] + _stable_id(None, f"{made} {number}".encode())[15:]
             given.add(made)
     return ids
 
 
-def _lasting_id(moment: int | None, name: bytes) -> str:
+def _stable_id(moment: int | None, name: bytes) -> str:
     mixed = 1
     for byte in name:
         mixed = (mixed ^ mixed >> 64 ^ byte) * _MIXER % 2**128

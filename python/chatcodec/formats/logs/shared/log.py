@@ -28,13 +28,13 @@ class Transcript(Log):
         raise NotImplementedError
 
     def read(self, value: Any, report: Report = refuse) -> Conversation:
-        lines, _, beside = split_envelope(value, "messages")
+        lines, _, parameters = split_envelope(value, "messages")
         objects = [_as_object(line, index, report) for index, line in enumerate(lines)]
         found = self.read_lines(b"\n".join(map(current_backend.encode_json, objects)), report)
         assert found is not None
         if not found.messages and objects and not confidence_in(self.name, Signature(objects)):
             raise FormatError(f"expected the lines of a {self.name} transcript, found none", "$")
-        found.beside = beside | found.beside
+        found.parameters = parameters | found.parameters
         return found
 
 

@@ -13,9 +13,9 @@ from chatcodec.formats.providers.shared.replies import (
 from chatcodec.formats.shared.media import take_base64, text_as_base64
 from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes
 from chatcodec.formats.shared.stored_dicts import (
-    add_form,
+    add_hints,
     call_part,
-    kept,
+    keep_extra,
     listed_under,
     media_part,
     message_of_blocks,
@@ -45,22 +45,22 @@ def read_conversation(value: Any) -> Conversation:
         raise provider_error(NAME, value.get("error"))
     if isinstance(value, dict) and is_reply(value):
         return Conversation([read_reply(Node(value))], is_reply=True)
-    listed, beside = message_nodes(value, "messages")
-    system = _read_blocks(Node({"system": beside.pop("system", None)}), "system")
+    listed, parameters = message_nodes(value, "messages")
+    system = _read_blocks(Node({"system": parameters.pop("system", None)}), "system")
     messages = [{"role": "system", "content": system}] if system else []
     has_begun = False
     for node in listed:
         message = read_reply(node) if is_reply(node.value) else _read_message(node)
         is_prompt = message["role"] == "system" and not has_begun
         if message["role"] == "system" and not (is_prompt and _fits_the_prompt(message)):
-            add_form(message, NAME, inline=True)
+            add_hints(message, NAME, inline=True)
         has_begun |= message["role"] != "system"
         messages.append(message)
     ends_in_prefill = listed and messages[-1]["role"] == "assistant" and not messages[-1]["content"]
     if ends_in_prefill and not is_reply(listed[-1].value):
-        add_form(messages[-1], NAME, prefill=True)
+        add_hints(messages[-1], NAME, prefill=True)
     count_each_reply_once(messages, NAME, "id")
-    return Conversation(messages, beside)
+    return Conversation(messages, parameters)
 
 
 def read_reply(reply: Node) -> Json:
@@ -119,19 +119,21 @@ def _read_block(block: Node, in_result: bool) -> Json:
     if kind == "text":
         # What the SDK's `parse` helper adds repeats the text.
         block.drop("parsed_output")
-        return kept(text_part(block.required("text", str)), NAME, block.rest())
+        return keep_extra(text_part(block.required("text", str)), NAME, block.rest())
     if kind in ("image", "document"):
         return _read_media(block, kind)
     if in_result:
         return raw_part(NAME, block.value)
     if kind == "thinking":
-        return kept(thinking_part(block.optional("thinking", str)), NAME, block.rest(), mark=True)
+        return keep_extra(
+            thinking_part(block.optional("thinking", str)), NAME, block.rest(), mark=True
+        )
     if kind == "redacted_thinking":
         data = block.required("data", str)
-        return kept(thinking_part(""), NAME, {"data": data} | block.rest())
+        return keep_extra(thinking_part(""), NAME, {"data": data} | block.rest())
     if kind == "tool_use":
         call = call_part(block.take("id"), block.take("name"), block.take("input"), block.value)
-        return kept(call, NAME, block.rest())
+        return keep_extra(call, NAME, block.rest())
     if kind == "tool_result":
         result = {
             "type": "tool_result",
@@ -139,7 +141,7 @@ def _read_block(block: Node, in_result: bool) -> Json:
             "content": _read_blocks(block, "content", in_result=True),
             "is_error": block.optional("is_error", bool) or block.value.get("status") == "failed",
         }
-        return kept(result, NAME, block.rest())
+        return keep_extra(result, NAME, block.rest())
     return raw_part(NAME, block.value)
 
 

@@ -5,16 +5,16 @@ from typing import Any
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.anthropic.reader import NAME, read_reply
-from chatcodec.formats.shared.nodes import Node, noted
-from chatcodec.formats.shared.stored_dicts import FORM, json_text
+from chatcodec.formats.shared.nodes import Node, get_as
+from chatcodec.formats.shared.stored_dicts import HINTS, json_text
 from chatcodec.formats.streaming import (
     Block,
     Delta,
     Stream,
+    assemble_blocks,
     joined_arguments,
-    prose,
     provider_error,
-    whole_blocks,
+    text_deltas,
     with_counts,
 )
 from chatcodec.message.values import parse_arguments
@@ -46,7 +46,7 @@ class _Block(Block):
         given = self.start.get("input")
         return self.call_delta(json_text(given)) if given and not any(self.arguments) else []
 
-    def whole(self, is_whole: bool) -> Json | None:
+    def assemble(self, is_whole: bool) -> Json | None:
         block = dict(self.start)
         for key, pieces in self.texts.items():
             block[key] = (block[key] if isinstance(block.get(key), str) else "") + "".join(pieces)
@@ -56,7 +56,7 @@ class _Block(Block):
         if self.is_incomplete:
             # The server leaves it out of the reply. Words that were shown stay, but never go back.
             is_prose = block["type"] in ("text", "thinking")
-            return block | {FORM: {"incomplete": True}} if is_prose else None
+            return block | {HINTS: {"incomplete": True}} if is_prose else None
         if self.takes_input and (any(self.arguments) or not block.get("input")):
             text = joined_arguments(self.arguments, is_whole)
             block["input"] = text if self.call_position is not None else parse_arguments(text)
@@ -105,7 +105,7 @@ class MessagesStream(Stream):
             return self._open(index, event.child("content_block", required=True))
         elif kind == "content_block_delta":
             delta = event.child("delta", required=True)
-            block = self._block_at.get(noted(event.value, "index", int))
+            block = self._block_at.get(get_as(event.value, "index", int))
             takes_input = block is not None and block.takes_input
             self._has_stray_input |= bool(delta.value.get("partial_json")) and not takes_input
             return self._grow(self._block_of(event), delta)
@@ -133,7 +133,12 @@ class MessagesStream(Stream):
         self._calls += is_call
         thinking, text = start.optional("thinking", str), start.optional("text", str)
         given = block.given_input() if is_closed else []
-        return block.call_delta("") + given + prose("thinking", thinking) + prose("text", text)
+        return (
+            block.call_delta("")
+            + given
+            + text_deltas("thinking", thinking)
+            + text_deltas("text", text)
+        )
 
     def _grow(self, block: _Block, delta: Node) -> list[Delta]:
         kind = delta.required("type", str)
@@ -148,10 +153,10 @@ class MessagesStream(Stream):
             if isinstance(value, str):
                 block.texts[key].append(value)
         if kind == "text_delta":
-            return prose("text", delta.required("text", str))
-        return prose("thinking", delta.optional("thinking", str))
+            return text_deltas("text", delta.required("text", str))
+        return text_deltas("thinking", delta.optional("thinking", str))
 
     def message(self) -> Json:
         is_cut = self._reply.get("stop_reason") in _CUT_SHORT
-        content = whole_blocks(self._blocks, is_cut, self._has_stray_input)
+        content = assemble_blocks(self._blocks, is_cut, self._has_stray_input)
         return read_reply(Node(self._reply | {"content": content, "usage": self._usage}))

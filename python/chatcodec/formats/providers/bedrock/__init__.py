@@ -9,10 +9,10 @@ from chatcodec.formats.providers.bedrock.reader import NAME, read_conversation
 from chatcodec.formats.providers.bedrock.stream import ConverseStream
 from chatcodec.formats.providers.bedrock.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import objects_in
 from chatcodec.formats.shared.tools import Tool, tool_in
-from chatcodec.formats.shared.turns import Piece, Turn
+from chatcodec.formats.shared.turns import Turn, TurnPart
 
 # These hold a tool's own JSON, where a key named `bytes` means nothing to boto3.
 _FREE_JSON = ("input", "json")
@@ -21,19 +21,19 @@ _FREE_JSON = ("input", "json")
 class Bedrock(Provider):
     name = NAME
     read = staticmethod(read_conversation)
-    spell = staticmethod(write_request)
+    serialize = staticmethod(write_request)
     stream = ConverseStream
 
     def can_open(self, turn: Turn) -> bool:
-        return turn.role == "user" or bool(turn.form.get("opens"))
+        return turn.role == "user" or bool(turn.hints.get("opens"))
 
-    def refusal_of(self, media: Piece) -> str | None:
+    def unsupported_media(self, media: TurnPart) -> str | None:
         stored = media.stored
         if "data" not in stored and not stored.get("url", "").startswith("s3://"):
             return "media given by a file id, or by a URL outside S3"
-        return None if media.is_own or format_of(media) else f"this type of {media.kind}"
+        return None if media.is_native or format_of(media) else f"this type of {media.kind}"
 
-    def allows_media(self, place: str, media: Piece) -> bool:
+    def allows_media(self, place: str, media: TurnPart) -> bool:
         return place == "user" or (place == "result" and media.kind != "audio")
 
     def write_choice(self, choice: str | Tool) -> Json | None:
@@ -42,19 +42,19 @@ class Bedrock(Provider):
         mode = {"auto": "auto", "required": "any"}.get(choice)
         return None if mode is None else {"toolConfig": {"toolChoice": {mode: {}}}}
 
-    def read_tools(self, beside: Json) -> list[Tool | None]:
-        listed = objects_in(noted(beside, "toolConfig", dict).get("tools"))
-        specs = [noted(item, "toolSpec", dict) for item in listed if not item.get("cachePoint")]
+    def read_tools(self, parameters: Json) -> list[Tool | None]:
+        listed = objects_in(get_as(parameters, "toolConfig", dict).get("tools"))
+        specs = [get_as(item, "toolSpec", dict) for item in listed if not item.get("cachePoint")]
         return [
             tool_in(
-                spec | {"inputSchema": noted(spec, "inputSchema", dict).get("json")}, "inputSchema"
+                spec | {"inputSchema": get_as(spec, "inputSchema", dict).get("json")}, "inputSchema"
             )
             for spec in specs
         ]
 
     def write_tools(self, tools: list[Tool]) -> Json:
         specs = [
-            tool.spelled("inputSchema")
+            tool.serialize("inputSchema")
             | {"inputSchema": {"json": tool.parameters or {"type": "object"}}}
             for tool in tools
         ]

@@ -9,11 +9,11 @@ from chatcodec.formats.providers.shared.replies import as_reply, billed, with_co
 from chatcodec.formats.shared.media import take_base64, text_as_base64
 from chatcodec.formats.shared.nodes import Node, message_nodes
 from chatcodec.formats.shared.stored_dicts import (
-    add_form,
+    add_hints,
     call_part,
     json_text,
+    keep_extra,
     keep_order_of_results,
-    kept,
     listed_under,
     malformed_call,
     media_part,
@@ -34,19 +34,19 @@ _REPLY_DETAILS = ("additionalModelResponseFields", "trace")
 def read_conversation(value: Any) -> Conversation:
     if isinstance(value, dict) and is_reply(value):
         return Conversation([read_reply(Node(value))], is_reply=True)
-    listed, beside = message_nodes(value, "messages")
-    system = _read_blocks(Node({"system": beside.pop("system", None)}), "system", "system")
+    listed, parameters = message_nodes(value, "messages")
+    system = _read_blocks(Node({"system": parameters.pop("system", None)}), "system", "system")
     messages: list[Json] = [{"role": "system", "content": system}] if system else []
     has_begun = False
     for node in listed:
         message = read_reply(node) if is_reply(node.value) else _read_message(node)
         if message["role"] == "system" and has_begun:
-            add_form(message, NAME, inline=True)
+            add_hints(message, NAME, inline=True)
         elif message["role"] == "assistant" and not has_begun and len(listed) > 1:
-            add_form(message, NAME, opens=True)
+            add_hints(message, NAME, opens=True)
         has_begun |= message["role"] != "system"
         messages.append(message)
-    return Conversation(messages, beside)
+    return Conversation(messages, parameters)
 
 
 def read_reply(reply: Node) -> Json:
@@ -84,7 +84,7 @@ def _read_blocks(owner: Node, key: str, role: str) -> list[Json]:
     can_be_marked = False
     for block in owner.items(key, "a block"):
         if can_be_marked and _is_cache_point(block.value):
-            add_form(parts[-1], NAME, cache_point=block.required("cachePoint", dict))
+            add_hints(parts[-1], NAME, cache_point=block.required("cachePoint", dict))
             can_be_marked = False
         else:
             parts.append(_read_block(block, role))
@@ -95,7 +95,7 @@ def _read_blocks(owner: Node, key: str, role: str) -> list[Json]:
         # Bedrock takes whitespace between a user's other texts.
         for part in texts:
             if part["text"].isspace():
-                add_form(part, NAME, is_separator=True)
+                add_hints(part, NAME, is_separator=True)
     return parts
 
 
@@ -116,16 +116,16 @@ def _read_block(block: Node, role: str) -> Json:
         text = "".join(texts_of(cited.value.get("content")))
         if cited.value.get("content") == [{"text": text}]:
             cited.drop("content")
-        return kept(text_part(text), NAME, cited.rest(), cited=True)
+        return keep_extra(text_part(text), NAME, cited.rest(), cited=True)
     if block.has("guardContent") and (guard := block.child("guardContent")).has("text"):
         text = guard.child("text").required("text", str)
-        return kept(text_part(text), NAME, block.rest(), guarded=True)
+        return keep_extra(text_part(text), NAME, block.rest(), guarded=True)
     return _read_content(block)
 
 
 def _read_content(block: Node) -> Json:
     if block.has("text"):
-        return kept(text_part(block.required("text", str)), NAME, block.rest())
+        return keep_extra(text_part(block.required("text", str)), NAME, block.rest())
     kind = next((kind for kind in MIME_TYPES if block.has(kind)), None)
     return raw_part(NAME, block.value) if kind is None else _read_media(block, kind)
 
@@ -134,37 +134,37 @@ def _read_media(block: Node, kind: str) -> Json:
     media = block.child(kind)
     format, source = media.optional("format", str), media.child("source", required=True)
     fields: Json = {"mime_type": MIME_TYPES[kind].get(format or "")}
-    form: Json = {}
+    hints: Json = {}
     if source.has("bytes"):
         fields["data"] = take_base64(source, "bytes")
     elif source.has("s3Location"):
         fields["url"] = source.child("s3Location").required("uri", str)
     elif source.has("text") and kind == "document":
-        fields["data"], form["as_text"] = text_as_base64(source.required("text", str)), True
+        fields["data"], hints["as_text"] = text_as_base64(source.required("text", str)), True
     elif source.has("content") and kind == "document":
-        form["blocks"] = source.take("content")
-        fields["data"] = text_as_base64("\n".join(texts_of(form["blocks"])))
+        hints["blocks"] = source.take("content")
+        fields["data"] = text_as_base64("\n".join(texts_of(hints["blocks"])))
     else:
         return raw_part(NAME, block.value)
     if kind == "document":
         fields["filename"] = media.optional("name", str)
-        form["underscores"] = "_" in (fields["filename"] or "")
+        hints["underscores"] = "_" in (fields["filename"] or "")
     if format is None:
-        form["no_format"] = True
+        hints["no_format"] = True
     elif format != name_for(kind, fields["mime_type"]):
-        form["format"] = format
-    return media_part(kind, fields, NAME, block.rest(), **form)
+        hints["format"] = format
+    return media_part(kind, fields, NAME, block.rest(), **hints)
 
 
 def _read_thinking(block: Node) -> Json:
     reasoning = Node(block.take("reasoningContent"), (*block.path, "reasoningContent"))
     if reasoning.has("redactedContent"):
         payload = {"redactedContent": reasoning.required("redactedContent", str)}
-        return kept(thinking_part(""), NAME, payload | reasoning.rest())
+        return keep_extra(thinking_part(""), NAME, payload | reasoning.rest())
     if not reasoning.has("reasoningText"):
         return raw_part(NAME, block.value)
     body = Node(reasoning.take("reasoningText"), (*reasoning.path, "reasoningText"))
-    return kept(thinking_part(body.optional("text", str)), NAME, body.rest(), mark=True)
+    return keep_extra(thinking_part(body.optional("text", str)), NAME, body.rest(), mark=True)
 
 
 def _read_call(block: Node) -> Json:
@@ -176,7 +176,7 @@ def _read_call(block: Node) -> Json:
     if use.value.get("type") == "tool_use":
         use.drop("type")
     call = call_part(use.take("toolUseId"), use.take("name"), use.take("input"), use.value)
-    return kept(call, NAME, block.rest())
+    return keep_extra(call, NAME, block.rest())
 
 
 def _read_result(block: Node) -> Json:
@@ -191,9 +191,9 @@ def _read_result(block: Node) -> Json:
             result["content"].append(_read_content(item))
         elif item.has("json") and "value" not in result:
             result["value"] = item.take("json")
-            is_usual = isinstance(result["value"], dict) and position == len(items) - 1
-            value_at = None if is_usual else position
+            is_default = isinstance(result["value"], dict) and position == len(items) - 1
+            value_at = None if is_default else position
         else:
             text = text_part(json_text(item.take("json")))
-            result["content"].append(kept(text, NAME, {}, json=True))
-    return kept(result, NAME, block.rest(), value_at=value_at)
+            result["content"].append(keep_extra(text, NAME, {}, json=True))
+    return keep_extra(result, NAME, block.rest(), value_at=value_at)

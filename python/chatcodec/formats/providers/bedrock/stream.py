@@ -7,16 +7,16 @@ from typing import Any
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.bedrock.reader import NAME, is_reply, read_reply
 from chatcodec.formats.shared.media import take_base64, to_base64
-from chatcodec.formats.shared.nodes import Node, noted
+from chatcodec.formats.shared.nodes import Node, get_as
 from chatcodec.formats.shared.turns import merged
 from chatcodec.formats.streaming import (
     Block,
     Delta,
     Stream,
+    assemble_blocks,
     joined_arguments,
-    prose,
     provider_error,
-    whole_blocks,
+    text_deltas,
 )
 from chatcodec.message.values import parse_arguments
 
@@ -43,7 +43,7 @@ class _Block(Block):
         use = self.start["toolUse"]
         return [Delta("tool_call", text, self.call_position, use.get("toolUseId"), use.get("name"))]
 
-    def whole(self, is_whole: bool) -> Json | None:
+    def assemble(self, is_whole: bool) -> Json | None:
         texts = {key: "".join(pieces) for key, pieces in self.texts.items()}
         binary = {key: to_base64(bytes(data)) for key, data in self.binary.items()}
         if "toolUse" in self.start:
@@ -95,7 +95,7 @@ class ConverseStream(Stream):
             if kind in ("messageStop", "metadata"):
                 self._reply |= body.value
             elif kind == "contentBlockStart":
-                index = noted(body.value, "contentBlockIndex", int)
+                index = get_as(body.value, "contentBlockIndex", int)
                 if index in self._blocks:
                     self._earlier.append(self._blocks.pop(index))
                 deltas += self._open(self._block_of(body), body.child("start"))
@@ -130,13 +130,13 @@ class ConverseStream(Stream):
         block.results += delta.optional("toolResult", list) or ()
         arguments = block.add("input", delta.child("toolUse").optional("input", str))
         return [
-            *prose("thinking", block.add("thinking", reasoning.optional("text", str))),
-            *prose("text", block.add("text", delta.optional("text", str))),
+            *text_deltas("thinking", block.add("thinking", reasoning.optional("text", str))),
+            *text_deltas("text", block.add("text", delta.optional("text", str))),
             *(block.call_delta(arguments) if arguments else ()),
         ]
 
     def message(self) -> Json:
         is_cut = self._reply.get("stopReason") in _CUT_SHORT
         blocks = [*self._earlier, *(block for _, block in sorted(self._blocks.items()))]
-        message = {"content": whole_blocks(blocks, is_cut, self._has_stray_input)}
+        message = {"content": assemble_blocks(blocks, is_cut, self._has_stray_input)}
         return read_reply(Node(self._reply | {"output": {"message": message}}))

@@ -15,11 +15,11 @@ from chatcodec.formats.providers.shared.plan import Plan
 from chatcodec.formats.shared.tool_payloads import (
     NO_OUTPUT,
     UNNAMED,
-    result_pieces,
+    result_parts,
 )
-from chatcodec.formats.shared.turns import Piece, Turn, merged
+from chatcodec.formats.shared.turns import Turn, TurnPart, merged
 
-_BESIDE_A_DOCUMENT = "(see the attached document)"
+_DOCUMENT_CAPTION = "(see the attached document)"
 _NOT_IN_DOCUMENT_NAME = re.compile(r"[^a-zA-Z0-9_()\[\]-]+")
 _LONGEST_DOCUMENT_NAME = 190
 
@@ -36,55 +36,55 @@ class _Writer:
         self._attempts: Counter[str] = Counter()
 
     def message(self, turn: Turn) -> Json:
-        blocks = list(self.blocks(turn.pieces))
+        blocks = list(self.blocks(turn.parts))
         if turn.of_kind("document") and not turn.of_kind("text"):
-            blocks.append({"text": _BESIDE_A_DOCUMENT})
-        return turn.onto({"role": turn.role, "content": blocks})
+            blocks.append({"text": _DOCUMENT_CAPTION})
+        return turn.with_extra({"role": turn.role, "content": blocks})
 
-    def blocks(self, pieces: list[Piece]) -> Iterator[Any]:
-        for piece in pieces:
-            yield self._block(piece)
-            if piece.cache_mark:
-                yield {"cachePoint": piece.cache_mark}
+    def blocks(self, parts: list[TurnPart]) -> Iterator[Any]:
+        for part in parts:
+            yield self._block(part)
+            if part.cache_mark:
+                yield {"cachePoint": part.cache_mark}
 
-    def _block(self, piece: Piece) -> Any:
-        if piece.kind == "raw":
-            return piece.stored["data"]
-        if piece.kind == "text":
-            return _text_block(piece)
-        if piece.kind == "thinking" and "redactedContent" in piece.wire:
-            return {"reasoningContent": piece.wire}
-        if piece.kind == "thinking":
-            return {"reasoningContent": {"reasoningText": piece.onto({"text": piece.text})}}
-        if piece.kind == "tool_call":
-            call = {"toolUseId": piece.id, "name": piece.name or UNNAMED}
-            return piece.onto({"toolUse": call | {"input": piece.stored["arguments"]}})
-        if piece.kind == "tool_result":
-            return piece.onto({"toolResult": self._result(piece)})
-        return piece.onto({piece.kind: self._media(piece)})
+    def _block(self, part: TurnPart) -> Any:
+        if part.kind == "raw":
+            return part.stored["data"]
+        if part.kind == "text":
+            return _text_block(part)
+        if part.kind == "thinking" and "redactedContent" in part.extra:
+            return {"reasoningContent": part.extra}
+        if part.kind == "thinking":
+            return {"reasoningContent": {"reasoningText": part.with_extra({"text": part.text})}}
+        if part.kind == "tool_call":
+            call = {"toolUseId": part.id, "name": part.name or UNNAMED}
+            return part.with_extra({"toolUse": call | {"input": part.stored["arguments"]}})
+        if part.kind == "tool_result":
+            return part.with_extra({"toolResult": self._result(part)})
+        return part.with_extra({part.kind: self._media(part)})
 
-    def _result(self, result: Piece) -> Json:
-        value, value_at = result.stored.get("value"), result.form.get("value_at")
+    def _result(self, result: TurnPart) -> Json:
+        value, value_at = result.stored.get("value"), result.hints.get("value_at")
         value_at = value_at if type(value_at) is int and 0 <= value_at < 2**63 else None
         is_json = isinstance(value, dict) or (value is not None and value_at is not None)
-        pieces = without_blank_text(result.content if is_json else result_pieces(result))
-        content = list(self.blocks(pieces))
+        parts = without_blank_text(result.content if is_json else result_parts(result))
+        content = list(self.blocks(parts))
         if is_json:
             content.insert(len(content) if value_at is None else value_at, {"json": value})
         body = {"toolUseId": result.id, "content": content or [{"text": NO_OUTPUT}]}
         return body | {"status": "error"} if result.stored.get("is_error") else body
 
-    def _media(self, media: Piece) -> Json:
-        body: Json = {} if media.form.get("no_format") else {"format": format_of(media)}
+    def _media(self, media: TurnPart) -> Json:
+        body: Json = {} if media.hints.get("no_format") else {"format": format_of(media)}
         if media.kind == "document":
             body["name"] = self._document_name(media)
         return body | {"source": _source(media)}
 
-    def _document_name(self, document: Piece) -> str:
+    def _document_name(self, document: TurnPart) -> str:
         """A name that is legal, and unique in the request whatever its case."""
         filename = document.stored.get("filename") or ""
         stem = filename.rpartition(".")[0] or filename
-        if not document.form.get("underscores"):
+        if not document.hints.get("underscores"):
             # The documentation has none, so only a name that Bedrock was given keeps them.
             stem = stem.replace("_", " ")
         stem = _NOT_IN_DOCUMENT_NAME.sub(" ", stem)[:_LONGEST_DOCUMENT_NAME].strip()
@@ -96,25 +96,25 @@ class _Writer:
         return name
 
 
-def _text_block(piece: Piece) -> Json:
-    if piece.form.get("cited"):
-        return {"citationsContent": merged(piece.wire, {"content": [{"text": piece.text}]})}
-    if piece.form.get("guarded"):
-        return piece.onto({"guardContent": {"text": {"text": piece.text}}})
-    if piece.form.get("json"):
+def _text_block(part: TurnPart) -> Json:
+    if part.hints.get("cited"):
+        return {"citationsContent": merged(part.extra, {"content": [{"text": part.text}]})}
+    if part.hints.get("guarded"):
+        return part.with_extra({"guardContent": {"text": {"text": part.text}}})
+    if part.hints.get("json"):
         try:
-            return {"json": current_backend.decode_json(piece.text.encode())}
+            return {"json": current_backend.decode_json(part.text.encode())}
         except DecodeError:
             pass  # The text was changed since it was read, and now is only text.
-    return piece.onto({"text": piece.text})
+    return part.with_extra({"text": part.text})
 
 
-def _source(media: Piece) -> Json:
+def _source(media: TurnPart) -> Json:
     stored = media.stored
     if "url" in stored:
         return {"s3Location": {"uri": stored["url"]}}
-    if "blocks" in media.form:
-        return {"content": media.form["blocks"]}
-    if media.form.get("as_text"):
+    if "blocks" in media.hints:
+        return {"content": media.hints["blocks"]}
+    if media.hints.get("as_text"):
         return {"text": a2b_base64(stored["data"]).decode(errors="replace")}
     return {"bytes": stored["data"]}

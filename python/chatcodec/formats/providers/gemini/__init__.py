@@ -20,13 +20,13 @@ from chatcodec.formats.shared.media import (
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import objects_in
 from chatcodec.formats.shared.tools import Tool, tool_in
-from chatcodec.formats.shared.turns import Piece, Turn
+from chatcodec.formats.shared.turns import Turn, TurnPart
 
 
 class Gemini(Provider):
     name = NAME
     read = staticmethod(read_conversation)
-    spell = staticmethod(write_request)
+    serialize = staticmethod(write_request)
     stream = ContentStream
 
     def lines(self, written: Any, output: Output) -> list[Any]:
@@ -34,13 +34,15 @@ class Gemini(Provider):
         return [*([system | {"role": "system"}] if system else []), *written["contents"]]
 
     def can_open(self, turn: Turn) -> bool:
-        return turn.role == "user" or bool(turn.form.get("opens") and not turn.of_kind("tool_call"))
+        return turn.role == "user" or bool(
+            turn.hints.get("opens") and not turn.of_kind("tool_call")
+        )
 
-    def refusal_of(self, media: Piece) -> str | None:
+    def unsupported_media(self, media: TurnPart) -> str | None:
         stored = media.stored
         if "file_id" in stored:
             return "media given by file id"
-        if media.is_own:
+        if media.is_native:
             return None
         if "url" in stored:
             can_open = is_web_url(stored["url"]) or owner_of_url(stored["url"]) == NAME
@@ -55,20 +57,20 @@ class Gemini(Provider):
             else None
         )
 
-    def settle_type(self, media: Piece) -> None:
+    def adjust_mime_type(self, media: TurnPart) -> None:
         """Vertex AI refuses JSON, XML and the like under their own types."""
-        super().settle_type(media)
+        super().adjust_mime_type(media)
         if (
             not essence_of(media.stored).startswith("text/")
             and text_of_document(media.stored) is not None
         ):
             media.stored["mime_type"] = "text/plain"
 
-    def allows_media(self, place: str, media: Piece) -> bool:
+    def allows_media(self, place: str, media: TurnPart) -> bool:
         if place == "result":
-            is_usual = media.kind in ("image", "document") and "data" in media.stored
-            return is_usual or media.is_own
-        return place in ("user", "assistant") or media.is_own
+            is_default = media.kind in ("image", "document") and "data" in media.stored
+            return is_default or media.is_native
+        return place in ("user", "assistant") or media.is_native
 
     def write_choice(self, choice: str | Tool) -> Json | None:
         config: Json = {"mode": str(choice).upper() if choice in ("auto", "none") else "ANY"}
@@ -76,8 +78,8 @@ class Gemini(Provider):
             config["allowedFunctionNames"] = [choice.name]
         return {"toolConfig": {"functionCallingConfig": config}}
 
-    def read_tools(self, beside: Json) -> list[Tool | None]:
-        listed = beside.get("tools")
+    def read_tools(self, parameters: Json) -> list[Tool | None]:
+        listed = parameters.get("tools")
         tools: list[Tool | None] = []
         for group in map(camel_keys, objects_in([listed] if isinstance(listed, dict) else listed)):
             for declaration in map(camel_keys, objects_in(group.pop("functionDeclarations", None))):
@@ -88,7 +90,7 @@ class Gemini(Provider):
         return tools
 
     def write_tools(self, tools: list[Tool]) -> Json:
-        declarations = [tool.spelled("parametersJsonSchema", strict=False) for tool in tools]
+        declarations = [tool.serialize("parametersJsonSchema", strict=False) for tool in tools]
         return {"tools": [{"functionDeclarations": declarations}]}
 
 

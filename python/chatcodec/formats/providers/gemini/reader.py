@@ -10,11 +10,11 @@ from chatcodec.formats.providers.shared.replies import as_reply, billed, count_e
 from chatcodec.formats.shared.media import kind_of, mime_type_of, owner_of_url, take_base64
 from chatcodec.formats.shared.nodes import Node, item_path, mismatch, split_envelope
 from chatcodec.formats.shared.stored_dicts import (
-    add_form,
+    add_hints,
     call_part,
     id_of,
+    keep_extra,
     keep_order_of_results,
-    kept,
     malformed_call,
     raw_part,
     text_part,
@@ -70,18 +70,18 @@ def read_conversation(value: Any) -> Conversation:
         return Conversation([read_reply(CamelNode(value))], is_reply=True)
     if isinstance(value, dict) and isinstance(value.get("contents"), str | dict):
         value = value | {"contents": [value["contents"]]}
-    items, path, beside = split_envelope(value, "contents")
+    items, path, parameters = split_envelope(value, "contents")
     messages = []
     for key in ("systemInstruction", "system_instruction"):
-        if system := beside.pop(key, None):
+        if system := parameters.pop(key, None):
             messages.append(_read_system(system, (key,)))
     for index, item in enumerate(items):
         messages.append(_read_content(item, item_path(path, index)))
     count_each_reply_once(messages, NAME, "responseId")
     spoken = [message for message in messages if message["role"] != "system"]
     if len(spoken) > 1 and spoken[0]["role"] == "assistant":
-        add_form(spoken[0], NAME, opens=True)
-    return Conversation(messages, beside)
+        add_hints(spoken[0], NAME, opens=True)
+    return Conversation(messages, parameters)
 
 
 def read_reply(reply: Node) -> Json:
@@ -135,7 +135,7 @@ def _read_system(value: Any, path: Path) -> Json:
     node = CamelNode(value, path)
     if str(node.value.get("role")).lower() in ("user", "system"):
         node.drop("role")
-    return kept({"role": "system", "content": _read_parts(node, True)}, NAME, node.rest())
+    return keep_extra({"role": "system", "content": _read_parts(node, True)}, NAME, node.rest())
 
 
 def _read_content(value: Any, path: Path) -> Json:
@@ -149,7 +149,7 @@ def _read_content(value: Any, path: Path) -> Json:
     role = uncased(node.optional("role", str) or "user", _ROLES)
     role = _ROLES.get(role, role)
     parts = _read_parts(node, role == "system")
-    return kept({"id": id_of(node), "role": role, "content": parts}, NAME, node.rest())
+    return keep_extra({"id": id_of(node), "role": role, "content": parts}, NAME, node.rest())
 
 
 def _read_parts(content: Node, is_system: bool = False) -> list[Json]:
@@ -182,7 +182,7 @@ def _read_part(value: Any, path: Path, is_system: bool) -> Json:
         return raw_part(NAME, value)
     text = part.optional("text", str) or ""
     stored = thinking_part(text) if part.value.get("thought") is True else text_part(text)
-    return kept(stored, NAME, part.rest(), mark=not text, textless=is_textless)
+    return keep_extra(stored, NAME, part.rest(), mark=not text, textless=is_textless)
 
 
 def _read_media(part: Node, keep_in_place: bool) -> Json:
@@ -197,15 +197,15 @@ def _read_media(part: Node, keep_in_place: bool) -> Json:
     is_private = bool(url) and (owner_of_url(url) == NAME or not url.startswith("http"))
     stored = {"type": kind} | fields
     mark = keep_in_place or is_private
-    return kept(stored, NAME, part.rest(), mark=mark, untyped=not fields["mime_type"])
+    return keep_extra(stored, NAME, part.rest(), mark=mark, untyped=not fields["mime_type"])
 
 
 def _read_call(part: Node) -> Json:
     if not isinstance(part.value["functionCall"], dict):
-        return kept(malformed_call(part.take("functionCall")), NAME, part.rest())
+        return keep_extra(malformed_call(part.take("functionCall")), NAME, part.rest())
     body = part.child("functionCall")
     call = call_part(body.take("id"), body.take("name"), body.take("args"), body.value)
-    return kept(call, NAME, part.rest())
+    return keep_extra(call, NAME, part.rest())
 
 
 def _read_result(part: Node) -> Json:
@@ -232,7 +232,9 @@ def _read_result(part: Node) -> Json:
     for item in body.items("parts", "a part"):
         is_media = item.has("inlineData") or item.has("fileData")
         content.append(_read_media(item, True) if is_media else raw_part(NAME, item.value))
-    return kept(result | {"content": content}, NAME, part.rest(), mark=has_reference(response))
+    return keep_extra(
+        result | {"content": content}, NAME, part.rest(), mark=has_reference(response)
+    )
 
 
 def has_reference(value: Any) -> bool:

@@ -13,7 +13,7 @@ from chatcodec.formats.providers.gemini.reader import (
 )
 from chatcodec.formats.shared.nodes import Node, mismatch, without_blanks
 from chatcodec.formats.shared.stored_dicts import json_text
-from chatcodec.formats.streaming import Delta, Stream, prose, provider_error, with_counts
+from chatcodec.formats.streaming import Delta, Stream, provider_error, text_deltas, with_counts
 from chatcodec.vocabulary import MAX_FREE_DEPTH
 
 _STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[["'](.*?)["']\]""")
@@ -27,7 +27,7 @@ class _Prose:
         self.is_thought = is_thought
         self.pieces: list[str] = []
 
-    def whole(self) -> Json:
+    def assemble(self) -> Json:
         return {"text": "".join(self.pieces), "thought": self.is_thought}
 
 
@@ -71,7 +71,7 @@ class _Call:
     def has_arguments(self) -> bool:
         return bool(self._values or self.body.get("args"))
 
-    def whole(self) -> Json:
+    def assemble(self) -> Json:
         # Without its closing brace, the text of an unfinished call stays invalid.
         arguments = json_text(self._arguments())[:-1] if self.is_open else self._arguments()
         return self.part | {"functionCall": self.body | {"args": arguments}}
@@ -146,7 +146,7 @@ class ContentStream(Stream):
             if not isinstance(last, _Prose) or last.is_thought != is_thought:
                 self._parts.append(last := _Prose(is_thought))
             last.pieces.append(text)
-        return prose("thinking" if is_thought else "text", text)
+        return text_deltas("thinking" if is_thought else "text", text)
 
     def message(self) -> Json:
         calls = [part for part in self._parts if isinstance(part, _Call)]
@@ -154,6 +154,6 @@ class ContentStream(Stream):
         if any(call.has_arguments and not call.body.get("name") for call in calls):
             for call in calls:
                 call.is_open |= not call.has_arguments
-        parts = [part if isinstance(part, dict) else part.whole() for part in self._parts]
+        parts = [part if isinstance(part, dict) else part.assemble() for part in self._parts]
         whole = {"content": {"parts": parts}, "citationMetadata": self._citations}
         return read_reply(CamelNode(self._reply | {"candidates": [self._candidate | whole]}))

@@ -10,7 +10,7 @@ from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch
 from chatcodec.formats.shared.stored_dicts import (
     call_part,
     id_of,
-    kept,
+    keep_extra,
     malformed_call,
     role_of,
     text_part,
@@ -26,9 +26,9 @@ is_reply = condition(NAME, "@reply").holds
 def read_conversation(value: Any) -> Conversation:
     if isinstance(value, dict) and value.keys() == {"error"}:
         raise provider_error(NAME, value["error"])
-    listed, beside = message_nodes(value, "messages")
+    listed, parameters = message_nodes(value, "messages")
     messages = [read_reply(n) if is_reply(n.value) else _read_message(n) for n in listed]
-    return Conversation(messages, beside, is_reply=isinstance(value, dict) and is_reply(value))
+    return Conversation(messages, parameters, is_reply=isinstance(value, dict) and is_reply(value))
 
 
 def read_reply(reply: Node) -> Json:
@@ -61,7 +61,7 @@ def _read_message(node: Node, is_reply: bool = False) -> Json:
     parts = [thinking_part(thinking)] if thinking else []
     if text or (text == "" and not (parts or images or calls)):
         parts.append(text_part(text))
-    return kept(message | {"content": parts + images + calls}, NAME, node.rest())
+    return keep_extra(message | {"content": parts + images + calls}, NAME, node.rest())
 
 
 def _read_images(node: Node, role: str) -> list[Json]:
@@ -70,7 +70,7 @@ def _read_images(node: Node, role: str) -> list[Json]:
         data = standard_base64(image) if isinstance(image, str) else None
         if data is None:
             raise mismatch("base64", image, (*node.path, "images", index))
-        images.append(kept({"type": "image", "data": data}, NAME, {}, mark=role != "user"))
+        images.append(keep_extra({"type": "image", "data": data}, NAME, {}, mark=role != "user"))
     return images
 
 
@@ -80,7 +80,9 @@ def _read_result(node: Node, content: list[Json]) -> Json:
     name = node.optional("name" if is_plain else "tool_name", str) or None
     call_id = node.identifier("tool_call_id")
     result = {"type": "tool_result", "id": call_id, "name": name, "content": content}
-    return kept(result, NAME, node.rest(), unnamed=bool(call_id and not name), plain_name=is_plain)
+    return keep_extra(
+        result, NAME, node.rest(), unnamed=bool(call_id and not name), plain_name=is_plain
+    )
 
 
 def read_call(value: Any, is_reply: bool) -> Json:
@@ -94,4 +96,4 @@ def read_call(value: Any, is_reply: bool) -> Json:
     node.drop("type")
     if is_reply:
         function.drop("index")
-    return kept(call, NAME, node.rest(), mark=bool(call["id"]) and not is_reply)
+    return keep_extra(call, NAME, node.rest(), mark=bool(call["id"]) and not is_reply)

@@ -6,7 +6,7 @@ from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.ollama.reader import NAME, read_call, read_reply
 from chatcodec.formats.shared.nodes import Node
 from chatcodec.formats.shared.stored_dicts import json_text
-from chatcodec.formats.streaming import Delta, Stream, prose, provider_error
+from chatcodec.formats.streaming import Delta, Stream, provider_error, text_deltas
 
 
 class OllamaStream(Stream):
@@ -30,7 +30,7 @@ class OllamaStream(Stream):
         self._thinking.append(message.optional("thinking", str) or "")
         self._text.append(message.optional("content", str) or "")
         self._images += message.optional("images", list) or ()
-        deltas = prose("thinking", self._thinking[-1]) + prose("text", self._text[-1])
+        deltas = text_deltas("thinking", self._thinking[-1]) + text_deltas("text", self._text[-1])
         for value in message.optional("tool_calls", list) or ():
             call = read_call(value, is_reply=True)
             arguments = call.get("raw_arguments") or call.get("arguments") or {}

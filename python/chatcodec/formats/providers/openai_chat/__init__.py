@@ -5,28 +5,28 @@ from chatcodec.formats.providers.openai_chat.reader import AUDIO_TYPES, NAME, re
 from chatcodec.formats.providers.openai_chat.stream import ChatStream
 from chatcodec.formats.providers.openai_chat.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.shared.media import PDF, essence_of, refusal_of_image, source_of_url
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.media import PDF, essence_of, source_of_url, unsupported_image
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import REPLY, objects_in, raw_part
 from chatcodec.formats.shared.tools import Tool, custom_tool_in, tool_in
-from chatcodec.formats.shared.turns import Piece
+from chatcodec.formats.shared.turns import TurnPart
 
 
 class OpenAIChat(Provider):
     name = NAME
     read = staticmethod(read_conversation)
-    spell = staticmethod(write_request)
+    serialize = staticmethod(write_request)
     stream = ChatStream
 
-    def accepts_thinking(self, thinking: Piece) -> bool:
-        return thinking.is_own or not thinking.origins
+    def accepts_thinking(self, thinking: TurnPart) -> bool:
+        return thinking.is_native or not thinking.origins
 
-    def refusal_of(self, media: Piece) -> str | None:
+    def unsupported_media(self, media: TurnPart) -> str | None:
         stored = media.stored
-        if media.form:
+        if media.hints:
             return None
         if media.kind == "image":
-            return "an image given by file id" if "file_id" in stored else refusal_of_image(stored)
+            return "an image given by file id" if "file_id" in stored else unsupported_image(stored)
         if media.kind == "audio":
             fits = "data" in stored and essence_of(stored) in AUDIO_TYPES
             return None if fits else "audio that is not WAV or MP3 data"
@@ -37,17 +37,17 @@ class OpenAIChat(Provider):
         fits = "file_id" in stored or essence_of(stored) == PDF
         return None if fits else "a document that is not a PDF"
 
-    def allows_media(self, place: str, media: Piece) -> bool:
-        return place == "user" or (place == "assistant" and "field" in media.form)
+    def allows_media(self, place: str, media: TurnPart) -> bool:
+        return place == "user" or (place == "assistant" and "field" in media.hints)
 
     def translate_message(self, extension: Json) -> list[Json]:
         """Generated images, as gateways give them, and what a server's own tools found."""
-        images = (noted(item, "image_url", dict) for item in objects_in(extension.get("images")))
+        images = (get_as(item, "image_url", dict) for item in objects_in(extension.get("images")))
         parts = [
             {"type": "image"} | source_of_url(url) if url else raw_part(NAME, None)
-            for url in (noted(image, "url", str) for image in images)
+            for url in (get_as(image, "url", str) for image in images)
         ]
-        if noted(extension, REPLY, dict).get("executed_tools"):
+        if get_as(extension, REPLY, dict).get("executed_tools"):
             parts.append(raw_part(NAME, None))
         return parts
 
@@ -57,9 +57,9 @@ class OpenAIChat(Provider):
         kind = "function" if choice.custom is None else "custom"
         return {"tool_choice": {"type": kind, kind: {"name": choice.name}}}
 
-    def read_tools(self, beside: Json) -> list[Tool | None]:
+    def read_tools(self, parameters: Json) -> list[Tool | None]:
         # Data sets also list bare functions under `tools`.
-        listed = objects_in(beside.get("tools")) + objects_in(beside.get("functions"))
+        listed = objects_in(parameters.get("tools")) + objects_in(parameters.get("functions"))
         return [
             custom_tool_in(tool.get("custom"))
             if tool.get("type") == "custom"
@@ -75,10 +75,10 @@ class OpenAIChat(Provider):
 
 def _write_tool(tool: Tool) -> Json:
     if tool.custom is None:
-        return {"type": "function", "function": tool.spelled()}
+        return {"type": "function", "function": tool.serialize()}
     grammar = {key: value for key, value in tool.custom.items() if key != "type"}
     format = {"type": "grammar", "grammar": grammar} if grammar else tool.custom or None
-    return {"type": "custom", "custom": tool._replace(parameters=format).spelled("format")}
+    return {"type": "custom", "custom": tool._replace(parameters=format).serialize("format")}
 
 
 FORMAT = OpenAIChat()

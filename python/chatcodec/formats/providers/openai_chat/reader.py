@@ -26,7 +26,7 @@ from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch
 from chatcodec.formats.shared.stored_dicts import (
     call_part,
     id_of,
-    kept,
+    keep_extra,
     malformed_call,
     media_part,
     objects_in,
@@ -62,10 +62,10 @@ def read_conversation(value: Any) -> Conversation:
         return Conversation([read_reply(Node(value))], is_reply=True)
     if isinstance(value, dict) and value.get("error") and not value.keys() & {"messages", "role"}:
         raise provider_error(NAME, value["error"])
-    listed, beside = message_nodes(value, "messages")
+    listed, surplus = message_nodes(value, "messages")
     messages = [_read_message(node) for node in listed]
     count_each_reply_once(messages, NAME, "id")
-    return Conversation(messages, beside)
+    return Conversation(messages, surplus)
 
 
 def read_reply(reply: Node) -> Json:
@@ -130,9 +130,9 @@ def _read_usage(usage: Node) -> Json | None:
         counts["input_tokens"] += in_cache
         counts["total_tokens"] = 0
     # Some servers count reasoning beside the completion, which their total gives away.
-    beside = counts["total_tokens"] - counts["input_tokens"] - counts["output_tokens"]
-    if beside == counts["reasoning_tokens"]:
-        counts["output_tokens"] += beside
+    surplus = counts["total_tokens"] - counts["input_tokens"] - counts["output_tokens"]
+    if surplus == counts["reasoning_tokens"]:
+        counts["output_tokens"] += surplus
     return with_cost(counts, usage)
 
 
@@ -157,7 +157,7 @@ def _read_message(node: Node, is_reply: bool = False) -> Json:
     message["content"] = before + content + after
     message["name"] = node.optional("name", str) or None
     message["annotations"] = node.optional("annotations", list)
-    return kept(message, NAME, node.rest())
+    return keep_extra(message, NAME, node.rest())
 
 
 def _read_result(node: Node, is_legacy: bool) -> Json:
@@ -173,7 +173,7 @@ def _read_result(node: Node, is_legacy: bool) -> Json:
     else:
         # Applications often store what the tool returned before it was turned into text.
         result["value"] = node.take("content")
-    return kept(result, NAME, node.rest(), legacy=is_legacy)
+    return keep_extra(result, NAME, node.rest(), legacy=is_legacy)
 
 
 def _is_part(item: object) -> bool:
@@ -194,9 +194,11 @@ def _read_thinking(node: Node, is_assistant: bool) -> list[Json]:
     if not fields and details:
         shown = (item.get("text") or item.get("summary") for item in objects_in(details))
         text = "\n".join(item for item in shown if isinstance(item, str))
-        return [kept(thinking_part(text), NAME, rest, details_only=True)]
+        return [keep_extra(thinking_part(text), NAME, rest, details_only=True)]
     return [
-        kept(thinking_part(text), NAME, rest, fields=[key for key in fields if fields[key] == text])
+        keep_extra(
+            thinking_part(text), NAME, rest, fields=[key for key in fields if fields[key] == text]
+        )
         for text in dict.fromkeys(fields.values())
     ]
 
@@ -214,9 +216,11 @@ def _read_part(node: Node, in_result: bool) -> Json:
     if kind is None:
         raise mismatch("a string", None, (*node.path, "type"))
     if kind == "text":
-        return kept(text_part(node.required("text", str)), NAME, node.rest())
+        return keep_extra(text_part(node.required("text", str)), NAME, node.rest())
     if kind == "refusal":
-        return kept(text_part(node.required("refusal", str)), NAME, node.rest(), refusal="part")
+        return keep_extra(
+            text_part(node.required("refusal", str)), NAME, node.rest(), refusal="part"
+        )
     if kind in URL_PARTS:
         return _read_url_part(node, kind)
     if kind == "input_audio" and isinstance(node.value.get(kind), dict):
@@ -227,10 +231,10 @@ def _read_part(node: Node, in_result: bool) -> Json:
         text = "".join(texts_of(node.value.get("thinking")))
         if node.value.get("thinking") == [text_part(text)]:
             node.drop("thinking")
-        return kept(thinking_part(text), NAME, node.rest(), part=True)
+        return keep_extra(thinking_part(text), NAME, node.rest(), part=True)
     if kind == "reasoning" and not in_result and node.has("summary"):
         text = "".join(texts_of(node.value["summary"]))
-        return kept(thinking_part(text), NAME, node.rest(), part=kind)
+        return keep_extra(thinking_part(text), NAME, node.rest(), part=kind)
     return raw_part(NAME, node.value)
 
 
@@ -246,8 +250,8 @@ def _read_input_audio(node: Node) -> Json:
     audio = node.child("input_audio")
     data, format = take_base64(audio, "data"), audio.required("format", str)
     source = {"data": data, "mime_type": "audio/mpeg" if format == "mp3" else f"audio/{format}"}
-    unusual = None if format in ("wav", "mp3") else format
-    return media_part("audio", source, NAME, node.rest(), format=unusual)
+    other_format = None if format in ("wav", "mp3") else format
+    return media_part("audio", source, NAME, node.rest(), format=other_format)
 
 
 def _read_file(node: Node) -> Json:
@@ -263,8 +267,8 @@ def _read_file(node: Node) -> Json:
         source = {"file_id": file.required("file_id", str)}
     if filename := file.optional("filename", str):
         source["filename"] = filename
-    is_usual = "file_id" in source or (source.get("mime_type") == PDF and filename)
-    dialect = None if is_usual else "file"
+    is_default = "file_id" in source or (source.get("mime_type") == PDF and filename)
+    dialect = None if is_default else "file"
     return media_part(
         kind_of(mime_type_of(source)) if dialect else "document",
         source,
@@ -277,7 +281,7 @@ def _read_file(node: Node) -> Json:
 
 def _read_refusal(node: Node) -> list[Json]:
     refusal = node.optional("refusal", str)
-    return [kept(text_part(refusal), NAME, {}, refusal="field")] if refusal else []
+    return [keep_extra(text_part(refusal), NAME, {}, refusal="field")] if refusal else []
 
 
 def _read_audio(node: Node) -> list[Json]:
@@ -303,7 +307,7 @@ def _read_calls(node: Node, is_reply: bool) -> list[Json]:
     if isinstance(legacy, dict) and any(legacy.values()):
         function = Node(legacy)
         call = call_part(None, function.take("name"), function.take("arguments"), legacy)
-        calls.append(kept(call, NAME, function.rest(), legacy=True))
+        calls.append(keep_extra(call, NAME, function.rest(), legacy=True))
     elif legacy and not isinstance(legacy, dict):
         calls.append(malformed_call(legacy))
     return calls
@@ -331,4 +335,4 @@ def _read_call(value: Any, is_reply: bool) -> Json:
     node.child(used).drop("name", "input" if is_custom else "arguments", "parsed_arguments")
     if isinstance(value.get(unused), dict) and not any(value[unused].values()):
         node.drop(unused)
-    return kept(call, NAME, node.rest(), custom=is_custom)
+    return keep_extra(call, NAME, node.rest(), custom=is_custom)

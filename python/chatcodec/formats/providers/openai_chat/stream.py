@@ -13,13 +13,13 @@ from chatcodec.formats.shared.stored_dicts import objects_in, text_part, texts_o
 from chatcodec.formats.streaming import (
     Delta,
     Stream,
-    prose,
     provider_error,
+    text_deltas,
     with_counts,
 )
 
 _HELPER_EVENTS = ("chunk", "content.", "refusal.", "tool_calls.", "logprobs.")
-_NEWS = ("id", "model", "service_tier", "citations", "usage", "x_groq", "error")
+_REPLY_KEYS = ("id", "model", "service_tier", "citations", "usage", "x_groq", "error")
 _PROSE_IN_DETAILS = ("text", "summary")
 
 
@@ -44,7 +44,7 @@ class _Detail:
         self._members |= detail.rest()
         return text
 
-    def whole(self) -> Json:
+    def assemble(self) -> Json:
         return self._members | {key: "".join(texts) for key, texts in self._pieces.items()}
 
 
@@ -100,7 +100,7 @@ class ChatStream(Stream):
             raise provider_error(NAME, event.value["error"])
         return deltas
 
-    def feed_usual(self, value: Any) -> Delta | None:
+    def feed_fast(self, value: Any) -> Delta | None:
         """A chunk with text, and nothing else that is new."""
         choices = value.get("choices") if type(value) is dict else None
         if type(choices) is not list or len(choices) != 1 or type(choice := choices[0]) is not dict:
@@ -111,7 +111,7 @@ class ChatStream(Stream):
             return None
         if choice.get("index") or choice.get("finish_reason") or choice.get("error"):
             return None
-        for key in _NEWS:
+        for key in _REPLY_KEYS:
             if key in value and value[key] is not None and value[key] != self._reply.get(key):
                 return None
         self._add_prose("text", text)
@@ -129,9 +129,9 @@ class ChatStream(Stream):
             self._fields["reasoning_content"].append("")
         thoughts = [self._feed_field(delta, key) for key in THINKING_FIELDS]
         thoughts += [self._feed_detail(detail) for detail in delta.items("reasoning_details")]
-        deltas = prose("thinking", next(filter(None, thoughts), None))
+        deltas = text_deltas("thinking", next(filter(None, thoughts), None))
         deltas += self._feed_content(delta)
-        deltas += prose("text", self._feed_field(delta, "refusal"))
+        deltas += text_deltas("text", self._feed_field(delta, "refusal"))
         deltas += [self._calls.feed(call) for call in delta.items("tool_calls")]
         if any((function := delta.child("function_call")).value.values()):
             self._legacy_call = self._legacy_call or Call(0)
@@ -154,20 +154,20 @@ class ChatStream(Stream):
         content, path = delta.take("content"), (*delta.path, "content")
         if isinstance(content, str):
             self._add_prose("text", content)
-            return prose("text", content)
+            return text_deltas("text", content)
         if not isinstance(content, list | None):
             raise mismatch("a string or an array", content, path)
         deltas = []
         for part in nodes(content or [], path):
             if part.value.get("type") == "text":
                 self._add_prose("text", text := part.required("text", str))
-                deltas += prose("text", text)
+                deltas += text_deltas("text", text)
             elif part.value.get("type") == "thinking":
                 self._add_prose("thinking", text := "".join(texts_of(part.take("thinking"))))
-                deltas += prose("thinking", text)
+                deltas += text_deltas("thinking", text)
             elif part.value.get("type") == "reasoning" and objects_in(part.value.get("summary")):
                 for item in part.items("summary"):
-                    deltas += prose("thinking", self._feed_summary(item))
+                    deltas += text_deltas("thinking", self._feed_summary(item))
             else:
                 self._content.append((None, [part.value]))
         return deltas
@@ -208,8 +208,8 @@ class ChatStream(Stream):
         body = self._rest | fields
         body["content"] = [_whole_part(kind, pieces) for kind, pieces in self._content]
         ended = self._calls.have_ended(self._finish_reason)
-        body["tool_calls"] = list(map(Call.whole, self._calls.all, ended))
-        body["reasoning_details"] = [detail.whole() for detail in self._details]
+        body["tool_calls"] = list(map(Call.assemble, self._calls.all, ended))
+        body["reasoning_details"] = [detail.assemble() for detail in self._details]
         body["audio"] = self._audio | {
             "data": to_base64(bytes(self._audio_data)),
             "transcript": transcript,
@@ -225,6 +225,6 @@ def _whole_part(kind: str | None, pieces: list[Any]) -> Any:
     if kind is None:
         return pieces[0]
     if kind == "reasoning":
-        return {"type": kind, "summary": [pieces[0].whole()]}
+        return {"type": kind, "summary": [pieces[0].assemble()]}
     text = text_part("".join(pieces))
     return text if kind == "text" else {"type": "thinking", "thinking": [text]}

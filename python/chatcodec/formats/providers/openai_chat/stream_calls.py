@@ -47,7 +47,7 @@ class Call:
     def function(self, has_ended: bool) -> Json:
         return {"name": self.name, "arguments": self.arguments.text(has_ended)}
 
-    def whole(self, has_ended: bool) -> Json:
+    def assemble(self, has_ended: bool) -> Json:
         if self.custom is None:
             return merged({"id": self.id, "function": self.function(has_ended)}, self.rest)
         # Only a string is valid input, and free text cannot show that it was cut off.

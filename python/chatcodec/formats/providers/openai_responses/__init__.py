@@ -9,47 +9,47 @@ from chatcodec.formats.providers.openai_responses.reader import (
 from chatcodec.formats.providers.openai_responses.stream import ResponseStream
 from chatcodec.formats.providers.openai_responses.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.shared.media import is_web_url, refusal_of_image
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.media import is_web_url, unsupported_image
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import objects_in
 from chatcodec.formats.shared.tools import Tool, custom_tool_in, tool_in
-from chatcodec.formats.shared.turns import Piece
+from chatcodec.formats.shared.turns import TurnPart
 
 
 class OpenAIResponses(Provider):
     name = NAME
     read = staticmethod(read_conversation)
-    spell = staticmethod(write_request)
+    serialize = staticmethod(write_request)
     stream = ResponseStream
 
-    def refusal_of(self, media: Piece) -> str | None:
-        if media.kind == "video" and not media.form:
+    def unsupported_media(self, media: TurnPart) -> str | None:
+        if media.kind == "video" and not media.hints:
             return "video"
-        if media.kind == "audio" and not media.is_own:
+        if media.kind == "audio" and not media.is_native:
             fits = media.in_result and "url" not in media.stored
             return None if fits else "audio given by URL, or outside a result"
         if (
             media.kind == "image"
-            and not media.form.get("file")
-            and (refusal := refusal_of_image(media.stored))
+            and not media.hints.get("file")
+            and (reason := unsupported_image(media.stored))
         ):
-            return refusal
-        can_open = media.is_own or "url" not in media.stored or is_web_url(media.stored["url"])
+            return reason
+        can_open = media.is_native or "url" not in media.stored or is_web_url(media.stored["url"])
         return None if can_open else "a URL that is not on the web"
 
-    def refusal_of_raw(self, raw: Piece) -> str | None:
+    def unsupported_raw(self, raw: TurnPart) -> str | None:
         """A call with a `call_id` is the client's to answer, whatever its status."""
-        item = noted(raw.stored, "data", dict)
+        item = get_as(raw.stored, "data", dict)
         is_running = condition(NAME, "@under_way and not call_id").holds(item)
-        return super().refusal_of_raw(raw) or (
+        return super().unsupported_raw(raw) or (
             "an item that never finished" if is_running else None
         )
 
-    def allows_media(self, place: str, media: Piece) -> bool:
-        return place in ("user", "result") or (place != "assistant" and media.is_own)
+    def allows_media(self, place: str, media: TurnPart) -> bool:
+        return place in ("user", "result") or (place != "assistant" and media.is_native)
 
-    def stands_among_results(self, piece: Piece) -> bool:
-        return piece.kind == "raw" and not piece.form.get("part")
+    def stands_among_results(self, part: TurnPart) -> bool:
+        return part.kind == "raw" and not part.hints.get("part")
 
     def write_choice(self, choice: str | Tool) -> Json | None:
         if not isinstance(choice, Tool):
@@ -57,14 +57,14 @@ class OpenAIResponses(Provider):
         kind = "function" if choice.custom is None else "custom"
         return {"tool_choice": {"type": kind, "name": choice.name}}
 
-    def read_tools(self, beside: Json) -> list[Tool | None]:
+    def read_tools(self, parameters: Json) -> list[Tool | None]:
         return [
             custom_tool_in(tool)
             if tool.get("type") == "custom"
             else tool_in(tool, "parameters")
             if tool.get("type") == "function"
             else None
-            for tool in objects_in(beside.get("tools"))
+            for tool in objects_in(parameters.get("tools"))
         ]
 
     def write_tools(self, tools: list[Tool]) -> Json:
@@ -73,8 +73,8 @@ class OpenAIResponses(Provider):
 
 def _write_tool(tool: Tool) -> Json:
     if tool.custom is None:
-        return {"type": "function", "parameters": None, "strict": False} | tool.spelled()
-    return {"type": "custom"} | tool._replace(parameters=tool.custom or None).spelled("format")
+        return {"type": "function", "parameters": None, "strict": False} | tool.serialize()
+    return {"type": "custom"} | tool._replace(parameters=tool.custom or None).serialize("format")
 
 
 FORMAT = OpenAIResponses()

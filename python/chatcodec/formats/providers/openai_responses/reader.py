@@ -19,9 +19,9 @@ from chatcodec.formats.shared.media import (
 )
 from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes
 from chatcodec.formats.shared.stored_dicts import (
-    add_form,
+    add_hints,
     call_part,
-    kept,
+    keep_extra,
     listed_under,
     media_part,
     raw_part,
@@ -55,14 +55,14 @@ def read_conversation(value: Any) -> Conversation:
         value = value | {"input": [{"role": "user", "content": value["input"]}]}
     if isinstance(value, dict) and "input" not in value and "model" in value:
         value = value | {"input": []}
-    items, beside = message_nodes(value, "input")
+    items, parameters = message_nodes(value, "input")
     messages: list[Json] = []
-    if instructions := Node(beside).optional("instructions", str):
+    if instructions := Node(parameters).optional("instructions", str):
         messages.append({"role": "system", "content": instructions})
-    beside.pop("instructions", None)
+    parameters.pop("instructions", None)
     messages += _read_items(items)
     count_each_reply_once(messages, NAME, "id")
-    return Conversation(messages, beside)
+    return Conversation(messages, parameters)
 
 
 def _read_compacted(reply: Node) -> Conversation:
@@ -161,7 +161,7 @@ class _AssistantTurn:
             parts = [raw_part(NAME, item.value)]
         if self._reasoning_id and item.has("id"):
             # The item's id is refused if that reasoning is not sent with it.
-            add_form(parts[0], NAME, reasoning=self._reasoning_id)
+            add_hints(parts[0], NAME, reasoning=self._reasoning_id)
         self.parts += parts
 
     def message(self) -> Json:
@@ -178,7 +178,7 @@ def _read_other(item: Node, kind: str) -> Json | None:
         if role == "assistant":
             return None
         parts = _read_content(item, "content", role)
-        return kept({"role": role, "content": parts}, NAME, item.rest())
+        return keep_extra({"role": role, "content": parts}, NAME, item.rest())
     is_answer = kind.endswith(("_output", "_response")) and item.value.get("execution") != "server"
     if is_answer:
         return {"role": "tool", "content": [raw_part(NAME, item.value)]}
@@ -194,13 +194,13 @@ def _read_answer(item: Node) -> list[Json]:
     parts = _read_content(item, "content", "assistant")
     rest = item.rest()
     if not parts:
-        parts = [kept(text_part(""), NAME, {}, empty=bool(rest))]
+        parts = [keep_extra(text_part(""), NAME, {}, empty=bool(rest))]
     if parts == [text_part("")]:
-        kept(parts[0], NAME, {}, mark=True)
+        keep_extra(parts[0], NAME, {}, mark=True)
     if rest or len(parts) > 1:
-        add_form(parts[0], NAME, item=rest)
+        add_hints(parts[0], NAME, item=rest)
     for part in parts[1:]:
-        add_form(part, NAME, continues=True)
+        add_hints(part, NAME, continues=True)
     return parts
 
 
@@ -217,7 +217,7 @@ def _read_reasoning(item: Node) -> Json:
         rest["content"] = content
     if summary and (content or not text or summary != [{"type": "summary_text", "text": text}]):
         rest["summary"] = summary
-    return kept(thinking_part(text), NAME, rest, mark=True, in_content=is_content)
+    return keep_extra(thinking_part(text), NAME, rest, mark=True, in_content=is_content)
 
 
 def _read_call(item: Node, is_custom: bool) -> Json:
@@ -231,7 +231,7 @@ def _read_call(item: Node, is_custom: bool) -> Json:
     call = call_part(item.take("call_id"), item.take("name"), arguments, item.value)
     # What the SDK's `parse` helper adds repeats the arguments.
     item.drop("parsed_arguments")
-    return kept(call, NAME, item.rest(), custom=is_custom)
+    return keep_extra(call, NAME, item.rest(), custom=is_custom)
 
 
 def _read_result(item: Node, is_custom: bool) -> Json:
@@ -242,7 +242,7 @@ def _read_result(item: Node, is_custom: bool) -> Json:
         result["content"] = _read_content(item, "output", "result")
     else:
         result["value"] = item.take("output")
-    return kept(result, NAME, item.rest(), custom=is_custom)
+    return keep_extra(result, NAME, item.rest(), custom=is_custom)
 
 
 def _is_part(item: object) -> bool:
@@ -264,9 +264,9 @@ def _read_part(part: Node, place: str) -> Json:
     kind = part.required("type", str)
     if kind in ("input_text", "output_text", "text"):
         part.drop("parsed")
-        return kept(text_part(part.required("text", str)), NAME, part.rest())
+        return keep_extra(text_part(part.required("text", str)), NAME, part.rest())
     if kind == "refusal":
-        return kept(text_part(part.required("refusal", str)), NAME, part.rest(), refusal=True)
+        return keep_extra(text_part(part.required("refusal", str)), NAME, part.rest(), refusal=True)
     if kind == "input_image":
         media = _read_image(part)
     elif kind == "input_file":
@@ -274,7 +274,7 @@ def _read_part(part: Node, place: str) -> Json:
     elif kind == "input_audio":
         media = _read_audio(part)
     else:
-        return kept(raw_part(NAME, part.value), NAME, {}, part=True)
+        return keep_extra(raw_part(NAME, part.value), NAME, {}, part=True)
     if place in ("system", "developer") or (kind == "input_audio" and place != "result"):
         media.setdefault("extensions", {NAME: {}})
     return media
@@ -306,18 +306,18 @@ def _read_file(part: Node) -> Json:
             raise part.error("expected base64 or a data URL, found other text", "file_data")
     filename = source["filename"] = part.optional("filename", str) or None
     kind = kind_of(mime_type_of(source))
-    form = {
+    hints = {
         "bare": is_bare,
         "file": kind != "document",
         "unnamed": "data" in source and not filename,
     }
-    return media_part(kind, source, NAME, part.rest(), **form)
+    return media_part(kind, source, NAME, part.rest(), **hints)
 
 
 def _read_audio(part: Node) -> Json:
     if part.has("audio_url"):
         source = source_of_url(part.required("audio_url", str))
-        return kept({"type": "audio"} | source, NAME, part.rest(), mark="url" in source)
+        return keep_extra({"type": "audio"} | source, NAME, part.rest(), mark="url" in source)
     if part.has("file_id"):
         return media_part("audio", {"file_id": part.required("file_id", str)}, NAME, part.rest())
     # An earlier version of the API spelled it as Chat Completions does.

@@ -11,9 +11,9 @@ from chatcodec.formats.providers.openai_responses.reader import (
     read_reply,
     reasoning_text,
 )
-from chatcodec.formats.shared.nodes import Node, noted
+from chatcodec.formats.shared.nodes import Node, get_as
 from chatcodec.formats.shared.stored_dicts import objects_in
-from chatcodec.formats.streaming import CustomInput, Delta, Stream, prose, provider_error
+from chatcodec.formats.streaming import CustomInput, Delta, Stream, provider_error, text_deltas
 
 # For each event that adds prose: the item's type and array, and the part's type and text key.
 _PROSE = {
@@ -63,18 +63,18 @@ class _Item:
         """Take the whole item, and give what no event has given of it."""
         was_done, self.done = self.done is not None, done
         if self.call_position is not None:
-            text = noted(done, _CALL_TEXT[self.start["type"]], str)
+            text = get_as(done, _CALL_TEXT[self.start["type"]], str)
             return [] if done.get("status") in UNFINISHED else self.end_arguments(text)
         if was_done or self.texts:
             return []
         if done.get("type") == "reasoning":
-            return prose("thinking", reasoning_text(done))
+            return text_deltas("thinking", reasoning_text(done))
         parts = objects_in(done.get("content")) if done.get("type") == "message" else []
-        return prose(
-            "text", "".join(noted(p, "text", str) or noted(p, "refusal", str) for p in parts)
+        return text_deltas(
+            "text", "".join(get_as(p, "text", str) or get_as(p, "refusal", str) for p in parts)
         )
 
-    def whole(self, has_stray_input: bool) -> Json:
+    def assemble(self, has_stray_input: bool) -> Json:
         item = dict(self.done or self.start)
         if self.call_position is not None:
             key = _CALL_TEXT[self.start["type"]]
@@ -124,7 +124,7 @@ class ResponseStream(Stream):
                 raise provider_error(NAME, self._reply.get("error"))
             return self._feed_output(Node(self._reply, ("response",))) if kind in _FINAL else []
         index = event.optional("output_index", int) or 0
-        item = self._by_id.get(noted(event.value, "item_id", str)) or self._at.get(index)
+        item = self._by_id.get(get_as(event.value, "item_id", str)) or self._at.get(index)
         if kind in _PROSE:
             return self._feed_prose(item, index, event, *_PROSE[kind])
         if kind == "response.output_item.added":
@@ -154,13 +154,13 @@ class ResponseStream(Stream):
         item = self._at[index] = _Item(body.value, self._calls if is_call else None)
         self._calls += is_call
         self._items.append(item)
-        if item_id := noted(body.value, "id", str):
+        if item_id := get_as(body.value, "id", str):
             self._by_id[item_id] = item
         return item
 
     def _known(self, body: Json) -> _Item | None:
         """Some servers give several items one id."""
-        item = self._by_id.get(noted(body, "id", str))
+        item = self._by_id.get(get_as(body, "id", str))
         return item if item is not None and _are_alike(item.start, body) else None
 
     def _fitting(self, index: int, body: Json) -> _Item | None:
@@ -177,11 +177,11 @@ class ResponseStream(Stream):
         """The final event repeats the items. Some servers leave some out, or renumber them."""
         unmatched: defaultdict[object, deque[_Item]] = defaultdict(deque)
         for item in self._items:
-            unmatched[item.start["type"], noted(item.start, "call_id", str)].append(item)
+            unmatched[item.start["type"], get_as(item.start, "call_id", str)].append(item)
         deltas = []
         matched: dict[_Item, None] = {}
         for index, body in enumerate(reply.items("output", "an item")):
-            alike = unmatched[noted(body.value, "type", str), noted(body.value, "call_id", str)]
+            alike = unmatched[get_as(body.value, "type", str), get_as(body.value, "call_id", str)]
             while alike and alike[0] in matched:
                 alike.popleft()
             known = self._known(body.value)
@@ -211,14 +211,14 @@ class ResponseStream(Stream):
         )
         item.texts[place].append(piece)
         if item_type == "message":
-            return prose("text", piece)
-        return prose("thinking", BETWEEN_THOUGHTS + piece if is_another_thought else piece)
+            return text_deltas("text", piece)
+        return text_deltas("thinking", BETWEEN_THOUGHTS + piece if is_another_thought else piece)
 
     def message(self) -> Json:
-        output = [item.whole(self._has_stray_input) for item in self._items]
+        output = [item.assemble(self._has_stray_input) for item in self._items]
         return read_reply(Node(self._reply | {"output": output}))
 
 
 def _are_alike(start: Json, body: Json) -> bool:
-    call_ids = {item["call_id"] for item in (start, body) if noted(item, "call_id", str)}
+    call_ids = {item["call_id"] for item in (start, body) if get_as(item, "call_id", str)}
     return start["type"] == body.get("type") and len(call_ids) < 2

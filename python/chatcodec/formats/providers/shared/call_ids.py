@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 
 from chatcodec.declarations.fields import CallIds, Names, Server
-from chatcodec.formats.shared.turns import Piece, Turn
+from chatcodec.formats.shared.turns import Turn, TurnPart
 
 # Nine letters and digits also suit the strictest servers that imitate OpenAI's.
 _DIGEST_LENGTH = 9
@@ -22,25 +22,23 @@ def assign_ids(turns: list[Turn], rules: CallIds, server: Server) -> None:
         if rules.may_recur and turn.role == "assistant" != previous_role:
             taken.clear()
         previous_role = turn.role
-        for piece in turn.pieces:
-            if piece.kind == "tool_call" and (piece.id or rules.is_required):
-                piece.id = _unused(piece, rules, taken, attempts)
-            elif piece.kind == "tool_result" and (piece.id or rules.is_required):
-                paired = piece.call.id if piece.call else None
-                piece.id = paired or legal_id(
-                    piece.id or digest(f"result {piece.index}"), rules.limits
+        for part in turn.parts:
+            if part.kind == "tool_call" and (part.id or rules.is_required):
+                part.id = _unused(part, rules, taken, attempts)
+            elif part.kind == "tool_result" and (part.id or rules.is_required):
+                paired = part.call.id if part.call else None
+                part.id = paired or legal_id(
+                    part.id or digest(f"result {part.index}"), rules.limits
                 )
 
-    for piece in (
-        (piece for turn in turns for piece in turn.pieces) if server.call_ids != "any" else ()
-    ):
+    for part in (part for turn in turns for part in turn.parts) if server.call_ids != "any" else ():
         if server.call_ids == "none":
-            piece.id = None
-        elif piece.id and not _NINE.fullmatch(piece.id):
-            piece.id = digest(piece.id)
+            part.id = None
+        elif part.id and not _NINE.fullmatch(part.id):
+            part.id = digest(part.id)
 
 
-def _unused(call: Piece, rules: CallIds, taken: set[str], attempts: Counter[str]) -> str:
+def _unused(call: TurnPart, rules: CallIds, taken: set[str], attempts: Counter[str]) -> str:
     given = call.id or ""
     chosen = legal_id(given, rules.limits)
     while not chosen or chosen in taken:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chatcodec.formats.providers.shared.rules import Rules
-from chatcodec.formats.shared.tool_payloads import result_pieces
-from chatcodec.formats.shared.turns import Piece, Turn, new_text, new_turn
+from chatcodec.formats.shared.tool_payloads import result_parts
+from chatcodec.formats.shared.turns import Turn, TurnPart, new_text, new_turn
 
 _SEE_ATTACHMENT = "(see the attachment that follows)"
 
@@ -16,7 +16,7 @@ class _Exchange:
 
     turns: list[Turn] = field(default_factory=list)
     results: list[Turn] = field(default_factory=list)
-    moved: list[Piece] = field(default_factory=list)
+    moved: list[TurnPart] = field(default_factory=list)
     has_calls: bool = False
 
     def ends_before(self, turn: Turn) -> bool:
@@ -25,14 +25,14 @@ class _Exchange:
         return bool(self.results) or is_another_role or (bool(self.moved) and not self.has_calls)
 
 
-def placed(rules: Rules, turns: list[Turn], keeps_ids: bool) -> list[Turn]:
+def place_results(rules: Rules, turns: list[Turn], keeps_ids: bool) -> list[Turn]:
     """Afterwards a `tool` turn has one result, or a piece that stands among them."""
     exchanges = [_Exchange()]
-    exchange_of: dict[Piece | None, _Exchange] = {}
-    for turn in (section for whole in turns for section in _sections(rules, whole)):
+    exchange_of: dict[TurnPart | None, _Exchange] = {}
+    for turn in (section for whole in turns for section in _split_results(rules, whole)):
         current = exchanges[-1]
         if turn.role == "tool":
-            result = turn.pieces[0]
+            result = turn.parts[0]
             stays = result.follows_up or (
                 rules.declaration.turns.layout == "items" and result.is_misplaced
             )
@@ -42,9 +42,9 @@ def placed(rules: Rules, turns: list[Turn], keeps_ids: bool) -> list[Turn]:
             continue
         if current.ends_before(turn):
             exchanges.append(current := _Exchange())
-        was_empty = not turn.pieces
-        turn.pieces = _staying(rules, turn.pieces, turn.role, current)
-        if turn.pieces or was_empty:
+        was_empty = not turn.parts
+        turn.parts = _staying(rules, turn.parts, turn.role, current)
+        if turn.parts or was_empty:
             current.turns.append(turn)
         calls = turn.of_kind("tool_call")
         current.has_calls |= bool(calls)
@@ -52,44 +52,46 @@ def placed(rules: Rules, turns: list[Turn], keeps_ids: bool) -> list[Turn]:
     return [turn for exchange in exchanges for turn in _in_order(rules, exchange, keeps_ids)]
 
 
-def _sections(rules: Rules, turn: Turn) -> Iterator[Turn]:
+def _split_results(rules: Rules, turn: Turn) -> Iterator[Turn]:
     """Each result as a turn of its own. What else a tool message holds is the user's."""
     if turn.role == "tool":
         others = []
-        for piece in turn.pieces:
-            if piece.follows_up and not rules.declaration.extension.status_key:
+        for part in turn.parts:
+            if part.follows_up and not rules.declaration.extension.status_key:
                 # A provider that cannot say that a call is still running takes one result for it.
-                others += [new_text(f"A later result of {piece.name}:", piece.index)]
-                others += result_pieces(piece, show_error=True)
-            elif piece.kind == "tool_result" or rules.stands_among_results(piece):
-                yield turn.holding([piece])
+                others += [new_text(f"A later result of {part.name}:", part.index)]
+                others += result_parts(part, show_error=True)
+            elif part.kind == "tool_result" or rules.stands_among_results(part):
+                yield turn.with_parts([part])
             else:
-                others.append(piece)
+                others.append(part)
         if others:
-            yield turn.holding(others, "user")
+            yield turn.with_parts(others, "user")
         return
     start = 0
-    for position, piece in enumerate(turn.pieces):
-        if piece.kind == "tool_result":
+    for position, part in enumerate(turn.parts):
+        if part.kind == "tool_result":
             if position > start:
-                yield turn.holding(turn.pieces[start:position])
-            yield new_turn("tool", [piece], turn.index)
+                yield turn.with_parts(turn.parts[start:position])
+            yield new_turn("tool", [part], turn.index)
             start = position + 1
     if start == 0:
         yield turn
-    elif start < len(turn.pieces):
-        yield turn.holding(turn.pieces[start:])
+    elif start < len(turn.parts):
+        yield turn.with_parts(turn.parts[start:])
 
 
-def _staying(rules: Rules, pieces: list[Piece], place: str, exchange: _Exchange) -> list[Piece]:
+def _staying(
+    rules: Rules, parts: list[TurnPart], place: str, exchange: _Exchange
+) -> list[TurnPart]:
     staying = []
-    for piece in pieces:
-        if piece.is_media and not rules.allows_media(place, piece):
-            exchange.moved.append(piece)
+    for part in parts:
+        if part.is_media and not rules.allows_media(place, part):
+            exchange.moved.append(part)
         else:
-            staying.append(piece)
-    if place == "result" and pieces and not staying:
-        return [new_text(_SEE_ATTACHMENT, pieces[0].index)]
+            staying.append(part)
+    if place == "result" and parts and not staying:
+        return [new_text(_SEE_ATTACHMENT, parts[0].index)]
     return staying
 
 
@@ -101,14 +103,14 @@ def _in_order(rules: Rules, exchange: _Exchange, keeps_ids: bool) -> list[Turn]:
         and calls
         and not _pairs_as_given(calls, results, keeps_ids)
     ):
-        rank: dict[Piece | None, int] = {call: rank for rank, call in enumerate(calls)}
-        results = sorted(results, key=lambda turn: rank.get(turn.pieces[0].call, len(rank)))
+        rank: dict[TurnPart | None, int] = {call: rank for rank, call in enumerate(calls)}
+        results = sorted(results, key=lambda turn: rank.get(turn.parts[0].call, len(rank)))
     turns = exchange.turns + results
     if exchange.moved:
         turns.append(new_turn("user", exchange.moved, exchange.moved[0].index))
     return turns
 
 
-def _pairs_as_given(calls: list[Piece], results: list[Turn], keeps_ids: bool) -> bool:
+def _pairs_as_given(calls: list[TurnPart], results: list[Turn], keeps_ids: bool) -> bool:
     """Whether the order is the provider's own, or is itself what pairs the results."""
-    return (keeps_ids and calls[0].is_own) or not any(turn.pieces[0].id for turn in results)
+    return (keeps_ids and calls[0].is_native) or not any(turn.parts[0].id for turn in results)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from chatcodec.formats.providers.shared.cache_marks import lift_cache_marks, limit_cache_marks
 from chatcodec.formats.providers.shared.call_ids import assign_ids, legal_name, renamings
-from chatcodec.formats.providers.shared.layouts import laid_out
-from chatcodec.formats.providers.shared.placement import placed
+from chatcodec.formats.providers.shared.layouts import lay_out
+from chatcodec.formats.providers.shared.parameters import RequestParameters
+from chatcodec.formats.providers.shared.placement import place_results
 from chatcodec.formats.providers.shared.rules import Rules
-from chatcodec.formats.providers.shared.surroundings import Surroundings
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tool_payloads import UNNAMED, object_arguments
-from chatcodec.formats.shared.turns import Piece, Turn, turns_of
+from chatcodec.formats.shared.turns import Turn, TurnPart, turns_of
 from chatcodec.history import MessageList
 
 _ROLES = frozenset(("system", "developer", "user", "assistant", "tool"))
@@ -24,37 +24,39 @@ _ROLES = frozenset(("system", "developer", "user", "assistant", "tool"))
 class Plan(NamedTuple):
     system: list[Turn]  # What is hoisted out of the turns, into the system prompt.
     turns: list[Turn]
-    respelled: dict[str, str]  # The tools' names that had to change.
+    renamed: dict[str, str]  # The tools' names that had to change.
     types_answers: bool = False  # As the server asks.
 
     @property
     def has_long_mark(self) -> bool:
-        marks = (item.cache_mark for piece in self.pieces for item in (*piece.content, piece))
+        marks = (item.cache_mark for part in self.parts for item in (*part.content, part))
         return any(mark and mark.get("ttl") == "1h" for mark in marks)
 
     @property
-    def prompt(self) -> list[Piece]:
-        return [piece for turn in self.system for piece in turn.pieces]
+    def prompt(self) -> list[TurnPart]:
+        return [part for turn in self.system for part in turn.parts]
 
     @property
-    def pieces(self) -> Iterator[Piece]:
-        return (piece for turn in (*self.system, *self.turns) for piece in turn.pieces)
+    def parts(self) -> Iterator[TurnPart]:
+        return (part for turn in (*self.system, *self.turns) for part in turn.parts)
 
 
-def make_plan(messages: MessageList, rules: Rules, around: Surroundings, output: Output) -> Plan:
+def make_plan(
+    messages: MessageList, rules: Rules, parameters: RequestParameters, output: Output
+) -> Plan:
     server, cache = output.server, rules.declaration.cache
     turns = turns_of(messages, rules.name)
     if cache is not None:
         lift_cache_marks(turns, rules.name, cache)
-    turns = [_with_speaker(turn, rules, output) for turn in rules.fitted(turns, output)]
+    turns = [_with_speaker(turn, rules, output) for turn in rules.filter_turns(turns, output)]
     if server.thinking != "as_given":
-        _settle_thinking(turns, output)
-    turns = placed(rules, turns, keeps_ids=server.call_ids != "none")
+        _place_thinking(turns, output)
+    turns = place_results(rules, turns, keeps_ids=server.call_ids != "none")
     assign_ids(turns, rules.declaration.call_ids, server)
-    plan = Plan(*laid_out(turns, rules, output), {}, output.server.types_answers)
-    _settle_calls(plan, rules, around, output)
+    plan = Plan(*lay_out(turns, rules, output), {}, output.server.types_answers)
+    _adjust_calls(plan, rules, parameters, output)
     if cache is not None:
-        limit_cache_marks(plan.prompt, list(plan.pieces), cache, around, output)
+        limit_cache_marks(plan.prompt, list(plan.parts), cache, parameters, output)
     return plan
 
 
@@ -77,38 +79,36 @@ def _with_speaker(turn: Turn, rules: Rules, output: Output) -> Turn:
     return turn
 
 
-def _settle_thinking(turns: list[Turn], output: Output) -> None:
+def _place_thinking(turns: list[Turn], output: Output) -> None:
     """Put thinking in the one place that the server has for it, if it has one."""
     place = output.server.thinking
     for turn in turns:
         kept = []
-        for piece in turn.pieces:
-            if piece.kind != "thinking" or (
-                place == "own_parts" and piece.form.get("part") is True
-            ):
-                kept.append(piece)
+        for part in turn.parts:
+            if part.kind != "thinking" or (place == "own_parts" and part.hints.get("part") is True):
+                kept.append(part)
             elif place not in ("none", "own_parts"):
-                piece.form, piece.wire = {"fields": [place]}, {}
-                kept += [piece] if piece.text else []
-            elif piece.text or piece.wire:
-                output.report("this server has no place for thinking", piece.index)
-        turn.pieces = kept
+                part.hints, part.extra = {"fields": [place]}, {}
+                kept += [part] if part.text else []
+            elif part.text or part.extra:
+                output.report("this server has no place for thinking", part.index)
+        turn.parts = kept
 
 
-def _settle_calls(plan: Plan, rules: Rules, around: Surroundings, output: Output) -> None:
-    pieces = [piece for piece in plan.pieces if piece.kind in ("tool_call", "tool_result")]
-    names = [*around.tool_names, *(piece.name or UNNAMED for piece in pieces)]
-    respelled = plan.respelled
-    respelled |= renamings(names, rules.declaration.tools.names)
-    for piece in pieces:
-        name = piece.stored.get("name")
-        if name in respelled:
-            piece.stored["name"] = respelled[name]
-        if piece.kind == "tool_result":
+def _adjust_calls(plan: Plan, rules: Rules, parameters: RequestParameters, output: Output) -> None:
+    parts = [part for part in plan.parts if part.kind in ("tool_call", "tool_result")]
+    names = [*parameters.tool_names, *(part.name or UNNAMED for part in parts)]
+    renamed = plan.renamed
+    renamed |= renamings(names, rules.declaration.tools.names)
+    for part in parts:
+        name = part.stored.get("name")
+        if name in renamed:
+            part.stored["name"] = renamed[name]
+        if part.kind == "tool_result":
             if not output.server.has_result_names:
-                piece.stored.pop("name", None)
+                part.stored.pop("name", None)
             continue
-        if name in respelled:
-            output.lose("such a tool name: respelled", piece.index)
+        if name in renamed:
+            output.lose("such a tool name: respelled", part.index)
         if not rules.declaration.turns.has_text_arguments:
-            object_arguments(piece, output)
+            object_arguments(part, output)

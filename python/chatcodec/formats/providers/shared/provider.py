@@ -4,9 +4,9 @@ from functools import cached_property
 from typing import ClassVar
 
 from chatcodec.formats.interface import Format, Json
+from chatcodec.formats.providers.shared.parameters import parameters_of, update_parameters
 from chatcodec.formats.providers.shared.plan import Plan, make_plan
 from chatcodec.formats.providers.shared.rules import Rules
-from chatcodec.formats.providers.shared.surroundings import follow_the_plan, surroundings_of
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.shared.turns import without_lone_surrogates
@@ -30,12 +30,12 @@ class Provider(Format, Rules):
         """The keys for `"auto"`, `"none"`, `"required"` or one tool, if there are any."""
         raise NotImplementedError
 
-    def spell(self, plan: Plan) -> Json:
+    def serialize(self, plan: Plan) -> Json:
         """The history keys of a request. Nothing is decided or lost here."""
         raise NotImplementedError
 
     def write(self, messages: MessageList, output: Output) -> Json:
-        output.beside = without_lone_surrogates(output.beside)
-        plan = make_plan(messages, self, surroundings_of(output, self.declaration), output)
-        follow_the_plan(output, self.declaration, plan.respelled, plan.has_long_mark)
-        return self.spell(plan)
+        output.parameters = without_lone_surrogates(output.parameters)
+        plan = make_plan(messages, self, parameters_of(output, self.declaration), output)
+        update_parameters(output, self.declaration, plan.renamed, plan.has_long_mark)
+        return self.serialize(plan)

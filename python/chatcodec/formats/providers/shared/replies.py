@@ -7,7 +7,7 @@ from chatcodec.formats.shared.nodes import Node, without_blanks
 from chatcodec.formats.shared.stored_dicts import REPLY, add_to_extension
 from chatcodec.message import Usage
 
-_USUAL_TIERS = ("standard", "default", "auto", "on_demand", "ON_DEMAND")
+_DEFAULT_TIERS = ("standard", "default", "auto", "on_demand", "ON_DEMAND")
 _MAX_USD = 9 * 10**9
 
 
@@ -38,7 +38,7 @@ def _is_billed(value: Any) -> bool:
         return value.get("modality") != "TEXT" and any(map(_is_billed, value.values()))
     if isinstance(value, list):
         return any(map(_is_billed, value))
-    return bool(value) and value not in _USUAL_TIERS
+    return bool(value) and value not in _DEFAULT_TIERS
 
 
 def count_each_reply_once(messages: list[Json], format: str, id_key: str) -> None:

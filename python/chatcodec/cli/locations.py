@@ -17,7 +17,7 @@ from chatcodec.errors import RecoveryWarning
 from chatcodec.framing import Frame, Piece, split
 
 
-class Places:
+class Locations:
     """Lines count from the start of `data`. Nothing is worked out until it is asked for."""
 
     def __init__(
@@ -25,7 +25,7 @@ class Places:
     ) -> None:
         self._data, self._named_lines = data, named_lines
         self._options, self._messages, self._format = options, reading.messages, reading.format
-        self._holders: dict[bytes, tuple[list[int], list[int]]] = {}
+        self._by_id: dict[bytes, tuple[list[int], list[int]]] = {}
 
     def of_message(self, index: int, call_id: str | None) -> tuple[int, str]:
         """The line and path of the item that holds this message's call or result."""
@@ -59,17 +59,17 @@ class Places:
             )
             return frame, list(pieces)
 
-    def _item_of(self, index: int, spelled_id: bytes) -> int | None:
+    def _item_of(self, index: int, id_json: bytes) -> int | None:
         pieces = self._split[1]
         if self._format in LOGS:
             # Most lines of a log are no messages, and a call is logged before all that names it.
-            return next(iter(self._holding(spelled_id)[1]), 0)
+            return next(iter(self._containing(id_json)[1]), 0)
         # Counting from the end allows for a system prompt that comes from outside the list.
         extra = len(self._messages) - len(self._starts)
         aligned = self._starts[index - extra] if extra in (0, 1) and index >= extra else None
-        if not spelled_id or (aligned is not None and spelled_id in pieces[aligned].data):
+        if not id_json or (aligned is not None and id_json in pieces[aligned].data):
             return aligned
-        messages, items = self._holding(spelled_id)
+        messages, items = self._containing(id_json)
         if not items or index not in messages:
             return aligned
         return items[bisect_left(messages, index) * len(items) // len(messages)]
@@ -78,10 +78,10 @@ class Places:
     def _starts(self) -> list[int]:
         return list(message_starts(self._split[1], self._format))[::-1]
 
-    def _holding(self, spelled_id: bytes) -> tuple[list[int], list[int]]:
-        if spelled_id not in self._holders:
-            self._holders[spelled_id] = (
-                [i for i, message in enumerate(self._messages) if spelled_id in message.to_json()],
-                [i for i, piece in enumerate(self._split[1]) if spelled_id in piece.data],
+    def _containing(self, id_json: bytes) -> tuple[list[int], list[int]]:
+        if id_json not in self._by_id:
+            self._by_id[id_json] = (
+                [i for i, message in enumerate(self._messages) if id_json in message.to_json()],
+                [i for i, piece in enumerate(self._split[1]) if id_json in piece.data],
             )
-        return self._holders[spelled_id]
+        return self._by_id[id_json]

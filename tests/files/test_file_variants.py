@@ -34,9 +34,7 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_a_spelling_reads_the_same_under_either_extension(
-    tmp_path, small_batches, layout, encoding
-):
+def test_a_form_reads_the_same_under_either_extension(tmp_path, small_batches, layout, encoding):
     for name, ending in (("h.json", "\n"), ("h.jsonl", "\r\n")):
         path = tmp_path / name
         path.write_bytes(LAYOUTS[layout].replace("\n", ending).encode(encoding))
@@ -49,7 +47,7 @@ def test_a_spelling_reads_the_same_under_either_extension(
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_another_format_reads_in_these_spellings_too(encoding):
+def test_another_format_reads_in_these_forms_too(encoding):
     turns = list(openai_turns(2))
     data = json_lines(turns).decode().replace("\n", "\r\n\r\n").encode(encoding)
     assert cc.loads(data) == iterated(data) == cc.parse(turns)

@@ -10,7 +10,7 @@ from chatcodec._json import value_at
 from chatcodec.declarations import DECLARATIONS
 from chatcodec.declarations.fields import Declaration
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import noted
+from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import objects_in
 
@@ -18,39 +18,39 @@ from chatcodec.formats.shared.stored_dicts import objects_in
 _NAME_HOLDERS = frozenset(key for it in DECLARATIONS.values() for key in it.tools.name_holders)
 
 
-class Surroundings(NamedTuple):
+class RequestParameters(NamedTuple):
     tool_names: list[str]
     cache_marks: int  # How many of the four are taken, or kept for the tools.
     has_short_mark: bool  # Whether a five-minute mark comes before the messages.
     adds_cache_marks: bool
 
 
-def surroundings_of(output: Output, declared: Declaration) -> Surroundings:
-    beside, key = output.beside, declared.cache.key if declared.cache else ""
-    tools = objects_in(value_at(beside, declared.request.tools))
-    marks = [mark for tool in tools if (mark := noted(tool, key, dict))]
-    return Surroundings(
-        [tool["name"] for tool in _named_tools(beside)],
-        len(marks) + bool(beside.get("cache_control")) + bool(_tool_to_mark(output, declared)),
+def parameters_of(output: Output, declared: Declaration) -> RequestParameters:
+    parameters, key = output.parameters, declared.cache.key if declared.cache else ""
+    tools = objects_in(value_at(parameters, declared.request.tools))
+    marks = [mark for tool in tools if (mark := get_as(tool, key, dict))]
+    return RequestParameters(
+        [tool["name"] for tool in _named_tools(parameters)],
+        len(marks) + bool(parameters.get("cache_control")) + bool(_tool_to_mark(output, declared)),
         any(mark.get("ttl") != "1h" for mark in marks),
         output.adds_cache_marks,
     )
 
 
-def follow_the_plan(
-    output: Output, declared: Declaration, respelled: dict[str, str], has_long_mark: bool
+def update_parameters(
+    output: Output, declared: Declaration, renamed: dict[str, str], has_long_mark: bool
 ) -> None:
     """Rename the tools as the plan did their calls, and mark their end for as long as it needs."""
-    for tool in _named_tools(output.beside) if respelled else ():
-        if tool["name"] in respelled:
-            tool["name"] = respelled[tool["name"]]
+    for tool in _named_tools(output.parameters) if renamed else ():
+        if tool["name"] in renamed:
+            tool["name"] = renamed[tool["name"]]
             output.lose("such a tool name: respelled", "$.tools")
-    if isinstance(allowed := value_at(output.beside, declared.tools.allowed_names), list):
-        allowed[:] = [respelled.get(it, it) if isinstance(it, str) else it for it in allowed]
+    if isinstance(allowed := value_at(output.parameters, declared.tools.allowed_names), list):
+        allowed[:] = [renamed.get(it, it) if isinstance(it, str) else it for it in allowed]
     if (cache := declared.cache) and (last := _tool_to_mark(output, declared)):
         mark = {cache.key: {"type": cache.type} | ({"ttl": "1h"} if has_long_mark else {})}
         if cache.is_block:
-            value_at(output.beside, declared.request.tools).append(mark)
+            value_at(output.parameters, declared.request.tools).append(mark)
         else:
             last |= mark
 
@@ -59,7 +59,7 @@ def _tool_to_mark(output: Output, declared: Declaration) -> Json | None:
     """The last tool, unless it has a mark. One that is loaded only by a search is not cached."""
     if not output.adds_cache_marks or declared.cache is None:
         return None
-    tools = objects_in(value_at(output.beside, declared.request.tools))
+    tools = objects_in(value_at(output.parameters, declared.request.tools))
     last = next((tool for tool in reversed(tools) if not tool.get("defer_loading")), None)
     return None if last is None or last.get(declared.cache.key) else last
 

@@ -73,7 +73,7 @@ def test_langchains_standard_reasoning_block_goes_back_to_anthropic():
     ]
 
 
-def test_an_image_in_a_chat_replys_images_crosses():
+def test_an_image_in_a_chat_replys_images_is_translated():
     """OpenRouter and LiteLLM put generated images in `message.images`:
     https://github.com/BerriAI/litellm/pull/14160
     """
@@ -85,7 +85,7 @@ def test_an_image_in_a_chat_replys_images_crosses():
     assert PNG in as_json(history, "gemini")
 
 
-def test_the_result_of_an_image_generation_call_crosses():
+def test_the_result_of_an_image_generation_call_is_translated():
     """In Responses, that item is the generated image:
     https://github.com/BerriAI/litellm/pull/16586
     """
@@ -106,7 +106,7 @@ def test_a_reply_that_is_only_an_image_stays_before_the_next_prompt():
     assert request.index(PNG) < request.index("Now a dog.")
 
 
-def test_a_json_block_in_a_langchain_result_crosses():
+def test_a_json_block_in_a_langchain_result_is_translated():
     """LangGraph passes a tool's `json` blocks on as content:
     https://github.com/langchain-ai/langgraph/pull/1810
     """
@@ -116,7 +116,7 @@ def test_a_json_block_in_a_langchain_result_crosses():
     )
 
 
-def test_a_result_that_lists_objects_with_a_type_key_crosses():
+def test_a_result_that_lists_objects_with_a_type_key_is_translated():
     """A tool's array is its output, not content parts:
     https://github.com/zeroclaw-labs/zeroclaw/pull/7712
     """

@@ -207,7 +207,7 @@ def test_loom_keys_match_in_any_case():
     assert read(data, format="loom") == [cc.UserMessage("Hi")]
 
 
-def test_ollmchat_key_spellings_read_alike():
+def test_ollmchat_key_forms_read_alike():
     call = {"id": "c1", "function": {"name": "weather", "arguments": '{"city": "Oslo"}'}}
     messages = [
         {"role": "assistant", "content": None, "tool-calls": [call]},
@@ -257,7 +257,7 @@ def test_spring_unknown_parts_and_milestone_dumps():
     assert comes_back([head | {"content": "Hi", "text": "Hi"}], "spring-ai")[0].text == "Hi"
 
 
-def test_a_new_spring_message_is_spelled_like_the_stored_ones():
+def test_a_new_spring_message_is_serialized_like_the_stored_ones():
     history = read([{"type": "USER", "content": "Hi", "conversation_id": "c", "timestamp": 5}])
     history.append(cc.AssistantMessage("Hello", reasoning_content="Hm."))
     (_, added), reasons = losses(history, "spring-ai")

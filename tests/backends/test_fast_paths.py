@@ -1,4 +1,4 @@
-"""Where Rust stands in for a Python definition, the two give the same results and errors."""
+"""Each fast path in Rust gives the same results and errors as its Python definition."""
 
 import pickle
 import sys
@@ -75,12 +75,12 @@ def keywords(draw, strategies):
     }
 
 
-def spelled(value):
+def serialized(value):
     """Unlike `==`, this sees classes, slots, key order and the spelling of numbers."""
     if isinstance(value, cc.Part | cc.Usage):
         slots = [name for base in type(value).__mro__ for name in getattr(base, "__slots__", ())]
-        return type(value), [spelled(getattr(value, name)) for name in slots]
-    return list(map(spelled, value)) if isinstance(value, tuple) else repr(value)
+        return type(value), [serialized(getattr(value, name)) for name in slots]
+    return list(map(serialized, value)) if isinstance(value, tuple) else repr(value)
 
 
 def outcome(work, *arguments, **options):
@@ -89,11 +89,11 @@ def outcome(work, *arguments, **options):
     except (TypeError, ValueError) as error:
         return type(error), str(error)
     if isinstance(made, cc.Part | cc.Usage):
-        return spelled(made), repr(made), spelled(pickle.loads(pickle.dumps(made)))
+        return serialized(made), repr(made), serialized(pickle.loads(pickle.dumps(made)))
     stored = (
         made.to_json() if made.created_at is None else made.to_json().replace(made.id.encode(), b"")
     )
-    return type(made).__name__, stored, [spelled(getattr(made, view)) for view in VIEWS]
+    return type(made).__name__, stored, [serialized(getattr(made, view)) for view in VIEWS]
 
 
 @given(st.sampled_from(["Message", "UserMessage", "AssistantMessage"]), keywords(FIELDS), CONTENT)
@@ -168,7 +168,7 @@ def test_history_operations(history, reload, max_messages, max_tokens):
         assert list(map(id, ours)) == list(map(id, theirs))
     assert native.outline(history) == fitting.outline(history)
     assert native.estimates(history) == list(map(trimming.estimate_tokens, history))
-    # A counter of one's own keeps `fit` from its short cut.
+    # A counter of one's own keeps `fit` from its fast path.
     for limit in (max_tokens, max(sum(native.estimates(history)) - 1, 0), 10**6):
         slowly = history.fit(limit, count_tokens=trimming.estimate_tokens)
         assert stored(history.fit(limit), ids) == stored(slowly, ids)

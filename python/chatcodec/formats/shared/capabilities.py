@@ -1,0 +1,95 @@
+"""What a format can hold of a history. The rest is left out and reported."""
+
+from collections.abc import Iterable, Iterator
+from typing import ClassVar
+
+from chatcodec.declarations.fields import Declaration
+from chatcodec.formats.shared.media import mime_type_of, text_of_document, to_base64
+from chatcodec.formats.shared.output import Output
+from chatcodec.formats.shared.turns import Turn, TurnPart, new_text
+
+
+class Capabilities:
+    """A format says here what it refuses, and `fitted` leaves that out."""
+
+    name: ClassVar[str]
+    declaration: Declaration
+
+    def unsupported_media(self, media: TurnPart) -> str | None:
+        """What about this media has no place anywhere, if anything."""
+        raise NotImplementedError
+
+    def unsupported_source(self, media: TurnPart) -> str | None:
+        """The same for a file id or a URL that is good only elsewhere."""
+        raise NotImplementedError
+
+    def unsupported_raw(self, raw: TurnPart) -> str | None:
+        raise NotImplementedError
+
+    def unsupported_thinking(self, thinking: TurnPart) -> str | None:
+        raise NotImplementedError
+
+    def is_worth_keeping(self, part: TurnPart, output: Output) -> bool:
+        """Whether anything is left of a piece without what only another format can use."""
+        raise NotImplementedError
+
+    def adjust_mime_type(self, media: TurnPart) -> None:
+        """Correct the media's type, where the receiver checks it."""
+
+    def filter_turns(self, turns: Iterable[Turn], output: Output) -> Iterator[Turn]:
+        """The turns with only what fits, less those that this leaves empty."""
+        for turn in turns:
+            was_empty = not turn.parts
+            turn.parts = list(self._supported(turn.parts, turn.role, output))
+            if turn.parts or was_empty:
+                yield turn
+
+    def _supported(self, parts: list[TurnPart], role: str, output: Output) -> Iterator[TurnPart]:
+        for part in parts:
+            if part.is_media:
+                yield from self._supported_media(part, output)
+            elif (
+                part.kind == "thinking"
+                and part.stored.get("text") == ""
+                and "extensions" not in part.stored
+            ):
+                # Empty thinking says nothing, so leaving it out is no loss.
+                if self._unsupported(part, role) is None:
+                    yield part
+            elif (lost := self._unsupported(part, role)) is not None:
+                output.lose(lost, part.index)
+            elif self.is_worth_keeping(part, output):
+                if part.content:
+                    part.content = list(self._supported(part.content, role, output))
+                yield part
+
+    def _unsupported(self, part: TurnPart, role: str) -> str | None:
+        if part.kind in ("text", "tool_result"):
+            return None
+        if part.kind == "raw":
+            return self.unsupported_raw(part)
+        if part.kind not in ("thinking", "tool_call"):
+            return "a part of an unknown type"
+        if role != "assistant" and not self.declaration.turns.has_uniform_messages:
+            return "thinking or a tool call outside an assistant message"
+        return self.unsupported_thinking(part) if part.kind == "thinking" else None
+
+    def _supported_media(self, media: TurnPart, output: Output) -> Iterator[TurnPart]:
+        stored = media.stored
+        if "path" in stored and not self.declaration.media.has_paths:
+            data = output.read_file(stored["path"], media.index)
+            if data is None:
+                return
+            stored["data"] = to_base64(data)
+            stored["mime_type"] = mime_type_of(stored)
+            del stored["path"]
+        self.adjust_mime_type(media)
+        reason = self.unsupported_source(media) or self.unsupported_media(media)
+        if reason is None:
+            yield media
+        elif (text := text_of_document(stored)) is not None:
+            verb = "sent" if self.declaration.kind == "provider" else "written"
+            output.lose(f"{reason}: {verb} as text", media.index)
+            yield new_text(text, media.index)
+        else:
+            output.lose(reason, media.index)
