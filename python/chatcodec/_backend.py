@@ -1,7 +1,7 @@
-"""Chooses the twin that the package runs on: Rust, unless told otherwise or absent.
+"""Chooses the backend: Rust, unless `CHATCODEC_BACKEND` says otherwise or it is not built.
 
-Code that is written once for both twins uses `current_twin`. That is the package's own, except
-during a call of `chatcodec.reference`, which must never reach Rust.
+Shared code calls `current_backend`. That is the chosen backend, except during a call of
+`chatcodec.reference`, which switches its thread to the Python backend.
 """
 
 import os
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from chatcodec import _native as current_backend
 else:
     backend = import_module(_NATIVE if BACKEND == "rust" else "chatcodec._pure")
-    # The twin's names, which each thread can cover with its own. `_local` is `threading.local`.
+    # A `threading.local`: class attributes are the defaults, and each thread can override them.
     _names = {name: staticmethod(getattr(backend, name)) for name in backend.__all__}
     current_backend = type("CurrentBackend", (_local,), _names)()
 
@@ -54,7 +54,7 @@ else:
 def call_on(
     module: ModuleType, function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
 ) -> _T:
-    """Call `function` with `module` as this thread's current twin."""
+    """Call `function` with `module` as this thread's current backend."""
     covering = vars(current_backend)
     before = covering.copy()
     covering |= {name: getattr(module, name) for name in module.__all__}

@@ -1,4 +1,4 @@
-"""Facts of JSON text and data that every layer needs, on either twin."""
+"""JSON helpers that every layer needs. They do not depend on the backend."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ def text_to_utf8(text: str) -> bytes:
     try:
         return text.encode()
     except UnicodeEncodeError:
-        # After a backslash it is no valid escape, and must not become one.
+        # After a backslash, the surrogate is an invalid escape and must stay invalid.
         text = re.sub(r"(\\\\)|\\[\ud800-\udfff]", lambda match: match[1] or "\\?", text)
     return text.encode("utf-8", "backslashreplace")
 
@@ -22,7 +22,7 @@ def depth_of(value: object) -> int:
 
 
 def value_at(value: Any, path: Iterable[str]) -> Any:
-    """What nested objects have under these keys, or `None`."""
+    """The value at a path of keys in nested dicts, or `None`."""
     for key in path:
         value = value.get(key) if type(value) is dict else None
     return value

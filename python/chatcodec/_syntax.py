@@ -1,6 +1,6 @@
-"""The one walker of JSON's arrays and objects, and the words for what it did not expect.
+"""Walks JSON arrays and objects, and words the errors for unexpected input.
 
-The reference decoder runs it over a whole document, and `framing/` over a stream.
+The Python backend runs it over a whole document, and `framing/` over a stream.
 """
 
 import re

@@ -36,7 +36,7 @@ class Session:
         self.session_settings = session_settings
 
     async def get_items(self, limit: int | None = None) -> list[Any]:
-        """The items, or the last `limit` of them, which costs what they cost."""
+        """All the items, or the last `limit` of them without loading the whole conversation."""
         if limit is None:
             limit = getattr(self.session_settings, "limit", None)
         if limit is not None and limit <= 0:
@@ -45,7 +45,7 @@ class Session:
         while True:
             steps = self.store._operations.load(self.session_id, last, None)
             messages = await run_awaited(self.store, steps)
-            # A message may be no item at all, as a placeholder is.
+            # Some messages, such as placeholders, give no item, so more may be needed.
             if not (limit and last) or len(messages) < last or len(_items(messages)) >= limit:
                 return _items(messages, "warn")[-(limit or 0) :]
             last *= 2
@@ -71,7 +71,7 @@ class Session:
 
 
 class _Items(OpenAIResponses):
-    """A session is no request: the runner decides what to send, and to which provider."""
+    """The Responses format without a request's rules: the runner decides later what to send."""
 
     def unsupported_raw(self, raw: TurnPart) -> str | None:
         """An item that is still running is kept."""

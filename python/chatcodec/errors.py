@@ -1,4 +1,4 @@
-"""The exceptions and warnings. Both twins raise these same classes."""
+"""The exceptions and warnings. Both backends raise these same classes."""
 
 import re
 import sys
@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 Step: TypeAlias = str | int
 Path: TypeAlias = tuple[Step, ...]
-# The causes that other code acts on, so that none has to read an error's words.
+# Causes that other code branches on, so that it need not parse an error's text.
 Kind: TypeAlias = Literal["not_utf8", "not_finite", "extra_input", "data_set", "ambiguous_key"]
 
 _LONGEST_SHOWN_PATH = 160
@@ -21,7 +21,7 @@ class ChatCodecError(Exception):
 
 
 class _LocatedError(ChatCodecError, ValueError):
-    """An error with a cause and a place. The text never quotes a message."""
+    """An error with a reason and a location. The text never quotes a message."""
 
     _kind: Kind | None = None
 
@@ -98,7 +98,7 @@ class BuildTypeError(EncodeError, TypeError):
     """An argument of the wrong type, so that a handler for either parent catches it."""
 
 
-# Takes what is damaged, and what a reader that recovers does about it.
+# A callback for recovery. It takes the damage, and words for what was done about it.
 Report: TypeAlias = Callable[[DecodeError, str], None]
 RECOVER = "pass recover=True to read every whole message"
 
@@ -144,7 +144,7 @@ def _format_step(step: Step) -> str:
 
 
 def printable(text: str) -> str:
-    """One line, with what a terminal would act on spelled as Python escapes."""
+    """The text on one line, with characters that a terminal would act on escaped."""
     return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
 
 

@@ -49,7 +49,7 @@ class Serializer(JsonPlusSerializer):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         vars(self).update(vars(self.with_msgpack_allowlist([Stored])))
-        # Where all types are allowed each is logged, and a list of ours alone would block the rest.
+        # LangGraph logs each unlisted type, but an allowlist of only ours would block all others.
         logging.getLogger(JsonPlusSerializer.__module__).addFilter(_is_about_another_type)
 
     def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
@@ -57,7 +57,7 @@ class Serializer(JsonPlusSerializer):
 
 
 class Stored:
-    """Stands for one of our objects in a checkpoint. Checkpoints name this class and its keys.
+    """Wraps one of our objects in a checkpoint. Saved checkpoints name this class and its keys.
 
     LangGraph saves `_asdict()` and later calls the class with it, which gives the object itself.
     """

@@ -1,4 +1,4 @@
-"""The same messages and codec on the pure-Python twin, to read and to test against."""
+"""The same messages and codec on the pure-Python backend, to read and to test against."""
 
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -36,7 +36,7 @@ def _on_pure(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _keep_off_rust(cls: type[Any], *bases: type[Any]) -> None:
-    """Parts are the package's own, and use the current twin. Make it this one in these members."""
+    """Make the inherited members run on the Python backend, as the shared parts then do too."""
     for name, member in (item for base in bases for item in vars(base).items()):
         if isinstance(member, property) and member.fget and name != "__class__":
             setattr(cls, name, property(_on_pure(member.fget)))

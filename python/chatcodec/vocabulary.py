@@ -59,7 +59,7 @@ PART_KEYS = {
     "raw": ("provider", "data"),
 }
 
-# These mark another format. They are part of ours: no later version may write any of them.
+# Keys that reveal another format. No later version of the stored format may use any of them.
 FOREIGN_MESSAGE_KEYS = frozenset(
     (
         *("tool_calls", "tool_call_id", "function_call", "refusal", "call_id", "choices"),
@@ -68,7 +68,7 @@ FOREIGN_MESSAGE_KEYS = frozenset(
         *("messageType", "toolCalls", "tool-calls", "tool-call-id"),
     )
 )
-# These mark the AI SDK's version 4, unless the caller names our format: version 1 could store them.
+# These reveal the AI SDK's version 4, unless our format is named: our version 1 could store them.
 AI_SDK_KEYS = frozenset(("toolInvocations", "experimental_attachments"))
 FOREIGN_PART_KEYS = frozenset(
     (

@@ -1,6 +1,6 @@
-"""The pure-Python twin of `chatcodec._native`, written to be read.
+"""The pure-Python backend: the readable counterpart of `chatcodec._native`.
 
-Both give the same bytes, views, equality, error classes and error paths.
+Both backends give the same bytes, views, equality, error classes and error paths.
 """
 
 from chatcodec._pure.columns import split_columns

@@ -1,4 +1,4 @@
-"""Chosen members of JSON Lines, still as JSON. Twin: `bindings/src/columns.rs`."""
+"""Extracts chosen members from JSON Lines. Rust counterpart: `rust/bindings/src/columns.rs`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,11 +11,11 @@ _EACH_ITEM = "*"
 
 
 def split_columns(data: bytes, paths: Sequence[str], /) -> list[list[Any]] | None:
-    """For each path, such as `message.id`, what each line has there, in the stored spelling.
+    """One column for each path, such as `message.id`, with each line's value as canonical JSON.
 
-    A cell is `None` if that is null or absent. With `*` for the items of an array, it is a list.
-    Every line is checked whole, and there are no columns unless each is blank or a JSON object.
-    Columns may share one list, so none must be changed.
+    A cell is `None` if the value is null or absent, and a list if the path has `*` for the items of
+    an array. The result is `None` unless every line is blank or a valid JSON object. Columns may
+    share one list, so the caller must not change them.
     """
     try:
         lines = [decode_json(line) for line in data.split(b"\n") if line.strip(b" \t\r")]

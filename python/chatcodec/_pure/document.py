@@ -1,4 +1,4 @@
-"""Whole documents: an array of messages, an envelope, or one message per line."""
+"""Reads and writes the stored format: an array, `{"messages", "metadata"}`, or JSON Lines."""
 
 from typing import Any, TypeVar
 
@@ -27,7 +27,8 @@ def decode(
 ) -> tuple[_List, bytes | None]:
     """Read a document: its messages, and the JSON of its metadata if it has any.
 
-    Unless the format is `claimed`, an unknown key on a message with no id is a `FormatError`.
+    `claimed` means that the caller named the format. Otherwise an unknown key on a message with no
+    id is a `FormatError`, since the message is probably in another format.
     """
     reader = Reader(data)
     metadata = None
@@ -73,7 +74,7 @@ def _message(reader: Reader, claimed: bool, attached: object = None) -> Record:
         fault = error.with_traceback(None)
     else:
         return Record._from_stored(data, stored["role"], attached)
-    # Raised in the handler, the error would hold the frames, and the input, through its context.
+    # Raised inside `except`, the error would keep the input alive through its context.
     raise _locate(fault, reader, start)
 
 

@@ -7,7 +7,7 @@ from chatcodec._pure.write import serialize
 
 
 def comparison_form(data: bytes, /) -> bytes:
-    """Bytes that are the same for two stored spellings exactly when their values are equal."""
+    """Bytes that are the same for two canonical JSON texts exactly when their values are equal."""
     return serialize(_sorted(json.loads(data)))
 
 

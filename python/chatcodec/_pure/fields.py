@@ -76,13 +76,16 @@ class Fields:
         return value
 
     def collection(self, key: str, kind: type[Any]) -> Any:
-        """A free array or object. An empty one is unset."""
+        """An array or object with any JSON in it. An empty one counts as unset."""
         return self.any_json(key) if self.optional(key, kind) else None
 
     def unknown(
         self, known: tuple[str, ...], foreign_keys: frozenset[str], ours: bool
     ) -> dict[str, Any]:
-        """The members that a later version wrote, if nothing marks them as another format's."""
+        """The members outside `known`, which a later version may have written.
+
+        Raises for a key of another format, and for any unknown key unless the message is `ours`.
+        """
         members = {}
         for key in self.members:
             if key in known:

@@ -20,7 +20,7 @@ class _Sequence:
         self.backdated_counter = _fresh_counter()
 
     def after_fork(self) -> None:
-        # The child leaves its parent's millisecond, and so its counter, but still sorts later.
+        # The child moves on a millisecond, so that its ids differ from its parent's and sort later.
         unix_ms = self.unix_ms + 1
         self.restart()
         self.unix_ms, self.counter = unix_ms, _fresh_counter()

@@ -1,4 +1,4 @@
-"""Checks the parts of a message and puts them in their one spelling."""
+"""Validates a message's parts, and puts them in canonical form."""
 
 import re
 from typing import Any
@@ -19,7 +19,7 @@ from chatcodec.vocabulary import (
 # Plain text is a bare string, and every other part is an object with `type` first.
 StoredPart = str | dict[str, Any]
 
-# The last digit before padding must leave its spare bits clear, or two spellings would exist.
+# The last digit before padding must have its spare bits clear, so that the encoding is unique.
 _BASE64 = re.compile(
     r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/](?:[AQgw]=|[A-Za-z0-9+/][AEIMQUYcgkosw048])=)?"
 )
@@ -48,7 +48,7 @@ def read_content(owner: Fields, ours: bool, in_result: bool = False) -> list[Sto
 
 
 def read_call(value: object, path: Path, ours: bool) -> StoredPart:
-    """An item of `tools`, whose type goes without saying."""
+    """Read an item of `tools`, where `type` may be left out."""
     fields = Fields(value, path, "a tool call")
     if fields.optional("type", str) not in (None, "tool_call"):
         raise foreign("a tool call of another format", (*path, "type"))

@@ -93,7 +93,7 @@ class Reader:
             self.offset = start + error.start
         else:
             return text
-        # Raised in the handler, the error would hold the string's bytes through its context.
+        # Raised inside `except`, the error would keep the string alive through its context.
         raise self.error("expected UTF-8, found bytes in another encoding")._of_kind("not_utf8")
 
     def move_to(self, path: Path) -> None:

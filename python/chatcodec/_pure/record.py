@@ -1,4 +1,4 @@
-"""The base of the message classes: stored bytes, the hot views, and equality."""
+"""The base of the message classes: the stored bytes, `id`, `role`, `text` and equality."""
 
 import json
 from collections.abc import Callable
@@ -24,18 +24,18 @@ def register(
     construct: Callable[..., Any],
     equals_other: Callable[[Any, object], Any],
 ) -> None:
-    """Learn what the message layer defines.
+    """Receive the classes of the message layer, which a backend may not import.
 
-    `classes` gives the class for each role, and under `None` the class for any other.
-    `values` has those of the parts and of usage. The Rust twin makes their instances itself, and
-    stands in for the hot members of all these classes.
+    `classes` gives the class for each role, and under `None` the class for any other. `values` has
+    the classes of the parts and of usage. The Rust backend creates their instances itself, and
+    installs fast paths for their most used members.
     """
     global _registered
     _registered = _Registered(classes, construct, equals_other)
 
 
 class Record:
-    """A message's stored JSON, which has been checked and is in its one spelling."""
+    """A message's stored JSON, validated and in canonical form."""
 
     __slots__ = ("__attached", "__json", "__role")
     __json: bytes
@@ -79,7 +79,7 @@ class Record:
 
     @property
     def _attached(self) -> Any:
-        """What belongs to the running program, and is never stored."""
+        """Objects that the message carries at run time and never stores."""
         return self.__attached
 
     def to_json(self) -> bytes:

@@ -1,4 +1,7 @@
-"""Where the Rust twin may answer in place of code above it. This twin always declines."""
+"""The fast paths that only the Rust backend has.
+
+Here each one declines, usually by returning `None`, and the caller runs its Python code instead.
+"""
 
 from typing import Any, TypeVar
 
@@ -16,11 +19,11 @@ def read_provider(
     ids: bytes = b"",
     /,
 ) -> tuple[_List, str, bool, bytes | None] | None:
-    """A provider's messages, its name, whether they are a reply, and their metadata as JSON.
+    """Read a provider's JSON: the messages, the format, whether it is a reply, and the metadata.
 
-    `None` leaves the document to `detection`. That is also the answer `unless_stored` if it opens
-    as a stored one might, and if it is not an array of as many `items` as were asked for.
-    `ids` are UUIDs side by side, which the first messages get in place of new ones.
+    With `unless_stored`, Rust declines a document that starts like the stored format. With `items`,
+    it declines all but an array of that length. `ids` are concatenated UUIDs, which the first
+    messages get instead of new ones.
     """
     return None
 
@@ -46,17 +49,17 @@ def lists_equal(left: list[Any], right: list[Any], /) -> bool | None:
 
 
 def decode_run(data: bytes, start: int, lines: bool, claimed: bool, /) -> tuple[list[Any], int]:
-    """Some of the stored messages that are the items or lines from `start` on, and their end."""
+    """Read consecutive stored messages (items or lines) from `start`, and say where they end."""
     return [], start
 
 
 def lasting_ids(timestamps: bytes, names: list[bytes], /) -> list[str] | None:
-    """What `formats/logs/shared/ids.py` makes of these, or `None` to leave it to that."""
+    """The fast path of `stable_ids` in `formats/logs/shared/ids.py`."""
     return None
 
 
 def check(messages: list[Any], /) -> list[tuple[int, str | None, Any]] | None:
-    """This and the next seven give what `chatcodec.history` does, or `None` to leave it to that."""
+    """This and the next seven are fast paths of the same functions in `chatcodec.history`."""
     return None
 
 
@@ -96,5 +99,5 @@ def fits_whole(messages: list[Any], max_tokens: float, /) -> bool | None:
 def with_short_cuts(
     loading: tuple[_Loads, str], dumping: tuple[_Dumps, str], list_class: type[list[Any]], /
 ) -> tuple[_Loads, _Dumps]:
-    """Functions that do what these two do. Each comes with the docstring for its stand-in."""
+    """Wrap `loads` and `dumps` in fast paths. Each comes with the docstring for its wrapper."""
     return loading[0], dumping[0]

@@ -1,4 +1,4 @@
-"""Checks a message and puts it in its one spelling."""
+"""Validates a message, and puts it in canonical form."""
 
 from typing import Any
 

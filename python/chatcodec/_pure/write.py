@@ -1,4 +1,4 @@
-"""Python values to JSON, in the stored format's one spelling."""
+"""Serializes Python values as canonical JSON: compact UTF-8, with keys in their given order."""
 
 import json
 import math
@@ -12,18 +12,18 @@ _FIRST_TOO_LONG = 10**MAX_DIGITS
 
 
 def encode_json(value: object, /) -> bytes:
-    """Spell any JSON value, or raise `EncodeError` with the path of what is not JSON."""
+    """Serialize any JSON value, or raise `EncodeError` with the path of what is not JSON."""
     return serialize(_plain(value, (), ()))
 
 
 def serialize(value: Any) -> bytes:
-    """Spell a value that is known to be plain JSON."""
+    """Serialize a value that is known to be plain JSON."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return text.encode("utf-8", "backslashreplace")
 
 
 def join_halves(text: str) -> str:
-    """Turn each high surrogate that a low one follows into the character that they spell."""
+    """Replace each surrogate pair by the character that it encodes."""
     if str.isascii(text):
         return str.__str__(text)
     return str.encode(text, "utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")

@@ -1,7 +1,7 @@
-"""Which items of two sequences face each other, found in time that grows with their length.
+"""Aligns two sequences for a diff, in time that grows only with their length.
 
-The best alignment takes quadratic time. This one is the best where, among the items that both
-sides have, few must be inserted or deleted; elsewhere it is a good one.
+The best alignment takes quadratic time. This one is the best where, among the items that both sides
+have, few must be inserted or deleted; elsewhere it is a good one.
 """
 
 from bisect import bisect_left
@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 Pair: TypeAlias = tuple[int, int]
-# Runs of equal items, the last first: where one starts on each side, its length, and the others.
+# A linked list of runs of equal items, last first: the start on each side, the length, the rest.
 _Trail: TypeAlias = "tuple[int, int, int, _Trail] | None"
 
 _MOST_EDITS = 48

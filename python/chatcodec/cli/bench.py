@@ -1,4 +1,4 @@
-"""`chatcodec bench`: loading and saving one history, beside the JSON libraries at hand."""
+"""`chatcodec bench`: times loading and saving a history against the installed JSON libraries."""
 
 import gc
 import json

@@ -12,7 +12,7 @@ BAD_INPUT = 2
 
 EXPECTED_ERRORS = (ChatCodecError, OSError, ValueError, ImportError, MemoryError)
 
-# The library's advice, as it is followed on the command line.
+# The options that replace Python arguments in an error's advice.
 _OPTIONS = {
     "recover=True": "--recover",
     "format=": "--from",

@@ -162,7 +162,7 @@ def _damage(error: DecodeError, path: str) -> Finding:
 
 
 def _merged(stopped_by: DecodeError | None, damage: list[DecodeError]) -> list[DecodeError]:
-    """Recovery meets the strict reader's error again, and names it less exactly."""
+    """The errors, with the strict reader's in place of recovery's vaguer report of the same one."""
     if stopped_by is None:
         return list(damage)
     offset = stopped_by.offset or 0

@@ -1,7 +1,7 @@
-"""Where a loaded message stands in its document.
+"""Finds the line and JSON path of a loaded message in its document.
 
-In other formats the two do not line up: a system prompt may sit beside the list, one item may
-give several messages, and several items one.
+Messages and items need not line up: a system prompt may be outside the list, one item may give
+several messages, and several items one.
 """
 
 import json
@@ -62,7 +62,7 @@ class Locations:
     def _item_of(self, index: int, id_json: bytes) -> int | None:
         pieces = self._split[1]
         if self._format in LOGS:
-            # Most lines of a log are no messages, and a call is logged before all that names it.
+            # Most lines of a log are not messages, but the first with the id is the call.
             return next(iter(self._containing(id_json)[1]), 0)
         # Counting from the end allows for a system prompt that comes from outside the list.
         extra = len(self._messages) - len(self._starts)

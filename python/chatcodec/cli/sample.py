@@ -1,4 +1,4 @@
-"""Seeded, realistic histories of OpenAI chat messages, for benchmarks."""
+"""Seeded, realistic histories of `role` and `content` dicts, for benchmarks."""
 
 import json
 from collections.abc import Callable, Iterator

@@ -70,7 +70,7 @@ def run(arguments: Namespace) -> int:
 
 @contextmanager
 def _infrequent_gc() -> Iterator[None]:
-    """A file's objects all die together, so looking among them for cycles only takes time."""
+    """Collect garbage rarely. A file's objects are all freed together, so it only costs time."""
     previous = gc.get_threshold()
     gc.set_threshold(200_000)
     try:

@@ -69,7 +69,7 @@ class Totals:
         self._default_model: str | None = None
         self._tool_of_call: dict[str | None, str] = {}
         self._is_log = False
-        # By a hash of what names a log's message, the output tokens that were counted for it.
+        # The output tokens counted so far for each log message, by a hash of its identity.
         self._counted: dict[int, int] = {}
 
     def add(self, messages: MessageList, is_new: bool) -> None:
@@ -129,7 +129,7 @@ class Totals:
     def _without_repeats(
         self, messages: list[Message], usages: list[Usage | None]
     ) -> list[Message]:
-        """Those that no other transcript had. One may have had only the start of a reply."""
+        """The messages that no earlier transcript had. A longer copy of a reply adds its usage."""
         # A reply's id ends alike even where a fork logs it under a new time.
         keys = [
             hash(message.id if usage is None else (message.id[-21:], usage.input_tokens))
@@ -162,7 +162,7 @@ class Totals:
 
     def _day_of(self, message_id: str) -> str:
         moment = message_id[:13]
-        # An id that was made by this run tells only that the file gave no time.
+        # An id made during this run means that the file gave no time.
         if len(message_id) != 36 or message_id[14] != "7" or moment >= self._started:
             return UNKNOWN
         first, last, day = self._day

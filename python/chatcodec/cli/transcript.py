@@ -73,7 +73,7 @@ def _show_part(terminal: Terminal, part: Part, margin: str) -> None:
 
 
 def _kind_of_block(data: object) -> str:
-    """Bedrock's and Gemini's blocks have no tag, but a key that names them."""
+    """The block's type, or else its first key, which names the block in some formats."""
     if not isinstance(data, dict):
         return ""
     kind = data.get("type") or data.get("kind") or next(iter(data), None)

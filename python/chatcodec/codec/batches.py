@@ -1,4 +1,4 @@
-"""Reads runs of a document's lines or items as messages, a batch at a time."""
+"""Reads a document's lines or array items ("pieces") as messages, a batch at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -19,7 +19,7 @@ def read_pieces(
     key: str | None = None,
     first_index: int = 0,
 ) -> Reading:
-    """Read the document as it would be with only these pieces. Errors name the true place."""
+    """Read the document as if it had only these pieces. Errors give places in the real one."""
 
     def in_python(stored_error: DecodeError | None) -> Reading:
         value = frame.value(pieces, first_index)
@@ -28,13 +28,13 @@ def read_pieces(
         except DecodeError as error:
             raise frame.locate(error, pieces, first_index) from None
 
-    # Joined by commas, a line that holds two messages would pass for two lines.
+    # The lines are joined by commas, so only a count can reveal a line with two messages.
     items = len(pieces) if frame.layout == "lines" else None
     return read(frame.document(pieces), format, key, in_python, stored_first=True, items=items)
 
 
 def batched(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], bool]]:
-    """Runs of about `BATCH_BYTES`, and whether each is the last. There is always one."""
+    """Batches of about `BATCH_BYTES`, each with whether it is the last. There is at least one."""
     batch: list[Piece] = []
     size = 0
     for piece in pieces:
@@ -57,5 +57,5 @@ def message_starts(pieces: Sequence[Piece], format: str) -> Iterator[int]:
 
 
 def _awaits_a_result(batch: list[Piece]) -> bool:
-    """A call whose arguments are an object may show its format only by its result."""
+    """Whether the batch ends in a tool call, whose format may show only in its result."""
     return [b'"tool_calls"' in piece.data for piece in batch[-2:]] in ([True], [False, True])

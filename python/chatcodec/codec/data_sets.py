@@ -1,4 +1,4 @@
-"""Data sets: one conversation per line or array item."""
+"""Reads data sets: files with one conversation per line or array item."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ _TOOLS_AS_TEXT = re.compile(rb'"tools":\[?"')
 
 
 class Record(NamedTuple):
-    """A row whose JSON was made for it, and so is at no offset in its file."""
+    """A row whose JSON was generated, as from Parquet, and so has no offset in its file."""
 
     data: bytes
     number: int
@@ -68,7 +68,7 @@ def read_conversations(
 
 
 def with_bundles_split(pieces: Iterable[Piece]) -> Iterator[Piece | Record]:
-    """One line may bundle many conversations, as an export of traces does."""
+    """Split each line that holds many conversations, as an export of traces does."""
     for number, piece in enumerate(pieces):
         opening = _BUNDLE.match(piece.data)
         if opening and (bundle := _decoded(piece.data)) is not None:
@@ -98,7 +98,7 @@ def read_conversation(row: Piece | Record, index: int, format: str, key: str | N
             error.offset = error.line = None
             raise
     held = getattr(reading.messages, "_metadata", None)
-    # Most formats' rows have their tools as text only to suit a table's types.
+    # Data sets often store `tools` as JSON text, only to give the column a fixed type.
     may_be_text = _TOOLS_AS_TEXT.search(held) if isinstance(held, bytes) else held
     if may_be_text and reading.format not in _WITH_TOOLS_AS_TEXT:
         _decode_tools(get_as(reading.messages.metadata, reading.format, dict))

@@ -1,4 +1,4 @@
-"""Reads a whole input in Python: another encoding, a transcript, lines, or damaged JSON."""
+"""Reads whole inputs that no fast path takes: UTF-16, transcripts, JSON Lines, damaged JSON."""
 
 from contextlib import suppress
 from functools import partial
@@ -31,7 +31,7 @@ def read_document(
     named_lines: bool,
     stored_error: DecodeError | None,
 ) -> Reading:
-    """`stored_error` is what the stored format's reader said, if it was asked."""
+    """`stored_error` is the error from reading `data` as the stored format, if that was tried."""
     check_format(format)
     if not wide_encoding(data[:4]):
         return _read_utf8(data, format, key, recover, named_lines, stored_error)

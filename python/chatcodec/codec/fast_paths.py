@@ -1,4 +1,4 @@
-"""The public `loads` and `dumps`, whose plainest calls the twin may answer by itself."""
+"""The public `loads` and `dumps`, wrapped in the backend's fast paths for the plainest calls."""
 
 from collections.abc import Callable
 from typing import Any

@@ -46,7 +46,7 @@ def read_bytes(
     try:
         return read(data, format, key, in_python)
     except DecodeError as error:
-        # The frames below hold both the error and `data`, in a cycle.
+        # The traceback's frames hold both the error and `data`, which would be a cycle.
         error.__context__ = None
         raise error.with_traceback(None) from error.__cause__
 

@@ -1,4 +1,4 @@
-"""Finds the conversation in JSON that is no format's own: an application's state, or a row."""
+"""Finds the conversation inside other JSON, such as an application's state or a data set's row."""
 
 import re
 from contextlib import suppress
@@ -17,7 +17,7 @@ _NAMES_A_LIST = re.compile("history|messages|conversation", re.IGNORECASE)
 
 
 def find_key(value: list[Any] | Json) -> str | None:
-    """The only key that could hold the conversation, in an object that is no format's own."""
+    """The one key that could hold the conversation, if the object itself is in no known format."""
     if isinstance(value, list) or list_key_of(value) or "role" in value:
         return None
     found = detect(Signature(value))
@@ -32,7 +32,7 @@ def find_key(value: list[Any] | Json) -> str | None:
 
 
 def hidden_column(row: Json) -> str | None:
-    """In a row that could not be read whole, a column that holds a conversation after all."""
+    """In a row that failed to read, the column with a conversation that detection missed."""
     if "role" in row and "content" in row:
         return None
     return _only([key for key in row if _is_hidden(row, key)])
@@ -43,12 +43,12 @@ def has_conversation(value: Any) -> bool:
 
 
 def is_data_set(rows: list[Any]) -> bool:
-    # A log's lines hold all sorts of things, and an export of one conversation is read as that.
+    # A log's lines can look like rows, and an export with one conversation is not a data set.
     return bool(rows) and _is_row(rows[0]) and set(LOGS).isdisjoint(detect(Signature(rows)).formats)
 
 
 def is_shared_key(key: str | None, format: str) -> bool:
-    """Whether data sets keep other formats' messages under this key, which `format` lacks."""
+    """Whether `key` is another format's list key, which data sets use for any messages."""
     owners = [it for it in DECLARATIONS.values() if it.items.key == key]
     return any(it.rows.shares_list_key and it.name != format for it in owners)
 
@@ -62,7 +62,7 @@ def _only(keys: list[str]) -> str | None:
 
 
 def _is_hidden(row: Json, key: str) -> bool:
-    """Whether the column has messages as JSON text, or the row's other keys hid them."""
+    """Whether the column has messages as JSON text, or other keys misled detection."""
     column = row[key]
     if is_packed(column):
         is_named = key in LIST_KEYS and key != "input"
@@ -70,7 +70,7 @@ def _is_hidden(row: Json, key: str) -> bool:
             found = unpacked(column, key)
             return _could_be_conversation(found) or (is_named and not found)
         return is_named
-    # A column may be named as a reply's or a message's key is.
+    # A column named `role` or `choices` makes a row look like a message or a reply.
     is_misleading = "role" in row or ("choices" in row and not objects_in(row["choices"]))
     return is_misleading and key in LIST_KEYS and _could_be_conversation(column)
 

@@ -1,4 +1,7 @@
-"""Logs, which are read whole: only the end says which branch is the current one."""
+"""Detects and reads agents' transcripts.
+
+A transcript is read whole, since only its end says which branch is the current one.
+"""
 
 import re
 from collections.abc import Iterator
@@ -28,13 +31,13 @@ _MOST_UNTYPED_LINES = 16
 
 
 def transcript_format(head: bytes, format: str, key: str | None = None) -> str | None:
-    """The agent whose transcript a document is to be read as, if any."""
+    """The transcript format to read a document as, judged by its first bytes, or `None`."""
     if key is not None or format != "auto":
         return format if key is None and format in TRANSCRIPTS else None
     opening = _OPENING.match(head)
     if opening is None:
         return None
-    # A transcript may open with any amount of bookkeeping, but most files are told at once.
+    # Try 1, 2, 4... lines. One usually decides, but bookkeeping may come first.
     lines, seen = _first_lines(head[:HEAD_BYTES], opening.end()), list[Json]()
     found: dict[str, Confidence | None] = {}
     while more := list(islice(lines, len(seen) or 1)):
@@ -54,7 +57,7 @@ def read_transcript(data: bytes, format: str, recover: bool, named_lines: bool) 
 
     @cache
     def lines() -> tuple[Frame, list[Piece]]:
-        """Finding the lines in Python is slow, so it is for damage and for naming places."""
+        """Splitting lines in Python is slow, so it is done only for damage and error locations."""
         is_lines = named_lines or not data.strip()
         frame, pieces = split((data,), named_lines=is_lines, recover=recover, limit=len(data))
         return frame, list(pieces)
@@ -73,7 +76,7 @@ def read_transcript(data: bytes, format: str, recover: bool, named_lines: bool) 
 
 
 def read_mended(value: object, format: str, report: Report) -> Reading | None:
-    """An exported conversation, with its tree mended where it is broken."""
+    """Read a chat export, mending its tree where it is broken. `None` if it is no export."""
     found = detect(Signature(value))
     for name in found.formats if format == "auto" else {format} & {*found.formats, found.fallback}:
         if DECLARATIONS[name].kind == "export" and isinstance(export := format_named(name), Log):
@@ -82,7 +85,7 @@ def read_mended(value: object, format: str, report: Report) -> Reading | None:
 
 
 def _first_lines(head: bytes, at: int) -> Iterator[Json]:
-    """The lines from `at` on. Of one that is long, cut off or damaged, only its keys and type."""
+    """The lines from `at` on. A long, cut-off or damaged line gives only its keys and type."""
     while at < len(head):
         window = head[at : at + _MOST_DECODED_BYTES]
         start, end = next(value_spans(window, 0), (0, None))

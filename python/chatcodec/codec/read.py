@@ -1,7 +1,7 @@
-"""The one way in: `read` decides who reads some JSON text.
+"""The entry point for reading: `read` chooses the reader for some JSON text.
 
-Rust reads the providers' formats, and either backend the stored one, straight from the bytes.
-Whatever they decline is decoded, and read by a format's Python module (`values.py`).
+Rust reads the providers' formats, and either backend the stored format, straight from the bytes.
+Anything else is decoded, and read by the format's Python module (see `values.py`).
 """
 
 from collections.abc import Callable
@@ -28,11 +28,12 @@ def read(
     stored_first: bool = False,
     items: int | None = None,
 ) -> Reading:
-    """`in_python` is the last resort, and gets the stored reader's error if there was one.
+    """Try the backend's readers, and then `in_python` with the stored reader's error, if any.
 
-    It is the caller's, since only that knows where in a file an error in `data` lies.
-    Plain text messages read alike in the stored format and the default one, whose reader is
-    quicker and names them, unless `stored_first`. With `items`, `data` is an array of so many.
+    The caller supplies `in_python`, since only it knows where `data` lies in its file. Plain text
+    messages are valid in both the stored and the default format; they are reported as the default,
+    whose reader is quicker, unless `stored_first`. With `items`, `data` must be an array of that
+    length.
     """
     if key is not None or type(format) is not str:
         return in_python(None)

@@ -1,4 +1,4 @@
-"""Reads pieces that are valid JSON, leaving out those that are not valid messages."""
+"""Recovery from invalid messages: reads lines or items of valid JSON, and skips the bad ones."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -48,7 +48,7 @@ def recover_pieces(
         trimmed, list(_runs(trimmed, pieces, format, key, first_index)), key
     )
     good = [(run.pieces, run.outcome) for run in runs if isinstance(run.outcome, Reading)]
-    # Sound JSON with no message in it is not a damaged history.
+    # Undamaged JSON with no message in it is other data, and not a history to recover.
     has_objects = any(piece.data.startswith(b"{") for piece in pieces)
     is_other_data = isinstance(outcome, FormatError) or not has_objects
     if is_other_data and not (good or first_index or frame.damage.count):
@@ -78,7 +78,7 @@ def _attempt(
     try:
         return read_pieces(frame, pieces, format, key, first_index)
     except DecodeError as error:
-        # It may be held to the end, and its frames hold all that was decoded.
+        # The error is kept for long, and its traceback would keep all the decoded data alive.
         error.__context__ = None
         return error.with_traceback(None)
 
@@ -99,7 +99,7 @@ def _member_at_fault(frame: Frame, error: DecodeError) -> str | None:
 def _runs(
     frame: Frame, pieces: Sequence[Piece], format: str, key: str | None, first_index: int
 ) -> Iterator[_Run]:
-    """Runs that read, and single pieces that do not. A run doubles, and after a failure halves."""
+    """Split into runs that read and single pieces that fail. Sizes double, and halve on failure."""
     start, size = 0, min(len(pieces), _LONGEST_RUN)
     while True:
         run = pieces[start : start + size]
@@ -114,7 +114,7 @@ def _runs(
 
 
 def _retry_in_majority_format(frame: Frame, runs: list[_Run], key: str | None) -> list[_Run]:
-    """A message alone may not show its format, so it gets a try in that of the others."""
+    """Retry failed pieces in the commonest format, since one message alone may not show it."""
     votes: Counter[str] = Counter()
     for run in runs:
         if isinstance(run.outcome, Reading) and run.outcome.format != STORED:
@@ -131,7 +131,7 @@ def _retry_in_majority_format(frame: Frame, runs: list[_Run], key: str | None) -
 
 
 def _joined(readings: list[Reading], of_frame: Reading | DecodeError) -> Reading:
-    """Every run starts with the messages that the frame itself gives, such as a system prompt."""
+    """Join the runs. Messages from the frame, such as a system prompt, are kept only once."""
     repeated = len(of_frame.messages) if isinstance(of_frame, Reading) else 0
     messages = readings[0].messages
     for reading in readings[1:]:

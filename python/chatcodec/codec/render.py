@@ -21,8 +21,8 @@ def render(
     """A conversation as plain Python data. For a provider: the history keys of a request body.
 
     `on_loss` says what to do when content is left out: `"warn"`, `"raise"`, `"ignore"`, or a
-    callable that is given each `LossError`. A `path` part is read only inside `file_root`.
-    `server` adds one server's own rules, such as `"mistral"` for `openai-chat`.
+    callable that is given each `LossError`. A `path` part is read only inside `file_root`. `server`
+    adds the rules of one server that speaks the format, such as `"mistral"`.
     """
     return write(messages, format, "data", on_loss, file_root, server)
 

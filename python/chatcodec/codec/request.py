@@ -38,9 +38,9 @@ def request(
     """The body of a request to a provider. The list's metadata is never sent.
 
     `tools` are `ToolSpec`s, the processor's `Tool`s, MCP tools, or definitions in any provider's
-    spelling. `tool_choice` is `"auto"`, `"none"`, `"required"` or a tool's name. `cache` marks the
+    format. `tool_choice` is `"auto"`, `"none"`, `"required"` or a tool's name. `cache` marks the
     ends of the tools, the system prompt and the history, where the provider needs marks.
-    `parameters` are other keys of the body, as the provider spells them.
+    `parameters` are other keys of the body, under the provider's own names.
     """
     provider = format_named(format) if format in PROVIDERS else None
     if not isinstance(provider, Provider):

@@ -1,4 +1,8 @@
-"""Rows that do not hold their conversation as one list: a prompt and an answer, or JSON text."""
+"""Reads data set rows whose conversation is not one plain list.
+
+It may be split over columns (`prompt` with `completion`, or with `chosen` and `rejected`), or be
+packed as JSON text.
+"""
 
 import re
 from collections.abc import Callable
@@ -15,15 +19,15 @@ from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import get_as, mismatch
 from chatcodec.history import MessageList
 
-# Reads one column, with the row's other columns beside it.
+# Reads the named column of a row, and keeps the other columns as metadata.
 ReadColumn = Callable[[Json, str], Reading]
 
-# Rust leaves such a row to this module.
+# Rust declines the rows that meet this condition, so that they reach this module.
 _may_be_paired = condition("", "@paired_row").holds
 _PREFERENCES = ("chosen", "rejected")
 _SYSTEM = ("system", "developer")
 _PAIRED = ("prompt", *_PREFERENCES, "completion", "response")
-# The first of these that a row has is what its answers answer.
+# The first of these columns that a row has is its prompt.
 _PROMPTS = ("prompt", "question", "instruction", *LIST_KEYS, "conversation", "context")
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\[\s*+(?:\{|\]\s*+\Z)|\{\s*+")')
 # Some preference sets have each conversation as one text.
@@ -32,7 +36,7 @@ _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 
 
 def answer_key(row: Json, key: str | None, is_conversation: Callable[[Any], bool]) -> str | None:
-    """The column that holds only the end of the conversation, or may."""
+    """The column that holds the answer, if the row keeps its prompt in another column."""
     if key is not None:
         is_words = isinstance(row.get(key), str) and not _is_json_text(row[key])
         has_prompt = is_words and _prompt_key(row, key) is not None
@@ -126,7 +130,7 @@ def _without(row: Json, *keys: str | None) -> Json:
 
 
 def _both_open_with(row: Json, prompt: str) -> bool:
-    """One answer alone may only echo its prompt."""
+    """Whether both answers start with the prompt. If only one does, it may just be an echo."""
     return all(get_as(row, key, str).startswith(prompt) for key in _PREFERENCES)
 
 
@@ -146,7 +150,7 @@ def _speaker(message: Any) -> object:
 
 
 def _comparable(messages: list[Any]) -> list[Any]:
-    """What two columns' copies of a message agree on."""
+    """Each message's speaker and content, for comparing copies of it in two columns."""
     return [
         (_speaker(m), m.get("content") or m.get("value") or m.get("parts")) if _speaker(m) else m
         for m in messages
@@ -154,7 +158,7 @@ def _comparable(messages: list[Any]) -> list[Any]:
 
 
 def _repeats(answer: Any, prompt: Any) -> bool:
-    """Whether the answer is the whole conversation. A prompt as text may be any of its turns."""
+    """Whether the answer holds the whole conversation, and so repeats the prompt."""
     speakers = map(_speaker, answer) if isinstance(answer, list) else ()
     opener = next((speaker for speaker in speakers if speaker not in _SYSTEM), None)
     if opener not in ("user", "human"):
@@ -172,7 +176,7 @@ _Side = tuple[str, Any]
 
 
 def _read_joined(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Reading:
-    """As one list, since only one of them may show the format."""
+    """Read the prompt and the answer as one list, since only one of them may show the format."""
     (prompt_key, asked), (key, given) = prompt, answer
     # An answer may repeat all of the prompt but its system message.
     first, second = _comparable(asked), _comparable(given)
@@ -240,13 +244,13 @@ def _add_system_prompt(reading: Reading) -> None:
 
 
 def is_packed(column: Any) -> bool:
-    """Whether it is JSON text, a list of that, or a list for each of the messages' keys."""
+    """Whether the column is JSON text, a list of JSON texts, or an object of parallel lists."""
     first = column[0] if isinstance(column, list) and column else column
     return _is_json_text(first) or _is_transposed(column)
 
 
 def unpacked(column: Any, key: str) -> Any:
-    """A column that must hold messages."""
+    """The column's messages as a plain list, if they are packed. See `is_packed`."""
     if not is_packed(column):
         return column
     if isinstance(column, str):
@@ -264,7 +268,7 @@ def _is_json_text(value: Any) -> bool:
 
 
 def _is_transposed(column: Any) -> bool:
-    """As `datasets` long kept a `Sequence` of objects."""
+    """Whether it is `{"role": [...], "content": [...]}`, as older `datasets` stored a list."""
     speakers = _speaker(column)
     return isinstance(speakers, list) and all(
         isinstance(values, list) and len(values) == len(speakers) for values in column.values()

@@ -12,7 +12,7 @@ from chatcodec.errors import EncodeError, FormatError, LimitError
 from chatcodec.formats.shared.media import to_base64
 from chatcodec.message.members import MessageMembers
 
-# Where SDKs hold as bytes or a datetime what JSON holds as text. Anywhere else these are refused.
+# The keys under which SDKs hold bytes or datetimes. Under other keys these are refused.
 _BINARY_KEYS = frozenset(
     (
         *("bytes", "data", "images", "redactedContent", "thoughtSignature", "thought_signature"),
@@ -20,7 +20,7 @@ _BINARY_KEYS = frozenset(
     )
 )
 _TIME_KEYS = frozenset(("timestamp", "createTime", "create_time", "created_at", "expires_at"))
-# What the SDKs' helpers add to a reply. They repeat it, or hold the caller's own objects.
+# Keys that SDK helpers add to a reply. They repeat it, or hold the caller's own objects.
 _SDK_ONLY_KEYS = frozenset(
     ("parsed", "snapshot", "sdkHttpResponse", "automaticFunctionCallingHistory")
 )
@@ -33,7 +33,7 @@ def plain_data(obj: object) -> Any:
 
 
 def plain_json(obj: object) -> bytes:
-    """That copy, as JSON."""
+    """The same as `plain_data`, serialized."""
     try:
         return current_backend.encode_json(obj)
     except EncodeError:
@@ -83,7 +83,7 @@ def _members_of(value: Any) -> Any:
     if isinstance(value, type):
         return None
     if hasattr(value, "model_dump"):
-        # OpenAI's and Anthropic's models know which nulls the server sent, and some must go back.
+        # Models with `to_dict` know which nulls the server sent, and some must be sent back.
         unsent = "exclude_unset" if hasattr(value, "to_dict") else "exclude_none"
         members = value.model_dump(by_alias=True, warnings=False, **{unsent: True})
         if isinstance(members, dict):

@@ -1,4 +1,4 @@
-"""The stored format, on the current twin."""
+"""Reads and writes chatcodec's own stored format, on the current backend."""
 
 from collections.abc import Iterable, Mapping
 from itertools import repeat
@@ -33,7 +33,7 @@ def write_stored(messages: Any) -> bytes:
 
 
 def as_messages(messages: object) -> list[Message]:
-    """Messages of the current twin, from one message or from any messages and stored dicts."""
+    """Messages of the current backend, from one message or from any messages and stored dicts."""
     if isinstance(messages, MessageMembers):
         messages = [messages]
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):

@@ -10,11 +10,11 @@ _OPENING, _CLOSING = "<think>", "</think>"
 
 
 class ThinkTags:
-    """Parts text that comes in pieces. White space around the thinking belongs to neither."""
+    """Splits streamed text into thinking and text. White space around the thinking is dropped."""
 
     def __init__(self) -> None:
         self._place: Literal["before", "opened", "inside", "closed", "after"] = "before"
-        # What may yet turn out to be a tag, and the white space before that.
+        # Text held back because it may be the start of a tag, and the white space before it.
         self._held = ""
         self._spaces: list[str] = []
 

@@ -1,4 +1,4 @@
-"""The tools of a request, from whatever describes one."""
+"""Reads tool definitions in any format, and writes them for a request."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -49,9 +49,9 @@ class ToolSpec:
 def write_tools(
     given: Iterable[object], provider: Provider, output: Output, notes_losses: bool = True
 ) -> tuple[list[Json], dict[str, Tool]]:
-    """The provider's list of tools, and those that can be chosen, by name.
+    """The provider's list of tools, and by name those that `tool_choice` can pick.
 
-    A definition in the provider's own spelling stays as it is.
+    A definition that is already in the provider's format is kept unchanged.
     """
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise wrong_type("a list of tools", given, "$.tools")
@@ -77,7 +77,7 @@ def write_tools(
 
 
 def _read(item: Any, path: str) -> tuple[list[Tool | None], str | None, Json]:
-    """The tools that an item defines; the provider whose spelling it has, if any; and itself."""
+    """The tools that an item defines, the provider whose format it is in, and its plain data."""
     if isinstance(item, ToolSpec):
         return (
             [Tool(item.name, item.description, _plain(item.parameters, path), item.strict)],
@@ -120,7 +120,7 @@ def _plain(value: object, path: str) -> Any:
 
 
 def _joined(listed: list[Json], key: str) -> list[Json]:
-    """For a provider that takes several tools only if all the functions are in one, under `key`."""
+    """Merge all functions into one definition under `key`, for a provider that requires it."""
     functions = [item for item in listed if item.keys() == {key} and isinstance(item[key], list)]
     if len(functions) < 2:
         return listed

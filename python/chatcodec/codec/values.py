@@ -1,4 +1,8 @@
-"""Reads decoded JSON: finds the list of messages, detects its format, and calls that reader."""
+"""Reads decoded JSON in Python: finds the messages, detects their format, and calls its reader.
+
+Top-level keys other than the messages, such as `model`, are "parameters". They are kept in
+`MessageList.metadata[format]`, so that the same format can write them back.
+"""
 
 from contextlib import suppress
 from typing import Any
@@ -31,7 +35,11 @@ _PLAIN_KEYS = frozenset(("role", "content", "name", "reasoning_content"))
 def read_value(
     value: Any, format: str, key: str | None = None, stored_error: DecodeError | None = None
 ) -> Reading:
-    """`stored_error` is what the stored format's reader said of the value's bytes."""
+    """Read a conversation, from under `key` if that is given.
+
+    `stored_error` is the error from reading the value's bytes as the stored format, if the caller
+    tried that. It saves a second try, and has the true offset.
+    """
     check_format(format)
     if not isinstance(value, list | dict):
         raise stored_error or mismatch("an array or an object", value, ())
@@ -64,7 +72,7 @@ def read_value(
 
 
 def build(conversation: Conversation, format: str) -> MessageList:
-    """The messages for a reader's stored dicts."""
+    """A `MessageList` of what a reader found, with the parameters in its metadata."""
     messages = build_messages(conversation.messages)
     parameters = {format: conversation.parameters} if conversation.parameters else {}
     if parameters or conversation.metadata:
@@ -78,7 +86,7 @@ def _found_data_set() -> DecodeError:
 
 
 def _key_to_try(row: Json, format: str) -> str | None:
-    """Where an object that could not be read whole may still have a conversation."""
+    """The key that may still hold a conversation in an object that failed to read."""
     if column := hidden_column(row):
         return column
     key = list_key_of(row)
@@ -111,7 +119,11 @@ def _keep_parameters(reading: Reading, parameters: Json) -> None:
 
 
 def _read_detected(value: Any, stored_error: DecodeError | None) -> Reading:
-    """The stored format comes first, and with other top-level keys still before a mere guess."""
+    """Detect the format and read the value.
+
+    The order is: the stored format, if the value has no other top-level keys; a format that the
+    value points to; `_read_unmarked`; a fallback format, if those fail or find no message.
+    """
     has_parameters = isinstance(value, dict) and bool(list_key_of(value) and _unstored_keys(value))
     if not has_parameters and stored_error is None:
         try:
@@ -141,7 +153,7 @@ def _read_unmarked(
     has_parameters: bool,
     stored_error: DecodeError | None,
 ) -> Reading:
-    """Read a document in which nothing points to one format."""
+    """Read a value that points to no format: as the stored one, else as the first `possible`."""
     messages = signature.message
     if not AI_SDK_KEYS.isdisjoint(messages.keys) and all("id" in it for it in messages.values):
         with suppress(DecodeError):
@@ -165,7 +177,7 @@ def _read_as(format: str, value: Any) -> Reading:
         conversation = format_named(format).read(value)
         return Reading(build(conversation, format), format, conversation.is_reply)
 
-    # To encode it again and have Rust read it is far quicker than the Python reader.
+    # Encoding the value again for Rust is far quicker than running the Python reader.
     if format in PROVIDERS and BACKEND == "rust":
         with suppress(EncodeError):
             return read(current_backend.encode_json(value), format, None, in_python)
@@ -173,7 +185,7 @@ def _read_as(format: str, value: Any) -> Reading:
 
 
 def _read_tied(formats: list[str], value: Any) -> Reading:
-    """Formats that are detected with the same confidence must also read alike."""
+    """Read with each of the equally likely formats. They must all give the same messages."""
     if len(formats) == 1:
         return _read_as(formats[0], value)
     with suppress(FormatError):
@@ -198,7 +210,7 @@ def _is_plain(signature: Signature) -> bool:
 
 
 def _unstored_keys(envelope: Json) -> Json:
-    """The top-level keys that the stored format has no place for."""
+    """The top-level keys other than `messages` and an object under `metadata`."""
     parameters = {key: item for key, item in envelope.items() if key != "messages"}
     if isinstance(parameters.get("metadata"), dict | None):
         parameters.pop("metadata", None)
@@ -218,7 +230,7 @@ def _read_stored(
     try:
         messages = read_stored(current_backend.encode_json(value), claimed)
     except DecodeError as error:
-        # Only the error from the caller's own bytes has a true offset.
+        # This error's offset is in re-encoded bytes. Only `stored_error` has the true one.
         if stored_error is not None and stored_error.path == error.path:
             raise stored_error from None
         error.offset = error.line = None

@@ -1,10 +1,13 @@
-"""Reads a long list in batches, and gives the same messages as reading it whole would.
+"""Reads a long list of messages in constant memory, with the same result as reading it whole.
 
-In other formats an item can depend on those before it: a result takes its name from its call,
-and several items can make one message. So each batch is read behind the end of the last one,
-and its final message is held back until the next shows whether it goes on.
+The input is the list's lines or array items ("pieces"), and a `Frame` with the rest of the
+document. A piece can depend on earlier ones: a result takes its name from its call, and several
+items can make one message. So the pieces are read in windows: the end of the previous window (the
+overlap), and then a new batch. A window's last message is held back, since the next batch may
+continue it.
 
-Stored messages depend on no others, so the runs of them that a document opens with need no windows.
+Stored messages are independent of each other. The scanner decodes them in bulk (as `Run`s), and
+windows start only at the first piece that is something else.
 """
 
 from collections import deque
@@ -26,12 +29,12 @@ from chatcodec.vocabulary import STORED
 _OVERLAP_PIECES = 64
 _OVERLAP_BYTES = 64 * 1024
 _MOST_OVERLAP_BYTES = 8 * 1024 * 1024
-# What detection answers when nothing points elsewhere, so a later batch may overrule it.
+# Detection gives these when nothing points to another format, so a later window may overrule them.
 _DEFAULTS = (STORED, DEFAULT_FORMAT)
 
 
 def run_reader(format: str, key: str | None) -> ReadRun | None:
-    """What reads stored messages while they are being found, if the document may be ours."""
+    """The function with which the scanner decodes stored messages in bulk, if there may be any."""
     if key is not None or format not in ("auto", STORED):
         return None
     return lambda data, start, lines: current_backend.decode_run(
@@ -61,7 +64,7 @@ def _batches(reader: "_WindowReader", pieces: Iterable[Piece]) -> Iterator[list[
 
 
 class _WindowReader:
-    """Reads one window after another, and remembers the format that they have shown."""
+    """Reads one window after another, and remembers the format that was detected."""
 
     def __init__(self, frame: Frame, format: str, key: str | None, recover: bool) -> None:
         self._frame, self._requested, self._key, self._recover = frame, format, key, recover
@@ -71,9 +74,10 @@ class _WindowReader:
     def opening_runs(
         self, pieces: Iterator[Piece]
     ) -> Generator[list[Message], None, tuple[int, Iterator[Piece] | None]]:
-        """Give the runs' messages. Returns how many, and the pieces that are left, if any are.
+        """Yield the messages of the leading `Run`s. Return their count, and the remaining pieces.
 
-        A batch's worth is held back, since what follows it may show that it is another format's.
+        The last `BATCH_BYTES` of runs are held back. If another kind of piece follows, they are
+        split into pieces again, since they may be plain messages of that piece's format.
         """
         held: deque[Run] = deque()
         first: Run | None = None
@@ -90,13 +94,13 @@ class _WindowReader:
                 yield held.popleft().values
         for run in held:
             yield run.values
-        # With no piece at all, the frame may still hold messages or a fault.
+        # With no piece at all, one empty window is still read: the frame may hold messages.
         return count, None if held else pieces
 
     def read(
         self, window: Sequence[Piece], first_index: int
     ) -> tuple[Sequence[Piece], list[Message]]:
-        """The pieces that could be read, and their messages."""
+        """Read a window. Returns its pieces, less any that recovery skipped, and their messages."""
         try:
             reading = self._read(window, first_index)
         except DecodeError:
@@ -120,11 +124,11 @@ class _WindowReader:
     def overlap(
         self, window: Sequence[Piece], messages: list[Message]
     ) -> tuple[Sequence[Piece], int]:
-        """The end of the window that the next one starts with, and its count of messages.
+        """The end of the window, which the next one starts with, and its number of messages.
 
-        It has the last message whole, and the calls that the next results may answer.
+        It includes the whole last message, and the calls that later results may answer.
         """
-        # Two more, since the first is read as opening a conversation.
+        # The last results, their call, and two more: a reader may treat a first message specially.
         needed = sum(1 for _ in takewhile(lambda message: message.is_tool, reversed(messages))) + 3
         start, size = len(window), 0
         for count, at in enumerate(message_starts(window, self._detected), 1):
@@ -150,7 +154,7 @@ class _WindowReader:
         return read_as(self._detected)
 
     def _check_first_window(self, format: str, window: Sequence[Piece]) -> None:
-        """Messages that were given already cannot be taken back, so they must read the same."""
+        """Raise unless the messages that were already yielded read the same in this format."""
         if self._first is None or self._recover:
             return
         pieces, messages = self._first

@@ -1,7 +1,7 @@
-"""The one way out: `write` decides who writes a history.
+"""The entry point for writing: `write` chooses the writer for a history.
 
 Either backend copies the stored format, and Rust writes the providers' formats from the stored
-bytes. A format's Python module writes the rest. The imports of formats are late, as they are slow.
+bytes. A format's Python module writes the rest. Formats are imported late, since that is slow.
 """
 
 from collections.abc import Iterable
@@ -28,7 +28,7 @@ def write(
     parameters: dict[str, Any] | None = None,
     cache: bool = False,
 ) -> Any:
-    """`beside` are the top-level keys to write with the messages. `cache` adds cache marks."""
+    """`parameters` are top-level keys to write with the messages. `cache` adds cache marks."""
     if on_loss != "warn" and on_loss != "ignore":
         check_on_loss(on_loss)
     if server is not None:
@@ -51,7 +51,7 @@ def write(
         elif written is not None:
             return written
         elif history is None:
-            # Rust takes only a list, and only of messages.
+            # Rust takes only a list of messages, so convert the input and try again.
             messages = history = _as_history(messages)
         else:
             break
@@ -90,7 +90,7 @@ def _write_stored(messages: Iterable[Message], shape: Shape) -> Any:
 def _with_files_read(
     files: bytes, paths: list[str], format: str, file_root: StrPath | None
 ) -> bytes:
-    """Rust opens no file. It takes JSON that has each one as base64, or why it was not read."""
+    """Read files for Rust, which opens none. `files` maps each path to base64 or a reason."""
     from chatcodec.formats.shared.media import to_base64
     from chatcodec.formats.shared.output import Output
 

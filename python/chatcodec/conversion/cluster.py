@@ -32,7 +32,7 @@ _NOT_SHARED = "a worker does not see this path; inputs and output must be on sha
 
 
 class Found(NamedTuple):
-    """A shard, the plain file that it is a range of if any, and the progress that it stands for."""
+    """A shard, its file's path if workers can read it by offset, and the progress at its end."""
 
     shard: Shard
     path: str | None
@@ -48,7 +48,7 @@ class Done(NamedTuple):
 
 
 class _Task(NamedTuple):
-    """With a `path`, the shard's pieces are empty, and the worker reads `sizes` bytes for each."""
+    """A worker's job. With a `path`, the pieces are empty, and it reads `sizes` bytes for each."""
 
     shard: Shard
     path: str | None

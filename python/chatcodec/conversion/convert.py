@@ -73,7 +73,7 @@ def convert(
         if len(listed) == 1 and not has_folder and not first[0].is_data_set:
             _write_history(first[0], output, writing, report, advance)
         else:
-            # A stream has no name to ask for lines by, and lines are what pipes are for.
+            # A stream has no suffix to choose the layout, and JSON Lines suit a pipe.
             if writing.layout == "json" and not is_path(output) and ".json" not in name_of(output):
                 writing = writing._replace(layout="lines")
             most_bytes = shard_bytes if executor else min(shard_bytes, _LOCAL_SHARD_BYTES)
@@ -176,7 +176,7 @@ def _find_shards(
     number = earlier_bytes = 0
     for source, (file, is_found) in opened:
         path = os.path.realpath(name_of(file)) if source.is_plain_file else None
-        # An agent leaves many a log with no message in it, which is no example of anything.
+        # Agents leave many logs without messages, which are useless in a data set.
         keeps_empty = source.is_data_set or not is_found
         for shard in shards_of(source, number, writing, most_bytes):
             number += len(shard.items)

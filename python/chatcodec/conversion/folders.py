@@ -1,4 +1,4 @@
-"""The files under a folder, of which many may be no histories."""
+"""Lists the files under a folder, and checks which of them are histories."""
 
 import os
 import warnings
@@ -32,7 +32,7 @@ def files_among(inputs: Iterable[File], skip: Skip) -> list[Listed]:
 
 
 def size_on_disk(file: File) -> int | None:
-    """Nothing for a stream, or for a path that cannot be looked at."""
+    """The file's size, or `None` for a stream or a path that cannot be read."""
     with suppress(OSError):
         if is_path(file) and os.path.isfile(file):
             return os.path.getsize(file)

@@ -108,7 +108,7 @@ def open_input(file: File, options: ReadOptions, name: str | None = None) -> Ite
 
 
 class Input:
-    """An open input, which can be read once, in one of these ways."""
+    """An open input. It can be read once, by `items`, `conversations`, `readings` or `batches`."""
 
     def __init__(
         self,
@@ -204,7 +204,7 @@ class Input:
 
     def _named(self, values: Iterator[_T]) -> Iterator[_T]:
         while True:
-            # Entering `naming` for each value would cost as much as reading a short one.
+            # Entering `errors_from` for each value would cost as much as reading a short one.
             token = current_input.set(self.name)
             try:
                 value = next(values)

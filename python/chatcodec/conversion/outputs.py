@@ -30,7 +30,7 @@ from chatcodec.vocabulary import STORED
 Layout = Literal["json", "lines", "parquet"]
 
 _SEPARATOR = b",\n"
-# ShareGPT spells its tools as JSON inside a string.
+# Values that count as empty. ShareGPT has its tools as JSON inside a string.
 _NOTHING: tuple[object, ...] = (None, "", "[]", [], {})
 _GZIP = 16 + zlib.MAX_WBITS
 
@@ -131,7 +131,7 @@ def maybe_gzip(data: bytes, options: WriteOptions) -> bytes:
 
 @contextmanager
 def open_bytes(output: File, options: WriteOptions) -> Iterator[Write]:
-    """Takes `sealed` bytes. A path gets its content only if the block ends well."""
+    """A writer of bytes from `maybe_gzip`. A path is replaced only if the block succeeds."""
     if options.gzip and is_path(output):
         with replacing(output) as stream:
             yield lambda data: write_all(stream, data)
@@ -181,7 +181,7 @@ def open_data_set(output: File, options: WriteOptions) -> Iterator[Callable[[byt
 
 
 def _count_dropped_keys(metadata: dict[str, Any], to: str, tally: Tally) -> None:
-    """Another format gets only its own keys beside the messages, and the tools' definitions."""
+    """Count the metadata keys that the target format drops: all but its own, and the tools."""
     for name, parameters in metadata.items():
         if name not in FORMATS or not isinstance(parameters, dict):
             tally.keys_left_out[name] += 1

@@ -22,7 +22,7 @@ class Conversion:
     messages: int
     repaired: int  # Conversations that `repair` changed.
     losses: dict[str, int]  # How often each kind of content was left out.
-    keys_left_out: dict[str, int]  # Keys beside the messages that belong to another format.
+    keys_left_out: dict[str, int]  # Top-level keys that belong to another format.
     shards_reused: int  # Shards that an earlier run had finished.
 
 

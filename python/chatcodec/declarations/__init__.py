@@ -14,7 +14,7 @@ from chatcodec.declarations.conditions import Condition, Parser
 from chatcodec.declarations.fields import Declaration, Server
 from chatcodec.vocabulary import STORED
 
-# The class of each table in a declaration, by its key.
+# The class for each table of a `format.toml`, by the table's key.
 _TABLES: dict[str, Any] = {
     **dict.fromkeys(("limits", "names", "speaker_names"), fields.Names),
     "items": fields.Items,
@@ -80,7 +80,10 @@ CONVERSATION_SHARES = frozenset(
 
 
 def named_condition(format: str, name: str) -> tuple[str, str]:
-    """The owner and the text of `@name`: the format's own, the table's, or `@other-format/name`."""
+    """Look up `@name`: in the format, else in `table.toml`. Returns its owner and its text.
+
+    `@other-format/name` looks in that other format.
+    """
     if "/" in name:
         format, name = name.split("/")
     own = DECLARATIONS[format].conditions if format in DECLARATIONS else {}

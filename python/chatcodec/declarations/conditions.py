@@ -32,7 +32,7 @@ _TYPES: dict[str, Test] = {
 
 
 class Condition(NamedTuple):
-    """A test of one value, and what lets a caller rule out many objects at once."""
+    """A compiled condition: its test, and facts that let a caller skip it for many objects."""
 
     holds: Test
     # An object that passes has one of these keys. Empty if that is not known.
@@ -59,7 +59,7 @@ class Parser:
         return condition
 
     def outer_term(self) -> Condition:
-        """A term outside all braces. Detection overrides this, to give its first word a meaning."""
+        """Parse a term outside all braces. Detection overrides this to read a scope first."""
         return self._member()
 
     def word(self) -> str:
@@ -68,7 +68,7 @@ class Parser:
         return str(self._tokens.pop().strip("'"))
 
     def test(self) -> Condition:
-        """What follows a key."""
+        """Parse the test that follows a key, such as `=x`, `:string` or `.b`."""
         if self.take("."):
             return self._member()
         if self.take("[]"):

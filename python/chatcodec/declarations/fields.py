@@ -14,11 +14,11 @@ class Items(NamedTuple):
     """The list that holds a conversation: the items of an array, or the lines of a file."""
 
     key: str = "messages"
-    # Whether the reader itself finds the list under any key, so as to write the object back whole.
+    # Whether the reader finds the list under any key itself, to write the whole object back.
     under_any_key: bool = False
     # A condition on an item. Neighbours that both meet it may be parts of one message.
     joins: str = ""
-    # A detection condition that the format's own lines meet, though they may pass for another's.
+    # A detection condition that this format's plain lines meet, even if they look like another's.
     plain_lines: str = ""
 
 
@@ -29,11 +29,11 @@ class Rows(NamedTuple):
     key_sets: Sequence[Keys] = ()
     # So is an object that has an object under one of these keys.
     object_keys: Keys = ()
-    # Keys that each hold a share of one conversation, so that all their columns must be read.
+    # Keys that each hold a part of one conversation, so that all their columns must be read.
     conversation_keys: Keys = ()
     # An object that opens with one of these keys holds many rows, which `Format.split_rows` gives.
     bundle_keys: Keys = ()
-    # Whether data sets keep other formats' messages under its list's key too.
+    # Whether data sets also use this format's list key for other formats' messages.
     shares_list_key: bool = False
     # Whether the reader needs the columns next to the messages, as for images.
     reads_other_columns: bool = False
@@ -94,17 +94,17 @@ class Request(NamedTuple):
     model: Keys = ("model",)
     max_tokens: Keys = ()
     tools: Keys = ("tools",)
-    # Other names that the provider takes for a key, but not next to it.
+    # Other names that the provider accepts for a key. A request may use only one of them.
     aliases: Mapping[str, str] = {}
 
 
 class Tools(NamedTuple):
     """How a provider defines tools."""
 
-    # A condition that one of its definitions meets. The first such provider in the table has it.
+    # A condition that this provider's tool definitions meet. The first match in the table wins.
     definition: str = ""
-    # If all functions must be in one definition: the key of their list, and a condition that
-    # tells one of them from any other provider's bare function.
+    # For a provider that wants all functions in one definition: the key of their list, and a
+    # condition that a single function in this provider's form meets.
     group_key: str = ""
     bare_function: str = ""
     names: Names = Names()
@@ -129,7 +129,7 @@ class Server(NamedTuple):
 
     # "nine": exactly nine letters or digits. "none": calls and results pair by position.
     call_ids: Literal["any", "nine", "none"] = "any"
-    # Where thinking goes: "as_given", "own_parts" for the server's own parts, "none", or a field.
+    # Where thinking goes: "as_given", "own_parts" (the server's own part type), "none", or a field.
     thinking: str = "as_given"
     # What goes in that field of a turn that makes calls and has no thinking.
     thinking_placeholder: str | None = None
@@ -164,10 +164,10 @@ class BuiltIn(NamedTuple):
 
     is_call: bool
     id_key: str
-    # It is told by a condition, or else by being an object under one of these keys of the block.
+    # The block is recognised by this condition, or by an object under one of the `within` keys.
     when: str = ""
     within: Keys = ()
-    # What pairs the two where they have no id. By default the `type`, less `_call` and `_output`.
+    # A name that pairs calls and results with no id. Default: `type` without `_call` or `_output`.
     family: str = ""
     is_run_by_server: bool = False
 
@@ -184,12 +184,12 @@ class Extension(NamedTuple):
     context: Keys = ()
     # The key of a raw block that wraps a search result.
     search_result_key: str = ""
-    # Whether an array in a result is read as parts, though it may be what the tool listed.
+    # Whether a result's array is read as parts, though it may be a list that the tool returned.
     reads_listings_as_parts: bool = False
 
 
 class StopReasons(NamedTuple):
-    """The words for a reply that did not finish. They count in any format, since gateways mix."""
+    """The stop reasons of a reply that did not finish. Gateways mix them, so all apply anywhere."""
 
     cut_off: Keys = ()
     refused: Keys = ()

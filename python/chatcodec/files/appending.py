@@ -140,7 +140,7 @@ def _continuation_lines(
     if chosen == STORED:
         data = dump_lines(history, on_loss=losses.append)
     else:
-        # The list's metadata is a loss of its own.
+        # Writing no messages reports the loss of the list's metadata, and nothing else.
         dump_lines(MessageList((), history.metadata), chosen, on_loss=losses.append)
         continuation = Continuation(contents.backward, chosen, file_root)
         try:
@@ -172,10 +172,10 @@ def _may_follow(
     if format == STORED:
         return _format_of(decisive()) == STORED
     if contents.is_ours:
-        # A format can spell some messages just as ours does.
+        # Some formats write plain messages exactly as the stored format does.
         return all(could_have_written(format, batch) for batch, _ in batched(contents.forward()))
     if could_have_written(format, contents.sample):
-        # Lines that show no more than the ends do cannot change how the rest is read.
+        # New lines that leave the detected format unchanged cannot change how the old ones read.
         with suppress(DecodeError):
             if _format_of([*contents.sample, *new]) == _format_of(contents.sample):
                 return True
@@ -190,7 +190,7 @@ def _fits(old: Sequence[Piece], new: list[Piece], format: str) -> bool:
         meant = read_pieces(LINES, [*old, *new], format).messages
     except DecodeError:
         return False
-    # The last message may rightly go on in the new lines.
+    # The new lines may rightly continue the last old message.
     return after == meant and after[: len(before) - 1] == before[:-1]
 
 
@@ -229,7 +229,7 @@ def _extend(file: IO[bytes], size: int, data: bytes, sync: bool) -> None:
 
 
 def _set_aside(torn: Piece, path: str, like: os.stat_result) -> None:
-    """Add the line to its own file, as private as the history, before it leaves the history."""
+    """Copy a torn line to `path`, with the history's permissions, before it is truncated away."""
     flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | BINARY | getattr(os, "O_NOFOLLOW", 0)
     with open(os.open(path, flags, like.st_mode & 0o666), "a+b", buffering=0) as file:
         size = file.seek(0, os.SEEK_END)

@@ -1,4 +1,4 @@
-"""ChatGPT's export as it is downloaded: a zip, whose conversations are read in place."""
+"""Reads the conversations in a ChatGPT export's zip file, without unpacking it."""
 
 import re
 import zipfile
@@ -15,7 +15,7 @@ _SPACE = b" \t\r\n"
 
 
 def exported_conversations(stream: IO[bytes]) -> Iterator[bytes]:
-    """The conversations of all the archive's files of them, as one JSON array."""
+    """The conversations of all the archive's `conversations*.json` files, as one JSON array."""
     try:
         with zipfile.ZipFile(stream) as archive:
             first, *others = _members(archive)

@@ -1,6 +1,6 @@
-"""Arrow's values as JSON, by their type. A struct's nulls are absent keys.
+"""Converts Arrow values to JSON, by their type.
 
-One struct type serves all rows, so it has every key that any row has, and null for the others.
+A struct's nulls become absent keys, since one struct type has every key that any row has.
 """
 
 import math
@@ -13,7 +13,7 @@ from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
 from chatcodec.files.tables import pyarrow
 
-# Takes what `to_pylist` gave, if that is not `None`. `None` stands for one that changes nothing.
+# Converts a value from `to_pylist` that is not null. `None` means that no conversion is needed.
 Converter = Callable[[Any], Any] | None
 
 _EPOCH = datetime(1970, 1, 1)
@@ -102,7 +102,7 @@ def _json(text: str) -> Any:
 
 
 def _number(number: float) -> float | None:
-    """NaN is how pandas spells a missing value."""
+    """pandas stores a missing value as NaN."""
     return None if math.isnan(number) else number
 
 

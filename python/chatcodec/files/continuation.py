@@ -1,8 +1,9 @@
-"""The lines that go on with a file in another format.
+"""Writes the lines that `append` adds to a JSON Lines file in a format other than the stored one.
 
-What a writer makes of a message can depend on those before it: a result takes its call's id and
-name, and a call gets an id that is not taken. So the new messages are written behind the file's
-last ones, and the lines of those are then left off.
+A writer's output for a message can depend on earlier messages: a result takes its call's id and
+name, and a call needs an id that is not taken. So the file's last messages are read back as
+context. The context is written once alone and once followed by the new messages, and the difference
+is what gets appended.
 """
 
 import re
@@ -28,11 +29,12 @@ from chatcodec.message import (
 from chatcodec.message.media_files import StrPath
 
 _FIRST_LINES = 16
-# Some servers number each reply's calls afresh, which the last turn with calls gives away.
+# How far back to look for calls. Some servers reuse ids in every reply, and any earlier turn with
+# calls reveals that.
 _LINES_SEARCHED = 256
-# An id that was taken or illegal is written as its beginning and a digest.
+# A writer renames a taken or illegal id to its start, `_` and a digest: `a.b` to `a_b_1f0c9e2d4`.
 _RENAMED_ID = re.compile(r"(.+)_[0-9a-f]{9}", re.DOTALL)
-# What providers' and frameworks' writers give a call that has no id.
+# The ids that writers generate for a call without one: a digest, or `call_<message>_<part>`.
 _DIGEST = re.compile("[0-9a-f]{9}")
 _GENERATED_ID = re.compile(rf"{_DIGEST.pattern}|call_\d+_\d+")
 _SHORTEST_CUT_ID = 30
@@ -40,7 +42,10 @@ _INDEX = re.compile(r"\$\[(\d+)\]")
 
 
 class Continuation:
-    """`backward()` gives the file's lines, last first. The writer's losses gather in `losses`."""
+    """The lines for one append. `backward()` gives the file's lines, last first.
+
+    After `lines_for`, `losses` has what the format could not hold.
+    """
 
     def __init__(
         self, backward: Callable[[], Iterator[Piece]], format: str, file_root: StrPath | None
@@ -53,7 +58,8 @@ class Continuation:
 
     def lines_for(self, messages: Sequence[Message]) -> bytes:
         if not self._add(messages, all_at_once=True):
-            # The writer would merge or move some, into lines that are written already.
+            # The writer merged or moved something into existing lines. Add one role's run at a
+            # time.
             for _, run in groupby(messages, lambda message: message.role):
                 self._add(list(run), all_at_once=False)
         return b"".join(line.data + b"\n" for line in self._added)
@@ -77,7 +83,7 @@ class Continuation:
         return False
 
     def _context_of(self, messages: Sequence[Message]) -> MessageList:
-        """As few of the earlier messages as will do."""
+        """Read back as few earlier messages as the new ones need. Each try doubles the lines."""
         if not any(m.is_tool_call or m.is_tool_return or m.is_instructions for m in messages):
             return MessageList()
         calls = [call for message in messages for call in message.tool_calls]
@@ -104,14 +110,14 @@ class Continuation:
                 return earlier
 
     def _needs_new_ids(self, calls: Sequence[ToolCall]) -> bool:
-        """An id that the writer makes up must differ from every other in the file."""
+        """Whether the writer must generate an id, which must differ from all in the file."""
         given = [call.id for call in calls if call.id]
         is_one_missing = self._ids.is_required and len(given) < len(calls)
         legal = {id for id in given if legal_id(id, self._ids.limits) == id}
         return self._ids.is_written and (is_one_missing or len(legal) < len(given))
 
     def _is_an_id_taken(self, calls: Sequence[ToolCall], earlier: MessageList) -> bool:
-        """Then its replacement must differ from every other in the file."""
+        """Whether a new call must be renamed because an earlier one has, or had, its id."""
         ids = {call.id for call in calls if call.id}
         seen = (call.id for message in earlier for call in message.tool_calls if call.id)
         for written in seen:
@@ -120,7 +126,11 @@ class Continuation:
         return False
 
     def _id_counter_padding(self, earlier: MessageList) -> list[Message]:
-        """A turn that takes the writer's count of calls without ids to where the file has it."""
+        """Dummy messages with as many id-less calls as `earlier` has generated ids.
+
+        A generated id depends on how many came before it, and the ids that were read back no longer
+        count as generated. Without this, the writer would start again at the first.
+        """
         count = sum(bool(_DIGEST.fullmatch(c.id or "")) for m in earlier for c in m.tool_calls)
         if not count or not self._ids.may_recur:
             return []
@@ -128,7 +138,7 @@ class Continuation:
         return [AssistantMessage([ToolCall(None, "f")] * count), results, UserMessage("-")]
 
     def _check_order(self, messages: Sequence[Message], earlier: MessageList) -> None:
-        """Where ids are not written, a result answers the first call that waits."""
+        """Report results that are out of order, in a format that pairs them by position."""
         answers = takewhile(lambda message: message.is_tool, messages)
         results = [result for message in answers for result in message.tool_results]
         turn = list(takewhile(lambda message: not message.is_user, reversed(earlier)))[::-1]
@@ -139,7 +149,7 @@ class Continuation:
             self.losses.append(LossError(reason, f"$[{self._count}]"))
 
     def _is_enough(self, earlier: MessageList, messages: Sequence[Message]) -> bool:
-        """Whether they hold the whole of the last turn with calls, and each call now answered."""
+        """Whether `earlier` has its last turn with calls whole, and every new result's call."""
         roles = [role for role, _ in groupby(message.is_assistant for message in earlier)]
         if len(roles) < 3 and any(message.is_tool_call for message in earlier):
             return False
@@ -150,7 +160,7 @@ class Continuation:
     def _with_written_ids(
         self, messages: Sequence[Message], earlier: MessageList
     ) -> Sequence[Message]:
-        """The messages, with each result naming its call by the id that the file has for it."""
+        """The messages, with each result's id changed to the one that the file has for its call."""
         waiting = [call.id for call in _unanswered(earlier) if call.id]
         if not any(_stem(written) or _GENERATED_ID.fullmatch(written) for written in waiting):
             return messages
@@ -192,7 +202,7 @@ class Continuation:
         )
 
     def _add_losses(self, losses: list[LossError], context_size: int) -> None:
-        """The new messages' losses, at their places in the caller's list."""
+        """Keep the losses of the new messages, with indexes in the caller's list."""
         for loss in losses:
             if match := _INDEX.match(loss.path or ""):
                 if (index := int(match[1]) - context_size) < 0:
@@ -204,14 +214,14 @@ class Continuation:
 def _separating_contexts(
     earlier: MessageList, messages: Sequence[Message]
 ) -> Iterator[list[Message]]:
-    """Contexts whose last line the messages cannot join."""
+    """Other contexts to try, whose last line the writer will not merge with the messages."""
     if messages[0].is_tool:
         yield [AssistantMessage(_unanswered(earlier))]
     yield [*earlier, Message("user" if messages[0].is_assistant else "assistant", "-")]
 
 
 def _unanswered(messages: MessageList) -> list[ToolCall]:
-    """The calls that wait for a result. Of those with one id or none, the last do."""
+    """The calls that have no result yet. Among calls with one id, or none, those are the last."""
     waiting: list[ToolCall] = []
     problems = (problem for problem in messages.check() if problem.kind == "unanswered_call")
     for index, of_message in groupby(problems, lambda problem: problem.index):
@@ -230,7 +240,7 @@ def _stem(written: str) -> str | None:
 
 
 def _is_renaming_of(written: str, given: str) -> bool:
-    """An illegal character is written as `_`, and a long id is cut."""
+    """Whether `written` is `given` renamed: `_` for illegal characters, maybe cut, and a digest."""
     stem = _stem(written) or ""
     is_as_long = len(stem) == len(given) or _SHORTEST_CUT_ID <= len(stem) < len(given)
     return is_as_long and all(one in (other, "_") for one, other in zip(stem, given, strict=False))

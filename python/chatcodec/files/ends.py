@@ -1,4 +1,4 @@
-"""The first and last lines of a file, at a cost that does not depend on its size."""
+"""Reads the first and last lines of a file, at a cost that does not depend on its size."""
 
 from collections.abc import Iterator
 
@@ -40,7 +40,7 @@ def starts_as_lines(source: Source, size: int) -> bool:
 
 
 def lines_backward(source: Source, size: int) -> Iterator[Piece]:
-    """Each line, last first. The first given is what follows the last new line, even nothing."""
+    """Each line, last first. It starts with what follows the last new line, even if empty."""
     parts: list[bytes] = []
     end, block, held = size, _FIRST_BLOCK, 0
     while end > 0:

@@ -29,9 +29,10 @@ from chatcodec.framing.strict import StrictWalk, without_torn_end
 
 
 class Contents(NamedTuple):
-    """`sample` has lines from the ends, and `is_ours` says that chatcodec wrote the last.
+    """What `inspect` found. `forward()` and `backward()` give all the whole lines.
 
-    `forward()` and `backward()` give all the whole lines.
+    `sample` has lines from both ends. `is_ours` says that chatcodec wrote the last in its own
+    format.
     """
 
     sample: Sequence[Piece] = ()
@@ -43,7 +44,7 @@ class Contents(NamedTuple):
     backward: Callable[[], Iterator[Piece]] = ().__iter__
 
     def decisive_lines(self) -> Sequence[Piece]:
-        """Lines that show the format. Where the ends prove nothing, that takes a search."""
+        """Lines that decide the format: the sample, or a batch found by reading from the start."""
         if self.is_ours or self.compression:
             return self.sample
         if not reads_as_stored(self.sample):
@@ -144,7 +145,7 @@ def _refuse_other_layouts(head: bytes) -> None:
 
 
 def _sample(last: Piece, backward: Iterator[Piece]) -> list[Piece]:
-    """The last whole line, and those before it that are near."""
+    """The last whole line, and the lines within `SAMPLE_BYTES` before it."""
     lines = [last] if last.data.strip() else []
     for line in backward:
         if lines and lines[0].offset - line.offset > SAMPLE_BYTES:

@@ -1,4 +1,4 @@
-"""What some of a file's lines say of its format.
+"""Works out the format of a JSON Lines file from some of its lines.
 
 Plain messages look the same in many formats, and detection then names a default. The `plain_lines`
 of each declaration tell which other formats such lines might be in.
@@ -30,13 +30,13 @@ def reads_as_stored(lines: Sequence[Piece]) -> bool:
 
 
 def are_ours(lines: Sequence[Piece]) -> bool:
-    """Whether they are in the stored format, and the last is spelled as only chatcodec does."""
+    """Whether the lines are in the stored format, and the last is in canonical form."""
     messages = _stored_messages(lines)
     return bool(messages and messages[-1].to_json() == lines[-1].data.strip())
 
 
 def is_ambiguous(reading: Reading, lines: Sequence[Piece]) -> bool:
-    """Whether detection named a default, though only another format writes such lines."""
+    """Whether detection fell back to a default, though only another format writes such lines."""
     if reading.format not in DEFAULTS:
         return False
     signature = Signature(LINES.value(lines))
@@ -58,7 +58,7 @@ def decisive_batch(lines: Iterable[Piece]) -> Sequence[Piece]:
 
 
 def could_have_written(format: str, lines: Sequence[Piece]) -> bool:
-    """Whether the lines show this format, or show none and are such as it writes."""
+    """Whether the lines are detected as this format, or are plain lines that it could write."""
     try:
         detected = read_pieces(LINES, lines, "auto").format
     except DecodeError:

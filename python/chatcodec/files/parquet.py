@@ -1,4 +1,4 @@
-"""Parquet files, read in batches: ours, with a row for each message, and anyone's data set."""
+"""Reads Parquet in batches: chatcodec's own tables (a row per message), and other data sets."""
 
 import math
 import tempfile
@@ -27,7 +27,7 @@ from chatcodec.files.tables import (
 from chatcodec.framing.damage import warn, with_advice
 from chatcodec.history import MessageList
 
-# One history and a data set of one have the same rows, but do not convert back alike.
+# Schema metadata that tells one history from a data set of one, since their rows are the same.
 ONE_HISTORY = {b"chatcodec.holds": b"history"}
 
 _READ_ROWS = 256
@@ -40,7 +40,7 @@ _READ_TOGETHER = CONVERSATION_SHARES | {"prompt", "chosen", "completion", "instr
 def open_parquet(
     stream: IO[bytes] | None, chunks: Iterable[bytes], cleanup: ExitStack
 ) -> "StoredTable | DataSetTable":
-    """`stream` if the file can be read in place, from its end. Else `chunks` are copied first."""
+    """Open a table from `stream`, which must be seekable, or else from a copy of `chunks`."""
     if stream is None:
         stream = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         stream.writelines(chunks)
@@ -50,7 +50,7 @@ def open_parquet(
             stream, buffer_size=1024**2, pre_buffer=False, page_checksum_verification=True
         )
         names = file.schema_arrow.names
-    # Also with a column dropped, so that the error names that.
+    # Three of the four are enough, so that a dropped column gets an error that names it.
     is_ours = len({"conversation", "position", "stored", METADATA}.intersection(names)) >= 3
     return StoredTable(file) if is_ours else DataSetTable(file)
 
@@ -103,7 +103,7 @@ class StoredTable:
     def holds_one_history(self) -> bool:
         if not ONE_HISTORY.items() <= (self._schema.metadata or {}).items():
             return False
-        # The mark outlives a sort, or a join with other tables.
+        # The mark survives a sort or a join with other tables, so the rows are checked too.
         count = 0
         for batch in self._batches(["conversation", "position"], 64 * 1024):
             keys, positions = (values_of(batch, name, count) for name in batch.schema.names)
@@ -143,7 +143,7 @@ class StoredTable:
 
 
 class DataSetTable:
-    """Anyone's, with a conversation in each row. A row is read as that line of JSON would be."""
+    """Any other table, with a conversation in each row. A row is read like a line of JSON."""
 
     def __init__(self, file: Any) -> None:
         self._file, self._schema = file, file.schema_arrow
@@ -170,7 +170,7 @@ class DataSetTable:
             start = end
 
     def _column_of_messages(self, key: str | None) -> str | None:
-        """The one that the types point to. Otherwise each row's values are left to tell."""
+        """The column whose type is a list of messages. With `None`, each row is searched."""
         names = self._schema.names
         shown = [format_path((name,)) for name in names[:_MOST_COLUMNS_NAMED]]
         columns = ", ".join(shown + ["more"] * (len(names) > len(shown)))
@@ -242,7 +242,7 @@ def _record(
 ) -> Record:
     if isinstance(row, DecodeError):
         return Record(b"", number, fault=(row.reason, row.path))
-    # Under a format's own key, a list is found without being named, and far more quickly.
+    # Under a format's usual key, the reader finds the list itself, which is far quicker.
     key = None if column in LIST_KEYS and column in row and "role" not in row else column
     try:
         return Record(current_backend.encode_json(row), number, key)

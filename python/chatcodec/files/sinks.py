@@ -1,4 +1,4 @@
-"""Output that reaches the disk whole or not at all."""
+"""Writes files atomically: output reaches the disk whole or not at all."""
 
 import errno
 import io
@@ -84,7 +84,7 @@ def replacing(path: StrPath) -> Iterator[IO[bytes]]:
 
 
 def write_all(stream: IO[bytes], data: bytes) -> None:
-    """An unbuffered file may take only part of what it is given."""
+    """Write all of `data`, though an unbuffered file may take only a part at a time."""
     if not isinstance(stream, io.RawIOBase):
         stream.write(data)
         return
@@ -111,7 +111,7 @@ def sync_file(descriptor: int) -> None:
 
 
 def sync_folder(folder: str) -> None:
-    """Make a new name in the folder last, where the system lets us."""
+    """Sync a folder so that a new name in it survives a crash, where the system allows."""
     try:
         descriptor = os.open(folder, os.O_RDONLY)
     except PermissionError:

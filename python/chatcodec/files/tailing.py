@@ -27,7 +27,7 @@ from chatcodec.framing.strict import report_torn, without_torn_end
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import STORED
 
-# In other formats, earlier lines can show the format, name a result or start the same message.
+# Extra lines to read, since earlier ones can show the format, name a result or start a message.
 _CONTEXT_LINES = 64
 _WHOLE_TREE = "which of a transcript's lines are on its current branch depends on them all"
 
@@ -94,7 +94,7 @@ def _last_messages(
 
 
 def _format_of(source: Source, size: int, last_lines: list[Piece]) -> str:
-    """The format that the ends show, or if they leave a doubt, the first lines that do not."""
+    """The format of the file's first and last lines. If they are ambiguous, read from the start."""
     head = source.read_at(0, min(size, SAMPLE_BYTES))
     lines = [*first_lines(head, last_lines[0].offset), *last_lines]
     reading = read_pieces(LINES, lines, "auto")

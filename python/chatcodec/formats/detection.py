@@ -1,11 +1,11 @@
-"""Says which format a document is in, by the `detect` rules of the formats' declarations.
+"""Detects a document's format, by the `detect` rules in the formats' declarations.
 
-A rule is a confidence and a condition, such as `certain if part.type=tool_use`. Each format's
-first rule that holds gives its confidence, and the highest wins. The conditions are those of
-`declarations/conditions.py`, except that a term starts with one of the scopes of `Signature`,
-and holds if any value in that scope passes.
+A rule is a confidence and a condition, such as `certain if part.type=tool_use`. Each format's first
+rule that holds gives its confidence, and the highest wins. The conditions are those of
+`declarations/conditions.py`, except that a term starts with one of the scopes of `Signature`, and
+holds if any value in that scope passes.
 
-Rust counterpart: `formats/detection.rs`, which runs the same rules of all the formats.
+Rust counterpart: `formats/detection.rs`.
 """
 
 from enum import IntEnum
@@ -33,7 +33,7 @@ class Confidence(IntEnum):
 
 class Detection(NamedTuple):
     confidence: Confidence
-    # The formats with that confidence. None, unless it is at least `POSSIBLE`.
+    # The formats with that confidence. Empty unless it is at least `POSSIBLE`.
     formats: list[str]
     fallback: str | None
 
@@ -55,7 +55,7 @@ _NOTHING = Scope([])
 
 
 class Signature:
-    """What a document holds, by scope. Every message counts, since a telling key may come late."""
+    """A document's values, grouped into scopes for the rules. All its messages are included."""
 
     def __init__(self, value: Any) -> None:
         is_object = isinstance(value, dict)
@@ -66,7 +66,7 @@ class Signature:
         contents = (message.get("content") for message in messages)
         parts = [part for content in contents if type(content) is list for part in content]
 
-        # The document if it is an object, and again if it is not itself a message.
+        # The document if it is an object. `request` is the same, unless the document is a message.
         self.document = Scope([value]) if is_object else _NOTHING
         self.request = _NOTHING if "role" in self.document.keys else self.document
         # The key that holds the messages. A bare list, one message and a reply have none.
@@ -112,7 +112,7 @@ def detect(signature: Signature) -> Detection:
 
 
 def confidence_in(format: str, signature: Signature) -> Confidence | None:
-    """`None` if none of the format's rules holds, so that more of the document might still."""
+    """The confidence of the first rule that holds. `None` means that more input may decide."""
     for holds, confidence in _rules_of(format):
         if holds(signature):
             return confidence
@@ -153,7 +153,7 @@ class _RuleParser(Parser):
 
 
 def _remembered(holds: Test) -> Condition:
-    """Several formats ask for one named condition, which may take a pass over all the messages."""
+    """Cache a named condition for each document. Several formats use it, and it may be slow."""
 
     def answer(signature: Signature) -> bool:
         if (known := signature.answers.get(holds)) is None:
@@ -164,7 +164,7 @@ def _remembered(holds: Test) -> Condition:
 
 
 def _in_scope(name: str, test: Condition) -> Test:
-    """Most terms are answered by a scope's keys or types, without a look at each value."""
+    """A test of a scope. Most need only its sets of keys and types, and not each value."""
     scope_of, (holds, keys, member, _) = attrgetter(name), test
     if member is ANYTHING:
         return lambda signature: not keys.isdisjoint(scope_of(signature).keys)

@@ -1,8 +1,8 @@
 """The interface that every format implements.
 
-A format is a folder with a `format.toml`, and a `FORMAT` in its `__init__.py` that is an instance
-of a subclass of `Format`. A reader turns decoded JSON into dicts in the stored format, which the
-caller makes messages of in one go. A writer turns messages into plain data.
+A format is a folder with a `format.toml`, and an instance of a `Format` subclass named `FORMAT` in
+its `__init__.py`. A reader turns decoded JSON into dicts in the stored format ("stored dicts"), and
+the caller builds messages from them. A writer turns messages into plain data.
 """
 
 from collections.abc import Container, Iterable
@@ -21,11 +21,10 @@ Json: TypeAlias = dict[str, Any]
 class Conversation:
     """What a reader found."""
 
-    # Stored dicts. Any spelling that the loader accepts will do: None for an unset key, every
-    # part in `content`, a call's `arguments` as text. One without an id gets one.
-    # A log's reader gives a `MessageList` instead.
+    # Stored dicts, in any form that the loader accepts: None for an unset key, every part in
+    # `content`, `arguments` as text, no id. A log's reader gives a `MessageList` instead.
     messages: list[Any]
-    # The keys beside the messages, which become the list's `metadata[format]`.
+    # The top-level keys other than the messages. They become the list's `metadata[format]`.
     parameters: Json = field(default_factory=dict)
     # The rest of the list's metadata, for a format that has a place for it.
     metadata: Json = field(default_factory=dict)
@@ -34,7 +33,7 @@ class Conversation:
 
 
 class Format:
-    """One way to spell a conversation in JSON."""
+    """One JSON representation of a conversation."""
 
     name: ClassVar[str]
 
@@ -53,7 +52,7 @@ class Format:
         raise NotImplementedError
 
     def document(self, written: Any, parameters: Json, output: Output) -> Any:
-        """What `dumps` writes: the result of `write`, with the keys that stood beside it."""
+        """What `dumps` writes: the result of `write`, together with the parameters."""
         if isinstance(written, dict):
             return parameters | written
         if parameters:
@@ -69,7 +68,7 @@ class Format:
         return [*system, *written[self.declaration.items.key]]
 
     def read_tools(self, parameters: Json) -> list[Tool | None]:
-        """The tools defined beside the messages, with `None` for each that is built in."""
+        """The tools that the parameters define, with `None` for each built-in one."""
         return []
 
     def write_tools(self, tools: list[Tool]) -> Json | None:
@@ -85,7 +84,7 @@ class Format:
         raise NotImplementedError
 
     def translate_document(self, extension: Json) -> list[Json]:
-        """The stored parts in a document's extension, for other formats to send after it."""
+        """Stored parts for the content in a document's extension. Other formats send them next."""
         return []
 
     def translate_message(self, extension: Json) -> list[Json]:
@@ -93,9 +92,9 @@ class Format:
         return []
 
     def translate_raw(self, block: Json) -> list[Json]:
-        """The stored parts that one of this format's raw blocks amounts to, if any."""
+        """The stored parts with the same content as one of this format's raw blocks, if any."""
         return []
 
     def translate_signatures(self, extension: Json, parts: list[Json]) -> list[Json]:
-        """A reply's parts, with each signature where the provider that made it looks for it."""
+        """A reply's parts, with each signature moved to the extension of its provider."""
         return parts

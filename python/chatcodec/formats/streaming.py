@@ -1,4 +1,4 @@
-"""What the providers' streams have in common. Pickles name this module's public classes."""
+"""What the providers' streams have in common."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,11 +37,11 @@ class Stream:
         raise NotImplementedError
 
     def is_whole_reply(self, value: Json) -> bool:
-        """Whether the server ignored the wish for a stream, and this is no event."""
+        """Whether this is a whole reply and not an event, as from a server that cannot stream."""
         return False
 
     def feed_fast(self, value: Any) -> Delta | None:
-        """Take an event if it is of the kind that nearly all are, with less work than `feed`."""
+        """A fast path of `feed` for the commonest event. `None` leaves the event to `feed`."""
         return None
 
     def feed(self, event: Node) -> list[Delta]:
@@ -64,9 +64,10 @@ class Block:
 
 
 def assemble_blocks(blocks: Sequence[Block], is_cut: bool, has_stray_input: bool) -> list[Json]:
-    """`is_cut`: the reply stopped early, so its last block is unfinished even if it was closed.
+    """The blocks as a whole reply has them.
 
-    `has_stray_input`: some arguments belonged to no call, so one without any may lack its own.
+    `is_cut`: the reply stopped early, so its last block is unfinished even if it was closed.
+    `has_stray_input`: some arguments belonged to no call, so a call without any may have lost them.
     """
     assembled = (
         block.assemble(
@@ -97,7 +98,7 @@ def joined_arguments(pieces: list[str], is_whole: bool) -> str:
 
 
 class CustomInput:
-    """The free text of one of OpenAI's custom calls, given out as its arguments' JSON."""
+    """Streams the free text of a custom tool call as the JSON `{"input": "..."}`."""
 
     def __init__(self) -> None:
         self._pieces: list[str] = []

@@ -11,7 +11,7 @@ from chatcodec.vocabulary import STORED
 
 @cache
 def format_named(name: str) -> Format:
-    """Any format but the stored one, which the twins read and write."""
+    """The named format. The stored format has no `Format`: the backends read and write it."""
     if name not in DECLARATIONS:
         raise FormatError(f"expected one of the formats {', '.join(FORMATS)}, found {name!r}")
     module = import_module(f"chatcodec.formats.{DECLARATIONS[name].folder.replace('/', '.')}")

@@ -36,12 +36,12 @@ def translate_tool_definitions(
 
 
 def format_of_metadata(name: str) -> Format:
-    """An envelope with no mark of any format keeps its keys under the stored one's name."""
+    """The format that reads `metadata[name]`. Keys under the stored name use the default."""
     return format_named(DEFAULT_FORMAT if name == STORED else name)
 
 
 def left_out(defined: list[Tool | None], target: Format, keys: Json | None) -> Iterator[str]:
-    """What the target makes of the definitions shows what it could not hold."""
+    """What the target lost of the definitions, found by reading back what it wrote."""
     if keys is None:
         yield "the tools' definitions"
         return

@@ -138,7 +138,7 @@ def warn(cause: DecodeError, action: str) -> None:
 
 
 class DamageLog:
-    """A report that warns, and remembers that it had to."""
+    """A `Report` that warns, and counts its warnings."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -149,7 +149,7 @@ class DamageLog:
 
 
 def ignore_damage(cause: DecodeError, action: str) -> None:
-    """The report for a second pass over what was reported already."""
+    """The `Report` for a second pass, whose damage was reported already."""
 
 
 def _not_json(kind: str, advice: str) -> DecodeError:

@@ -14,7 +14,7 @@ from chatcodec.framing.scanner import Piece, Scanner, value_end, value_spans
 from chatcodec.framing.splitting import items_to_the_end, start_walk
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
-# Where the first line or item is damaged, one of the next tells.
+# How many lines or items to try, in case the first ones are damaged.
 _MOST_TRIED = 8
 _OPENS_A_LINE = re.compile(rb"^[\[{]", re.MULTILINE)
 _ROW_KEYS = (
@@ -49,7 +49,7 @@ def file_kind(head: bytes, named_lines: bool, key: str | None) -> FileKind:
     is_one_of_many = is_closed + named_lines + (len(starts) > 1) >= 2
     later = starts[1:] if is_one_of_many else []
     if later and all(_is_only_a_message(head, start, key) for start in later):
-        # Messages behind a header, or appended to a whole document: one history, if damaged.
+        # Messages follow a header or a whole document, so this is one damaged history.
         return FileKind.MESSAGES
     for start in starts:
         if head[start : start + 1] == b"[":
@@ -78,7 +78,7 @@ def split_rows(
 
 
 def _are_items_rows(head: bytes, start: int, key: str | None) -> Iterator[bool]:
-    """For each of the array's first items that is either, whether it is a row or a message."""
+    """For each of the array's first items, true for a row and false for a message. Skips others."""
     for at, _ in islice(value_spans(head, start), _MOST_TRIED):
         members = first_bytes(head, at) if head.startswith(b"{", at) else {}
         if head.startswith(b"[", at) or _is_row(head, at, members, key):

@@ -39,5 +39,5 @@ def _transcoded(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
     except UnicodeDecodeError:
         raise DecodeError(f"expected {encoding.upper()}, found other bytes") from None
     if decoder.getstate()[0]:
-        # Half a character is a cut, and a closing NUL is how the readers know one.
+        # The input ends in half a character. A final NUL tells the readers that it was cut off.
         yield b"\0"

@@ -1,4 +1,4 @@
-"""What surrounds a document's list of messages, so that any run of them can be read alone."""
+"""A frame is a document without its list of messages, so that any slice can be read alone."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ _TRIMMED_BYTES = 1024
 
 
 class Frame:
-    """For an object, `members` has its other members, and `key` names the list, if it has one."""
+    """The layout, and for an object its other `members` and the `key` of its list, if any."""
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class Frame:
         return dict(self.members) if self.key is None else {**self.members, self.key: items}
 
     def locate(self, error: DecodeError, pieces: Sequence[Piece], first_index: int) -> DecodeError:
-        """Move an error that was met in that document to its place in the whole one."""
+        """Give an error from `document(pieces)` its path and offset in the whole document."""
         match = re.match(re.escape(self.path) + r"\[(\d+)\]", error.path or "")
         if match is None or (index := int(match[1])) >= len(pieces):
             error.offset = error.line = None

@@ -7,7 +7,7 @@ from chatcodec.framing.scanner import SPACE, Ending, Scanner, end_of, value_span
 
 Layout = Literal["lines", "array", "object"]
 
-# Top-level keys that only a document has, most telling first, and keys that only a message has.
+# Top-level keys that only a document has, most decisive first, and keys that only a message has.
 CONVERSATION_KEYS = (
     *("messages", "contents", "conversations", "conversation", "history", "chat_history"),
     *("input", "output", "choices", "candidates"),
@@ -45,7 +45,7 @@ def layout_of(scanner: Scanner, named_lines: bool = False) -> Layout:
 
 
 def is_lone_array(scanner: Scanner) -> bool:
-    """Whether an array comes next that no line of another follows. Far quicker than `layout_of`."""
+    """Whether one array follows, and not lines of arrays. Far quicker than `layout_of`."""
     if scanner.peek() != b"[":
         return False
     head = scanner.look(HEAD_BYTES + 256)

@@ -159,7 +159,7 @@ class SalvageWalk:
         return self.scanner.look(1, ahead), ahead
 
     def _measure(self) -> tuple[Ending, int]:
-        """Among lines that were left open until they nested too deep, each is measured alone."""
+        """Measure the next value. Once unclosed lines have nested too deep, go line by line."""
         scanner = self.scanner
         if scanner.offset < self._too_deep_until:
             return value_end(scanner.look(scanner.line_size()), 0)
@@ -241,7 +241,7 @@ class SalvageWalk:
             if swallowed or is_cut_off(data):
                 self._skip(swallowed or size, cause)
                 return
-        # All up to the error is inside the item, but for a `{"` that ended its open string.
+        # Skip up to the error, less two bytes: a `{"` there may start the next message.
         inside = min((cause.offset or 0) - start, size) - 2
         is_stray_bracket = ending is Ending.WHOLE and scanner.look(1) == b"["
         scanner.skip(1 if is_stray_bracket else max(inside, 1))
@@ -328,7 +328,7 @@ class SalvageWalk:
 
 
 def _start_of_swallowed_messages(item: bytes) -> int:
-    """Where messages follow parts in one list: a lost stretch has joined the outer list to it."""
+    """Where a message follows parts in one array, since lost bytes joined the two lists. Or 0."""
     at, after_part = 1, False
     for _ in range(_MOST_TRIES):
         while match := _OBJECT.search(item, at):

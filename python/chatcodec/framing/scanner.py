@@ -1,4 +1,4 @@
-"""A window on a stream of JSON that finds where values end, without checking them."""
+"""Finds where values end in a stream of JSON, through a sliding buffer and without validating."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -11,12 +11,12 @@ from chatcodec.framing.damage import explained
 from chatcodec.framing.encodings import BOM
 from chatcodec.vocabulary import MAX_DEPTH, MAX_MESSAGE_BYTES
 
-# The slack is for a line's ending, and for spaces that the stored spelling leaves out.
+# The slack is for a line's ending, and for spaces that the canonical form leaves out.
 MAX_PIECE_BYTES = MAX_MESSAGE_BYTES + 1024 * 1024
 
 _BODY = rb'[^"\\\n]*+(?:\\.[^"\\\n]*+)*+'
 STRING = rb'"%b"' % _BODY
-# A comment may hold only a few openings, or each unclosed one would be followed to the input's end.
+# A comment may hold only a few `/*`, or each unclosed one would be scanned to the input's end.
 _UP_TO_A_MARK = rb"(?:[^*/]++|\*(?!/)|/(?!\*))*+"
 _OPEN_COMMENT = rb"/\*%b(?:/%b){0,8}+" % (_UP_TO_A_MARK, _UP_TO_A_MARK)
 COMMENT = rb"//[^\n]*+|%b\*/" % _OPEN_COMMENT
@@ -56,7 +56,7 @@ class Piece(NamedTuple):
     offset: int
 
     def locate(self, error: DecodeError, path: str | None = None) -> DecodeError:
-        """Move an error that was met in these bytes alone to its place in the document."""
+        """Give an error from these bytes alone its offset and line in the whole document."""
         inside = error.offset or 0
         error.offset = self.offset + inside
         error.line = self.line and self.line + self.data.count(b"\n", 0, inside)
@@ -80,7 +80,7 @@ class Ending(Enum):
 
 
 class _Bookmark:
-    """Where in a string, and inside which brackets, the scan of a cut value can go on."""
+    """Where to resume scanning a value that was cut inside a string, and its open brackets."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -158,17 +158,17 @@ def _misplaced(data: bytes, at: int, closer: int) -> bool:
 
 
 class Run(Piece):
-    """Several lines or items, and the `values` that they were read as while they were found."""
+    """Consecutive lines or items that were decoded in bulk while scanning, and their `values`."""
 
     values: list[Any]
 
 
-# Reads some of the lines, or else items, from an offset on. Gives their values and their end.
+# Decodes lines (if the flag is set) or items from an offset on. Returns the values and their end.
 ReadRun = Callable[[bytes, int, bool], tuple[list[Any], int]]
 
 
 class Scanner:
-    """Holds the bytes from the cursor on. Positions that callers see count from the cursor."""
+    """A buffered cursor over chunks of bytes. Sizes and `ahead` count from the cursor."""
 
     def __init__(self, chunks: Iterable[bytes], limit: int = MAX_PIECE_BYTES) -> None:
         self._chunks = iter(chunks)
@@ -217,7 +217,7 @@ class Scanner:
         return piece
 
     def take_run(self, read: ReadRun, lines: bool) -> Run | None:
-        """As many values as `read` makes of what is held, once that has the first one whole."""
+        """Decode as many buffered values as `read` takes, after buffering at least the first."""
         values, end = read(self._data, self._at, lines)
         if not values:
             self.look(2, self.line_size() if lines else self.measure()[1])
@@ -229,7 +229,7 @@ class Scanner:
         return run
 
     def take_plain_lines(self) -> list[Piece]:
-        """Some of the lines that are held already, while each ends in `}` and a new line."""
+        """Take buffered lines for as long as each ends in `}` and a new line."""
         data, at, line, dropped = self._data, self._at, self.line, self._dropped
         pieces = []
         stop = at + _SHORT

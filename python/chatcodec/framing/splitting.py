@@ -151,7 +151,7 @@ def _conversation_key(
 def _defer(
     items: Iterator[Piece], walk_class: type[Walk], start: int, path: str, reopen: Reopen | None
 ) -> Iterator[Piece]:
-    """Pass over the items now, and give them later."""
+    """Skip the items now, and return an iterator that reads them again later."""
     if reopen is None:
         spooled = _spooled(items)
         next(spooled)
@@ -167,7 +167,7 @@ def _defer(
 
 
 def _spooled(items: Iterator[Piece]) -> Iterator[Piece]:
-    """Gives one empty piece once all are on disk, so that the generator owns the file."""
+    """Write the items to a temporary file, yield one dummy piece, and then yield them all."""
     with tempfile.TemporaryFile() as file:
         count = 0
         for piece in items:

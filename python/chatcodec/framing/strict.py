@@ -11,7 +11,7 @@ from chatcodec.framing.scanner import Ending, Piece, ReadRun, Run, Scanner
 
 
 def without_torn_end(last_line: Piece) -> tuple[Piece, Piece | None]:
-    """Part an unterminated last line into what is whole, and what an interrupted write left."""
+    """Split an unterminated last line into what is whole, and what an interrupted write left."""
     data = last_line.data
     text = data.rstrip(b"\0")
     if data.lstrip()[:1] in (b"{", b"[", b"\0") and is_cut_off(data):
@@ -28,12 +28,12 @@ def report_torn(piece: Piece, report: Report) -> None:
 
 
 class StrictWalk:
-    """The pieces are not checked here: whoever reads one finds the damage inside it."""
+    """Yields pieces without validating them: whoever decodes one finds the damage inside it."""
 
     def __init__(self, scanner: Scanner, report: Report) -> None:
         self.scanner = scanner
         self.report = report
-        # With this, the first pieces are runs, for as long as it reads any.
+        # If set, pieces are decoded in bulk as `Run`s, until it first declines.
         self.read_run: ReadRun | None = None
 
     def lines(self, named_lines: bool) -> Iterator[Piece]:

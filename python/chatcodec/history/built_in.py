@@ -1,4 +1,4 @@
-"""Tells the calls and results of providers' built-in tools, which stay `Raw` parts.
+"""Recognises the calls and results of providers' built-in tools, which stay `Raw` parts.
 
 Their shapes are the `built_ins` of each declaration. Rust counterpart: `history/built_in.rs`.
 """

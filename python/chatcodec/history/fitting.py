@@ -1,4 +1,7 @@
-"""Chooses what to send, so that a growing history keeps its prefix. Twin: `history/fitting.rs`."""
+"""Chooses the messages that fit a token limit, keeping a stable prefix for the prompt cache.
+
+Rust counterpart: `history/fitting.rs`.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -11,9 +14,9 @@ from chatcodec.history.trimming import checked_limit, earliest_needed, estimate_
 from chatcodec.message import Message, ToolResult
 from chatcodec.message.values import checked_text, wrong_type
 
-# What a message is: a system message or instructions; a summary; the user's; the start of a reply.
+# Flags of a message: a system message or instructions; a summary; the user's; the start of a reply.
 _INSTRUCTIONS, _SUMMARY, _QUESTION, _STEP = 1, 2, 4, 8
-# Leaving out all that precedes it parts no call from its result.
+# The history may be cut before this message without separating a call from its result.
 _CUT = 16
 _PINNED = _INSTRUCTIONS | _SUMMARY
 
@@ -73,14 +76,14 @@ def _pin_the_summarys_pairs(flags: list[int]) -> None:
 
 
 def _from_the_opening(flags: Sequence[int]) -> list[int] | None:
-    """The indexes that are left by starting at the last summary, else at the first question."""
+    """The indexes to keep when starting at the last summary or first question. `None` for all."""
     questions = [index for index, flag in enumerate(flags) if flag & _QUESTION]
     summaries = [index for index, flag in enumerate(flags) if flag & _SUMMARY]
     open_question = None
     if summaries:
         start = summary = summaries[-1]
         if questions and questions[-1] < summary:
-            # Unless a reply closed it, the summary was made on the way to its answer.
+            # A question before the summary stays, unless a reply had answered it by then.
             last = next((i for i in reversed(range(summary)) if not flags[i] & _PINNED), summary)
             is_open = flags[last] & _QUESTION or not flags[last] & _CUT
             open_question = questions[-1] if is_open else None

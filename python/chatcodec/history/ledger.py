@@ -1,4 +1,4 @@
-"""List prices for very many replies, at the cost of a few calls of `genai-prices`.
+"""Computes list prices for very many replies with only a few calls of `genai-prices`.
 
 Within one tier a price is linear in the counts, so replies that are priced alike are added first.
 """
@@ -67,7 +67,7 @@ class Ledger:
         self._one_by_one: dict[Hashable, Decimal] = {}
 
     def add(self, account: Hashable, model: str | None, replies: list[Message]) -> int:
-        """Each must have usage. Returns how many have no price."""
+        """Add replies, each of which must have usage. Returns how many have no price."""
         alike: dict[tuple[Any, ...], list[tuple[int, ...]]] = {}
         alone, rates, last_context = [], None, None
         for reply, (counts, context, has_more) in zip(replies, _rows_of(replies), strict=True):
@@ -78,7 +78,7 @@ class Ledger:
             if has_more or rates is None or not (agrees and given):
                 alone.append(reply)
             else:
-                # A count that is absent may be taken otherwise than one that is given.
+                # An absent count may be priced differently from a given one, so they stay apart.
                 kind = context, bisect_left(rates.tier_starts, given), not brief, not long
                 alike.setdefault(kind, []).append(counts)
         for (context, *tier), rows in alike.items():
@@ -136,7 +136,7 @@ def _as_counts(column: list[Any]) -> list[int]:
 
 
 def _rates_of(found: Any) -> _Rates | None:
-    """Nothing if the price changes within a day."""
+    """The rates in a price calculation, or `None` if they change within a day."""
     conditions = [*(found.model.price_variants or ())]
     conditions += found.model.prices if isinstance(found.model.prices, list) else ()
     if any(hasattr(condition.constraint, "start_time") for condition in conditions):

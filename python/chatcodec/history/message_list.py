@@ -20,7 +20,7 @@ _replacing = RLock()
 
 
 def _renew_lock() -> None:
-    """The thread that held it may not have come along into a fork."""
+    """Replace the lock after a fork, since the thread that held it does not exist in the child."""
     global _replacing
     _replacing = RLock()
 
@@ -32,7 +32,7 @@ if hasattr(os, "register_at_fork"):
 class MessageList(list[Message]):
     """A `list` of messages. Slices, copies and sums keep its `metadata`."""
 
-    # A twin makes instances without `__init__`, so `_metadata` may be unset.
+    # A backend makes instances without `__init__`, so `_metadata` may be unset.
     __slots__ = ("_metadata",)
     __module__ = "chatcodec"
     # What was loaded stays JSON until it is asked for. That is never an empty object.

@@ -1,9 +1,9 @@
-"""Which result answers which call. Twin: `history/pairing.rs`.
+"""Works out which result answers which call. Rust counterpart: `history/pairing.rs`.
 
-A result with an id answers the nearest earlier call with that id, since some servers number
-calls afresh in every reply. Where either has no id (or an empty one), the result answers the
-first open call of the latest turn, by preference one of its name. Adjacent assistant messages are
-one turn, and messages that are not sent to a model are passed over. Linear time.
+A result with an id answers the nearest earlier call with that id, since some servers number calls
+afresh in every reply. Where either has no id (or an empty one), the result answers the first open
+call of the latest turn, by preference one of its name. Adjacent assistant messages are one turn,
+and messages that are not sent to a model are passed over. Linear time.
 """
 
 from collections import defaultdict, deque
@@ -105,7 +105,7 @@ def pair_up(messages: Sequence[Message]) -> Pairing:
     last_spoken = -1
     for index, message in enumerate(as_sent(messages)):
         if message is None:
-            # What only displays a reply stays with it, until the user speaks.
+            # Display-only messages after a reply belong to its turn, until the user speaks.
             trails_reply = previous_role == "assistant" and not messages[index].is_user
             if turn is not None and turn.end == index and trails_reply:
                 turn.end += 1
@@ -121,7 +121,7 @@ def pair_up(messages: Sequence[Message]) -> Pairing:
         elif role == "tool" and results:
             matcher.read_results(results, turn, is_server_side=False)
         else:
-            # A user who shows both code and its output only quotes them.
+            # A user's message with both a built-in call and its result only quotes them.
             if not any(link.is_call and link.built_in for link in links):
                 matcher.read_results(results, None, is_server_side=True)
             turn = None

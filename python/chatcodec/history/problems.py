@@ -1,4 +1,4 @@
-"""What in a history would get a request refused. Twin: `history/problems.rs`."""
+"""Finds what would make a provider refuse a history. Rust counterpart: `history/problems.rs`."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias

@@ -1,6 +1,6 @@
 """Makes the calls and results of a history pair up. Messages that are fine stay as they are.
 
-Twin: `history/repairing.rs`.
+Rust counterpart: `history/repairing.rs`.
 """
 
 from collections import defaultdict
@@ -95,7 +95,7 @@ def _mend(
 
     stays = None
     if kept or message.usage is not None:
-        # What stood beside the results of a tool message was the user's.
+        # A tool message that loses all its results keeps its other parts as the user's.
         is_users = message.is_tool and all(link.pair is None or link.is_misplaced for link in links)
         stays = message.replace(parts=kept, role="user" if is_users else message.role)
     moved: dict[Turn, Message] = {}

@@ -1,4 +1,4 @@
-"""Which messages of a history go to a model. Twin: `history/sending.rs`."""
+"""Decides which messages of a history go to a model. Rust counterpart: `history/sending.rs`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -6,7 +6,7 @@ from chatcodec.message import Message, Text
 from chatcodec.message.roles import CONTENT_ROLES, HIDDEN_ROLES
 from chatcodec.message.values import wrong_type
 
-# `developer` is OpenAI's newer name for the system role.
+# `developer` is a newer name for the system role.
 SYSTEM_ROLES = ("system", "developer")
 
 

@@ -1,4 +1,4 @@
-"""Cuts a history down to its newest messages. Twin: `history/trimming.rs`."""
+"""Cuts a history down to its newest messages. Rust counterpart: `history/trimming.rs`."""
 
 from collections.abc import Callable, Sequence, Sized
 from math import inf
@@ -20,7 +20,7 @@ def trim(
     max_tokens: float | None,
     count_tokens: Callable[[Message], int] | None,
 ) -> list[Message]:
-    """The system messages, and the longest tail that fits beside them and parts no pair."""
+    """The system messages, and the longest tail that also fits and has each result's call."""
     messages_left = checked_limit(max_messages, "max_messages")
     tokens_left = checked_limit(max_tokens, "max_tokens")
     count = (lambda _: 0) if max_tokens is None else count_tokens or estimate_tokens
@@ -39,7 +39,7 @@ def oldest_fitting(
     tokens_left: float,
     count: Callable[[Message], int],
 ) -> int:
-    """Where the longest tail starts that fits beside the system messages."""
+    """The start of the longest tail that fits together with the system messages."""
     repeats = repeated_instructions(messages)
     for index, message in enumerate(messages):
         if message.role in SYSTEM_ROLES and index not in repeats:
@@ -55,7 +55,7 @@ def oldest_fitting(
 
 
 def tail_from(messages: Sequence[Message], start: int) -> list[Message]:
-    """The system messages, and the longest tail from `start` or later that parts no pair."""
+    """The system messages, and the longest tail from `start` on that has each result's call."""
     needs = earliest_needed(messages)
     cut = needed = len(messages)
     for index in reversed(range(start, len(messages))):

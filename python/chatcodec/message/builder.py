@@ -41,7 +41,7 @@ class ToolMessageBuilder(Generic[_Built]):
         return self
 
     def responses(self, responses: Iterable[ToolResponse]) -> Self:
-        """Have these stand in for every result, where the first one stood. The last call wins."""
+        """Replace all results by these, where the first result stood. The last call wins."""
         self._responses = _checked(responses, ToolResponse)
         return self
 

@@ -1,4 +1,4 @@
-"""`Message` and its role classes, on the twin that the package runs on."""
+"""`Message` and its role classes, on the backend that the package runs on."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, final

@@ -1,4 +1,4 @@
-"""Turns a constructor's or `replace`'s arguments into stored data, for a twin to check."""
+"""Turns a constructor's or `replace`'s arguments into stored data, for a backend to check."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple

@@ -12,7 +12,7 @@ from chatcodec.errors import BuildTypeError, DecodeError
 _T = TypeVar("_T")
 
 _names: dict[type[Any], str] = {}
-# For a class made in a function, the classes beside it, which its string annotations may name.
+# For a class defined in a function, the other local classes, which its annotations may name.
 _neighbours: dict[type[Any], dict[str, type[Any]]] = {}
 
 

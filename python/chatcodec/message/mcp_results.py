@@ -88,7 +88,7 @@ def _media(members: _Json, key: str, path: str) -> _Json:
 
 
 def _repeats(texts: list[str], value: object) -> bool:
-    """Servers wrap what is no object in `{"result": ...}`, and give a list's items a text each."""
+    """Whether the texts repeat the value, which may be in `{"result": ...}` or one text an item."""
     forms = [value]
     if isinstance(value, Mapping) and value.keys() == {"result"}:
         inner = value["result"]

@@ -1,6 +1,6 @@
-"""The members that make messages, written once for both twins, and their wiring to a twin.
+"""The methods that create messages, shared by both backends, and their wiring to a backend.
 
-What gives a message is typed in `classes`, which defines the classes and imports this.
+They return `Any` here, since `classes.py`, which has the precise types, imports this module.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -57,7 +57,7 @@ class MessageMembers(MessageViews):
 
     @classmethod
     def from_json(cls, data: bytes | bytearray | memoryview | str) -> Any:
-        """The message that one stored JSON object spells."""
+        """The message for one JSON object in the stored format."""
         if type(data) is bytes:
             return cls._backend.decode_message(data)
         if not isinstance(data, str | bytes | bytearray | memoryview):
@@ -67,7 +67,7 @@ class MessageMembers(MessageViews):
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Any:
-        """The message that one stored dict spells. `chatcodec.parse` reads other formats."""
+        """The message for one dict in the stored format. `chatcodec.parse` reads other formats."""
         try:
             return cls.from_json(cls._backend.encode_json(data))
         except DecodeError as error:
@@ -103,7 +103,7 @@ class MessageMembers(MessageViews):
         changed = self._build(*recompose(self.to_dict(), self._attached, fields))
         if changed.id != self.id or changed != self:
             return changed
-        # An equal value keeps its old spelling.
+        # An equal message keeps its old bytes, such as `1.0` for `1`.
         return self._backend.decode_message(self.to_json(), changed._attached)
 
     def with_metadata(self, /, **items: Any) -> Self:
@@ -177,7 +177,7 @@ class ToolMessageMembers(MessageMembers):
 
 
 def assemble(backend: ModuleType, base: type[Any], *role_classes: type[Any]) -> None:
-    """Tie `Message` and its role classes to the twin whose `Record` they extend."""
+    """Tie `Message` and its role classes to the backend whose `Record` they extend."""
     base._backend = backend
     base._classes = {None: base} | {cls._role: cls for cls in role_classes}
     base._unpickle = staticmethod(base.from_json)
@@ -220,7 +220,7 @@ def _is_content(value: object) -> bool:
 
 
 def _equals_other(message: MessageMembers, other: object) -> Any:
-    """Compare with a dict, or with a message of the other twin."""
+    """Compare with a dict, or with a message of the other backend."""
     if isinstance(other, MessageMembers):
         return message == message.from_json(other.to_json())
     if not isinstance(other, Mapping):

@@ -1,6 +1,6 @@
 """The parts that a message is made of. Each is immutable and compares by value.
 
-The Rust twin fills and reads their slots by name (`ffi/registry.rs`).
+The Rust backend fills and reads their slots by name (`rust/bindings/src/ffi/registry.rs`).
 """
 
 import os
@@ -48,7 +48,7 @@ class Part(Immutable):
         return ReadOnlyDict(self._others().get("extensions", ()))
 
     def replace(self, **fields: Any) -> Self:
-        """A copy with these fields changed. A new source, or new arguments, oust the old."""
+        """A copy with these fields changed. A new source, or new arguments, replace the old."""
         if not fields:
             return self
         old = (
@@ -450,7 +450,7 @@ PART_CLASSES: dict[str, type[Part]] = {
 
 
 def part_from_stored(stored: StoredPart) -> Part:
-    """The part for a stored spelling that a twin has checked. Pickles name this function."""
+    """The part for stored data that a backend has validated. Pickles name this function."""
     if isinstance(stored, str):
         text = object.__new__(Text)
         object.__setattr__(text, "text", stored)

@@ -1,4 +1,4 @@
-"""The constructors' signatures, which `inspect` cannot read from a twin's `__new__`."""
+"""The constructors' signatures, which `inspect` cannot read from a backend's `__new__`."""
 
 import inspect
 from collections.abc import Iterable, Mapping, Sequence

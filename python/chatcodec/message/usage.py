@@ -103,7 +103,7 @@ class Usage(Immutable):
 
 
 def usage_from_stored(stored: Mapping[str, Any]) -> Usage:
-    """The usage for a stored spelling that a twin has checked. Pickles name this function."""
+    """The usage for stored data that a backend has validated. Pickles name this function."""
     usage = object.__new__(Usage)
     counts = {name: stored.get(name, 0) for name in COUNTS}
     usage._fill(**counts, _nano_usd=stored.get("cost_nano_usd"))

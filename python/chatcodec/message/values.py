@@ -12,7 +12,7 @@ _T = TypeVar("_T")
 
 
 class FixedClass:
-    """Hides `object`'s `__class__`, which even `object.__setattr__` could else assign."""
+    """Makes `__class__` read-only, even for `object.__setattr__`."""
 
     __slots__ = ()
     __class__ = property(type)
@@ -53,7 +53,7 @@ class ReadOnlyDict(dict[str, Any]):
 
 
 class JsonView(ReadOnlyDict):
-    """A call or usage in `extra`: a dict, so that `json.dumps` takes it, that acts as `source`."""
+    """A call or usage in `Message.extra`: a dict for `json.dumps`, with `source`'s attributes."""
 
     __slots__ = ("source",)
 
@@ -74,7 +74,7 @@ class JsonView(ReadOnlyDict):
 
 
 def make(cls: type[_T], /, *args: Any, **keywords: Any) -> _T:
-    """A part or a `Usage`. Calling its class goes to Rust, which `chatcodec.reference` must not."""
+    """Construct a part or a `Usage`, bypassing Rust's constructor under `chatcodec.reference`."""
     if not vars(current_backend):
         return cls(*args, **keywords)
     made: _T = type.__call__(cls, *args, **keywords)
@@ -124,7 +124,7 @@ def freeze(value: object, path: str) -> bytes:
 
 
 def parse_arguments(text: str) -> dict[str, Any] | None:
-    """The object that a call's argument text spells, or `None` if it spells none."""
+    """Parse a call's argument text. `None` unless it is a JSON object, or blank."""
     if not text.strip(" \t\r\n"):
         return {}
     data = text_to_utf8(text)

@@ -1,6 +1,6 @@
-"""The read-only members of a message, written once for both twins.
+"""The read-only members of a message, shared by both backends.
 
-The Rust twin stands in for the hot ones (`ffi/stand_ins.rs`).
+The Rust backend replaces the most used ones by fast paths.
 """
 
 from binascii import a2b_base64, b2a_base64
@@ -37,7 +37,7 @@ _FENCE = "```"
 
 
 class MessageViews(RoleFlags, FixedClass):
-    """Everything that can be read from a message, beyond what its twin provides."""
+    """Everything that can be read from a message, beyond what its backend provides."""
 
     __slots__ = ()
 

@@ -64,7 +64,7 @@ class FallbackLMRequestProcessor(LMRequestProcessor):
 
 
 def _defer_question(kwargs: dict[str, Any]) -> dict[str, Any]:
-    """An attempt that gets no reply hands over nothing, since the next one asks again."""
+    """Delay `on_message` for the user's messages until a reply comes, as a retry repeats them."""
     on_message: Callable[[Message], object] | None = kwargs.get("on_message")
     held: list[Message] = []
 

@@ -14,7 +14,7 @@ from chatcodec.processor.tools import Tool
 async def mcp_tools(client: Any) -> list[Tool]:
     """The tools of a connected `mcp.Client` or `ClientSession`, which must stay connected.
 
-    A name that providers refuse is respelled for the model, and the server is called by its own.
+    A tool whose name providers refuse is renamed for the model. The server still gets its own name.
     """
     listed = await _listed(client)
     names = renamings([each["name"] for each in listed], Names(64, "_-"))

@@ -12,7 +12,7 @@ from chatcodec.message.parts import Content, parts_of
 
 _log = logging.getLogger("chatcodec.processor")
 
-# `{{{name}}}` is refused: it is Mustache's spelling of a bare value as well as a value in braces.
+# `{{{name}}}` is refused as ambiguous: it is Mustache for a bare value, or a value in braces.
 _TOKEN = re.compile(
     r"(?P<ambiguous>\{\{\{[^{}]*\}\}\})|(?P<escaped>\{\{|\}\})|\{(?P<key>[^{}]*)\}|[{}]"
 )

@@ -93,7 +93,7 @@ class LMRequestProcessor:
         asked = _added(prompt, earlier)
         exchange: list[Message] = []
         replies: list[LMOutput] = []
-        # Those of one turn, which pauses may spread over several replies.
+        # The calls of one turn, which pauses may spread over several replies.
         calls: list[ToolCall] = []
 
         async def add(messages: Sequence[Message]) -> None:
@@ -171,7 +171,7 @@ def _template_values(
 
 
 def _added(prompt: Sequence[Message], history: Sequence[Message]) -> list[Message]:
-    """What the prompt has after the history. The system message is the template's to send again."""
+    """The prompt's new messages after the history, except the template's system message."""
     known = {message.id for message in history}
     start = len(prompt)
     while start and prompt[start - 1].id not in known and not prompt[start - 1].is_system:

@@ -14,7 +14,7 @@ SchemaLike: TypeAlias = Mapping[str, Any] | type
 
 
 class ResponseSchema:
-    """A JSON schema, a dataclass or a pydantic model, behind one face."""
+    """One interface to a JSON schema, a dataclass or a pydantic model."""
 
     def __init__(self, source: SchemaLike) -> None:
         self.source = source

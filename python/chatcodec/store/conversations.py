@@ -107,7 +107,7 @@ class Store:
         """Run a started operation. Another thread can undo it by setting `cancelled` in time."""
         database = self._database
         self._check_process()
-        # The bare lock, which no interruption can keep a `with` from releasing.
+        # A plain lock: with a wrapper, a signal could stop `with` from releasing it.
         with database.lock:
             if self._closed:
                 raise database.error("the store is closed")

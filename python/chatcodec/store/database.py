@@ -22,7 +22,7 @@ class Insert(NamedTuple):
     rows: Iterable[Row]
 
 
-# An operation: `READ` or `WRITE`, and then its statements, each answered with its rows.
+# An operation yields `READ` or `WRITE`, and then statements, and is sent each one's rows.
 Steps: TypeAlias = Generator[bool | Query | Insert, list[Row], T]
 READ, WRITE = False, True
 

@@ -76,7 +76,7 @@ class Pool:
                 raise
 
     async def _begun(self, write: bool) -> Any:
-        # Any of them may have been lost before this call, so that nothing is in doubt.
+        # A pooled connection may have died while idle. Nothing was sent on it, so retrying is safe.
         tries = _MOST_CONNECTIONS
         while True:
             connection = await self._pool.getconn()

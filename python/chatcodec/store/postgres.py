@@ -49,7 +49,7 @@ class Postgres(Database):
         except self._psycopg.Error:
             if not self._connection.closed:
                 raise
-            # The connection was lost or given up before this call, so nothing is in doubt.
+            # The connection was lost before this transaction began, so retrying is safe.
             self._connection = self._connect()
             self.run(begin)
 

@@ -112,7 +112,7 @@ def _upgrade(database: Database) -> None:
 
 
 def _unsorted(database: Database) -> list[tuple[int, str, bytes | None]]:
-    """Some of the conversations that only version 1 wrote to, each with its last message."""
+    """Some conversations that have no `sort_key` yet, each with its last message."""
     return database.run(
         """SELECT number, id, (SELECT data FROM chatcodec_messages
                                WHERE conversation = number AND position = length - 1)

@@ -1,4 +1,4 @@
-"""Stored dicts to messages."""
+"""Builds messages from the stored dicts that a reader gives."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from chatcodec.history import MessageList
 
 
 def build_messages(stored: list[Any]) -> MessageList:
-    """The messages that a reader found, checked as a file's would be."""
+    """Validate and build the messages, as if they were loaded from a file."""
     if isinstance(stored, MessageList):
         return stored
     try:

@@ -1,4 +1,7 @@
-"""What a format can hold of a history. The rest is left out and reported."""
+"""Drops and reports the parts of a history that a format cannot hold.
+
+Rust counterpart: `formats/plan/capabilities.rs`.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import ClassVar
@@ -10,17 +13,20 @@ from chatcodec.formats.shared.turns import Turn, TurnPart, new_text
 
 
 class Capabilities:
-    """A format says here what it refuses, and `fitted` leaves that out."""
+    """A format overrides the `unsupported_*` methods, and `filter_turns` applies them.
+
+    Each returns `None` to accept a part, or words that complete "<format> has no place for ...".
+    """
 
     name: ClassVar[str]
     declaration: Declaration
 
     def unsupported_media(self, media: TurnPart) -> str | None:
-        """What about this media has no place anywhere, if anything."""
+        """Check the media's kind, its type, and whether it is data, a URL or a file id."""
         raise NotImplementedError
 
     def unsupported_source(self, media: TurnPart) -> str | None:
-        """The same for a file id or a URL that is good only elsewhere."""
+        """Check for a file id or a URL that only another provider can open."""
         raise NotImplementedError
 
     def unsupported_raw(self, raw: TurnPart) -> str | None:
@@ -30,14 +36,14 @@ class Capabilities:
         raise NotImplementedError
 
     def is_worth_keeping(self, part: TurnPart, output: Output) -> bool:
-        """Whether anything is left of a piece without what only another format can use."""
+        """Whether a part still has content once other formats' data is left out."""
         raise NotImplementedError
 
     def adjust_mime_type(self, media: TurnPart) -> None:
         """Correct the media's type, where the receiver checks it."""
 
     def filter_turns(self, turns: Iterable[Turn], output: Output) -> Iterator[Turn]:
-        """The turns with only what fits, less those that this leaves empty."""
+        """The turns without unsupported parts. A turn that loses all its parts is dropped."""
         for turn in turns:
             was_empty = not turn.parts
             turn.parts = list(self._supported(turn.parts, turn.role, output))

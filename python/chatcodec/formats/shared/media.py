@@ -31,7 +31,7 @@ def text_as_base64(text: str) -> str:
 
 
 def standard_base64(text: str) -> str | None:
-    """The stored spelling of base64 in either alphabet, padded or not. `None` if it is none."""
+    """Canonical base64 for text in either alphabet, padded or not. `None` if it is invalid."""
     digits = text.translate(_TO_STANDARD).rstrip("=")
     try:
         return to_base64(a2b_base64(digits + "=" * (-len(digits) % 4), strict_mode=True))
@@ -82,7 +82,7 @@ def true_type_of(part: Json) -> str | None:
     head = a2b_base64(part.get("data", "")[:32])
     shown = guess_mime_type(head) or ""
     if part["type"] == "image":
-        # Too short a mark to tell any file by, but enough among images.
+        # Two bytes are too few to identify any file, but enough for a known image.
         shown = shown or _OTHER_IMAGES.get(head[:2], "")
     if shown == PDF or shown.startswith("image/"):
         return shown

@@ -27,7 +27,7 @@ def mismatch(wanted: str, value: object, path: Path) -> FormatError:
 
 
 def without_blanks(members: dict[str, Any], known: Container[str] = ()) -> dict[str, Any]:
-    """The members that are not `known` and not blank: null, false or empty. Zero says more."""
+    """The members that are not `known`, null, false or empty. Zero is kept."""
     return {
         key: value
         for key, value in members.items()
@@ -36,7 +36,7 @@ def without_blanks(members: dict[str, Any], known: Container[str] = ()) -> dict[
 
 
 class Node:
-    """An object being read. Each member is taken once, and `rest` is what nobody took.
+    """A JSON object being read. It tracks which members were taken, and `rest` gives the others.
 
     Null and absent are the same. The object itself is never changed.
     """
@@ -90,7 +90,7 @@ class Node:
         return int(value)
 
     def child(self, key: str, *, required: bool = False) -> "Node":
-        """An object within this one, empty if absent. Its rest becomes part of this one's."""
+        """A nested object, empty if absent. What is not taken from it appears in this `rest`."""
         value = self._left.pop(key, None)
         node = type(self)({} if value is None and not required else value, (*self.path, key))
         self._children[key] = node
@@ -115,9 +115,9 @@ def nodes(values: list[Any], path: Path, wanted: str = "an object") -> Iterator[
 
 
 def split_envelope(value: object, key: str) -> tuple[list[Any], Path | None, dict[str, Any]]:
-    """The messages of a bare list, an envelope or one message; their path; the keys beside them.
+    """Split a list, an object with `key`, or one message into messages, path and other keys.
 
-    The path is `None` for one message. `item_path` gives a message's own.
+    The path is the list's, or `None` for one message. `item_path` gives a message's own.
     """
     if isinstance(value, list):
         return value, (), {}
@@ -135,7 +135,7 @@ def item_path(path: Path | None, index: int) -> Path:
 
 
 def message_nodes(value: object, key: str) -> tuple[list[Node], dict[str, Any]]:
-    """The messages that `split_envelope` finds, and the keys beside them."""
+    """The messages that `split_envelope` finds, as nodes, and the other top-level keys."""
     items, path, parameters = split_envelope(value, key)
     return [
         Node(item, item_path(path, at), "a message") for at, item in enumerate(items)
@@ -143,7 +143,7 @@ def message_nodes(value: object, key: str) -> tuple[list[Node], dict[str, Any]]:
 
 
 def get_as(members: dict[str, Any], key: str, kind: type[_T]) -> _T:
-    """A member of an extension, which anyone may have written. Empty if it is of another type."""
+    """`members[key]` if it has this type, or else the type's empty value. For untrusted data."""
     value = members.get(key)
     return value if type(value) is kind else kind()
 

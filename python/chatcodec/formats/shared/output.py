@@ -1,4 +1,4 @@
-"""One write: its options, and what it had no place for."""
+"""The state of one write: its options, and the losses so far."""
 
 from typing import Any
 
@@ -18,9 +18,9 @@ class Output:
         self.server = server_named(server, format)
         self.format = format
         self.file_root = file_root
-        # False for lines, which may continue a file, and so get no opening turn.
+        # False for JSON Lines, which may continue a file, and so need no valid start or end.
         self.is_whole = is_whole
-        # The keys beside the messages, whose tools and cache marks a provider's plan must heed.
+        # The top-level keys to write with the messages, such as `tools`.
         self.parameters: dict[str, Any] = {}
         # Whether to mark the ends of the tools, the system prompt and the history for the cache.
         self.adds_cache_marks = False

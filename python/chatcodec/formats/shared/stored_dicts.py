@@ -1,8 +1,9 @@
-"""What the providers' readers share: stored parts, extensions, calls and usage.
+"""Helpers with which readers build stored dicts: messages and parts in the stored format.
 
-`extensions[format]` holds the members that have no neutral field, spelled and nested as the
-provider has them, so that a writer can merge them back. Two keys in it are chatcodec's own:
-`$form` says which of several spellings was used, and `$reply` is never sent back.
+`extensions[format]` holds the source's members that have no stored field (the "extra" keys), named
+and nested as in the source, so that a writer can merge them back. Two keys in it are chatcodec's
+own: `$form` has hints on which of several equivalent forms the source used, and `$reply` has
+details of a reply that are never sent back.
 """
 
 from collections.abc import Callable, Container
@@ -19,7 +20,7 @@ from chatcodec.vocabulary import ROLES
 
 HINTS = "$form"
 REPLY = "$reply"
-# Where a provider wants an object, arguments that are none travel under this key.
+# Where a provider requires an object, invalid arguments are sent as text under this key.
 INVALID_ARGUMENTS = "INVALID_JSON"
 
 _TIME_KEYS = ("timestamp", "created_at", "createdAt")
@@ -28,7 +29,10 @@ _TIME_KEYS = ("timestamp", "created_at", "createdAt")
 def keep_extra(
     stored: Json, format: str, rest: Json, /, *, mark: bool = False, **hints: Any
 ) -> Json:
-    """Give a stored part or message its extension. `mark` records the origin even with no data."""
+    """Store `rest` and `hints` as the extension for `format`. `mark` stores even an empty one.
+
+    The hints' names become stored keys, so they must never be renamed.
+    """
     extra = rest | {HINTS: hints} if (hints := without_blanks(hints)) else rest
     if extra or mark:
         stored["extensions"] = {format: extra}
@@ -56,13 +60,13 @@ def raw_part(format: str, data: Any) -> Json:
 
 
 def media_part(kind: str, source: Json, format: str, rest: Json, /, **hints: Any) -> Json:
-    """A file id, or a URL that only its provider can open, records that provider."""
+    """A media part. A file id or a private URL is marked with the provider that can open it."""
     is_private = "file_id" in source or owner_of_url(source.get("url", "")) == format
     return keep_extra({"type": kind} | source, format, rest, mark=is_private, **hints)
 
 
 def call_part(call_id: object, name: object, arguments: object, whole: object) -> Json:
-    """A stored call. Whatever is wrong with it makes it invalid, and never an error."""
+    """A stored call. A malformed one becomes an invalid call, and never raises."""
     if not isinstance(call_id, str | None) and type(call_id) is not int:
         return malformed_call(whole, None, name)
     if not isinstance(name, str) or not name:
@@ -127,7 +131,7 @@ def listed_under(parts: list[Json], format: str, key: str) -> list[Any]:
 
 
 def keep_order_of_results(parts: list[Json], format: str) -> None:
-    """Mark the parts before a turn's last result, which a writer would else move after it."""
+    """Mark the parts before a turn's last result, so that a writer does not move them after it."""
     results = [position for position, part in enumerate(parts) if part["type"] == "tool_result"]
     for part in parts[: results[-1]] if results else ():
         if part["type"] != "tool_result":
@@ -147,7 +151,7 @@ def role_of(message: Node) -> str:
 
 
 def raw_role(message: Node) -> str:
-    """The role of a message that has its content under `content`."""
+    """A message's role as written. Raises if the message has `parts` instead of `content`."""
     if message.has("parts") and not message.has("content"):
         raise message.error("expected content, found another format's parts", "parts")
     role = message.required("role", str)
@@ -157,7 +161,7 @@ def raw_role(message: Node) -> str:
 
 
 def id_of(message: Node) -> str | None:
-    """The id that an application gave a provider's message, else one with the time it gave."""
+    """The message's own id, or else a new one that carries its timestamp, or `None`."""
     members = message.value
     if (given := members.get("id")) != "" and type(given) in (str, int):
         return str(given)

@@ -25,6 +25,6 @@ def unix_ms(timestamp: object) -> int | None:
 
 
 def id_at(timestamp: object) -> str | None:
-    """A new id for that time, or `None` (which has one made now) if it is no usable time."""
+    """A new id that carries this time, or `None` if the time is not usable."""
     moment = unix_ms(timestamp)
     return current_backend.uuid7_at(moment) if moment is not None and 0 < moment < 1 << 48 else None

@@ -1,4 +1,4 @@
-"""A call's arguments and a result's content, in the shapes that formats take them in."""
+"""Converts a call's arguments and a result's content to the shapes that formats need."""
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.output import Output
@@ -27,7 +27,7 @@ def text_arguments(call: TurnPart) -> str:
 
 
 def custom_input(call: TurnPart) -> str | None:
-    """The free text of a call that came as one of OpenAI's custom tool calls."""
+    """The free text of a call that was read as a custom tool call, or `None`."""
     match call.stored.get("arguments"):
         case {"input": str(text), **others} if call.hints.get("custom") and not others:
             return text
@@ -37,7 +37,7 @@ def custom_input(call: TurnPart) -> str | None:
 def result_parts(result: TurnPart, *, show_error: bool = False) -> list[TurnPart]:
     """A result's content, then its value as text unless the content says the same.
 
-    `show_error` is for providers with no error flag: it has the text say so.
+    `show_error` starts an error's text with `ERROR`, for formats that have no error flag.
     """
     parts = list(result.content)
     if "value" in result.stored:

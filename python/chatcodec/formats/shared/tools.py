@@ -1,4 +1,4 @@
-"""A tool's definition, between the formats that spell one."""
+"""A tool definition that is independent of any format, and helpers to read one."""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ class Tool(NamedTuple):
     description: str = ""
     parameters: Any = None  # A JSON Schema.
     strict: bool = False
-    # For one of OpenAI's custom tools, its `format`, spelled as in Responses.
+    # Set for a custom tool, which takes free text: its `format`, such as a grammar.
     custom: dict[str, Any] | None = None
     # Whether it has settings that only its own format has a place for.
     has_more: bool = False
@@ -28,7 +28,7 @@ class Tool(NamedTuple):
 
 
 def tool_in(members: Any, *schema_keys: str) -> Tool | None:
-    """`None` for what has no name, as a built-in tool has not."""
+    """Read a definition. `None` if it has no name, like a built-in tool."""
     if not isinstance(members, dict) or not get_as(members, "name", str):
         return None
     parameters = next((members[key] for key in schema_keys if members.get(key) is not None), None)
@@ -50,7 +50,7 @@ def listed_tools(held: Any) -> list[dict[str, Any]]:
 
 
 def tools_in(held: Any) -> list[Tool | None]:
-    """Those definitions, each a bare function or one under `function`."""
+    """Read a data set's definitions, each a bare function or one under `function`."""
     return [
         tool_in(tool.get("function", tool), "parameters", "input_schema", "inputSchema")
         if tool.get("type") in ("function", None)

@@ -1,8 +1,9 @@
-"""Turns content that one format keeps in a raw block or an extension into parts that all can send.
+"""Turns content in one format's raw blocks or extensions into parts that any format can send.
 
-This is done when a history is written, and not when it is read, so that the source's own form goes
-back whole, and so that it also serves histories that an earlier version stored. Each source says
-what it keeps: in the `extension` table of its declaration, or through `Format.translate_*`.
+This happens on writing and not on reading, so that the source format gets its own data back whole,
+and so that histories stored by earlier versions benefit too. Each format says where it keeps such
+content in the `extension` table of its declaration, or through `Format.translate_*`. Rust
+counterpart: `formats/turns/translation.rs`.
 """
 
 from typing import Any
@@ -35,14 +36,14 @@ def listed_parts(content: str | list[Any] | None) -> list[Json]:
 
 
 def media_parts(kind: str, base64: object, mime_type: object = None) -> list[Json]:
-    """One part, or none if that is no base64."""
+    """A list with one media part, or an empty list if the data is not base64."""
     data = standard_base64(base64) if isinstance(base64, str) else None
     typed = {"mime_type": mime_type} if isinstance(mime_type, str) else {}
     return [{"type": kind, "data": data} | typed] if data else []
 
 
 def text_parts(*texts: object) -> list[Json]:
-    """One part with a line for each that is text, or none."""
+    """A list with one text part that joins the non-empty strings, or an empty list."""
     lines = [text for text in texts if text and isinstance(text, str)]
     return [text_part("\n".join(lines))] if lines else []
 
@@ -92,7 +93,7 @@ def _translated_result(result: Json, target: str) -> Json:
 
 
 def _is_listed_data(part: Json, target: str) -> bool:
-    """Whether a raw part is no block of media, and so is an item of what the tool returned."""
+    """Whether a raw part is an item of a list that the tool returned, and not a media block."""
     source = DECLARATIONS.get(part["provider"]) if part["type"] == "raw" else None
     if source is None or source.name == target or not source.extension.reads_listings_as_parts:
         return False

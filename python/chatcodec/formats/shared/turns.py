@@ -1,4 +1,8 @@
-"""Messages as the writers see them: turns of pieces, each call tied to its result."""
+"""Turns: mutable copies of messages, which a writer edits until its format accepts them.
+
+A `Turn` is a message and a `TurnPart` one of its parts. Each wraps its stored dict, and each result
+points to the call that it answers. Rust counterpart: `formats/turns/turn.rs`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,13 +18,18 @@ from chatcodec.message import Message, ToolCall, ToolResult
 
 
 class _Extended:
-    """A stored part or message, with its extension for the target format taken apart."""
+    """A stored part or message, with its extension for the target format split up.
+
+    `is_native` says that it has such an extension, and so was read from that format. `extra` has
+    the source's keys that have no stored field, which the writer adds back. `hints` say which of
+    several equivalent forms the source used, such as `{"bare": True}` for a URL as a plain string.
+    """
 
     __slots__ = ("extra", "hints", "index", "is_native", "stored")
 
     def __init__(self, stored: Json, index: int, format: str) -> None:
         self.stored = stored
-        self.index = index  # Of its message in the caller's list.
+        self.index = index  # The index of its message in the caller's list, for loss reports.
         extensions = stored.get("extensions")
         extension = extensions.get(format) if isinstance(extensions, dict) else None
         self.is_native = extension is not None
@@ -30,12 +39,12 @@ class _Extended:
         self.hints: Json = hints if isinstance(hints, dict) else {}
 
     def with_extra(self, block: Json) -> Json:
-        """`block` with the members that came from this format and have no neutral field."""
+        """`block`, a JSON object in the target format, with the `extra` keys added back."""
         return merged(block, self.extra) if self.extra else block
 
 
 class TurnPart(_Extended):
-    """A part on its way out."""
+    """A part that is being prepared for writing. `kind` is its stored `type`."""
 
     __slots__ = (
         "cache_mark",
@@ -57,7 +66,7 @@ class TurnPart(_Extended):
         self.in_result = in_result
         self.id: str | None = stored.get("id") or None
         self.cache_mark: Json | None = None
-        # For a result: its parts, the call that it answers, and whether it stands apart from it.
+        # For a result: its parts, its call, and whether another message separates it from that.
         self.content: list[TurnPart] = []
         self.call: TurnPart | None = None
         self.is_misplaced = False
@@ -68,7 +77,7 @@ class TurnPart(_Extended):
             ]
 
     def with_cache_mark(self, block: Any) -> Any:
-        """`block` with this piece's cache mark in it."""
+        """`block` with this part's cache mark in it, if it has one."""
         return merged(block, {"cache_control": self.cache_mark}) if self.cache_mark else block
 
     @property
@@ -91,12 +100,12 @@ class TurnPart(_Extended):
 
     @property
     def origins(self) -> frozenset[str]:
-        """The providers that this came from. None of them, for a part built by hand."""
+        """The providers whose extensions it has. A part that was built by hand has none."""
         return frozenset(self.stored.get("extensions", ())).intersection(PROVIDERS)
 
 
 class Turn(_Extended):
-    """A message on its way out."""
+    """A message that is being prepared for writing."""
 
     __slots__ = ("parts", "role")
 
@@ -110,7 +119,7 @@ class Turn(_Extended):
         return self.role in ("system", "developer")
 
     def with_parts(self, parts: list[TurnPart], role: str | None = None) -> "Turn":
-        """A turn with the same extension, for some of this one's pieces."""
+        """A turn with other parts, which shares this one's stored dict and extension."""
         turn = Turn({"role": role or self.role}, self.index, "", parts)
         turn.stored, turn.is_native = self.stored, self.is_native
         turn.extra, turn.hints = self.extra, self.hints
@@ -129,7 +138,7 @@ def new_text(text: str, index: int) -> TurnPart:
 
 
 def turns_of(messages: Sequence[Message], format: str) -> list[Turn]:
-    """The messages that go to a model, with U+FFFD for each lone surrogate."""
+    """Turns for the messages that go to a model, with U+FFFD for each lone surrogate."""
     turns = []
     for index, message in enumerate(as_sent(messages)):
         if message is not None:
@@ -171,7 +180,7 @@ def link_results(turns: list[Turn], messages: Sequence[Message]) -> None:
 
 
 def merged(block: Json, rest: Json) -> Json:
-    """`block` with what it lacks of `rest`, at any depth."""
+    """A copy of `block` with the keys of `rest` that it lacks, at any depth."""
     result = dict(block)
     for key, value in rest.items():
         if key not in result:

@@ -46,7 +46,7 @@ class AnthropicInvoker(ReadyBodyInvoker):
         return request
 
     def _with_continuation(self, messages: Sequence[Message], options: Request) -> Request:
-        """Code that called a tool, or was paused, waits in its container."""
+        """Add the turn's container, where code that called a tool or was paused is waiting."""
         given, container_id = options.get("container"), _container_of_turn(messages)
         if container_id is None or isinstance(given, str):
             return options

@@ -52,7 +52,7 @@ class OllamaInvoker(SDKInvoker):
 
 
 def _with_image_bytes(message: Request) -> Request:
-    """The SDK reads a string as a path if that file exists, and base64 can spell a path."""
+    """Pass images as bytes. The SDK reads a string as a path if such a file exists."""
     if not message.get("images"):
         return message
     return message | {"images": [a2b_base64(image) for image in message["images"]]}

@@ -1,6 +1,6 @@
-"""Sends a body that is bytes already through OpenAI's or Anthropic's client.
+"""Sends an already serialized body through OpenAI's or Anthropic's client.
 
-Given a history as data, those SDKs spend longer on walking it than everything else in a turn takes.
+Given a history as data, those SDKs spend longer walking it than all the rest of a turn takes.
 """
 
 import copy
@@ -33,7 +33,7 @@ _IDLE_TRACERS = (
 
 
 class ReadyBodyInvoker(SDKInvoker):
-    """Under the key of the history, its requests hold the whole body, if the client can take it."""
+    """If the client can send bytes, the request has the whole body under the history's key."""
 
     _plain_client: ClassVar[str]
 
@@ -70,7 +70,7 @@ class ReadyBodyInvoker(SDKInvoker):
         return await resource.create(**_as_arguments(resource.create, request))
 
     def _other_keys(self, request: Request) -> Request | None:
-        """The body's keys beside the history, or `None` if only the SDK can put them together."""
+        """The body's keys other than the history, or `None` if only the SDK can assemble them."""
         body = {key: value for key, value in request.items() if key not in _NOT_IN_BODY}
         body |= request.get("extra_body") or {}
         if not body.keys().isdisjoint(self._provider.history_keys):
@@ -82,7 +82,7 @@ class ReadyBodyInvoker(SDKInvoker):
         return plain
 
     def _takes_bytes(self) -> bool:
-        """Not if anything reads the body: a subclass, as for Azure, middleware, or tracing."""
+        """False if anything reads the body: a client subclass, middleware, or tracing."""
         client = self.client
         if type(client) is not getattr(self._sdk, self._plain_client):
             return False

@@ -173,7 +173,7 @@ class SDKInvoker(BaseLMInvoker):
         return cast(Provider, format_named(self._format))
 
     def _definitions(self) -> list[Any]:
-        """The tools, as `chatcodec.request` spells them."""
+        """The tools' definitions, as `chatcodec.request` writes them."""
         output = Output(self._format, server=self.server)
         return write_tools(self.tools, self._provider, output)[0]
 
@@ -252,7 +252,7 @@ class SDKInvoker(BaseLMInvoker):
 
 
 def with_tools(options: Request, definitions: list[Any]) -> Request:
-    """Tools among the hyperparameters, such as a provider's own, are offered beside ours."""
+    """Add our tools to any among the hyperparameters, such as a provider's built-in ones."""
     tools = [*definitions, *(options.get("tools") or ())]
     others = {key: value for key, value in options.items() if key != "tools"}
     return others | {"tools": tools} if tools else others

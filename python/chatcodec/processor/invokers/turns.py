@@ -1,4 +1,4 @@
-"""What ties a request to the replies before it: the open turn, and signed thinking."""
+"""Finds the current turn, and drops signed thinking that a provider refuses as stale."""
 
 import re
 from collections.abc import Sequence

@@ -30,7 +30,7 @@ class Alpaca(Format):
         return Conversation(messages, {key: value[key] for key in value if key not in used})
 
     def own_lists(self, row: Json) -> list[str]:
-        """Next to an instruction and its answer, these can only be what came before them."""
+        """The row's keys that are earlier turns or empty columns, and not its conversation."""
         if "output" not in row and "response" not in row:
             return []
         turns = objects_in(row.get("history"))

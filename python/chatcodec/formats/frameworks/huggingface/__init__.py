@@ -1,4 +1,4 @@
-"""Messages as Hugging Face's chat templates take them, with `tools` beside them."""
+"""Messages and `tools` as Hugging Face's chat templates take them."""
 
 from typing import Any
 
@@ -45,7 +45,7 @@ class HuggingFace(Framework):
         return tools_in(parameters.get("tools"))
 
     def write_tools(self, tools: list[Tool]) -> Json:
-        """Templates take the description and the properties for granted."""
+        """Every tool gets a description and properties, since templates assume them."""
         functions = (
             {"name": tool.name, "description": "", "parameters": {"type": "object"}}
             | tool.serialize(strict=False)
@@ -55,7 +55,7 @@ class HuggingFace(Framework):
 
 
 def _tools_taken_for_chat(messages: MessageList) -> Json:
-    """Most rows are detected as a format that reads them alike, and their tools kept there."""
+    """The tools of a row that was detected as a similar format, and so kept under its name."""
     for format in ("openai-chat", "ollama", STORED):
         parameters = get_as(messages.metadata, format, dict)
         if parameters.get("tools") and not condition(NAME, "@server_key").holds(parameters):

@@ -1,6 +1,6 @@
-"""A chat template's messages to stored dicts.
+"""Reads a chat template's messages as stored dicts.
 
-What OpenAI chat spells alike is read alike, since a row may show nothing of this format.
+Whatever is also valid OpenAI chat is read the same way, since detection may not tell them apart.
 """
 
 import re
@@ -49,7 +49,7 @@ def read_row(value: Any) -> Conversation:
 
 
 def read_message(node: Node, format: str) -> Json:
-    """`format` keeps what has no field."""
+    """Read one message. Keys with no stored field go into the extension for `format`."""
     role = uncased(raw_role(node), _TOOL_ROLES)
     message: Json = {"id": id_of(node), "role": role}
     if role in _TOOL_ROLES:
@@ -78,7 +78,7 @@ def read_message(node: Node, format: str) -> Json:
 
 
 def _are_texts(parts: list[Json]) -> bool:
-    """Whether a writer would join them."""
+    """Whether these are several texts, which a writer would join into one string."""
     return len(parts) > 1 and all(part["type"] == "text" for part in parts)
 
 
@@ -146,14 +146,14 @@ def _read_part(node: Node, format: str) -> Json:
 
 
 def default_key(kind: str, source: Json) -> str:
-    """Text under the type's own key is a path unless it has a scheme."""
+    """The key to write a source under. Under the type's own key, text with no scheme is a path."""
     if "path" in source:
         return "path"
     return kind if "data" in source or SCHEME.match(source["url"]) else "url"
 
 
 def _source(value: object, key: str) -> tuple[Json, str | None] | None:
-    """A media part's source, and how it was spelled if that was not as a URL or a path."""
+    """A media part's source, and its variant (`file`, `base64`) if it is no URL or path."""
     if isinstance(value, dict) and value.keys() <= {"bytes", "path"}:  # As `datasets` keeps a file.
         path = get_as(value, "path", str)
         if data := standard_base64(get_as(value, "bytes", str)):
@@ -175,7 +175,7 @@ def _typed(data: str) -> Json:
 
 
 def _fill(messages: list[Json], kind: str, column: str, held: Any) -> bool:
-    """Put a column's media in the places that are kept for them, if there is one for each."""
+    """Fill placeholders such as `{"type": "image"}` from a media column, if the counts match."""
     found = [_source(item, kind) for item in (held if isinstance(held, list) else [held])]
     slots = list(_slots(messages, kind))
     if len(slots) != len(found) or None in found:

@@ -29,7 +29,7 @@ from chatcodec.formats.shared.turns import TurnPart, merged
 
 NAME = "langchain"
 
-# Where each spelling of media keeps a part's fields. A `link` is a URL or a data URL.
+# Where each variant of a media block keeps a part's fields. A `link` is a URL or a data URL.
 _SLOTS: dict[str, dict[str, tuple[str, ...]]] = {
     "standard": {
         "data": ("base64",),
@@ -76,7 +76,7 @@ _TEXT_KEYS = frozenset(("type", "text"))
 
 
 def read_block(block: Any, path: Path, may_think: bool) -> Json:
-    """LangChain takes any object as a block, so one that fits no spelling is kept raw."""
+    """Read a content block. LangChain allows any object, so an unknown one is kept raw."""
     if type(block) is str:
         return text_part(block)
     if type(block) is not dict:
@@ -97,7 +97,7 @@ def read_block(block: Any, path: Path, may_think: bool) -> Json:
 
 
 def read_result_block(block: Json, path: Path) -> Json | None:
-    """Anthropic's spelling of a result, which a human message may hold."""
+    """Read a result in Anthropic's form, which a human message may hold."""
     content = block.get("content")
     if block.get("type") != "tool_result" or not get_as(block, "tool_use_id", str):
         return None
@@ -125,7 +125,7 @@ def _read_thinking(block: Json, kind: str) -> Json | None:
         return None
     rest = without_blanks(block, ("type", kind))
     part = keep_extra(thinking_part(block.get(kind)), NAME, rest, thinking=kind == "thinking")
-    # Others spell it the same way. When it is written, the message's `model_provider` decides.
+    # Other providers use this form too. On writing, the message's `model_provider` decides.
     return with_signature(part, "anthropic", block.get("signature") if kind == "thinking" else None)
 
 

@@ -1,4 +1,4 @@
-"""What LangChain's messages hold in their own places, as parts that other formats can send."""
+"""Turns content that LangChain keeps in its own fields into parts that other formats can send."""
 
 from chatcodec.formats.frameworks.langchain.blocks import NAME
 from chatcodec.formats.interface import Json
@@ -38,7 +38,7 @@ def translate_message(extension: Json) -> list[Json]:
 
 
 def translate_signatures(extension: Json, parts: list[Json]) -> list[Json]:
-    """LangChain keeps all providers' signatures alike, and names the provider on the message."""
+    """Give signatures to the provider that the message names. LangChain stores all alike."""
     named = get_as(get_as(extension, "response_metadata", dict), "model_provider", str)
     kwargs = get_as(extension, "additional_kwargs", dict)
     of_calls = get_as(kwargs, "__gemini_function_call_thought_signatures__", dict)
@@ -65,7 +65,7 @@ def _signed(part: Json, provider: str | None, of_calls: Json) -> Json:
         members = {"signature": signature}
     if not members or provider is None:
         return part
-    # The reader takes a signature for Anthropic's until it is known whose it is.
+    # The reader assumed that the signature was Anthropic's, so that guess is dropped.
     others = {
         name: held for name, held in part.get("extensions", {}).items() if name != "anthropic"
     }

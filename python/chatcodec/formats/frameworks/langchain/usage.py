@@ -1,4 +1,4 @@
-"""`usage_metadata`, which counts as chatcodec does."""
+"""Converts `usage_metadata`, whose counts mean the same as chatcodec's."""
 
 from typing import Any
 

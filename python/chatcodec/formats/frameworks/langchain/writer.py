@@ -140,12 +140,12 @@ def _reply_fields(turn: Turn, kind: str) -> Json:
 
 
 def _fits_kwargs(part: TurnPart) -> bool:
-    """There, thinking leaves the content a plain string, and no integration sends it on."""
+    """Whether thinking can go in `additional_kwargs`, which keeps the content a plain string."""
     return part.kind == "thinking" and not part.is_native and bool(part.text)
 
 
 def _drop_stale_copies(turn: Turn, calls: list[TurnPart]) -> None:
-    """LangChain would rebuild the calls from these, and so undo a change."""
+    """Drop outdated copies of the calls, from which LangChain would rebuild the old ones."""
     chunks = objects_in(turn.extra.get("tool_call_chunks"))
     arguments = {call.id or "": call.stored.get("arguments") for call in calls}
     # A chunk that is cut off has been completed by guesswork, so only its id can be compared.

@@ -82,7 +82,7 @@ class LlmRb(Framework):
         return envelope | {"messages": written}
 
     def lines(self, written: Any, output: Output) -> list[Any]:
-        """With the role first, since a plain line could else be taken for one of ours."""
+        """The role goes first, or a plain line would look like the stored format."""
         return [{"role": message["role"]} | message for message in written["messages"]]
 
     def unsupported_media(self, media: TurnPart) -> str | None:
@@ -185,7 +185,7 @@ def _read_call(node: Node) -> Json:
 
 
 def _read_usage(node: Node, model: object) -> tuple[Json, Json]:
-    """The counts, which are the provider's own, as ours; and what it takes to undo that."""
+    """Convert the provider's own counts to ours. Also returns the hints that undo this."""
     given = {key: node.count(key) for key in COUNTS}
     counts = dict(given)
     cached, reasoning = _cached(given), given["reasoning_tokens"]
@@ -247,7 +247,7 @@ def _envelope(turns: list[Turn], parameters: Json) -> Json:
 
 
 def _splits(turn: Turn) -> bool:
-    """llm.rb drops whatever stands beside a return. Only what it saved that way stays so."""
+    """Whether to split a turn. llm.rb drops all else in a message with a tool's return."""
     if not turn.of_kind("tool_result"):
         return False
     is_as_saved = turn.is_native or not any("content" in part.stored for part in turn.parts)

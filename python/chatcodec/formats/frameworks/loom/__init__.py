@@ -75,7 +75,7 @@ class Loom(ListFramework):
 
 
 def _node(value: Any, path: Path) -> Node:
-    """Go matches keys in any case."""
+    """A `Node` with keys in lower case, since Go matches keys in any case."""
     node = Node(value, path)
     if all(map(str.islower, node.value)):
         return node
@@ -96,7 +96,7 @@ def _read_message(node: Node) -> Json:
             "content": parts,
             "is_error": node.optional("is_error", bool),
         }
-        # A value with no content is otherwise written as text too.
+        # Without this hint, the writer would add the value as text content.
         is_silent = result["value"] is not None and not parts
         parts = [keep_extra(result, NAME, {}, no_content=is_silent)]
     message: Json = {
@@ -112,7 +112,7 @@ def _read_message(node: Node) -> Json:
         if node.has("metrics"):
             message["usage"] = _read_metrics(node.child("metrics"), hints)
     extensions = node.optional("extensions", dict) or {}
-    # An id that is a format's name would pass for that format's own extension.
+    # A Loom extension that has a format's name would be mistaken for that format's.
     clashing = {key: value for key, value in extensions.items() if key in FORMATS}
     keep_extra(message, NAME, node.rest() | without_blanks({"extensions": clashing}), **hints)
     others = {key: value for key, value in extensions.items() if key not in FORMATS}

@@ -8,7 +8,7 @@ from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import objects_in
 
-# What leads from an export down to a span or a log record, and from a span to its events.
+# The keys that lead from an export down to a span or a log record, and on to its events.
 _NESTING = (
     *("resourceSpans", "scopeSpans", "spans", "events"),
     *("resourceLogs", "scopeLogs", "logRecords"),
@@ -17,7 +17,7 @@ _SCALARS = {str: "stringValue", bool: "boolValue", float: "doubleValue"}
 
 
 def spans_in(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
-    """The object, and each within it that may have attributes."""
+    """The object, and each span, event or log record within it, with their paths."""
     yield path, value
     for key in _NESTING:
         for index, item in enumerate(get_as(value, key, list)):

@@ -80,7 +80,7 @@ def read_part(node: Node, is_reply: bool) -> Json:
 
 
 def _read_words(node: Node, kind: str) -> Json:
-    """Where content is not captured, a part has only its type."""
+    """Read a text or thinking part. If content was not captured, it has only its type."""
     key = "text" if not node.has("content") and node.has("text") else "content"
     text = node.optional(key, str)
     part = text_part(text or "") if kind == "text" else thinking_part(text)
@@ -138,5 +138,5 @@ def default_type(source: Json) -> str:
 
 
 def modality_of(kind: str, part_type: str) -> str:
-    """pydantic-ai's types have none for a document, unless it is given by its id."""
+    """The `modality` to write. pydantic-ai has none for a document, unless it is given by id."""
     return kind if kind != "document" or part_type == "file" else ""

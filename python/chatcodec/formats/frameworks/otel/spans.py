@@ -1,6 +1,6 @@
 """A conversation in a span's attributes: system instructions, then input, then output.
 
-The span is kept beside the messages, with null in the place of each of those attributes.
+The span is kept in the list's metadata, with null in place of each of those attributes.
 """
 
 import re
@@ -36,7 +36,7 @@ TOOLS = "gen_ai.tool.definitions"
 _ALL = "pydantic_ai.all_messages"
 
 _SPAN_IDS = ("traceId", "trace_id", "spanId", "span_id", "context")
-# To pass over these would make a conversation look shorter than it was.
+# Attributes of older conventions. Ignoring them would silently drop messages.
 _OLDER = re.compile(r"gen_ai\.(prompt|completion)(\.\d+\..+)?|llm\.input_messages\..+")
 # Under `gen_ai.usage.`. Input includes what was cached, as it does here.
 _COUNTS = {
@@ -109,7 +109,7 @@ def read_span(value: Json) -> Conversation:
 
 
 def _read_attribute(name: str, held: Any, path: Path) -> tuple[list[Json], Json]:
-    """The messages, and how they were spelled: `text` is JSON text, and `plain` only words."""
+    """The messages, and hints for writing them back: `text` if a string, `plain` if not JSON."""
     hints: Json = {}
     if isinstance(held, str):
         held, hints = _parsed(held, name, path)
@@ -168,7 +168,7 @@ def _add_details(output: list[Json], span: Json, places: dict[str, Path]) -> Non
 
 
 def _count(value: object) -> int | None:
-    """A store whose attributes are all text has its counts so too."""
+    """A token count, which may be a string in stores whose attributes are all text."""
     if isinstance(value, str) and re.fullmatch("[0-9]{1,18}", value):
         return int(value)
     return value if type(value) is int and 0 <= value < 2**60 else None
@@ -180,7 +180,7 @@ def tool_definitions(parameters: Json) -> Any:
 
 
 def write_span(written: list[Json], parameters: Json) -> Json | None:
-    """`None` if the keys beside the messages are no span's."""
+    """Put the messages back into their span. `None` if the parameters are not a span."""
     hints = get_as(parameters, HINTS, dict)
     if "span" not in hints and (hints or TOOLS not in parameters):
         return None
@@ -198,7 +198,7 @@ def write_span(written: list[Json], parameters: Json) -> Json | None:
 
 
 def _divided(written: list[Json], all_hints: Json) -> dict[str, list[Json]]:
-    """As it was read. Of a history that has grown or shrunk, the output is its last reply."""
+    """Divide messages among the attributes as before. If edited, the last reply is the output."""
     counts = {name: get_as(get_as(all_hints, name, dict), "count", int) for name in all_hints}
     start, end = counts.get(SYSTEM, 0), len(written) - counts.get(OUTPUT, 0)
     is_as_long = sum(counts.values()) == len(written)

@@ -1,7 +1,7 @@
-"""Requests and responses to stored dicts. Written to be quick, so it does without `Node`.
+"""Reads requests and responses as stored dicts. For speed, it does not use `Node`.
 
-What a request's part has beside its content is kept on its message, and what the request itself
-has is kept on its first message, under `request`.
+The other fields of a request's part are kept in its message's extension. The request's own fields
+are kept on its first message, in the hint `request`.
 """
 
 import re
@@ -92,7 +92,7 @@ def read_messages(items: list[Any], path: Path | None) -> list[Json]:
                 raise mismatch("an object", metadata, (*here, "metadata"))
             first["metadata"] = metadata
         if run := item.get("run_id"):
-            # A store then knows a run that is saved twice.
+            # Stable ids let a store recognise a run that is saved twice.
             for message in messages[start:]:
                 make_id_stable(message, f"{run} {item.get('timestamp')}", stable_ids)
         follows_request = kind == "request"
@@ -107,12 +107,12 @@ def _message(role: str, content: Any, extra: Json) -> Json:
 
 
 def _take_id(extra: Json) -> str:
-    """The id carries the time. Only a finer or oddly spelled one is also kept as it was."""
+    """An id that carries the timestamp, which stays in `extra` only if the id cannot restore it."""
     timestamp = extra.get("timestamp")
     if type(timestamp) is not str:
         return id_at(timestamp) or placeholder_id()
     try:
-        # A short cut past `id_at`, for a time with a zone.
+        # A fast path of `id_at`, for a time with a zone.
         message_id = current_backend.uuid7_at((_parse_time(timestamp) - _EPOCH) // _MILLISECOND)
     except (ValueError, TypeError, OverflowError):
         return id_at(timestamp) or placeholder_id()
@@ -127,7 +127,7 @@ def _request_fields(item: Json) -> Json:
 
 
 def _read_common_request(item: Json) -> Json | None:
-    """A short cut past `_read_request`, for one plain prompt or one tool's plain text."""
+    """A fast path of `_read_request`, for one plain prompt or one tool's plain text."""
     parts = item["parts"]
     if len(parts) != 1 or type(part := parts[0]) is not dict:
         return None
@@ -172,7 +172,7 @@ def _read_request(
         if (message := _read_request_part(part, here)) is not None:
             messages.append(message)
         elif messages and messages[-1]["role"] == "tool":
-            # A message of its own would part the next result from its call.
+            # A message of its own would separate the next result from its call.
             messages[-1]["content"].append(raw_part(NAME, part))
         else:
             messages.append(_message("user", [raw_part(NAME, part)], {}))
@@ -244,7 +244,7 @@ def _read_return(part: Json, path: Path) -> Json:
 
 def _read_returned(content: Any, digests: Any, result: Json, extra: Json, path: Path) -> None:
     """A return value is data, unless it is a file or a list with one."""
-    # With no record, pydantic-ai rebuilds whatever looks like a link. A live part has none either.
+    # Without digests, as in a live part, pydantic-ai takes all that looks like a link for one.
     if digests is None and '"kind":"' in json_text(content):
         links: list[Json] = []
         content = as_dumped(content, links)

@@ -1,4 +1,4 @@
-"""`RequestUsage`, which counts as chatcodec does."""
+"""Converts `RequestUsage`, whose counts mean the same as chatcodec's."""
 
 from decimal import Decimal
 from operator import itemgetter

@@ -90,7 +90,7 @@ def _is_instructions(turn: Turn) -> bool:
 
 
 def _stamped(members: Json, turn: Turn) -> Json:
-    """With the rest of the message's extension, and its time if it has one."""
+    """The members, with the message's extra keys and its timestamp if it has one."""
     members = turn.with_extra(members)
     if "timestamp" not in members and (time := given_time(turn)):
         members["timestamp"] = time.isoformat().replace("+00:00", "Z")
@@ -146,12 +146,12 @@ def _write_return(result: TurnPart, turn: Turn) -> Json:
 
 
 def _record(given: list[Any], digests: list[str]) -> list[Any]:
-    """The given record also covers the links that lie deeper in a value."""
+    """Add new digests to the old ones, which also cover links nested deeper in the value."""
     return given + [digest for digest in digests if digest not in given]
 
 
 def _returned(result: TurnPart, turn: Turn) -> tuple[Any, list[str]]:
-    """The return value, and the record without which pydantic-ai takes its links for data."""
+    """The return value, and its links' digests, without which pydantic-ai takes them for data."""
     value = result.stored.get("value")
     if not result.content:
         return json_text(value) if depth_of(value) > _DEEPEST else value, []

@@ -1,4 +1,4 @@
-"""The base of the frameworks' formats, which fits any history to what one of them can hold."""
+"""The base class of the frameworks' formats."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ class Framework(Format, Capabilities):
     """A format in which a framework, an application or a data set stores conversations."""
 
     def prepare(self, messages: MessageList, output: Output) -> list[Turn]:
-        """The messages with only what the format can hold, each result tied to its call."""
+        """The messages as turns, with only what the format can hold and results linked to calls."""
         turns = [
             turn_of(kept.to_dict(), index, self.name)
             for index, (message, sent) in enumerate(zip(messages, as_sent(messages), strict=True))
@@ -42,7 +42,7 @@ class Framework(Format, Capabilities):
     def as_unicode(
         self, written: Any, messages: MessageList, turns: list[Turn], output: Output
     ) -> Any:
-        """For a format whose readers refuse a lone surrogate."""
+        """Replace and report lone surrogates, for a format whose readers refuse them."""
         damaged = [turn.index for turn in turns if _has_lone_surrogate(messages[turn.index])]
         for index in damaged:
             output.report(f"{self.name} cannot read a lone surrogate: written as U+FFFD", index)

@@ -1,7 +1,7 @@
-"""Ids for messages whose source could have had one, or a time, and had none.
+"""Placeholder ids, for messages whose source left its id or timestamp field empty.
 
-Such an id ends in eight zeros, so a writer can leave the field as empty as it was. A note in
-`extensions` would do the same, but would make the message unequal to one built by hand.
+Such an id ends in eight zeros, so a writer can leave the field empty again. A note in `extensions`
+would do the same, but would make the message unequal to one built by hand.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -22,7 +22,7 @@ def placeholder_id() -> str:
 
 
 def make_id_stable(message: dict[str, Any], source: str, taken: set[str]) -> None:
-    """Make the random digits of an id with a source's time follow from what names that source."""
+    """Replace the id's random digits by a hash of `source`, so that every read gives one id."""
     stable = given = message["id"]
     if given is None or given.endswith(_MARK):
         return
@@ -35,7 +35,7 @@ def make_id_stable(message: dict[str, Any], source: str, taken: set[str]) -> Non
 
 
 def given_id(turn: Turn) -> str | None:
-    """The message's id, unless it only stands in for one."""
+    """The message's id, or `None` if it is a placeholder."""
     message_id: str | None = turn.stored.get("id")
     if message_id is not None and message_id.endswith(_MARK) and time_in(message_id):
         return None

@@ -12,7 +12,7 @@ from chatcodec.formats.shared.stored_dicts import HINTS
 
 
 class ListFramework(Framework):
-    """Remembers the key, so that the state can be written back whole."""
+    """Remembers the key of the list, so that the application's state can be written back whole."""
 
     default_key: ClassVar[str] = "messages"
 

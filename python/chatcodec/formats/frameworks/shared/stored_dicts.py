@@ -46,12 +46,12 @@ def stored_role(role: str, has_result: bool = False) -> str:
 
 
 def role_note(role: str, has_result: bool = False) -> str | None:
-    """The source's role, if loading changes it or a writer would take it for a display role."""
+    """The role to keep as a hint: one that loading changes, or that is also a display role."""
     return role if role in HIDDEN_ROLES or stored_role(role, has_result) != role else None
 
 
 def named_call(call_id: str | None, name: str, arguments: object) -> Json:
-    """A stored call. Arguments that are no object make it invalid, and never an error."""
+    """A stored call that may have an empty name. Bad arguments make it invalid, and never raise."""
     return call_part(call_id, "unnamed", arguments, None) | {"name": name}
 
 
@@ -68,7 +68,7 @@ def provider_named(name: object) -> str | None:
 
 
 def for_provider(part: Json, provider: str, members: Json) -> Json:
-    """Record what lets a part go back to the provider that it came from."""
+    """Set a part's extension for `provider`, so that it can be sent back there."""
     part["extensions"] = part.get("extensions", {}) | {provider: members}
     return part
 
@@ -94,7 +94,7 @@ def with_redaction(part: Json, provider: str | None, data: object) -> Json:
 def framework_media(
     kind: str, source: Json, format: str, rest: Json, provider: str | None = None, **hints: Any
 ) -> Json:
-    """A media part. One that a provider holds records both that provider and this format."""
+    """A media part. A provider's file is marked with both that provider and this format."""
     file_id = source.get("file_id")
     is_private = file_id is not None or owner_of_url(source.get("url") or "") is not None
     part = keep_extra({"type": kind} | source, format, rest, mark=is_private, **hints)

@@ -1,4 +1,4 @@
-"""Turns, cut and flattened to the simpler messages that most frameworks have."""
+"""Splits and flattens turns into the simpler messages that most frameworks have."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,7 @@ _FINISH_REASONS = {
 
 
 def label_calls(turns: list[Turn]) -> None:
-    """Give each call and result an id, and each result a name, unless its source went without."""
+    """Give each call and result an id, and each result a name, unless the source had none."""
     for turn in turns:
         if turn.hints.get("unlabelled"):
             continue
@@ -34,9 +34,9 @@ def label_calls(turns: list[Turn]) -> None:
 
 
 def split_results(turns: list[Turn], *, results_together: bool = False) -> Iterator[Turn]:
-    """Results as `tool` turns of their own. What else a tool message holds is the user's.
+    """Make each result a `tool` turn. A tool message's other parts become a user's turn.
 
-    The first section of a message has its id and other fields.
+    The first turn that is made from a message keeps its id and other fields.
     """
     for turn in turns:
         runs: list[tuple[str, list[TurnPart]]] = []
@@ -58,7 +58,7 @@ def split_results(turns: list[Turn], *, results_together: bool = False) -> Itera
 
 
 def with_media_after_results(turns: list[Turn]) -> Iterator[Turn]:
-    """For a format whose results are only text: their media follows in a user's turn."""
+    """Move results' media to a user's turn after them, for a format with text-only results."""
     moved: list[TurnPart] = []
     for turn in turns:
         if moved and turn.role != "tool":
@@ -73,7 +73,7 @@ def with_media_after_results(turns: list[Turn]) -> Iterator[Turn]:
 
 
 def plain_role(turn: Turn, output: Output) -> str:
-    """For a format that has only the four usual roles."""
+    """The role as system, user, assistant or tool, for a format that has only those."""
     if turn.role in ("system", "user", "assistant", "tool"):
         return turn.role
     if turn.role == "developer":
@@ -83,7 +83,7 @@ def plain_role(turn: Turn, output: Output) -> str:
 
 
 def source_role(turn: Turn) -> str:
-    """The role as its source spelled it, unless it has been changed since."""
+    """The role as the source wrote it, unless it has been changed since."""
     role = get_as(turn.hints, "role", str)
     has_result = any(part.kind == "tool_result" for part in turn.parts)
     return role if role and stored_role(role, has_result) == turn.role else turn.role
@@ -119,7 +119,7 @@ def text_repeats_value(result: TurnPart) -> bool:
 
 
 def shown_parts(result: TurnPart, *, show_error: bool = False) -> list[TurnPart]:
-    """For a format with no place for a value: the content, then the value as text if it is more."""
+    """A result's content, then its value as text unless the content already says it."""
     if text_repeats_value(result):
         del result.stored["value"]
     return result_parts(result, show_error=show_error)

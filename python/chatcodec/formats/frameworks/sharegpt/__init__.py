@@ -129,7 +129,7 @@ def _read_turn(node: Node, calls_to_answer: int) -> Json:
 
 
 def _read_calls(value: Any) -> list[Json]:
-    """The calls in a turn's text. None, if it is anything else: then it stays text."""
+    """The calls in a turn's JSON. Empty if it is anything else, which then stays text."""
     items = value if isinstance(value, list) else [value]
     if not all(isinstance(item, dict) and isinstance(item.get("name"), str) for item in items):
         return []
@@ -142,7 +142,7 @@ def _read_calls(value: Any) -> list[Json]:
 
 
 def _read_results(text: str | None, calls: int) -> tuple[list[Json], str | None]:
-    """One observation may hold the results of all parallel calls. Also says how it joins them."""
+    """The results in one observation, which may join several, and how they were joined."""
     if calls > 1 and text:
         if len(texts := text.split(_SEPARATOR)) == calls:
             return [{"type": "tool_result", "content": item} for item in texts], "tags"
@@ -171,7 +171,7 @@ def _write_speech(
     lines = [_line(turn, _SPEAKERS.get(role, role), text)] if text or not calls else []
     if calls and turn.hints.get("listed"):
         return [*lines, _line(turn, _CALL, _serialize([_write_call(call) for call in calls]))]
-    # A call left open would take the answer of the one after it.
+    # Unanswered calls go last, or they would take the result of the call after them.
     for call in sorted(calls, key=lambda call: call not in answers):
         lines.append(_line(turn, _CALL, _serialize(_write_call(call))))
         result = answers.get(call)

@@ -23,7 +23,7 @@ class SpringAI(ListFramework):
     def write(self, messages: MessageList, output: Output) -> list[Json]:
         turns = self.prepare(messages, output)
         label_calls(turns)
-        # New messages are spelled like those around them.
+        # New messages are written in the same variant as the others.
         variants = (get_as(turn.hints, "spelling", str) for turn in turns)
         return write_turns(turns, next(filter(None, variants), ""), output)
 

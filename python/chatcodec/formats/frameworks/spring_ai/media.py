@@ -1,4 +1,4 @@
-"""Spring AI's `Media`, which each of the three spellings writes differently."""
+"""Spring AI's `Media`, which its three variants (parts, Jackson, Redis) write differently."""
 
 import re
 
@@ -26,7 +26,7 @@ _ANY_TYPE = {"image": "image/*", "audio": "audio/*", "video": "video/*", "docume
 
 
 def read_media(owner: Node, media: Node, variant: str) -> Json:
-    """`holder` is the part around the media, or the media itself in the older spellings."""
+    """`owner` is the part around the media, or the media itself in the older variants."""
     mime_type = _read_mime_type(media)
     kind = kind_of(mime_type)
     source: Json = {

@@ -1,4 +1,4 @@
-"""Spring AI's three spellings to stored dicts."""
+"""Reads Spring AI's three variants (parts, Jackson, Redis) as stored dicts."""
 
 from typing import Any
 
@@ -63,7 +63,7 @@ def read_message(node: Node) -> Json:
 
 
 def getters_of(parts: list[Any]) -> Json:
-    """What Jackson dumps beside a message's parts, all of which repeats them."""
+    """The getters' values that Jackson dumps with a message's parts. They only repeat them."""
 
     def of_type(kind: str, among: Any = parts) -> list[Json]:
         return [part for part in objects_in(among) if part.get("type") == kind]

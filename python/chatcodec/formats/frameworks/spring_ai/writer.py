@@ -1,4 +1,4 @@
-"""Messages to Spring AI's JSON: as parts, unless the history came in an older spelling."""
+"""Messages to Spring AI's JSON: as parts, unless the history came in an older variant."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -48,7 +48,7 @@ def write_turns(turns: list[Turn], variant: str, output: Output) -> list[Json]:
 
 
 def _fits_jackson(turn: Turn) -> bool:
-    """A dump may mix both spellings, so a message that needs parts gets them."""
+    """Whether the older variant can hold the turn. A dump may mix it with parts."""
     if any(part.kind == "thinking" or part.stored.get("is_error") for part in turn.parts):
         return False
     contents = [result.content for result in turn.of_kind("tool_result")]
@@ -61,7 +61,7 @@ def _fits_jackson(turn: Turn) -> bool:
 
 
 def _stays_whole(turn: Turn) -> bool:
-    """A tool message may hold any parts beside its results, or nothing."""
+    """Whether a tool message needs no splitting. Spring allows any parts in one, or none."""
     has_results = bool(turn.of_kind("tool_result"))
     return turn.role == "tool" and (turn.is_native or not turn.parts or has_results)
 
@@ -110,7 +110,7 @@ def _write_part(part: TurnPart) -> Json:
 
 
 def _defaults(part: TurnPart) -> Json:
-    """Spring writes its nulls."""
+    """The null and default fields that Spring always writes."""
     defaults: Json = {}
     if part.kind == "thinking":
         defaults = {"text": None, "summary": None, "redacted": False}

@@ -1,7 +1,7 @@
-"""Ids for the later messages that one UI message makes: its steps, and its results.
+"""Ids for the messages after the first that one UI message gives: its steps and results.
 
-They follow from its id, so they are the same on every read, and they end in a digest of it, by
-which the writer knows what belongs together.
+They derive from the UI message's id, so every read gives the same ones. They end in a digest of
+that id, by which the writer groups the messages again.
 """
 
 from hashlib import blake2b

@@ -43,7 +43,7 @@ def read_words(node: Node, kind: str, item_ids: set[str]) -> Json:
 
 
 def signed(part: Json, item_ids: set[str], key: str = METADATA) -> Json:
-    """Metadata that is only a signature leaves no trace but that."""
+    """Move a signature from the provider metadata to its provider's extension."""
     extra = part.get("extensions", {}).get(NAME, {})
     if metadata := get_as(extra, key, dict):
         record_signature(part, metadata, item_ids)

@@ -1,4 +1,4 @@
-"""UI messages to stored dicts. The first that is made of one has its id and its other keys."""
+"""Reads UI messages as stored dicts. Each gives several, and the first keeps its id and keys."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,7 +28,7 @@ class _Step:
     number: object = None  # Version 4 numbers its calls' steps.
     parts: list[Json] = field(default_factory=list)
     results: list[Json] = field(default_factory=list)
-    # Parts that no model reads, each with the number of the others before it.
+    # Display-only parts, each with the number of model parts before it.
     shown: list[tuple[int, Json]] = field(default_factory=list)
 
 
@@ -51,7 +51,7 @@ def read_messages(items: list[tuple[Any, Path]]) -> list[Json]:
 
 
 def _only_answers(item: Json, read: list[Json], waiting: dict[str | None, Json]) -> bool:
-    """Whether a message repeats waiting calls to give their results, as an appended line must."""
+    """Whether a message only repeats waiting calls to add their results, as `append` writes."""
     first, *results = read
     parts = first["content"]
     is_bare = item.keys() == {"id", "role", "parts"} and "extensions" not in first
@@ -101,12 +101,12 @@ def _messages_of(step: _Step, message: Json, rest: Json, hints: Json) -> list[Js
 
 
 def _read_steps(listed: list[tuple[Any, Path]], is_reply: bool, is_done: bool) -> list[_Step]:
-    """In version 4, and where no step is marked, one starts with the first words after a result."""
+    """Split parts into steps. Without markers, text after a result starts a new step."""
     is_marked = any(isinstance(part, dict) and part.get("type") == STEP_START for part, _ in listed)
     is_old = any(isinstance(part, dict) and "toolInvocation" in part for part, _ in listed)
     steps = [_Step()]
     item_ids: set[str] = set()
-    pending: list[Json] = []  # What is only shown, until it is known which step it is in.
+    pending: list[Json] = []  # Display-only parts whose step is not yet known.
     for value, path in listed:
         node = Node(value, path, "a part")
         kind = "file" if value.get(ATTACHED) else node.required("type", str)

@@ -1,4 +1,4 @@
-"""Signatures, between a part's provider metadata and where each provider's writer has them."""
+"""Moves signatures between a part's provider metadata and the providers' extensions."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import get_as
 
 _SIGNED_BY_GEMINI = ("thinking", "text", "tool_call", "image")
-# The AI SDK's name for a provider, the format, and the keys there with ours for them.
+# The AI SDK's name for a provider, its format, and the SDK's keys mapped to the extension's.
 _PROVIDERS = (
     ("anthropic", "anthropic", {"signature": "signature", "redactedData": "data"}),
     ("bedrock", "bedrock", {"signature": "signature", "redactedData": "redactedContent"}),
@@ -37,7 +37,7 @@ def provider_metadata(part: Json) -> Json | None:
 
 
 def record_signature(part: Json, metadata: Json, item_ids: set[str]) -> None:
-    """`item_ids`: OpenAI's reasoning is a part for each summary, and goes back only once."""
+    """`item_ids` are the reasoning items seen. OpenAI's span several parts, but go back once."""
     for name, format, keys in _PROVIDERS:
         given = get_as(metadata, name, dict)
         held = {ours: given.get(key) for key, ours in keys.items()}
@@ -58,7 +58,7 @@ def record_signature(part: Json, metadata: Json, item_ids: set[str]) -> None:
 
 
 def _signed(part: Json, format: str, members: Json, keys: Iterable[str]) -> Json:
-    """Only Gemini signs more than thinking, and an id alone is no signature."""
+    """The signature's members. Only Gemini signs more than thinking, and an id alone is none."""
     found = {key: members[key] for key in keys if get_as(members, key, str)}
     can_be_signed = part["type"] in (_SIGNED_BY_GEMINI if format == "gemini" else ("thinking",))
     return found if can_be_signed and found.keys() - {"id"} else {}

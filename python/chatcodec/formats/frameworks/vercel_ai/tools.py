@@ -28,7 +28,7 @@ def is_tool(kind: str) -> bool:
 
 
 def read_tool(node: Node, kind: str, item_ids: set[str]) -> Exchange | None:
-    """`None` for what is not a finished call that the application is to answer."""
+    """`None` unless this is a finished call that the application must answer."""
     if kind == INVOCATION and (node.has("toolInvocation") or node.has("toolName")):
         return _read_invocation(node)
     value = node.value

@@ -1,4 +1,4 @@
-"""Version 4 keeps content under a message's own keys: in the place of parts, or beside them."""
+"""Version 4 of the AI SDK, which keeps content under a message's own keys as well as in parts."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from chatcodec.formats.shared.stored_dicts import objects_in
 INVOCATION = "tool-invocation"
 # The second is the column in the database of Vercel's chatbot template.
 ATTACHMENTS = ("experimental_attachments", "attachments")
-# The key that an attachment has while it is among the parts, with the name of its list.
+# A temporary key that marks an attachment among the parts, with the name of its list.
 ATTACHED = "$attached"
 
 
@@ -19,7 +19,7 @@ def _joined(key: str) -> Callable[[list[Json]], Any]:
     return lambda parts: "".join(get_as(part, key, str) for part in parts)
 
 
-# For each key, the type of the parts that say the same, and what they make of it.
+# For each key, the type of the parts with the same content, and how to compute it from them.
 _KEYS: dict[str, tuple[str, Callable[[list[Json]], Any]]] = {
     "reasoning": ("reasoning", _joined("reasoning")),
     "content": ("text", _joined("text")),
@@ -28,7 +28,7 @@ _KEYS: dict[str, tuple[str, Callable[[list[Json]], Any]]] = {
 
 
 def all_parts(message: Node) -> tuple[list[tuple[Any, Path]], Json]:
-    """The message's parts with those for its other keys, and the form that `put_back` takes."""
+    """The message's parts, plus parts for its version 4 keys, and the hints for `put_back`."""
     value, path = message.value, message.path
     if not (message.has("parts") or message.has("toolInvocations") or "content" in value):
         raise mismatch("an array", None, (*path, "parts"))

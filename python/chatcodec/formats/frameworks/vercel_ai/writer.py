@@ -65,8 +65,8 @@ def _with_text_prompts(turns: Iterator[Turn]) -> Iterator[Turn]:
 def _answers(turns: list[Turn], output: Output) -> dict[TurnPart, TurnPart]:
     """The result that goes into each call's part.
 
-    Lines may continue a file, whose earlier lines cannot change. So there, a result that comes
-    after a later reply is a line of its own, which repeats its call.
+    Lines may be appended to a file, whose earlier lines cannot change. There, a result that comes
+    after a later reply gets a line of its own, which repeats its call.
     """
     answers: dict[TurnPart, TurnPart] = {}
     latest: set[TurnPart] = set()

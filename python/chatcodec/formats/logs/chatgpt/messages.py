@@ -1,4 +1,4 @@
-"""The messages of a run of nodes, as stored dicts."""
+"""Reads the messages in an export's nodes as stored dicts."""
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.chatgpt.content import NAME, parts_of
@@ -7,12 +7,12 @@ from chatcodec.formats.shared.stored_dicts import call_part, keep_extra
 from chatcodec.message.values import parse_arguments
 
 _INSTRUCTIONS = ("user_editable_context", "model_editable_context")
-# What nearly every message has, and what the tree says already.
+# Values that nearly every message has, which are not worth keeping.
 _DEFAULTS = {"status": "finished_successfully", "weight": 1, "recipient": "all"}
 
 
 def read_message(message: Node, id: str) -> Json | None:
-    """A tool's output is still plain parts. A node that says nothing gives no message."""
+    """A node's message, or `None` if it is empty. `add_to` later makes tool output a result."""
     author, content = message.child("author", required=True), message.child("content")
     role, kind = author.required("role", str), content.optional("content_type", str) or "text"
     parts, facts = parts_of(content, kind), message.child("metadata")
@@ -45,7 +45,7 @@ def read_message(message: Node, id: str) -> Json | None:
 
 
 def add_to(listed: list[Json], message: Json, above: Json | None) -> Json | None:
-    """Put a message behind the one `above` it, or into it. Returns the one that holds it."""
+    """Append a message, or merge it into its parent `above`. Returns the one that holds it."""
     last = above["content"][-1] if above else {}
     is_adjacent = above is not None and bool(listed) and listed[-1] is above
     rest = message.get("extensions", {}).get(NAME, {})
@@ -69,7 +69,7 @@ def add_to(listed: list[Json], message: Json, above: Json | None) -> Json | None
 
 
 def _as_call(parts: list[Json], tool: str, kind: str, call_id: str) -> list[Json]:
-    """What the model says to a tool is a JSON object, or else code or plain text."""
+    """A call from text addressed to a tool, which is a JSON object, code or plain text."""
     text = "".join(part["text"] for part in parts if part["type"] == "text")
     is_object = text.lstrip().startswith("{") and parse_arguments(text) is not None
     arguments = text if is_object or not text else {"code" if kind == "code" else "input": text}

@@ -1,4 +1,4 @@
-"""An exported conversation's tree to its current branch, and the others."""
+"""Reads an exported conversation's tree as its current branch and the other branches."""
 
 from bisect import bisect_left
 from typing import Any
@@ -39,7 +39,7 @@ def read_conversation(value: Any, report: Report = refuse) -> Conversation:
 
 
 class _Tree:
-    """Only the parents are followed: some exports list no children."""
+    """The nodes and their parents. Some exports list no children, so only parents are used."""
 
     def __init__(self, conversation: Node, report: Report) -> None:
         self._conversation, self._report = conversation, report
@@ -102,7 +102,7 @@ class _Tree:
             self.parents[number] = None
 
     def _before(self, number: int) -> int | None:
-        """The newest message that is older, which is the likeliest to be above it."""
+        """The newest older message, which is the likeliest parent."""
         count = bisect_left(self._by_time, self._times[number], key=self._times.__getitem__)
         return self._by_time[count - 1] if count else None
 

@@ -59,7 +59,7 @@ def _with_content(lines: Lines, messages: list[int], report: Report) -> list[int
 
 
 def _once(lines: Lines, numbers: list[int]) -> list[int]:
-    """Resuming and compacting log some lines a second time."""
+    """Drop repeated lines. Resuming and compacting log some a second time."""
     uuids = lines.uuid
     first = {uuids[line] or line: line for line in reversed(numbers)}
     if len(first) == len(numbers):
@@ -115,7 +115,7 @@ def _session_keys(lines: Lines) -> Json:
         for line, summary in enumerate(lines.summary)
         if summary and lines.type[line] == b'"summary"'
     ]
-    # A summary may be another session's, which its leaf tells.
+    # A summary may be another session's, as its `leafUuid` shows.
     uuids = set(lines.uuid) if summaries else set()
     own: Column = [summary for leaf, summary in summaries if leaf in uuids or leaf is None]
     return without_blanks(

@@ -1,11 +1,14 @@
-"""Gathers a reply's lines, and behind them the results of its calls, wherever they hang."""
+"""Groups a transcript's lines into replies, each followed by the results of its calls.
+
+A reply is logged as several lines, and these and its results may be on side branches of the tree.
+"""
 
 from collections.abc import Iterable
 
 from chatcodec.formats.logs.claude_code.lines import ASSISTANT, USER, Lines
 from chatcodec.formats.logs.shared.trees import Parents
 
-# The lines of one message, and the single lines that answer it.
+# The lines of one message, and the lines of the results that answer it.
 _Step = tuple[list[int], list[int]]
 
 
@@ -28,7 +31,7 @@ class Steps:
         return listed
 
     def adopt(self, others: list[int], parents: Parents) -> list[int]:
-        """Take the lines that belong to these replies. Returns the rest."""
+        """Take over the off-branch lines that belong to these replies. Returns the rest."""
         lines, taken = self._lines, dict[int, _Step]()
         for line in others:
             if lines.type[line] == ASSISTANT and (
@@ -45,7 +48,7 @@ class Steps:
                 step[1].append(line)
                 self._answered.update(answers)
                 taken[line] = step
-        # Such as a skill's text, which comes behind the result of the call that asked for it.
+        # Meta lines, such as a skill's text, follow the result that is their parent.
         for line in others:
             parent = parents[line]
             if lines.is_meta[line] and line not in taken and parent is not None and parent in taken:

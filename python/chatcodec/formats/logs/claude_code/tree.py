@@ -34,7 +34,7 @@ class Tree:
 
     def _link(self, messages: set[int]) -> None:
         lines, parents = self._lines, self.parents
-        # A line that is logged again is, from there on, the one that its uuid means.
+        # When a uuid is logged again, later lines refer to the newer copy.
         line_of: dict[bytes | None, int] = {}
         for line, (uuid, parent) in enumerate(zip(lines.uuid, lines.parent, strict=True)):
             parents.append(line_of.get(parent))

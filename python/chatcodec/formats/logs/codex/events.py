@@ -1,4 +1,4 @@
-"""The dialogue of a rollout that has lost its items, as filtered copies have, from its events."""
+"""Rebuilds a rollout's dialogue from its events, for filtered copies that have no items."""
 
 from chatcodec._backend import current_backend
 from chatcodec.formats.interface import Json
@@ -8,12 +8,12 @@ from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import objects_in
 
 _COMPLETED = b'"item_completed"'
-# Not reasoning: the API may refuse such an item with neither id nor state, and no event has them.
+# Reasoning is left out: events lack its id and state, without which the API may refuse it.
 _DIALOGUE_EVENTS = (b'"user_message"', b'"agent_message"', _COMPLETED)
 
 
 def restore_items(lines: Lines) -> None:
-    """Where no item has the user's words, or the model's, turn the events that do into items."""
+    """Turn events into items, for each of the two roles that has no item at all."""
     lacking = [role for role in (b'"user"', b'"assistant"') if role not in lines.role]
     if not lacking:
         return

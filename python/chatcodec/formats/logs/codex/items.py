@@ -1,4 +1,4 @@
-"""Where Codex's items are not the Responses API's own."""
+"""Handles the items in which Codex differs from the Responses API."""
 
 from chatcodec._backend import current_backend
 from chatcodec.formats.interface import Json
@@ -9,7 +9,7 @@ from chatcodec.formats.shared.stored_dicts import objects_in, texts_of
 
 # No model gets these.
 NOT_SENT = (b'"ghost_snapshot"', b'"other"')
-# A user's message that opens so is Codex's own, and starts no turn.
+# A user's message with one of these prefixes was written by Codex, and starts no turn.
 _CONTEXT = (
     *("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<skill>"),
     *("<turn_aborted>", "<user_shell_command>", "<subagent_notification>"),
@@ -18,12 +18,12 @@ _WITHOUT_PRIVATE = b',"%b":null}' % PRIVATE_KEY.encode()
 
 
 def without_private(item: bytes) -> bytes:
-    """Of a repeated key the last wins, and null is absent."""
+    """Remove the private key by appending it as null, since the last of a repeated key wins."""
     return item[:-1] + _WITHOUT_PRIVATE
 
 
 def as_function_call(shell_call: bytes) -> bytes:
-    """Codex answers its shell's calls as a function's, and so any provider can take the pair."""
+    """A shell call as a function call. Codex answers it as one, so any provider takes the pair."""
     call = decoded(shell_call)
     arguments = current_backend.encode_json(get_as(call, "action", dict)).decode()
     call_id = call.get("call_id") or call.get("id")
@@ -38,7 +38,7 @@ def opens_a_turn(item: bytes) -> bool:
 
 
 def summary_of(compacted: Json) -> Json | None:
-    """What stands for all before a compaction: a text, or an item that only OpenAI can read."""
+    """The item that summarises all before a compaction: a text, or an encrypted item."""
     if text := get_as(compacted, "message", str):
         return {"type": "message", "role": "user", "content": text}
     kept = objects_in(compacted.get("replacement_history"))

@@ -23,7 +23,7 @@ _ANSWERS = (b'_output"', b'_response"')
 
 @dataclass(slots=True)
 class _Message:
-    """One item that is not the model's, or all those of a reply."""
+    """The items of one message: all those of a reply, or one item of another role."""
 
     line: int
     items: list[bytes]
@@ -31,7 +31,7 @@ class _Message:
     is_reply: bool = False
     model: bytes | None = None
     usage: bytes | None = None
-    # What stays the same where a fork repeats it under a new time.
+    # The seed of its id, which stays the same when a fork repeats it under a new time.
     name: bytes | None = None
     is_summary: bool = False
     number: int = 0
@@ -72,11 +72,11 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
 
 
 class _Rollout:
-    """Goes through the lines once. Events repeat the items, so only counts are taken from them."""
+    """Reads the lines in one pass. Events repeat the items, so only their counts are used."""
 
     def __init__(self, lines: Lines, report: Report) -> None:
         self.current: list[_Message] = []
-        # What the user went back on, each with what it followed.
+        # Rolled-back messages, each with the one that it followed.
         self.undone: list[tuple[_Message, _Message | None]] = []
         self.parameters: Json = {}
         self._lines, self._report = lines, report
@@ -84,7 +84,8 @@ class _Rollout:
         # The session that this one was forked from, or else its own id.
         self.lineage = b""
         self._total: bytes | None = None
-        # The reply that takes more items; the one that lacks a count; the count that lacks a reply.
+        # The reply that is still growing; a reply that awaits its usage; usage that awaits its
+        # reply.
         self._open: _Message | None = None
         self._uncounted: _Message | None = None
         self._early: _Message | None = None
@@ -179,13 +180,13 @@ class _Rollout:
         self._open = self._uncounted = None
 
     def _end_turn(self) -> None:
-        """A count that no items follow was billed all the same, and is a reply with no content."""
+        """Close the open reply. Usage with no items was billed, so it becomes an empty reply."""
         if self._early is not None:
             self._add(self._early)
         self._open = self._uncounted = self._early = None
 
     def _add_session(self, session: Json) -> None:
-        """A fork has its own first, and then those of the sessions that it repeats."""
+        """Merge a session header. A fork has its own first, and then its ancestors'."""
         self.parameters = session | self.parameters
         source = get_as(
             get_as(get_as(session, "source", dict), "subagent", dict), "thread_spawn", dict

@@ -1,4 +1,4 @@
-"""The messages that are off a log's current branch."""
+"""Keeps the messages that are off a log's current branch, in the list's metadata."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ def with_branches(
     others: Iterable[tuple[Message | None, str | None]],
     parameters: Json,
 ) -> Conversation:
-    """Each of the `others` comes with the id of the message above it. `None` was skipped."""
+    """Each of the `others` comes with its parent's id. A message that is `None` was skipped."""
     branches = []
     for message, above in others:
         if message is not None:

@@ -18,7 +18,7 @@ def decoded(json: bytes | None) -> Any:
 
 
 def report_stray(roles: Column, report: Report) -> None:
-    """A line with a role is another format's message, and so must not pass for bookkeeping."""
+    """Report lines that have a role. They are another format's messages, and not bookkeeping."""
     for line in (line for line, role in enumerate(roles) if role) if any(roles) else ():
         reason = "expected a line of the transcript, found another format's message"
         report(FormatError(reason, format_path((line,))), "skipped an invalid line")

@@ -1,4 +1,4 @@
-"""Hands what a transcript wraps to the provider's reader."""
+"""Passes the provider's messages inside a transcript to that provider's reader."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,12 +15,12 @@ from chatcodec.message import Message
 
 @dataclass
 class Entries:
-    """For each message: the provider's JSON, its first line, and what its id is made of."""
+    """For each message: the provider's JSON, its first line, and the seed of its id."""
 
     json: list[bytes]
     lines: list[int]
     names: list[bytes]
-    # By number, what the log says of one that the provider has no way to: keywords for `replace`.
+    # Keywords for `replace`, by message number: what only the log knows about a message.
     fields: dict[int, Json] = field(default_factory=dict)
 
     def ids(self, timestamps: Column) -> list[str]:
@@ -34,7 +34,7 @@ class Entries:
         together = _read(self.json, provider, "".join(ids).encode())
         messages: Sequence[Message | None]
         if isinstance(together, DecodeError) or len(together) != len(ids):
-            # One by one, none can join its neighbour, and a fault is known by its line.
+            # Read singly, so that no messages merge and an error can name its line.
             pairs = zip(self.json, self.lines, strict=True)
             messages = [_read_alone(json, provider, f"$[{at}].{key}", report) for json, at in pairs]
         else:
@@ -66,7 +66,7 @@ def _read_alone(json: bytes, provider: Format, path: str, report: Report) -> Mes
 
 
 def _read(items: list[bytes], provider: Format, ids: bytes = b"") -> MessageList | DecodeError:
-    """Rust gives the messages these ids as it builds them, which spares a copy of each."""
+    """Read the items. Rust sets `ids` as it builds the messages, which saves a copy of each."""
     data = _array(items)
     if found := current_backend.read_provider(data, MessageList, provider.name, False, None, ids):
         return found[0]

@@ -8,9 +8,9 @@ _MIXER = 0x2360ED051FC65DA44385DF649FCCF645
 
 
 def stable_ids(timestamps: bytes, names: list[bytes]) -> list[str]:
-    """UUIDv7s whose random digits follow from the names, all different. With no time, UUIDv8s.
+    """Distinct UUIDv7s from each timestamp and a hash of its name. With no time, UUIDv8s.
 
-    `timestamps` is a JSON array. Twin: `providers/shared/timestamps.rs`.
+    `timestamps` is a JSON array. Rust counterpart: `formats/read/timestamps.rs`.
     """
     ids = current_backend.lasting_ids(timestamps, names)
     if ids is None:

@@ -10,13 +10,13 @@ from chatcodec.formats.shared.nodes import mismatch, split_envelope
 
 
 def refuse(cause: DecodeError, action: str) -> None:
-    """The report for a reader that is not to recover."""
+    """The `Report` that raises, for reading without recovery."""
     raise cause._advise(RECOVER)
 
 
 class Log(Format):
     def read(self, value: Any, report: Report = refuse) -> Conversation:
-        """What can be mended or skipped is, if `report` returns."""
+        """Damage goes to `report`. If that returns, the damage is mended or skipped."""
         raise NotImplementedError
 
 
@@ -24,7 +24,7 @@ class Transcript(Log):
     """JSON Lines that wrap a provider's messages."""
 
     def read_lines(self, data: bytes, report: Report) -> Conversation | None:
-        """Nothing unless each line is a JSON object. Paths count the lines that are not blank."""
+        """`None` unless each line is a JSON object. Error paths count only non-blank lines."""
         raise NotImplementedError
 
     def read(self, value: Any, report: Report = refuse) -> Conversation:

@@ -1,4 +1,4 @@
-"""A tree as each node's parent, both given by number."""
+"""Helpers for trees. Nodes are numbers, and a tree is the list of each node's parent."""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
@@ -41,7 +41,7 @@ def path_to(node: int | None, parents: Parents) -> list[int]:
 
 
 def forks(firsts: Iterable[int], parents: Parents, id_at: dict[int, str]) -> list[str | None]:
-    """For each of these nodes, the id of the nearest message above it, by `id_at`."""
+    """For each of these nodes, the id of its nearest ancestor in `id_at`."""
     nearest: dict[int, str | None] = dict(id_at)
     found = []
     for first in firsts:

@@ -45,7 +45,7 @@ class Anthropic(Provider):
         return place in ("user", "result")
 
     def translate_document(self, extension: Json) -> list[Json]:
-        """The images among a document's own blocks, whose texts the document itself has."""
+        """The images in a document's `content` blocks. Its texts are in the document already."""
         blocks = objects_in(get_as(extension, HINTS, dict).get("blocks"))
         return [_image_of(block) for block in blocks if block.get("type") != "text"]
 

@@ -54,7 +54,7 @@ class _Block(Block):
             earlier = block.get("citations")
             block["citations"] = (earlier if isinstance(earlier, list) else []) + self.citations
         if self.is_incomplete:
-            # The server leaves it out of the reply. Words that were shown stay, but never go back.
+            # The server leaves it out of the reply. Text already shown is stored, but never sent.
             is_prose = block["type"] in ("text", "thinking")
             return block | {HINTS: {"incomplete": True}} if is_prose else None
         if self.takes_input and (any(self.arguments) or not block.get("input")):
@@ -70,7 +70,7 @@ class MessagesStream(Stream):
         self._reply: Json = {}
         self._usage: Json = {}
         self._blocks: list[_Block] = []
-        # A fallback model's block takes the index of the one that it cut short.
+        # By index. A fallback model's block reuses the index of the one that it cut short.
         self._block_at: dict[int, _Block] = {}
         self._calls = 0
         self._has_stray_input = False

@@ -85,7 +85,7 @@ class _Writer:
         filename = document.stored.get("filename") or ""
         stem = filename.rpartition(".")[0] or filename
         if not document.hints.get("underscores"):
-            # The documentation has none, so only a name that Bedrock was given keeps them.
+            # The documentation allows no underscores, so only a name read from Bedrock keeps them.
             stem = stem.replace("_", " ")
         stem = _NOT_IN_DOCUMENT_NAME.sub(" ", stem)[:_LONGEST_DOCUMENT_NAME].strip()
         name = stem = stem or "document"

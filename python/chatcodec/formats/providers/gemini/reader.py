@@ -50,7 +50,7 @@ _VIDEO_SITES = re.compile(r"https?://(?:www\.|m\.)?(?:youtube\.com|youtu\.be)/")
 
 
 def camel_keys(members: Json) -> Json:
-    """The keys that the reader knows, in camel case. Any other stays as it is spelled."""
+    """The members, with the keys that the reader knows in camel case. Others are unchanged."""
     return {_CAMEL.get(key, key): value for key, value in members.items() if value is not None}
 
 
@@ -162,7 +162,7 @@ def _read_parts(content: Node, is_system: bool = False) -> list[Json]:
     keep_order_of_results(parts, NAME)
     first_call = next((part for part in parts if part["type"] == "tool_call"), None)
     if first_call is not None:
-        # Only a call from elsewhere gets a stand-in for its missing signature.
+        # Mark the call as Gemini's, since only other calls get a placeholder signature.
         first_call.setdefault("extensions", {NAME: {}})
     return parts
 

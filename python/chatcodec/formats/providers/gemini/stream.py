@@ -150,7 +150,7 @@ class ContentStream(Stream):
 
     def message(self) -> Json:
         calls = [part for part in self._parts if isinstance(part, _Call)]
-        # Arguments under no name may be those of any call that has none.
+        # Arguments with no name may belong to any call that has none, so those stay unfinished.
         if any(call.has_arguments and not call.body.get("name") for call in calls):
             for call in calls:
                 call.is_open |= not call.has_arguments

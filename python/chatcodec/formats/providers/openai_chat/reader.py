@@ -1,7 +1,7 @@
-"""Chat Completions messages and replies to stored dicts. Each message is read by itself.
+"""Reads Chat Completions messages and replies as stored dicts, each message by itself.
 
-Text, calls, results, `reasoning_content` and `image_url` parts leave no trace in extensions.
-Empty text is kept only in a message that has nothing else.
+Text, calls, results, `reasoning_content` and `image_url` parts need no extension. Empty text is
+kept only in a message that has nothing else.
 """
 
 from typing import Any
@@ -124,12 +124,12 @@ def _read_usage(usage: Node) -> Json | None:
         "cache_write_tokens": max(*written, usage.count("cache_creation_input_tokens")),
         "total_tokens": usage.count("total_tokens"),
     }
-    # Gateways that spell the cache as Anthropic does may also count it beside the prompt.
+    # Gateways that use Anthropic's cache keys may leave the cache out of `prompt_tokens`.
     in_cache = counts["cache_read_tokens"] + counts["cache_write_tokens"]
     if in_cache > counts["input_tokens"] and usage.has("cache_creation_input_tokens"):
         counts["input_tokens"] += in_cache
         counts["total_tokens"] = 0
-    # Some servers count reasoning beside the completion, which their total gives away.
+    # Some servers leave reasoning out of `completion_tokens`, as their total shows.
     surplus = counts["total_tokens"] - counts["input_tokens"] - counts["output_tokens"]
     if surplus == counts["reasoning_tokens"]:
         counts["output_tokens"] += surplus

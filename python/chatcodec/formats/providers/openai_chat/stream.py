@@ -101,7 +101,7 @@ class ChatStream(Stream):
         return deltas
 
     def feed_fast(self, value: Any) -> Delta | None:
-        """A chunk with text, and nothing else that is new."""
+        """The fast path for a chunk with text and nothing else that is new."""
         choices = value.get("choices") if type(value) is dict else None
         if type(choices) is not list or len(choices) != 1 or type(choice := choices[0]) is not dict:
             return None

@@ -104,12 +104,12 @@ class Calls:
             return self._only_open(here) if call_id is None and any(body.value.values()) else here
         if here is None or (call_id and here.id):
             return None
-        # Only a piece that opens nothing can go on with a name.
+        # A different name starts a new call, unless the piece can be the rest of a split name.
         opens = name != here.name and (is_opening or index is None or "id" in body.value)
         return None if _starts_another(here, body, opens, False) else here
 
     def _only_open(self, last: Call | None) -> Call | None:
-        """For a piece that names no call. Among several open ones it stays apart, and invalid."""
+        """The call for a piece that names none. With several open, it starts an invalid call."""
         if last is not None and not last.name:
             return last
         while self._maybe_open and self._maybe_open[-1].is_whole:

@@ -128,7 +128,7 @@ def _read_usage(usage: Node) -> Json | None:
 
 
 def _are_one_answer(earlier: Json, later: Json) -> bool:
-    """A raw output joins the results beside it, which it would else part from their calls."""
+    """Whether to merge two tool messages. A raw output alone would split a run of results."""
     if not all(message["role"] == "tool" and message["content"] for message in (earlier, later)):
         return False
     return "raw" in (earlier["content"][-1]["type"], later["content"][0]["type"])
@@ -320,7 +320,7 @@ def _read_audio(part: Node) -> Json:
         return keep_extra({"type": "audio"} | source, NAME, part.rest(), mark="url" in source)
     if part.has("file_id"):
         return media_part("audio", {"file_id": part.required("file_id", str)}, NAME, part.rest())
-    # An earlier version of the API spelled it as Chat Completions does.
+    # An earlier version of the API used the Chat Completions form.
     audio = part.child("input_audio", required=True)
     data, format = take_base64(audio, "data"), audio.required("format", str)
     source = {"data": data, "mime_type": "audio/mpeg" if format == "mp3" else f"audio/{format}"}

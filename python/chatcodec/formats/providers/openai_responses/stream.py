@@ -60,7 +60,7 @@ class _Item:
         return deltas + self.call_delta(closing) if closing else deltas
 
     def finish(self, done: Json) -> list[Delta]:
-        """Take the whole item, and give what no event has given of it."""
+        """Take the finished item, and return the deltas that no earlier event gave."""
         was_done, self.done = self.done is not None, done
         if self.call_position is not None:
             text = get_as(done, _CALL_TEXT[self.start["type"]], str)
@@ -159,7 +159,7 @@ class ResponseStream(Stream):
         return item
 
     def _known(self, body: Json) -> _Item | None:
-        """Some servers give several items one id."""
+        """The open item with this id and type. Some servers give several items one id."""
         item = self._by_id.get(get_as(body, "id", str))
         return item if item is not None and _are_alike(item.start, body) else None
 

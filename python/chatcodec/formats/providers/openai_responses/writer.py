@@ -37,7 +37,7 @@ def _is_instructions(turn: Turn) -> bool:
 
 
 def _is_item(part: TurnPart) -> bool:
-    """Whether a piece is an item of its own, and not a part of a message item."""
+    """Whether a part is written as an item of its own, and not inside a message item."""
     if part.kind == "raw":
         return not part.hints.get("part")
     return part.kind in ("thinking", "tool_call", "tool_result")
@@ -72,7 +72,7 @@ def _write_assistant(turns: list[Turn], opening: Json) -> Iterator[Any]:
 
 
 def _item_groups(parts: list[TurnPart]) -> list[list[TurnPart]]:
-    """The pieces of each item. Adjacent plain texts are one answer."""
+    """The parts of each item. Adjacent plain texts are one answer."""
     groups: list[list[TurnPart]] = []
     for part in parts:
         if part.kind == "text" and not part.text and not part.is_native:

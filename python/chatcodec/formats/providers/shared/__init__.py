@@ -1,1 +1,1 @@
-"""What the providers share: above all the plan that each writer spells."""
+"""What the providers share, above all the plan that each writer serializes."""

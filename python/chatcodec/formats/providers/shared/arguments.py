@@ -1,4 +1,4 @@
-"""A call's argument text, which a stream sends in pieces, and some servers send again."""
+"""Assembles a call's argument text from a stream. Some servers resend the text so far."""
 
 import re
 
@@ -9,17 +9,18 @@ _TOKENS = re.compile(r'\\.?|["{}]', re.DOTALL)
 
 
 class Arguments:
-    """Pieces are joined, unless only a piece that restates the text so far makes it valid.
+    """Joins pieces, unless the text is valid only if one piece is taken as a fresh start.
 
-    Which it is shows only at the end, so from a possible restatement on, `add` holds text back.
+    `{"a"` and then `{"a": 1}` is such a restatement. That is certain only at the end, so `add`
+    holds text back from a possible restatement on.
     """
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
         # The pieces from the last restatement on, if there was one.
         self._restated: list[str] | None = None
-        self._size = 0  # Of the text so far, read with restatements.
-        self._given = 0  # How much of it has been given out.
+        self._size = 0  # The length of the text since the last restatement.
+        self._given = 0  # How much text has been returned to the caller.
         self._scanned = self._depth = 0
         self._in_string = self._is_escaped = self._has_closed = False
 

@@ -1,7 +1,11 @@
-"""Cache marks: they are translated between providers, and kept within what each accepts.
+"""Translates prompt cache marks between providers, and keeps them within the providers' limits.
 
-A mark is either a key of a block, or a block of its own after it, as the declaration's `cache`
-says. A request may have four, the longer-lived first, and none on thinking or blank text.
+A mark ends a prefix of the request that the provider should cache. It is either a key of a block
+(`cache_control`) or a block of its own after it, as `Cache.is_block` says. A request may have four
+marks, those with `"ttl": "1h"` first, and none on thinking or blank text.
+
+`lift_cache_marks` runs at the start of planning, and `limit_cache_marks` at the end. Rust
+counterpart: `formats/plan/cache_marks.rs`.
 """
 
 from typing import Any
@@ -17,12 +21,15 @@ from chatcodec.formats.shared.stored_dicts import HINTS
 from chatcodec.formats.shared.turns import Turn, TurnPart
 
 _MAX_MARKS = 4
-# The providers whose marks the others take too.
+# The providers whose marks are translated for the others, and how each writes them.
 _TRANSLATED = {it.name: it.cache for it in DECLARATIONS.values() if it.cache and it.cache.type}
 
 
 def lift_cache_marks(turns: list[Turn], format: str, cache: Cache) -> None:
-    """Give each mark, as `format` spells it, to the last piece so far that can bear one."""
+    """Move marks from where readers stored them to `TurnPart.cache_mark`, in `format`'s form.
+
+    A mark on a part that cannot carry one moves back to the nearest part that can.
+    """
     carrier: TurnPart | None = None
     for turn in turns:
         for part in turn.parts:
@@ -30,7 +37,7 @@ def lift_cache_marks(turns: list[Turn], format: str, cache: Cache) -> None:
                 mark = _take_mark(item, format, cache)
                 if _can_carry_mark(item, format):
                     carrier = item
-                # A mark that is a block cannot stand inside a result.
+                # A mark that is a block cannot be inside a result, so it goes on the result.
                 marked = part if item.in_result and cache.is_block else carrier
                 if mark is not None and marked is not None:
                     marked.cache_mark = mark
@@ -44,7 +51,11 @@ def limit_cache_marks(
     parameters: RequestParameters,
     output: Output,
 ) -> None:
-    """`pieces` begins with `prompt`. The last marks stay, since each covers all before it."""
+    """Add the marks that the caller asked for, drop those over the limit, and order the TTLs.
+
+    `parts` is the whole request, and starts with `prompt`, the system prompt. New marks go at the
+    ends of both. The earliest old marks are dropped first, since a mark covers all before it.
+    """
     format = output.format
     added: list[TurnPart] = []
     for run in (prompt, parts[len(prompt) :]) if parameters.adds_cache_marks else ():
@@ -68,7 +79,7 @@ def limit_cache_marks(
             is_long = precedes_long and not parameters.has_short_mark
             part.cache_mark = {"type": cache.type} | ({"ttl": "1h"} if is_long else {})
         precedes_long |= (part.cache_mark or {}).get("ttl") == "1h"
-    # Lines are a log, whose marks are put in order when it is sent.
+    # One-hour marks must come first. JSON Lines are no request yet, so they are left as they are.
     follows_short = parameters.has_short_mark
     for part in marked if output.is_whole else ():
         if (mark := part.cache_mark) is None:
@@ -80,7 +91,7 @@ def limit_cache_marks(
 
 
 def _cache_point_in(part: TurnPart) -> Json | None:
-    """A mark that is a raw block, since its reader found no block before it."""
+    """The mark in a raw part that is only a mark, since its reader found no block to put it on."""
     cache = _TRANSLATED.get(part.stored["provider"]) if part.kind == "raw" else None
     if cache is None or not cache.is_block:
         return None
@@ -97,7 +108,7 @@ def _can_carry_mark(part: TurnPart, format: str) -> bool:
 
 
 def _take_mark(part: TurnPart, format: str, cache: Cache) -> Json | None:
-    """A piece's mark, which leaves the place where its reader kept it."""
+    """Remove the part's own mark and return it, or else translate another provider's."""
     block = get_as(part.stored, "data", dict) if part.kind == "raw" else part.extra
     point, control = part.hints.pop("cache_point", None), block.pop("cache_control", None)
     own: Any = point or control

@@ -1,4 +1,4 @@
-"""Call ids and names that a provider accepts. The same history always gets the same ones."""
+"""Makes call ids and tool names legal for a provider. A history always gets the same ones."""
 
 import re
 from collections import Counter
@@ -8,13 +8,13 @@ from hashlib import sha256
 from chatcodec.declarations.fields import CallIds, Names, Server
 from chatcodec.formats.shared.turns import Turn, TurnPart
 
-# Nine letters and digits also suit the strictest servers that imitate OpenAI's.
+# Nine letters and digits suit even the strictest servers.
 _DIGEST_LENGTH = 9
 _NINE = re.compile(r"[a-zA-Z0-9]{9}")
 
 
 def assign_ids(turns: list[Turn], rules: CallIds, server: Server) -> None:
-    """Set each call's and result's `id`. None depends on a later message, which keeps caches."""
+    """Set each call's and result's `id`. None depends on later messages, so caches stay valid."""
     taken: set[str] = set()
     attempts: Counter[str] = Counter()
     previous_role = None

@@ -1,12 +1,12 @@
-"""The three ways in which providers want turns laid out, and how a history may open and end."""
+"""Arranges turns in a provider's declared layout, and mends how a history starts and ends."""
 
 from chatcodec.formats.providers.shared.rules import Rules
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.turns import Turn, TurnPart, merged, new_text, new_turn
 
-# What the user says where a provider refuses a history that the user does not open.
+# A user's message for providers that require the user to speak first.
 _OPENING = "(start of conversation)"
-# What the assistant says where a server refuses the user's words directly after results.
+# An assistant's message for servers that refuse a user's message directly after results.
 _BRIDGE = "(results received)"
 
 
@@ -23,7 +23,7 @@ def lay_out(turns: list[Turn], rules: Rules, output: Output) -> tuple[list[Turn]
 def _as_alternating(
     turns: list[Turn], rules: Rules, output: Output
 ) -> tuple[list[Turn], list[Turn]]:
-    """A system message that came from mid-history stays there, and the others are hoisted."""
+    """Hoist system messages, except those marked `inline`, and make the rest alternate."""
     declared = rules.declaration.turns
     system: list[Turn] = []
     others: list[Turn] = []
@@ -98,7 +98,7 @@ def _without_empty_text(parts: list[TurnPart]) -> list[TurnPart]:
 
 
 def without_blank_text(parts: list[TurnPart]) -> list[TurnPart]:
-    """For providers that refuse blank text. Space between two texts joins the first."""
+    """Drop blank texts, for providers that refuse them. Space between texts joins the first."""
     kept: list[TurnPart] = []
     for position, part in enumerate(parts):
         if part.kind != "text" or part.text.strip() or part.hints.get("is_separator"):
@@ -127,7 +127,7 @@ def _merge_turns(turns: list[Turn], keep_thinking_apart: bool) -> list[Turn]:
 
 
 def _with_calls_last(turns: list[Turn]) -> list[Turn]:
-    """Results must directly follow their calls, so what else the assistant said joins those."""
+    """Merge later assistant turns into one with calls, so that results follow it directly."""
     joined: list[Turn] = []
     calling: Turn | None = None
     for turn in turns:
@@ -141,7 +141,7 @@ def _with_calls_last(turns: list[Turn]) -> list[Turn]:
 
 
 def _without_closing_thinking(turns: list[Turn], output: Output) -> list[Turn]:
-    """A reasoning item with an id is refused without an item of the assistant's after it."""
+    """Drop thinking that ends a reply. Providers refuse it unless another item follows."""
     is_followed = is_spoken_after = False
     for turn in reversed(turns):
         if turn.role != "assistant":

@@ -1,6 +1,7 @@
-"""What a plan must know of a request's other parameters, and what it changes in them.
+"""The request parameters that affect a plan, and the changes that a plan makes to them.
 
-The tools' definitions share the names of the calls, and the four cache marks of the request.
+Tool definitions must use the same names as the calls, and count towards the limit of four cache
+marks. Rust counterpart: `formats/plan/parameters.rs`.
 """
 
 from collections.abc import Iterator
@@ -14,13 +15,13 @@ from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import objects_in
 
-# Gateways mix the providers' forms, so any provider's count.
+# The keys that lead to named tools. Gateways mix the providers' forms, so all of them apply.
 _NAME_HOLDERS = frozenset(key for it in DECLARATIONS.values() for key in it.tools.name_holders)
 
 
 class RequestParameters(NamedTuple):
     tool_names: list[str]
-    cache_marks: int  # How many of the four are taken, or kept for the tools.
+    cache_marks: int  # How many marks the parameters have or will get.
     has_short_mark: bool  # Whether a five-minute mark comes before the messages.
     adds_cache_marks: bool
 
@@ -40,7 +41,7 @@ def parameters_of(output: Output, declared: Declaration) -> RequestParameters:
 def update_parameters(
     output: Output, declared: Declaration, renamed: dict[str, str], has_long_mark: bool
 ) -> None:
-    """Rename the tools as the plan did their calls, and mark their end for as long as it needs."""
+    """Rename the tools as the plan renamed their calls, and put a cache mark on the last."""
     for tool in _named_tools(output.parameters) if renamed else ():
         if tool["name"] in renamed:
             tool["name"] = renamed[tool["name"]]
@@ -56,7 +57,7 @@ def update_parameters(
 
 
 def _tool_to_mark(output: Output, declared: Declaration) -> Json | None:
-    """The last tool, unless it has a mark. One that is loaded only by a search is not cached."""
+    """The last tool, if it should get a mark. Tools with `defer_loading` are not cached."""
     if not output.adds_cache_marks or declared.cache is None:
         return None
     tools = objects_in(value_at(output.parameters, declared.request.tools))

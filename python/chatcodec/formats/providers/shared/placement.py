@@ -20,13 +20,13 @@ class _Exchange:
     has_calls: bool = False
 
     def ends_before(self, turn: Turn) -> bool:
-        """Moved media keeps its place in time, unless it must wait for the results of calls."""
+        """Whether `turn` starts a new exchange. Moved media ends one, unless results are due."""
         is_another_role = bool(self.turns) and self.turns[-1].role != turn.role
         return bool(self.results) or is_another_role or (bool(self.moved) and not self.has_calls)
 
 
 def place_results(rules: Rules, turns: list[Turn], keeps_ids: bool) -> list[Turn]:
-    """Afterwards a `tool` turn has one result, or a piece that stands among them."""
+    """Reorder the turns. Afterwards each `tool` turn has exactly one part, usually a result."""
     exchanges = [_Exchange()]
     exchange_of: dict[TurnPart | None, _Exchange] = {}
     for turn in (section for whole in turns for section in _split_results(rules, whole)):
@@ -53,12 +53,12 @@ def place_results(rules: Rules, turns: list[Turn], keeps_ids: bool) -> list[Turn
 
 
 def _split_results(rules: Rules, turn: Turn) -> Iterator[Turn]:
-    """Each result as a turn of its own. What else a tool message holds is the user's."""
+    """Make each result a turn of its own. A tool message's other parts become a user's turn."""
     if turn.role == "tool":
         others = []
         for part in turn.parts:
             if part.follows_up and not rules.declaration.extension.status_key:
-                # A provider that cannot say that a call is still running takes one result for it.
+                # This provider takes one result for a call, so a later one goes as text.
                 others += [new_text(f"A later result of {part.name}:", part.index)]
                 others += result_parts(part, show_error=True)
             elif part.kind == "tool_result" or rules.stands_among_results(part):
@@ -112,5 +112,5 @@ def _in_order(rules: Rules, exchange: _Exchange, keeps_ids: bool) -> list[Turn]:
 
 
 def _pairs_as_given(calls: list[TurnPart], results: list[Turn], keeps_ids: bool) -> bool:
-    """Whether the order is the provider's own, or is itself what pairs the results."""
+    """Whether to keep the results' order: it is the provider's own, or they have no ids."""
     return (keeps_ids and calls[0].is_native) or not any(turn.parts[0].id for turn in results)

@@ -1,7 +1,7 @@
-"""The plan: a history as one provider accepts it. Every writer only spells this.
+"""Turns a history into a plan: the turns as one provider accepts them, for its writer to serialize.
 
-`make_plan` is the whole of it, step by step. What a step leaves out or changes goes into
-`output.losses`.
+`make_plan` lists the steps. What a step leaves out or changes goes into `output.losses`. Rust
+counterpart: `formats/plan/mod.rs`.
 """
 
 from collections.abc import Iterator
@@ -24,8 +24,8 @@ _ROLES = frozenset(("system", "developer", "user", "assistant", "tool"))
 class Plan(NamedTuple):
     system: list[Turn]  # What is hoisted out of the turns, into the system prompt.
     turns: list[Turn]
-    renamed: dict[str, str]  # The tools' names that had to change.
-    types_answers: bool = False  # As the server asks.
+    renamed: dict[str, str]  # The new name of each tool whose name was illegal.
+    types_answers: bool = False  # Whether assistant items need `"type": "message"`.
 
     @property
     def has_long_mark(self) -> bool:

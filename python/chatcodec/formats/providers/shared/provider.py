@@ -15,7 +15,7 @@ from chatcodec.history import MessageList
 
 
 class Provider(Format, Rules):
-    """A format that is sent to a model: its rules, and how it spells a plan that keeps them."""
+    """A format that is sent to a model: its rules, its writer and its stream."""
 
     stream: ClassVar[type[Stream]]
 
@@ -27,11 +27,11 @@ class Provider(Format, Rules):
         return keys | {alias for alias, key in request.aliases.items() if key in keys}
 
     def write_choice(self, choice: str | Tool) -> Json | None:
-        """The keys for `"auto"`, `"none"`, `"required"` or one tool, if there are any."""
+        """The request's keys for a tool choice, or `None` if the provider cannot express it."""
         raise NotImplementedError
 
     def serialize(self, plan: Plan) -> Json:
-        """The history keys of a request. Nothing is decided or lost here."""
+        """Write a plan as the history keys of a request. This step decides and loses nothing."""
         raise NotImplementedError
 
     def write(self, messages: MessageList, output: Output) -> Json:

@@ -1,4 +1,4 @@
-"""What only a reply has: its usage, and details that are stored and never sent back."""
+"""Reads what only a reply has: its usage, and details that are stored but never sent back."""
 
 from typing import Any
 
@@ -42,7 +42,7 @@ def _is_billed(value: Any) -> bool:
 
 
 def count_each_reply_once(messages: list[Json], format: str, id_key: str) -> None:
-    """A log may hold a reply block by block, each entry with the reply's id and its usage so far.
+    """Count usage once, where a log has a reply as several entries that each give the usage so far.
 
     A later entry keeps only what it adds, so that no message depends on one after it.
     """

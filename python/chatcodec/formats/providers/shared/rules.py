@@ -1,4 +1,4 @@
-"""What a provider accepts. `plan` fits a history to these rules."""
+"""The rules of what a provider accepts, which `make_plan` applies to a history."""
 
 from chatcodec.formats.shared.capabilities import Capabilities
 from chatcodec.formats.shared.media import owner_of_url, true_type_of
@@ -7,7 +7,7 @@ from chatcodec.formats.shared.turns import Turn, TurnPart
 
 
 class Rules(Capabilities):
-    """The rules that take code. The others are in the provider's declaration."""
+    """The rules that need code. The others are in the provider's `format.toml`."""
 
     def can_open(self, turn: Turn) -> bool:
         """Whether alternating turns may begin with this one."""
@@ -22,7 +22,7 @@ class Rules(Capabilities):
         return place == "user"
 
     def stands_among_results(self, part: TurnPart) -> bool:
-        """Whether something else in a tool message keeps its place, and does not follow them."""
+        """Whether a part of a tool message stays among the results, and is not moved after them."""
         return self.declaration.turns.keeps_order_of_results and bool(
             part.hints.get("among_results")
         )
@@ -34,7 +34,7 @@ class Rules(Capabilities):
             media.stored["mime_type"] = true
 
     def is_worth_keeping(self, part: TurnPart, output: Output) -> bool:
-        """An empty text may be there only for another provider, as to hold a signature."""
+        """Drop unfinished blocks, and empty text that only carries another provider's data."""
         if part.hints.get("incomplete"):
             output.lose("a block that its reply left unfinished", part.index)
             return False
