@@ -29,6 +29,7 @@ from chatcodec.formats.table import check_format, format_named
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import AI_SDK_KEYS, STORED
 
+# Messages with only these keys are valid in both the stored format and the default one.
 _PLAIN_KEYS = frozenset(("role", "content", "name", "reasoning_content"))
 
 
@@ -43,6 +44,7 @@ def read_value(
     check_format(format)
     if not isinstance(value, list | dict):
         raise stored_error or mismatch("an array or an object", value, ())
+    # A data set's row may have its prompt and its answer in two columns.
     if isinstance(value, dict) and (answer := answer_key(value, key, has_conversation)):
         return read_pair(value, answer, lambda row, column: _read_under(row, column, format))
     if key is None:
@@ -64,6 +66,7 @@ def read_value(
     except DecodeError as error:
         if isinstance(error, LimitError):
             raise
+        # The value may be a data set, or a row with the conversation in one column.
         if isinstance(value, list) and is_data_set(value):
             raise _found_data_set() from None
         if isinstance(value, dict) and (key := _key_to_try(value, format)):
@@ -101,6 +104,7 @@ def _read_under(state: Json, key: str, format: str) -> Reading:
         reading = read_value(column, format)
         declared = DECLARATIONS.get(reading.format)
         if declared and declared.rows.reads_other_columns and isinstance(column, list):
+            # Read again with the whole row, since another column may hold the images.
             reading = _read_as(reading.format, others | {declared.items.key: column})
             others = {name: item for name, item in others.items() if name == declared.items.key}
     except DecodeError as error:
@@ -112,6 +116,7 @@ def _read_under(state: Json, key: str, format: str) -> Reading:
 
 
 def _keep_parameters(reading: Reading, parameters: Json) -> None:
+    """Add parameters to the metadata. Those that the reader found win."""
     if parameters:
         metadata = reading.messages.metadata
         earlier = metadata.get(reading.format)
@@ -155,6 +160,7 @@ def _read_unmarked(
 ) -> Reading:
     """Read a value that points to no format: as the stored one, else as the first `possible`."""
     messages = signature.message
+    # An earlier version could store these keys, so with ids the messages may still be ours.
     if not AI_SDK_KEYS.isdisjoint(messages.keys) and all("id" in it for it in messages.values):
         with suppress(DecodeError):
             return _read_stored(value, True, None)
@@ -220,6 +226,10 @@ def _unstored_keys(envelope: Json) -> Json:
 def _read_stored(
     value: Any, claimed: bool, stored_error: DecodeError | None, is_plain: bool = False
 ) -> Reading:
+    """Read as the stored format. `claimed` accepts unknown keys on messages with no id.
+
+    With `is_plain`, the result counts as the default format, where `metadata` is a parameter.
+    """
     parameters: Json = {}
     if isinstance(value, dict) and list_key_of(value) == "messages":
         parameters = _unstored_keys(value)

@@ -26,6 +26,7 @@ from chatcodec.framing.splitting import pieces_of
 from chatcodec.message import Message
 from chatcodec.vocabulary import STORED
 
+# An overlap reaches one of the first two sizes, and stops growing at the third.
 _OVERLAP_PIECES = 64
 _OVERLAP_BYTES = 64 * 1024
 _MOST_OVERLAP_BYTES = 8 * 1024 * 1024
@@ -50,7 +51,7 @@ def read_in_windows(
 
 def _batches(reader: "_WindowReader", pieces: Iterable[Piece]) -> Iterator[list[Message]]:
     overlap: Sequence[Piece] = ()
-    yielded = 0
+    yielded = 0  # How many of the overlap's messages were yielded already.
     index, rest = yield from reader.opening_runs(iter(pieces))
     for batch, is_last in batched(rest) if rest else ():
         window, messages = reader.read([*overlap, *batch], index - len(overlap))
@@ -69,6 +70,7 @@ class _WindowReader:
     def __init__(self, frame: Frame, format: str, key: str | None, recover: bool) -> None:
         self._frame, self._requested, self._key, self._recover = frame, format, key, recover
         self._detected = STORED
+        # The first window and its messages, to check them if a later window changes the format.
         self._first: tuple[Sequence[Piece], list[Message]] | None = None
 
     def opening_runs(
@@ -140,6 +142,8 @@ class _WindowReader:
         return window[start:], len(self._read(window[start:], 0).messages if start else messages)
 
     def _read(self, window: Sequence[Piece], first_index: int) -> Reading:
+        """Detect again while the format is only a default. After that, keep to it."""
+
         def read_as(format: str) -> Reading:
             return read_pieces(self._frame, window, format, self._key, first_index)
 
@@ -154,7 +158,7 @@ class _WindowReader:
         return read_as(self._detected)
 
     def _check_first_window(self, format: str, window: Sequence[Piece]) -> None:
-        """Raise unless the messages that were already yielded read the same in this format."""
+        """Raise unless the first window, which was yielded already, reads alike in this format."""
         if self._first is None or self._recover:
             return
         pieces, messages = self._first

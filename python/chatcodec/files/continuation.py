@@ -37,6 +37,7 @@ _RENAMED_ID = re.compile(r"(.+)_[0-9a-f]{9}", re.DOTALL)
 # The ids that writers generate for a call without one: a digest, or `call_<message>_<part>`.
 _DIGEST = re.compile("[0-9a-f]{9}")
 _GENERATED_ID = re.compile(rf"{_DIGEST.pattern}|call_\d+_\d+")
+# A long id is cut before its digest is added, but no format cuts it shorter than this.
 _SHORTEST_CUT_ID = 30
 _INDEX = re.compile(r"\$\[(\d+)\]")
 
@@ -54,17 +55,17 @@ class Continuation:
         self._backward, self._format, self._file_root = backward, format, file_root
         self._ids = DECLARATIONS[format].call_ids
         self._added: list[Piece] = []
-        self._count = 0
+        self._count = 0  # How many of the caller's messages have been added.
 
     def lines_for(self, messages: Sequence[Message]) -> bytes:
         if not self._add(messages, all_at_once=True):
-            # The writer merged or moved something into existing lines. Add one role's run at a
-            # time.
+            # The writer changed existing lines. Try again, one run of a role at a time.
             for _, run in groupby(messages, lambda message: message.role):
                 self._add(list(run), all_at_once=False)
         return b"".join(line.data + b"\n" for line in self._added)
 
     def _add(self, messages: Sequence[Message], all_at_once: bool) -> bool:
+        """Add the messages' lines. False if writing them changes the context's own lines."""
         earlier = self._context_of(messages)
         messages = self._with_written_ids(messages, earlier)
         contexts: list[Sequence[Message]] = [earlier]
@@ -95,7 +96,7 @@ class Continuation:
             is_all = wanted is None or len(more) < wanted
             try:
                 earlier = read_pieces(LINES, taken[::-1], self._format).messages
-            except DecodeError:
+            except DecodeError:  # The lines may start in the middle of a message.
                 if is_all:
                     raise
                 continue
@@ -151,6 +152,7 @@ class Continuation:
     def _is_enough(self, earlier: MessageList, messages: Sequence[Message]) -> bool:
         """Whether `earlier` has its last turn with calls whole, and every new result's call."""
         roles = [role for role, _ in groupby(message.is_assistant for message in earlier)]
+        # With fewer changes of speaker, the turn may have begun before the lines that were read.
         if len(roles) < 3 and any(message.is_tool_call for message in earlier):
             return False
         both = MessageList([*earlier, *self._with_written_ids(messages, earlier)])
@@ -164,13 +166,13 @@ class Continuation:
         waiting = [call.id for call in _unanswered(earlier) if call.id]
         if not any(_stem(written) or _GENERATED_ID.fullmatch(written) for written in waiting):
             return messages
-        own: set[str | None] = set()
+        new_call_ids: set[str | None] = set()
         renamed = []
         for message in messages:
-            own.update(call.id for call in message.tool_calls)
+            new_call_ids.update(call.id for call in message.tool_calls)
             parts = [
                 self._with_written_id(part, waiting)
-                if isinstance(part, ToolResult) and part.id not in own
+                if isinstance(part, ToolResult) and part.id not in new_call_ids
                 else part
                 for part in message.parts
             ]
@@ -178,6 +180,7 @@ class Continuation:
         return renamed
 
     def _with_written_id(self, result: ToolResult, waiting: list[str]) -> ToolResult:
+        """Match a `waiting` id, and use it up: the same one, a renamed one, or a generated one."""
         if not result.id:
             return result
         legal = legal_id(result.id, self._ids.limits)
@@ -235,6 +238,7 @@ def _unanswered(messages: MessageList) -> list[ToolCall]:
 
 
 def _stem(written: str) -> str | None:
+    """A renamed id without its digest. `None` for any other id."""
     match = _RENAMED_ID.fullmatch(written)
     return match and match[1]
 

@@ -60,6 +60,7 @@ class TurnPart(_Extended):
     def __init__(self, stored: Json, index: int, format: str, in_result: bool = False) -> None:
         self.kind: str = stored["type"]
         if self.kind in MEDIA_TYPES and stored.get("url", "").startswith("data:"):
+            # Writers then see inline media only as `data`.
             source = source_of_url(stored.pop("url"))
             stored = source | stored
         super().__init__(stored, index, format)
@@ -151,6 +152,7 @@ def turns_of(messages: Sequence[Message], format: str) -> list[Turn]:
 
 
 def turn_of(stored: Json, index: int, format: str) -> Turn:
+    """A stored message as a turn for `format`, with thinking, content and calls as one list."""
     parts = listed_parts(stored["content"])
     if "reasoning_content" in stored:
         parts.insert(0, {"type": "thinking", "text": stored["reasoning_content"]})

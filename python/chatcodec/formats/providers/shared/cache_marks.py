@@ -4,8 +4,8 @@ A mark ends a prefix of the request that the provider should cache. It is either
 (`cache_control`) or a block of its own after it, as `Cache.is_block` says. A request may have four
 marks, those with `"ttl": "1h"` first, and none on thinking or blank text.
 
-`lift_cache_marks` runs at the start of planning, and `limit_cache_marks` at the end. Rust
-counterpart: `formats/plan/cache_marks.rs`.
+`lift_cache_marks` runs at the start of planning, and `limit_cache_marks` at the end.
+Rust counterpart: `formats/plan/cache_marks.rs`.
 """
 
 from typing import Any
@@ -71,8 +71,10 @@ def limit_cache_marks(
         part.cache_mark = None
         if part in added:
             added.remove(part)
+        # Dropping is no loss on a server without marks, or when we manage them for the caller.
         if output.server.has_cache_marks and not parameters.adds_cache_marks:
             output.lose(f"more than {_MAX_MARKS} cache marks", "$")
+    # A new mark before a one-hour mark lasts an hour too, so that the later one stays valid.
     precedes_long = False
     for part in reversed(marked):
         if part in added and not part.cache_mark:
@@ -99,6 +101,7 @@ def _cache_point_in(part: TurnPart) -> Json | None:
 
 
 def _can_carry_mark(part: TurnPart, format: str) -> bool:
+    """Whether the part is written as a block that takes a mark."""
     if part.kind == "raw":
         is_block = isinstance(part.stored.get("data"), dict) and _cache_point_in(part) is None
         return is_block and part.stored["provider"] == format
@@ -110,6 +113,7 @@ def _can_carry_mark(part: TurnPart, format: str) -> bool:
 def _take_mark(part: TurnPart, format: str, cache: Cache) -> Json | None:
     """Remove the part's own mark and return it, or else translate another provider's."""
     block = get_as(part.stored, "data", dict) if part.kind == "raw" else part.extra
+    # Readers keep a mark that was a block in the hints, and one that was a key where it was.
     point, control = part.hints.pop("cache_point", None), block.pop("cache_control", None)
     own: Any = point or control
     if cache.is_block:
@@ -127,6 +131,7 @@ def _take_mark(part: TurnPart, format: str, cache: Cache) -> Json | None:
 
 
 def _translated(mark: Any, cache: Cache) -> Json | None:
+    """Any provider's mark in the target's form. Only its `ttl` carries over."""
     if not mark or not isinstance(mark, dict):
         return None
     return {"type": cache.type} | ({"ttl": mark["ttl"]} if mark.get("ttl") else {})
