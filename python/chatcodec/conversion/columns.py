@@ -1,17 +1,16 @@
 """Conversations as Arrow rows, one per message. `chatcodec.arrow` and Parquet files share this."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from chatcodec.files.tables import METADATA, Key, pyarrow
+from chatcodec.formats.shared.turns import without_lone_surrogates
 from chatcodec.message import Message, ToolCall
 from chatcodec.message.usage import COUNTS
 from chatcodec.message.values import freeze
 
 _BATCH_BYTES = 2 * 1024**2
 _BATCH_ROWS = 8192
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _NO_USAGE = (None,) * (len(COUNTS) + 1)
 
 
@@ -95,13 +94,5 @@ def _array(values: tuple[Any, ...], column_type: Any) -> Any:
     try:
         return pyarrow().array(values, column_type)
     except UnicodeEncodeError:
-        return pyarrow().array(_as_unicode(list(values)), column_type)
-
-
-def _as_unicode(value: Any) -> Any:
-    """With U+FFFD for lone surrogates, which Arrow refuses. The stored bytes keep them."""
-    if isinstance(value, list):
-        return [_as_unicode(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _as_unicode(item) for key, item in value.items()}
-    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
+        # Arrow refuses lone surrogates. The `stored` column keeps them.
+        return pyarrow().array(without_lone_surrogates(list(values)), column_type)

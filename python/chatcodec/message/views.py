@@ -184,13 +184,7 @@ class MessageViews(RoleFlags, FixedClass):
     @property
     def created_at(self) -> datetime | None:
         """The time in a UUIDv7 id, in UTC. `None` for any other id."""
-        digits = self.id.replace("-", "")
-        if len(digits) != 32 or digits[12] != "7" or not _HEX_DIGITS.issuperset(digits):
-            return None
-        try:
-            return _EPOCH + timedelta(milliseconds=int(digits[:12], 16))
-        except OverflowError:  # 48 bits reach past the year 9999.
-            return None
+        return time_in(self.id)
 
     @property
     def response(self) -> Any:
@@ -248,6 +242,17 @@ class MessageViews(RoleFlags, FixedClass):
         """One of the stored members from `usage` on."""
         # Most messages lack most keys, and a search is far cheaper than decoding them.
         return self.to_dict().get(key) if f',"{key}":'.encode() in self.to_json() else None
+
+
+def time_in(message_id: str) -> datetime | None:
+    """The time in a UUIDv7, or `None` for any other id."""
+    digits = message_id.replace("-", "")
+    if len(digits) != 32 or digits[12] != "7" or not _HEX_DIGITS.issuperset(digits):
+        return None
+    try:
+        return _EPOCH + timedelta(milliseconds=int(digits[:12], 16))
+    except OverflowError:  # 48 bits reach past the year 9999.
+        return None
 
 
 def _call_view(call: ToolCall) -> JsonView:

@@ -6,7 +6,7 @@ from typing import Any
 
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.framework import Framework
-from chatcodec.formats.frameworks.shared.ids import given_id, placeholder_id, time_in
+from chatcodec.formats.frameworks.shared.ids import given_id, placeholder_id
 from chatcodec.formats.frameworks.shared.stored_dicts import (
     framework_media,
     is_unlabelled,
@@ -41,6 +41,7 @@ from chatcodec.formats.shared.tool_payloads import object_arguments
 from chatcodec.formats.shared.turns import Turn, TurnPart
 from chatcodec.history import MessageList
 from chatcodec.message.usage import COUNTS
+from chatcodec.message.views import time_in
 
 NAME = "llmrb"
 

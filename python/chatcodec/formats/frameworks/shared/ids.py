@@ -4,17 +4,16 @@ Such an id ends in eight zeros, so a writer can leave the field empty again. A n
 would do the same, but would make the message unequal to one built by hand.
 """
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from hashlib import blake2b
 from typing import Any
 
 from chatcodec._backend import current_backend
 from chatcodec.formats.shared.turns import Turn
+from chatcodec.message.views import time_in
 
 # These digits are random in any other UUIDv7, and play no part in its order.
 _MARK = "00000000"
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
 
 
 def placeholder_id() -> str:
@@ -44,14 +43,3 @@ def given_id(turn: Turn) -> str | None:
 
 def given_time(turn: Turn) -> datetime | None:
     return time_in(given_id(turn) or "")
-
-
-def time_in(message_id: str) -> datetime | None:
-    """The time in a UUIDv7."""
-    digits = message_id.replace("-", "")
-    if len(digits) != 32 or digits[12] != "7" or not _HEX_DIGITS.issuperset(digits):
-        return None
-    try:
-        return _EPOCH + timedelta(milliseconds=int(digits[:12], 16))
-    except OverflowError:
-        return None

@@ -6,8 +6,8 @@ that id, by which the writer groups the messages again.
 
 from hashlib import blake2b
 
-from chatcodec.formats.frameworks.shared.ids import time_in
 from chatcodec.formats.shared.timestamps import unix_ms
+from chatcodec.message.views import time_in
 
 _TAIL = 12
 
