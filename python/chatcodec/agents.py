@@ -9,10 +9,10 @@ from chatcodec.codec.parse import parse
 from chatcodec.declarations.fields import CallIds
 from chatcodec.formats.providers.openai_responses import OpenAIResponses
 from chatcodec.formats.providers.shared.call_ids import assign_ids
-from chatcodec.formats.providers.shared.placement import placed
+from chatcodec.formats.providers.shared.placement import place_results
 from chatcodec.formats.providers.shared.plan import Plan
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.turns import Piece, turns_of
+from chatcodec.formats.shared.turns import TurnPart, turns_of
 from chatcodec.message import Message, Text
 from chatcodec.store import AsyncStore, Store
 from chatcodec.store.asynchronous import checked_store, run_awaited
@@ -36,7 +36,7 @@ class Session:
         self.session_settings = session_settings
 
     async def get_items(self, limit: int | None = None) -> list[Any]:
-        """The items, or the last `limit` of them, which costs what they cost."""
+        """All the items, or the last `limit` of them without loading the whole conversation."""
         if limit is None:
             limit = getattr(self.session_settings, "limit", None)
         if limit is not None and limit <= 0:
@@ -45,7 +45,7 @@ class Session:
         while True:
             steps = self.store._operations.load(self.session_id, last, None)
             messages = await run_awaited(self.store, steps)
-            # A message may be no item at all, as a placeholder is.
+            # Some messages, such as placeholders, give no item, so more may be needed.
             if not (limit and last) or len(messages) < last or len(_items(messages)) >= limit:
                 return _items(messages, "warn")[-(limit or 0) :]
             last *= 2
@@ -71,11 +71,11 @@ class Session:
 
 
 class _Items(OpenAIResponses):
-    """A session is no request: the runner decides what to send, and to which provider."""
+    """The Responses format without a request's rules: the runner decides later what to send."""
 
-    def refusal_of_raw(self, raw: Piece) -> str | None:
+    def unsupported_raw(self, raw: TurnPart) -> str | None:
         """An item that is still running is kept."""
-        return super(OpenAIResponses, self).refusal_of_raw(raw)
+        return super(OpenAIResponses, self).unsupported_raw(raw)
 
 
 _FORMAT = _Items()
@@ -83,12 +83,12 @@ _FORMAT = _Items()
 
 def _items(messages: Sequence[Message], on_loss: OnLoss = "ignore") -> list[Any]:
     output = Output(_FORMAT.name, is_whole=False)
-    turns = list(_FORMAT.fitted(turns_of(messages, _FORMAT.name), output))
+    turns = list(_FORMAT.filter_turns(turns_of(messages, _FORMAT.name), output))
     for turn in turns:
         turn.role = turn.role if turn.role in _ROLES else "user"
-    turns = placed(_FORMAT, turns, keeps_ids=True)
+    turns = place_results(_FORMAT, turns, keeps_ids=True)
     assign_ids(turns, CallIds(), output.server)
-    items = _FORMAT.lines(_FORMAT.spell(Plan([], turns, {})), output)
+    items = _FORMAT.lines(_FORMAT.serialize(Plan([], turns, {})), output)
     report_losses(output.losses, on_loss)
     return items
 

@@ -1,4 +1,4 @@
-"""The base of the message classes: stored bytes, the hot views, and equality."""
+"""The base of the message classes: the stored bytes, `id`, `role`, `text` and equality."""
 
 import json
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from chatcodec._pure.equality import comparison_form
 from chatcodec._pure.parts import StoredPart, type_of
-from chatcodec._pure.write import spell
+from chatcodec._pure.write import serialize
 
 
 class _Registered(NamedTuple):
@@ -24,18 +24,18 @@ def register(
     construct: Callable[..., Any],
     equals_other: Callable[[Any, object], Any],
 ) -> None:
-    """Learn what the message layer defines.
+    """Receive the classes of the message layer, which a backend may not import.
 
-    `classes` gives the class for each role, and under `None` the class for any other.
-    `values` has those of the parts and of usage. The Rust twin makes their instances itself, and
-    stands in for the hot members of all these classes.
+    `classes` gives the class for each role, and under `None` the class for any other. `values` has
+    the classes of the parts and of usage. The Rust backend creates their instances itself, and
+    installs fast paths for their most used members.
     """
     global _registered
     _registered = _Registered(classes, construct, equals_other)
 
 
 class Record:
-    """A message's stored JSON, which has been checked and is in its one spelling."""
+    """A message's stored JSON, validated and in canonical form."""
 
     __slots__ = ("__attached", "__json", "__role")
     __json: bytes
@@ -47,7 +47,7 @@ class Record:
         return message
 
     @staticmethod
-    def _holding(data: bytes, role: str, attached: object) -> "Record":
+    def _from_stored(data: bytes, role: str, attached: object) -> "Record":
         classes = _registered.classes
         record: Record = object.__new__(classes.get(role, classes[None]))
         record.__json, record.__role, record.__attached = data, role, attached
@@ -79,7 +79,7 @@ class Record:
 
     @property
     def _attached(self) -> Any:
-        """What belongs to the running program, and is never stored."""
+        """Objects that the message carries at run time and never stores."""
         return self.__attached
 
     def to_json(self) -> bytes:
@@ -103,7 +103,7 @@ class Record:
     def __compared(self) -> bytes:
         stored = self.to_dict()
         del stored["id"]
-        return comparison_form(spell(stored))
+        return comparison_form(serialize(stored))
 
 
 def _listed(content: str | list[StoredPart] | None) -> list[StoredPart]:
@@ -120,4 +120,4 @@ def _text_of(part: StoredPart) -> str:
     if texts:
         return "\n".join(texts)
     value = part.get("value", "")
-    return value if isinstance(value, str) else spell(value).decode()
+    return value if isinstance(value, str) else serialize(value).decode()

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.write import write
 from chatcodec.history import MessageList
@@ -22,10 +22,10 @@ def dumps(
     server: str | None = None,
 ) -> bytes:
     """Write a conversation as JSON. `on_loss`, `file_root` and `server` are as for `render`."""
-    beside = None
+    parameters = None
     has_metadata = format != STORED and getattr(messages, "_metadata", None)
     if has_metadata and isinstance(messages, MessageList):
-        beside = messages.metadata.get(format)
+        parameters = messages.metadata.get(format)
     data: bytes = write(
         messages,
         format,
@@ -33,12 +33,12 @@ def dumps(
         on_loss,
         file_root,
         server,
-        beside if isinstance(beside, dict) else None,
+        parameters if isinstance(parameters, dict) else None,
     )
     if indent is None:
         return data
     import json
 
     return text_to_utf8(
-        json.dumps(current_twin.decode_json(data), ensure_ascii=False, indent=indent)
+        json.dumps(current_backend.decode_json(data), ensure_ascii=False, indent=indent)
     )

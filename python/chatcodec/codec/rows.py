@@ -1,29 +1,33 @@
-"""Rows that do not hold their conversation as one list: a prompt and an answer, or JSON text."""
+"""Reads data set rows whose conversation is not one plain list.
+
+It may be split over columns (`prompt` with `completion`, or with `chosen` and `rejected`), or be
+packed as JSON text.
+"""
 
 import re
 from collections.abc import Callable
 from typing import Any
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.codec.read import Reading
 from chatcodec.codec.stored import read_stored
 from chatcodec.declarations import DEFAULT_FORMAT, LIST_KEYS, condition
 from chatcodec.errors import DecodeError, FormatError, LimitError, format_path
 from chatcodec.formats.detection import list_key_of
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import mismatch, noted
+from chatcodec.formats.shared.nodes import get_as, mismatch
 from chatcodec.history import MessageList
 
-# Reads one column, with the row's other columns beside it.
+# Reads the named column of a row, and keeps the other columns as metadata.
 ReadColumn = Callable[[Json, str], Reading]
 
-# Rust leaves such a row to this module.
+# Rust declines the rows that meet this condition, so that they reach this module.
 _may_be_paired = condition("", "@paired_row").holds
 _PREFERENCES = ("chosen", "rejected")
 _SYSTEM = ("system", "developer")
 _PAIRED = ("prompt", *_PREFERENCES, "completion", "response")
-# The first of these that a row has is what its answers answer.
+# The first of these columns that a row has is its prompt.
 _PROMPTS = ("prompt", "question", "instruction", *LIST_KEYS, "conversation", "context")
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\[\s*+(?:\{|\]\s*+\Z)|\{\s*+")')
 # Some preference sets have each conversation as one text.
@@ -32,7 +36,7 @@ _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 
 
 def answer_key(row: Json, key: str | None, is_conversation: Callable[[Any], bool]) -> str | None:
-    """The column that holds only the end of the conversation, or may."""
+    """The column that holds the answer, if the row keeps its prompt in another column."""
     if key is not None:
         is_words = isinstance(row.get(key), str) and not _is_json_text(row[key])
         has_prompt = is_words and _prompt_key(row, key) is not None
@@ -126,8 +130,8 @@ def _without(row: Json, *keys: str | None) -> Json:
 
 
 def _both_open_with(row: Json, prompt: str) -> bool:
-    """One answer alone may only echo its prompt."""
-    return all(noted(row, key, str).startswith(prompt) for key in _PREFERENCES)
+    """Whether both answers start with the prompt. If only one does, it may just be an echo."""
+    return all(get_as(row, key, str).startswith(prompt) for key in _PREFERENCES)
 
 
 def _is_open_dialogue(text: str) -> bool:
@@ -137,7 +141,7 @@ def _is_open_dialogue(text: str) -> bool:
 def _dialogue(text: str) -> list[Json]:
     pieces = _SPEAKER.split(text)[1:]
     roles = ("user" if speaker == "Human" else "assistant" for speaker in pieces[::2])
-    return [{"role": role, "content": said} for role, said in zip(roles, pieces[1::2], strict=True)]
+    return [{"role": role, "content": body} for role, body in zip(roles, pieces[1::2], strict=True)]
 
 
 def _speaker(message: Any) -> object:
@@ -145,8 +149,8 @@ def _speaker(message: Any) -> object:
     return members.get("role", members.get("from"))
 
 
-def _gist(messages: list[Any]) -> list[Any]:
-    """What two columns' copies of a message agree on."""
+def _comparable(messages: list[Any]) -> list[Any]:
+    """Each message's speaker and content, for comparing copies of it in two columns."""
     return [
         (_speaker(m), m.get("content") or m.get("value") or m.get("parts")) if _speaker(m) else m
         for m in messages
@@ -154,14 +158,14 @@ def _gist(messages: list[Any]) -> list[Any]:
 
 
 def _repeats(answer: Any, prompt: Any) -> bool:
-    """Whether the answer is the whole conversation. A prompt as text may be any of its turns."""
+    """Whether the answer holds the whole conversation, and so repeats the prompt."""
     speakers = map(_speaker, answer) if isinstance(answer, list) else ()
     opener = next((speaker for speaker in speakers if speaker not in _SYSTEM), None)
     if opener not in ("user", "human"):
         return False
     if not isinstance(prompt, list):
         return True
-    given, asked = _gist(answer), _gist(prompt)
+    given, asked = _comparable(answer), _comparable(prompt)
     # A column such as `messages` may have one of the answers in it too.
     if _speaker(prompt[-1]) in ("assistant", "gpt"):
         return given[:1] == asked[:1]
@@ -172,10 +176,10 @@ _Side = tuple[str, Any]
 
 
 def _read_joined(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Reading:
-    """As one list, since only one of them may show the format."""
+    """Read the prompt and the answer as one list, since only one of them may show the format."""
     (prompt_key, asked), (key, given) = prompt, answer
     # An answer may repeat all of the prompt but its system message.
-    first, second = _gist(asked), _gist(given)
+    first, second = _comparable(asked), _comparable(given)
     starts = (at for at in range(len(first)) if second[: len(first) - at] == first[at:])
     asked = asked[: next(starts, None)]
     try:
@@ -193,12 +197,12 @@ def _read_apart(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Re
     (prompt_key, asked), (key, given) = prompt, answer
     others = _without(row, prompt_key, key)
     if prompt_key == "instruction" and isinstance(asked, str) and "input" in others:
-        asked = "\n".join(filter(None, (asked, noted(others, "input", str))))
+        asked = "\n".join(filter(None, (asked, get_as(others, "input", str))))
         del others["input"]
     if not _is_side(given):
         raise mismatch("a string or messages", given, (key,))
     first, second = (
-        _said(role, side) if isinstance(side, str) else read(others | {name: side}, name)
+        _text_message(role, side) if isinstance(side, str) else read(others | {name: side}, name)
         for role, name, side in (("user", prompt_key, asked), ("assistant", key, given))
     )
     reading = second if isinstance(asked, str) else first
@@ -208,41 +212,45 @@ def _read_apart(row: Json, prompt: _Side, answer: _Side, read: ReadColumn) -> Re
     return Reading(messages, reading.format)
 
 
-def _said(role: str, text: str) -> Reading:
-    data = current_twin.encode_json([{"role": role, "content": text}])
+def _text_message(role: str, text: str) -> Reading:
+    data = current_backend.encode_json([{"role": role, "content": text}])
     return Reading(read_stored(data, True), DEFAULT_FORMAT)
 
 
 def _add_earlier_turns(reading: Reading) -> None:
     """As in ChatGLM's rows, which have pairs of a question and its answer under `history`."""
     messages = reading.messages
-    beside = noted(messages.metadata, reading.format, dict)
-    pairs = noted(beside, "history", list)
+    parameters = get_as(messages.metadata, reading.format, dict)
+    pairs = get_as(parameters, "history", list)
     if pairs and all(type(pair) is list and list(map(type, pair)) == [str, str] for pair in pairs):
-        turns = (zip(("user", "assistant"), pair, strict=True) for pair in beside.pop("history"))
+        turns = (
+            zip(("user", "assistant"), pair, strict=True) for pair in parameters.pop("history")
+        )
         start = 1 if messages and messages[0].is_system else 0
-        messages[start:start] = [_said(*said).messages[0] for turn in turns for said in turn]
-        if not beside:
+        messages[start:start] = [
+            _text_message(*text).messages[0] for turn in turns for text in turn
+        ]
+        if not parameters:
             del messages.metadata[reading.format]
 
 
 def _add_system_prompt(reading: Reading) -> None:
     messages = reading.messages
-    beside = noted(messages.metadata, reading.format, dict)
-    if noted(beside, "system", str) and not (messages and messages[0].is_system):
-        messages[:0] = _said("system", beside.pop("system")).messages
-        if not beside:
+    parameters = get_as(messages.metadata, reading.format, dict)
+    if get_as(parameters, "system", str) and not (messages and messages[0].is_system):
+        messages[:0] = _text_message("system", parameters.pop("system")).messages
+        if not parameters:
             del messages.metadata[reading.format]
 
 
 def is_packed(column: Any) -> bool:
-    """Whether it is JSON text, a list of that, or a list for each of the messages' keys."""
+    """Whether the column is JSON text, a list of JSON texts, or an object of parallel lists."""
     first = column[0] if isinstance(column, list) and column else column
     return _is_json_text(first) or _is_transposed(column)
 
 
 def unpacked(column: Any, key: str) -> Any:
-    """A column that must hold messages."""
+    """The column's messages as a plain list, if they are packed. See `is_packed`."""
     if not is_packed(column):
         return column
     if isinstance(column, str):
@@ -260,7 +268,7 @@ def _is_json_text(value: Any) -> bool:
 
 
 def _is_transposed(column: Any) -> bool:
-    """As `datasets` long kept a `Sequence` of objects."""
+    """Whether it is `{"role": [...], "content": [...]}`, as older `datasets` stored a list."""
     speakers = _speaker(column)
     return isinstance(speakers, list) and all(
         isinstance(values, list) and len(values) == len(speakers) for values in column.values()
@@ -271,7 +279,7 @@ def _parsed(text: Any, path: tuple[str | int, ...]) -> Any:
     if not isinstance(text, str):
         raise mismatch("a message", text, path)
     try:
-        return current_twin.decode_json(text_to_utf8(text))
+        return current_backend.decode_json(text_to_utf8(text))
     except DecodeError as error:
         kind = LimitError if isinstance(error, LimitError) else FormatError
         raise kind(f"{error.reason} in JSON text", format_path(path)) from None

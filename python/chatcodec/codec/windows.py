@@ -1,17 +1,20 @@
-"""Reads a long list in batches, and gives the same messages as reading it whole would.
+"""Reads a long list of messages in constant memory, with the same result as reading it whole.
 
-In other formats an item can depend on those before it: a result takes its name from its call,
-and several items can make one message. So each batch is read behind the end of the last one,
-and its final message is held back until the next shows whether it goes on.
+The input is the list's lines or array items ("pieces"), and a `Frame` with the rest of the
+document. A piece can depend on earlier ones: a result takes its name from its call, and several
+items can make one message. So the pieces are read in windows: the end of the previous window (the
+overlap), and then a new batch. A window's last message is held back, since the next batch may
+continue it.
 
-Stored messages depend on no others, so the runs of them that a document opens with need no windows.
+Stored messages are independent of each other. The scanner decodes them in bulk (as `Run`s), and
+windows start only at the first piece that is something else.
 """
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import chain, takewhile
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.batches import BATCH_BYTES, batched, message_starts, read_pieces
 from chatcodec.codec.read import Reading
 from chatcodec.codec.recovery import recover_pieces
@@ -23,18 +26,21 @@ from chatcodec.framing.splitting import pieces_of
 from chatcodec.message import Message
 from chatcodec.vocabulary import STORED
 
+# An overlap reaches one of the first two sizes, and stops growing at the third.
 _OVERLAP_PIECES = 64
 _OVERLAP_BYTES = 64 * 1024
 _MOST_OVERLAP_BYTES = 8 * 1024 * 1024
-# What detection answers when nothing points elsewhere, so a later batch may overrule it.
+# Detection gives these when nothing points to another format, so a later window may overrule them.
 _DEFAULTS = (STORED, DEFAULT_FORMAT)
 
 
 def run_reader(format: str, key: str | None) -> ReadRun | None:
-    """What reads stored messages while they are being found, if the document may be ours."""
+    """The function with which the scanner decodes stored messages in bulk, if there may be any."""
     if key is not None or format not in ("auto", STORED):
         return None
-    return lambda data, start, lines: current_twin.decode_run(data, start, lines, format == STORED)
+    return lambda data, start, lines: current_backend.decode_run(
+        data, start, lines, format == STORED
+    )
 
 
 def read_in_windows(
@@ -45,33 +51,35 @@ def read_in_windows(
 
 def _batches(reader: "_WindowReader", pieces: Iterable[Piece]) -> Iterator[list[Message]]:
     overlap: Sequence[Piece] = ()
-    given = 0
+    yielded = 0  # How many of the overlap's messages were yielded already.
     index, rest = yield from reader.opening_runs(iter(pieces))
     for batch, is_last in batched(rest) if rest else ():
         window, messages = reader.read([*overlap, *batch], index - len(overlap))
         index += len(batch)
         if is_last:
-            yield messages[given:]
+            yield messages[yielded:]
         else:
-            yield messages[given:-1]
+            yield messages[yielded:-1]
             overlap, count = reader.overlap(window, messages)
-            given = max(count - 1, 0)
+            yielded = max(count - 1, 0)
 
 
 class _WindowReader:
-    """Reads one window after another, and remembers the format that they have shown."""
+    """Reads one window after another, and remembers the format that was detected."""
 
     def __init__(self, frame: Frame, format: str, key: str | None, recover: bool) -> None:
-        self._frame, self._asked, self._key, self._recover = frame, format, key, recover
-        self._shown = STORED
+        self._frame, self._requested, self._key, self._recover = frame, format, key, recover
+        self._detected = STORED
+        # The first window and its messages, to check them if a later window changes the format.
         self._first: tuple[Sequence[Piece], list[Message]] | None = None
 
     def opening_runs(
         self, pieces: Iterator[Piece]
     ) -> Generator[list[Message], None, tuple[int, Iterator[Piece] | None]]:
-        """Give the runs' messages. Returns how many, and the pieces that are left, if any are.
+        """Yield the messages of the leading `Run`s. Return their count, and the remaining pieces.
 
-        A batch's worth is held back, since what follows it may show that it is another format's.
+        The last `BATCH_BYTES` of runs are held back. If another kind of piece follows, they are
+        split into pieces again, since they may be plain messages of that piece's format.
         """
         held: deque[Run] = deque()
         first: Run | None = None
@@ -88,19 +96,19 @@ class _WindowReader:
                 yield held.popleft().values
         for run in held:
             yield run.values
-        # With no piece at all, the frame may still hold messages or a fault.
+        # With no piece at all, one empty window is still read: the frame may hold messages.
         return count, None if held else pieces
 
     def read(
         self, window: Sequence[Piece], first_index: int
     ) -> tuple[Sequence[Piece], list[Message]]:
-        """The pieces that could be read, and their messages."""
+        """Read a window. Returns its pieces, less any that recovery skipped, and their messages."""
         try:
             reading = self._read(window, first_index)
         except DecodeError:
             if not self._recover:
                 raise
-            recovered = recover_pieces(self._frame, window, self._asked, self._key, first_index)
+            recovered = recover_pieces(self._frame, window, self._requested, self._key, first_index)
             reading, self._frame, window = recovered
         if reading.format in TRANSCRIPTS and self._first is not None:
             reason = (
@@ -109,46 +117,48 @@ class _WindowReader:
             raise FormatError(reason, self._frame.path)._advise(
                 "name it with format=, or use load()"
             )
-        if reading.format not in (STORED, self._shown):
+        if reading.format not in (STORED, self._detected):
             self._check_first_window(reading.format, window)
-            self._shown = reading.format
+            self._detected = reading.format
         self._first = self._first or (window, reading.messages)
         return window, reading.messages
 
     def overlap(
         self, window: Sequence[Piece], messages: list[Message]
     ) -> tuple[Sequence[Piece], int]:
-        """The end of the window that the next one starts with, and its count of messages.
+        """The end of the window, which the next one starts with, and its number of messages.
 
-        It has the last message whole, and the calls that the next results may answer.
+        It includes the whole last message, and the calls that later results may answer.
         """
-        # Two more, since the first is read as opening a conversation.
+        # The last results, their call, and two more: a reader may treat a first message specially.
         needed = sum(1 for _ in takewhile(lambda message: message.is_tool, reversed(messages))) + 3
         start, size = len(window), 0
-        for count, at in enumerate(message_starts(window, self._shown), 1):
+        for count, at in enumerate(message_starts(window, self._detected), 1):
             size += sum(len(piece.data) for piece in window[at:start])
             start = at
-            is_ample = len(window) - at >= _OVERLAP_PIECES or size > _OVERLAP_BYTES
-            if (count >= needed and is_ample) or size > _MOST_OVERLAP_BYTES:
+            is_enough = len(window) - at >= _OVERLAP_PIECES or size > _OVERLAP_BYTES
+            if (count >= needed and is_enough) or size > _MOST_OVERLAP_BYTES:
                 break
         return window[start:], len(self._read(window[start:], 0).messages if start else messages)
 
     def _read(self, window: Sequence[Piece], first_index: int) -> Reading:
+        """Detect again while the format is only a default. After that, keep to it."""
+
         def read_as(format: str) -> Reading:
             return read_pieces(self._frame, window, format, self._key, first_index)
 
-        if self._asked != "auto" or self._shown == STORED:
-            return read_as(self._asked)
-        if self._shown in _DEFAULTS:
+        if self._requested != "auto" or self._detected == STORED:
+            return read_as(self._requested)
+        if self._detected in _DEFAULTS:
             try:
                 if (reading := read_as("auto")).format != STORED:
                     return reading
             except FormatError:
                 pass
-        return read_as(self._shown)
+        return read_as(self._detected)
 
     def _check_first_window(self, format: str, window: Sequence[Piece]) -> None:
-        """Messages that were given already cannot be taken back, so they must read the same."""
+        """Raise unless the first window, which was yielded already, reads alike in this format."""
         if self._first is None or self._recover:
             return
         pieces, messages = self._first

@@ -1,13 +1,13 @@
-"""The one way out: `write` decides who writes a history.
+"""The entry point for writing: `write` chooses the writer for a history.
 
 Either backend copies the stored format, and Rust writes the providers' formats from the stored
-bytes. A format's Python module writes the rest. The imports of formats are late, as they are slow.
+bytes. A format's Python module writes the rest. Formats are imported late, since that is slow.
 """
 
 from collections.abc import Iterable
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
 from chatcodec.codec.stored import as_messages, write_stored
 from chatcodec.errors import LossError
@@ -25,10 +25,10 @@ def write(
     on_loss: OnLoss,
     file_root: StrPath | None,
     server: str | None,
-    beside: dict[str, Any] | None = None,
+    parameters: dict[str, Any] | None = None,
     cache: bool = False,
 ) -> Any:
-    """`beside` are the top-level keys to write with the messages. `cache` adds cache marks."""
+    """`parameters` are top-level keys to write with the messages. `cache` adds cache marks."""
     if on_loss != "warn" and on_loss != "ignore":
         check_on_loss(on_loss)
     if server is not None:
@@ -39,8 +39,8 @@ def write(
         return _write_stored(messages, shape)
     history, files = None, b"{}"
     while type(format) is str:
-        written = current_twin.write_request(
-            messages, format, shape, beside, server, cache, on_loss != "ignore", files
+        written = current_backend.write_request(
+            messages, format, shape, parameters, server, cache, on_loss != "ignore", files
         )
         if type(written) is tuple:
             written, (losses, unread_paths) = written
@@ -51,7 +51,7 @@ def write(
         elif written is not None:
             return written
         elif history is None:
-            # Rust takes only a list, and only of messages.
+            # Rust takes only a list of messages, so convert the input and try again.
             messages = history = _as_history(messages)
         else:
             break
@@ -62,13 +62,13 @@ def write(
     writer = writer_named(format)
     assert history is not None
     output = Output(format, file_root, server, is_whole=shape != "lines")
-    output.beside = current_twin.decode_json(freeze(beside or {}, "$.metadata"))
+    output.parameters = current_backend.decode_json(freeze(parameters or {}, "$.metadata"))
     output.adds_cache_marks = cache
-    written, encode = writer.write(history, output), current_twin.encode_json
+    written, encode = writer.write(history, output), current_backend.encode_json
     if shape == "lines":
         written = b"".join(encode(line) + b"\n" for line in writer.lines(written, output))
     elif shape == "bytes":
-        written = encode(writer.document(written, output.beside, output))
+        written = encode(writer.document(written, output.parameters, output))
     report_losses(output.losses, on_loss)
     return written
 
@@ -82,20 +82,20 @@ def _as_history(messages: Iterable[Message]) -> MessageList:
 
 def _write_stored(messages: Iterable[Message], shape: Shape) -> Any:
     if shape == "lines":
-        return current_twin.encode_lines(as_messages(messages))
+        return current_backend.encode_lines(as_messages(messages))
     data = write_stored(messages)
-    return current_twin.decode_json(data) if shape == "data" else data
+    return current_backend.decode_json(data) if shape == "data" else data
 
 
 def _with_files_read(
     files: bytes, paths: list[str], format: str, file_root: StrPath | None
 ) -> bytes:
-    """Rust opens no file. It takes JSON that has each one as base64, or why it was not read."""
+    """Read files for Rust, which opens none. `files` maps each path to base64 or a reason."""
     from chatcodec.formats.shared.media import to_base64
     from chatcodec.formats.shared.output import Output
 
-    by_path, output = current_twin.decode_json(files), Output(format, file_root)
+    by_path, output = current_backend.decode_json(files), Output(format, file_root)
     for path in set(paths):
         data = output.read_file(path, 0)
         by_path[path] = {"reason": output.losses[-1].reason} if data is None else to_base64(data)
-    return current_twin.encode_json(by_path)
+    return current_backend.encode_json(by_path)

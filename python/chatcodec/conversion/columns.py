@@ -1,17 +1,16 @@
 """Conversations as Arrow rows, one per message. `chatcodec.arrow` and Parquet files share this."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from chatcodec.files.tables import METADATA, Key, pyarrow
+from chatcodec.formats.shared.turns import without_lone_surrogates
 from chatcodec.message import Message, ToolCall
 from chatcodec.message.usage import COUNTS
 from chatcodec.message.values import freeze
 
 _BATCH_BYTES = 2 * 1024**2
 _BATCH_ROWS = 8192
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _NO_USAGE = (None,) * (len(COUNTS) + 1)
 
 
@@ -48,15 +47,15 @@ class Batcher:
     def add(self, key: Key, messages: list[Message], start: int = 0) -> Iterator[Any]:
         """Take a conversation, or its messages from position `start`, and yield what is full."""
         metadata = getattr(messages, "metadata", None) if start == 0 else None
-        spelled = freeze(metadata, "$.metadata").decode() if metadata else None
-        self._size += len(spelled or "")
+        serialized = freeze(metadata, "$.metadata").decode() if metadata else None
+        self._size += len(serialized or "")
         if not messages and start == 0:
             # Without a row, an empty conversation and its metadata would vanish.
-            self._rows.append((key, *[None] * (len(self._schema) - 2), spelled))
+            self._rows.append((key, *[None] * (len(self._schema) - 2), serialized))
         for position, message in enumerate(messages, start):
             stored = message.to_json()
-            self._rows.append((key, position, *_views(message), stored, spelled))
-            spelled = None
+            self._rows.append((key, position, *_views(message), stored, serialized))
+            serialized = None
             self._size += len(stored)
             if self._is_full():
                 yield from self.flush()
@@ -95,13 +94,5 @@ def _array(values: tuple[Any, ...], column_type: Any) -> Any:
     try:
         return pyarrow().array(values, column_type)
     except UnicodeEncodeError:
-        return pyarrow().array(_as_unicode(list(values)), column_type)
-
-
-def _as_unicode(value: Any) -> Any:
-    """With U+FFFD for lone surrogates, which Arrow refuses. The stored bytes keep them."""
-    if isinstance(value, list):
-        return [_as_unicode(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _as_unicode(item) for key, item in value.items()}
-    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
+        # Arrow refuses lone surrogates. The `stored` column keeps them.
+        return pyarrow().array(without_lone_surrogates(list(values)), column_type)

@@ -1,8 +1,9 @@
-"""The lines that go on with a file in another format.
+"""Writes the lines that `append` adds to a JSON Lines file in a format other than the stored one.
 
-What a writer makes of a message can depend on those before it: a result takes its call's id and
-name, and a call gets an id that is not taken. So the new messages are written behind the file's
-last ones, and the lines of those are then left off.
+A writer's output for a message can depend on earlier messages: a result takes its call's id and
+name, and a call needs an id that is not taken. So the file's last messages are read back as
+context. The context is written once alone and once followed by the new messages, and the difference
+is what gets appended.
 """
 
 import re
@@ -28,19 +29,24 @@ from chatcodec.message import (
 from chatcodec.message.media_files import StrPath
 
 _FIRST_LINES = 16
-# Some servers number each reply's calls afresh, which the last turn with calls gives away.
+# How far back to look for calls. Some servers reuse ids in every reply, and any earlier turn with
+# calls reveals that.
 _LINES_SEARCHED = 256
-# An id that was taken or illegal is written as its beginning and a digest.
-_RESPELLED = re.compile(r"(.+)_[0-9a-f]{9}", re.DOTALL)
-# What providers' and frameworks' writers give a call that has no id.
+# A writer renames a taken or illegal id to its start, `_` and a digest: `a.b` to `a_b_1f0c9e2d4`.
+_RENAMED_ID = re.compile(r"(.+)_[0-9a-f]{9}", re.DOTALL)
+# The ids that writers generate for a call without one: a digest, or `call_<message>_<part>`.
 _DIGEST = re.compile("[0-9a-f]{9}")
-_MADE_UP = re.compile(rf"{_DIGEST.pattern}|call_\d+_\d+")
+_GENERATED_ID = re.compile(rf"{_DIGEST.pattern}|call_\d+_\d+")
+# A long id is cut before its digest is added, but no format cuts it shorter than this.
 _SHORTEST_CUT_ID = 30
 _INDEX = re.compile(r"\$\[(\d+)\]")
 
 
 class Continuation:
-    """`backward()` gives the file's lines, last first. The writer's losses gather in `losses`."""
+    """The lines for one append. `backward()` gives the file's lines, last first.
+
+    After `lines_for`, `losses` has what the format could not hold.
+    """
 
     def __init__(
         self, backward: Callable[[], Iterator[Piece]], format: str, file_root: StrPath | None
@@ -49,67 +55,70 @@ class Continuation:
         self._backward, self._format, self._file_root = backward, format, file_root
         self._ids = DECLARATIONS[format].call_ids
         self._added: list[Piece] = []
-        self._count = 0
+        self._count = 0  # How many of the caller's messages have been added.
 
     def lines_for(self, messages: Sequence[Message]) -> bytes:
-        if not self._add(messages, in_one_go=True):
-            # The writer would merge or move some, into lines that are written already.
+        if not self._add(messages, all_at_once=True):
+            # The writer changed existing lines. Try again, one run of a role at a time.
             for _, run in groupby(messages, lambda message: message.role):
-                self._add(list(run), in_one_go=False)
+                self._add(list(run), all_at_once=False)
         return b"".join(line.data + b"\n" for line in self._added)
 
-    def _add(self, messages: Sequence[Message], in_one_go: bool) -> bool:
+    def _add(self, messages: Sequence[Message], all_at_once: bool) -> bool:
+        """Add the messages' lines. False if writing them changes the context's own lines."""
         earlier = self._context_of(messages)
         messages = self._with_written_ids(messages, earlier)
         contexts: list[Sequence[Message]] = [earlier]
-        if not in_one_go:
-            contexts += [*_contexts_apart(earlier, messages), []]
-        counted = self._calls_counted(earlier)
-        for context in ([*counted, *context] for context in contexts):
+        if not all_at_once:
+            contexts += [*_separating_contexts(earlier, messages), []]
+        padding = self._id_counter_padding(earlier)
+        for context in ([*padding, *context] for context in contexts):
             losses: list[LossError] = []
             before, data = self._write(context, []), self._write([*context, *messages], losses)
             if data.startswith(before):
                 self._added += lines_in(data[len(before) :])
-                self._keep(losses, len(context))
+                self._add_losses(losses, len(context))
                 self._check_order(messages, earlier)
                 self._count += len(messages)
                 return True
         return False
 
     def _context_of(self, messages: Sequence[Message]) -> MessageList:
-        """As few of the earlier messages as will do."""
+        """Read back as few earlier messages as the new ones need. Each try doubles the lines."""
         if not any(m.is_tool_call or m.is_tool_return or m.is_instructions for m in messages):
             return MessageList()
         calls = [call for message in messages for call in message.tool_calls]
-        is_all_needed = self._needs_new_ids(calls)
+        needs_whole_file = self._needs_new_ids(calls)
         lines, taken = chain(reversed(self._added), self._backward()), list[Piece]()
         while True:
-            wanted = None if is_all_needed else max(len(taken), _FIRST_LINES)
+            wanted = None if needs_whole_file else max(len(taken), _FIRST_LINES)
             taken += (more := list(islice(lines, wanted)))
             is_all = wanted is None or len(more) < wanted
             try:
                 earlier = read_pieces(LINES, taken[::-1], self._format).messages
-            except DecodeError:
+            except DecodeError:  # The lines may start in the middle of a message.
                 if is_all:
                     raise
                 continue
             if is_all:
                 return earlier
-            is_all_needed = self._is_an_id_taken(calls, earlier)
+            needs_whole_file = self._is_an_id_taken(calls, earlier)
             has_seen_ids = len(taken) >= _LINES_SEARCHED or any(m.is_tool_call for m in earlier)
-            is_in_doubt = is_all_needed or (calls and not has_seen_ids and not self._ids.may_recur)
+            is_in_doubt = needs_whole_file or (
+                calls and not has_seen_ids and not self._ids.may_recur
+            )
             if not is_in_doubt and self._is_enough(earlier, messages):
                 return earlier
 
     def _needs_new_ids(self, calls: Sequence[ToolCall]) -> bool:
-        """An id that the writer makes up must differ from every other in the file."""
+        """Whether the writer must generate an id, which must differ from all in the file."""
         given = [call.id for call in calls if call.id]
         is_one_missing = self._ids.is_required and len(given) < len(calls)
-        kept = {id for id in given if legal_id(id, self._ids.limits) == id}
-        return self._ids.is_written and (is_one_missing or len(kept) < len(given))
+        legal = {id for id in given if legal_id(id, self._ids.limits) == id}
+        return self._ids.is_written and (is_one_missing or len(legal) < len(given))
 
     def _is_an_id_taken(self, calls: Sequence[ToolCall], earlier: MessageList) -> bool:
-        """Then its replacement must differ from every other in the file."""
+        """Whether a new call must be renamed because an earlier one has, or had, its id."""
         ids = {call.id for call in calls if call.id}
         seen = (call.id for message in earlier for call in message.tool_calls if call.id)
         for written in seen:
@@ -117,8 +126,12 @@ class Continuation:
                 return not self._ids.may_recur
         return False
 
-    def _calls_counted(self, earlier: MessageList) -> list[Message]:
-        """A turn that takes the writer's count of calls without ids to where the file has it."""
+    def _id_counter_padding(self, earlier: MessageList) -> list[Message]:
+        """Dummy messages with as many id-less calls as `earlier` has generated ids.
+
+        A generated id depends on how many came before it, and the ids that were read back no longer
+        count as generated. Without this, the writer would start again at the first.
+        """
         count = sum(bool(_DIGEST.fullmatch(c.id or "")) for m in earlier for c in m.tool_calls)
         if not count or not self._ids.may_recur:
             return []
@@ -126,7 +139,7 @@ class Continuation:
         return [AssistantMessage([ToolCall(None, "f")] * count), results, UserMessage("-")]
 
     def _check_order(self, messages: Sequence[Message], earlier: MessageList) -> None:
-        """Where ids are not written, a result answers the first call that waits."""
+        """Report results that are out of order, in a format that pairs them by position."""
         answers = takewhile(lambda message: message.is_tool, messages)
         results = [result for message in answers for result in message.tool_results]
         turn = list(takewhile(lambda message: not message.is_user, reversed(earlier)))[::-1]
@@ -137,8 +150,9 @@ class Continuation:
             self.losses.append(LossError(reason, f"$[{self._count}]"))
 
     def _is_enough(self, earlier: MessageList, messages: Sequence[Message]) -> bool:
-        """Whether they hold the whole of the last turn with calls, and each call now answered."""
+        """Whether `earlier` has its last turn with calls whole, and every new result's call."""
         roles = [role for role, _ in groupby(message.is_assistant for message in earlier)]
+        # With fewer changes of speaker, the turn may have begun before the lines that were read.
         if len(roles) < 3 and any(message.is_tool_call for message in earlier):
             return False
         both = MessageList([*earlier, *self._with_written_ids(messages, earlier)])
@@ -148,30 +162,31 @@ class Continuation:
     def _with_written_ids(
         self, messages: Sequence[Message], earlier: MessageList
     ) -> Sequence[Message]:
-        """The messages, with each result naming its call by the id that the file has for it."""
+        """The messages, with each result's id changed to the one that the file has for its call."""
         waiting = [call.id for call in _unanswered(earlier) if call.id]
-        if not any(_stem(written) or _MADE_UP.fullmatch(written) for written in waiting):
+        if not any(_stem(written) or _GENERATED_ID.fullmatch(written) for written in waiting):
             return messages
-        own: set[str | None] = set()
+        new_call_ids: set[str | None] = set()
         renamed = []
         for message in messages:
-            own.update(call.id for call in message.tool_calls)
+            new_call_ids.update(call.id for call in message.tool_calls)
             parts = [
-                self._answering(part, waiting)
-                if isinstance(part, ToolResult) and part.id not in own
+                self._with_written_id(part, waiting)
+                if isinstance(part, ToolResult) and part.id not in new_call_ids
                 else part
                 for part in message.parts
             ]
             renamed.append(message.replace(parts=parts))
         return renamed
 
-    def _answering(self, result: ToolResult, waiting: list[str]) -> ToolResult:
+    def _with_written_id(self, result: ToolResult, waiting: list[str]) -> ToolResult:
+        """Match a `waiting` id, and use it up: the same one, a renamed one, or a generated one."""
         if not result.id:
             return result
         legal = legal_id(result.id, self._ids.limits)
         found = [written for written in waiting if written in (result.id, legal)]
-        found = found or [written for written in waiting if _stands_for(written, result.id)]
-        found = found or list(filter(_MADE_UP.fullmatch, waiting))
+        found = found or [written for written in waiting if _is_renaming_of(written, result.id)]
+        found = found or list(filter(_GENERATED_ID.fullmatch, waiting))
         if not found:
             return result
         waiting.remove(found[0])
@@ -189,8 +204,8 @@ class Continuation:
             list(messages), self._format, on_loss=losses.append, file_root=self._file_root
         )
 
-    def _keep(self, losses: list[LossError], context_size: int) -> None:
-        """The new messages' losses, at their places in the caller's list."""
+    def _add_losses(self, losses: list[LossError], context_size: int) -> None:
+        """Keep the losses of the new messages, with indexes in the caller's list."""
         for loss in losses:
             if match := _INDEX.match(loss.path or ""):
                 if (index := int(match[1]) - context_size) < 0:
@@ -199,15 +214,17 @@ class Continuation:
             self.losses.append(loss)
 
 
-def _contexts_apart(earlier: MessageList, messages: Sequence[Message]) -> Iterator[list[Message]]:
-    """Contexts whose last line the messages cannot join."""
+def _separating_contexts(
+    earlier: MessageList, messages: Sequence[Message]
+) -> Iterator[list[Message]]:
+    """Other contexts to try, whose last line the writer will not merge with the messages."""
     if messages[0].is_tool:
         yield [AssistantMessage(_unanswered(earlier))]
     yield [*earlier, Message("user" if messages[0].is_assistant else "assistant", "-")]
 
 
 def _unanswered(messages: MessageList) -> list[ToolCall]:
-    """The calls that wait for a result. Of those with one id or none, the last do."""
+    """The calls that have no result yet. Among calls with one id, or none, those are the last."""
     waiting: list[ToolCall] = []
     problems = (problem for problem in messages.check() if problem.kind == "unanswered_call")
     for index, of_message in groupby(problems, lambda problem: problem.index):
@@ -221,12 +238,13 @@ def _unanswered(messages: MessageList) -> list[ToolCall]:
 
 
 def _stem(written: str) -> str | None:
-    match = _RESPELLED.fullmatch(written)
+    """A renamed id without its digest. `None` for any other id."""
+    match = _RENAMED_ID.fullmatch(written)
     return match and match[1]
 
 
-def _stands_for(written: str, given: str) -> bool:
-    """An illegal character is written as `_`, and a long id is cut."""
+def _is_renaming_of(written: str, given: str) -> bool:
+    """Whether `written` is `given` renamed: `_` for illegal characters, maybe cut, and a digest."""
     stem = _stem(written) or ""
     is_as_long = len(stem) == len(given) or _SHORTEST_CUT_ID <= len(stem) < len(given)
     return is_as_long and all(one in (other, "_") for one, other in zip(stem, given, strict=False))

@@ -1,11 +1,11 @@
-"""The first and last lines of a file, at a cost that does not depend on its size."""
+"""Reads the first and last lines of a file, at a cost that does not depend on its size."""
 
 from collections.abc import Iterator
 
 from chatcodec.errors import LimitError
 from chatcodec.files.sources import Source
 from chatcodec.framing import MAX_PIECE_BYTES, Piece, Scanner, layout_of
-from chatcodec.framing.damage import stay_silent
+from chatcodec.framing.damage import ignore_damage
 from chatcodec.framing.encodings import BOM
 from chatcodec.framing.strict import StrictWalk
 
@@ -23,7 +23,7 @@ def blocks_forward(source: Source, size: int) -> Iterator[bytes]:
 
 
 def lines_forward(source: Source, size: int) -> Iterator[Piece]:
-    return StrictWalk(Scanner(blocks_forward(source, size)), stay_silent).lines(True)
+    return StrictWalk(Scanner(blocks_forward(source, size)), ignore_damage).lines(True)
 
 
 def first_lines(head: bytes, end: int) -> list[Piece]:
@@ -40,7 +40,7 @@ def starts_as_lines(source: Source, size: int) -> bool:
 
 
 def lines_backward(source: Source, size: int) -> Iterator[Piece]:
-    """Each line, last first. The first given is what follows the last new line, even nothing."""
+    """Each line, last first. It starts with what follows the last new line, even if empty."""
     parts: list[bytes] = []
     end, block, held = size, _FIRST_BLOCK, 0
     while end > 0:

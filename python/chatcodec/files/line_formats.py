@@ -1,4 +1,4 @@
-"""What some of a file's lines say of its format.
+"""Works out the format of a JSON Lines file from some of its lines.
 
 Plain messages look the same in many formats, and detection then names a default. The `plain_lines`
 of each declaration tell which other formats such lines might be in.
@@ -6,7 +6,7 @@ of each declaration tell which other formats such lines might be in.
 
 from collections.abc import Iterable, Sequence
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.batches import batched, read_pieces
 from chatcodec.codec.read import Reading
 from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT
@@ -30,13 +30,13 @@ def reads_as_stored(lines: Sequence[Piece]) -> bool:
 
 
 def are_ours(lines: Sequence[Piece]) -> bool:
-    """Whether they are in the stored format, and the last is spelled as only chatcodec does."""
+    """Whether the lines are in the stored format, and the last is in canonical form."""
     messages = _stored_messages(lines)
     return bool(messages and messages[-1].to_json() == lines[-1].data.strip())
 
 
-def has_rival(reading: Reading, lines: Sequence[Piece]) -> bool:
-    """Whether detection named a default, though only another format writes such lines."""
+def is_ambiguous(reading: Reading, lines: Sequence[Piece]) -> bool:
+    """Whether detection fell back to a default, though only another format writes such lines."""
     if reading.format not in DEFAULTS:
         return False
     signature = Signature(LINES.value(lines))
@@ -45,20 +45,20 @@ def has_rival(reading: Reading, lines: Sequence[Piece]) -> bool:
     return any(_are_plain_lines(signature, format) for format in DECLARATIONS)
 
 
-def telling_batch(lines: Iterable[Piece]) -> Sequence[Piece]:
+def decisive_batch(lines: Iterable[Piece]) -> Sequence[Piece]:
     """The first batch that shows a format other than the stored one, or else the last."""
     index = 0
     for batch, _ in batched(lines):
         if not reads_as_stored(batch):
             reading = read_pieces(LINES, batch, "auto", first_index=index)
-            if not has_rival(reading, batch):
+            if not is_ambiguous(reading, batch):
                 break
         index += len(batch)
     return batch
 
 
 def could_have_written(format: str, lines: Sequence[Piece]) -> bool:
-    """Whether the lines show this format, or show none and are such as it writes."""
+    """Whether the lines are detected as this format, or are plain lines that it could write."""
     try:
         detected = read_pieces(LINES, lines, "auto").format
     except DecodeError:
@@ -74,7 +74,7 @@ def _are_plain_lines(signature: Signature, format: str) -> bool:
 
 def _stored_messages(lines: Sequence[Piece]) -> list[Message] | None:
     try:
-        messages: list[Message] = current_twin.decode(LINES.document(lines), list, False)[0]
+        messages: list[Message] = current_backend.decode(LINES.document(lines), list, False)[0]
     except DecodeError:
         return None
     return messages if len(messages) == len(lines) else None

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import (
     RECOVER,
     DecodeError,
@@ -59,7 +59,7 @@ def refuse_other_kinds(head: bytes) -> None:
         raise _not_json("a key without quotes, as in JavaScript", "put keys in double quotes")
 
 
-def advised(error: DecodeError) -> DecodeError:
+def with_advice(error: DecodeError) -> DecodeError:
     """The error, saying what to do about it if it is damage."""
     is_in_an_item = "[" in (error.path or "")
     if error._advice or isinstance(error, LimitError):
@@ -82,7 +82,7 @@ def up_to_damage(chunks: Iterable[bytes], report: Report | None) -> Iterator[byt
         yield from chunks
     except DecodeError as error:
         if type(error) is not DecodeError or report is None:
-            raise advised(error) from None
+            raise with_advice(error) from None
         report(error, "kept what came before")
 
 
@@ -102,7 +102,7 @@ def explained(error: DecodeError, line: bytes) -> DecodeError:
 def syntax_error(data: bytes) -> DecodeError | None:
     """Why `data` is not one JSON value, if it is not."""
     try:
-        current_twin.decode_json(data)
+        current_backend.decode_json(data)
     except DecodeError as error:
         return error
     return None
@@ -138,7 +138,7 @@ def warn(cause: DecodeError, action: str) -> None:
 
 
 class DamageLog:
-    """A report that warns, and remembers that it had to."""
+    """A `Report` that warns, and counts its warnings."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -148,8 +148,8 @@ class DamageLog:
         warn(cause, action)
 
 
-def stay_silent(cause: DecodeError, action: str) -> None:
-    """The report for a second pass over what was reported already."""
+def ignore_damage(cause: DecodeError, action: str) -> None:
+    """The `Report` for a second pass, whose damage was reported already."""
 
 
 def _not_json(kind: str, advice: str) -> DecodeError:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from chatcodec.errors import DecodeError, Report
-from chatcodec.framing.damage import is_cut_off, stay_silent, syntax_error
+from chatcodec.framing.damage import ignore_damage, is_cut_off, syntax_error
 from chatcodec.framing.layout import first_bytes, is_conversation, is_message
 from chatcodec.framing.mending import mended
 from chatcodec.framing.scanner import (
@@ -159,7 +159,7 @@ class SalvageWalk:
         return self.scanner.look(1, ahead), ahead
 
     def _measure(self) -> tuple[Ending, int]:
-        """Among lines that were left open until they nested too deep, each is measured alone."""
+        """Measure the next value. Once unclosed lines have nested too deep, go line by line."""
         scanner = self.scanner
         if scanner.offset < self._too_deep_until:
             return value_end(scanner.look(scanner.line_size()), 0)
@@ -241,7 +241,7 @@ class SalvageWalk:
             if swallowed or is_cut_off(data):
                 self._skip(swallowed or size, cause)
                 return
-        # All up to the error is inside the item, but for a `{"` that ended its open string.
+        # Skip up to the error, less two bytes: a `{"` there may start the next message.
         inside = min((cause.offset or 0) - start, size) - 2
         is_stray_bracket = ending is Ending.WHOLE and scanner.look(1) == b"["
         scanner.skip(1 if is_stray_bracket else max(inside, 1))
@@ -264,7 +264,7 @@ class SalvageWalk:
             if ending is Ending.DEEP:
                 return 0 if ahead else end
             data = scanner.look(end - ahead, ahead)
-            if ending is not Ending.WHOLE or not mended(Piece(data, None, 0), stay_silent):
+            if ending is not Ending.WHOLE or not mended(Piece(data, None, 0), ignore_damage):
                 return 0 if ahead else 1
             members = first_bytes(data)
             if not (is_message(members) or is_conversation(members)):
@@ -306,7 +306,7 @@ class SalvageWalk:
         size = self._measure()[1]
         piece = Piece(scanner.look(size + 16), scanner.line, scanner.offset)
         error = syntax_error(piece.data)
-        return piece.placed(error) if error else scanner.error("expected a message")
+        return piece.locate(error) if error else scanner.error("expected a message")
 
     def _skip(self, size: int, cause: DecodeError) -> None:
         start = self.scanner.offset
@@ -328,7 +328,7 @@ class SalvageWalk:
 
 
 def _start_of_swallowed_messages(item: bytes) -> int:
-    """Where messages follow parts in one list: a lost stretch has joined the outer list to it."""
+    """Where a message follows parts in one array, since lost bytes joined the two lists. Or 0."""
     at, after_part = 1, False
     for _ in range(_MOST_TRIES):
         while match := _OBJECT.search(item, at):

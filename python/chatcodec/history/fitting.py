@@ -1,21 +1,24 @@
-"""Chooses what to send, so that a growing history keeps its prefix. Twin: `history/fitting.rs`."""
+"""Chooses the messages that fit a token limit, keeping a stable prefix for the prompt cache.
+
+Rust counterpart: `history/fitting.rs`.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from operator import index as whole_number
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.history.sending import SYSTEM_ROLES, for_model
 from chatcodec.history.trimming import checked_limit, earliest_needed, estimate_tokens
 from chatcodec.message import Message, ToolResult
 from chatcodec.message.values import checked_text, wrong_type
 
-# What a message is: a system message or instructions; a summary; the user's; the start of a reply.
-_STANDING, _SUMMARY, _QUESTION, _STEP = 1, 2, 4, 8
-# Leaving out all that precedes it parts no call from its result.
+# Flags of a message: a system message or instructions; a summary; the user's; the start of a reply.
+_INSTRUCTIONS, _SUMMARY, _QUESTION, _STEP = 1, 2, 4, 8
+# The history may be cut before this message without separating a call from its result.
 _CUT = 16
-_PINNED = _STANDING | _SUMMARY
+_PINNED = _INSTRUCTIONS | _SUMMARY
 
 
 def fit(
@@ -27,14 +30,14 @@ def fit(
     limit, share = checked_limit(max_tokens, "max_tokens"), checked_limit(low, "low")
     if share > 1:
         raise ValueError("low must be from 0 to 1")
-    if count_tokens is None and current_twin.fits_whole(messages, limit):
+    if count_tokens is None and current_backend.fits_whole(messages, limit):
         return messages
-    sent = current_twin.for_model(messages) or for_model(messages)
-    flags = current_twin.outline(sent) or outline(sent)
+    sent = current_backend.for_model(messages) or for_model(messages)
+    flags = current_backend.outline(sent) or outline(sent)
     _pin_the_summarys_pairs(flags)
     if (wanted := _from_the_opening(flags)) is not None:
         sent, flags = [sent[index] for index in wanted], [flags[index] for index in wanted]
-    tokens = None if count_tokens else current_twin.estimates(sent)
+    tokens = None if count_tokens else current_backend.estimates(sent)
     if tokens is None:
         tokens = list(map(count_tokens or estimate_tokens, sent))
     cut, question = _last_cut(flags, tokens, limit, share * limit)
@@ -49,7 +52,7 @@ def outline(messages: Sequence[Message]) -> list[int]:
         if message.is_compaction:
             flags.append(_SUMMARY)
         elif role in SYSTEM_ROLES or (role == "user" and message.is_instructions):
-            flags.append(_STANDING)
+            flags.append(_INSTRUCTIONS)
         elif role == "user":
             flags.append(_QUESTION)
         else:
@@ -69,18 +72,18 @@ def _pin_the_summarys_pairs(flags: list[int]) -> None:
     if summaries:
         start = next(i for i in reversed(range(summaries[-1] + 1)) if flags[i] & _CUT)
         end = next((i for i in range(start + 1, len(flags)) if flags[i] & _CUT), len(flags))
-        flags[start:end] = [flag | _STANDING for flag in flags[start:end]]
+        flags[start:end] = [flag | _INSTRUCTIONS for flag in flags[start:end]]
 
 
 def _from_the_opening(flags: Sequence[int]) -> list[int] | None:
-    """The indexes that are left by starting at the last summary, else at the first question."""
+    """The indexes to keep when starting at the last summary or first question. `None` for all."""
     questions = [index for index, flag in enumerate(flags) if flag & _QUESTION]
     summaries = [index for index, flag in enumerate(flags) if flag & _SUMMARY]
     open_question = None
     if summaries:
         start = summary = summaries[-1]
         if questions and questions[-1] < summary:
-            # Unless a reply closed it, the summary was made on the way to its answer.
+            # A question before the summary stays, unless a reply had answered it by then.
             last = next((i for i in reversed(range(summary)) if not flags[i] & _PINNED), summary)
             is_open = flags[last] & _QUESTION or not flags[last] & _CUT
             open_question = questions[-1] if is_open else None
@@ -88,7 +91,7 @@ def _from_the_opening(flags: Sequence[int]) -> list[int] | None:
         start = questions[0] if questions else 0
     while start and not flags[start] & _CUT:
         start -= 1
-    earlier = [i for i in range(start) if flags[i] & _STANDING or i == open_question]
+    earlier = [i for i in range(start) if flags[i] & _INSTRUCTIONS or i == open_question]
     return None if len(earlier) == start else [*earlier, *range(start, len(flags))]
 
 

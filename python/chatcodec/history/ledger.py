@@ -1,4 +1,4 @@
-"""List prices for very many replies, at the cost of a few calls of `genai-prices`.
+"""Computes list prices for very many replies with only a few calls of `genai-prices`.
 
 Within one tier a price is linear in the counts, so replies that are priced alike are added first.
 """
@@ -9,8 +9,8 @@ from decimal import Decimal
 from operator import add
 from typing import Any, NamedTuple
 
+from chatcodec._backend import current_backend
 from chatcodec._extras import require
-from chatcodec._twin import current_twin
 from chatcodec.history.billing import BILLING, billing_of
 from chatcodec.history.costing import calculation_for, list_price
 from chatcodec.message import Message
@@ -67,7 +67,7 @@ class Ledger:
         self._one_by_one: dict[Hashable, Decimal] = {}
 
     def add(self, account: Hashable, model: str | None, replies: list[Message]) -> int:
-        """Each must have usage. Returns how many have no price."""
+        """Add replies, each of which must have usage. Returns how many have no price."""
         alike: dict[tuple[Any, ...], list[tuple[int, ...]]] = {}
         alone, rates, last_context = [], None, None
         for reply, (counts, context, has_more) in zip(replies, _rows_of(replies), strict=True):
@@ -78,7 +78,7 @@ class Ledger:
             if has_more or rates is None or not (agrees and given):
                 alone.append(reply)
             else:
-                # A count that is absent may be taken otherwise than one that is given.
+                # An absent count may be priced differently from a given one, so they stay apart.
                 kind = context, bisect_left(rates.tier_starts, given), not brief, not long
                 alike.setdefault(kind, []).append(counts)
         for (context, *tier), rows in alike.items():
@@ -118,7 +118,7 @@ class Ledger:
 
 def _rows_of(replies: list[Message]) -> Iterator[tuple[tuple[int, ...], Hashable, bool]]:
     """Each reply's counts, what selects its rate, and whether its price depends on more."""
-    columns = current_twin.split_columns(current_twin.encode_lines(replies), _PATHS)
+    columns = current_backend.split_columns(current_backend.encode_lines(replies), _PATHS)
     assert columns is not None
     end = len(_ADDED) + len(_CONTEXT)
     counts = zip(*map(_as_counts, columns[: len(_ADDED)]), strict=True)
@@ -136,7 +136,7 @@ def _as_counts(column: list[Any]) -> list[int]:
 
 
 def _rates_of(found: Any) -> _Rates | None:
-    """Nothing if the price changes within a day."""
+    """The rates in a price calculation, or `None` if they change within a day."""
     conditions = [*(found.model.price_variants or ())]
     conditions += found.model.prices if isinstance(found.model.prices, list) else ()
     if any(hasattr(condition.constraint, "start_time") for condition in conditions):

@@ -93,14 +93,14 @@ class LMRequestProcessor:
         asked = _added(prompt, earlier)
         exchange: list[Message] = []
         replies: list[LMOutput] = []
-        # Those of one turn, which pauses may spread over several replies.
+        # The calls of one turn, which pauses may spread over several replies.
         calls: list[ToolCall] = []
 
         async def add(messages: Sequence[Message]) -> None:
             exchange.extend(messages)
-            await hand_over(messages, on_message)
+            await deliver(messages, on_message)
 
-        await hand_over(asked, on_message)
+        await deliver(asked, on_message)
         while True:
             reply = await self._invoke(prompt + exchange, hyperparameters, event_emitter)
             replies.append(reply)
@@ -148,7 +148,7 @@ class LMRequestProcessor:
         return reply
 
 
-async def hand_over(
+async def deliver(
     messages: Iterable[Message], on_message: Callable[[Message], object] | None
 ) -> None:
     for message in messages:
@@ -171,7 +171,7 @@ def _template_values(
 
 
 def _added(prompt: Sequence[Message], history: Sequence[Message]) -> list[Message]:
-    """What the prompt has after the history. The system message is the template's to send again."""
+    """The prompt's new messages after the history, except the template's system message."""
     known = {message.id for message in history}
     start = len(prompt)
     while start and prompt[start - 1].id not in known and not prompt[start - 1].is_system:

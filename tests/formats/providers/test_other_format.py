@@ -9,8 +9,8 @@ import chatcodec as cc
 from chatcodec import reference
 from chatcodec.codec.render import dump_lines
 from tests.formats.providers.building import MP4, PDF, PNG, WAV, b64, exchange, rendered
+from tests.formats.providers.normalize import PROVIDERS
 from tests.formats.providers.rules import check_rules
-from tests.formats.providers.spellings import PROVIDERS
 
 each_provider = pytest.mark.parametrize("format", PROVIDERS)
 OPENAI = {"openai-chat", "openai-responses"}
@@ -194,7 +194,7 @@ class TestOnLoss:
 
 
 @each_provider
-def test_both_twins_write_the_same_bytes(format):
+def test_both_backends_write_the_same_bytes(format):
     data = cc.dumps(exchange(cc.ToolResult("a", value={"é": 1.5})))
     expected = cc.dumps(cc.loads(data), format=format)
     assert reference.dumps(reference.loads(data), format=format) == expected

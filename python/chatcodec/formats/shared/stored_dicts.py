@@ -1,14 +1,15 @@
-"""What the providers' readers share: stored parts, extensions, calls and usage.
+"""Helpers with which readers build stored dicts: messages and parts in the stored format.
 
-`extensions[format]` holds the members that have no neutral field, spelled and nested as the
-provider has them, so that a writer can merge them back. Two keys in it are chatcodec's own:
-`$form` says which of several spellings was used, and `$reply` is never sent back.
+`extensions[format]` holds the source's members that have no stored field (the "extra" keys), named
+and nested as in the source, so that a writer can merge them back. Two keys in it are chatcodec's
+own: `$form` has hints on which of several equivalent forms the source used, and `$reply` has
+details of a reply that are never sent back.
 """
 
 from collections.abc import Callable, Container
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import FormatError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import owner_of_url
@@ -17,19 +18,24 @@ from chatcodec.formats.shared.timestamps import id_at
 from chatcodec.message.values import parse_arguments
 from chatcodec.vocabulary import ROLES
 
-FORM = "$form"
+HINTS = "$form"
 REPLY = "$reply"
-# Where a provider wants an object, arguments that are none travel under this key.
+# Where a provider requires an object, invalid arguments are sent as text under this key.
 INVALID_ARGUMENTS = "INVALID_JSON"
 
 _TIME_KEYS = ("timestamp", "created_at", "createdAt")
 
 
-def kept(stored: Json, format: str, rest: Json, /, *, mark: bool = False, **form: Any) -> Json:
-    """Give a stored part or message its extension. `mark` records the origin even with no data."""
-    own = rest | {FORM: form} if (form := without_blanks(form)) else rest
-    if own or mark:
-        stored["extensions"] = {format: own}
+def keep_extra(
+    stored: Json, format: str, rest: Json, /, *, mark: bool = False, **hints: Any
+) -> Json:
+    """Store `rest` and `hints` as the extension for `format`. `mark` stores even an empty one.
+
+    The hints' names become stored keys, so they must never be renamed.
+    """
+    extra = rest | {HINTS: hints} if (hints := without_blanks(hints)) else rest
+    if extra or mark:
+        stored["extensions"] = {format: extra}
     return stored
 
 
@@ -37,8 +43,8 @@ def add_to_extension(stored: Json, format: str, key: str, value: Any) -> None:
     stored.setdefault("extensions", {}).setdefault(format, {})[key] = value
 
 
-def add_form(stored: Json, format: str, **form: Any) -> None:
-    stored.setdefault("extensions", {}).setdefault(format, {}).setdefault(FORM, {}).update(form)
+def add_hints(stored: Json, format: str, **hints: Any) -> None:
+    stored.setdefault("extensions", {}).setdefault(format, {}).setdefault(HINTS, {}).update(hints)
 
 
 def text_part(text: str) -> Json:
@@ -53,14 +59,14 @@ def raw_part(format: str, data: Any) -> Json:
     return {"type": "raw", "provider": format, "data": data}
 
 
-def media_part(kind: str, source: Json, format: str, rest: Json, /, **form: Any) -> Json:
-    """A file id, or a URL that only its provider can open, records that provider."""
+def media_part(kind: str, source: Json, format: str, rest: Json, /, **hints: Any) -> Json:
+    """A media part. A file id or a private URL is marked with the provider that can open it."""
     is_private = "file_id" in source or owner_of_url(source.get("url", "")) == format
-    return kept({"type": kind} | source, format, rest, mark=is_private, **form)
+    return keep_extra({"type": kind} | source, format, rest, mark=is_private, **hints)
 
 
 def call_part(call_id: object, name: object, arguments: object, whole: object) -> Json:
-    """A stored call. Whatever is wrong with it makes it invalid, and never an error."""
+    """A stored call. A malformed one becomes an invalid call, and never raises."""
     if not isinstance(call_id, str | None) and type(call_id) is not int:
         return malformed_call(whole, None, name)
     if not isinstance(name, str) or not name:
@@ -69,7 +75,7 @@ def call_part(call_id: object, name: object, arguments: object, whole: object) -
         text = arguments.get(INVALID_ARGUMENTS)
         arguments = text if isinstance(text, str) and parse_arguments(text) is None else arguments
     if not isinstance(arguments, str | dict | None):
-        arguments = current_twin.encode_json(arguments).decode()
+        arguments = current_backend.encode_json(arguments).decode()
     return {"type": "tool_call", "id": call_id or None, "name": name, "arguments": arguments}
 
 
@@ -79,7 +85,7 @@ def malformed_call(whole: object, call_id: object = None, name: object = None) -
         "type": "tool_call",
         "id": call_id or None,
         "name": name if isinstance(name, str) else "",
-        "raw_arguments": current_twin.encode_json([whole]).decode(),
+        "raw_arguments": current_backend.encode_json([whole]).decode(),
     }
 
 
@@ -125,11 +131,11 @@ def listed_under(parts: list[Json], format: str, key: str) -> list[Any]:
 
 
 def keep_order_of_results(parts: list[Json], format: str) -> None:
-    """Mark the parts before a turn's last result, which a writer would else move after it."""
+    """Mark the parts before a turn's last result, so that a writer does not move them after it."""
     results = [position for position, part in enumerate(parts) if part["type"] == "tool_result"]
     for part in parts[: results[-1]] if results else ():
         if part["type"] != "tool_result":
-            add_form(part, format, among_results=True)
+            add_hints(part, format, among_results=True)
 
 
 def uncased(role: str, others: Container[str] = ()) -> str:
@@ -140,12 +146,12 @@ def uncased(role: str, others: Container[str] = ()) -> str:
 
 def role_of(message: Node) -> str:
     """The role that a message is given on load."""
-    role = uncased(spelled_role(message), ("function",))
+    role = uncased(raw_role(message), ("function",))
     return ROLES.get(role, role)
 
 
-def spelled_role(message: Node) -> str:
-    """The role of a message that has its content under `content`."""
+def raw_role(message: Node) -> str:
+    """A message's role as written. Raises if the message has `parts` instead of `content`."""
     if message.has("parts") and not message.has("content"):
         raise message.error("expected content, found another format's parts", "parts")
     role = message.required("role", str)
@@ -155,7 +161,7 @@ def spelled_role(message: Node) -> str:
 
 
 def id_of(message: Node) -> str | None:
-    """The id that an application gave a provider's message, else one with the time it gave."""
+    """The message's own id, or else a new one that carries its timestamp, or `None`."""
     members = message.value
     if (given := members.get("id")) != "" and type(given) in (str, int):
         return str(given)
@@ -169,10 +175,10 @@ def objects_in(value: Any) -> list[Json]:
 
 def message_of_blocks(node: Node, format: str, role: str, parts: list[Json]) -> Json:
     message = {"id": id_of(node), "role": role, "content": parts}
-    return kept(
+    return keep_extra(
         message | {"annotations": listed_under(parts, format, "citations")}, format, node.rest()
     )
 
 
 def json_text(value: Any) -> str:
-    return current_twin.encode_json(value).decode()
+    return current_backend.encode_json(value).decode()

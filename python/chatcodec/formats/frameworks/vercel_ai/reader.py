@@ -1,9 +1,9 @@
-"""UI messages to stored dicts. The first that is made of one has its id and its other keys."""
+"""Reads UI messages as stored dicts. Each gives several, and the first keeps its id and keys."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import Path
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
 from chatcodec.formats.frameworks.vercel_ai.ids import later_id
@@ -11,8 +11,8 @@ from chatcodec.formats.frameworks.vercel_ai.parts import NAME, read_file, read_w
 from chatcodec.formats.frameworks.vercel_ai.tools import is_tool, read_tool
 from chatcodec.formats.frameworks.vercel_ai.version_4 import ATTACHED, all_parts
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import Node, mismatch, noted
-from chatcodec.formats.shared.stored_dicts import id_of, kept, objects_in, raw_part, uncased
+from chatcodec.formats.shared.nodes import Node, get_as, mismatch
+from chatcodec.formats.shared.stored_dicts import id_of, keep_extra, objects_in, raw_part, uncased
 
 STEP_START = "step-start"
 
@@ -28,7 +28,7 @@ class _Step:
     number: object = None  # Version 4 numbers its calls' steps.
     parts: list[Json] = field(default_factory=list)
     results: list[Json] = field(default_factory=list)
-    # Parts that no model reads, each with the number of the others before it.
+    # Display-only parts, each with the number of model parts before it.
     shown: list[tuple[int, Json]] = field(default_factory=list)
 
 
@@ -51,7 +51,7 @@ def read_messages(items: list[tuple[Any, Path]]) -> list[Json]:
 
 
 def _only_answers(item: Json, read: list[Json], waiting: dict[str | None, Json]) -> bool:
-    """Whether a message repeats waiting calls to give their results, as an appended line must."""
+    """Whether a message only repeats waiting calls to add their results, as `append` writes."""
     first, *results = read
     parts = first["content"]
     is_bare = item.keys() == {"id", "role", "parts"} and "extensions" not in first
@@ -64,23 +64,23 @@ def _read_message(node: Node) -> list[Json]:
     if not role:
         raise mismatch("a role", role, (*node.path, "role"))
     is_reply = stored_role(role) == "assistant"
-    listed, form = all_parts(node)
+    listed, hints = all_parts(node)
     words = [
         part for part in objects_in([part for part, _ in listed]) if part.get("type") in _WORDS
     ]
-    form["done"] = bool(words) and all(part.get("state") == "done" for part in words)
-    first, *later = _read_steps(listed, is_reply, form["done"])
+    hints["done"] = bool(words) and all(part.get("state") == "done" for part in words)
+    first, *later = _read_steps(listed, is_reply, hints["done"])
 
-    message_id = id_of(node) or current_twin.uuid7()
-    if noted(node.value, "id", str):
+    message_id = id_of(node) or current_backend.uuid7()
+    if get_as(node.value, "id", str):
         node.drop("id")
     else:
-        form["no_id"] = True
+        hints["no_id"] = True
     message: Json = {"id": message_id, "role": "assistant" if is_reply else role}
     if isinstance(node.value.get("metadata"), dict):
         message["metadata"] = node.take("metadata")
-    form |= {"role": role not in ("system", "user", "assistant") and role, "empty": not listed}
-    messages = _messages_of(first, message, node.rest(), form)
+    hints |= {"role": role not in ("system", "user", "assistant") and role, "empty": not listed}
+    messages = _messages_of(first, message, node.rest(), hints)
     for step in later:
         message = {"id": None, "role": "assistant"}
         messages += _messages_of(step, message, {}, {"no_start": not step.has_start})
@@ -89,24 +89,24 @@ def _read_message(node: Node) -> list[Json]:
     return messages
 
 
-def _messages_of(step: _Step, message: Json, rest: Json, form: Json) -> list[Json]:
+def _messages_of(step: _Step, message: Json, rest: Json, hints: Json) -> list[Json]:
     sources = [part for _, part in step.shown if part["type"] in _SOURCES]
     message |= {"content": step.parts, "annotations": sources}
     is_unlabelled = any(part["type"] == "tool_call" and not part["id"] for part in step.parts)
     shown = [list(pair) for pair in step.shown]
     return [
-        kept(message, NAME, rest, **form, shown=shown, unlabelled=is_unlabelled),
+        keep_extra(message, NAME, rest, **hints, shown=shown, unlabelled=is_unlabelled),
         *({"id": None, "role": "tool", "content": [result]} for result in step.results),
     ]
 
 
 def _read_steps(listed: list[tuple[Any, Path]], is_reply: bool, is_done: bool) -> list[_Step]:
-    """In version 4, and where no step is marked, one starts with the first words after a result."""
+    """Split parts into steps. Without markers, text after a result starts a new step."""
     is_marked = any(isinstance(part, dict) and part.get("type") == STEP_START for part, _ in listed)
     is_old = any(isinstance(part, dict) and "toolInvocation" in part for part, _ in listed)
     steps = [_Step()]
     item_ids: set[str] = set()
-    pending: list[Json] = []  # What is only shown, until it is known which step it is in.
+    pending: list[Json] = []  # Display-only parts whose step is not yet known.
     for value, path in listed:
         node = Node(value, path, "a part")
         kind = "file" if value.get(ATTACHED) else node.required("type", str)
@@ -116,7 +116,7 @@ def _read_steps(listed: list[tuple[Any, Path]], is_reply: bool, is_done: bool) -
         if is_done and kind in _WORDS:
             node.drop("state")
         part, result = _read_part(node, kind, is_reply, item_ids)
-        step, number = steps[-1], noted(value, "toolInvocation", dict).get("step")
+        step, number = steps[-1], get_as(value, "toolInvocation", dict).get("step")
         start = next((at for at, shown in enumerate(pending) if shown["type"] == STEP_START), None)
         is_next = part["type"] in ("text", "thinking") or number not in (None, step.number)
         if is_reply and step.parts and start is not None:

@@ -46,7 +46,7 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
     )
     above = forks(entries.lines[count:], tree.parents, id_at)
     branches = zip(read[count:], above, strict=True)
-    return with_branches(NAME, read[:count], branches, _beside(lines))
+    return with_branches(NAME, read[:count], branches, _session_keys(lines))
 
 
 def _with_content(lines: Lines, messages: list[int], report: Report) -> list[int]:
@@ -59,7 +59,7 @@ def _with_content(lines: Lines, messages: list[int], report: Report) -> list[int
 
 
 def _once(lines: Lines, numbers: list[int]) -> list[int]:
-    """Resuming and compacting log some lines a second time."""
+    """Drop repeated lines. Resuming and compacting log some a second time."""
     uuids = lines.uuid
     first = {uuids[line] or line: line for line in reversed(numbers)}
     if len(first) == len(numbers):
@@ -76,8 +76,8 @@ def _entries(lines: Lines, listed: list[list[int]]) -> Entries:
         for own, line in zip(listed, firsts, strict=True)
     ]
     names = [
-        (types[line] == ASSISTANT and lines.reply_id[line]) or uuids[line] or spelled
-        for line, spelled in zip(firsts, json, strict=True)
+        (types[line] == ASSISTANT and lines.reply_id[line]) or uuids[line] or serialized
+        for line, serialized in zip(firsts, json, strict=True)
     ]
     entries = Entries(json, firsts, names)
     for flags, fields in ((lines.is_meta, _META), (lines.is_summary, _SUMMARY)):
@@ -109,13 +109,13 @@ def _blocks_in(content: bytes) -> bytes:
     return content[1:-1] if content[:1] == b"[" else b'{"type":"text","text":%b}' % content
 
 
-def _beside(lines: Lines) -> Json:
+def _session_keys(lines: Lines) -> Json:
     summaries = [
         (lines.summary_leaf[line], summary)
         for line, summary in enumerate(lines.summary)
         if summary and lines.type[line] == b'"summary"'
     ]
-    # A summary may be another session's, which its leaf tells.
+    # A summary may be another session's, as its `leafUuid` shows.
     uuids = set(lines.uuid) if summaries else set()
     own: Column = [summary for leaf, summary in summaries if leaf in uuids or leaf is None]
     return without_blanks(

@@ -4,9 +4,9 @@ from functools import cached_property
 from typing import ClassVar
 
 from chatcodec.formats.interface import Format, Json
+from chatcodec.formats.providers.shared.parameters import parameters_of, update_parameters
 from chatcodec.formats.providers.shared.plan import Plan, make_plan
 from chatcodec.formats.providers.shared.rules import Rules
-from chatcodec.formats.providers.shared.surroundings import follow_the_plan, surroundings_of
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.shared.turns import without_lone_surrogates
@@ -15,7 +15,7 @@ from chatcodec.history import MessageList
 
 
 class Provider(Format, Rules):
-    """A format that is sent to a model: its rules, and how it spells a plan that keeps them."""
+    """A format that is sent to a model: its rules, its writer and its stream."""
 
     stream: ClassVar[type[Stream]]
 
@@ -27,15 +27,15 @@ class Provider(Format, Rules):
         return keys | {alias for alias, key in request.aliases.items() if key in keys}
 
     def write_choice(self, choice: str | Tool) -> Json | None:
-        """The keys for `"auto"`, `"none"`, `"required"` or one tool, if there are any."""
+        """The request's keys for a tool choice, or `None` if the provider cannot express it."""
         raise NotImplementedError
 
-    def spell(self, plan: Plan) -> Json:
-        """The history keys of a request. Nothing is decided or lost here."""
+    def serialize(self, plan: Plan) -> Json:
+        """Write a plan as the history keys of a request. This step decides and loses nothing."""
         raise NotImplementedError
 
     def write(self, messages: MessageList, output: Output) -> Json:
-        output.beside = without_lone_surrogates(output.beside)
-        plan = make_plan(messages, self, surroundings_of(output, self.declaration), output)
-        follow_the_plan(output, self.declaration, plan.respelled, plan.has_long_mark)
-        return self.spell(plan)
+        output.parameters = without_lone_surrogates(output.parameters)
+        plan = make_plan(messages, self, parameters_of(output, self.declaration), output)
+        update_parameters(output, self.declaration, plan.renamed, plan.has_long_mark)
+        return self.serialize(plan)

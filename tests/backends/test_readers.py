@@ -14,15 +14,15 @@ from hypothesis import strategies as st
 
 import chatcodec as cc
 from chatcodec import _pure, reference
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec import loads as reading
 from chatcodec.codec.values import read_value
 from chatcodec.declarations import PROVIDERS
 from chatcodec.formats.providers.bedrock.file_formats import MIME_TYPES
 from chatcodec.formats.providers.gemini.reader import _CAMEL
 from chatcodec.testing import histories
+from tests.backends import documents as docs
 from tests.golden.providers.inputs import INPUTS
-from tests.twins import documents as docs
 
 pytestmark = pytest.mark.skipif(cc.BACKEND != "rust", reason="it compares Rust with Python")
 each_provider = pytest.mark.parametrize("format", PROVIDERS)
@@ -69,7 +69,7 @@ WORDS = sorted(
 
 
 def without_rusts_readers():
-    return mock.patch.object(current_twin, "read_provider", _pure.read_provider)
+    return mock.patch.object(current_backend, "read_provider", _pure.read_provider)
 
 
 def seen(messages):
@@ -110,7 +110,7 @@ def assert_same_judgement(value, format):
     data = json.dumps(value).encode()
     assert_same_reading(data, format, "auto")
     for asked in (format, "auto"):
-        if found := current_twin.read_provider(data, cc.MessageList, asked):
+        if found := current_backend.read_provider(data, cc.MessageList, asked):
             with without_rusts_readers():
                 _, name, is_reply = read_value(value, asked)
             # Plain text reads alike in these two.
@@ -118,7 +118,7 @@ def assert_same_judgement(value, format):
 
 
 def assert_rust_reads(value, format):
-    assert current_twin.read_provider(json.dumps(value).encode(), cc.MessageList, format)
+    assert current_backend.read_provider(json.dumps(value).encode(), cc.MessageList, format)
     assert_same_judgement(value, format)
 
 
@@ -174,7 +174,7 @@ def test_recorded_requests_are_read_and_detected_in_rust(shared, format):
     for case in cases:
         assert_rust_reads(case["request"], format)
         data = json.dumps(case["request"]).encode()
-        detected += bool(current_twin.read_provider(data, cc.MessageList, "auto"))
+        detected += bool(current_backend.read_provider(data, cc.MessageList, "auto"))
         for value in (case.get("response"), *case.get("events", ())[-2:]):
             assert_same_judgement(value, format)
         if "response" in case:
@@ -221,9 +221,9 @@ def test_whatever_is_written_is_read_in_rust(history, format):
 
 
 @given(st.data(), st.sampled_from(PROVIDERS))
-def test_any_spelling_and_damage_are_judged_alike(data, format):
+def test_any_form_and_damage_are_judged_alike(data, format):
     lists = [value for value in SEEDS[format] if isinstance(value, list)]
-    documents = docs.spelled(st.sampled_from([item for listed in lists for item in listed]))
+    documents = docs.serialized(st.sampled_from([item for listed in lists for item in listed]))
     assert_same_reading(data.draw(documents | docs.damaged(documents)), format, "auto")
 
 

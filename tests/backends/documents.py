@@ -89,7 +89,7 @@ _fields = {
 
 @st.composite
 def message_dicts(draw):
-    """Mostly valid messages, always with an id, so that both twins give the same bytes."""
+    """Mostly valid messages, always with an id, so that both backends give the same bytes."""
     message = {
         "id": draw(st.just("019b0000-0000-7000-8000-000000000000") | _ids.filter(bool)),
         "role": draw(_roles),
@@ -122,7 +122,7 @@ def with_one_wrong_field(draw):
 
 
 @st.composite
-def spelled(draw, messages):
+def serialized(draw, messages):
     """A list of messages as an array, an envelope or lines, in one of several spellings."""
     listed = draw(st.lists(messages, min_size=1, max_size=3))
     options = {

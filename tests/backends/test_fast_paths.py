@@ -1,4 +1,4 @@
-"""Where Rust stands in for a Python definition, the two give the same results and errors."""
+"""Each fast path in Rust gives the same results and errors as its Python definition."""
 
 import pickle
 import sys
@@ -13,8 +13,8 @@ from chatcodec import reference
 from chatcodec.history import fitting, message_list, problems, repairing, sending, trimming
 from chatcodec.message.roles import HIDDEN_ROLES
 from chatcodec.testing import histories
+from tests.backends.support import needs_rust, nested
 from tests.history.building import any_history
-from tests.twins.support import needs_rust, nested
 
 pytestmark = [needs_rust, pytest.mark.one_backend]
 
@@ -75,12 +75,12 @@ def keywords(draw, strategies):
     }
 
 
-def spelled(value):
+def serialized(value):
     """Unlike `==`, this sees classes, slots, key order and the spelling of numbers."""
     if isinstance(value, cc.Part | cc.Usage):
         slots = [name for base in type(value).__mro__ for name in getattr(base, "__slots__", ())]
-        return type(value), [spelled(getattr(value, name)) for name in slots]
-    return list(map(spelled, value)) if isinstance(value, tuple) else repr(value)
+        return type(value), [serialized(getattr(value, name)) for name in slots]
+    return list(map(serialized, value)) if isinstance(value, tuple) else repr(value)
 
 
 def outcome(work, *arguments, **options):
@@ -89,17 +89,19 @@ def outcome(work, *arguments, **options):
     except (TypeError, ValueError) as error:
         return type(error), str(error)
     if isinstance(made, cc.Part | cc.Usage):
-        return spelled(made), repr(made), spelled(pickle.loads(pickle.dumps(made)))
+        return serialized(made), repr(made), serialized(pickle.loads(pickle.dumps(made)))
     stored = (
         made.to_json() if made.created_at is None else made.to_json().replace(made.id.encode(), b"")
     )
-    return type(made).__name__, stored, [spelled(getattr(made, view)) for view in VIEWS]
+    return type(made).__name__, stored, [serialized(getattr(made, view)) for view in VIEWS]
 
 
 @given(st.sampled_from(["Message", "UserMessage", "AssistantMessage"]), keywords(FIELDS), CONTENT)
 def test_constructors(name, fields, content):
     positional = () if "content" in fields else ("ai", content)[name != "Message" :]
-    ours, theirs = (outcome(getattr(twin, name), *positional, **fields) for twin in (cc, reference))
+    ours, theirs = (
+        outcome(getattr(backend, name), *positional, **fields) for backend in (cc, reference)
+    )
     assert ours == theirs
 
 
@@ -154,7 +156,7 @@ def stored(messages, known_ids):
 @given(any_history, st.booleans(), st.integers(0, 12), st.integers(0, 200))
 def test_history_operations(history, reload, max_messages, max_tokens):
     history = cc.loads(cc.dumps(history)) if reload else history
-    native, ids = cc.Message._twin, {message.id for message in history}
+    native, ids = cc.Message._backend, {message.id for message in history}
     assert native.check(history) == problems.check(history)
     assert stored(native.repair(history), ids) == stored(repairing.repair(history), ids)
     assert stored(native.for_model(history), ids) == stored(sending.for_model(history), ids)
@@ -166,7 +168,7 @@ def test_history_operations(history, reload, max_messages, max_tokens):
         assert list(map(id, ours)) == list(map(id, theirs))
     assert native.outline(history) == fitting.outline(history)
     assert native.estimates(history) == list(map(trimming.estimate_tokens, history))
-    # A counter of one's own keeps `fit` from its short cut.
+    # A counter of one's own keeps `fit` from its fast path.
     for limit in (max_tokens, max(sum(native.estimates(history)) - 1, 0), 10**6):
         slowly = history.fit(limit, count_tokens=trimming.estimate_tokens)
         assert stored(history.fit(limit), ids) == stored(slowly, ids)
@@ -177,7 +179,9 @@ def test_history_operations(history, reload, max_messages, max_tokens):
 def test_the_estimate_is_the_same_to_the_token(history):
     for message in (m for m in history if m.role not in sending.SYSTEM_ROLES):
         tokens = trimming.estimate_tokens(message)
-        assert [cc.Message._twin.oldest_fitting([message], 1, n) for n in (tokens - 1, tokens)] == [
+        assert [
+            cc.Message._backend.oldest_fitting([message], 1, n) for n in (tokens - 1, tokens)
+        ] == [
             1,
             0,
         ]
@@ -212,11 +216,11 @@ def calls_during(work):
     return seen
 
 
-def agent_step(twin, call, result, usage):
-    reply = twin.AssistantMessage(
+def agent_step(backend, call, result, usage):
+    reply = backend.AssistantMessage(
         ["é", cc.Thinking("b")], tool_calls=[call], usage=usage, model="m"
     )
-    answer = twin.Message("tool", result).with_metadata(k=1).replace(name="n")
+    answer = backend.Message("tool", result).with_metadata(k=1).replace(name="n")
     return reply.replace(content="c").parts, reply.usage, reply.model, answer.content
 
 
@@ -235,17 +239,17 @@ def test_the_references_messages_never_call_rust():
         cc.Usage(1),
     )
 
-    def use(twin):
-        agent_step(twin, *values)
-        message = twin.Message.from_json(LATER)
-        failed = twin.Message.tool_call_fail(values[0], "é")
+    def use(backend):
+        agent_step(backend, *values)
+        message = backend.Message.from_json(LATER)
+        failed = backend.Message.tool_call_fail(values[0], "é")
         assert (
             message.replace(content=message.content, reasoning_content="é")
             != message
             == message.to_dict()
         )
-        assert failed.mutate().build() == twin.Message.from_dict(failed.to_dict())
-        assert twin.UserMessage("[1]", {"k": "é"}).parse_json() == [1]
+        assert failed.mutate().build() == backend.Message.from_dict(failed.to_dict())
+        assert backend.UserMessage("[1]", {"k": "é"}).parse_json() == [1]
         return (
             [getattr(message, view) for view in VIEWS],
             repr(failed),
