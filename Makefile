@@ -7,7 +7,7 @@ QUICK := --numprocesses=auto --dist=worksteal --ignore=tests/live --ignore=tests
 ABOVE_THE_CODEC := cli conversion docs integrations processor store
 # What `make quick` runs: the tests of the core that take seconds even on an unoptimised build.
 CORE_TESTS := golden message history formats/providers \
-	$(addprefix twins/test_,errors.py parity.py stand_ins.py stored_format.py)
+	$(addprefix backends/test_,errors.py parity.py fast_paths.py stored_format.py)
 CORPUS ?= $(wildcard ../shared/corpus)
 RECORDED ?= $(wildcard ../shared/samples/providers)
 SECONDS_EACH ?= 600
