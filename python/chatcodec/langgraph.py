@@ -49,7 +49,7 @@ class Serializer(JsonPlusSerializer):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         vars(self).update(vars(self.with_msgpack_allowlist([Stored])))
-        # Where all types are allowed each is logged, and a list of ours alone would block the rest.
+        # LangGraph logs each unlisted type, but an allowlist of only ours would block all others.
         logging.getLogger(JsonPlusSerializer.__module__).addFilter(_is_about_another_type)
 
     def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
@@ -57,7 +57,7 @@ class Serializer(JsonPlusSerializer):
 
 
 class Stored:
-    """Stands for one of our objects in a checkpoint. Checkpoints name this class and its keys.
+    """Wraps one of our objects in a checkpoint. Saved checkpoints name this class and its keys.
 
     LangGraph saves `_asdict()` and later calls the class with it, which gives the object itself.
     """
@@ -74,7 +74,7 @@ class Stored:
         return message.usage if kind == "usage" else message
 
     @classmethod
-    def holding(cls, kind: str, data: bytes) -> "Stored":
+    def wrap(cls, kind: str, data: bytes) -> "Stored":
         stored = object.__new__(cls)
         stored._fields = {"kind": kind, "data": data}
         return stored
@@ -107,14 +107,14 @@ def _packed(value: Any, parents: set[int]) -> Any:
     if value is None or isinstance(value, str | bytes | int | float) or id(value) in parents:
         return value
     if isinstance(value, MessageList):
-        return Stored.holding("list", write_stored(value))
+        return Stored.wrap("list", write_stored(value))
     if isinstance(value, MessageMembers):
-        return Stored.holding("message", value.to_json())
+        return Stored.wrap("message", value.to_json())
     # Inside a message, these are checked on the way back like anything else that is loaded.
     if isinstance(value, Part):
-        return Stored.holding("part", AssistantMessage(value, id="-").to_json())
+        return Stored.wrap("part", AssistantMessage(value, id="-").to_json())
     if isinstance(value, Usage):
-        return Stored.holding("usage", AssistantMessage(usage=value, id="-").to_json())
+        return Stored.wrap("usage", AssistantMessage(usage=value, id="-").to_json())
 
     parents.add(id(value))
     members = _members(value)

@@ -1,4 +1,4 @@
-"""The same messages and codec on the pure-Python twin, to read and to test against."""
+"""The same messages and codec on the pure-Python backend, to read and to test against."""
 
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -6,8 +6,8 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, final
 
 from chatcodec import _pure
+from chatcodec._backend import BACKEND, call_on
 from chatcodec._pure import uuid7
-from chatcodec._twin import BACKEND, call_on
 from chatcodec.codec.dumps import dumps as _dumps
 from chatcodec.codec.loads import loads as _loads
 from chatcodec.codec.losses import OnLoss
@@ -36,7 +36,7 @@ def _on_pure(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _keep_off_rust(cls: type[Any], *bases: type[Any]) -> None:
-    """Parts are the package's own, and use the current twin. Make it this one in these members."""
+    """Make the inherited members run on the Python backend, as the shared parts then do too."""
     for name, member in (item for base in bases for item in vars(base).items()):
         if isinstance(member, property) and member.fget and name != "__class__":
             setattr(cls, name, property(_on_pure(member.fget)))

@@ -69,20 +69,23 @@ class Fields:
             return value
         raise mismatch("a whole number from 0 to 2**63 - 1", value, (*self.path, key))
 
-    def free(self, key: str) -> Any:
+    def any_json(self, key: str) -> Any:
         value = self.members.get(key)
         if depth_of(value) > MAX_FREE_DEPTH:
             raise SchemaError(TOO_DEEP, (*self.path, key), LimitError)
         return value
 
     def collection(self, key: str, kind: type[Any]) -> Any:
-        """A free array or object. An empty one is unset."""
-        return self.free(key) if self.optional(key, kind) else None
+        """An array or object with any JSON in it. An empty one counts as unset."""
+        return self.any_json(key) if self.optional(key, kind) else None
 
     def unknown(
         self, known: tuple[str, ...], foreign_keys: frozenset[str], ours: bool
     ) -> dict[str, Any]:
-        """The members that a later version wrote, if nothing marks them as another format's."""
+        """The members outside `known`, which a later version may have written.
+
+        Raises for a key of another format, and for any unknown key unless the message is `ours`.
+        """
         members = {}
         for key in self.members:
             if key in known:
@@ -91,7 +94,7 @@ class Fields:
                 raise foreign("a key of another format", (*self.path, key))
             if not ours:
                 raise foreign("an unknown key on a message with no id", (*self.path, key))
-            members[key] = self.free(key)
+            members[key] = self.any_json(key)
         return members
 
 

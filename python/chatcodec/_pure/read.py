@@ -93,7 +93,7 @@ class Reader:
             self.offset = start + error.start
         else:
             return text
-        # Raised in the handler, the error would hold the string's bytes through its context.
+        # Raised inside `except`, the error would keep the string alive through its context.
         raise self.error("expected UTF-8, found bytes in another encoding")._of_kind("not_utf8")
 
     def move_to(self, path: Path) -> None:
@@ -118,9 +118,9 @@ class Reader:
         return unexpected(self, wanted, self.error)
 
     def _scalar(self) -> Any:
-        for spelling, literal in _LITERALS.items():
-            if self.data.startswith(spelling, self.offset):
-                self.offset += len(spelling)
+        for text, literal in _LITERALS.items():
+            if self.data.startswith(text, self.offset):
+                self.offset += len(text)
                 return literal
         match = _NUMBER.match(self.data, self.offset)
         if match is None:

@@ -1,9 +1,9 @@
-"""Reads a whole input in Python: another encoding, a transcript, lines, or damaged JSON."""
+"""Reads whole inputs that no fast path takes: UTF-16, transcripts, JSON Lines, damaged JSON."""
 
 from contextlib import suppress
 from functools import partial
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.codec.batches import read_pieces
 from chatcodec.codec.logs import read_mended, read_transcript, transcript_format
 from chatcodec.codec.read import Reading, read
@@ -13,10 +13,10 @@ from chatcodec.errors import DecodeError, LimitError
 from chatcodec.formats.table import check_format
 from chatcodec.framing import Frame, Scanner, layout_of, split
 from chatcodec.framing.damage import (
-    advised,
     refuse_other_kinds,
     up_to_damage,
     warn,
+    with_advice,
 )
 from chatcodec.framing.encodings import as_utf8, wide_encoding
 from chatcodec.framing.splitting import start_walk
@@ -31,7 +31,7 @@ def read_document(
     named_lines: bool,
     stored_error: DecodeError | None,
 ) -> Reading:
-    """`stored_error` is what the stored format's reader said, if it was asked."""
+    """`stored_error` is the error from reading `data` as the stored format, if that was tried."""
     check_format(format)
     if not wide_encoding(data[:4]):
         return _read_utf8(data, format, key, recover, named_lines, stored_error)
@@ -53,7 +53,7 @@ def _read_utf8(
             return read_transcript(data, transcript, recover, named_lines)
         return (_recover if recover else _read)(data, format, key, named_lines, stored_error)
     except DecodeError as error:
-        raise (error if recover else advised(error)) from None
+        raise (error if recover else with_advice(error)) from None
 
 
 def _read(
@@ -64,7 +64,7 @@ def _read(
     # A large document that is cut off need not be decoded again to learn that.
     if stored_error is None or stored_error.offset != len(data):
         try:
-            value = current_twin.decode_json(data)
+            value = current_backend.decode_json(data)
         except DecodeError as error:
             syntax_error = error
         else:
@@ -86,7 +86,7 @@ def _recover(
     data: bytes, format: str, key: str | None, named_lines: bool, stored_error: DecodeError | None
 ) -> Reading:
     with suppress(DecodeError):
-        value = current_twin.decode_json(data)
+        value = current_backend.decode_json(data)
         if key is None and (mended := read_mended(value, format, warn)):
             return mended
         return read_value(value, format, key, stored_error)

@@ -1,4 +1,4 @@
-"""Reads pieces that are valid JSON, leaving out those that are not valid messages."""
+"""Recovery from invalid messages: reads lines or items of valid JSON, and skips the bad ones."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ def recover_pieces(
     outcome = _attempt(frame, pieces, format, key, first_index)
     if isinstance(outcome, Reading):
         return Recovered(outcome, frame, pieces)
-    if _is_a_question(outcome):
+    if _needs_caller(outcome):
         raise outcome
     if (name := _member_at_fault(frame, outcome)) is not None:
         frame.damage(outcome, "skipped a key beside the messages")
@@ -43,10 +43,12 @@ def recover_pieces(
         frame = Frame(frame.layout, frame.damage, members, frame.key)
         return recover_pieces(frame, pieces, format, key, first_index)
 
-    light = frame.light()
-    runs = _with_doubts_settled(light, list(_runs(light, pieces, format, key, first_index)), key)
+    trimmed = frame.trimmed()
+    runs = _retry_in_majority_format(
+        trimmed, list(_runs(trimmed, pieces, format, key, first_index)), key
+    )
     good = [(run.pieces, run.outcome) for run in runs if isinstance(run.outcome, Reading)]
-    # Sound JSON with no message in it is not a damaged history.
+    # Undamaged JSON with no message in it is other data, and not a history to recover.
     has_objects = any(piece.data.startswith(b"{") for piece in pieces)
     is_other_data = isinstance(outcome, FormatError) or not has_objects
     if is_other_data and not (good or first_index or frame.damage.count):
@@ -66,7 +68,7 @@ def recover_pieces(
             readings[0] = first
         else:
             frame.damage(first, "skipped the larger keys beside the messages")
-        outcome = _joined(readings, _attempt(light, (), format, key, 0))
+        outcome = _joined(readings, _attempt(trimmed, (), format, key, 0))
     return Recovered(outcome, frame, kept)
 
 
@@ -76,12 +78,12 @@ def _attempt(
     try:
         return read_pieces(frame, pieces, format, key, first_index)
     except DecodeError as error:
-        # It may be held to the end, and its frames hold all that was decoded.
+        # The error is kept for long, and its traceback would keep all the decoded data alive.
         error.__context__ = None
         return error.with_traceback(None)
 
 
-def _is_a_question(error: DecodeError) -> bool:
+def _needs_caller(error: DecodeError) -> bool:
     """Whether only the caller can say how to go on."""
     return error._kind in ("data_set", "ambiguous_key") or error.path is None
 
@@ -97,7 +99,7 @@ def _member_at_fault(frame: Frame, error: DecodeError) -> str | None:
 def _runs(
     frame: Frame, pieces: Sequence[Piece], format: str, key: str | None, first_index: int
 ) -> Iterator[_Run]:
-    """Runs that read, and single pieces that do not. A run doubles, and after a failure halves."""
+    """Split into runs that read and single pieces that fail. Sizes double, and halve on failure."""
     start, size = 0, min(len(pieces), _LONGEST_RUN)
     while True:
         run = pieces[start : start + size]
@@ -111,8 +113,8 @@ def _runs(
         size = min(2 * size, _LONGEST_RUN) if isinstance(outcome, Reading) else 1
 
 
-def _with_doubts_settled(frame: Frame, runs: list[_Run], key: str | None) -> list[_Run]:
-    """A message alone may not show its format, so it gets a try in that of the others."""
+def _retry_in_majority_format(frame: Frame, runs: list[_Run], key: str | None) -> list[_Run]:
+    """Retry failed pieces in the commonest format, since one message alone may not show it."""
     votes: Counter[str] = Counter()
     for run in runs:
         if isinstance(run.outcome, Reading) and run.outcome.format != STORED:
@@ -129,7 +131,7 @@ def _with_doubts_settled(frame: Frame, runs: list[_Run], key: str | None) -> lis
 
 
 def _joined(readings: list[Reading], of_frame: Reading | DecodeError) -> Reading:
-    """Every run starts with the messages that the frame itself gives, such as a system prompt."""
+    """Join the runs. Messages from the frame, such as a system prompt, are kept only once."""
     repeated = len(of_frame.messages) if isinstance(of_frame, Reading) else 0
     messages = readings[0].messages
     for reading in readings[1:]:

@@ -17,7 +17,7 @@ from hashlib import sha256
 from importlib import metadata
 from typing import Any, NamedTuple
 
-from chatcodec.conversion.inputs import Item, Rows, naming
+from chatcodec.conversion.inputs import Item, Rows, errors_from
 from chatcodec.conversion.outputs import Tally
 from chatcodec.conversion.shards import Shard, convert_shard, size_of
 from chatcodec.errors import DecodeError, LossError
@@ -32,7 +32,7 @@ _NOT_SHARED = "a worker does not see this path; inputs and output must be on sha
 
 
 class Found(NamedTuple):
-    """A shard, the plain file that it is a range of if any, and the progress that it stands for."""
+    """A shard, its file's path if workers can read it by offset, and the progress at its end."""
 
     shard: Shard
     path: str | None
@@ -48,7 +48,7 @@ class Done(NamedTuple):
 
 
 class _Task(NamedTuple):
-    """With a `path`, the shard's pieces are empty, and the worker reads `sizes` bytes for each."""
+    """A worker's job. With a `path`, the pieces are empty, and it reads `sizes` bytes for each."""
 
     shard: Shard
     path: str | None
@@ -129,7 +129,7 @@ def _is_full(pending: deque[_Pending]) -> bool:
 
 
 def _collect(pending: _Pending) -> Done:
-    with naming(pending.name):
+    with errors_from(pending.name):
         try:
             result = pending.future.result() if pending.future else None
         except TypeError:

@@ -12,7 +12,7 @@ from chatcodec.conversion import outputs
 from chatcodec.conversion.cluster import Done, Found, remove_shards, run_on, shard_folder
 from chatcodec.conversion.columns import Batcher, table_schema
 from chatcodec.conversion.folders import Listed, check_is_history, files_among
-from chatcodec.conversion.inputs import Input, ReadOptions, naming, open_input
+from chatcodec.conversion.inputs import Input, ReadOptions, errors_from, open_input
 from chatcodec.conversion.outputs import Layout, Tally, WriteOptions
 from chatcodec.conversion.report import Conversion, Report
 from chatcodec.conversion.shards import convert_shard, shards_of
@@ -73,7 +73,7 @@ def convert(
         if len(listed) == 1 and not has_folder and not first[0].is_data_set:
             _write_history(first[0], output, writing, report, advance)
         else:
-            # A stream has no name to ask for lines by, and lines are what pipes are for.
+            # A stream has no suffix to choose the layout, and JSON Lines suit a pipe.
             if writing.layout == "json" and not is_path(output) and ".json" not in name_of(output):
                 writing = writing._replace(layout="lines")
             most_bytes = shard_bytes if executor else min(shard_bytes, _LOCAL_SHARD_BYTES)
@@ -106,7 +106,7 @@ def _write_history(
             write_run = _history_to_json(output, writing, stack)
         for number, run in enumerate(runs):
             tally = Tally()
-            with naming(source.name):
+            with errors_from(source.name):
                 write_run(outputs.prepared(run, writing, tally), tally)
             tally.conversations = int(number == 0)
             report.add(source.name, tally)
@@ -151,7 +151,7 @@ def _history_to_json(output: File, writing: WriteOptions, stack: ExitStack) -> _
             data = outputs.document(run, writing, tally).removesuffix(ending)
         else:
             data = b"".join(b"," + message.to_json() for message in run)
-        write(outputs.sealed(data, writing))
+        write(outputs.maybe_gzip(data, writing))
 
     return write_run
 
@@ -176,7 +176,7 @@ def _find_shards(
     number = earlier_bytes = 0
     for source, (file, is_found) in opened:
         path = os.path.realpath(name_of(file)) if source.is_plain_file else None
-        # An agent leaves many a log with no message in it, which is no example of anything.
+        # Agents leave many logs without messages, which are useless in a data set.
         keeps_empty = source.is_data_set or not is_found
         for shard in shards_of(source, number, writing, most_bytes):
             number += len(shard.items)

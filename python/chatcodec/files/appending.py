@@ -123,35 +123,35 @@ def _lines_for(
         chosen = STORED if format == "auto" else format
         data = dump_lines(history, chosen, on_loss=on_loss, file_root=file_root)
     else:
-        data = _lines_that_go_on(history, format, on_loss, file_root, contents)
+        data = _continuation_lines(history, format, on_loss, file_root, contents)
     return b"\n" + data if contents.needs_new_line and data else data
 
 
-def _lines_that_go_on(
+def _continuation_lines(
     history: MessageList,
     format: str,
     on_loss: OnLoss,
     file_root: StrPath | None,
     contents: Contents,
 ) -> bytes:
-    telling = cache(contents.telling_lines)
-    chosen = _format_of(telling()) if format == "auto" else format
+    decisive = cache(contents.decisive_lines)
+    chosen = _format_of(decisive()) if format == "auto" else format
     losses: list[LossError] = []
     if chosen == STORED:
         data = dump_lines(history, on_loss=losses.append)
     else:
-        # The list's metadata is a loss of its own.
+        # Writing no messages reports the loss of the list's metadata, and nothing else.
         dump_lines(MessageList((), history.metadata), chosen, on_loss=losses.append)
         continuation = Continuation(contents.backward, chosen, file_root)
         try:
             data = continuation.lines_for(history)
         except DecodeError:
-            if _format_of(telling()) != chosen:
-                raise _mismatch(chosen, telling()) from None
+            if _format_of(decisive()) != chosen:
+                raise _mismatch(chosen, decisive()) from None
             raise
         losses += continuation.losses
-    if format != "auto" and not _may_follow(contents, telling, lines_in(data), chosen):
-        raise _mismatch(chosen, telling())
+    if format != "auto" and not _may_follow(contents, decisive, lines_in(data), chosen):
+        raise _mismatch(chosen, decisive())
     report_losses(losses, on_loss)
     return data
 
@@ -167,19 +167,19 @@ def _mismatch(format: str, lines: Sequence[Piece]) -> FormatError:
 
 
 def _may_follow(
-    contents: Contents, telling: Callable[[], Sequence[Piece]], new: list[Piece], format: str
+    contents: Contents, decisive: Callable[[], Sequence[Piece]], new: list[Piece], format: str
 ) -> bool:
     if format == STORED:
-        return _format_of(telling()) == STORED
+        return _format_of(decisive()) == STORED
     if contents.is_ours:
-        # A format can spell some messages just as ours does.
+        # Some formats write plain messages exactly as the stored format does.
         return all(could_have_written(format, batch) for batch, _ in batched(contents.forward()))
     if could_have_written(format, contents.sample):
-        # Lines that show no more than the ends do cannot change how the rest is read.
+        # New lines that leave the detected format unchanged cannot change how the old ones read.
         with suppress(DecodeError):
             if _format_of([*contents.sample, *new]) == _format_of(contents.sample):
                 return True
-    return _fits(telling(), new, format) or could_have_written(format, telling())
+    return _fits(decisive(), new, format) or could_have_written(format, decisive())
 
 
 def _fits(old: Sequence[Piece], new: list[Piece], format: str) -> bool:
@@ -190,7 +190,7 @@ def _fits(old: Sequence[Piece], new: list[Piece], format: str) -> bool:
         meant = read_pieces(LINES, [*old, *new], format).messages
     except DecodeError:
         return False
-    # The last message may rightly go on in the new lines.
+    # The new lines may rightly continue the last old message.
     return after == meant and after[: len(before) - 1] == before[:-1]
 
 
@@ -229,7 +229,7 @@ def _extend(file: IO[bytes], size: int, data: bytes, sync: bool) -> None:
 
 
 def _set_aside(torn: Piece, path: str, like: os.stat_result) -> None:
-    """Add the line to its own file, as private as the history, before it leaves the history."""
+    """Copy a torn line to `path`, with the history's permissions, before it is truncated away."""
     flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | BINARY | getattr(os, "O_NOFOLLOW", 0)
     with open(os.open(path, flags, like.st_mode & 0o666), "a+b", buffering=0) as file:
         size = file.seek(0, os.SEEK_END)

@@ -1,4 +1,4 @@
-"""What the providers' streams have in common. Pickles name this module's public classes."""
+"""What the providers' streams have in common."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,11 +37,11 @@ class Stream:
         raise NotImplementedError
 
     def is_whole_reply(self, value: Json) -> bool:
-        """Whether the server ignored the wish for a stream, and this is no event."""
+        """Whether this is a whole reply and not an event, as from a server that cannot stream."""
         return False
 
-    def feed_usual(self, value: Any) -> Delta | None:
-        """Take an event if it is of the kind that nearly all are, with less work than `feed`."""
+    def feed_fast(self, value: Any) -> Delta | None:
+        """A fast path of `feed` for the commonest event. `None` leaves the event to `feed`."""
         return None
 
     def feed(self, event: Node) -> list[Delta]:
@@ -58,35 +58,36 @@ class Block:
 
     is_closed = False
 
-    def whole(self, is_whole: bool) -> Json | None:
+    def assemble(self, is_whole: bool) -> Json | None:
         """The block as a reply has it, or `None` if nothing of it can be kept."""
         raise NotImplementedError
 
 
-def whole_blocks(blocks: Sequence[Block], is_cut: bool, has_stray_input: bool) -> list[Json]:
-    """`is_cut`: the reply stopped early, so its last block is unfinished even if it was closed.
+def assemble_blocks(blocks: Sequence[Block], is_cut: bool, has_stray_input: bool) -> list[Json]:
+    """The blocks as a whole reply has them.
 
-    `has_stray_input`: some arguments belonged to no call, so one without any may lack its own.
+    `is_cut`: the reply stopped early, so its last block is unfinished even if it was closed.
+    `has_stray_input`: some arguments belonged to no call, so a call without any may have lost them.
     """
-    wholes = (
-        block.whole(
+    assembled = (
+        block.assemble(
             block.is_closed and not has_stray_input and not (is_cut and block is blocks[-1])
         )
         for block in blocks
     )
-    return [block for block in wholes if block is not None]
+    return [block for block in assembled if block is not None]
 
 
 def provider_error(format: str, details: Any, name: str | None = None) -> StreamError:
     fields = details if isinstance(details, dict) else {"message": details}
-    said = [name, *(fields.get(key) for key in ("type", "status", "code", "message"))]
-    summary = ": ".join(str(item) for item in said if item not in (None, "", "error"))
+    facts = [name, *(fields.get(key) for key in ("type", "status", "code", "message"))]
+    summary = ": ".join(str(item) for item in facts if item not in (None, "", "error"))
     error = StreamError(f"{format} reported an error ({summary or 'no details'})", "$")
     error.details = details
     return error
 
 
-def prose(kind: Literal["text", "thinking"], text: str | None) -> list[Delta]:
+def text_deltas(kind: Literal["text", "thinking"], text: str | None) -> list[Delta]:
     return [Delta(kind, text)] if text else []
 
 
@@ -97,7 +98,7 @@ def joined_arguments(pieces: list[str], is_whole: bool) -> str:
 
 
 class CustomInput:
-    """The free text of one of OpenAI's custom calls, given out as its arguments' JSON."""
+    """Streams the free text of a custom tool call as the JSON `{"input": "..."}`."""
 
     def __init__(self) -> None:
         self._pieces: list[str] = []

@@ -1,20 +1,20 @@
-"""What surrounds a document's list of messages, so that any run of them can be read alone."""
+"""A frame is a document without its list of messages, so that any slice can be read alone."""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, format_path
 from chatcodec.framing.damage import DamageLog
 from chatcodec.framing.layout import Layout
 from chatcodec.framing.scanner import Piece
 
-_LIGHT_BYTES = 1024
+_TRIMMED_BYTES = 1024
 
 
 class Frame:
-    """For an object, `members` has its other members, and `key` names the list, if it has one."""
+    """The layout, and for an object its other `members` and the `key` of its list, if any."""
 
     def __init__(
         self,
@@ -30,21 +30,23 @@ class Frame:
         self.path = format_path(() if key is None else (key,))
         self._opening, self._closing = b"[", b"]"
         if layout == "object":
-            others = current_twin.encode_json({k: v for k, v in self.members.items() if k != key})
+            others = current_backend.encode_json(
+                {k: v for k, v in self.members.items() if k != key}
+            )
             if key is None:
                 self._opening, self._closing = others, b""
             else:
-                self._opening = b"{%b:[" % current_twin.encode_json(key)
+                self._opening = b"{%b:[" % current_backend.encode_json(key)
                 self._closing = b"]}" if others == b"{}" else b"]," + others[1:]
 
-    def light(self) -> "Frame":
+    def trimmed(self) -> "Frame":
         """This frame with only a few small members, for trying many runs of pieces."""
-        if self.key is None or len(self._closing) <= _LIGHT_BYTES:
+        if self.key is None or len(self._closing) <= _TRIMMED_BYTES:
             return self
         members: dict[str, Any] = {self.key: []}
-        room = _LIGHT_BYTES
+        room = _TRIMMED_BYTES
         for name, value in self.members.items():
-            if (size := len(current_twin.encode_json({name: value}))) <= room:
+            if (size := len(current_backend.encode_json({name: value}))) <= room:
                 members[name], room = value, room - size
         return Frame(self.layout, self.damage, members, self.key)
 
@@ -60,8 +62,8 @@ class Frame:
             return items
         return dict(self.members) if self.key is None else {**self.members, self.key: items}
 
-    def placed(self, error: DecodeError, pieces: Sequence[Piece], first_index: int) -> DecodeError:
-        """Move an error that was met in that document to its place in the whole one."""
+    def locate(self, error: DecodeError, pieces: Sequence[Piece], first_index: int) -> DecodeError:
+        """Give an error from `document(pieces)` its path and offset in the whole document."""
         match = re.match(re.escape(self.path) + r"\[(\d+)\]", error.path or "")
         if match is None or (index := int(match[1])) >= len(pieces):
             error.offset = error.line = None
@@ -70,4 +72,4 @@ class Frame:
             before = sum(len(piece.data) + 1 for piece in pieces[:index])
             error.offset = max(error.offset - len(self._opening) - before, 0)
         error.path = "$" + match.string[match.end() :]
-        return pieces[index].placed(error, f"{self.path}[{first_index + index}]")
+        return pieces[index].locate(error, f"{self.path}[{first_index + index}]")

@@ -1,6 +1,6 @@
-"""The read-only members of a message, written once for both twins.
+"""The read-only members of a message, shared by both backends.
 
-The Rust twin stands in for the hot ones (`ffi/stand_ins.rs`).
+The Rust backend replaces the most used ones by fast paths.
 """
 
 from binascii import a2b_base64, b2a_base64
@@ -8,8 +8,8 @@ from collections.abc import Mapping, MutableMapping
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec._twin import current_twin
 from chatcodec.message.compose import KEYWORDS, Attached, reasoning_of, stored_parts
 from chatcodec.message.extensions import from_json_data, name_of
 from chatcodec.message.functions import BoundCall, Tools, bind
@@ -37,7 +37,7 @@ _FENCE = "```"
 
 
 class MessageViews(RoleFlags, FixedClass):
-    """Everything that can be read from a message, beyond what its twin provides."""
+    """Everything that can be read from a message, beyond what its backend provides."""
 
     __slots__ = ()
 
@@ -184,13 +184,7 @@ class MessageViews(RoleFlags, FixedClass):
     @property
     def created_at(self) -> datetime | None:
         """The time in a UUIDv7 id, in UTC. `None` for any other id."""
-        digits = self.id.replace("-", "")
-        if len(digits) != 32 or digits[12] != "7" or not _HEX_DIGITS.issuperset(digits):
-            return None
-        try:
-            return _EPOCH + timedelta(milliseconds=int(digits[:12], 16))
-        except OverflowError:  # 48 bits reach past the year 9999.
-            return None
+        return time_in(self.id)
 
     @property
     def response(self) -> Any:
@@ -216,7 +210,7 @@ class MessageViews(RoleFlags, FixedClass):
 
     def parse_json(self) -> Any:
         """The text, read as JSON. Raises `DecodeError` if it is none."""
-        return current_twin.decode_json(text_to_utf8(self.text))
+        return current_backend.decode_json(text_to_utf8(self.text))
 
     def extract_last_code(self) -> str | None:
         """The lines between the last two code fences, or `None` if there are not two."""
@@ -248,6 +242,17 @@ class MessageViews(RoleFlags, FixedClass):
         """One of the stored members from `usage` on."""
         # Most messages lack most keys, and a search is far cheaper than decoding them.
         return self.to_dict().get(key) if f',"{key}":'.encode() in self.to_json() else None
+
+
+def time_in(message_id: str) -> datetime | None:
+    """The time in a UUIDv7, or `None` for any other id."""
+    digits = message_id.replace("-", "")
+    if len(digits) != 32 or digits[12] != "7" or not _HEX_DIGITS.issuperset(digits):
+        return None
+    try:
+        return _EPOCH + timedelta(milliseconds=int(digits[:12], 16))
+    except OverflowError:  # 48 bits reach past the year 9999.
+        return None
 
 
 def _call_view(call: ToolCall) -> JsonView:

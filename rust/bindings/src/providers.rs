@@ -1,11 +1,11 @@
 //! Writes messages as a request in a provider's format.
 //! Python counterparts: the writers in `formats/providers/`.
 
+use chatcodec_core::declarations::{server_named, servers::Server};
 use chatcodec_core::formats::common::values::MaybeJson;
-use chatcodec_core::formats::encode::{Provider, provider_named};
 use chatcodec_core::formats::plan::options::{File, Options};
 use chatcodec_core::formats::plan::report::{Location, Report};
-use chatcodec_core::formats::plan::servers::{self, server_named};
+use chatcodec_core::formats::table::{Provider, provider_named};
 use chatcodec_core::formats::write::output_buffer::OutputBuffer;
 use chatcodec_core::json::Json;
 use chatcodec_core::json::text::Points;
@@ -56,7 +56,7 @@ fn write_request<'py>(
     let py = messages.py();
     with_views(messages, |_, views| {
         let server =
-            or_decline(server.map_or(Some(&servers::ANY), |name| server_named(name.as_bytes())))?;
+            or_decline(server.map_or(Some(&Server::ANY), |name| server_named(name.as_bytes())))?;
         let mut buffer = Buffer::new();
         let parameters = serialize_parameters(beside.map(Bound::as_any), &mut buffer)?;
         let files = files_in(files);
@@ -94,7 +94,7 @@ pub fn dump_small<'py>(
     with_views(messages, |_, views| {
         let mut buffer = Buffer::new();
         let parameters = if let Ok(json) = metadata.cast_exact::<PyBytes>() {
-            MaybeJson::from(Json(json.as_bytes())).get_whole(provider.rules.name)
+            MaybeJson::from(Json(json.as_bytes())).get_whole(provider.rules.declared.name)
         } else if metadata.is_none() {
             MaybeJson(None)
         } else {
@@ -102,7 +102,7 @@ pub fn dump_small<'py>(
             serialize_parameters(parameters.as_ref(), &mut buffer)?
         };
         let options = Options {
-            server: &servers::ANY,
+            server: &Server::ANY,
             is_request: true,
             parameters,
             adds_cache_marks: false,

@@ -1,6 +1,6 @@
-"""Sends a body that is bytes already through OpenAI's or Anthropic's client.
+"""Sends an already serialized body through OpenAI's or Anthropic's client.
 
-Given a history as data, those SDKs spend longer on walking it than everything else in a turn takes.
+Given a history as data, those SDKs spend longer walking it than all the rest of a turn takes.
 """
 
 import copy
@@ -19,7 +19,7 @@ from chatcodec.message import Message
 from chatcodec.processor.invokers.sdk import Request, SDKInvoker
 
 # The arguments of `create` that are no keys of the body.
-_BESIDE_THE_BODY = (
+_NOT_IN_BODY = (
     *("extra_body", "extra_headers", "extra_query", "timeout"),
     *("user_profile_id", "workspace_id"),
 )
@@ -33,7 +33,7 @@ _IDLE_TRACERS = (
 
 
 class ReadyBodyInvoker(SDKInvoker):
-    """Under the key of the history, its requests hold the whole body, if the client can take it."""
+    """If the client can send bytes, the request has the whole body under the history's key."""
 
     _plain_client: ClassVar[str]
 
@@ -45,7 +45,9 @@ class ReadyBodyInvoker(SDKInvoker):
     def _prepared(
         self, messages: Sequence[Message], options: Request, on_loss: OnLoss, is_streamed: bool
     ) -> Request:
-        request = self._around({}, dict(options), is_streamed) if self._takes_bytes() else None
+        request = (
+            self._full_request({}, dict(options), is_streamed) if self._takes_bytes() else None
+        )
         body = None if request is None else self._other_keys(request)
         if request is None or body is None:
             return super()._prepared(messages, options, on_loss, is_streamed)
@@ -68,8 +70,8 @@ class ReadyBodyInvoker(SDKInvoker):
         return await resource.create(**_as_arguments(resource.create, request))
 
     def _other_keys(self, request: Request) -> Request | None:
-        """The body's keys beside the history, or `None` if only the SDK can put them together."""
-        body = {key: value for key, value in request.items() if key not in _BESIDE_THE_BODY}
+        """The body's keys other than the history, or `None` if only the SDK can assemble them."""
+        body = {key: value for key, value in request.items() if key not in _NOT_IN_BODY}
         body |= request.get("extra_body") or {}
         if not body.keys().isdisjoint(self._provider.history_keys):
             return None
@@ -80,7 +82,7 @@ class ReadyBodyInvoker(SDKInvoker):
         return plain
 
     def _takes_bytes(self) -> bool:
-        """Not if anything reads the body: a subclass, as for Azure, middleware, or tracing."""
+        """False if anything reads the body: a client subclass, middleware, or tracing."""
         client = self.client
         if type(client) is not getattr(self._sdk, self._plain_client):
             return False

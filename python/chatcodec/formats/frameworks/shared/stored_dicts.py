@@ -6,7 +6,7 @@ from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.media import owner_of_url
 from chatcodec.formats.shared.nodes import Node, mismatch
-from chatcodec.formats.shared.stored_dicts import call_part, kept
+from chatcodec.formats.shared.stored_dicts import call_part, keep_extra
 from chatcodec.message.roles import HIDDEN_ROLES
 from chatcodec.vocabulary import ROLES
 
@@ -46,12 +46,12 @@ def stored_role(role: str, has_result: bool = False) -> str:
 
 
 def role_note(role: str, has_result: bool = False) -> str | None:
-    """The source's role, if loading changes it or a writer would take it for a display role."""
+    """The role to keep as a hint: one that loading changes, or that is also a display role."""
     return role if role in HIDDEN_ROLES or stored_role(role, has_result) != role else None
 
 
 def named_call(call_id: str | None, name: str, arguments: object) -> Json:
-    """A stored call. Arguments that are no object make it invalid, and never an error."""
+    """A stored call that may have an empty name. Bad arguments make it invalid, and never raise."""
     return call_part(call_id, "unnamed", arguments, None) | {"name": name}
 
 
@@ -68,7 +68,7 @@ def provider_named(name: object) -> str | None:
 
 
 def for_provider(part: Json, provider: str, members: Json) -> Json:
-    """Record what lets a part go back to the provider that it came from."""
+    """Set a part's extension for `provider`, so that it can be sent back there."""
     part["extensions"] = part.get("extensions", {}) | {provider: members}
     return part
 
@@ -91,13 +91,13 @@ def with_redaction(part: Json, provider: str | None, data: object) -> Json:
     return for_provider(part, provider, {"data": data})
 
 
-def held_media(
-    kind: str, source: Json, format: str, rest: Json, provider: str | None = None, **form: Any
+def framework_media(
+    kind: str, source: Json, format: str, rest: Json, provider: str | None = None, **hints: Any
 ) -> Json:
-    """A media part. One that a provider holds records both that provider and this format."""
+    """A media part. A provider's file is marked with both that provider and this format."""
     file_id = source.get("file_id")
     is_private = file_id is not None or owner_of_url(source.get("url") or "") is not None
-    part = kept({"type": kind} | source, format, rest, mark=is_private, **form)
+    part = keep_extra({"type": kind} | source, format, rest, mark=is_private, **hints)
     if file_id is not None:
         by_prefix = (owner for prefix, owner in _FILE_ID_PREFIXES if file_id.startswith(prefix))
         if owner := provider or next(by_prefix, None):

@@ -1,4 +1,4 @@
-"""The messages that are off a log's current branch."""
+"""Keeps the messages that are off a log's current branch, in the list's metadata."""
 
 from collections.abc import Iterable
 
@@ -13,9 +13,9 @@ def with_branches(
     format: str,
     current: Iterable[Message | None],
     others: Iterable[tuple[Message | None, str | None]],
-    beside: Json,
+    parameters: Json,
 ) -> Conversation:
-    """Each of the `others` comes with the id of the message above it. `None` was skipped."""
+    """Each of the `others` comes with its parent's id. A message that is `None` was skipped."""
     branches = []
     for message, above in others:
         if message is not None:
@@ -23,4 +23,4 @@ def with_branches(
             if above is not None:
                 add_to_extension(stored, format, "follows", above)
     messages = MessageList([message for message in current if message is not None])
-    return Conversation(messages, beside | {BRANCHES: branches} if branches else beside)
+    return Conversation(messages, parameters | {BRANCHES: branches} if branches else parameters)

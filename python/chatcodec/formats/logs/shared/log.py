@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from chatcodec._twin import current_twin
+from chatcodec._backend import current_backend
 from chatcodec.errors import RECOVER, DecodeError, FormatError, Report
 from chatcodec.formats.detection import Signature, confidence_in
 from chatcodec.formats.interface import Conversation, Format, Json
@@ -10,13 +10,13 @@ from chatcodec.formats.shared.nodes import mismatch, split_envelope
 
 
 def refuse(cause: DecodeError, action: str) -> None:
-    """The report for a reader that is not to recover."""
+    """The `Report` that raises, for reading without recovery."""
     raise cause._advise(RECOVER)
 
 
 class Log(Format):
     def read(self, value: Any, report: Report = refuse) -> Conversation:
-        """What can be mended or skipped is, if `report` returns."""
+        """Damage goes to `report`. If that returns, the damage is mended or skipped."""
         raise NotImplementedError
 
 
@@ -24,17 +24,17 @@ class Transcript(Log):
     """JSON Lines that wrap a provider's messages."""
 
     def read_lines(self, data: bytes, report: Report) -> Conversation | None:
-        """Nothing unless each line is a JSON object. Paths count the lines that are not blank."""
+        """`None` unless each line is a JSON object. Error paths count only non-blank lines."""
         raise NotImplementedError
 
     def read(self, value: Any, report: Report = refuse) -> Conversation:
-        lines, _, beside = split_envelope(value, "messages")
+        lines, _, parameters = split_envelope(value, "messages")
         objects = [_as_object(line, index, report) for index, line in enumerate(lines)]
-        found = self.read_lines(b"\n".join(map(current_twin.encode_json, objects)), report)
+        found = self.read_lines(b"\n".join(map(current_backend.encode_json, objects)), report)
         assert found is not None
         if not found.messages and objects and not confidence_in(self.name, Signature(objects)):
             raise FormatError(f"expected the lines of a {self.name} transcript, found none", "$")
-        found.beside = beside | found.beside
+        found.parameters = parameters | found.parameters
         return found
 
 

@@ -1,4 +1,4 @@
-"""What only a reply has: its usage, and details that are stored and never sent back."""
+"""Reads what only a reply has: its usage, and details that are stored but never sent back."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from chatcodec.formats.shared.nodes import Node, without_blanks
 from chatcodec.formats.shared.stored_dicts import REPLY, add_to_extension
 from chatcodec.message import Usage
 
-_USUAL_TIERS = ("standard", "default", "auto", "on_demand", "ON_DEMAND")
+_DEFAULT_TIERS = ("standard", "default", "auto", "on_demand", "ON_DEMAND")
 _MAX_USD = 9 * 10**9
 
 
@@ -38,11 +38,11 @@ def _is_billed(value: Any) -> bool:
         return value.get("modality") != "TEXT" and any(map(_is_billed, value.values()))
     if isinstance(value, list):
         return any(map(_is_billed, value))
-    return bool(value) and value not in _USUAL_TIERS
+    return bool(value) and value not in _DEFAULT_TIERS
 
 
 def count_each_reply_once(messages: list[Json], format: str, id_key: str) -> None:
-    """A log may hold a reply block by block, each entry with the reply's id and its usage so far.
+    """Count usage once, where a log has a reply as several entries that each give the usage so far.
 
     A later entry keeps only what it adds, so that no message depends on one after it.
     """
