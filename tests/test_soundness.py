@@ -11,7 +11,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.twins.support import needs_rust
+from tests.backends.support import needs_rust
 
 pytestmark = [needs_rust, pytest.mark.one_backend]
 
