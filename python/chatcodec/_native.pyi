@@ -1,4 +1,4 @@
-"""The Rust twin. `chatcodec._pure` offers the same names and documents them."""
+"""The Rust backend. `chatcodec._pure` offers the same names and documents them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
@@ -36,7 +36,7 @@ __all__ = [
     "uuid7",
     "uuid7_at",
     "vector_level",
-    "with_short_cuts",
+    "with_fast_paths",
     "write_request",
 ]
 
@@ -87,10 +87,10 @@ def write_request(
     messages: object,
     format: str,
     shape: str,
-    beside: dict[str, Any] | None,
+    parameters: dict[str, Any] | None,
     server: str | None,
     cache: bool,
-    notes_losses: bool,
+    reports_losses: bool,
     files: bytes,
     /,
 ) -> Any: ...
@@ -108,7 +108,7 @@ def oldest_fitting(
 ) -> int | None: ...
 def tail_from(messages: list[Any], start: int, /) -> list[Any] | None: ...
 def total_usage(messages: list[Any], /) -> Any: ...
-def with_short_cuts(
+def with_fast_paths(
     loading: tuple[_Loads, str], dumping: tuple[_Dumps, str], list_class: type[list[Any]], /
 ) -> tuple[_Loads, _Dumps]: ...
 def vector_level() -> str: ...

@@ -23,7 +23,7 @@ from chatcodec._pure.rust_only import (
     repair,
     tail_from,
     total_usage,
-    with_short_cuts,
+    with_fast_paths,
     write_request,
 )
 from chatcodec._pure.write import encode_json
@@ -55,7 +55,7 @@ __all__ = [
     "uuid7",
     "uuid7_at",
     "vector_level",
-    "with_short_cuts",
+    "with_fast_paths",
     "write_request",
 ]
 

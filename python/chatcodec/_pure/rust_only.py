@@ -35,7 +35,7 @@ def write_request(
     parameters: dict[str, Any] | None,
     server: str | None,
     cache: bool,
-    notes_losses: bool,
+    reports_losses: bool,
     files: bytes,
     /,
 ) -> Any:
@@ -96,7 +96,7 @@ def fits_whole(messages: list[Any], max_tokens: float, /) -> bool | None:
     return None
 
 
-def with_short_cuts(
+def with_fast_paths(
     loading: tuple[_Loads, str], dumping: tuple[_Dumps, str], list_class: type[list[Any]], /
 ) -> tuple[_Loads, _Dumps]:
     """Wrap `loads` and `dumps` in fast paths. Each comes with the docstring for its wrapper."""

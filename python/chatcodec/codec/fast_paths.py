@@ -17,7 +17,7 @@ def _built_in_doc(function: Callable[..., Any]) -> str:
     return f"{function.__name__}({first}, *, {options})\n--\n\n{function.__doc__ or ''}"
 
 
-loads, dumps = backend.with_short_cuts(
+loads, dumps = backend.with_fast_paths(
     (_loads, _built_in_doc(_loads)),
     (_dumps, _built_in_doc(_dumps)),
     MessageList,

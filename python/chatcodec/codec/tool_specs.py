@@ -47,7 +47,7 @@ class ToolSpec:
 
 
 def write_tools(
-    given: Iterable[object], provider: Provider, output: Output, notes_losses: bool = True
+    given: Iterable[object], provider: Provider, output: Output, reports_losses: bool = True
 ) -> tuple[list[Json], dict[str, Tool]]:
     """The provider's list of tools, and by name those that `tool_choice` can pick.
 
@@ -67,7 +67,7 @@ def write_tools(
                 tools = [Tool(name)]
         else:
             keys = provider.write_tools(tools) if tools else {}
-            for what in left_out(defined, provider, keys) if notes_losses else ():
+            for what in left_out(defined, provider, keys) if reports_losses else ():
                 output.lose(what, path)
             listed += value_at(keys, provider.declaration.request.tools) if keys else ()
         for tool in tools:

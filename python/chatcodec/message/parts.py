@@ -1,6 +1,6 @@
 """The parts that a message is made of. Each is immutable and compares by value.
 
-The Rust backend fills and reads their slots by name (`rust/bindings/src/ffi/registry.rs`).
+The Rust backend fills and reads their slots by name (`rust/bindings/src/objects/registry.rs`).
 """
 
 import os

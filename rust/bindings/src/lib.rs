@@ -132,7 +132,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode_json, module)?)?;
     module.add_function(wrap_pyfunction!(decode_message, module)?)?;
     module.add_function(wrap_pyfunction!(encode_json, module)?)?;
-    module.add_function(wrap_pyfunction!(loads_dumps::with_short_cuts, module)?)?;
+    module.add_function(wrap_pyfunction!(loads_dumps::with_fast_paths, module)?)?;
     module.add_function(wrap_pyfunction!(members::register, module)?)?;
     module.add_function(wrap_pyfunction!(uuid7_at, module)?)?;
     module.add_function(wrap_pyfunction!(vector_level, module)?)

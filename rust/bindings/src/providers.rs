@@ -17,6 +17,7 @@ use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 
 use crate::fast_path::{FastResult, MaybeObject, or_decline};
 use crate::ffi::calls::Arguments;
+use crate::ffi::checked_json;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::{Object, new_bytes, strings, values};
 use crate::history::with_views;
@@ -28,12 +29,12 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(write_request, module)?)
 }
 
-/// Write a request in the `shape` `"bytes"`, `"lines"` or `"data"`. `beside` has its parameters.
+/// Write a request in the `shape` `"bytes"`, `"lines"` or `"data"`. `parameters` has its parameters.
 ///
 /// If there are losses, or paths that `files` lacks, it returns `(request, (losses, paths))`. It
 /// returns `None` for invalid arguments, so that Python reports the error.
 #[pyfunction]
-#[pyo3(signature = (messages, format, shape, beside, server, cache, notes_losses, files, /))]
+#[pyo3(signature = (messages, format, shape, parameters, server, cache, reports_losses, files, /))]
 #[allow(
     clippy::too_many_arguments,
     reason = "Python passes them one by one, with no object to build for each request"
@@ -42,10 +43,10 @@ fn write_request<'py>(
     messages: &Object<'py>,
     format: &str,
     shape: &str,
-    beside: Option<&Bound<'py, PyDict>>,
+    parameters: Option<&Bound<'py, PyDict>>,
     server: Option<&str>,
     cache: bool,
-    notes_losses: bool,
+    reports_losses: bool,
     files: &[u8],
 ) -> MaybeObject<'py> {
     let (Ok(messages), Some(provider)) =
@@ -58,14 +59,14 @@ fn write_request<'py>(
         let server =
             or_decline(server.map_or(Some(&Server::ANY), |name| server_named(name.as_bytes())))?;
         let mut buffer = Buffer::new();
-        let parameters = serialize_parameters(beside.map(Bound::as_any), &mut buffer)?;
+        let parameters = serialize_parameters(parameters.map(Bound::as_any), &mut buffer)?;
         let files = files_in(files);
         let options = Options {
             server,
             is_request: shape != "lines",
             parameters,
             adds_cache_marks: cache,
-            reports_losses: notes_losses,
+            reports_losses,
             files: &files,
         };
         Ok(write_output(py, provider, views, &options, shape == "data")?)
@@ -93,8 +94,9 @@ pub fn dump_small<'py>(
     };
     with_views(messages, |_, views| {
         let mut buffer = Buffer::new();
-        let parameters = if let Ok(json) = metadata.cast_exact::<PyBytes>() {
-            MaybeJson::from(Json(json.as_bytes())).get_whole(provider.rules.declared.name)
+        let parameters = if metadata.is_instance_of::<PyBytes>() {
+            MaybeJson::from(or_decline(checked_json::read(metadata))?)
+                .get_whole(provider.rules.declared.name)
         } else if metadata.is_none() {
             MaybeJson(None)
         } else {

@@ -70,11 +70,6 @@ impl Fallbacks {
     fn dump<'py>(&self, messages: &Object<'py>, call: &Arguments<'_, 'py>) -> MaybeObject<'py> {
         let Ok(list) = messages.cast::<PyList>() else { return Ok(None) };
         match self.metadata(list) {
-            Some(metadata) if call.has_keywords() && metadata.is_instance_of::<PyBytes>() => {
-                let Some(json) = checked_json::read(&metadata) else { return Ok(None) };
-                // `dump_small` takes only plain `bytes`, and trusts them.
-                providers::dump_small(list, &values::bytes(list.py(), json.0)?, call)
-            }
             Some(metadata) if call.has_keywords() => providers::dump_small(list, &metadata, call),
             Some(metadata) if metadata.is_none() => {
                 Ok(documents::array(list)?.map(Bound::into_any))
@@ -119,7 +114,7 @@ function!(dumps, |fallbacks, messages, call| fallbacks.dump(messages, &call)?);
 /// which is where `inspect` finds that of a built-in function.
 #[pyfunction]
 #[pyo3(signature = (loading, dumping, list_class, /))]
-pub fn with_short_cuts<'py>(
+pub fn with_fast_paths<'py>(
     loading: (Py<PyAny>, CString),
     dumping: (Py<PyAny>, CString),
     list_class: &Bound<'py, PyType>,
