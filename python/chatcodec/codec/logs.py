@@ -11,7 +11,7 @@ from itertools import islice
 from chatcodec._backend import current_backend
 from chatcodec.codec.read import Reading
 from chatcodec.codec.values import build
-from chatcodec.declarations import DECLARATIONS, TRANSCRIPTS
+from chatcodec.declarations import DECLARATIONS, TRANSCRIPTS, condition
 from chatcodec.errors import DecodeError, Report
 from chatcodec.formats.detection import Confidence, Signature, confidence_in, detect
 from chatcodec.formats.interface import Json
@@ -28,6 +28,7 @@ _OPENING = re.compile(
 _SHORT_STRING = re.compile(rb'"type"\s*+:\s*+"([\w-]{1,32})"')
 _MOST_DECODED_BYTES = 16 * 1024
 _MOST_UNTYPED_LINES = 16
+_is_bare_message = condition("", "@bare_message").holds
 
 
 def transcript_format(head: bytes, format: str, key: str | None = None) -> str | None:
@@ -39,16 +40,18 @@ def transcript_format(head: bytes, format: str, key: str | None = None) -> str |
         return None
     # Try 1, 2, 4... lines. One usually decides, but bookkeeping may come first.
     lines, seen = _first_lines(head[:HEAD_BYTES], opening.end()), list[Json]()
-    found: dict[str, Confidence | None] = {}
+    found: dict[str, Confidence] = {}
     while more := list(islice(lines, len(seen) or 1)):
         seen += more
+        if _is_bare_message(seen[0]):
+            return None
         signature = Signature(seen)
         found = {name: confidence_in(name, signature) for name in TRANSCRIPTS}
-        if Confidence.DECISIVE in found.values() or set(found.values()) == {Confidence.NO}:
+        if Confidence.DECISIVE in found.values():
             break
         if sum("type" not in line for line in seen) > _MOST_UNTYPED_LINES:
             return None
-    return max(filter(found.get, found), key=lambda name: found[name] or 0, default=None)
+    return max(filter(found.get, found), key=found.__getitem__, default=None)
 
 
 def read_transcript(data: bytes, format: str, recover: bool, named_lines: bool) -> Reading:

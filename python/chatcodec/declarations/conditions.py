@@ -118,6 +118,8 @@ class Parser:
             return self._named(self.word())
         matches, keys = self._words()
         member = self.test()
+        if keys and member is ANYTHING:
+            return Condition(lambda it: type(it) is dict and not keys.isdisjoint(it), keys, member)
 
         def holds(value: Any) -> bool:
             if type(value) is dict:

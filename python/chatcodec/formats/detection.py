@@ -31,6 +31,9 @@ class Confidence(IntEnum):
     DECISIVE = 5
 
 
+_NO, _FALLBACK = Confidence.NO, Confidence.FALLBACK
+
+
 class Detection(NamedTuple):
     confidence: Confidence
     # The formats with that confidence. Empty unless it is at least `POSSIBLE`.
@@ -77,6 +80,7 @@ class Signature:
         self.only = self.message if len(messages) < 2 else _NOTHING
         # The items of the messages' `content` arrays.
         self.part = Scope(parts) if parts else _NOTHING
+        self.keys = self.document.keys | self.message.keys | self.part.keys
         self.answers: dict[Test, bool] = {}
 
     def meets(self, format: str, text: str) -> bool:
@@ -93,30 +97,28 @@ def list_key_of(value: dict[str, Any]) -> str | None:
 
 
 def detect(signature: Signature) -> Detection:
-    best, formats, fallback = Confidence.POSSIBLE, [], None
-    state = signature.request.values if not signature.list_key.values else ()
-    for name, declared in DECLARATIONS.items():
-        found = confidence_in(name, signature)
-        if not found and state and declared.items.under_any_key:
-            key = state_key(state[0], name)
-            found = found if key is None else confidence_in(name, Signature(state[0][key]))
-        if not found:
-            continue
-        if found > best:
-            best, formats = found, [name]
-        elif found == best:
-            formats.append(name)
-        else:
-            fallback = name if found == Confidence.FALLBACK else fallback
-    return Detection(best if formats else Confidence.NO, formats, fallback)
+    found = {
+        name: confidence
+        for name, keys in _needed_keys().items()
+        if not (keys and keys.isdisjoint(signature.keys))
+        and (confidence := confidence_in(name, signature))
+    }
+    for state in signature.request.values if not signature.list_key.values else ():
+        for name, declared in DECLARATIONS.items():
+            is_asked = declared.items.under_any_key and name not in found
+            if is_asked and (key := state_key(state, name)) is not None:
+                found[name] = confidence_in(name, Signature(state[key]))
+    fallbacks = [name for name in found if found[name] is _FALLBACK]
+    best = max(found.values(), default=_FALLBACK)
+    formats = [] if best is _FALLBACK else [name for name in found if found[name] is best]
+    return Detection(best if formats else _NO, formats, fallbacks[-1] if fallbacks else None)
 
 
-def confidence_in(format: str, signature: Signature) -> Confidence | None:
-    """The confidence of the first rule that holds. `None` means that more input may decide."""
-    for holds, confidence in _rules_of(format):
-        if holds(signature):
+def confidence_in(format: str, signature: Signature) -> Confidence:
+    for test, confidence in _rules_of(format):
+        if test.holds(signature):
             return confidence
-    return None
+    return _NO
 
 
 def state_key(state: dict[str, Any], format: str) -> str | None:
@@ -128,12 +130,19 @@ def state_key(state: dict[str, Any], format: str) -> str | None:
 
 
 @cache
-def _rules_of(format: str) -> list[tuple[Test, Confidence]]:
+def _rules_of(format: str) -> list[tuple[Condition, Confidence]]:
     rules = (rule.partition(" if ") for rule in DECLARATIONS[format].detect)
     return [
-        ((_compiled(format, text) if text else ANYTHING).holds, Confidence[name.upper()])
+        (_compiled(format, text) if text else ANYTHING, Confidence[name.upper()])
         for name, _, text in rules
     ]
+
+
+@cache
+def _needed_keys() -> dict[str, frozenset[str]]:
+    """For each format, keys of which any of its documents has one. Empty if they are not known."""
+    needed = {name: [it.keys for it, level in _rules_of(name) if level] for name in DECLARATIONS}
+    return {name: frozenset().union(*sets if all(sets) else ()) for name, sets in needed.items()}
 
 
 @cache
@@ -148,19 +157,21 @@ class _RuleParser(Parser):
 
     def outer_term(self) -> Condition:
         if self.take("@"):
-            return _remembered(_compiled(*named_condition(self._format, self.word())).holds)
-        return Condition(_in_scope(self.word(), self.test()))
+            return _remembered(_compiled(*named_condition(self._format, self.word())))
+        scope, test = self.word(), self.test()
+        return Condition(_in_scope(scope, test), test.keys)
 
 
-def _remembered(holds: Test) -> Condition:
+def _remembered(named: Condition) -> Condition:
     """Cache a named condition for each document. Several formats use it, and it may be slow."""
+    holds = named.holds
 
     def answer(signature: Signature) -> bool:
         if (known := signature.answers.get(holds)) is None:
             known = signature.answers[holds] = holds(signature)
         return known
 
-    return Condition(answer)
+    return Condition(answer, named.keys)
 
 
 def _in_scope(name: str, test: Condition) -> Test:

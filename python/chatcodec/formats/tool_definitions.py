@@ -45,6 +45,8 @@ def left_out(defined: list[Tool | None], target: Format, keys: Json | None) -> I
     if keys is None:
         yield "the tools' definitions"
         return
+    if all(tool and not (tool.strict or tool.has_more or tool.custom) for tool in defined):
+        return
     written = iter(target.read_tools(keys))
     for tool in defined:
         if tool is None or (again := next(written)) is None:

@@ -151,6 +151,9 @@ impl Condition {
             Self::All(terms) => join(terms.iter().map(Self::code), "&&"),
             Self::Not(inner) => format!("!{}", inner.code()),
             Self::Named(_, inner) => inner.code(),
+            Self::Member(keys, test) if keys.is_literal() && keys.listed.len() == 1 => {
+                format!("value.under({:?}).is_some_and(|value| {})", keys.listed[0], test.code())
+            }
             Self::Member(keys, test) => {
                 format!("value.any_member({}, |value| {})", keys.code(), test.code())
             }

@@ -8,6 +8,7 @@ pub trait Data<'a>: Copy {
     fn type_of(self) -> Type;
     fn canonical(self) -> &'a [u8];
     fn text(self) -> Option<&'a [u8]>;
+    fn under(self, key: &str) -> Option<Self>;
     fn any_item(self, test: impl Fn(Self) -> bool) -> bool;
     fn any_member(self, key: impl Fn(&[u8]) -> bool, test: impl Fn(Self) -> bool) -> bool;
 
@@ -52,6 +53,10 @@ impl<'a> Data<'a> for Value<'a> {
         self.as_string().map(|text| text.content)
     }
 
+    fn under(self, key: &str) -> Option<Self> {
+        self.member(key)
+    }
+
     fn any_item(self, test: impl Fn(Self) -> bool) -> bool {
         self.items().any(test)
     }
@@ -61,25 +66,43 @@ impl<'a> Data<'a> for Value<'a> {
     }
 }
 
-impl<'a> Data<'a> for Json<'a> {
+/// Stored JSON with its `type` found once, since each look-up scans and most conditions start there.
+#[derive(Clone, Copy)]
+pub struct Typed<'a> {
+    json: Json<'a>,
+    type_member: Option<Json<'a>>,
+}
+
+impl<'a> Typed<'a> {
+    pub fn of(json: Json<'a>) -> Self {
+        Self { json, type_member: json.get("type") }
+    }
+}
+
+impl<'a> Data<'a> for Typed<'a> {
     fn type_of(self) -> Type {
-        self.kind()
+        self.json.kind()
     }
 
     fn canonical(self) -> &'a [u8] {
-        self.0
+        self.json.0
     }
 
     fn text(self) -> Option<&'a [u8]> {
-        self.is_string().then(|| self.string().content)
+        self.is_string().then(|| self.json.inside())
+    }
+
+    #[inline(always)]
+    fn under(self, key: &str) -> Option<Self> {
+        if key == "type" { self.type_member } else { self.json.get(key) }.map(Self::of)
     }
 
     fn any_item(self, test: impl Fn(Self) -> bool) -> bool {
-        self.is_array() && self.items().any(test)
+        self.is_array() && self.json.items().map(Self::of).any(test)
     }
 
     fn any_member(self, key: impl Fn(&[u8]) -> bool, test: impl Fn(Self) -> bool) -> bool {
-        self.is_object() && self.members().any(|(name, value)| key(name) && test(value))
+        self.is_object() && self.json.members().any(|(name, it)| key(name) && test(Self::of(it)))
     }
 }
 

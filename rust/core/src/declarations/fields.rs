@@ -1,6 +1,6 @@
 //! The types of the declared facts. `declarations/fields.py` explains each, and has the defaults.
 
-use crate::json::Json;
+use super::conditions::Typed;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -103,7 +103,7 @@ impl Declaration {
 /// A raw block that is a call or a result of one of the provider's own tools.
 pub struct BuiltInShape {
     /// It is told by this test, or else by being an object under one of the keys of `within`.
-    pub when: fn(Json<'_>) -> bool,
+    pub when: fn(Typed<'_>) -> bool,
     pub within: &'static [&'static str],
     pub is_call: bool,
     pub id_key: &'static str,

@@ -1,5 +1,6 @@
 //! Recognizes the calls and results of providers' built-in tools, which are stored as raw parts.
 
+use crate::declarations::conditions::Typed;
 use crate::declarations::fields::BuiltInShape;
 use crate::declarations::{BUILT_INS, declared_for};
 use crate::json::text::JsonStr;
@@ -21,9 +22,10 @@ fn string<'a>(object: Json<'a>, key: &str) -> Option<JsonStr<'a>> {
 
 /// The call or result that a raw block is, if it is one.
 pub fn built_in_of<'a>(provider: JsonStr<'_>, data: Json<'a>) -> Option<BuiltIn<'a>> {
-    declared_for(BUILT_INS, provider.content)?.iter().find_map(|shape| {
+    let (shapes, typed) = (declared_for(BUILT_INS, provider.content)?, Typed::of(data));
+    shapes.iter().find_map(|shape| {
         let inner = |key: &&str| data.get(key).filter(|value| value.kind() == Type::Object);
-        let block = if (shape.when)(data) { data } else { shape.within.iter().find_map(inner)? };
+        let block = if (shape.when)(typed) { data } else { shape.within.iter().find_map(inner)? };
         let family = shape.family.map(JsonStr::literal).or_else(|| {
             let kind = string(data, "type")?;
             let stem = kind.content.strip_suffix(b"_output").unwrap_or(kind.content);
