@@ -147,6 +147,7 @@ def test_an_event_past_the_limit_is_refused_before_it_ends(monkeypatch, opening)
 @pytest.mark.parametrize("size", [1, 3, 99])
 def test_an_opening_think_block_is_thinking(text, thinking, answer, size):
     pieces = [chunk(content=text[at : at + size]) for at in range(0, len(text), size)]
+    pieces.append(chunk("stop"))
     message, deltas = fed("openai-chat", BODIES["events"](pieces), 99, think_tags=True)
     assert (message.reasoning_content, message.text) == (thinking, answer)
     assert_adds_up(message, deltas)
@@ -155,7 +156,7 @@ def test_an_opening_think_block_is_thinking(text, thinking, answer, size):
         cc.parse(listed, think_tags=True),
         cc.loads(json.dumps(listed), think_tags=True),
     ):
-        assert history == [cc.UserMessage(text), message]
+        assert history == [cc.UserMessage(text), message.replace(stop_reason=None)]
     assert cc.parse(listed).last.text == text
 
 

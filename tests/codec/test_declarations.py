@@ -76,7 +76,9 @@ def outcome(backend, data):
     return history.metadata, [message.to_dict() | {"id": None} for message in history]
 
 
-@pytest.mark.parametrize("kind", ["reasoning", "hook_call", "item_reference", "mcp_approval_request"])
+@pytest.mark.parametrize(
+    "kind", ["reasoning", "hook_call", "item_reference", "mcp_approval_request"]
+)
 @pytest.mark.parametrize("lines", [claude_session(), rollout(*codex_lines()), pi_session()])
 def test_one_unknown_line_does_not_make_a_log_a_providers(lines, kind):
     data = jsonl([*lines[:2], {"type": kind}, *lines[2:]])

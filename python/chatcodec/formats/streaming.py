@@ -23,7 +23,7 @@ class Delta:
 
 
 class StreamError(DecodeError):
-    """A provider reported an error in place of an event or a reply. `.details` is what it sent."""
+    """A stream was cut short, or a provider reported an error. `.details` is what it reported."""
 
     details: Any = None
 
@@ -33,7 +33,7 @@ class Stream:
 
     @property
     def has_ended(self) -> bool:
-        """Whether the reply has said why it stops, so that no more text will come."""
+        """Whether the final event has come. Only that shows that the connection was not cut."""
         raise NotImplementedError
 
     def is_whole_reply(self, value: Json) -> bool:

@@ -85,7 +85,7 @@ class _ServerSentEvents(_Framing):
             if not line:
                 if self._data:
                     data, self._data = bytes(self._data), bytearray()
-                    yield current_backend.decode_json(data)
+                    yield _decode_lines(data)
                 continue
             payload = line.removeprefix(b"data:").lstrip()
             if line.startswith(_FIELDS) or payload in (b"", b"[DONE]"):
@@ -115,6 +115,19 @@ class _ServerSentEvents(_Framing):
             if end > MAX_MESSAGE_BYTES:
                 _check_size(max(map(len, self._lines)))
         self.scanned = len(held)
+
+
+def _decode_lines(data: bytes) -> Any:
+    """The value in an event's data lines, each of which ends in a line feed."""
+    try:
+        return current_backend.decode_json(data)
+    except DecodeError as error:
+        if error.offset is None or not data.startswith(b"\n", error.offset):
+            raise
+        line_end = error.offset
+    # The line was cut inside a value. Without our line feed, the decoder's error says so.
+    current_backend.decode_json(data[:line_end])
+    raise DecodeError("expected the rest of an event, found the end of its line", "$")
 
 
 class _JsonValues(_Framing):

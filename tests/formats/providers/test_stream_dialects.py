@@ -300,3 +300,22 @@ def test_a_block_that_closes_as_incomplete_is_not_sent_back():
     request = sent([cc.UserMessage("Weather?"), streamed("anthropic", events)], "anthropic")
     assert "It is cold." in request
     assert "Tomorrow" not in request
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        [("r1", "Check the "), ("r1", "date."), ("r2", "Then "), (None, "the place.")],
+        [("r1", "Check the "), ("r2", "Then the place."), ("r1", "date.")],
+        [(None, "Check the "), ("r1", "date."), ("r2", "Then the place.")],
+    ],
+)
+def test_reasoning_details_with_one_index_are_told_apart_by_id(pieces):
+    accumulator = cc.Accumulator("openai-chat")
+    for id, text in pieces:
+        detail = {"type": "reasoning.text", "index": 0, "id": id, "text": text}
+        accumulator.feed({"choices": [{"delta": {"reasoning_details": [detail]}}]})
+    accumulator.feed({"choices": [{"delta": {"content": "Monday."}, "finish_reason": "stop"}]})
+    [sent] = cc.render([accumulator.message()], "openai-chat")["messages"]
+    blocks = [(detail["id"], detail["text"]) for detail in sent["reasoning_details"]]
+    assert blocks == [("r1", "Check the date."), ("r2", "Then the place.")]

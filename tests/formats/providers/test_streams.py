@@ -159,7 +159,7 @@ def test_an_error_event_raises_and_what_came_can_be_read(format, event):
 
 @pytest.mark.parametrize("format", PROVIDERS)
 def test_before_any_event_the_reply_is_empty(format):
-    assert cc.Accumulator(format).message() == cc.AssistantMessage()
+    assert cc.Accumulator(format).message() == cc.AssistantMessage(stop_reason="incomplete")
 
 
 @pytest.mark.parametrize("format", PROVIDERS)

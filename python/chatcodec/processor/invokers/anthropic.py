@@ -78,9 +78,6 @@ class AnthropicInvoker(ReadyBodyInvoker):
             async for event in events:
                 yield event
 
-    def _is_final(self, event: Any) -> bool:
-        return bool(event.type == "message_stop")
-
 
 def _container_of_turn(messages: Sequence[Message]) -> str | None:
     for message in reversed(messages[start_of_turn(messages) :]):

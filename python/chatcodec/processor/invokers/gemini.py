@@ -66,10 +66,6 @@ class GeminiInvoker(SDKInvoker):
             reader.cancel()
             await asyncio.gather(reader, return_exceptions=True)
 
-    def _is_final(self, event: Any) -> bool:
-        is_blocked = event.prompt_feedback is not None and event.prompt_feedback.block_reason
-        return bool(is_blocked) or any(each.finish_reason for each in event.candidates or ())
-
     def _secrets(self) -> set[str]:
         transport = getattr(self._aio, "_api_client", None)
         return secrets_of(transport, getattr(transport, "_http_options", None))

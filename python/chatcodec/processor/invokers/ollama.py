@@ -44,9 +44,6 @@ class OllamaInvoker(SDKInvoker):
             async for chunk in chunks:
                 yield chunk
 
-    def _is_final(self, event: Any) -> bool:
-        return bool(event.done)
-
     def _secrets(self) -> set[str]:
         return secrets_of(getattr(self.client, "_client", None))
 

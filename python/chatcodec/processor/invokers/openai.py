@@ -53,9 +53,6 @@ class OpenAIChatInvoker(_OpenAIInvoker):
                     _raise_if_failed(choice)
                 yield chunk
 
-    def _is_final(self, event: Any) -> bool:
-        return any(choice.finish_reason for choice in event.choices or ())
-
     def _for_mode(self, request: Request, is_streamed: bool) -> Request:
         options = request.pop("stream_options", {"include_usage": True})
         if not is_streamed:
@@ -97,9 +94,6 @@ class OpenAIResponsesInvoker(_OpenAIInvoker):
                     raise ReportedError({"code": event.code, "message": event.message})
                 _raise_if_failed(getattr(event, "response", None))
                 yield event
-
-    def _is_final(self, event: Any) -> bool:
-        return event.type in ("response.completed", "response.incomplete")
 
     def _for_mode(self, request: Request, is_streamed: bool) -> Request:
         return request | {"stream": True} if is_streamed else request

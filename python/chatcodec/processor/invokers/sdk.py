@@ -143,10 +143,6 @@ class SDKInvoker(BaseLMInvoker):
     def _stream(self, request: Request) -> AsyncGenerator[Any, None]:
         """The SDK's events. Closing the generator releases the connection."""
 
-    @abstractmethod
-    def _is_final(self, event: Any) -> bool:
-        """Whether this event shows that the model finished."""
-
     def _with_continuation(self, messages: Sequence[Message], options: Request) -> Request:
         """The hyperparameters, with what the provider needs to go on with the last turn."""
         return options
@@ -230,16 +226,14 @@ class SDKInvoker(BaseLMInvoker):
     async def _deltas(
         self, request: Request, accumulator: Accumulator
     ) -> AsyncGenerator[Event, None]:
-        is_finished = False
         try:
             async with aclosing(self._stream(request)) as events:
                 async for event in events:
                     for delta in accumulator.feed(event):
                         if delta.kind in ("text", "thinking") and delta.text:
                             yield Event(delta.kind, delta.text)
-                    is_finished = is_finished or self._is_final(event)
             # The SDKs take a connection that closes early for the end of the reply.
-            if not is_finished:
+            if not accumulator.has_ended:
                 raise ConnectionError("the stream ended before the reply was complete")
         except Exception as error:
             failure = self._failure(error, request)
@@ -270,4 +264,7 @@ def _partial_reply(accumulator: Accumulator) -> Message | None:
         message = accumulator.message()
     except ChatCodecError:
         return None
-    return message if message.parts else None
+    if not message.parts:
+        return None
+    # An SDK raises for an error event itself, so the accumulator may have seen only a good ending.
+    return message if message.is_unfinished else message.replace(stop_reason="error")

@@ -74,18 +74,19 @@ class MessagesStream(Stream):
         self._block_at: dict[int, _Block] = {}
         self._calls = 0
         self._has_stray_input = False
+        self._has_stopped = False
 
     def is_whole_reply(self, value: Json) -> bool:
         return value.get("type") == "message"
 
     @property
     def has_ended(self) -> bool:
-        return bool(self._reply.get("stop_reason"))
+        return self._has_stopped
 
     def feed(self, event: Node) -> list[Delta]:
+        if event.value.get("type") == "error" or event.value.get("error"):
+            raise provider_error(NAME, event.take("error") or event.value)
         kind = event.required("type", str)
-        if kind == "error":
-            raise provider_error(NAME, event.take("error"))
         if kind == "message_start":
             message = event.child("message", required=True)
             self._add_usage(message)
@@ -94,7 +95,7 @@ class MessagesStream(Stream):
                 for index, block in enumerate(message.items("content"))
                 for delta in self._open(index, block, is_closed=True)
             ]
-            self._reply = message.rest()
+            self._reply, self._has_stopped = message.rest(), False
             return deltas
         if kind == "message_delta":
             self._add_usage(event)
@@ -113,6 +114,8 @@ class MessagesStream(Stream):
             block = self._block_of(event)
             block.is_closed, block.is_incomplete = True, event.value.get("incomplete") is True
             return block.given_input()
+        elif kind == "message_stop":
+            self._has_stopped = True
         return []
 
     def _add_usage(self, owner: Node) -> None:
@@ -131,6 +134,10 @@ class MessagesStream(Stream):
         self._blocks.append(block)
         block.is_closed = is_closed
         self._calls += is_call
+        if start.value["type"] == "fallback" and (
+            model := start.child("to").optional("model", str)
+        ):
+            self._reply["model"] = model
         thinking, text = start.optional("thinking", str), start.optional("text", str)
         given = block.given_input() if is_closed else []
         return (

@@ -11,7 +11,7 @@ from chatcodec.formats.providers.gemini.reader import (
     is_reply,
     read_reply,
 )
-from chatcodec.formats.shared.nodes import Node, mismatch, without_blanks
+from chatcodec.formats.shared.nodes import Node, get_as, mismatch, without_blanks
 from chatcodec.formats.shared.stored_dicts import json_text
 from chatcodec.formats.streaming import Delta, Stream, provider_error, text_deltas, with_counts
 from chatcodec.vocabulary import MAX_FREE_DEPTH
@@ -104,7 +104,10 @@ class ContentStream(Stream):
 
     @property
     def has_ended(self) -> bool:
-        return bool(self._candidate.get("finishReason"))
+        if self._candidate.get("finishReason") not in (None, "FINISH_REASON_UNSPECIFIED"):
+            return True
+        # A prompt that is blocked gets no candidate.
+        return bool(camel_keys(get_as(self._reply, "promptFeedback", dict)).get("blockReason"))
 
     def feed(self, event: Node) -> list[Delta]:
         if event.has("error"):

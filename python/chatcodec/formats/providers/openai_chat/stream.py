@@ -8,7 +8,7 @@ from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.openai_chat.reader import NAME, THINKING_FIELDS, read_reply
 from chatcodec.formats.providers.openai_chat.stream_calls import Call, Calls
 from chatcodec.formats.shared.media import take_base64, to_base64
-from chatcodec.formats.shared.nodes import Node, mismatch, nodes
+from chatcodec.formats.shared.nodes import Node, get_as, mismatch, nodes
 from chatcodec.formats.shared.stored_dicts import objects_in, text_part, texts_of
 from chatcodec.formats.streaming import (
     Delta,
@@ -29,6 +29,10 @@ class _Detail:
     def __init__(self) -> None:
         self._members: Json = {}
         self._pieces: defaultdict[str, list[str]] = defaultdict(list)
+
+    @property
+    def id(self) -> str:
+        return get_as(self._members, "id", str)
 
     def is_over(self, following: Node) -> bool:
         signature = self._members.get("signature")
@@ -59,6 +63,7 @@ class ChatStream(Stream):
         self._legacy_call: Call | None = None
         self._details: list[_Detail] = []
         self._open_details: dict[tuple[str, str], _Detail] = {}
+        self._details_by_id: dict[tuple[str, str], _Detail] = {}
         self._audio: Json = {}
         self._audio_data = bytearray()
         self._rest: Json = {}
@@ -76,6 +81,8 @@ class ChatStream(Stream):
         if str(event.value.get("type")).startswith(_HELPER_EVENTS):
             # The SDK's helper wraps each chunk, and adds events that repeat it.
             return self.feed(event.child("chunk")) if event.has("chunk") else []
+        if event.value.get("type") == "error":
+            raise provider_error(NAME, event.value.get("error") or event.value)
         if event.value.keys().isdisjoint(("choices", "usage", "error", "object")):
             raise mismatch("an array", None, (*event.path, "choices"))
         usage = event.optional("usage", dict) or event.child("x_groq").optional("usage", dict)
@@ -187,13 +194,17 @@ class ChatStream(Stream):
 
     def _feed_detail(self, detail: Node) -> str:
         """A detail continues the last of its type and index, unless that one is signed already."""
-        key = (str(detail.value.get("type")), str(detail.value.get("index")))
+        kind, given_id = str(detail.value.get("type")), get_as(detail.value, "id", str)
+        key = (kind, str(detail.value.get("index")))
         open_one = self._open_details.get(key)
         if open_one is not None and not detail.has("index") and open_one is not self._details[-1]:
             open_one = None
+        # Some gateways give every detail the same index, and only the ids differ.
+        if open_one is not None and given_id and open_one.id not in ("", given_id):
+            open_one = self._details_by_id.get((kind, given_id))
         if open_one is None or open_one.is_over(detail):
             self._details.append(open_one := _Detail())
-            self._open_details[key] = open_one
+        self._open_details[key] = self._details_by_id[kind, given_id] = open_one
         return open_one.feed(detail)
 
     def _feed_audio(self, audio: Node) -> None:

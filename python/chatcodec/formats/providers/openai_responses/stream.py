@@ -104,13 +104,14 @@ class ResponseStream(Stream):
         self._by_id: dict[str, _Item] = {}
         self._calls = 0
         self._has_stray_input = False
+        self._has_ended = False
 
     def is_whole_reply(self, value: Json) -> bool:
         return value.get("object") == "response" and "type" not in value
 
     @property
     def has_ended(self) -> bool:
-        return self._reply.get("status") in ("completed", "incomplete", "failed")
+        return self._has_ended
 
     def feed(self, event: Node) -> list[Delta]:
         if event.has("error") and not event.has("type"):
@@ -120,6 +121,9 @@ class ResponseStream(Stream):
             raise provider_error(NAME, event.value.get("error") or event.value)
         if event.has("response"):
             self._reply = event.required("response", dict)
+            self._has_ended |= kind in _FINAL
+            if kind == "response.incomplete":
+                self._reply = self._reply | {"status": "incomplete"}
             if kind == "response.failed":
                 raise provider_error(NAME, self._reply.get("error"))
             return self._feed_output(Node(self._reply, ("response",))) if kind in _FINAL else []
