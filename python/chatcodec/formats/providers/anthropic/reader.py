@@ -1,9 +1,12 @@
 """Anthropic's requests and replies to stored dicts."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from chatcodec.declarations import condition
 from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.providers.anthropic.declined import has_handover, set_aside_declined
 from chatcodec.formats.providers.shared.replies import (
     as_reply,
     billed,
@@ -11,7 +14,7 @@ from chatcodec.formats.providers.shared.replies import (
     with_cost,
 )
 from chatcodec.formats.shared.media import take_base64, text_as_base64
-from chatcodec.formats.shared.nodes import Node, message_nodes, mismatch, nodes
+from chatcodec.formats.shared.nodes import Node, get_as, message_nodes, mismatch, nodes
 from chatcodec.formats.shared.stored_dicts import (
     add_hints,
     call_part,
@@ -19,6 +22,7 @@ from chatcodec.formats.shared.stored_dicts import (
     listed_under,
     media_part,
     message_of_blocks,
+    objects_in,
     raw_part,
     role_of,
     text_part,
@@ -49,8 +53,9 @@ def read_conversation(value: Any) -> Conversation:
     system = _read_blocks(Node({"system": parameters.pop("system", None)}), "system")
     messages = [{"role": "system", "content": system}] if system else []
     has_begun = False
+    answered = cache(lambda: _answered_ids(listed))
     for node in listed:
-        message = read_reply(node) if is_reply(node.value) else _read_message(node)
+        message = (read_reply if is_reply(node.value) else _read_message)(node, answered)
         is_prompt = message["role"] == "system" and not has_begun
         if message["role"] == "system" and not (is_prompt and _fits_the_prompt(message)):
             add_hints(message, NAME, inline=True)
@@ -63,8 +68,9 @@ def read_conversation(value: Any) -> Conversation:
     return Conversation(messages, parameters)
 
 
-def read_reply(reply: Node) -> Json:
-    parts, usage = _read_blocks(reply, "content"), reply.child("usage")
+def read_reply(reply: Node, answered: Callable[[], set[str]] = set) -> Json:
+    """`answered` gives the ids of the calls that have a result in the same conversation."""
+    parts, usage = _read_content(reply, answered), reply.child("usage")
     return as_reply(
         {"role": "assistant", "content": parts},
         NAME,
@@ -98,11 +104,23 @@ def _fits_the_prompt(message: Json) -> bool:
     return is_all_text and "extensions" not in message
 
 
-def _read_message(node: Node) -> Json:
-    role, parts = role_of(node), _read_blocks(node, "content")
+def _read_message(node: Node, answered: Callable[[], set[str]]) -> Json:
+    role, parts = role_of(node), _read_content(node, answered)
     if node.value.get("type") == "message":
         node.drop("type")
     return message_of_blocks(node, NAME, role, parts)
+
+
+def _read_content(message: Node, answered: Callable[[], set[str]]) -> list[Json]:
+    parts = _read_blocks(message, "content")
+    if len(parts) > 1 and has_handover(parts):
+        set_aside_declined(parts, message.value["content"], NAME, answered())
+    return parts
+
+
+def _answered_ids(messages: list[Node]) -> set[str]:
+    blocks = (block for node in messages for block in objects_in(node.value.get("content")))
+    return {get_as(block, "tool_use_id", str) for block in blocks} - {""}
 
 
 def _read_blocks(owner: Node, key: str, in_result: bool = False) -> list[Json]:

@@ -1,5 +1,6 @@
 //! Anthropic's Messages API.
 
+mod declined;
 pub(super) mod reader;
 pub(super) mod translation;
 pub(super) mod writer;

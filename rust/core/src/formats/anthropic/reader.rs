@@ -1,5 +1,6 @@
 //! Reads Anthropic's requests and replies.
 
+use super::declined::{Answered, set_aside_declined};
 use crate::formats::common::media::Media;
 use crate::formats::common::values::Text;
 use crate::formats::read::conversation::{Conversation, as_plain};
@@ -31,7 +32,7 @@ pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'
     if let Ok(node) = Node::of(value) {
         require(!node.is("type", "error"))?;
         if is_reply(node) {
-            return read_reply(node, &mut conversation.parts)
+            return read_reply(node, &mut conversation.parts, &Answered::among(None))
                 .and_then(|reply| conversation.add_reply(&reply));
         }
     }
@@ -42,6 +43,7 @@ pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'
         conversation.add(Draft::new(Role::System, &[]))?;
     }
     let (mut items, mut has_begun) = (listed(list).peekable(), false);
+    let answered = Answered::among(Some(list));
     while let Some(item) = items.next() {
         if let Some(plain) = as_plain(item) {
             conversation.add_text(plain)?;
@@ -50,8 +52,11 @@ pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'
         }
         let (node, parts) = (Node::of(item)?, &mut conversation.parts);
         let is_reply = is_reply(node);
-        let mut message =
-            if is_reply { read_reply(node, parts)? } else { read_message(node, parts)? };
+        let mut message = if is_reply {
+            read_reply(node, parts, &answered)?
+        } else {
+            read_message(node, parts, &answered)?
+        };
         let is_system = message.role.bytes() == b"system";
         if is_system && (has_begun || !fits_the_prompt(&message, parts)) {
             ORIGIN.add_hint(&mut message.extensions, ("inline", TRUE), node.arena())?;
@@ -66,8 +71,13 @@ pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'
     Ok(())
 }
 
-fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
+fn read_reply<'t>(
+    reply: Node<'t>,
+    parts: &mut Parts<'t>,
+    answered: &Answered<'t>,
+) -> Read<Draft<'t>> {
     read_blocks(reply.take("content"), false, parts)?;
+    set_aside_declined(reply, parts, answered)?;
     let (usage, arena) = (reply.child("usage")?, reply.arena());
     let detail = |key| (key, reply.take_json(key));
     let details = [
@@ -121,9 +131,14 @@ fn fits_the_prompt(message: &Draft<'_>, parts: &[Part<'_>]) -> bool {
 }
 
 #[inline(always)]
-fn read_message<'t>(node: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
+fn read_message<'t>(
+    node: Node<'t>,
+    parts: &mut Parts<'t>,
+    answered: &Answered<'t>,
+) -> Read<Draft<'t>> {
     let role = role_of(node)?;
     read_blocks(node.take("content"), false, parts)?;
+    set_aside_declined(node, parts, answered)?;
     if node.is("type", "message") {
         node.take("type");
     }
