@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chatcodec as cc
+from chatcodec.declarations import PROVIDERS
+from tests.formats.providers.rules import check_rules
 from tests.history.building import any_history, calls, history, reply, result, user
 
 
@@ -43,8 +45,11 @@ def fitted(script, limit, **options):
         ("suauauauauauaua", 10, "s......uauauaua"),
         ("suauauauauauauau", 10, "s......uauauauau"),
         ("suauauauauauauaua", 10, "s............uaua"),
-        # It opens on a user's message, if there is one, and has only what is sent.
-        ("scrauaw", 99, "s...ua."),
+        # It has all that is sent while that fits, and after a cut opens on a user's message.
+        ("scrauaw", 99, "scraua."),
+        ("saua", 4, "saua"),
+        ("sauau", 4, "s...u"),
+        ("aaau", 1, "...u"),
         ("crcrcrcr", 5, "....crcr"),
         # A turn above `low` is whole while it fits, and then loses its oldest steps.
         ("suaucrcrcrcr", 10, "s..ucrcrcrcr"),
@@ -183,3 +188,52 @@ def test_count_tokens_counts_all_that_is_sent():
     assert [len(history(asking).trim(max_tokens=n)) for n in (estimate - 1, estimate)] == [0, 1]
     with pytest.raises(TypeError, match="expected a Message"):
         cc.count_tokens("text")
+
+
+def test_a_greeting_stays_and_is_sent_to_every_provider():
+    messages = history(cc.SystemMessage("Be brief."), reply("Welcome."), user())
+    assert messages.fit(1000) == messages
+    for format in PROVIDERS:
+        request = cc.render(messages.fit(1000), format, on_loss="ignore")
+        check_rules(request, format)
+        assert "Welcome." in json.dumps(request)
+
+
+def test_a_result_that_opens_a_page_goes_since_its_call_is_missing():
+    messages = history(result("c"), reply(), user())
+    assert messages.fit(1000) == messages[1:]
+
+
+@pytest.mark.parametrize("after", [[], [cc.UserMessage("Go on.")]])
+def test_results_that_the_model_has_not_read_are_never_cleared(after):
+    new = [f"n{number}" for number in range(8)]
+    messages = history(*scripted("u" + "cr" * 15), calls(*new), *map(result, new), *after)
+    assert messages.clear_results() == messages
+    texts = [m.text for m in messages.clear_results(0, step=1) if m.is_tool]
+    assert texts == ["[cleared]"] * 15 + ["ok"] * 8
+
+
+REPORT = "The order was sent on time. " * 1000
+
+
+@pytest.mark.parametrize("mime_type", ["text/plain", "application/json", "application/sql", None])
+@pytest.mark.parametrize("text", [REPORT, REPORT + "é", REPORT + "ab", "", "a", "é", "語" * 200])
+def test_a_text_document_counts_as_its_text_does(text, mime_type):
+    document = cc.Document(text.encode(), mime_type=mime_type)
+    for encode in (None, str.split):
+        expected = cc.count_tokens(cc.UserMessage(text), encode)
+        assert cc.count_tokens(cc.UserMessage(document), encode) == expected
+        returned = cc.ToolMessage(cc.ToolResult("c", content=document))
+        assert cc.count_tokens(returned, encode) == expected
+
+
+@pytest.mark.parametrize("start", [b"%PDF-1.7", b"PK\x03\x04"])
+def test_a_binary_document_does_not_count_by_its_size(start):
+    assert cc.count_tokens(cc.UserMessage(cc.Document(start + REPORT.encode()))) == 1004
+
+
+def test_old_text_documents_over_the_limit_are_left_out():
+    turn = [cc.UserMessage(cc.Document(REPORT.encode(), mime_type="text/plain")), reply()]
+    messages = history(*turn, user())
+    assert messages.fit(5000) == messages[2:]
+    assert messages.trim(max_tokens=5000) == messages[1:]

@@ -76,7 +76,10 @@ def _pin_the_summarys_pairs(flags: list[int]) -> None:
 
 
 def _from_the_opening(flags: Sequence[int]) -> list[int] | None:
-    """The indexes to keep when starting at the last summary or first question. `None` for all."""
+    """The indexes to keep when starting at the last summary. `None` for all.
+
+    With no summary, only results that open the history go: their calls are not in it.
+    """
     questions = [index for index, flag in enumerate(flags) if flag & _QUESTION]
     summaries = [index for index, flag in enumerate(flags) if flag & _SUMMARY]
     open_question = None
@@ -88,7 +91,7 @@ def _from_the_opening(flags: Sequence[int]) -> list[int] | None:
             is_open = flags[last] & _QUESTION or not flags[last] & _CUT
             open_question = questions[-1] if is_open else None
     else:
-        start = questions[0] if questions else 0
+        start = next((i for i, flag in enumerate(flags) if flag & (_QUESTION | _STEP)), 0)
     while start and not flags[start] & _CUT:
         start -= 1
     earlier = [i for i in range(start) if flags[i] & _INSTRUCTIONS or i == open_question]
@@ -142,7 +145,9 @@ def clear_results(messages: Sequence[Message], keep: int, step: int, notice: str
         if not isinstance(message, Message):
             raise wrong_type("a Message", message, f"$[{index}]")
     counts = [len(message.tool_results) for message in messages]
-    left = max(sum(counts) - keep, 0) // step * step
+    # The model has not read the results that follow its last reply.
+    replied = next((i for i in range(len(messages), 0, -1) if messages[i - 1].is_assistant), 0)
+    left = max(sum(counts) - max(keep, sum(counts[replied:])), 0) // step * step
     cleared = list(messages)
     for index, count in enumerate(counts):
         if left and count:

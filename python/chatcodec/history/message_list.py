@@ -132,9 +132,9 @@ class MessageList(list[Message]):
     ) -> "MessageList":
         """What to send within `max_tokens`, with a start that stays put as the history grows.
 
-        It starts at the last summary or on a user's message, keeps the system messages and the
-        question being answered, and parts no call from its result. Over the limit, it cuts down to
-        `low` of it. What must be kept is returned even if it alone exceeds the limit.
+        It starts at the last summary, keeps the system messages and the question being answered,
+        and parts no call from its result. Over the limit, it cuts down to `low` of it, and starts
+        on a user's message. What must be kept is returned even if it alone exceeds the limit.
         """
         from chatcodec.history.fitting import fit
 
@@ -145,6 +145,7 @@ class MessageList(list[Message]):
     ) -> "MessageList":
         """A new list in which old tool results say only `notice`, and the newest `keep` stay.
 
+        So do all that follow the last reply, which the model has not read yet.
         They are cleared `step` at a time, so that the prefix changes seldom. All ids stay.
         """
         from chatcodec.history.fitting import clear_results

@@ -6,12 +6,24 @@ from math import inf
 from chatcodec._backend import current_backend
 from chatcodec.history.pairing import pair_up
 from chatcodec.history.sending import SYSTEM_ROLES, repeated_instructions
-from chatcodec.message import Media, Message, Part, Raw, Text, Thinking, ToolCall, ToolResult
+from chatcodec.message import (
+    Document,
+    Media,
+    Message,
+    Part,
+    Raw,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+)
 from chatcodec.message.values import wrong_type
 
 _BYTES_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4
 _TOKENS_PER_MEDIA = 1000
+# How many of a document's first bytes are looked at, to tell text from a binary file.
+_SNIFFED_BYTES = 384
 
 
 def trim(
@@ -71,7 +83,8 @@ def count_tokens(message: Message, encode: Callable[[str], Sized] | None = None)
     """The tokens of all that a message sends: its text, thinking, calls and results.
 
     `encode` is a tokenizer's function from text to tokens. Without it they are estimated, as by
-    `trim` and `fit`. Either way a message adds 4, and each image, recording or document 1,000.
+    `trim` and `fit`. Either way a message adds 4. A text document counts by its text, and any
+    other media 1,000.
     """
     if not isinstance(message, Message):
         raise wrong_type("a Message", message, "$")
@@ -85,7 +98,9 @@ def _count_part(part: Part, encode: Callable[[str], Sized]) -> int:
     inner = 0
     match part:
         case Media():
-            return _TOKENS_PER_MEDIA
+            if (data := _as_text(part)) is None:
+                return _TOKENS_PER_MEDIA
+            texts = [data.decode(errors="replace")]
         case Text(text) | Thinking(text):
             texts = [text]
         case ToolCall():
@@ -111,7 +126,8 @@ def estimate_tokens(message: Message) -> int:
 
 def _estimate_part(part: Part) -> int:
     if isinstance(part, Media):
-        return _TOKENS_PER_MEDIA
+        data = _as_text(part)
+        return _TOKENS_PER_MEDIA if data is None else -(-len(data) // _BYTES_PER_TOKEN)
     if isinstance(part, ToolResult):
         size = len(part._value or b"")
         return -(-size // _BYTES_PER_TOKEN) + sum(map(_estimate_part, part.content or ()))
@@ -120,6 +136,15 @@ def _estimate_part(part: Part) -> int:
     else:
         size = len(current_backend.encode_json(part._stored()))
     return -(-size // _BYTES_PER_TOKEN)
+
+
+def _as_text(media: Media) -> bytes | None:
+    """The bytes of a document that is held as data and is text, which a model reads whole."""
+    if not isinstance(media, Document) or media.data is None:
+        return None
+    head = media.data[:_SNIFFED_BYTES]
+    is_binary = head.startswith(b"%PDF-") or any(byte < ord("\t") for byte in head)
+    return None if is_binary else media.data
 
 
 def earliest_needed(messages: Sequence[Message]) -> dict[int, int]:

@@ -27,7 +27,7 @@ fn is_pinned(message: View<'_>) -> bool {
 pub fn fits_whole(messages: &[View<'_>], max_tokens: f64) -> bool {
     let opening = messages.iter().find(|message| !is_pinned(**message));
     let mut tokens = 0;
-    opening.is_some_and(|message| message.role() == Role::User)
+    opening.is_some_and(|message| matches!(message.role(), Role::User | Role::Assistant))
         && messages.iter().all(|&message| {
             tokens += token_upper_bound(message);
             tokens as f64 <= max_tokens && !message.has(MessageFlags::COMPACTION)

@@ -2,6 +2,9 @@
 //!
 //! Of the older messages it reads only the roles and flags.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use super::pairing::{Pairing, pair_up};
 use super::sending::{Instructions, Sent, as_sent, is_system};
 use crate::json::simd::StrFlags;
@@ -9,7 +12,7 @@ use crate::json::text::{JsonStr, unescape};
 use crate::memory::Buffer;
 use crate::message::draft::serialize_parts;
 use crate::message::index::PartKind;
-use crate::message::part::Body;
+use crate::message::part::{Body, Media, MediaKind, Source};
 use crate::message::parts::Parts;
 use crate::message::role::Role;
 use crate::message::views::View;
@@ -17,6 +20,8 @@ use crate::message::views::View;
 const BYTES_PER_TOKEN: usize = 4;
 const TOKENS_PER_MESSAGE: usize = 4;
 const TOKENS_PER_MEDIA: usize = 1000;
+/// How many of a document's first bytes are looked at, to tell text from a binary file.
+const SNIFFED_BYTES: usize = 384;
 
 /// The start of the longest tail that fits in the limits together with the system messages.
 #[allow(clippy::cast_precision_loss, reason = "a count of tokens is far below 2**53")]
@@ -108,6 +113,23 @@ pub fn token_upper_bound(message: View<'_>) -> usize {
     TOKENS_PER_MESSAGE + message.json().0.len() / BYTES_PER_TOKEN + more
 }
 
+/// The size in bytes of a document that is held as data and is text, which a model reads whole.
+fn size_as_text(media: &Media<'_>) -> Option<usize> {
+    if media.kind != MediaKind::Document || media.source != Source::Data {
+        return None;
+    }
+    let data = media.value.content;
+    let digits = data.iter().rposition(|byte| *byte != b'=').map_or(0, |last| last + 1);
+    // A last, partial group is filled with zero bits, since the decoder refuses any others there.
+    let (mut start, taken) = ([b'A'; SNIFFED_BYTES / 3 * 4], digits.min(SNIFFED_BYTES / 3 * 4));
+    start[..taken].copy_from_slice(&data[..taken]);
+    let mut head = [0; SNIFFED_BYTES];
+    STANDARD.decode_slice(start, &mut head).ok()?;
+    let head = &head[..taken * 3 / 4];
+    let is_binary = head.starts_with(b"%PDF-") || head.iter().any(|byte| *byte < b'\t');
+    (!is_binary).then_some(digits * 3 / 4)
+}
+
 /// A rough count of tokens, for when no tokenizer is given. It holds its scratch space.
 #[derive(Default)]
 pub struct Estimator(Buffer);
@@ -119,7 +141,9 @@ impl Estimator {
 
     fn of_parts(&mut self, parts: &Parts<'_>) -> usize {
         let tokens = parts.iter().map(|part| match part.body {
-            Body::Media(_) => TOKENS_PER_MEDIA,
+            Body::Media(media) => {
+                size_as_text(&media).map_or(TOKENS_PER_MEDIA, |size| size.div_ceil(BYTES_PER_TOKEN))
+            }
             Body::Text(text) | Body::Thinking(text) => self.size_of(text).div_ceil(BYTES_PER_TOKEN),
             Body::Result(result) => {
                 result.value.map_or(0, |value| value.0.len()).div_ceil(BYTES_PER_TOKEN)
