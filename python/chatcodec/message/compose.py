@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from chatcodec.errors import BuildTypeError, EncodeError
 from chatcodec.message.extensions import name_of, to_json_data
 from chatcodec.message.parts import Part, Thinking, ToolCall, parts_from_content, parts_of
+from chatcodec.message.thinking_copies import without_copies
 from chatcodec.message.usage import checked_usage, usage_from_stored
 from chatcodec.message.values import JsonView, checked_mapping, checked_text, make, wrong_type
 
@@ -63,13 +64,20 @@ def recompose(
     if "role" in fields:
         stored["role"] = checked_text(fields["role"], "$.role")
     if not fields.keys().isdisjoint(("parts", "content", "reasoning_content", "tool_calls")):
-        parts = _replaced_parts(stored_parts(stored), fields)
+        old = stored_parts(stored)
+        parts = _replaced_parts(old, fields)
+        if stored.get("extensions") and (gone := _thoughts(old) - _thoughts(parts)):
+            stored["extensions"] = without_copies(stored["extensions"], gone)
         stored |= {
             "content": [part._stored() for part in parts],
             "reasoning_content": None,
             "tools": None,
         }
     return _with_fields(stored, attached or Attached(), fields)
+
+
+def _thoughts(parts: Iterable[Part]) -> set[str]:
+    return {part.text for part in parts if isinstance(part, Thinking) and part.text}
 
 
 def _refuse_unknown(fields: Mapping[str, Any], known: tuple[str, ...], function: str) -> None:

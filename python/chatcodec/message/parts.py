@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, final
 from chatcodec._backend import current_backend
 from chatcodec.errors import EncodeError
 from chatcodec.message.media_files import StrPath, guess_mime_type
+from chatcodec.message.thinking_copies import without_formats
 from chatcodec.message.values import (
     Immutable,
     ReadOnlyDict,
@@ -150,6 +151,14 @@ class Thinking(_Prose):
 
     __slots__ = ()
     _type = "thinking"
+
+    def replace(self, **fields: Any) -> Self:
+        """A copy with these fields changed. New text loses the old one's signature and copies."""
+        if fields.get("text", self.text) != self.text and "extensions" not in fields:
+            fields["extensions"] = without_formats(self.extensions)
+        return super().replace(**fields)
+
+    __replace__ = replace
 
 
 class Media(Part):

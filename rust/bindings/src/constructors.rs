@@ -157,6 +157,13 @@ pub fn replace<'py>(
                 swap(&mut parts, |part| !is_thinking(part) && !is_call(part), &new, otherwise);
             }
             let mut draft = old.view().draft(&parts);
+            // Extensions may hold copies of thinking that has changed, which Python removes.
+            if draft.extensions.is_some() && (new_parts.is_some() || reasoning.is_some()) {
+                let before = old.view().parts();
+                let mut thoughts = before.iter().filter(is_thinking);
+                let is_kept = |old: Part| parts.iter().any(|part| part.body == old.body);
+                usual(thoughts.all(is_kept).then_some(()))?;
+            }
             set_fields(taker, role, &fields, &mut draft)?;
             build(message.py(), &draft)
         })?;
