@@ -7,7 +7,7 @@ import chatcodec as cc
 from chatcodec import processor as p
 from tests.processor.loopback import Reply
 from tests.processor.providers import PROVIDERS
-from tests.processor.scripted import Recorder, Scripted, calling, get_weather, processor_on, roles
+from tests.processor.scripted import Recorder, Scripted, calling, processor_on, roles
 
 pytestmark = pytest.mark.anyio
 
@@ -53,6 +53,7 @@ class TestOnRealClients:
         emitter = await assert_takes_over(provider.invoker(server.url), p.APIConnectionError)
         assert emitter.values("text") == ["Hi", " there"]
         assert emitter.events[-1].value.partial.text == "Hi there"
+        assert emitter.events[-1].value.partial.is_unfinished
 
 
 async def test_the_first_success_wins_and_each_gets_the_same_arguments():
@@ -102,14 +103,72 @@ async def test_a_reply_that_misses_the_schema_moves_on():
     await assert_takes_over(invoker, p.StructuredOutputError)
 
 
-async def test_a_fallback_starts_over_with_its_own_tools():
-    spare = Scripted("Spare.")
-    processor = chain(Scripted(calling(("get_weather", {"city": "A"})), TimeoutError()), spare)
+def ordering(*others):
+    """A chain whose first model has a tool run and then fails, and the cities that it ran for."""
+    cities = []
+
+    def get_weather(city: str) -> str:
+        cities.append(city)
+        return "Cold."
+
+    asking = calling(("get_weather", {"city": "A"}), usage=cc.Usage(10, 5))
+    partial = cc.AssistantMessage("It is", usage=cc.Usage(15, 1))
+    processor = chain(Scripted(asking, p.APIConnectionError(partial=partial)), *others)
     processor.set_tools([get_weather])
-    output = await processor.process(question="Q")
-    assert roles(output.messages) == ["user", "assistant"]
-    assert roles(spare.calls[0][0]) == ["system", "user"]
+    return processor, cities
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+async def test_a_fallback_goes_on_from_the_calls_that_were_answered(is_nested):
+    spare, taken = Scripted(cc.AssistantMessage("Spare.", usage=cc.Usage(20, 2))), []
+    processor, cities = ordering(Scripted(TimeoutError()), spare)
+    if is_nested:
+        processor.fallback_lmrp = [chain(Scripted(TimeoutError()), spare)]
+    output = await processor.process(question="Q", on_message=taken.append)
+    assert (cities, output.text, output.usage.input_tokens) == (["A"], "Spare.", 45)
+    assert roles(output.messages) == ["user", "assistant", "tool", "assistant"]
+    assert cc.dumps(taken) == cc.dumps(output.messages)
+    assert spare.calls[0][0] == [cc.SystemMessage("Be brief."), *output.messages[:3]]
     assert not spare.tools
+
+
+async def test_a_reply_that_is_cut_off_is_not_parsed_and_counts_once():
+    cut = cc.AssistantMessage('{"a": 1} {"b', stop_reason="length", usage=cc.Usage(10, 5))
+    with pytest.raises(p.InvokerRuntimeError, match="did not finish") as caught:
+        await processor_on(Scripted(cut), p.JSONOutputParser()).process(question="Q")
+    assert caught.value.partial == cut
+    processor = chain(Scripted(cut), Scripted("Spare."), parser=p.JSONOutputParser())
+    assert (await processor.process(question="Q")).usage.input_tokens == 10
+
+
+async def test_a_paused_turn_is_not_sent_to_the_fallback():
+    paused, spare = cc.AssistantMessage("So", stop_reason="pause_turn"), Scripted("Spare.")
+    await chain(Scripted(paused, TimeoutError()), spare).process(question="Q")
+    assert roles(spare.calls[0][0]) == ["system", "user"]
+
+
+async def test_a_handlers_timeout_among_the_results_is_final():
+    def handle(event):
+        if event.type == "tool_result":
+            raise TimeoutError
+
+    spare = Scripted("Spare.")
+    processor, cities = ordering(spare)
+    with pytest.raises(TimeoutError):
+        await processor.process(question="Q", event_emitter=p.EventEmitter(handle))
+    assert (cities, spare.calls) == (["A"], [])
+
+
+async def test_a_fallback_that_could_only_start_over_is_not_tried_once_a_tool_has_run():
+    class Foreign:
+        async def process(self, question):
+            return "Foreign."
+
+    processor, _ = ordering()
+    processor.fallback_lmrp = [Foreign()]
+    with pytest.raises(p.APIConnectionError):
+        await processor.process(question="Q")
+    assert await processor.process(question="Q") == "Foreign."
 
 
 def test_an_invoker_is_no_fallback():

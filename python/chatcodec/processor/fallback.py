@@ -1,7 +1,8 @@
 """Tries other processors when a model cannot be used."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from chatcodec.message import Message
@@ -9,6 +10,7 @@ from chatcodec.processor.errors import BaseInvokerError
 from chatcodec.processor.events import Event
 from chatcodec.processor.invokers.base import BaseLMInvoker
 from chatcodec.processor.parsers import BaseOutputParser
+from chatcodec.processor.progress import Progress
 from chatcodec.processor.prompt import PromptBuilder
 from chatcodec.processor.request import LMRequestProcessor, deliver
 
@@ -22,7 +24,7 @@ _EMITTER_POSITION = 4
 class FallbackLMRequestProcessor(LMRequestProcessor):
     """A processor that, after a `BaseInvokerError` or a `TimeoutError`, tries others in order.
 
-    Each starts over with its own templates, tools and parser, so a tool may run a second time.
+    Each has its own templates, tools and parser, and goes on from the calls that were answered.
     """
 
     def __init__(
@@ -51,15 +53,24 @@ class FallbackLMRequestProcessor(LMRequestProcessor):
             kwargs["history"] = _reusable(kwargs["history"])
         is_positional = len(args) > _EMITTER_POSITION
         emitter = args[_EMITTER_POSITION] if is_positional else kwargs.get("event_emitter")
-        attempt = super().process
+        # A fallback of a fallback shares the outer one's progress.
+        progress: Progress = kwargs.pop("_progress", None) or Progress()
+        attempt: Callable[..., Awaitable[Any]] = partial(super().process, _progress=progress)
         for index, fallback in enumerate(self.fallback_lmrp):
             try:
                 return await attempt(*args, **_defer_question(kwargs))
             except (BaseInvokerError, TimeoutError) as error:
+                can_go_on = isinstance(fallback, LMRequestProcessor)
+                progress.note_failure(error)
+                # Going on without the results of tools that have run would run them again.
+                if progress.is_running_tools or (progress.exchange and not can_go_on):
+                    raise
                 _log.warning("fallback %d takes over after %r", index, error)
                 if emitter is not None:
                     await emitter.emit(Event("fallback", error))
-            attempt = fallback.process
+            attempt = (
+                partial(fallback.process, _progress=progress) if can_go_on else fallback.process
+            )
         return await attempt(*args, **kwargs)
 
 

@@ -9,15 +9,16 @@ from typing import Any
 
 from chatcodec.errors import printable
 from chatcodec.history import MessageList
-from chatcodec.message import Message, ToolCall, ToolMessage, Usage
+from chatcodec.message import Message, ToolCall, ToolMessage
 from chatcodec.message.functions import not_run
 from chatcodec.message.parts import Content
 from chatcodec.message.stop_reasons import ending_of, reason_of
-from chatcodec.processor.errors import PendingToolCallsWarning
+from chatcodec.processor.errors import InvokerRuntimeError, PendingToolCallsWarning
 from chatcodec.processor.events import Event, EventEmitter
 from chatcodec.processor.invokers.base import BaseLMInvoker, as_output
 from chatcodec.processor.output import LMOutput
 from chatcodec.processor.parsers import BaseOutputParser
+from chatcodec.processor.progress import Progress
 from chatcodec.processor.prompt import PromptBuilder, copy_history
 from chatcodec.processor.response_schema import SchemaLike
 from chatcodec.processor.tools import ToolLike, as_tools, run_calls
@@ -78,6 +79,7 @@ class LMRequestProcessor:
         max_lm_calls: int = 5,
         *,
         on_message: Callable[[Message], object] | None = None,
+        _progress: Progress | None = None,
         **kwargs: Any,
     ) -> Any:
         """An `LMOutput`, or the parser's value if there is a parser. `kwargs` fill the templates.
@@ -90,9 +92,9 @@ class LMRequestProcessor:
             raise TypeError(f"expected a function as on_message, found {type(on_message).__name__}")
         values = _template_values(prompt_kwargs, kwargs)
         prompt = MessageList(self.prompt_builder.format(earlier, extra_contents, **values))
-        asked = _added(prompt, earlier)
-        exchange: list[Message] = []
-        replies: list[LMOutput] = []
+        progress = _progress or Progress()
+        asked = _added(prompt, earlier) if progress.asked is None else progress.asked
+        exchange, replies = progress.exchange, 0
         # The calls of one turn, which pauses may spread over several replies.
         calls: list[ToolCall] = []
 
@@ -100,10 +102,14 @@ class LMRequestProcessor:
             exchange.extend(messages)
             await deliver(messages, on_message)
 
-        await deliver(asked, on_message)
+        if progress.asked is None:
+            await deliver(asked, on_message)
         while True:
             reply = await self._invoke(prompt + exchange, hyperparameters, event_emitter)
-            replies.append(reply)
+            replies += 1
+            progress.asked = asked
+            progress.usage += reply.usage
+            progress.duration += reply.duration or 0.0
             await add(reply.messages)
             calls += reply.tool_calls
             if reply.message.is_unfinished:
@@ -113,22 +119,27 @@ class LMRequestProcessor:
             is_paused = ending_of(reply.message.stop_reason) == "paused"
             if not (is_paused or (auto_execute_tools and calls)):
                 break
-            if len(replies) >= max_lm_calls:
+            if replies >= max_lm_calls:
                 _warn_of_pending(calls, max_lm_calls)
                 break
             if not is_paused:
+                progress.is_running_tools = True
                 await run_calls(
                     calls, self.tool_dict, event_emitter, lambda result: add([ToolMessage(result)])
                 )
-                calls = []
+                calls, progress.is_running_tools = [], False
         if self.output_parser is not None:
+            if reply.message.is_unfinished:
+                # The parser's value could not show that it was made from half a reply.
+                cause = f"the reply did not finish (stop reason: {reason!r})"
+                raise InvokerRuntimeError(f"{cause}, so it was not parsed", partial=reply.message)
             parsed = self.output_parser.parse(reply.text)
             return await parsed if inspect.isawaitable(parsed) else parsed
         return LMOutput(
             reply.message,
             structured_output=reply.structured_output,
-            usage=sum((each.usage for each in replies), Usage()),
-            duration=sum(each.duration or 0.0 for each in replies),
+            usage=progress.usage,
+            duration=progress.duration,
             messages=asked + exchange,
         )
 
