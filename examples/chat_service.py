@@ -100,17 +100,24 @@ def create_app(
                 async for chunk in sse.raise_for_status().aiter_bytes():
                     for delta in reply.feed_bytes(chunk):
                         yield event(**{delta.kind: delta.text})
-            reply.feed_bytes(b"")
+            # This raises if the connection was cut, so that half a reply is never saved.
+            for delta in reply.feed_bytes(b""):
+                yield event(**{delta.kind: delta.text})
             history.append(reply.message())
-            # The question and its answer are saved together, unless another turn was quicker.
-            await app.state.store.append(chat, history[length:], expect_length=length)
+            # The question and its answer are saved together, unless another turn or an edit
+            # was quicker. An edit can leave the length as it was, so the last id is checked too.
+            last_id = history[length - 1].id if length else None
+            await app.state.store.append(
+                chat, history[length:], expect_length=length, expect_last=last_id
+            )
         except (httpx.HTTPError, cc.ChatCodecError) as error:
             yield event(error=str(error))
         else:
-            yield event(saved=history[-1].id)
+            # A reply that hit the token limit keeps its stop reason, and the client is told.
+            yield event(saved=history[-1].id, is_unfinished=history[-1].is_unfinished)
 
     return app
 
 
-def event(**data: str) -> str:
+def event(**data: str | bool) -> str:
     return f"data: {json.dumps(data)}\n\n"

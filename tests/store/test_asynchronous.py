@@ -187,3 +187,30 @@ def test_a_missing_pool_names_its_extra(postgres, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg_pool", None)
     with pytest.raises(ImportError, match=r"chatcodec\[postgres\]"):
         asyncio.run(open_async_store(postgres.new_schema()))
+
+
+def test_a_cancelled_write_that_waits_for_its_turn_does_not_hold_up_reads(tmp_path):
+    async def use(store):
+        await store.append("kim", cc.UserMessage("Hi."))
+        with closing(sqlite3.connect(tmp_path / "chats.db", isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            writing = asyncio.create_task(store.append("kim", cc.UserMessage("Late.")))
+            while not store._blocking._database.lock.locked():
+                await asyncio.sleep(0)
+            writing.cancel()
+            # The limit only ends a failing test before the write's own minute is over.
+            assert (await asyncio.wait_for(store.load("kim"), 30)).text == "user: Hi."
+        assert (await store.load("kim")).text == "user: Hi."
+
+    run(tmp_path / "chats.db", use)
+
+
+def test_it_takes_expect_last(location):
+    async def use(store):
+        first, second = cc.UserMessage("Hi."), cc.UserMessage("Well?")
+        await store.append("kim", [first, second])
+        with pytest.raises(ConflictError):
+            await store.append("kim", cc.AssistantMessage("Hello."), expect_last=first.id)
+        assert await store.append("kim", cc.AssistantMessage("So."), expect_last=second.id) == 1
+
+    run(location, use)

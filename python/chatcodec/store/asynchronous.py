@@ -36,9 +36,11 @@ class AsyncStore:
         messages: Iterable[Message] | Message,
         *,
         expect_length: int | None = None,
+        expect_last: str | None = None,
     ) -> int:
         """Add the messages that the conversation lacks, all or none, and return how many."""
-        return await self._run(self._operations.append(conversation_id, messages, expect_length))
+        steps = self._operations.append(conversation_id, messages, expect_length, expect_last)
+        return await self._run(steps)
 
     async def load(
         self, conversation_id: str, last: int | None = None, *, before: str | None = None

@@ -33,14 +33,17 @@ class Store:
         messages: Iterable[Message] | Message,
         *,
         expect_length: int | None = None,
+        expect_last: str | None = None,
     ) -> int:
         """Add the messages that the conversation lacks, all or none, and return how many.
 
         A message is known by its id, so repeating an append adds nothing, and a changed message
         with a stored id is a `StoreError`. A `MessageList`'s metadata is merged in, key by key.
-        A length other than `expect_length` is a `ConflictError`, unless this call is a repeat.
+        A length other than `expect_length`, or a last message whose id is not `expect_last`, is a
+        `ConflictError`, unless this call is a repeat. So is a history with a removed message in it.
         """
-        return self._run(self._operations.append(conversation_id, messages, expect_length))
+        steps = self._operations.append(conversation_id, messages, expect_length, expect_last)
+        return self._run(steps)
 
     def load(
         self, conversation_id: str, last: int | None = None, *, before: str | None = None
@@ -111,7 +114,7 @@ class Store:
         with database.lock:
             if self._closed:
                 raise database.error("the store is closed")
-            with database.transaction(write=write):
+            with database.transaction(write=write, cancelled=cancelled):
                 rows: list[Row] = []
                 while cancelled is None or not cancelled.is_set():
                     try:

@@ -54,6 +54,8 @@ class Database(ABC):
     def __init__(self) -> None:
         # Held by the thread whose turn it is.
         self.lock = threading.Lock()
+        # Set by another thread if the current transaction's caller no longer waits for it.
+        self.cancelled: threading.Event | None = None
 
     @abstractmethod
     def begin(self, write: bool) -> None:
@@ -87,7 +89,10 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def transaction(self, *, write: bool) -> "Transaction":
+    def transaction(
+        self, *, write: bool, cancelled: threading.Event | None = None
+    ) -> "Transaction":
+        self.cancelled = cancelled
         return Transaction(self, write)
 
     def error(

@@ -20,6 +20,7 @@ from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.values import freeze
 from chatcodec.store.database import READ, WRITE, ConflictError, Database, Insert, Query, Steps
+from chatcodec.store.removals import is_tombstone_of, note_removals, tombstone, tombstone_hash
 from chatcodec.store.schema import EPOCH, id_of, now, sort_key
 
 # PostgreSQL indexes keys of up to about 2,700 bytes.
@@ -56,12 +57,17 @@ class Operations:
         self._database = database
 
     def append(
-        self, conversation_id: str, messages: object, expect_length: int | None
+        self,
+        conversation_id: str,
+        messages: object,
+        expect_length: int | None,
+        expect_last: str | None,
     ) -> Steps[int]:
         key, batch, metadata = _key(conversation_id), as_messages(messages), _metadata_of(messages)
         expected = _count(expect_length, "expect_length")
+        last_id = None if expect_last is None else _text(expect_last, "expect_last")
         yield WRITE
-        if not batch and not metadata and expected is None:
+        if not batch and not metadata and expected is None and last_id is None:
             return 0
         conversation = yield from (self._claim(key) if batch or metadata else self._lock(key))
         length = 0 if conversation is None else conversation.length
@@ -70,6 +76,14 @@ class Operations:
                 return 0
             reason = f'expected "{key}" to have {expected} messages, found {length}'
             raise self._database.error(reason, ConflictError)
+        if last_id is not None:
+            places = (yield from self._positions(conversation, last_id)) if conversation else []
+            if length - 1 not in places:
+                for place in places:
+                    if conversation and (yield from self._is_retry(conversation, batch, place + 1)):
+                        return 0
+                reason = f'expected "{key}" to end with the message given as expect_last'
+                raise self._database.error(reason, ConflictError)
         if conversation is None:
             return 0
         new = (yield from self._not_yet_stored(conversation, batch)) if length else batch
@@ -220,14 +234,17 @@ class Operations:
     def _end_with(self, conversation: _Conversation, first: int, new: list[Message]) -> Steps[None]:
         """Make these the messages from position `first` on, and write the conversation's row."""
         key, number, length, metadata = conversation
+        rows = [
+            (number, position, _id_hash(number, message.id), message.to_json())
+            for position, message in enumerate(new, first)
+        ]
+        if first < length:
+            yield from note_removals(number, first, {id_hash for _, _, id_hash, _ in rows})
         if first < length or first == 0:
             sql = "DELETE FROM chatcodec_messages WHERE conversation = ? AND position >= ?"
             yield Query(sql, (number, first))
-        if new:
-            yield Insert(
-                (number, position, _id_hash(number, message.id), message.to_json())
-                for position, message in enumerate(new, first)
-            )
+        if rows:
+            yield Insert(rows)
         columns: dict[str, object] = {"length": first + len(new), "metadata": metadata}
         if self._database.version > 1:
             columns |= {"sort_key": sort_key(id_of(key)), "updated_at": now()}
@@ -242,12 +259,14 @@ class Operations:
         if before is None:
             return 0 if conversation is None else conversation.length
         message_id = _text(before, "before")
-        if conversation is not None:
-            sql = "SELECT conversation, position FROM chatcodec_messages WHERE id_hash = ?"
-            rows = yield Query(sql, (_id_hash(conversation.number, message_id),))
-            if found := [position for number, position in rows if number == conversation.number]:
-                return int(min(found))
+        if conversation and (found := (yield from self._positions(conversation, message_id))):
+            return min(found)
         raise self._database.error(f'"{key}" has no message with the id given as before')
+
+    def _positions(self, conversation: _Conversation, message_id: str) -> Steps[list[int]]:
+        sql = "SELECT conversation, position FROM chatcodec_messages WHERE id_hash = ?"
+        rows = yield Query(sql, (_id_hash(conversation.number, message_id),))
+        return [position for number, position in rows if number == conversation.number]
 
     def _messages(self, conversation: _Conversation, first: int, end: int) -> Steps[MessageList]:
         rows = yield Query(
@@ -293,8 +312,10 @@ class Operations:
         self, conversation: _Conversation, batch: list[Message]
     ) -> Steps[list[Message]]:
         hashes = [_id_hash(conversation.number, message.id) for message in batch]
-        copies = yield from self._stored_copies(conversation.number, list(set(hashes)))
-        new = []
+        copies = yield from self._stored_copies(
+            conversation.number, list({*hashes, *map(tombstone_hash, hashes)})
+        )
+        new: list[Message] = []
         for index, (id_hash, message) in enumerate(zip(hashes, batch, strict=True)):
             stored, data = copies.get(id_hash), message.to_json()
             if stored is not None and data not in stored:
@@ -305,8 +326,19 @@ class Operations:
             # Counted, so that a list that holds one message twice is stored as it is.
             if stored is not None and stored[data]:
                 stored[data] -= 1
-            else:
-                new.append(message)
+                continue
+            tombstones = copies.get(tombstone_hash(id_hash), ())
+            # A removal can be undone: the message goes back to its place, with none stored before
+            # it in the batch. Any other batch was loaded before the removal.
+            if stored is None and any(is_tombstone_of(each, data) for each in tombstones):
+                place = conversation.length + index
+                if len(new) != index or tombstone(place, data) not in tombstones:
+                    raise self._database.error(
+                        f'$[{index}] was removed from "{conversation.key}"; '
+                        "load the conversation again, or use replace() to bring it back",
+                        ConflictError,
+                    )
+            new.append(message)
         return new
 
     def _stored_copies(self, number: int, hashes: list[int]) -> Steps[dict[int, Counter[bytes]]]:

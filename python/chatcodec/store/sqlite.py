@@ -12,6 +12,8 @@ from chatcodec.store.database import Database, Row
 from chatcodec.store.schema import prepare
 
 _WAIT_SECONDS = 60
+# SQLite's own wait for a lock cannot be interrupted, so it is kept short and repeated.
+_WAIT_SLICE_SECONDS = 0.1
 _SMALLEST_DATABASE = 512
 _NOT_SQLITE = "expected a chatcodec store, found a file that is not a SQLite database"
 
@@ -46,11 +48,14 @@ class SQLite(Database):
     def begin(self, write: bool) -> None:
         if self._connection is None:
             connection = sqlite3.connect(
-                self._file, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                self._file,
+                timeout=_WAIT_SLICE_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
             )
-            connection.execute("PRAGMA synchronous = FULL")
+            self._execute(connection, "PRAGMA synchronous = FULL")
             # Without it, macOS syncs only as far as the drive's cache. Other systems ignore it.
-            connection.execute("PRAGMA fullfsync = ON")
+            self._execute(connection, "PRAGMA fullfsync = ON")
             self._connection = connection
         # A writer that began as a reader would fail instead of waiting its turn.
         self.run("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -66,8 +71,7 @@ class SQLite(Database):
             raise self.error(reason, is_denial=name.startswith("SQLITE_READONLY")) from error
 
     def run(self, sql: str, *parameters: object) -> list[Row]:
-        rows: list[Row] = self._connection.execute(sql, parameters).fetchall()
-        return rows
+        return self._execute(self._connection, sql, parameters)
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
         self._connection.executemany(sql, rows)
@@ -108,19 +112,27 @@ class SQLite(Database):
             raise self.error(_NOT_SQLITE)
 
     def _use_write_ahead_log(self) -> None:
-        """Let readers and a writer work at once. SQLite does not wait for this change's lock."""
+        """Let readers and a writer work at once."""
+        try:
+            self.run("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_READONLY"):
+                raise
+
+    def _execute(self, connection: Any, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
+        """Run a statement, waiting for the file's lock until time is up or the caller has left."""
         deadline = time.monotonic() + _WAIT_SECONDS
         while True:
             try:
-                self.run("PRAGMA journal_mode = WAL")
-                return
+                rows: list[Row] = connection.execute(sql, parameters).fetchall()
+                return rows
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorname.startswith("SQLITE_READONLY"):
-                    return
-                busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
-                if not busy or time.monotonic() > deadline:
+                is_busy = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+                is_cancelled = self.cancelled is not None and self.cancelled.is_set()
+                if not is_busy or is_cancelled or time.monotonic() > deadline:
                     raise
-            time.sleep(0.01)
+            # For some locks, such as that of a change of journal mode, SQLite does not wait at all.
+            time.sleep(0.001)
 
 
 class _ForkGuard:
