@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from chatcodec._extras import require
 from chatcodec.codec.parse import parse
 from chatcodec.codec.render import render
+from chatcodec.formats.frameworks.langchain.dumpd import as_typed_dict
 from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.store import AsyncStore, Store
@@ -68,4 +69,4 @@ def _ours(messages: Sequence[BaseMessage]) -> list[Message]:
 
 
 def _theirs(messages: MessageList) -> list[BaseMessage]:
-    return messages_from_dict(render(list(messages), "langchain"))
+    return messages_from_dict([as_typed_dict(item) for item in render(list(messages), "langchain")])

@@ -177,3 +177,47 @@ async def test_bad_input_adds_nothing(store):
     assert store.conversations() == []
     with pytest.raises(TypeError, match="expected a store"):
         Session("chat", "chats.db")
+
+
+SPELLED = [
+    {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Oslo?"}]},
+    reasoning(1) | {"content": [], "status": None},
+    call(1, "Oslo") | {"arguments": '{"city": "Oslo"}'},
+    result(1),
+    answer(1, "") | {"content": [answer(1, "Cold.")["content"][0] | {"logprobs": []}]},
+]
+
+
+async def test_items_come_back_in_the_form_that_they_came_in_until_they_are_edited(store):
+    session = Session("chat", store)
+    await session.add_items(SPELLED)
+    assert await session.get_items() == SPELLED
+    assert await session.pop_item() == SPELLED[-1]
+    first, *rest = store.load("chat")
+    store.replace("chat", [first.replace(content="Bergen?"), *rest])
+    assert await session.get_items() == [{"role": "user", "content": "Bergen?"}, *SPELLED[1:-1]]
+    assert b"Oslo?" not in cc.dumps(store.load("chat"))
+
+
+@pytest.mark.parametrize("outputs", [[SPELLED[4:]], [SPELLED[1:3], SPELLED[4:]]])
+async def test_the_sdk_compacts_a_session_by_itself(store, outputs):
+    paths = []
+
+    def respond(request):
+        paths.append(request.url.path)
+        if paths[-1].endswith("/compact"):
+            summary = {"id": "cmp_1", "type": "compaction", "encrypted_content": "opaque"}
+            reply = {"object": "response.compaction", "output": [summary]}
+        else:
+            reply = {"object": "response", "status": "completed", "output": outputs[len(paths) - 1]}
+        return httpx2.Response(200, json={"id": f"resp_{len(paths)}"} | reply)
+
+    transport = httpx2.AsyncClient(transport=httpx2.MockTransport(respond))
+    client = openai.AsyncOpenAI(api_key="made-up", http_client=transport)
+    agent = agents.Agent("A", tools=[weather], model=agents.OpenAIResponsesModel("m", client))
+    session = agents.OpenAIResponsesCompactionSession(
+        "chat", Session("chat", store), client=client, should_trigger_compaction=lambda _: True
+    )
+    config = agents.RunConfig(tracing_disabled=True)
+    await agents.Runner.run(agent, "Oslo?", session=session, run_config=config)
+    assert paths == ["/v1/responses"] * len(outputs) + ["/v1/responses/compact"]

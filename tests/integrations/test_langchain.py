@@ -3,6 +3,7 @@
 import pytest
 from langchain_core.chat_history import InMemoryChatMessageHistory
 from langchain_core.language_models import BaseChatModel
+from langchain_core.load import dumpd
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables.history import RunnableWithMessageHistory
@@ -68,3 +69,12 @@ async def test_it_keeps_ordinary_messages(store):
     history.add_ai_message("Hello.")
     assert [message.text for message in store.load("chat")] == ["Be brief.", "Here?", "Hello."]
     assert store.load("chat").metadata == {"title": "t"}
+
+
+@pytest.mark.parametrize("spell", [dumpd, lambda given: [each.model_dump() for each in given]])
+def test_a_conversation_opens_whichever_spelling_it_came_in(store, spell):
+    given = [*ASKED, *REPLIES[:2], HumanMessage("Hi", additional_kwargs={"a": {"lc": 1}})]
+    store.append("kim", cc.parse(spell(given)))
+    history = ChatMessageHistory("kim", store)
+    history.add_user_message("More.")
+    assert history.messages == [*given, HumanMessage("More.")]

@@ -54,6 +54,13 @@ def constructor(kind: str, fields: Json, module: list[Any], objects: list[Any]) 
     return {"lc": 1, "type": "constructor", "id": path, "kwargs": kwargs}
 
 
+def as_typed_dict(message: Json) -> Json:
+    """A written message as `messages_to_dict` has it, which LangChain reads without `load`."""
+    if "lc" not in message:
+        return message
+    return {"type": TYPE_OF_CLASS[message["id"][-1]], "data": unescaped(message["kwargs"], [])}
+
+
 def _escaped(value: Any, objects: list[Any], path: list[Step]) -> Any:
     if isinstance(value, list):
         return [_escaped(item, objects, [*path, index]) for index, item in enumerate(value)]
