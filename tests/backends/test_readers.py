@@ -22,6 +22,7 @@ from chatcodec.formats.providers.bedrock.file_formats import MIME_TYPES
 from chatcodec.formats.providers.gemini.reader import _CAMEL
 from chatcodec.testing import histories
 from tests.backends import documents as docs
+from tests.formats.providers import test_declined as declined
 from tests.golden.providers.inputs import INPUTS
 
 pytestmark = pytest.mark.skipif(cc.BACKEND != "rust", reason="it compares Rust with Python")
@@ -314,3 +315,11 @@ def test_an_error_document_is_the_same_error_as_text_and_as_data(format):
         with pytest.raises(cc.StreamError, match="Busy") as caught:
             work()
         assert caught.value.details == value["error"]
+
+
+@pytest.mark.parametrize("answered", ["served", "declined"])
+def test_a_handover_between_models_is_read_in_rust(answered):
+    result = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": answered}]}
+    for value in (declined.REPLY, {"messages": [declined.ASKED, declined.MESSAGE, result]}):
+        assert_rust_reads(value, "anthropic")
+        assert_same_reading(json.dumps(value).encode(), "anthropic")
