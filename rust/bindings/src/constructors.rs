@@ -164,6 +164,13 @@ pub fn replace<'py>(
                 );
             }
             let mut draft = old.view().draft(&parts);
+            // Extensions may hold copies of thinking that has changed, which Python removes.
+            if draft.extensions.is_some() && (new_parts.is_some() || reasoning.is_some()) {
+                let before = old.view().parts();
+                let mut thoughts = before.iter().filter(is_thinking);
+                let is_kept = |old: Part| parts.iter().any(|part| part.body == old.body);
+                or_decline(thoughts.all(is_kept).then_some(()))?;
+            }
             set_fields(extractor, role, &fields, &mut draft)?;
             build(message.py(), &draft)
         })?;
