@@ -44,9 +44,9 @@ def test_a_path_that_cannot_be_a_file(tmp_path):
 
 def test_a_newer_schema_is_left_alone(location, store, sql):
     store.append("chat", cc.UserMessage("hi"))
-    sql("UPDATE chatcodec_schema SET version = 3")
-    assert PASSWORD not in refusal(location, "newer version 3; upgrade chatcodec")
-    assert sql("SELECT version FROM chatcodec_schema") == [(3,)]
+    sql("UPDATE chatcodec_schema SET version = 4")
+    assert PASSWORD not in refusal(location, "newer version 4; upgrade chatcodec")
+    assert sql("SELECT version FROM chatcodec_schema") == [(4,)]
     assert sql("SELECT count(*) FROM chatcodec_messages") == [(1,)]
 
 

@@ -164,7 +164,7 @@ def test_one_row_holds_one_message(store, sql):
     store.append("chat", history)
     rows = sql("SELECT position, data FROM chatcodec_messages ORDER BY position")
     assert rows == [(0, history[0].to_json()), (1, history[1].to_json())]
-    assert sql("SELECT version FROM chatcodec_schema") == [(2,)]
+    assert sql("SELECT version FROM chatcodec_schema") == [(3,)]
 
 
 def test_pages_go_back_to_the_beginning(store):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import chatcodec as cc
-from chatcodec.store import StoreError, open_store
+from chatcodec.store import ConflictError, StoreError, open_store
 from tests.store.postgres_server import PASSWORD
 
 V1 = Path(__file__).parents[1] / "golden" / "v1"
@@ -74,6 +74,9 @@ def test_version_2_opens_and_goes_on(location):
         assert store.append("short", history, expect_length=1) == len(history) - 1
         assert store.fork("short", "new") == len(history)
         assert cc.dumps(store.load("new")) == ENVELOPE
+        store.pop("new")
+        with pytest.raises(ConflictError, match="was removed"):
+            store.append("new", history)
 
 
 def test_it_is_upgraded_and_goes_on(location, sql):
@@ -87,7 +90,7 @@ def test_it_is_upgraded_and_goes_on(location, sql):
         assert store.append("short", history, expect_length=1) == len(history) - 1
         assert store.fork("short", "new") == len(history)
         assert [entry.id for entry in store.recent()] == ["new", "short", "fjord/é"]
-    assert sql("SELECT version FROM chatcodec_schema") == [(2,)]
+    assert sql("SELECT version FROM chatcodec_schema") == [(3,)]
 
 
 def test_a_conversations_time_is_its_last_messages(location, sql):

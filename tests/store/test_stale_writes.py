@@ -53,10 +53,10 @@ def test_a_removal_can_be_undone_and_an_edit_can_keep_its_id(store, seen):
     assert store.load("kim") == seen
 
 
-def test_deleting_a_conversation_leaves_no_tombstone(store, seen, sql):
+def test_a_removal_leaves_no_row_and_none_of_its_text(store, seen, sql):
     store.pop("kim")
-    store.delete("kim")
-    assert sql("SELECT position FROM chatcodec_messages") == []
+    assert sql("SELECT count(*) FROM chatcodec_messages") == [(len(seen) - 1,)]
+    assert sql("SELECT length(removed) FROM chatcodec_conversations") == [(16,)]
 
 
 def test_expect_last_notices_an_edit_that_keeps_the_length(store, seen):

@@ -20,7 +20,7 @@ from chatcodec.history import MessageList
 from chatcodec.message import Message
 from chatcodec.message.values import freeze
 from chatcodec.store.database import READ, WRITE, ConflictError, Database, Insert, Query, Steps
-from chatcodec.store.removals import is_tombstone_of, note_removals, tombstone, tombstone_hash
+from chatcodec.store.removals import digest, tombstone, tombstones_from
 from chatcodec.store.schema import EPOCH, id_of, now, sort_key
 
 # PostgreSQL indexes keys of up to about 2,700 bytes.
@@ -50,6 +50,8 @@ class _Conversation(NamedTuple):
     number: int
     length: int
     metadata: bytes | None
+    # Its tombstones. They are fetched only for a write.
+    removed: bytes | None
 
 
 class Operations:
@@ -214,14 +216,16 @@ class Operations:
             for key, length, updated_at, metadata in rows
         ]
 
-    def _find(self, key: str, locking: str = "") -> Steps[_Conversation | None]:
-        sql = f"SELECT number, length, metadata FROM chatcodec_conversations WHERE id = ? {locking}"
+    def _find(self, key: str, *, to_write: bool = False) -> Steps[_Conversation | None]:
+        removed = "removed" if to_write and self._database.version > 2 else "NULL"
+        sql = f"""SELECT number, length, metadata, {removed} FROM chatcodec_conversations
+                  WHERE id = ? {self._database.row_lock if to_write else ""}"""
         rows = yield Query(sql, (key,))
         return _Conversation(key, *rows[0]) if rows else None
 
     def _lock(self, key: str) -> Steps[_Conversation | None]:
         """Make the conversation's other writers wait, if there is one."""
-        return self._find(key, self._database.row_lock)
+        return self._find(key, to_write=True)
 
     def _claim(self, key: str) -> Steps[_Conversation]:
         """Lock the conversation, creating it if it is new."""
@@ -233,19 +237,21 @@ class Operations:
 
     def _end_with(self, conversation: _Conversation, first: int, new: list[Message]) -> Steps[None]:
         """Make these the messages from position `first` on, and write the conversation's row."""
-        key, number, length, metadata = conversation
+        key, number, length, metadata, removed = conversation
         rows = [
             (number, position, _id_hash(number, message.id), message.to_json())
             for position, message in enumerate(new, first)
         ]
-        if first < length:
-            yield from note_removals(number, first, {id_hash for _, _, id_hash, _ in rows})
+        columns: dict[str, object] = {"length": first + len(new), "metadata": metadata}
+        if first < length and self._database.version > 2:
+            staying = {id_hash for _, _, id_hash, _ in rows}
+            if more := (yield from tombstones_from(number, first, staying)):
+                columns["removed"] = (removed or b"") + more
         if first < length or first == 0:
             sql = "DELETE FROM chatcodec_messages WHERE conversation = ? AND position >= ?"
             yield Query(sql, (number, first))
         if rows:
             yield Insert(rows)
-        columns: dict[str, object] = {"length": first + len(new), "metadata": metadata}
         if self._database.version > 1:
             columns |= {"sort_key": sort_key(id_of(key)), "updated_at": now()}
         settings = ", ".join(f"{name} = ?" for name in columns)
@@ -312,9 +318,8 @@ class Operations:
         self, conversation: _Conversation, batch: list[Message]
     ) -> Steps[list[Message]]:
         hashes = [_id_hash(conversation.number, message.id) for message in batch]
-        copies = yield from self._stored_copies(
-            conversation.number, list({*hashes, *map(tombstone_hash, hashes)})
-        )
+        copies = yield from self._stored_copies(conversation.number, list(set(hashes)))
+        removed = conversation.removed
         new: list[Message] = []
         for index, (id_hash, message) in enumerate(zip(hashes, batch, strict=True)):
             stored, data = copies.get(id_hash), message.to_json()
@@ -327,12 +332,11 @@ class Operations:
             if stored is not None and stored[data]:
                 stored[data] -= 1
                 continue
-            tombstones = copies.get(tombstone_hash(id_hash), ())
             # A removal can be undone: the message goes back to its place, with none stored before
             # it in the batch. Any other batch was loaded before the removal.
-            if stored is None and any(is_tombstone_of(each, data) for each in tombstones):
+            if stored is None and removed and digest(data) in removed:
                 place = conversation.length + index
-                if len(new) != index or tombstone(place, data) not in tombstones:
+                if len(new) != index or tombstone(place, data) not in removed:
                     raise self._database.error(
                         f'$[{index}] was removed from "{conversation.key}"; '
                         "load the conversation again, or use replace() to bring it back",

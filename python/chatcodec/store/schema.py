@@ -8,7 +8,7 @@ from chatcodec._backend import backend
 from chatcodec.errors import DecodeError
 from chatcodec.store.database import Database, StoreError
 
-VERSION = 2
+VERSION = 3
 EPOCH = datetime.fromtimestamp(0, UTC)
 _ROWS_AT_A_TIME = 500
 
@@ -35,6 +35,10 @@ _TO_VERSION_2 = (
     "CREATE INDEX chatcodec_conversations_in_order ON chatcodec_conversations (sort_key)",
     "CREATE INDEX chatcodec_conversations_by_time ON chatcodec_conversations (updated_at, number)",
     "UPDATE chatcodec_schema SET version = 2",
+)
+_TO_VERSION_3 = (
+    "ALTER TABLE chatcodec_conversations ADD COLUMN removed {bytes}",
+    "UPDATE chatcodec_schema SET version = 3",
 )
 TABLE_NAMES = tuple(_TABLES)
 
@@ -100,8 +104,8 @@ def _upgrade(database: Database) -> None:
             database.run(f"CREATE TABLE {table} ({columns.format(**database.column_types)})")
         database.run(_INDEX)
         database.run("INSERT INTO chatcodec_schema VALUES (1)")
-    if version < 2:
-        for statement in _TO_VERSION_2:
+    for statements in (_TO_VERSION_2, _TO_VERSION_3)[max(version, 1) - 1 :]:
+        for statement in statements:
             database.run(statement.format(**database.column_types))
     while rows := _unsorted(database):
         database.run_many(

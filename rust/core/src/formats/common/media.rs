@@ -153,7 +153,7 @@ impl<'a> Media<'a> {
             .is_some_and(|url| !starts_with(url, b"http://") && !starts_with(url, b"https://"))
     }
 
-    /// The one provider that can open this URL, such as Bedrock for `s3://`.
+    /// The one provider that can open this URL, if it is private to one, as `s3://` is.
     pub fn owner(&self) -> Option<&'static str> {
         let url = self.given(Source::Url)?;
         PRIVATE_URLS

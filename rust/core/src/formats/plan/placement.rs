@@ -1,6 +1,6 @@
 //! Puts each tool result right after its call, and moves media to where the provider allows it.
 //!
-//! For example, OpenAI chat allows no image in a result. The image moves to a new user turn that
+//! For example, a format may allow no image in a result. The image moves to a new user turn that
 //! follows the results, and the result says that an attachment follows.
 
 use super::rules::{MediaPosition, Rules};

@@ -2,7 +2,7 @@
 //!
 //! An extension holds what has no neutral field, under the format's name: the members that the
 //! reader did not consume, and hints on how the source wrote the part. For example,
-//! `{"bedrock":{"$form":{"guarded":true}}}` lets the writer restore a `guardContent` block. Python
+//! `{"<format>":{"$form":{"guarded":true}}}` lets the writer restore a `guardContent` block. Python
 //! counterpart: `formats/shared/stored_dicts.py`.
 
 use base64::Engine;
