@@ -31,6 +31,7 @@ _FOUND = {
     b",": "','",
     b":": "':'",
     b"\0": "a NUL byte",
+    b"```": "a Markdown code fence",
 }
 
 

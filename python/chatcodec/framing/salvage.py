@@ -28,6 +28,7 @@ _MOST_TRIES = 64
 _GAP = re.compile(rb"(?:\s++|%b)*+" % COMMENT)
 # One damaged byte must not turn a line into a comment, so `#` needs a space after it.
 _COMMENT = re.compile(rb"# [^\n]*+|%b" % COMMENT)
+_FENCE = b"```"
 _OBJECT = re.compile(rb'\{\s*+"')
 _OBJECT_OR_CLOSER = re.compile(rb'\{\s*+"|\]')
 _LINE_THAT_OPENS = re.compile(rb"\n[\[{]")
@@ -57,7 +58,8 @@ class SalvageWalk:
             self._lost_its_opening = bool(_TWO_OPENINGS.match(scanner.look(256)))
             return not self._lost_its_opening
         head = scanner.look(_LOOKAHEAD)
-        cause = scanner.error("expected JSON, found other text", "$")
+        found = "a Markdown code fence" if head.startswith(_FENCE) else "other text"
+        cause = scanner.error(f"expected JSON, found {found}", "$")
         if len(head) < _LOOKAHEAD and b"{" not in head and head.strip(b"\0"):
             raise cause
         if match := _OPENING.search(head):
@@ -140,7 +142,8 @@ class SalvageWalk:
 
     def end(self) -> Iterator[Piece]:
         """The messages that were added, one to a line, after the document's end."""
-        if self._peek():
+        # `lines` names a closing fence as it skips it.
+        if self._peek() and self.scanner.look(len(_FENCE)) != _FENCE:
             self.report(self.scanner.error("expected the end of the input, found more"), "read on")
         return self.lines()
 
@@ -286,7 +289,9 @@ class SalvageWalk:
             # No comma or bracket follows a line that was added after the array's end.
             ending, end = self.scanner.measure(ahead)
             return ending is Ending.WHOLE and self._next_after(end)[0] in (b"", b"{")
-        return following in ((b"", b"}", b'"') if in_object else (b"",))
+        if in_object:
+            return following in (b"", b"}", b'"')
+        return not following or self.scanner.look(len(_FENCE), ahead) == _FENCE
 
     def _ends_document(self, ahead: int, in_object: bool) -> bool:
         """Whether the `]` there is followed by just what follows the list of messages."""

@@ -11,7 +11,7 @@ use crate::error::{Error, Kind, Result, Step};
 use crate::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
 use crate::memory::Buffer;
 
-const FOUND: [(&[u8], &str); 18] = [
+const FOUND: [(&[u8], &str); 19] = [
     (b"NaN", "NaN"),
     (b"Infinity", "infinity"),
     (b"-Infinity", "infinity"),
@@ -30,6 +30,7 @@ const FOUND: [(&[u8], &str); 18] = [
     (b",", "','"),
     (b":", "':'"),
     (b"\0", "a NUL byte"),
+    (b"```", "a Markdown code fence"),
 ];
 
 /// Append one whole document in canonical form.
