@@ -9,7 +9,16 @@ from typing import Any, Literal, Self, TypeAlias
 Step: TypeAlias = str | int
 Path: TypeAlias = tuple[Step, ...]
 # Causes that other code branches on, so that it need not parse an error's text.
-Kind: TypeAlias = Literal["not_utf8", "not_finite", "extra_input", "data_set", "ambiguous_key"]
+Kind: TypeAlias = Literal[
+    "not_utf8",
+    "not_finite",
+    "not_json",
+    "extra_input",
+    "data_set",
+    "ambiguous_key",
+    "unread",
+    "damaged_container",
+]
 
 _LONGEST_SHOWN_PATH = 160
 # Controls other than tab, line separators, changes of writing direction and lone surrogates.

@@ -14,6 +14,7 @@ from chatcodec.codec.loads import too_large
 from chatcodec.declarations import CONVERSATION_SHARES, LIST_KEYS
 from chatcodec.errors import DecodeError, EncodeError, FormatError, format_path
 from chatcodec.files.arrow_values import converter_for, is_list, plain_type
+from chatcodec.files.batch_sizes import rows_per_batch
 from chatcodec.files.tables import (
     METADATA,
     Key,
@@ -30,11 +31,10 @@ from chatcodec.history import MessageList
 # Schema metadata that tells one history from a data set of one, since their rows are the same.
 ONE_HISTORY = {b"chatcodec.holds": b"history"}
 
-_READ_ROWS = 256
-_READ_BYTES = 2 * 1024**2
 _MOST_COLUMNS_NAMED = 12
 # With one of these, a conversation may lie in several columns.
 _READ_TOGETHER = CONVERSATION_SHARES | {"prompt", "chosen", "completion", "instruction"}
+_READ_TOGETHER |= {"response", "output", "answer", "preferred_output"}
 
 
 def open_parquet(
@@ -52,7 +52,7 @@ def open_parquet(
         names = file.schema_arrow.names
     # Three of the four are enough, so that a dropped column gets an error that names it.
     is_ours = len({"conversation", "position", "stored", METADATA}.intersection(names)) >= 3
-    return StoredTable(file) if is_ours else DataSetTable(file)
+    return StoredTable(file, stream) if is_ours else DataSetTable(file, stream)
 
 
 def conversations_in(
@@ -79,7 +79,7 @@ def conversations_in(
                 else:
                     conversation = conversation_of(item)
             except DecodeError as error:
-                if not recover:
+                if not recover or error._kind == "unread":
                     raise
                 warn(error, "skipped an invalid conversation")
             else:
@@ -95,8 +95,8 @@ def _size_of(item: Record | list[StoredRow]) -> int:
 class StoredTable:
     """The layout that `convert` writes."""
 
-    def __init__(self, file: Any) -> None:
-        self._file, self._schema = file, file.schema_arrow
+    def __init__(self, file: Any, stream: IO[bytes]) -> None:
+        self._file, self._stream, self._schema = file, stream, file.schema_arrow
         self._columns = stored_columns(self._schema)
         self.share_done = 0.0
 
@@ -115,7 +115,7 @@ class StoredTable:
 
     def rows(self) -> Iterator[StoredRow]:
         total = self._file.metadata.num_rows
-        for row in stored_rows(self._batches(self._columns, _READ_ROWS)):
+        for row in stored_rows(self._batches(self._columns)):
             self.share_done = (row.number + 1) / total
             yield row
 
@@ -134,19 +134,20 @@ class StoredTable:
                 raise FormatError(reason)._advise("sort them, or use chatcodec.arrow.from_table()")
             yield rows
 
-    def _batches(self, columns: list[str], rows: int) -> Iterator[Any]:
+    def _batches(self, columns: list[str], rows: int | None = None) -> Iterator[Any]:
         with _reporting_damage():
             # One row group at a time, or pyarrow keeps those that it has read.
             for group in range(self._file.num_row_groups):
-                for batch in self._file.iter_batches(rows, [group], columns, use_threads=False):
+                size = rows or rows_per_batch(self._file, self._stream, group, columns)
+                for batch in self._file.iter_batches(size, [group], columns, use_threads=False):
                     yield batch.select(columns)
 
 
 class DataSetTable:
     """Any other table, with a conversation in each row. A row is read like a line of JSON."""
 
-    def __init__(self, file: Any) -> None:
-        self._file, self._schema = file, file.schema_arrow
+    def __init__(self, file: Any, stream: IO[bytes]) -> None:
+        self._file, self._stream, self._schema = file, stream, file.schema_arrow
         self._converters = [converter_for(field.type, field.name) for field in self._schema]
         self._plain_types = [plain_type(field.type) for field in self._schema]
         self.share_done = 0.0
@@ -187,12 +188,9 @@ class DataSetTable:
         return found[0] if key is None and is_alone else None
 
     def _batches(self, group: int) -> Iterator[Any]:
-        facts = self._file.metadata.row_group(group)
-        rows = _READ_BYTES * facts.num_rows // max(facts.total_byte_size, 1)
         with _reporting_damage():
-            yield from self._file.iter_batches(
-                max(1, min(rows, _READ_ROWS)), [group], use_threads=False
-            )
+            rows = rows_per_batch(self._file, self._stream, group, self._schema.names)
+            yield from self._file.iter_batches(rows, [group], use_threads=False)
 
     def _rows(self, batch: Any) -> Iterator[dict[str, Any] | DecodeError]:
         try:
@@ -269,6 +267,5 @@ def _reporting_damage() -> Iterator[None]:
         # pyarrow reports damage as an `OSError` with no number.
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
-        raise DecodeError(
-            "expected a whole Parquet file, found a damaged or cut-off one"
-        ) from error
+        reason = "expected a whole Parquet file, found a damaged or cut-off one"
+        raise DecodeError(reason)._of_kind("damaged_container") from error
