@@ -54,8 +54,8 @@ def test_a_late_foreign_key_is_not_half_read(last):
         {"colour": "red"},
     ],
 )
-def test_a_mixture_or_a_stranger_gets_an_error_that_names_candidates(value):
-    with pytest.raises(cc.FormatError, match="openai-chat") as caught:
+def test_a_mixture_or_a_stranger_gets_an_error_that_lists_no_formats(value):
+    with pytest.raises(cc.FormatError, match="in no format that chatcodec knows") as caught:
         loads(value)
     assert "secret" not in str(caught.value)
 
@@ -146,7 +146,7 @@ def test_two_lists_need_a_key():
     ],
 )
 def test_another_librarys_messages_are_not_read_as_empty(value):
-    with pytest.raises(cc.FormatError, match=r"found none of them at \$.*\[0\]\.\w"):
+    with pytest.raises(cc.FormatError, match=r"in no format that chatcodec knows at \$.*\[0\]\.\w"):
         loads(value)
 
 

@@ -206,7 +206,7 @@ def test_the_output_may_not_be_an_input(tmp_path):
 @pytest.mark.parametrize(
     ("name", "options", "reason"),
     [
-        ("o.json", {"to": "yaml"}, "one of the formats"),
+        ("o.json", {"to": "yaml"}, "the name of a format"),
         ("o.parquet", {"to": "gemini"}, "Parquet holds"),
         ("o.parquet.gz", {}, "compressed already"),
         ("o.json", {"on_loss": "shrug"}, "on_loss"),

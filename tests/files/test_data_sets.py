@@ -105,8 +105,7 @@ def test_a_key_picks_an_answer_after_the_prompt(saved, name):
     assert list(map(said, cc.iter_conversations(path, key="chosen"))) == [TALK, TALK]
     worse = next(cc.iter_conversations(path, key="rejected"))
     assert said(worse) == [TALK[0], ("assistant", "No idea.")]
-    [beside] = worse.metadata.values()
-    assert beside["chosen"] == row["chosen"]
+    assert TALK[1][1] not in str(worse.metadata)
 
 
 @pytest.mark.parametrize("row", PREFERENCES.values(), ids=PREFERENCES)

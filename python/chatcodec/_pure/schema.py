@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from chatcodec._pure.fields import Fields, SchemaError, without_unset
+from chatcodec._pure.fields import Fields, SchemaError, foreign, without_unset
 from chatcodec._pure.ids import uuid7
 from chatcodec._pure.parts import StoredPart, canonical_content, read_call, read_content, type_of
 from chatcodec.vocabulary import (
@@ -15,6 +15,7 @@ from chatcodec.vocabulary import (
 )
 
 _OTHER_FORMAT_KEYS = FOREIGN_MESSAGE_KEYS | AI_SDK_KEYS
+_CONTENT_KEYS = ("content", "tools", "reasoning_content")
 
 
 def read_message(value: object, claimed: bool) -> dict[str, Any]:
@@ -24,6 +25,9 @@ def read_message(value: object, claimed: bool) -> dict[str, Any]:
     unknown = fields.unknown(
         MESSAGE_KEYS, FOREIGN_MESSAGE_KEYS if claimed else _OTHER_FORMAT_KEYS, ours
     )
+    # The stored format always writes `content`. Without it, an unknown key may have the words.
+    if unknown and not claimed and fields.members.keys().isdisjoint(_CONTENT_KEYS):
+        raise foreign("an unknown key on a message with no content", ())
     message_id = fields.identifier()
     role = fields.required_string("role")
     if not role:

@@ -95,6 +95,12 @@ def run(arguments: Namespace) -> int:
             in_options(reason),
             (f"; first in {place}", "dim"),
         )
+    if result.with_branches:
+        holders = counted(result.with_branches, "conversation")
+        terminal.line(
+            ("kept: ", "yellow"),
+            f"abandoned branches, in the metadata of {holders}; other formats leave them out",
+        )
     if result.keys_left_out:
         keys = ", ".join(result.keys_left_out)
         terminal.line(("left out: ", "yellow"), f"the keys beside the messages ({keys})")

@@ -2,11 +2,13 @@
 
 import json
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 from chatcodec.cli.locations import Locations
+from chatcodec.conversion.folders import size_on_disk
 from chatcodec.conversion.inputs import (
     Document,
     Input,
@@ -16,11 +18,12 @@ from chatcodec.conversion.inputs import (
     open_input,
     read_item,
 )
-from chatcodec.errors import DecodeError, FormatError, RecoveryWarning
+from chatcodec.errors import DecodeError, FormatError, LimitError, RecoveryWarning
 from chatcodec.files.names import File, is_path
 from chatcodec.files.sources import checked_stream
 from chatcodec.framing import Piece
 from chatcodec.history import MessageList
+from chatcodec.vocabulary import MAX_MESSAGE_BYTES
 
 _REASONS = {
     "unanswered_call": "the call{} has no result",
@@ -56,6 +59,7 @@ class Inspection:
 
     def findings(self) -> Iterator[Finding]:
         """Raises if there is nothing in the file that could be a conversation."""
+        self._refuse_oversized_messages()
         with _collecting_damage() as damage:
             held: list[Finding] = []
             for finding in self._both_passes(damage):
@@ -68,11 +72,23 @@ class Inspection:
                 raise self._first_error
         yield from held
 
+    def _refuse_oversized_messages(self) -> None:
+        """Stream through a large history first, since the passes below hold all of it at once."""
+        try:
+            with _collecting_damage(), self._open(recover=False) as source:
+                size = size_on_disk(self._file) if source.is_plain_file else None
+                may_be_over = source.is_large and (size is None or size > MAX_MESSAGE_BYTES)
+                if may_be_over and not source.is_data_set and source.layout in ("array", "lines"):
+                    deque(source.batches(), maxlen=0)
+        except DecodeError as error:
+            if _is_oversized(error):
+                raise
+
     def _both_passes(self, damage: list[DecodeError]) -> Iterator[Finding]:
         try:
             yield from self._read(damage, None)
         except DecodeError as error:
-            if self._is_parquet or isinstance(error, FormatError):
+            if self._is_parquet or isinstance(error, FormatError) or _is_oversized(error):
                 raise
             damage.clear()
             try:
@@ -131,6 +147,9 @@ class Inspection:
         try:
             reading = read_item(item, index, options)
         except DecodeError as error:
+            if error._kind == "unread":
+                with errors_from(self._name):
+                    raise
             self._first_error = self._first_error or error
             yield _damage(error, error.path or "$")._replace(conversation=index)
             return
@@ -155,6 +174,10 @@ class Inspection:
             reason = _REASONS[kind].format(f" {json.dumps(call_id)}" if call_id else "")
             line_in_file = first_line and first_line + line - 1
             yield Finding(line_in_file, root + path[1:], kind, reason, conversation, index, call_id)
+
+
+def _is_oversized(error: DecodeError) -> bool:
+    return isinstance(error, LimitError) and "larger than" in error.reason
 
 
 def _damage(error: DecodeError, path: str) -> Finding:

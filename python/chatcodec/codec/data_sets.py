@@ -60,7 +60,7 @@ def read_conversations(
         try:
             conversation = read_conversation(piece, index, format, key).messages
         except DecodeError as error:
-            if not recover:
+            if not recover or error._kind == "unread":
                 raise
             damage(error, "skipped an invalid conversation")
         else:

@@ -53,7 +53,7 @@ def _read_utf8(
             return read_transcript(data, transcript, recover, named_lines)
         return (_recover if recover else _read)(data, format, key, named_lines, stored_error)
     except DecodeError as error:
-        raise (error if recover else with_advice(error)) from None
+        raise (error if recover else with_advice(error, data)) from None
 
 
 def _read(

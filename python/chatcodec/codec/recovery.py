@@ -85,7 +85,7 @@ def _attempt(
 
 def _needs_caller(error: DecodeError) -> bool:
     """Whether only the caller can say how to go on."""
-    return error._kind in ("data_set", "ambiguous_key") or error.path is None
+    return error._kind in ("data_set", "ambiguous_key", "unread") or error.path is None
 
 
 def _member_at_fault(frame: Frame, error: DecodeError) -> str | None:

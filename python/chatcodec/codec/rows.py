@@ -25,6 +25,8 @@ ReadColumn = Callable[[Json, str], Reading]
 # Rust declines the rows that meet this condition, so that they reach this module.
 _may_be_paired = condition("", "@paired_row").holds
 _PREFERENCES = ("chosen", "rejected")
+_PAIRS = (_PREFERENCES, ("preferred_output", "non_preferred_output"))
+_OTHER_ANSWER = {one: other for pair in _PAIRS for one, other in (pair, pair[::-1])}
 _SYSTEM = ("system", "developer")
 _PAIRED = ("prompt", *_PREFERENCES, "completion", "response")
 # The first of these columns that a row has is its prompt.
@@ -40,7 +42,8 @@ def answer_key(row: Json, key: str | None, is_conversation: Callable[[Any], bool
     if key is not None:
         is_words = isinstance(row.get(key), str) and not _is_json_text(row[key])
         has_prompt = is_words and _prompt_key(row, key) is not None
-        return key if key in row and (key in (*_PREFERENCES, "completion") or has_prompt) else None
+        is_answer = key in _OTHER_ANSWER or key == "completion"
+        return key if key in row and (is_answer or has_prompt) else None
     if not is_paired(row) or any(
         is_conversation(column) or _listed(column)
         for name, column in row.items()
@@ -49,8 +52,17 @@ def answer_key(row: Json, key: str | None, is_conversation: Callable[[Any], bool
         return None
     if not _has_both(row):
         return _completion_key(row)
-    error = FormatError("expected one conversation, found $.chosen and $.rejected", "$")
-    raise error._advise("choose one with key=")._of_kind("ambiguous_key")
+    raise which_answer(_PREFERENCES)
+
+
+def preference_pair(row: Json) -> tuple[str, str] | None:
+    """The keys of the row's better and worse answers, if it has both."""
+    return next((pair for pair in _PAIRS if all(_is_side(row.get(key)) for key in pair)), None)
+
+
+def which_answer(pair: tuple[str, str]) -> DecodeError:
+    error = FormatError(f"expected one conversation, found $.{pair[0]} and $.{pair[1]}", "$")
+    return error._advise("choose one with key=")._of_kind("ambiguous_key")
 
 
 def is_paired(row: Json) -> bool:
@@ -111,6 +123,7 @@ def read_pair(row: Json, answer: str, read: ReadColumn) -> Reading:
         row, prompt = _without(row, prompt), None
     elif isinstance(given, str) and isinstance(asked, str) and _both_open_with(row, asked):
         given = given.removeprefix(asked)
+    row = _without_other_answer(row, answer)
     if prompt is None or _repeats(given, asked):
         if isinstance(given, str):
             reason = "expected a prompt beside an answer that is text, found none"
@@ -127,6 +140,19 @@ def read_pair(row: Json, answer: str, read: ReadColumn) -> Reading:
 
 def _without(row: Json, *keys: str | None) -> Json:
     return {key: column for key, column in row.items() if key not in keys}
+
+
+def _without_other_answer(row: Json, answer: str) -> Json:
+    """Drop the answer that was not chosen, and its copies, which a writer would put in the row."""
+    other = row.get(_OTHER_ANSWER.get(answer, ""))
+    if not _is_side(other):
+        return row
+    return {
+        key: column
+        for key, column in row.items()
+        if key == answer
+        or (key != _OTHER_ANSWER[answer] and not (_listed(column) and column == other))
+    }
 
 
 def _both_open_with(row: Json, prompt: str) -> bool:

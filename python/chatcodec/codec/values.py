@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from chatcodec._backend import BACKEND, current_backend
+from chatcodec.codec.answers import read_answered
 from chatcodec.codec.locating import (
     find_key,
     has_conversation,
@@ -18,7 +19,7 @@ from chatcodec.codec.locating import (
 from chatcodec.codec.read import Reading, read
 from chatcodec.codec.rows import answer_key, read_pair, unpacked
 from chatcodec.codec.stored import read_stored
-from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, FORMATS, PROVIDERS
+from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, PROVIDERS
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
 from chatcodec.formats.detection import Confidence, Signature, detect, list_key_of
 from chatcodec.formats.interface import Conversation, Json
@@ -26,6 +27,7 @@ from chatcodec.formats.shared.building import build_messages
 from chatcodec.formats.shared.nodes import mismatch
 from chatcodec.formats.streaming import provider_error
 from chatcodec.formats.table import check_format, format_named
+from chatcodec.formats.unread import refuse_unread
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import AI_SDK_KEYS, STORED
 
@@ -44,6 +46,10 @@ def read_value(
     check_format(format)
     if not isinstance(value, list | dict):
         raise stored_error or mismatch("an array or an object", value, ())
+    if format == "auto" and key is None:
+        refuse_unread(value)
+    if isinstance(value, dict) and (answered := read_answered(value, format, key, read_value)):
+        return answered
     # A data set's row may have its prompt and its answer in two columns.
     if isinstance(value, dict) and (answer := answer_key(value, key, has_conversation)):
         return read_pair(value, answer, lambda row, column: _read_under(row, column, format))
@@ -203,7 +209,7 @@ def _read_tied(formats: list[str], value: Any) -> Reading:
 
 
 def _unrecognised(stored_error: DecodeError | None) -> FormatError:
-    reason = f"expected one of the formats {', '.join(FORMATS)}, found none of them"
+    reason = "expected a conversation, found JSON in no format that chatcodec knows"
     error = FormatError(reason, "$")
     if stored_error is not None:
         error = FormatError(reason, stored_error.path, stored_error.offset, stored_error.line)

@@ -55,8 +55,8 @@ def convert(
     check_on_loss(on_loss)
     if shard_bytes < 1:
         raise ValueError("shard_bytes must be positive")
-    writing = _write_options(output, to, repair, file_root)
-    reading, report = ReadOptions(format, key, recover), Report(on_loss)
+    writing = _write_options(output, to, repair, file_root)._replace(has_key=key is not None)
+    reading, report = ReadOptions(format, key, recover), Report(on_loss, recover)
     has_folder = any(is_path(file) and os.path.isdir(file) for file in given)
     listed = [each for each in files_among(given, report.skip) if not _is_output(each, output)]
     total = _total_size(listed, output)
@@ -107,6 +107,8 @@ def _write_history(
         for number, run in enumerate(runs):
             tally = Tally()
             with errors_from(source.name):
+                if not run and number == 0:
+                    report.refuse_if_nothing_recovered()
                 write_run(outputs.prepared(run, writing, tally), tally)
             tally.conversations = int(number == 0)
             report.add(source.name, tally)
@@ -209,6 +211,7 @@ def _write_data_set(
                     report.shards_reused += result.was_finished
                     write(result.payload)
                     advance(result.bytes_done)
+            report.refuse_if_nothing_recovered()
     except BaseException:
         if folder is not None:
             with suppress(OSError):  # It stays if it holds finished shards.

@@ -1,6 +1,7 @@
 """Lists the files under a folder, and checks which of them are histories."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -9,6 +10,10 @@ from typing import NamedTuple
 from chatcodec.conversion.inputs import Input, ReadOptions, open_input
 from chatcodec.errors import DecodeError, FormatError, RecoveryWarning
 from chatcodec.files.names import File, is_path
+from chatcodec.files.sinks import TEMPORARY_NAME
+
+# Git's own folder, and the one in which a conversion keeps its finished shards.
+_NOT_DATA = re.compile(r"\.git|\..*\.[0-9a-f]{8}\.shards", re.DOTALL)
 
 # Takes a file's name, and why it is left out.
 Skip = Callable[[str, Exception], None]
@@ -49,20 +54,33 @@ def check_is_history(file: File, options: ReadOptions) -> None:
     """Raise unless the file has a conversation in it, even a damaged one."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RecoveryWarning)
-        with open_input(file, options) as source:
-            refuse_other_files(source)
-            try:
+        try:
+            with open_input(file, options) as source:
+                refuse_other_files(source)
                 if source.layout != "transcript":
                     next(source.conversations(), None)
-            except DecodeError as error:
-                if not _can_be_recovered(file, options):
-                    raise error from None
+        except DecodeError as error:
+            if not _is_faulty_history(file, options, error):
+                raise error from None
 
 
-def _can_be_recovered(file: File, options: ReadOptions) -> bool:
-    with suppress(DecodeError), open_input(file, options._replace(recover=True)) as source:
-        return bool(next(source.conversations(), None))
-    return False
+def _is_faulty_history(file: File, options: ReadOptions, error: DecodeError) -> bool:
+    """Whether the error is one for the user to see to, and no sign of another kind of file."""
+    if error._kind == "unread":
+        return False
+    if error._kind == "ambiguous_key":
+        return True
+    try:
+        with open_input(file, options._replace(recover=True)) as source:
+            if not source.may_be_history:
+                return False
+            # Damage may have left no whole message. Recovery then has nothing to read.
+            is_damaged = error._kind == "damaged_container" or (
+                source.has_messages_in_view and not isinstance(error, FormatError)
+            )
+            return (is_damaged and not options.recover) or bool(next(source.conversations(), None))
+    except DecodeError as second:
+        return second._kind == "damaged_container" and not options.recover
 
 
 def _files_under(folder: str, skip: Skip) -> Iterator[str]:
@@ -72,10 +90,11 @@ def _files_under(folder: str, skip: Skip) -> Iterator[str]:
         skip(error.filename, error)
 
     for parent, folders, names in os.walk(folder, onerror=unreadable):
-        # A conversion keeps its finished shards in such a folder.
-        folders[:] = sorted(name for name in folders if not name.endswith((".git", ".shards")))
+        folders[:] = sorted(name for name in folders if not _NOT_DATA.fullmatch(name))
         for path in (os.path.join(parent, name) for name in sorted([*names, *folders])):
-            if os.path.isfile(path):
+            if not os.path.isdir(path) and TEMPORARY_NAME.fullmatch(os.path.basename(path)):
+                skip(path, FormatError("expected a finished file, found an unfinished write"))
+            elif os.path.isfile(path):
                 yield path
             elif os.path.islink(path) or not os.path.isdir(path):
                 skip(

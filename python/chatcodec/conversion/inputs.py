@@ -35,6 +35,7 @@ _HEAD_BYTES = 8 * 1024**2
 _RUN_BYTES = 1024**2
 _RUN_MESSAGES = 1000
 _OPENING = re.compile(rb"%b|(?:%b)?\s*+(?:[\[{]|\Z)" % (PARQUET_MAGIC, BOM))
+_MESSAGE_KEY = re.compile(rb'\{\s*+"(?:role|from)"\s*+:\s*+"(?:user|human|system|assistant)"')
 
 # The input that is being read, for whoever shows a warning about it.
 current_input: ContextVar[str | None] = ContextVar("current_input", default=None)
@@ -73,6 +74,11 @@ def read_item(item: Item, index: int, options: ReadOptions) -> Reading:
         return read_conversation(item, index, options.format, options.key)
     except DecodeError as error:
         raise (error if options.recover else with_advice(error)) from None
+
+
+def can_skip(item: Item, error: DecodeError, options: ReadOptions) -> bool:
+    """Whether recovery goes on after this item: it is one row, of a format that is read."""
+    return options.recover and not isinstance(item, Document) and error._kind != "unread"
 
 
 @contextmanager
@@ -132,6 +138,7 @@ class Input:
         self._chunks = self._counted(chain((held.popleft() for _ in range(len(held))), rest))
         self._parquet: StoredTable | DataSetTable | None = None
         self.is_large = len(head) >= _HEAD_BYTES
+        self.has_messages_in_view = bool(_MESSAGE_KEY.search(head, 0, 4096))
         self.may_be_history = bool(_OPENING.match(head))
         if head.startswith(PARQUET_MAGIC):
             in_place = stream if self.is_plain_file else None
@@ -168,7 +175,7 @@ class Input:
                 try:
                     reading = read_item(item, index, self.options)
                 except DecodeError as error:
-                    if not self.options.recover or isinstance(item, Document):
+                    if not can_skip(item, error, self.options):
                         raise
                     warn(error, "skipped an invalid conversation")
                     continue

@@ -10,9 +10,10 @@ from typing import Any, Literal, NamedTuple
 from chatcodec.codec.dumps import dumps
 from chatcodec.codec.render import dump_lines
 from chatcodec.conversion.columns import Batcher, table_schema
+from chatcodec.conversion.other_columns import carry_columns, carry_weights, loss_of
 from chatcodec.conversion.parquet import ParquetWriter, pack, unpack
 from chatcodec.conversion.template_rows import COLUMNS, TemplateBatcher
-from chatcodec.declarations import FORMATS
+from chatcodec.declarations import LOGS, PROVIDERS
 from chatcodec.errors import DecodeError, LossError
 from chatcodec.files.names import File, is_path
 from chatcodec.files.sinks import Write, open_sink, replacing, write_all
@@ -20,18 +21,16 @@ from chatcodec.files.sources import checked_stream
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.stored_dicts import HINTS
 from chatcodec.formats.shared.tools import listed_tools
 from chatcodec.formats.table import writer_named
-from chatcodec.formats.tool_definitions import format_of_metadata, translate_tool_definitions
+from chatcodec.formats.tool_definitions import translate_tool_definitions
 from chatcodec.history import MessageList
-from chatcodec.vocabulary import STORED
+from chatcodec.vocabulary import BRANCHES, STORED
 
 Layout = Literal["json", "lines", "parquet"]
 
 _SEPARATOR = b",\n"
-# Values that count as empty. ShareGPT has its tools as JSON inside a string.
-_NOTHING: tuple[object, ...] = (None, "", "[]", [], {})
+_BRANCHES_IN_JSON = f'"{BRANCHES}"'.encode()
 _GZIP = 16 + zlib.MAX_WBITS
 
 
@@ -42,6 +41,8 @@ class WriteOptions(NamedTuple):
     gzip: bool
     repair: bool
     file_root: str | None
+    # Whether the user chose the column to read, and so knows that others are not read.
+    has_key: bool = False
 
 
 @dataclass
@@ -51,6 +52,7 @@ class Tally:
     conversations: int = 0
     messages: int = 0
     repaired: int = 0
+    with_branches: int = 0
     losses: list[LossError] = field(default_factory=list)
     skipped: list[DecodeError] = field(default_factory=list)
     keys_left_out: Counter[str] = field(default_factory=Counter)
@@ -66,9 +68,9 @@ class Encoder:
         self._rows = TemplateBatcher() if is_table and options.to != STORED else None
         self._parts: list[Any] = []
 
-    def add(self, number: int, conversation: MessageList) -> None:
+    def add(self, number: int, conversation: MessageList, may_have_weights: bool) -> None:
         options, tally = self._options, self._tally
-        conversation = prepared(conversation, options, tally)
+        conversation = prepared(conversation, options, tally, may_have_weights)
         if self._batcher is not None:
             self._parts += self._batcher.add(number, conversation)
         elif self._rows is not None:
@@ -88,20 +90,39 @@ class Encoder:
         return maybe_gzip(_SEPARATOR.join(self._parts), self._options)
 
 
-def prepared(conversation: MessageList, options: WriteOptions, tally: Tally) -> MessageList:
+def prepared(
+    conversation: MessageList, options: WriteOptions, tally: Tally, may_have_weights: bool = True
+) -> MessageList:
     """The conversation as it is to be written, counted in the tally."""
     if options.repair:
         repaired = conversation.repair()
         tally.repaired += repaired != conversation
         conversation = repaired
-    if options.to != STORED and getattr(conversation, "_metadata", None):
+    if may_have_weights and options.to in PROVIDERS:
+        carry_weights(conversation, options.to, tally.losses.append)
+    held = getattr(conversation, "_metadata", None)
+    if held and options.to == STORED:
+        if not isinstance(held, bytes) or _BRANCHES_IN_JSON in held:
+            tally.with_branches += any(
+                get_as(conversation.metadata, log, dict).get(BRANCHES) for log in LOGS
+            )
+    elif held:
         conversation.metadata = translate_tool_definitions(
             conversation.metadata, options.to, tally.losses.append
         )
-        _count_dropped_keys(conversation.metadata, options.to, tally)
+        for key, value in carry_columns(conversation, options.to):
+            _leave_out(key, value, conversation, options, tally)
     tally.conversations += 1
     tally.messages += len(conversation)
     return conversation
+
+
+def _leave_out(
+    key: str, value: Any, conversation: MessageList, options: WriteOptions, tally: Tally
+) -> None:
+    tally.keys_left_out[key] += 1
+    if loss := loss_of(key, value, conversation, options.to, options.has_key):
+        tally.losses.append(loss)
 
 
 def document(conversation: MessageList, options: WriteOptions, tally: Tally) -> bytes:
@@ -116,7 +137,9 @@ def _template_row(conversation: MessageList, options: WriteOptions, tally: Tally
     format = writer_named(options.to)
     row: Json = format.document(format.write(conversation, output), output.parameters, output)
     tally.losses += output.losses
-    tally.keys_left_out.update(key for key in output.parameters if key not in COLUMNS)
+    for key, value in output.parameters.items():
+        if key not in COLUMNS:
+            _leave_out(key, value, conversation, options, tally)
     return row | {"tools": listed_tools(row.get("tools"))}
 
 
@@ -178,18 +201,3 @@ def open_data_set(output: File, options: WriteOptions) -> Iterator[Callable[[byt
             write(maybe_gzip(b"[]\n" if is_empty else b"\n]\n", options))
         elif is_empty:
             write(maybe_gzip(b"", options))
-
-
-def _count_dropped_keys(metadata: dict[str, Any], to: str, tally: Tally) -> None:
-    """Count the metadata keys that the target format drops: all but its own, and the tools."""
-    for name, parameters in metadata.items():
-        if name not in FORMATS or not isinstance(parameters, dict):
-            tally.keys_left_out[name] += 1
-        elif name != to:
-            for key, value in parameters.items():
-                if (
-                    key != HINTS
-                    and value not in _NOTHING
-                    and not format_of_metadata(name).read_tools({key: value})
-                ):
-                    tally.keys_left_out[key] += 1

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from chatcodec.codec.losses import OnLoss
 from chatcodec.conversion.inputs import errors_from
 from chatcodec.conversion.outputs import Tally
-from chatcodec.errors import LossError, LossWarning, RecoveryWarning, printable, warn_caller
+from chatcodec.errors import (
+    DecodeError,
+    LossError,
+    LossWarning,
+    RecoveryWarning,
+    printable,
+    warn_caller,
+)
 from chatcodec.framing.damage import warn
 
 # Keys come from the input, where each conversation could have new ones.
@@ -24,12 +31,13 @@ class Conversion:
     losses: dict[str, int]  # How often each kind of content was left out.
     keys_left_out: dict[str, int]  # Top-level keys that belong to another format.
     shards_reused: int  # Shards that an earlier run had finished.
+    with_branches: int = 0  # Conversations written with other branches in their metadata.
 
 
 class Report:
-    def __init__(self, on_loss: OnLoss) -> None:
+    def __init__(self, on_loss: OnLoss, recover: bool) -> None:
         self.shards_reused = 0
-        self._on_loss = on_loss
+        self._on_loss, self._recover = on_loss, recover
         self._total = Tally()
         self._losses: Counter[str] = Counter()
         self._first_losses: dict[str, str] = {}
@@ -39,6 +47,7 @@ class Report:
         total.conversations += tally.conversations
         total.messages += tally.messages
         total.repaired += tally.repaired
+        total.with_branches += tally.with_branches
         for key, count in tally.keys_left_out.items():
             if key in total.keys_left_out or len(total.keys_left_out) < _MOST_KEYS_LISTED:
                 total.keys_left_out[key] += count
@@ -50,9 +59,18 @@ class Report:
 
     def skip(self, name: str, error: Exception) -> None:
         """A folder's file is left out."""
+        if isinstance(error, DecodeError) and error._kind == "unread":
+            with errors_from(name):
+                self._lose(name, LossError(f"a file was left out: {error.reason}"))
+            return
         cause = getattr(error, "strerror", None) or error
         warning = RecoveryWarning(printable(f"skipped {name}, which is no history: {cause}"))
         warn_caller(warning, remember=False)
+
+    def refuse_if_nothing_recovered(self) -> None:
+        """Raise before an earlier output is replaced with an empty one."""
+        if self._recover and not self._total.messages:
+            raise DecodeError("expected a message to recover, found none")
 
     def warn_of_losses(self) -> None:
         """One warning for each kind, at the line that called `convert`."""
@@ -70,6 +88,7 @@ class Report:
             dict(self._losses),
             dict(total.keys_left_out),
             self.shards_reused,
+            total.with_branches,
         )
 
     def _lose(self, name: str, loss: LossError) -> None:

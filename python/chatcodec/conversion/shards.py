@@ -10,11 +10,13 @@ from chatcodec.conversion.inputs import (
     Item,
     ReadOptions,
     Rows,
+    can_skip,
     errors_from,
     read_item,
 )
 from chatcodec.conversion.outputs import Encoder, Tally, WriteOptions
 from chatcodec.errors import DecodeError, EncodeError, LossError
+from chatcodec.formats.shared.weights import WEIGHT_IN_JSON
 from chatcodec.framing import Piece
 from chatcodec.vocabulary import STORED
 
@@ -72,7 +74,7 @@ def convert_shard(shard: Shard) -> tuple[Tally, bytes]:
             try:
                 conversation = read_item(item, index, shard.reading).messages
             except DecodeError as error:
-                if not shard.reading.recover or isinstance(item, Document):
+                if not can_skip(item, error, shard.reading):
                     raise
                 error.__context__ = None
                 tally.skipped.append(error.with_traceback(None))
@@ -80,7 +82,8 @@ def convert_shard(shard: Shard) -> tuple[Tally, bytes]:
             if not (conversation or shard.keeps_empty):
                 continue
             try:
-                encoder.add(shard.first_number + offset, conversation)
+                has_weights = isinstance(item, Rows) or WEIGHT_IN_JSON in item.data
+                encoder.add(shard.first_number + offset, conversation, has_weights)
             except EncodeError as error:
                 raise _locate(error, item, index) from None
             if isinstance(item, Rows) and isinstance(item.rows[0].conversation, str):

@@ -38,6 +38,10 @@ class Rows(NamedTuple):
     # Whether the reader needs the columns next to the messages, as for images.
     reads_other_columns: bool = False
     has_tools_as_text: bool = False
+    # The columns beside the messages that trainers read, which a conversion carries over.
+    training_columns: Keys = ()
+    # Whether a message can have a `weight` for training.
+    has_weights: bool = False
 
 
 class Names(NamedTuple):
@@ -246,3 +250,15 @@ class Declaration(NamedTuple):
     extension: Extension = Extension()
     stop_reasons: StopReasons = StopReasons()
     billing: Billing = Billing()
+
+
+class Unread(NamedTuple):
+    """A table of `unread.toml`: a format that is recognised only to be refused by name."""
+
+    # It completes "this looks like".
+    title: str
+    # The document or its first message has one of these keys. They spare other input the condition.
+    keys: Keys
+    # A detection condition.
+    when: str
+    advice: str = ""

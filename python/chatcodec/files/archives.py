@@ -29,7 +29,8 @@ def exported_conversations(stream: IO[bytes]) -> Iterator[bytes]:
                     opening = b","
             yield b"]" if opening == b"," else b"[]"
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError):
-        raise DecodeError("expected a whole zip archive, found damage or its end") from None
+        error = DecodeError("expected a whole zip archive, found damage or its end")
+        raise error._of_kind("damaged_container") from None
 
 
 def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
@@ -43,7 +44,10 @@ def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
             "expected JSON, found a zip archive with no conversations.json", "$", 0, 1
         )
         raise error._advise("unpack it first")
-    return [member for *_, member in sorted(numbered, key=lambda entry: entry[:2])]
+    # The export's own files are the outermost. Any below them is an upload of the same name.
+    depth = min(member.filename.count("/") for *_, member in numbered)
+    ordered = (member for *_, member in sorted(numbered, key=lambda entry: entry[:2]))
+    return [member for member in ordered if member.filename.count("/") == depth]
 
 
 def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:

@@ -95,8 +95,10 @@ def _steps(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
 
 
 def _cut_off(kind: str) -> DecodeError:
-    return DecodeError(f"expected the rest of the {kind} data, found the end of the file")
+    reason = f"expected the rest of the {kind} data, found the end of the file"
+    return DecodeError(reason)._of_kind("damaged_container")
 
 
 def _damaged(kind: str) -> DecodeError:
-    return DecodeError(f"expected {kind} data, found damage or a wrong checksum")
+    reason = f"expected {kind} data, found damage or a wrong checksum"
+    return DecodeError(reason)._of_kind("damaged_container")

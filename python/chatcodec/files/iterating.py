@@ -1,6 +1,6 @@
 """Files of any size, a message or a conversation at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from chatcodec.codec.data_sets import read_conversations
 from chatcodec.codec.logs import read_transcript, transcript_format
@@ -45,41 +45,39 @@ def iter_conversations(
     """
     check_format(format)
     with open_source(path, recover=recover, max_bytes=max_bytes) as source:
+        head = b""
         try:
-            found = _transcript_or_chunks(source, format, key, recover, HEAD_BYTES)
-            if isinstance(found, MessageList):
-                yield found
-                return
-            head, chunks = peek(found, len(PARQUET_MAGIC))
-            if head.startswith(PARQUET_MAGIC):
+            head, chunks = peek(source.chunks(), HEAD_BYTES)
+            if transcript := transcript_format(head, format, key):
+                yield _read_whole(source, chunks, transcript, recover)
+            elif head.startswith(PARQUET_MAGIC):
                 # Imported late, since few files are Parquet.
                 from chatcodec.files.parquet import conversations_in
 
+                head = b""  # Binary data says nothing of what recovery would find.
                 in_place = source.stream_in_place()
                 yield from conversations_in(in_place, chunks, format, key, recover, max_bytes)
             else:
                 yield from read_conversations(chunks, source.named_lines, format, key, recover)
         except DecodeError as error:
-            raise (error if recover else with_advice(error)) from None
+            raise (error if recover else with_advice(error, head)) from None
 
 
 def messages_of(source: Source, format: str, key: str | None, recover: bool) -> Iterator[Message]:
+    head = b""
     try:
-        found = _transcript_or_chunks(source, format, key, recover, CHUNK_BYTES)
-        if isinstance(found, MessageList):
-            yield from found
+        head, chunks = peek(source.chunks(), CHUNK_BYTES)
+        if transcript := transcript_format(head, format, key):
+            yield from _read_whole(source, chunks, transcript, recover)
         else:
-            frame, pieces = source.split(found, key, run_reader(format, key))
+            frame, pieces = source.split(chunks, key, run_reader(format, key))
             yield from read_in_windows(frame, pieces, format, key, recover)
     except DecodeError as error:
-        raise (error if recover else with_advice(error)) from None
+        raise (error if recover else with_advice(error, head)) from None
 
 
-def _transcript_or_chunks(
-    source: Source, format: str, key: str | None, recover: bool, head_bytes: int
-) -> MessageList | Iterator[bytes]:
-    head, chunks = peek(source.chunks(), head_bytes)
-    if (transcript := transcript_format(head, format, key)) is None:
-        return chunks
+def _read_whole(
+    source: Source, chunks: Iterable[bytes], transcript: str, recover: bool
+) -> MessageList:
     data = joined(chunks, DEFAULT_MAX_BYTES)
     return read_transcript(data, transcript, recover, source.named_lines).messages

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import re
 import stat
 import sys
 import time
@@ -18,6 +19,8 @@ from chatcodec.message.media_files import StrPath
 Write = Callable[[bytes], None]
 
 BINARY: int = getattr(os, "O_BINARY", 0)
+# The name under which `replacing` writes. A killed process leaves such a file behind.
+TEMPORARY_NAME = re.compile(r"\..*\.[0-9a-f]{12}\.tmp", re.DOTALL)
 # Two seconds in all.
 _PAUSES = (0.001, 0.004, 0.015, *[0.03] * 66)
 

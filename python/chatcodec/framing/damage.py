@@ -27,7 +27,10 @@ _NOT_JSON = {
     b"BZh": ("bzip2 data", "unpack it first"),
     b"\xfd7zXZ": ("xz data", "unpack it first"),
     b"PAR1": ("a Parquet file", "read it with chatcodec.iter_conversations()"),
-    b"SQLite format 3": ("an SQLite database", "open it as a store"),
+    b"SQLite format 3": (
+        "an SQLite database",
+        "open it as a store, unless it is another program's, such as OpenCode's, which is not read",
+    ),
     b"\x80\x04": ("a pickle", "save the messages with chatcodec.save()"),
     b"\x80\x05": ("a pickle", "save the messages with chatcodec.save()"),
     b"{\\rtf": ("rich text", "save it as plain text"),
@@ -59,10 +62,16 @@ def refuse_other_kinds(head: bytes) -> None:
         raise _not_json("a key without quotes, as in JavaScript", "put keys in double quotes")
 
 
-def with_advice(error: DecodeError) -> DecodeError:
-    """The error, saying what to do about it if it is damage."""
+def with_advice(error: DecodeError, head: bytes = b"") -> DecodeError:
+    """The error, saying what to do about it if it is damage. `head` is the input's start."""
+    if (
+        head.removeprefix(BOM).strip(b"[ \t\r\n")
+        and b"{" not in head
+        and error._kind in (None, "extra_input")
+    ):
+        error._of_kind("not_json")  # Text such as CSV has no message for recovery to find.
     is_in_an_item = "[" in (error.path or "")
-    if error._advice or isinstance(error, LimitError):
+    if error._advice or isinstance(error, LimitError) or error._kind in ("not_json", "unread"):
         return error
     if isinstance(error, FormatError):
         return error._advise(RECOVER) if is_in_an_item else error

@@ -6,7 +6,7 @@
 use std::fmt::Write;
 
 use crate::conditions::{Condition, join, parse};
-use crate::formats::{Formats, is_set, items_at, text_at};
+use crate::formats::{Formats, is_set, items_at, read_toml, text_at};
 
 /// The code of the rules, and the code that numbers the keys which they look up.
 pub fn rules(formats: &Formats) -> (String, String) {
@@ -31,6 +31,12 @@ pub fn rules(formats: &Formats) -> (String, String) {
         );
     }
     code += "];\n";
+    let unread = read_toml("unread.toml");
+    let tests = unread.as_table().into_iter().flatten().map(|(name, format)| {
+        let when = text_at(format, "when").unwrap_or_else(|| panic!("{name} has no condition"));
+        compiler.rule(&parse(formats, "", when))
+    });
+    _ = writeln!(code, "pub fn is_unread(it: &Signature<'_>) -> bool {{ {} }}", join(tests, "||"));
     assert!(compiler.named.len() <= 64, "a signature remembers at most 64 named conditions");
     for (number, (_, test)) in compiler.named.iter().enumerate() {
         _ = writeln!(
@@ -38,9 +44,10 @@ pub fn rules(formats: &Formats) -> (String, String) {
             "fn named_{number}(it: &Signature<'_>) -> bool {{ it.remembered({number}, || {test}) }}"
         );
     }
-    let paired = text_at(&formats.table, "conditions.paired_row").expect("the table has it");
-    let paired = parse(formats, "", paired).code();
-    _ = writeln!(code, "pub fn is_paired_row(value: Value<'_>) -> bool {{ {paired} }}");
+    for name in ["paired_row", "answered_row"] {
+        let test = parse(formats, "", formats.condition("", name).1).code();
+        _ = writeln!(code, "pub fn is_{name}(value: Value<'_>) -> bool {{ {test} }}");
+    }
 
     let arms = compiler.keys.iter().zip(1..).map(|(key, number)| format!("b{key:?} => {number},"));
     let keys = format!(

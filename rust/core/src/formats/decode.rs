@@ -3,7 +3,9 @@
 //! It reports no errors. It declines input that is invalid or from no provider, and Python then
 //! reads it or explains the error. Python counterpart: `codec/values.py`.
 
-use super::detection::{Confidence, detect, has_a_frameworks_list, is_paired_row};
+use super::detection::{
+    Confidence, detect, has_a_frameworks_list, is_answered_row, is_paired_row, is_unread,
+};
 use super::read::conversation::Conversation;
 use super::read::nodes::{Declined, Node, Read, listed, require};
 use super::read::stored_parts::Origin;
@@ -54,6 +56,7 @@ pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> 
     let root = tape.root();
     require(matches!(root.kind(), Type::Array | Type::Object))?;
     require(items.is_none_or(|count| root.items().count() == count))?;
+    require(root.kind() != Type::Object || !is_answered_row(root))?;
     let (provider, has_fallback) = match named {
         Some(provider) => require(!may_be_row_or_state(root)).map(|()| (provider, false))?,
         None => detected_provider(root, input)?,
@@ -89,7 +92,7 @@ fn detected_provider(root: Value<'_>, input: &[u8]) -> Read<(&'static Provider, 
     }
     let signature = Signature::of(root);
     require(signature.list_key.is_some() || !is_paired_row(root))?;
-    require(!has_a_frameworks_list(&signature))?;
+    require(!has_a_frameworks_list(&signature) && !is_unread(&signature))?;
     let found = detect(&signature);
     let provider = found.format.and_then(|name| provider_named(name.as_bytes())).ok_or(Declined)?;
     let (chosen, is_marked) =

@@ -6,7 +6,7 @@
 use super::signature::Signature;
 use crate::json::Type;
 use rules::DETECTORS;
-pub use rules::is_paired_row;
+pub use rules::{is_answered_row, is_paired_row, is_unread};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Confidence {

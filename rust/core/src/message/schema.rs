@@ -31,6 +31,11 @@ pub(crate) fn push_message(
         is_format_named || message.get("id").is_some_and(|id| id.json().0 != b"\"\"");
     let foreign = [FOREIGN_MESSAGE_KEYS, if is_format_named { &[] } else { AI_SDK_KEYS }];
     let unknown_members = read_unknown_members(message, &[MESSAGE_KEYS], &foreign, allows_unknown)?;
+    // The stored format always writes `content`. Without it, an unknown key may have the words.
+    let is_content = |(key, _)| is_among(key, &["content", "tools", "reasoning_content"]);
+    if !unknown_members.is_empty() && !is_format_named && !message.members().any(is_content) {
+        return Err(message.locate(Error::foreign("an unknown key on a message with no content")));
+    }
     let (id, role) = (message.identifier("id")?, message.required_string("role")?);
     if role.content.is_empty() {
         return Err(Error::invalid("expected a role, found an empty string").in_key("role"));

@@ -43,9 +43,10 @@ class Alpaca(Format):
 
 
 def _output_key(row: Json) -> str:
-    # An `answer` that is no text may be the number of a choice.
     keys: list[str] = [key for key in ("output", "response") if key in row]
-    keys += [key for key in ("completion", "answer") if _is_text(row, key)]
+    # Beside choices, a number is the place of the right one, and not what a model would say.
+    types = (str,) if "choices" in row or "options" in row else (str, int, float, bool)
+    keys += [key for key in ("completion", "answer") if isinstance(row.get(key), types)]
     return keys[0] if keys else "output"
 
 

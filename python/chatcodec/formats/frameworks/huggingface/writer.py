@@ -35,6 +35,8 @@ def _with_whole_replies(turns: list[Turn]) -> list[Turn]:
 def _goes_on(last: Turn, turn: Turn) -> bool:
     if last.is_native or turn.is_native or last.stored.get("name") != turn.stored.get("name"):
         return False
+    if last.extra != turn.extra:  # They differ in weight.
+        return False
     kinds = {part.kind for part in last.parts}
     return "tool_call" in kinds or kinds == {"thinking"}
 

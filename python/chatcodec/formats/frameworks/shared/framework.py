@@ -15,6 +15,7 @@ from chatcodec.formats.shared.turns import (
     turn_of,
     without_lone_surrogates,
 )
+from chatcodec.formats.shared.weights import WEIGHT, weight_of
 from chatcodec.history import MessageList
 from chatcodec.history.sending import as_sent
 from chatcodec.message import Message
@@ -37,6 +38,9 @@ class Framework(Format, Capabilities):
             is not None
         ]
         link_results(turns, messages)
+        for turn in turns:
+            if "extensions" in turn.stored or WEIGHT in turn.stored:
+                self._carry_weight(turn, output)
         return list(self.filter_turns(turns, output))
 
     def as_unicode(
@@ -74,6 +78,15 @@ class Framework(Format, Capabilities):
             return True
         output.lose("another format's signature", part.index)
         return part.kind != "thinking" or bool(part.text)
+
+    def _carry_weight(self, turn: Turn, output: Output) -> None:
+        weight = weight_of(turn.stored)
+        if weight is None or WEIGHT in turn.extra:
+            return
+        if self.declaration.rows.has_weights:
+            turn.extra[WEIGHT] = weight
+        elif weight != 1:
+            output.lose("a message's weight", turn.index)
 
     def _keeps_role(self, message: Message) -> bool:
         return self.declaration.turns.has_display_roles or self.name in message.extensions

@@ -4,6 +4,8 @@ Calls have no ids here: an observation answers by its position.
 """
 
 import json
+import re
+from itertools import pairwise
 from typing import Any
 
 from chatcodec.formats.frameworks.shared.framework import Framework
@@ -17,6 +19,7 @@ from chatcodec.formats.shared.stored_dicts import (
     keep_extra,
     raw_role,
     text_part,
+    thinking_part,
     uncased,
 )
 from chatcodec.formats.shared.tools import Tool, tools_in
@@ -35,6 +38,9 @@ _ROLES = {
 }
 # What LLaMA-Factory puts between the results of parallel calls.
 _SEPARATOR = "\n</tool_response>\n<tool_response>\n"
+# LLaMA-Factory lets a call open with a thought.
+_THOUGHT = re.compile(r"(\s*<think>)(.*?)(</think>\s*)", re.DOTALL)
+_MODELS_SPEAKERS = frozenset(speaker for speaker, role in _ROLES.items() if role == "assistant")
 
 
 class ShareGpt(Framework):
@@ -72,6 +78,10 @@ class ShareGpt(Framework):
                 written += _write_results(turn, [p for p in turn.parts if p not in emitted])
             else:
                 written += _write_speech(turn, answers, emitted)
+        # A row with marks of this format is written back in the order in which it was read.
+        if not _alternate(written) and not any(turn.is_native for turn in turns):
+            reason = "two sharegpt turns in a row are from one side, and trainers skip such rows"
+            output.report(reason, "$")
         return {_LIST: written}
 
     def document(self, written: Any, parameters: Json, output: Output) -> Any:
@@ -82,6 +92,9 @@ class ShareGpt(Framework):
 
     def unsupported_media(self, media: TurnPart) -> str:
         return "media"
+
+    def unsupported_thinking(self, thinking: TurnPart) -> str | None:
+        return None if thinking.hints.get("tags") else "thinking"
 
     def read_tools(self, parameters: Json) -> list[Tool | None]:
         return tools_in(parameters.get("tools"))
@@ -98,6 +111,13 @@ def _serialize(value: Any) -> str:
 def _role_of(turn: Json) -> str:
     speaker = uncased(get_as(turn, "from", str) or get_as(turn, "role", str), _ROLES)
     return _ROLES.get(speaker) or stored_role(speaker)
+
+
+def _alternate(lines: list[Json]) -> bool:
+    """Whether the model takes turns with the user and the tools."""
+    speakers = [line.get("from") or line["role"] for line in lines]
+    sides = [it in _MODELS_SPEAKERS or it == "assistant" for it in speakers if it != "system"]
+    return all(one != other for one, other in pairwise(sides))
 
 
 def _count_calls(message: Json) -> int:
@@ -118,14 +138,36 @@ def _read_turn(node: Node, calls_to_answer: int) -> Json:
     default = _SPEAKERS.get(role, role)
     if role == "tool":
         parts, hints["joined"] = _read_results(text, calls_to_answer)
-    elif speaker == _CALL and (calls := _read_calls(value := json_in(text or ""))):
-        parts, default, hints["listed"] = calls, _CALL, isinstance(value, list)
+    elif speaker == _CALL:
+        thought, rest = _split_thought(text or "")
+        if calls := _read_calls(value := json_in(rest)):
+            parts, default, hints["listed"] = thought + calls, _CALL, isinstance(value, list)
     if speaker != default or role in HIDDEN_ROLES:
         hints["speaker"] = speaker
     message: Json = {"role": role, "content": parts}
     if role != "tool" and isinstance(node.value.get("name"), str):
         message["name"] = node.take("name")
     return keep_extra(message, NAME, node.rest(), **hints)
+
+
+def _split_thought(text: str) -> tuple[list[Json], str]:
+    """The thinking that opens the text, if any, and the rest. Its tags keep their white space."""
+    if (found := _THOUGHT.match(text)) is None:
+        return [], text
+    opening, inside, closing = found.groups()
+    before, thought, after = (
+        inside.partition(inside.strip()) if inside.strip() else (inside, "", "")
+    )
+    tags = [opening + before, after + closing]
+    return [keep_extra(thinking_part(thought), NAME, {}, tags=tags)], text[found.end() :]
+
+
+def _write_thought(turn: Turn) -> str:
+    thought = ""
+    for part in turn.parts:
+        if part.kind == "thinking":
+            thought += part.text.join(map(str, get_as(part.hints, "tags", list)))
+    return thought
 
 
 def _read_calls(value: Any) -> list[Json]:
@@ -168,12 +210,17 @@ def _write_speech(
     """Each call is followed at once by its result, which keeps them paired without ids."""
     text, calls = joined_text(turn), turn.of_kind("tool_call")
     role = "system" if turn.role == "developer" and not turn.is_native else turn.role
-    lines = [_line(turn, _SPEAKERS.get(role, role), text)] if text or not calls else []
-    if calls and turn.hints.get("listed"):
-        return [*lines, _line(turn, _CALL, _serialize([_write_call(call) for call in calls]))]
+    thought = _write_thought(turn)
+    if not calls:
+        return [_line(turn, _SPEAKERS.get(role, role), thought + text)]
+    lines = [_line(turn, _SPEAKERS.get(role, role), text)] if text else []
+    if turn.hints.get("listed"):
+        listed = _serialize([_write_call(call) for call in calls])
+        return [*lines, _line(turn, _CALL, thought + listed)]
     # Unanswered calls go last, or they would take the result of the call after them.
     for call in sorted(calls, key=lambda call: call not in answers):
-        lines.append(_line(turn, _CALL, _serialize(_write_call(call))))
+        lines.append(_line(turn, _CALL, thought + _serialize(_write_call(call))))
+        thought = ""
         result = answers.get(call)
         if result is not None and (
             len(calls) > 1 or call.id or result.id or result.stored.get("name")

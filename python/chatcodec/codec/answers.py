@@ -1,0 +1,116 @@
+"""Reads a row that has its reply beside its messages, as gateways and tracers log a call."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from chatcodec.codec.read import Reading
+from chatcodec.codec.rows import is_packed, is_paired, preference_pair, unpacked, which_answer
+from chatcodec.declarations import condition
+from chatcodec.errors import DecodeError, format_path
+from chatcodec.formats.interface import Json
+from chatcodec.history import MessageList
+
+# Rust declines the rows that meet this condition, so that they reach this module.
+_is_answered = condition("", "@answered_row").holds
+_ANSWER_KEYS = ("response", "output", "outputs", "completion", "answer", "choices")
+_is_reply = condition(
+    "",
+    "choices:array or candidates:array or output:array or output.message or message.role"
+    " or role=assistant|model or from=gpt",
+).holds
+_is_choices = condition("", "message.role and not role").holds
+_is_block = condition("", "type=text|thinking|redacted_thinking|tool_use and not role").holds
+_is_item = condition("", "role or from and value or type=reasoning|*_call").holds
+
+# Reads a value in the named format.
+Read = Callable[[Any, str], Reading]
+
+
+def read_answered(row: Json, format: str, key: str | None, read: Read) -> Reading | None:
+    """The messages and then the reply, or `None` if the row has no reply beside its messages."""
+    if (key is not None and key not in _ANSWER_KEYS) or not _is_answered(row):
+        return None
+    if is_paired(row) and (preference_pair(row) or not _is_reply(row.get("response"))):
+        return None  # `read_pair` reads a prompt with an answer that is text or messages.
+    if isinstance(row.get("input"), str):
+        row = row | {"input": _decoded(row["input"])}
+    if key is None and (pair := preference_pair(row)):
+        reading = _read_without(row, pair, format, read)
+        if not _ends_on_a_reply(reading.messages):
+            raise which_answer(pair)
+        return _with_columns(reading, row, pair)
+    for name in _ANSWER_KEYS if key is None else (key,):
+        if (reply := _as_document(row.get(name))) is None:
+            continue
+        reading = _read_without(row, (name,), format, read)
+        messages = reading.messages
+        # After a finished dialogue, a text is a reference answer or an application's own state.
+        if key is None and isinstance(row[name], str) and _ends_on_a_reply(messages):
+            return _with_columns(reading, row, (name,))
+        try:
+            answer = _read_reply(reply, format, read)
+        except DecodeError as error:
+            raise error._under(format_path((name,))) from None
+        if len(answer) >= len(messages) and _texts(answer[: len(messages)]) == _texts(messages):
+            messages += answer[len(messages) :]  # An agent's output repeats its input.
+        elif _texts(messages[-len(answer) :]) != _texts(answer):
+            messages += answer
+        return reading
+    return None
+
+
+def _read_reply(reply: Any, format: str, read: Read) -> MessageList:
+    """A gateway may answer in another provider's format than it was asked in."""
+    if format != "auto":
+        with suppress(DecodeError):
+            return read(reply, format).messages
+    return read(reply, "auto").messages
+
+
+def _as_document(column: Any) -> Any:
+    """The column as something that a reader takes, or `None` if it holds no reply."""
+    if isinstance(column, str):
+        # A tracer may keep the reply as JSON text, but a model may also have answered in JSON.
+        if (decoded := _decoded(column)) is not column and (reply := _as_document(decoded)):
+            return reply
+        return [{"role": "assistant", "content": column}] if column else None
+    if isinstance(column, dict) and _is_reply(column.get("body")):
+        return column["body"]
+    if isinstance(column, dict) and column.keys() == {"messages"}:
+        return _as_document(column["messages"])
+    if not isinstance(column, list):
+        is_listed = isinstance(column, dict) and "role" in column and "type" not in column
+        return ([column] if is_listed else column) if _is_reply(column) else None
+    if column and _is_choices(column[0]):
+        return {"choices": column}
+    if column and _is_block(column[0]):
+        return [{"role": "assistant", "content": column}]
+    return column if column and _is_item(column[0]) else None
+
+
+def _decoded(text: str) -> Any:
+    """The value that the text has as JSON, or else the text."""
+    if is_packed(text):
+        with suppress(DecodeError):
+            return unpacked(text, "")
+    return text
+
+
+def _read_without(row: Json, names: tuple[str, ...], format: str, read: Read) -> Reading:
+    return read({name: column for name, column in row.items() if name not in names}, format)
+
+
+def _with_columns(reading: Reading, row: Json, names: tuple[str, ...]) -> Reading:
+    parameters = reading.messages.metadata.setdefault(reading.format, {})
+    parameters.update((name, row[name]) for name in names)
+    return reading
+
+
+def _ends_on_a_reply(messages: MessageList) -> bool:
+    return bool(messages) and messages[-1].is_assistant
+
+
+def _texts(messages: MessageList) -> list[tuple[str, str, list[str]]]:
+    """What tells copies of a message in two columns, whatever their formats."""
+    return [(it.role, it.text, [str(call.id) for call in it.tool_calls]) for it in messages]
