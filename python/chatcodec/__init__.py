@@ -49,6 +49,7 @@ _LAZY = {
     "Cost": "chatcodec.history.costing",
     "Delta": "chatcodec.formats.streaming",
     "Problem": "chatcodec.history.problems",
+    "restore_call": "chatcodec.codec.tool_specs",
     "StreamError": "chatcodec.formats.streaming",
     "ToolSpec": "chatcodec.codec.tool_specs",
     "append": "chatcodec.files",
@@ -70,7 +71,7 @@ if _typing.TYPE_CHECKING:
     from chatcodec.codec.parse import parse
     from chatcodec.codec.render import render
     from chatcodec.codec.request import request
-    from chatcodec.codec.tool_specs import ToolSpec
+    from chatcodec.codec.tool_specs import ToolSpec, restore_call
     from chatcodec.conversion.convert import convert
     from chatcodec.conversion.report import Conversion
     from chatcodec.files import append, iter_conversations, iter_messages, load, save, tail
@@ -139,6 +140,7 @@ __all__ = [
     "parse",
     "render",
     "request",
+    "restore_call",
     "save",
     "tail",
     "uuid7",

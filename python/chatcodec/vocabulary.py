@@ -2,8 +2,9 @@
 
 from typing import Literal, TypeAlias
 
-# How a history is written: as a document, one message to a line, or plain Python data.
-Shape: TypeAlias = Literal["bytes", "lines", "data"]
+# How a history is written: as a document, as the body of a request that is about to be sent, one
+# message to a line, or plain Python data.
+Shape: TypeAlias = Literal["bytes", "request", "lines", "data"]
 
 STORED = "chatcodec"
 # Where `metadata[format]` has the messages that are off a log's current branch.

@@ -14,6 +14,7 @@ PACKAGE = Path(chatcodec.__file__).parent
 # From the bottom up. Names that share a layer may not import each other.
 LAYERS = [
     {"errors", "vocabulary", "_extras", "_json"},
+    {"_json_schema"},
     {"_syntax", "declarations"},
     {"_native", "_pure"},
     {"_backend"},

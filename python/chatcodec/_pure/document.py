@@ -3,20 +3,32 @@
 from typing import Any, TypeVar
 
 from chatcodec._json import depth_of
-from chatcodec._pure.fields import SchemaError, mismatch
+from chatcodec._pure.fields import SchemaError, foreign, mismatch
 from chatcodec._pure.read import Reader
 from chatcodec._pure.record import Record
 from chatcodec._pure.schema import read_message
 from chatcodec._pure.write import serialize
 from chatcodec.errors import DecodeError, FormatError, LimitError
-from chatcodec.vocabulary import MAX_FREE_DEPTH, MAX_MESSAGE_BYTES, TOO_DEEP, TOO_LARGE
+from chatcodec.vocabulary import (
+    MAX_FREE_DEPTH,
+    MAX_MESSAGE_BYTES,
+    MESSAGE_KEYS,
+    TOO_DEEP,
+    TOO_LARGE,
+)
 
 _List = TypeVar("_List", bound=list[Any])
 
 
+class _DocumentReader(Reader):
+    """Notes what shows whether the messages so far are in this format."""
+
+    lacks_ids = has_unknown_keys = False
+
+
 def decode_message(data: bytes, attached: object = None, /) -> Any:
     """Read one message that the caller says is in the stored format."""
-    reader = Reader(data)
+    reader = _DocumentReader(data)
     message = _message(reader, claimed=True, attached=attached)
     reader.expect_end()
     return message
@@ -27,10 +39,10 @@ def decode(
 ) -> tuple[_List, bytes | None]:
     """Read a document: its messages, and the JSON of its metadata if it has any.
 
-    `claimed` means that the caller named the format. Otherwise an unknown key on a message with no
-    id is a `FormatError`, since the message is probably in another format.
+    `claimed` means that the caller named the format. Otherwise an unknown key is a `FormatError`
+    if any message has no id. Every version of this format writes ids, so it is probably another.
     """
-    reader = Reader(data)
+    reader = _DocumentReader(data)
     metadata = None
     if reader.peek() == b"[":
         messages = _array(reader, claimed)
@@ -41,6 +53,11 @@ def decode(
     else:
         messages = _lines(reader, claimed)
     reader.expect_end()
+    if not claimed and reader.lacks_ids and reader.has_unknown_keys:
+        reader.offset = 0
+        raise reader.error(
+            foreign("an unknown key, and a message with no id", ()).reason, FormatError
+        )
     return list_class(messages), serialize(metadata) if metadata else None
 
 
@@ -61,10 +78,13 @@ def _stored(messages: object) -> list[bytes]:
     return [message.to_json() for message in messages]
 
 
-def _message(reader: Reader, claimed: bool, attached: object = None) -> Record:
+def _message(reader: _DocumentReader, claimed: bool, attached: object = None) -> Record:
     reader.peek()
     start = reader.offset
     value = reader.value()
+    if isinstance(value, dict):
+        reader.lacks_ids |= value.get("id") in (None, "")
+        reader.has_unknown_keys |= any(key not in MESSAGE_KEYS for key in value)
     try:
         stored = read_message(value, claimed)
         data = serialize(stored)
@@ -84,11 +104,11 @@ def _locate(error: SchemaError, reader: Reader, start: int) -> DecodeError:
     return reader.error(error.reason, error.kind)
 
 
-def _array(reader: Reader, claimed: bool) -> list[Record]:
+def _array(reader: _DocumentReader, claimed: bool) -> list[Record]:
     return [_message(reader, claimed) for _ in reader.items()]
 
 
-def _lines(reader: Reader, claimed: bool) -> list[Record]:
+def _lines(reader: _DocumentReader, claimed: bool) -> list[Record]:
     messages: list[Record] = []
     while True:
         reader.path.append(len(messages))
@@ -115,7 +135,7 @@ def _is_envelope(data: bytes) -> bool:
     return False
 
 
-def _envelope(reader: Reader, claimed: bool) -> tuple[list[Record], dict[str, Any] | None]:
+def _envelope(reader: _DocumentReader, claimed: bool) -> tuple[list[Record], dict[str, Any] | None]:
     messages: list[Record] = []
     metadata = None
     for key in reader.members():

@@ -11,6 +11,7 @@ from chatcodec.declarations import PROVIDERS
 from chatcodec.errors import DecodeError, EncodeError, FormatError, Path, format_path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.providers.shared.settings import fit_settings
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import format_named
@@ -61,9 +62,10 @@ def request(
     if tool_choice is not None:
         _merge(body, _choice(tool_choice, provider, by_name, bool(listed)), (), {})
     _merge(body, _checked_parameters(parameters, provider), (), paths.aliases)
+    fit_settings(body, provider.declaration, output)
     adds_marks = bool(cache and marks and marks.type and output.server.has_cache_marks)
     note: OnLoss = on_loss if on_loss == "ignore" else output.losses.append
-    data: bytes = write(messages, format, "bytes", note, file_root, server, body, adds_marks)
+    data: bytes = write(messages, format, "request", note, file_root, server, body, adds_marks)
     report_losses(output.losses, on_loss)
     return data
 

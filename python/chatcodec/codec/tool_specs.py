@@ -7,18 +7,25 @@ from typing import Any, final
 from chatcodec._json import value_at
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, PROVIDERS, condition
+from chatcodec.declarations.names import defined_arguments, defined_name
 from chatcodec.errors import DecodeError, EncodeError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.providers.shared.tool_schemas import fit_schemas
 from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import format_named
 from chatcodec.formats.tool_definitions import left_out
+from chatcodec.message import ToolCall
 from chatcodec.message.values import checked_mapping, checked_text, wrong_type
 
 _DEFINITIONS = {name: condition(name, DECLARATIONS[name].tools.definition) for name in PROVIDERS}
 _GROUPED = [it for it in DECLARATIONS.values() if it.tools.group_key]
+# With one of these, `input_schema` is from `model_dump()` of an MCP tool, and not Anthropic's.
+_MCP_KEYS = frozenset(
+    ("title", "output_schema", "annotations", "icons", "execution", "meta", "_meta")
+)
 
 
 @final
@@ -51,29 +58,46 @@ def write_tools(
 ) -> tuple[list[Json], dict[str, Tool]]:
     """The provider's list of tools, and by name those that `tool_choice` can pick.
 
-    A definition that is already in the provider's format is kept unchanged.
+    A definition that is already in the provider's format keeps its form and its settings.
     """
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise wrong_type("a list of tools", given, "$.tools")
     listed: list[Json] = []
     by_name: dict[str, Tool] = {}
+    declared = provider.declaration
     for index, item in enumerate(given):
         path = f"$.tools[{index}]"
         defined, source, definition = _read(item, path)
         tools = [tool for tool in defined if tool is not None]
         if source == provider.name:
-            listed.append(definition)
+            written = [definition]
             if not tools and (name := get_as(definition, "name", str)):
                 tools = [Tool(name)]
         else:
             keys = provider.write_tools(tools) if tools else {}
             for what in left_out(defined, provider, keys) if reports_losses else ():
                 output.lose(what, path)
-            listed += value_at(keys, provider.declaration.request.tools) if keys else ()
+            written = value_at(keys, declared.request.tools) if keys else []
+        for what in fit_schemas(written, declared.tools):
+            output.lose(what, path)
+        listed += written
         for tool in tools:
             if by_name.setdefault(tool.name, tool) is not tool:
                 raise EncodeError("expected each tool's name once, found one twice", path)
-    return _joined(listed, provider.declaration.tools.group_key), by_name
+    return _joined(listed, declared.tools.group_key), by_name
+
+
+def restore_call(call: ToolCall, tools: Iterable[object]) -> ToolCall:
+    """The call with its tool's own name and argument names, where `request` had to change them.
+
+    `tools` are those that were given to `request`.
+    """
+    read = (_read(item, f"$.tools[{index}]")[0] for index, item in enumerate(tools))
+    schemas = {tool.name: tool.parameters for defined in read for tool in defined if tool}
+    name = defined_name(call.name, schemas)
+    if call.arguments is None:
+        return call.replace(name=name)
+    return call.replace(name=name, arguments=defined_arguments(call.arguments, schemas.get(name)))
 
 
 def _read(item: Any, path: str) -> tuple[list[Tool | None], str | None, Json]:
@@ -91,6 +115,8 @@ def _read(item: Any, path: str) -> tuple[list[Tool | None], str | None, Json]:
     definition = _plain(item, path)
     if not isinstance(definition, dict) or not definition:
         raise wrong_type("a tool", item, path)
+    if "input_schema" in definition and not _MCP_KEYS.isdisjoint(definition):
+        definition["inputSchema"] = definition["input_schema"]
     if "inputSchema" in definition and (name := get_as(definition, "name", str)):  # MCP's.
         return (
             [Tool(name, get_as(definition, "description", str), definition["inputSchema"])],
@@ -124,5 +150,6 @@ def _joined(listed: list[Json], key: str) -> list[Json]:
     functions = [item for item in listed if item.keys() == {key} and isinstance(item[key], list)]
     if len(functions) < 2:
         return listed
-    others = [item for item in listed if not any(item is each for each in functions)]
+    joined = set(map(id, functions))
+    others = [item for item in listed if id(item) not in joined]
     return [{key: [declared for item in functions for declared in item[key]]}, *others]

@@ -63,11 +63,11 @@ def write(
     assert history is not None
     output = Output(format, file_root, server, is_whole=shape != "lines")
     output.parameters = current_backend.decode_json(freeze(parameters or {}, "$.metadata"))
-    output.adds_cache_marks = cache
+    output.adds_cache_marks, output.is_sent = cache, shape == "request"
     written, encode = writer.write(history, output), current_backend.encode_json
     if shape == "lines":
         written = b"".join(encode(line) + b"\n" for line in writer.lines(written, output))
-    elif shape == "bytes":
+    elif shape != "data":
         written = encode(writer.document(written, output.parameters, output))
     report_losses(output.losses, on_loss)
     return written

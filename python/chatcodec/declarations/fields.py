@@ -46,6 +46,8 @@ class Names(NamedTuple):
     longest: int | None = None
     # What it may have besides ASCII letters and digits. `None` allows anything.
     punctuation: str | None = None
+    # Whether it must start with a letter or `_`.
+    starts_with_letter: bool = False
 
 
 class CallIds(NamedTuple):
@@ -85,6 +87,14 @@ class Turns(NamedTuple):
     # Whether the model continues a final assistant turn, which must then end in neither
     # whitespace nor thinking.
     continues_final_turn: bool = False
+    # Whether a failed result may hold only text.
+    has_text_errors: bool = False
+    # Whether a user's document may not share a turn with results.
+    keeps_documents_apart: bool = False
+    # Whether no object in a call or a result may have the key "".
+    refuses_empty_keys: bool = False
+    # Whether a request that has calls or results must also define tools.
+    needs_tool_definitions: bool = False
 
 
 class Request(NamedTuple):
@@ -93,9 +103,32 @@ class Request(NamedTuple):
     system_key: str = ""
     model: Keys = ("model",)
     max_tokens: Keys = ()
+    # The limit that is sent if the caller gives none, for a provider that requires one.
+    default_max_tokens: int | None = None
     tools: Keys = ("tools",)
+    # The path of the object that has thinking's `budget_tokens`, and a condition that holds if
+    # the request forces a call. The provider refuses the two together.
+    thinking: Keys = ()
+    forces_call: str = ""
+    # How the ids start that the provider gives its items. Any other `id` is an application's.
+    item_ids: Keys = ()
     # Other names that the provider accepts for a key. A request may use only one of them.
     aliases: Mapping[str, str] = {}
+
+
+class Schemas(NamedTuple):
+    """What a provider asks of the JSON Schema of a tool's arguments, beyond being an object."""
+
+    # The path from a definition to the function, and from there to its schema.
+    function: Keys = ()
+    path: Keys = ("parameters",)
+    refused_at_top: Keys = ()
+    # Whether each object must have `properties`, and each array `items`.
+    needs_members: bool = False
+    argument_names: Names = Names()
+    # For a strict tool: the keywords that it may not have, and whether all must be `required`.
+    refused_if_strict: Keys = ()
+    strict_requires_all: bool = False
 
 
 class Tools(NamedTuple):
@@ -112,6 +145,7 @@ class Tools(NamedTuple):
     name_holders: Keys = ()
     # The path of a list of the names that the model may choose from.
     allowed_names: Keys = ()
+    schemas: Schemas = Schemas()
 
 
 class Cache(NamedTuple):
@@ -145,6 +179,8 @@ class Server(NamedTuple):
     types_answers: bool = False
     # The path of the limit on output, if it is not the format's.
     max_tokens: Keys = ()
+    # Keys of a request that it refuses, and that change nothing for the model.
+    refused_keys: Keys = ()
 
 
 class Media(NamedTuple):

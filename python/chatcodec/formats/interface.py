@@ -95,6 +95,10 @@ class Format:
         """The stored parts with the same content as one of this format's raw blocks, if any."""
         return []
 
+    def adopt_signatures(self, message: Json, parts: list[Json]) -> list[Json]:
+        """A reply's parts, with this format's signatures taken from where gateways put them."""
+        return parts
+
     def translate_signatures(self, extension: Json, parts: list[Json]) -> list[Json]:
         """A reply's parts, with each signature moved to the extension of its provider."""
         return parts

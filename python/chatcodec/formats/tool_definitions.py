@@ -1,11 +1,14 @@
 """A data set's tool definitions, translated between formats when it is converted."""
 
 from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
 from typing import Any
 
+from chatcodec._json import value_at
 from chatcodec.declarations import DEFAULT_FORMAT, FORMATS
 from chatcodec.errors import LossError
 from chatcodec.formats.interface import Format, Json
+from chatcodec.formats.providers.shared.tool_schemas import fit_schemas
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import format_named
 from chatcodec.vocabulary import STORED
@@ -30,7 +33,11 @@ def translate_tool_definitions(
     defined = [] if target.read_tools(own) else next(filter(None, found), [])
     tools = [tool for tool in defined if tool is not None]
     keys = target.write_tools(tools) if tools else {}
-    for what in left_out(defined, target, keys):
+    lost, declared = list(left_out(defined, target, keys)), target.declaration
+    if keys and declared.kind == "provider":
+        keys = deepcopy(keys)  # Its schemas are still the source's.
+        lost += fit_schemas(value_at(keys, declared.request.tools), declared.tools)
+    for what in lost:
         lose(LossError(f"{target_format} has no place for {what}", "$.tools"))
     return {**metadata, target_format: own | keys} if keys else dict(metadata)
 

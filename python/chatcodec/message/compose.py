@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from chatcodec.errors import BuildTypeError, EncodeError
 from chatcodec.message.extensions import name_of, to_json_data
 from chatcodec.message.parts import Part, Thinking, ToolCall, parts_from_content, parts_of
-from chatcodec.message.thinking_copies import without_copies
+from chatcodec.message.stale_copies import without_copies
 from chatcodec.message.usage import checked_usage, usage_from_stored
 from chatcodec.message.values import JsonView, checked_mapping, checked_text, make, wrong_type
 

@@ -1,7 +1,7 @@
 """Tool calls bound to the functions that answer them."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
-from typing import Any, TypeAlias, final
+from typing import Any, TypeAlias, TypeVar, final
 
 from chatcodec.message.extensions import to_json_data
 from chatcodec.message.parts import Part, ToolCall, ToolResponse, ToolResult
@@ -9,6 +9,7 @@ from chatcodec.message.stop_reasons import is_unfinished
 
 Tool: TypeAlias = Callable[..., Any]
 Tools: TypeAlias = Mapping[str, Tool] | Iterable[Tool]
+_T = TypeVar("_T")
 
 
 @final
@@ -42,7 +43,7 @@ class BoundCall:
         if arguments is None:
             return invalid_arguments(call)
         try:
-            outcome = self._tool(**arguments)
+            outcome = self._tool(**own_arguments(arguments, self._tool))
             if not isinstance(outcome, Awaitable):
                 return result_of(call, outcome, to_json_data)
         except Exception as error:
@@ -101,7 +102,26 @@ def bind(
     calls: Iterable[ToolCall], tools: Tools | None, stop_reason: str | None
 ) -> tuple[BoundCall, ...]:
     by_name = tools if isinstance(tools, Mapping) else {_name_of(t): t for t in tools or ()}
-    return tuple(BoundCall(call, by_name.get(call.name), stop_reason) for call in calls)
+    return tuple(BoundCall(call, tool_named(call.name, by_name), stop_reason) for call in calls)
+
+
+def tool_named(called: str, tools: Mapping[str, _T]) -> _T | None:
+    """The tool that a model means, though its name may have been respelled for the provider."""
+    if called in tools or not tools:
+        return tools.get(called)
+    # Imported late, since `import chatcodec` reads no declaration.
+    from chatcodec.declarations.names import defined_name
+
+    return tools.get(defined_name(called, tools))
+
+
+def own_arguments(arguments: dict[str, Any], tool: object) -> dict[str, Any]:
+    """The arguments under the names in the tool's `parameters`, if it has such a schema."""
+    if (schema := getattr(tool, "parameters", None)) is None:
+        return arguments
+    from chatcodec.declarations.names import defined_arguments
+
+    return defined_arguments(arguments, schema)
 
 
 def _name_of(tool: Tool) -> str:

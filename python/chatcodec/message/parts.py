@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, final
 from chatcodec._backend import current_backend
 from chatcodec.errors import EncodeError
 from chatcodec.message.media_files import StrPath, guess_mime_type
-from chatcodec.message.thinking_copies import without_formats
+from chatcodec.message.stale_copies import without_blocks, without_formats
 from chatcodec.message.values import (
     Immutable,
     ReadOnlyDict,
@@ -201,6 +201,19 @@ class Media(Part):
             filename=optional_text(filename, "$.filename"),
         )
         self._set_extensions(extensions)
+
+    def replace(self, **fields: Any) -> Self:
+        """A copy with these fields changed. A new source loses the formats' copies of the old."""
+        is_new = any(
+            fields.get(key) not in (None, getattr(self, key)) for key in self._alternatives
+        )
+        if is_new and "extensions" not in fields:
+            # Of audio, formats keep a transcript and an id that is sent in its place.
+            prune = without_formats if self._type == "audio" else without_blocks
+            fields["extensions"] = prune(self.extensions)
+        return super().replace(**fields)
+
+    __replace__ = replace
 
     @classmethod
     def from_file(

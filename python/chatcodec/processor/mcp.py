@@ -6,7 +6,7 @@ from typing import Any
 from chatcodec._extras import require
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.declarations.fields import Names
-from chatcodec.formats.providers.shared.call_ids import renamings
+from chatcodec.declarations.names import renamings
 from chatcodec.message import ToolCall, ToolResult
 from chatcodec.processor.tools import Tool
 

@@ -12,7 +12,14 @@ from typing import Any, TypeAlias
 
 from chatcodec._extras import require
 from chatcodec.message import ToolCall, ToolResult
-from chatcodec.message.functions import failure, invalid_arguments, no_such_tool, result_of
+from chatcodec.message.functions import (
+    failure,
+    invalid_arguments,
+    no_such_tool,
+    own_arguments,
+    result_of,
+    tool_named,
+)
 from chatcodec.processor.events import Event, EventEmitter
 
 _log = logging.getLogger("chatcodec.processor")
@@ -76,7 +83,7 @@ class Tool:
             return invalid_arguments(call)
         try:
             try:
-                args, keywords = self._signature.bind(arguments)
+                args, keywords = self._signature.bind(own_arguments(arguments, self))
             except MismatchError as error:
                 return invalid_arguments(call, str(error))
             outcome = await _outcome(partial(self.function, *args, **keywords))
@@ -135,9 +142,8 @@ async def run_calls(
 
 
 async def _answer(call: ToolCall, tools: Mapping[str, Tool]) -> ToolResult:
-    if call.name not in tools:
-        return no_such_tool(call)
-    return await tools[call.name].run(call)
+    tool = tool_named(call.name, tools)
+    return no_such_tool(call) if tool is None else await tool.run(call)
 
 
 async def _outcome(function: Callable[[], Any]) -> Any:

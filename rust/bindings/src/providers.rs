@@ -29,7 +29,7 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(write_request, module)?)
 }
 
-/// Write a request in the `shape` `"bytes"`, `"lines"` or `"data"`. `parameters` has its parameters.
+/// Write a request in the `shape` `"bytes"`, `"request"`, `"lines"` or `"data"`, with `parameters`.
 ///
 /// If there are losses, or paths that `files` lacks, it returns `(request, (losses, paths))`. It
 /// returns `None` for invalid arguments, so that Python reports the error.
@@ -64,6 +64,7 @@ fn write_request<'py>(
         let options = Options {
             server,
             is_request: shape != "lines",
+            is_sent: shape == "request",
             parameters,
             adds_cache_marks: cache,
             reports_losses,
@@ -106,6 +107,7 @@ pub fn dump_small<'py>(
         let options = Options {
             server: &Server::ANY,
             is_request: true,
+            is_sent: false,
             parameters,
             adds_cache_marks: false,
             reports_losses,

@@ -82,6 +82,7 @@ fn declaration(format: &Format) -> String {
     set("ids", "call_ids.limits", &names);
     set("tool_names", "tools.names", &|it| format!("Some({})", names(it)));
     set("allowed_names", "tools.allowed_names", &literal);
+    set("item_ids", "request.item_ids", &literal);
     set("tools_path", "request.tools", &literal);
     set("system_key", "request.system_key", &literal);
     set("cache", "cache", &|it| format!("Some({})", cache(it)));
@@ -99,7 +100,10 @@ fn names(limits: &Value) -> String {
     let longest = limits.get("longest").map_or("usize::MAX".into(), literal);
     let punctuation = limits.get("punctuation").map(|it| format!("Some(b{})", literal(it)));
     let punctuation = punctuation.as_deref().unwrap_or("None");
-    format!("NameRules {{ max_length: {longest}, punctuation: {punctuation} }}")
+    let starts = is_set(limits, "starts_with_letter");
+    format!(
+        "NameRules {{ max_length: {longest}, punctuation: {punctuation}, starts_with_letter: {starts} }}"
+    )
 }
 
 fn cache(declared: &Value) -> String {
@@ -111,7 +115,7 @@ fn cache(declared: &Value) -> String {
 fn server(rules: &Value) -> String {
     let fields = rules.as_table().into_iter().flatten().filter_map(|(key, value)| {
         let code = match (key.as_str(), value.as_str()) {
-            ("max_tokens", _) => return None,
+            ("max_tokens" | "refused_keys", _) => return None,
             ("call_ids", _) => variant("CallIds", value),
             ("thinking", Some("as_given" | "own_parts" | "none")) => variant("Thinking", value),
             ("thinking", _) => format!("Thinking::Field({})", literal(value)),

@@ -216,6 +216,7 @@ fn every_request_is_json(records: &[Record]) {
         let options = Options {
             server: &Server::ANY,
             is_request,
+            is_sent: is_request,
             parameters: MaybeJson(None),
             adds_cache_marks: is_request,
             reports_losses: true,

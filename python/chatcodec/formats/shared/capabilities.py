@@ -43,12 +43,17 @@ class Capabilities:
         """Correct the media's type, where the receiver checks it."""
 
     def filter_turns(self, turns: Iterable[Turn], output: Output) -> Iterator[Turn]:
-        """The turns without unsupported parts. A turn that loses all its parts is dropped."""
+        """The turns without unsupported parts. A turn that loses all its parts may be dropped."""
         for turn in turns:
-            was_empty = not turn.parts
-            turn.parts = list(self._supported(turn.parts, turn.role, output))
-            if turn.parts or was_empty:
+            given, turn.parts = turn.parts, list(self._supported(turn.parts, turn.role, output))
+            if given and not turn.parts:
+                turn.parts = self.placeholder(turn, given)
+            if turn.parts or not given:
                 yield turn
+
+    def placeholder(self, turn: Turn, lost: list[TurnPart]) -> list[TurnPart]:
+        """What a turn says once it has lost all its parts. With nothing, it is dropped."""
+        return []
 
     def _supported(self, parts: list[TurnPart], role: str, output: Output) -> Iterator[TurnPart]:
         for part in parts:

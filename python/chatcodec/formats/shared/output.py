@@ -20,6 +20,8 @@ class Output:
         self.file_root = file_root
         # False for JSON Lines, which may continue a file, and so need no valid start or end.
         self.is_whole = is_whole
+        # True for the body of a request, which goes to the provider and not to a file.
+        self.is_sent = False
         # The top-level keys to write with the messages, such as `tools`.
         self.parameters: dict[str, Any] = {}
         # Whether to mark the ends of the tools, the system prompt and the history for the cache.

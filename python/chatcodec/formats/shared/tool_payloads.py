@@ -1,9 +1,10 @@
 """Converts a call's arguments and a result's content to the shapes that formats need."""
 
+from chatcodec.declarations.names import digest
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import INVALID_ARGUMENTS, json_text
-from chatcodec.formats.shared.turns import TurnPart, new_text
+from chatcodec.formats.shared.turns import Turn, TurnPart, new_text
 
 NO_OUTPUT = "(no output)"
 UNNAMED = "unnamed"
@@ -24,6 +25,15 @@ def object_arguments(call: TurnPart, output: Output) -> Json:
 def text_arguments(call: TurnPart) -> str:
     stored = call.stored
     return json_text(stored["arguments"]) if "arguments" in stored else str(stored["raw_arguments"])
+
+
+def fingerprint(call: TurnPart, turn: Turn) -> str:
+    """What a missing id is made from. It differs between replies that are written one by one.
+
+    The extensions have the reply's own id. The message's id would not do, being new on each read.
+    """
+    reply = [json_text(turn.stored.get(key)) for key in ("extensions", "usage")]
+    return digest(" ".join((call.name or "", text_arguments(call), *reply)))
 
 
 def custom_input(call: TurnPart) -> str | None:

@@ -26,6 +26,8 @@ def translated(message: Json, parts: list[Json], target: str) -> list[Json]:
     for source, extension in sources:
         at = next((i for i, part in enumerate(parts) if part["type"] == "tool_call"), len(parts))
         parts[at:at] = source.translate_message(extension)
+    if message["role"] == "assistant":
+        parts = format_named(target).adopt_signatures(message, parts)
     return parts
 
 

@@ -8,11 +8,9 @@ from typing import Any
 from chatcodec.message import Message
 from chatcodec.processor.invokers.ready_body import ReadyBodyInvoker
 from chatcodec.processor.invokers.schemas import has_open_object
-from chatcodec.processor.invokers.sdk import Request, with_schema, with_tools
+from chatcodec.processor.invokers.sdk import Request, with_schema
 from chatcodec.processor.invokers.turns import start_of_turn
 
-# The API has no default of its own.
-_DEFAULT_MAX_TOKENS = 4096
 # Past this the SDK expects ten minutes of output, and refuses to wait for it unstreamed.
 _MOST_UNSTREAMED_TOKENS = 21_333
 
@@ -36,10 +34,7 @@ class AnthropicInvoker(ReadyBodyInvoker):
         return hasattr(client, "messages") and "SyncAPIClient" not in bases
 
     def _request(self, history: Request, options: Request) -> Request:
-        request = history | with_tools(options, self._definitions())
-        # Thinking counts towards the limit, which must be above its budget.
-        budget = (request.get("thinking") or {}).get("budget_tokens", 0)
-        request.setdefault("max_tokens", _DEFAULT_MAX_TOKENS + budget)
+        request = history | options
         if self._schema is not None:
             schema = {"type": "json_schema", "schema": self._adapt_schema(self._schema.json_schema)}
             request["output_config"] = with_schema(request.get("output_config"), "format", schema)

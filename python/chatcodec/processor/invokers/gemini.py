@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from typing import Any
 
 from chatcodec.processor.invokers.failures import secrets_of
-from chatcodec.processor.invokers.sdk import Request, SDKInvoker, with_schema, with_tools
+from chatcodec.processor.invokers.sdk import Request, SDKInvoker, with_schema
 
 
 class GeminiInvoker(SDKInvoker):
@@ -27,7 +27,7 @@ class GeminiInvoker(SDKInvoker):
         return hasattr(getattr(client, "models", None), "generate_content_stream")
 
     def _request(self, history: Request, options: Request) -> Request:
-        config = with_tools(options, self._definitions())
+        config = dict(options)
         # The processor runs the tools, not the SDK.
         config["automatic_function_calling"] = {"disable": True}
         if "systemInstruction" in history:

@@ -5,9 +5,10 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
+from chatcodec.formats.shared.output import Output
 from chatcodec.processor.invokers.failures import secrets_of
 from chatcodec.processor.invokers.schemas import flattened
-from chatcodec.processor.invokers.sdk import Request, SDKInvoker, with_schema, with_tools
+from chatcodec.processor.invokers.sdk import Request, SDKInvoker, with_schema
 
 _CHAT_ARGUMENTS = ("tools", "think", "format", "keep_alive", "logprobs", "top_logprobs")
 
@@ -23,11 +24,14 @@ class OllamaInvoker(SDKInvoker):
     def _is_async(self, client: Any) -> bool:
         return callable(getattr(client, "chat", None)) and not isinstance(client, self._sdk.Client)
 
-    def _request(self, history: Request, options: Request) -> Request:
-        tools = self._definitions()
+    def _definitions(self, output: Output) -> list[Any]:
+        tools = super()._definitions(output)
         for function in (tool["function"] for tool in tools):
             function["parameters"] = flattened(function["parameters"])
-        rest = with_tools(options, tools)
+        return tools
+
+    def _request(self, history: Request, options: Request) -> Request:
+        rest = dict(options)
         request = {key: rest.pop(key) for key in _CHAT_ARGUMENTS if key in rest}
         given = dict(rest.pop("options", None) or {})
         if model_options := {k: v for k, v in (given | rest).items() if v is not None}:

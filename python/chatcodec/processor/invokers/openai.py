@@ -3,10 +3,11 @@
 from collections.abc import AsyncGenerator
 from typing import Any
 
+from chatcodec.declarations import server_named
 from chatcodec.processor.invokers.failures import ReportedError
 from chatcodec.processor.invokers.ready_body import ReadyBodyInvoker
 from chatcodec.processor.invokers.schemas import closed, is_strict
-from chatcodec.processor.invokers.sdk import Request, with_schema, with_tools
+from chatcodec.processor.invokers.sdk import Request, with_schema
 from chatcodec.processor.response_schema import ResponseSchema
 
 
@@ -33,7 +34,7 @@ class OpenAIChatInvoker(_OpenAIInvoker):
     def _request(self, history: Request, options: Request) -> Request:
         if options.get("n") not in (None, 1):
             raise ValueError("the hyperparameter 'n' must be 1: an invoker returns one reply")
-        request = history | with_tools(options, self._definitions())
+        request = history | options
         if self._schema is not None:
             schema = {"type": "json_schema", "json_schema": _json_schema(self._schema)}
             request = with_schema(request, "response_format", schema)
@@ -57,6 +58,8 @@ class OpenAIChatInvoker(_OpenAIInvoker):
         options = request.pop("stream_options", {"include_usage": True})
         if not is_streamed:
             return request
+        if "stream_options" in server_named(self.server, self._format).refused_keys:
+            options = None
         return request | {"stream": True} | ({} if options is None else {"stream_options": options})
 
 
@@ -73,7 +76,7 @@ class OpenAIResponsesInvoker(_OpenAIInvoker):
     def _request(self, history: Request, options: Request) -> Request:
         if options.get("background"):
             raise ValueError("'background' cannot be a hyperparameter: an invoker awaits its reply")
-        request = history | with_tools(options, self._definitions())
+        request = history | options
         if self._schema is not None:
             schema = {"type": "json_schema", **_json_schema(self._schema)}
             request["text"] = with_schema(request.get("text"), "format", schema)

@@ -51,7 +51,7 @@ class ReadyBodyInvoker(SDKInvoker):
         body = None if request is None else self._other_keys(request)
         if request is None or body is None:
             return super()._prepared(messages, options, on_loss, is_streamed)
-        data = write(messages, self._format, "bytes", on_loss, self.file_root, self.server, body)
+        data = write(messages, self._format, "request", on_loss, self.file_root, self.server, body)
         return request | {self._history_key: data}
 
     async def _create(self, request: Request) -> Any:

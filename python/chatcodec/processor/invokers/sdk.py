@@ -8,15 +8,18 @@ from time import perf_counter
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self, TypeAlias, cast
 
+from chatcodec._backend import current_backend
 from chatcodec._extras import require
 from chatcodec.codec.accumulator import Accumulator
-from chatcodec.codec.losses import OnLoss
+from chatcodec.codec.losses import OnLoss, report_losses
 from chatcodec.codec.parse import parse
-from chatcodec.codec.render import render
-from chatcodec.codec.tool_specs import write_tools
+from chatcodec.codec.tool_specs import ToolSpec, write_tools
+from chatcodec.codec.write import write
 from chatcodec.declarations import server_named
+from chatcodec.declarations.names import renamings
 from chatcodec.errors import ChatCodecError, LossError
 from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.formats.providers.shared.settings import fit_settings
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.table import format_named
 from chatcodec.message import Message
@@ -29,7 +32,7 @@ from chatcodec.processor.invokers.turns import is_about_stale_thinking, with_les
 from chatcodec.processor.output import LMOutput
 from chatcodec.processor.prompt import copy_history
 from chatcodec.processor.response_schema import SchemaLike
-from chatcodec.processor.tools import ToolLike
+from chatcodec.processor.tools import ToolLike, as_tools
 
 _log = logging.getLogger("chatcodec.processor")
 
@@ -94,6 +97,10 @@ class SDKInvoker(BaseLMInvoker):
         options = self._with_continuation(
             sent, {**self.default_hyperparameters, **(hyperparameters or {})}
         )
+        output = Output(self._format, server=self.server)
+        options = _with_tools(options, self._definitions(output))
+        fit_settings(options, self._provider.declaration, output)
+        report_losses(output.losses, on_loss)
         while True:
             request = self._prepared(sent, options, on_loss, event_emitter is not None)
             try:
@@ -168,10 +175,14 @@ class SDKInvoker(BaseLMInvoker):
     def _provider(self) -> Provider:
         return cast(Provider, format_named(self._format))
 
-    def _definitions(self) -> list[Any]:
+    def _definitions(self, output: Output) -> list[Any]:
         """The tools' definitions, as `chatcodec.request` writes them."""
-        output = Output(self._format, server=self.server)
-        return write_tools(self.tools, self._provider, output)[0]
+        tools = as_tools(self.tools)
+        renamed = renamings([tool.name for tool in tools], self._provider.declaration.tools.names)
+        for _ in renamed:
+            output.lose("such a tool name: respelled", "$.tools")
+        specs = [ToolSpec(renamed.get(t.name, t.name), t.description, t.parameters) for t in tools]
+        return write_tools(specs, self._provider, output)[0]
 
     def _without_refused_thinking(
         self, messages: Sequence[Message], error: ProviderInvalidArgsError
@@ -190,10 +201,8 @@ class SDKInvoker(BaseLMInvoker):
     def _prepared(
         self, messages: Sequence[Message], options: Request, on_loss: OnLoss, is_streamed: bool
     ) -> Request:
-        history = render(
-            messages, self._format, on_loss=on_loss, file_root=self.file_root, server=self.server
-        )
-        return self._full_request(history, dict(options), is_streamed)
+        data = write(messages, self._format, "request", on_loss, self.file_root, self.server)
+        return self._full_request(current_backend.decode_json(data), dict(options), is_streamed)
 
     def _full_request(self, history: Request, options: Request, is_streamed: bool) -> Request:
         for key in ("stream", self._history_key, *history):
@@ -245,7 +254,7 @@ class SDKInvoker(BaseLMInvoker):
         return translate(error, self._place, self._secrets() | secrets_of(headers))
 
 
-def with_tools(options: Request, definitions: list[Any]) -> Request:
+def _with_tools(options: Request, definitions: list[Any]) -> Request:
     """Add our tools to any among the hyperparameters, such as a provider's built-in ones."""
     tools = [*definitions, *(options.get("tools") or ())]
     others = {key: value for key, value in options.items() if key != "tools"}

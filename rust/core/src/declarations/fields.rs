@@ -18,6 +18,7 @@ pub struct NameRules {
     pub max_length: usize,
     /// The characters allowed besides ASCII letters and digits. `None` allows any character.
     pub punctuation: Option<&'static [u8]>,
+    pub starts_with_letter: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +42,8 @@ pub struct Declaration {
     pub tools_path: &'static [&'static str],
     /// The path of a list of the tools' names that the model may choose from.
     pub allowed_names: &'static [&'static str],
+    /// How the ids start that the provider gives its items.
+    pub item_ids: &'static [&'static str],
     pub layout: Layout,
     pub ids: NameRules,
     pub requires_ids: bool,
@@ -63,6 +66,10 @@ pub struct Declaration {
     pub refuses_blank_text: bool,
     pub keeps_thinking_apart: bool,
     pub continues_final_turn: bool,
+    pub has_text_errors: bool,
+    pub keeps_documents_apart: bool,
+    pub refuses_empty_keys: bool,
+    pub needs_tool_definitions: bool,
 }
 
 impl Declaration {
@@ -77,8 +84,9 @@ impl Declaration {
         system_key: "",
         tools_path: &["tools"],
         allowed_names: &[],
+        item_ids: &[],
         layout: Layout::Items,
-        ids: NameRules { max_length: usize::MAX, punctuation: None },
+        ids: NameRules { max_length: usize::MAX, punctuation: None, starts_with_letter: false },
         requires_ids: true,
         ids_may_recur: true,
         tool_names: None,
@@ -97,6 +105,10 @@ impl Declaration {
         refuses_blank_text: false,
         keeps_thinking_apart: false,
         continues_final_turn: false,
+        has_text_errors: false,
+        keeps_documents_apart: false,
+        refuses_empty_keys: false,
+        needs_tool_definitions: false,
     };
 }
 

@@ -10,6 +10,7 @@ use crate::message::packer::{Packed, Packer};
 use crate::message::record::Record;
 use crate::message::scan::Scanner;
 use crate::message::schema;
+use crate::message::vocabulary::{MESSAGE_KEYS, is_among};
 
 pub struct Document {
     pub messages: Packed,
@@ -17,8 +18,8 @@ pub struct Document {
     pub metadata: Option<Buffer>,
 }
 
-/// Read a document. Unless the caller named the format, an unknown key on a message with no id is
-/// taken as a sign of another format.
+/// Read a document. Unless the caller named the format, an unknown key is taken as a sign of
+/// another format if any message has no id. Every version of this one writes ids.
 pub fn decode(input: &[u8], is_format_named: bool) -> Result<Document> {
     let mut decoder = Decoder::new(input, is_format_named);
     let mut metadata = None;
@@ -29,6 +30,9 @@ pub fn decode(input: &[u8], is_format_named: bool) -> Result<Document> {
         _ => return Err(decoder.reader.unexpected("an array or an object")),
     }
     decoder.reader.expect_end()?;
+    if !is_format_named && decoder.lacks_ids && decoder.has_unknown_keys {
+        return Err(Error::foreign("an unknown key, and a message with no id").at(0));
+    }
     Ok(Document { messages: decoder.packer.finish(), metadata })
 }
 
@@ -118,6 +122,9 @@ struct Decoder<'a> {
     scanner: Scanner,
     packer: Packer<'a>,
     is_format_named: bool,
+    /// The scanner declines messages with either, so only the slow path has to note them.
+    lacks_ids: bool,
+    has_unknown_keys: bool,
 }
 
 impl<'a> Decoder<'a> {
@@ -127,6 +134,8 @@ impl<'a> Decoder<'a> {
             scanner: Scanner::default(),
             packer: Packer::new(input),
             is_format_named,
+            lacks_ids: false,
+            has_unknown_keys: false,
         }
     }
 
@@ -212,6 +221,12 @@ impl<'a> Decoder<'a> {
         } else {
             let value = staged.split_off(start);
             let (tape, entries) = (Tape::of(Json(&value)), &mut self.scanner.entries);
+            if Json(&value).kind() == Type::Object {
+                let id = Json(&value).get("id");
+                self.lacks_ids |= id.is_none_or(|id| matches!(id.0, b"null" | b"\"\""));
+                self.has_unknown_keys |=
+                    Json(&value).members().any(|(key, _)| !is_among(key, MESSAGE_KEYS));
+            }
             schema::push_message(tape.root(), self.is_format_named, staged, entries)
                 .map_err(|error| self.reader.with_offset(error, source))?
         };

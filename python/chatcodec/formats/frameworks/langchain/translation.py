@@ -2,9 +2,16 @@
 
 from chatcodec.formats.frameworks.langchain.blocks import NAME
 from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.anthropic import FORMAT as ANTHROPIC
 from chatcodec.formats.providers.openai_chat import FORMAT as OPENAI_CHAT
 from chatcodec.formats.shared.nodes import get_as
-from chatcodec.formats.shared.stored_dicts import json_text, text_part, thinking_part
+from chatcodec.formats.shared.stored_dicts import (
+    HINTS,
+    json_text,
+    text_part,
+    texts_of,
+    thinking_part,
+)
 from chatcodec.formats.shared.translation import media_parts, text_parts
 
 # LangChain's names for the providers whose signatures it keeps.
@@ -25,6 +32,10 @@ def translate_raw(block: Json) -> list[Json]:
         return text_parts(block.get("refusal"))
     if kind in ("text-plain", "file", "document"):
         held = get_as(block, "source", dict)
+        if held.get("type") == "content":
+            blocks = held.get("content")
+            words = text_parts(block.get("title"), block.get("context"), *texts_of(blocks))
+            return words + ANTHROPIC.translate_document({HINTS: {"blocks": blocks}})
         text = get_as(held, "data", str) if held.get("type") == "text" else block.get("text")
         return text_parts(block.get("title"), block.get("context"), text) if text else []
     return []

@@ -1,5 +1,6 @@
 """Splits and flattens turns into the simpler messages that most frameworks have."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from chatcodec._backend import current_backend
@@ -8,7 +9,7 @@ from chatcodec.errors import DecodeError
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
 from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.tool_payloads import result_parts
+from chatcodec.formats.shared.tool_payloads import fingerprint, result_parts
 from chatcodec.formats.shared.turns import Turn, TurnPart, new_turn
 
 # OpenTelemetry's five, which pydantic-ai shares.
@@ -23,11 +24,15 @@ _FINISH_REASONS = {
 
 def label_calls(turns: list[Turn]) -> None:
     """Give each call and result an id, and each result a name, unless the source had none."""
+    seen: Counter[str] = Counter()
     for turn in turns:
         if turn.hints.get("unlabelled"):
             continue
         for position, part in enumerate(turn.parts):
             if part.kind in ("tool_call", "tool_result"):
+                if part.kind == "tool_call" and not part.id:
+                    seen[seed := fingerprint(part, turn)] += 1
+                    part.id = f"call_{seed}_{seen[seed]}"
                 paired = part.call.id if part.call else None
                 part.id = paired or part.id or f"call_{turn.index}_{position}"
                 part.stored["name"] = part.name

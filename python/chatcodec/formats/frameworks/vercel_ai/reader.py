@@ -35,12 +35,19 @@ class _Step:
 def read_messages(items: list[tuple[Any, Path]]) -> list[Json]:
     messages: list[Json] = []
     waiting: dict[str | None, Json] = {}
+    start = 0  # Of the messages that the last UI message gave.
     for item, path in items:
         read = _read_message(Node(item, path, "a message"))
         if read[0]["role"] != "assistant":
             waiting.clear()
         elif waiting and _only_answers(item, read, waiting):
             del read[0]
+        elif _goes_on_from(messages[start:], read):
+            if kept := messages[start].get("metadata"):
+                read[0]["metadata"] = kept | read[0].get("metadata", {})
+            del messages[start:]
+        if read[0]["role"] != "tool":
+            start = len(messages)
         for part in (part for message in read for part in message["content"]):
             if part["type"] == "tool_call":
                 waiting[part["id"]] = part
@@ -48,6 +55,21 @@ def read_messages(items: list[tuple[Any, Path]]) -> list[Json]:
                 waiting.pop(part["id"], None)
         messages += read
     return messages
+
+
+def _goes_on_from(earlier: list[Json], later: list[Json]) -> bool:
+    """Whether a reply starts with all of the one before it, calls included.
+
+    The SDK saves a reply again, under a new id, when it goes on after a call.
+    """
+    if not earlier or earlier[0]["role"] != "assistant":
+        return False
+    before, after = (
+        [{k: v for k, v in part.items() if k != "extensions"} for m in it for part in m["content"]]
+        for it in (earlier, later)
+    )
+    has_call = any(part["type"] == "tool_call" and part["id"] for part in before)
+    return has_call and after[: len(before)] == before
 
 
 def _only_answers(item: Json, read: list[Json], waiting: dict[str | None, Json]) -> bool:

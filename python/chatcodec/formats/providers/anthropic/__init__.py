@@ -1,6 +1,7 @@
 """Anthropic's Messages API."""
 
 from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.anthropic.gateways import adopt_signatures
 from chatcodec.formats.providers.anthropic.reader import NAME, read_conversation
 from chatcodec.formats.providers.anthropic.stream import MessagesStream
 from chatcodec.formats.providers.anthropic.writer import write_request
@@ -23,6 +24,7 @@ class Anthropic(Provider):
     name = NAME
     read = staticmethod(read_conversation)
     serialize = staticmethod(write_request)
+    adopt_signatures = staticmethod(adopt_signatures)
     stream = MessagesStream
 
     def accepts_thinking(self, thinking: TurnPart) -> bool:

@@ -90,6 +90,11 @@ def _read_blocks(owner: Node, key: str, role: str) -> list[Json]:
             parts.append(_read_block(block, role))
             can_be_marked = True
     keep_order_of_results(parts, NAME)
+    # Only some models take a document in the turn of results, and this one did.
+    ends = [at for at, part in enumerate(parts) if part["type"] == "tool_result"]
+    for part in parts[ends[-1] :] if ends else ():
+        if part["type"] == "document":
+            add_hints(part, NAME, after_results=True)
     texts = [part for part in parts if part["type"] == "text"]
     if role == "user" and any(part["text"].strip() for part in texts):
         # Bedrock takes whitespace between a user's other texts.

@@ -37,13 +37,16 @@ class _Writer:
 
     def message(self, turn: Turn) -> Json:
         blocks = list(self.blocks(turn.parts))
-        if turn.of_kind("document") and not turn.of_kind("text"):
+        has_text = turn.of_kind("text") or any(map(_needs_caption, turn.parts))
+        if turn.of_kind("document") and not has_text:
             blocks.append({"text": _DOCUMENT_CAPTION})
         return turn.with_extra({"role": turn.role, "content": blocks})
 
     def blocks(self, parts: list[TurnPart]) -> Iterator[Any]:
         for part in parts:
             yield self._block(part)
+            if _needs_caption(part):
+                yield {"text": _DOCUMENT_CAPTION}
             if part.cache_mark:
                 yield {"cachePoint": part.cache_mark}
 
@@ -94,6 +97,11 @@ class _Writer:
             name = f"{stem} ({self._attempts[stem.lower()] + 1})"
         self._document_names.add(name.lower())
         return name
+
+
+def _needs_caption(part: TurnPart) -> bool:
+    """Bedrock refuses a cache point directly after a document that is no PDF."""
+    return bool(part.cache_mark) and part.kind == "document" and format_of(part) != "pdf"
 
 
 def _text_block(part: TurnPart) -> Json:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.gemini.gateways import adopt_signatures
 from chatcodec.formats.providers.gemini.reader import NAME, camel_keys, read_conversation
 from chatcodec.formats.providers.gemini.schemas import json_schema_of
 from chatcodec.formats.providers.gemini.stream import ContentStream
@@ -27,6 +28,7 @@ class Gemini(Provider):
     name = NAME
     read = staticmethod(read_conversation)
     serialize = staticmethod(write_request)
+    adopt_signatures = staticmethod(adopt_signatures)
     stream = ContentStream
 
     def lines(self, written: Any, output: Output) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from chatcodec.declarations import condition
 from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.openai_responses.raw_audio import is_raw, sample_rate
 from chatcodec.formats.providers.openai_responses.reader import (
     NAME,
     read_conversation,
@@ -26,6 +27,8 @@ class OpenAIResponses(Provider):
         if media.kind == "video" and not media.hints:
             return "video"
         if media.kind == "audio" and not media.is_native:
+            if is_raw(media.stored) and sample_rate(media.stored) is None:
+                return "raw audio that is not PCM of a known rate"
             fits = media.in_result and "url" not in media.stored
             return None if fits else "audio given by URL, or outside a result"
         if (

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from chatcodec.formats.interface import Json
+from chatcodec.formats.providers.openai_responses.raw_audio import sample_rate
 from chatcodec.formats.providers.shared.plan import Plan
 from chatcodec.formats.shared.media import essence_of, suffix_of, url_of
 from chatcodec.formats.shared.tool_payloads import (
@@ -170,6 +171,8 @@ def _write_part(part: TurnPart) -> Any:
         block["file_id"] = stored["file_id"]
     else:
         block[f"{part.kind}_url"] = url_of(stored)
+    if part.kind == "audio" and not part.is_native and (rate := sample_rate(stored)):
+        block["format"] = {"type": "audio/pcm", "sample_rate": rate}
     if part.kind == "image" and not hints.get("no_detail") and "detail" not in part.extra:
         block["detail"] = "auto"
     return part.with_extra(block)

@@ -14,13 +14,15 @@ from chatcodec._json import value_at
 from chatcodec.declarations import DECLARATIONS
 from chatcodec.declarations.fields import Cache
 from chatcodec.formats.interface import Json
-from chatcodec.formats.providers.shared.parameters import RequestParameters
+from chatcodec.formats.providers.shared.parameters import RequestParameters, ends_in_long_mark
 from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import HINTS
 from chatcodec.formats.shared.turns import Turn, TurnPart
 
 _MAX_MARKS = 4
+# From a mark, a provider looks at this many blocks for a prefix that it has cached.
+_LOOKBACK = 20
 # The providers whose marks are translated for the others, and how each writes them.
 _TRANSLATED = {it.name: it.cache for it in DECLARATIONS.values() if it.cache and it.cache.type}
 
@@ -46,19 +48,22 @@ def lift_cache_marks(turns: list[Turn], format: str, cache: Cache) -> None:
 
 def limit_cache_marks(
     prompt: list[TurnPart],
-    parts: list[TurnPart],
+    turns: list[Turn],
     cache: Cache,
     parameters: RequestParameters,
     output: Output,
 ) -> None:
     """Add the marks that the caller asked for, drop those over the limit, and order the TTLs.
 
-    `parts` is the whole request, and starts with `prompt`, the system prompt. New marks go at the
-    ends of both. The earliest old marks are dropped first, since a mark covers all before it.
+    New marks go at the ends of the system prompt and of the turns, and where the last request
+    ended if that is too far back. The earliest old marks are dropped first, since a mark covers
+    all before it.
     """
     format = output.format
     added: list[TurnPart] = []
-    for run in (prompt, parts[len(prompt) :]) if parameters.adds_cache_marks else ():
+    spoken = [part for turn in turns for part in turn.parts]
+    parts = prompt + spoken
+    for run in (_before_wide_step(turns), prompt, spoken) if parameters.adds_cache_marks else ():
         if end := next((part for part in reversed(run) if _can_carry_mark(part, format)), None):
             added.append(end)
     marked = [
@@ -75,7 +80,7 @@ def limit_cache_marks(
         if output.server.has_cache_marks and not parameters.adds_cache_marks:
             output.lose(f"more than {_MAX_MARKS} cache marks", "$")
     # A new mark before a one-hour mark lasts an hour too, so that the later one stays valid.
-    precedes_long = False
+    precedes_long = ends_in_long_mark(output)
     for part in reversed(marked):
         if part in added and not part.cache_mark:
             is_long = precedes_long and not parameters.has_short_mark
@@ -90,6 +95,16 @@ def limit_cache_marks(
             del mark["ttl"]
             output.lose("a one-hour cache mark after a shorter one: shortened", part.index)
         follows_short |= mark.get("ttl") != "1h"
+    if follows_short and ends_in_long_mark(output):
+        del output.parameters["cache_control"]["ttl"]
+        output.lose("a one-hour cache mark after a shorter one: shortened", "$.cache_control")
+
+
+def _before_wide_step(turns: list[Turn]) -> list[TurnPart]:
+    """The parts before the last reply, if a mark at the end could not find their cache entry."""
+    start = max((at for at, turn in enumerate(turns) if turn.role == "assistant"), default=0)
+    is_wide = sum(len(turn.parts) for turn in turns[start:]) >= _LOOKBACK
+    return [part for turn in turns[:start] for part in turn.parts] if is_wide else []
 
 
 def _cache_point_in(part: TurnPart) -> Json | None:

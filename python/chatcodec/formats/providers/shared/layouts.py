@@ -34,7 +34,8 @@ def _as_alternating(
             turn.parts = _without_empty_text(turn.parts)
         (system if turn.is_system and not turn.hints.get("inline") else others).append(turn)
     spoken = _merge_turns(
-        _bridged([turn for turn in others if turn.parts], output), declared.keeps_thinking_apart
+        _bridged([turn for turn in others if turn.parts], rules, output),
+        declared.keeps_thinking_apart,
     )
     if declared.continues_final_turn and output.is_whole:
         _trim_prefill(spoken, output)
@@ -66,7 +67,7 @@ def _trim_prefill(spoken: list[Turn], output: Output) -> None:
 def _as_chat(turns: list[Turn], rules: Rules, output: Output) -> list[Turn]:
     if rules.declaration.turns.refuses_empty_replies:
         turns = [turn for turn in turns if turn.role != "assistant" or _has_content(turn)]
-    turns = _bridged(_with_calls_last(turns), output)
+    turns = _bridged(_with_calls_last(turns), rules, output)
     server = output.server
     for turn in turns if server.thinking_placeholder is not None else ():
         if turn.of_kind("tool_call") and not turn.of_kind("thinking"):
@@ -82,15 +83,26 @@ def _has_content(turn: Turn) -> bool:
     return has_words or bool(turn.extra)
 
 
-def _bridged(turns: list[Turn], output: Output) -> list[Turn]:
-    if output.server.lets_user_follow_results:
-        return turns
+def _bridged(turns: list[Turn], rules: Rules, output: Output) -> list[Turn]:
+    """Put an assistant's turn between results and what may not share their turn."""
+    keeps_apart = rules.declaration.turns.keeps_documents_apart
     bridged: list[Turn] = []
+    follows_results = False
     for turn in turns:
-        if bridged and bridged[-1].role == "tool" and turn.role not in ("tool", "assistant"):
+        if turn.role in ("tool", "assistant"):
+            follows_results = turn.role == "tool"
+        elif follows_results and (
+            not output.server.lets_user_follow_results or (keeps_apart and _has_document(turn))
+        ):
             bridged.append(new_turn("assistant", [new_text(_BRIDGE, turn.index)], turn.index))
+            follows_results = False
         bridged.append(turn)
     return bridged
+
+
+def _has_document(turn: Turn) -> bool:
+    """One that was read from beside results does not count, since its model took it there."""
+    return any(not part.hints.get("after_results") for part in turn.of_kind("document"))
 
 
 def _without_empty_text(parts: list[TurnPart]) -> list[TurnPart]:

@@ -24,6 +24,7 @@ class RequestParameters(NamedTuple):
     cache_marks: int  # How many marks the parameters have or will get.
     has_short_mark: bool  # Whether a five-minute mark comes before the messages.
     adds_cache_marks: bool
+    has_tools: bool
 
 
 def parameters_of(output: Output, declared: Declaration) -> RequestParameters:
@@ -35,6 +36,7 @@ def parameters_of(output: Output, declared: Declaration) -> RequestParameters:
         len(marks) + bool(parameters.get("cache_control")) + bool(_tool_to_mark(output, declared)),
         any(mark.get("ttl") != "1h" for mark in marks),
         output.adds_cache_marks,
+        bool(tools),
     )
 
 
@@ -49,11 +51,17 @@ def update_parameters(
     if isinstance(allowed := value_at(output.parameters, declared.tools.allowed_names), list):
         allowed[:] = [renamed.get(it, it) if isinstance(it, str) else it for it in allowed]
     if (cache := declared.cache) and (last := _tool_to_mark(output, declared)):
+        has_long_mark |= ends_in_long_mark(output)
         mark = {cache.key: {"type": cache.type} | ({"ttl": "1h"} if has_long_mark else {})}
         if cache.is_block:
             value_at(output.parameters, declared.request.tools).append(mark)
         else:
             last |= mark
+
+
+def ends_in_long_mark(output: Output) -> bool:
+    """Whether the request has a one-hour mark of its own, which applies to its last block."""
+    return bool(value_at(output.parameters, ("cache_control", "ttl")) == "1h")
 
 
 def _tool_to_mark(output: Output, declared: Declaration) -> Json | None:

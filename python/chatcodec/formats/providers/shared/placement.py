@@ -38,7 +38,8 @@ def place_results(rules: Rules, turns: list[Turn], keeps_ids: bool) -> list[Turn
             )
             exchange = current if stays else exchange_of.get(result.call, current)
             exchange.results.append(turn)
-            result.content = _staying(rules, result.content, "result", exchange)
+            is_text = rules.declaration.turns.has_text_errors and result.stored.get("is_error")
+            result.content = _staying(rules, result.content, "result", exchange, not is_text)
             continue
         if current.ends_before(turn):
             exchanges.append(current := _Exchange())
@@ -82,11 +83,11 @@ def _split_results(rules: Rules, turn: Turn) -> Iterator[Turn]:
 
 
 def _staying(
-    rules: Rules, parts: list[TurnPart], place: str, exchange: _Exchange
+    rules: Rules, parts: list[TurnPart], place: str, exchange: _Exchange, has_media: bool = True
 ) -> list[TurnPart]:
     staying = []
     for part in parts:
-        if part.is_media and not rules.allows_media(place, part):
+        if part.is_media and not (has_media and rules.allows_media(place, part)):
             exchange.moved.append(part)
         else:
             staying.append(part)

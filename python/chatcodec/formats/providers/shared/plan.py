@@ -5,17 +5,20 @@ counterpart: `formats/plan/mod.rs`.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from chatcodec.declarations.names import legal_name, renamings
+from chatcodec.formats.providers.shared.bookkeeping import drop_bookkeeping
 from chatcodec.formats.providers.shared.cache_marks import lift_cache_marks, limit_cache_marks
-from chatcodec.formats.providers.shared.call_ids import assign_ids, legal_name, renamings
+from chatcodec.formats.providers.shared.call_ids import assign_ids
+from chatcodec.formats.providers.shared.calls_as_text import calls_as_text
 from chatcodec.formats.providers.shared.layouts import lay_out
 from chatcodec.formats.providers.shared.parameters import RequestParameters
 from chatcodec.formats.providers.shared.placement import place_results
-from chatcodec.formats.providers.shared.rules import Rules
+from chatcodec.formats.providers.shared.rules import LEFT_OUT, Rules
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.tool_payloads import UNNAMED, object_arguments
-from chatcodec.formats.shared.turns import Turn, TurnPart, turns_of
+from chatcodec.formats.shared.tool_payloads import UNNAMED, object_arguments, result_parts
+from chatcodec.formats.shared.turns import Turn, TurnPart, new_text, new_turn, turns_of
 from chatcodec.history import MessageList
 
 _ROLES = frozenset(("system", "developer", "user", "assistant", "tool"))
@@ -46,9 +49,17 @@ def make_plan(
 ) -> Plan:
     server, cache = output.server, rules.declaration.cache
     turns = turns_of(messages, rules.name)
+    had_turns = bool(turns)
+    if output.is_sent:
+        drop_bookkeeping(turns, rules.declaration.request.item_ids)
     if cache is not None:
         lift_cache_marks(turns, rules.name, cache)
     turns = [_with_speaker(turn, rules, output) for turn in rules.filter_turns(turns, output)]
+    if output.is_sent and had_turns and not turns:
+        turns = [new_turn("user", [new_text(LEFT_OUT, 0)], 0)]
+    needs_tools = output.is_sent and rules.declaration.turns.needs_tool_definitions
+    if needs_tools and not parameters.has_tools:
+        calls_as_text(turns, rules.declaration, output)
     if server.thinking != "as_given":
         _place_thinking(turns, output)
     turns = place_results(rules, turns, keeps_ids=server.call_ids != "none")
@@ -56,7 +67,7 @@ def make_plan(
     plan = Plan(*lay_out(turns, rules, output), {}, output.server.types_answers)
     _adjust_calls(plan, rules, parameters, output)
     if cache is not None:
-        limit_cache_marks(plan.prompt, list(plan.parts), cache, parameters, output)
+        limit_cache_marks(plan.prompt, plan.turns, cache, parameters, output)
     return plan
 
 
@@ -98,8 +109,10 @@ def _place_thinking(turns: list[Turn], output: Output) -> None:
 def _adjust_calls(plan: Plan, rules: Rules, parameters: RequestParameters, output: Output) -> None:
     parts = [part for part in plan.parts if part.kind in ("tool_call", "tool_result")]
     names = [*parameters.tool_names, *(part.name or UNNAMED for part in parts)]
-    renamed = plan.renamed
-    renamed |= renamings(names, rules.declaration.tools.names)
+    renamed, limits = plan.renamed, rules.declaration.tools.names
+    # A defined tool's new name does not depend on the history, which soon has calls of that name.
+    renamed |= renamings(names, limits) | renamings(parameters.tool_names, limits)
+    refuses_empty_keys = rules.declaration.turns.refuses_empty_keys
     for part in parts:
         name = part.stored.get("name")
         if name in renamed:
@@ -107,8 +120,22 @@ def _adjust_calls(plan: Plan, rules: Rules, parameters: RequestParameters, outpu
         if part.kind == "tool_result":
             if not output.server.has_result_names:
                 part.stored.pop("name", None)
+            value = part.stored.get("value")
+            if refuses_empty_keys and _without_empty_keys(value) != value:
+                part.content = result_parts(part)
+                del part.stored["value"]
             continue
         if name in renamed:
             output.lose("such a tool name: respelled", part.index)
         if not rules.declaration.turns.has_text_arguments:
             object_arguments(part, output)
+        arguments = part.stored.get("arguments")
+        if refuses_empty_keys and (kept := _without_empty_keys(arguments)) != arguments:
+            part.stored["arguments"] = kept
+            output.lose("an argument with an empty name", part.index)
+
+
+def _without_empty_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_empty_keys(item) for key, item in value.items() if key}
+    return list(map(_without_empty_keys, value)) if isinstance(value, list) else value

@@ -3,7 +3,9 @@
 from chatcodec.formats.shared.capabilities import Capabilities
 from chatcodec.formats.shared.media import owner_of_url, true_type_of
 from chatcodec.formats.shared.output import Output
-from chatcodec.formats.shared.turns import Turn, TurnPart
+from chatcodec.formats.shared.turns import Turn, TurnPart, new_text
+
+LEFT_OUT = "(content left out)"
 
 
 class Rules(Capabilities):
@@ -26,6 +28,11 @@ class Rules(Capabilities):
         return self.declaration.turns.keeps_order_of_results and bool(
             part.hints.get("among_results")
         )
+
+    def placeholder(self, turn: Turn, lost: list[TurnPart]) -> list[TurnPart]:
+        """A user's turn stays, or the model would take the reply before it for one to continue."""
+        stays = turn.role == "user" and any(part.kind != "text" for part in lost)
+        return [new_text(LEFT_OUT, turn.index)] if stays else []
 
     def adjust_mime_type(self, media: TurnPart) -> None:
         if ("data" in media.stored or "mime_type" in media.stored) and (

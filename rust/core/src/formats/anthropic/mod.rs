@@ -1,6 +1,7 @@
 //! Anthropic's Messages API.
 
 mod declined;
+mod gateways;
 pub(super) mod reader;
 pub(super) mod translation;
 pub(super) mod writer;

@@ -7,12 +7,19 @@ use crate::formats::turns::translation::{linked_image, media, untranslatable};
 use crate::memory::Arena;
 use crate::message::part::MediaKind;
 
-pub const SOURCE: Source = Source { document: Some(images_of), ..Source::named(ANTHROPIC.name) };
+pub const SOURCE: Source = Source {
+    document: Some(images_of),
+    adopt: Some(super::gateways::adopt_signatures),
+    ..Source::named(ANTHROPIC.name)
+};
 
 /// The images among a document's own blocks, whose texts the document itself has.
 fn images_of<'a>(extension: MaybeJson<'a>, arena: &'a Arena, emit: Emit<'_, 'a>) {
-    let blocks = extension.get("$form").get("blocks").objects();
-    for block in blocks.filter(|block| !block.get("type").is("\"text\"")) {
+    images_among(extension.get("$form").get("blocks"), arena, emit);
+}
+
+pub fn images_among<'a>(blocks: MaybeJson<'a>, arena: &'a Arena, emit: Emit<'_, 'a>) {
+    for block in blocks.objects().filter(|block| !block.get("type").is("\"text\"")) {
         let source = block.get("source");
         let inline =
             || media(MediaKind::Image, source.get("data"), source.get("media_type"), arena);

@@ -112,6 +112,14 @@ fn read_blocks<'t>(owner: Node<'t>, key: &str, role: Text<'_>, parts: &mut Parts
         }
     }
     ORIGIN.keep_order_of_results(parts, arena)?;
+    // Only some models take a document in the turn of results, and this one did.
+    if let Some(end) = parts.iter().rposition(|part| matches!(part.body, Body::Result(_))) {
+        for part in &mut parts[end..] {
+            if matches!(part.body, Body::Media(media) if media.kind == MediaKind::Document) {
+                ORIGIN.add_hint(&mut part.extensions, ("after_results", TRUE), arena)?;
+            }
+        }
+    }
     let has_words = |part: &Part| matches!(part.body, Body::Text(it) if !is_all_space(it, arena));
     if parts.len() > 1 && role == b"user" && parts.iter().any(has_words) {
         // Bedrock accepts blank text between a user's other texts, so the plan must keep it.

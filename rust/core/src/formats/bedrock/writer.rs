@@ -11,7 +11,7 @@ use crate::formats::turns::turn::{Body, ToolResult, Turn, TurnPart};
 use crate::formats::write::json_writer::{JsonWriter, PlainTurn};
 use crate::history::table::Table;
 use crate::json::Type;
-use crate::memory::Buffer;
+use crate::memory::{Arena, Buffer};
 use crate::message::part::{MediaKind, Source};
 
 const DOCUMENT_CAPTION: &str = r#"{"text":"(see the attached document)"}"#;
@@ -55,7 +55,10 @@ fn write_message<'a>(writer: &mut JsonWriter<'_, 'a>, turn: &Turn<'a>, names: &m
     parts.iter(turn.parts).for_each(|part| write_block(writer, part, names));
     let is_document =
         |part: &TurnPart| matches!(part.body, Body::Media(Media { kind: MediaKind::Document, .. }));
-    if parts.any(turn.parts, is_document) && !parts.any(turn.parts, |part| part.text().is_some()) {
+    if parts.any(turn.parts, is_document)
+        && !parts
+            .any(turn.parts, |part| part.text().is_some() || needs_caption(part, writer.plan.arena))
+    {
         writer.put(DOCUMENT_CAPTION);
     }
     writer.close(b']').put("}").add_missing(start, turn.extra).comma();
@@ -98,8 +101,18 @@ fn write_block<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>, names: 
     }
     writer.comma();
     if let Some(mark) = part.cache_mark.0 {
+        if needs_caption(part, writer.plan.arena) {
+            writer.put(DOCUMENT_CAPTION).comma();
+        }
         writer.put(r#"{"cachePoint":"#).bytes(mark.0).put("},");
     }
+}
+
+/// Bedrock refuses a cache point directly after a document that is no PDF.
+fn needs_caption<'a>(part: &TurnPart<'a>, arena: &'a Arena) -> bool {
+    part.cache_mark.0.is_some()
+        && matches!(&part.body, Body::Media(media @ Media { kind: MediaKind::Document, .. })
+            if !format_of(part, media, arena).is("\"pdf\""))
 }
 
 fn write_text<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>, text: Text<'a>) {

@@ -1,5 +1,6 @@
 //! Google's `generateContent`, on the Gemini API and on Vertex AI.
 
+pub(super) mod gateways;
 pub(super) mod reader;
 pub(super) mod writer;
 
@@ -28,6 +29,7 @@ fn allows_media(position: MediaPosition, part: &TurnPart<'_>, media: &Media<'_>)
                 matches!(media.kind, MediaKind::Image | MediaKind::Document)
                     && media.source == Source::Data
             }
+            MediaPosition::TextResult => false,
             MediaPosition::Turn(role) => matches!(role, Role::User | Role::Assistant),
         }
 }

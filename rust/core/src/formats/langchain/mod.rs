@@ -4,10 +4,10 @@
 //! `formats/frameworks/langchain/translation.py`.
 
 use super::common::values::{MaybeJson, Text, escaped, object, quoted};
-use super::openai_chat;
 use super::turns::sources::{Emit, Source};
 use super::turns::translation::{media, texts};
 use super::turns::turn::Body;
+use super::{anthropic, openai_chat};
 use crate::json::{Json, Type};
 use crate::memory::{Arena, Buffer};
 use crate::message::part::MediaKind;
@@ -16,7 +16,7 @@ const ABSENT: MaybeJson = MaybeJson(None);
 
 pub const SOURCE: Source = Source {
     message: Some(parts_of),
-    raw: Some(unwrapped),
+    raw: Some(parts_in),
     signature: Some(with_signature),
     ..Source::named("langchain")
 };
@@ -29,6 +29,19 @@ fn parts_of<'a>(extension: MaybeJson<'a>, arena: &'a Arena, emit: Emit<'_, 'a>) 
         .chain(media(MediaKind::Audio, audio.get("data"), ABSENT, arena))
         .for_each(&mut *emit);
     openai_chat::translation::parts_of(kwargs, arena, emit);
+}
+
+fn parts_in<'a>(block: MaybeJson<'a>, arena: &'a Arena, emit: Emit<'_, 'a>) {
+    let is_document =
+        matches!(block.get("type").string(), Some(b"text-plain" | b"file" | b"document"));
+    if !(is_document && block.get("source").get("type").is("\"content\"")) {
+        return unwrapped(block, arena).into_iter().for_each(emit);
+    }
+    let blocks = block.get("source").get("content");
+    let inner = blocks.objects().map(|block| block.get("text"));
+    let words = [block.get("title"), block.get("context"), blocks].into_iter().chain(inner);
+    texts(words, arena).into_iter().for_each(&mut *emit);
+    anthropic::translation::images_among(blocks, arena, emit);
 }
 
 fn unwrapped<'a>(block: MaybeJson<'a>, arena: &'a Arena) -> Option<Body<'a>> {

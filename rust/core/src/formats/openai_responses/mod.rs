@@ -1,5 +1,6 @@
 //! The Responses API.
 
+mod raw_audio;
 pub(super) mod reader;
 pub(super) mod writer;
 
@@ -18,6 +19,7 @@ pub const RULES: Rules = Rules {
     declared: declarations::OPENAI_RESPONSES,
     allows_media: |position, part, _| match position {
         MediaPosition::Turn(Role::User) | MediaPosition::Result => true,
+        MediaPosition::TextResult => false,
         MediaPosition::Turn(role) => role != Role::Assistant && part.is_native,
     },
     stands_among_results: |part| {
@@ -36,6 +38,9 @@ fn unsupported_media<'a>(
     let by_kind = match media.kind {
         MediaKind::Video if part.hints.0.is_none() => Some("video"),
         MediaKind::Audio if !part.is_native => {
+            if raw_audio::is_raw(media, arena) && raw_audio::sample_rate(media, arena).is_none() {
+                return Some("raw audio that is not PCM of a known rate");
+            }
             return (!part.in_result || media.source == Source::Url)
                 .then_some("audio given by URL, or outside a result");
         }

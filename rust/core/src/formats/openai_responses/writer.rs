@@ -303,6 +303,13 @@ fn write_part<'a>(writer: &mut JsonWriter<'_, 'a>, part: &TurnPart<'a>) {
             {
                 writer.put(r#","detail":"auto""#);
             }
+            if media.kind == MediaKind::Audio
+                && !part.is_native
+                && let Some(rate) = super::raw_audio::sample_rate(media, writer.plan.arena)
+            {
+                writer.put(r#","format":{"type":"audio/pcm","sample_rate":"#);
+                writer.bytes(writer.plan.arena.copy(rate.to_string().as_bytes())).put("}");
+            }
         }
         Body::Media(media) => write_file(writer, media, part.hints),
         _ => unreachable!("it is an item of its own"),

@@ -10,11 +10,14 @@ use super::state::Plan;
 use crate::declarations::fields::Cache;
 use crate::declarations::{TRANSLATED_CACHES, declared_for};
 use crate::formats::common::values::{MaybeJson, is_blank};
-use crate::formats::turns::turn::{Body, NO_PART, PartId, Turn, TurnPart};
+use crate::formats::turns::turn::{Body, NO_PART, PartId, Role, Turn, TurnPart};
 use crate::json::Type;
 use crate::memory::{Arena, Buffer};
 
 const MAX_MARKS: usize = 4;
+/// From a mark, a provider looks at this many blocks for a prefix that it has cached.
+const LOOKBACK: usize = 20;
+const SHORTENED: &str = "a one-hour cache mark after a shorter one: shortened";
 
 /// A mark that is a raw block, since its reader found no block before it.
 fn cache_point_in<'a>(part: &TurnPart<'a>) -> MaybeJson<'a> {
@@ -142,8 +145,13 @@ impl<'a> Plan<'a> {
             };
             turns.iter().rev().find_map(end).filter(|_| parameters.adds_cache_marks)
         };
+        // After a wide step, a mark at the end cannot find where the last request ended.
+        let step = self.turns.iter().rposition(|turn| turn.role == Role::Assistant).unwrap_or(0);
+        let is_wide =
+            self.turns[step..].iter().flat_map(|turn| parts.ids(turn.parts)).count() >= LOOKBACK;
+        let last_end = is_wide.then(|| end_of(&self.turns[..step])).flatten();
         let ends: Buffer<PartId> =
-            [end_of(&self.system), end_of(&self.turns)].into_iter().flatten().collect();
+            [last_end, end_of(&self.system), end_of(&self.turns)].into_iter().flatten().collect();
         let all =
             self.all_parts().flat_map(|outer| parts.ids(parts[outer].content()).chain([outer]));
         let marked: Buffer<_> =
@@ -160,7 +168,8 @@ impl<'a> Plan<'a> {
                 self.report.lose_at("more than 4 cache marks", "", Location::Path("$"));
             }
         }
-        let (added, mut precedes_long) = (&ends[ends.len().saturating_sub(room)..], false);
+        let (added, mut precedes_long) =
+            (&ends[ends.len().saturating_sub(room)..], parameters.ends_in_long_mark);
         for id in marked.iter().rev() {
             let mark = &mut self.parts[*id].cache_mark;
             if added.contains(id) && mark.0.is_none() {
@@ -181,10 +190,15 @@ impl<'a> Plan<'a> {
             }
             if follows_short && is_long(*mark) {
                 *mark = mark.without(&["ttl"], arena).object();
-                self.report.lose("a one-hour cache mark after a shorter one: shortened", *index);
+                self.report.lose(SHORTENED, *index);
             }
             follows_short |= !is_long(*mark);
             self.has_long_mark |= !follows_short;
         }
+        if parameters.ends_in_long_mark && follows_short {
+            self.shortens_last_mark = true;
+            self.report.lose_at(SHORTENED, "", Location::Path("$.cache_control"));
+        }
+        self.has_long_mark |= parameters.ends_in_long_mark && !follows_short;
     }
 }

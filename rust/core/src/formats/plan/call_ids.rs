@@ -7,10 +7,11 @@ use super::names::{DIGEST_LENGTH, digest, legal_name};
 use super::state::Plan;
 use crate::declarations::fields::NameRules;
 use crate::declarations::servers::CallIds;
-use crate::formats::common::values::{Text, joined, unescaped};
-use crate::formats::turns::turn::{Body, Role, Turn};
+use crate::formats::common::values::{Text, joined, json_without_lone_surrogates, unescaped};
+use crate::formats::turns::turn::{Body, Call, Role, Turn};
 use crate::history::table::Table;
 use crate::memory::Arena;
+use crate::message::views::View;
 
 struct Ids<'a> {
     name_rules: NameRules,
@@ -24,7 +25,7 @@ struct Ids<'a> {
 impl<'a> Plan<'a> {
     /// Set the id of each call and result. No id depends on a later message, so a growing history
     /// keeps its cached prefix.
-    pub(super) fn assign_ids(&mut self, turns: &[Turn<'a>]) {
+    pub(super) fn assign_ids(&mut self, turns: &[Turn<'a>], messages: &[View<'a>]) {
         let (rules, arena) = (&self.rules.declared, self.arena);
         let capacity = if rules.ids_may_recur { 0 } else { turns.len() / 2 };
         let mut ids = Ids {
@@ -52,7 +53,11 @@ impl<'a> Plan<'a> {
                 let index = self.parts[id].index;
                 match &mut self.parts[id].body {
                     Body::Call(call) if rules.requires_ids || !call.id.is_empty() => {
-                        call.id = ids.unused(call.id);
+                        let seed = match call.id {
+                            [] => fingerprint(call, messages[index as usize], arena),
+                            given => given,
+                        };
+                        call.id = ids.unused(call.id, seed);
                     }
                     Body::Result(result) if rules.requires_ids || !result.id.is_empty() => {
                         result.id = match (paired, result.id) {
@@ -94,15 +99,29 @@ impl<'a> Plan<'a> {
     }
 }
 
+/// What a missing id is made from. It differs between replies that are written one by one.
+///
+/// The extensions have the reply's own id. The message's id would not do, being new on each read.
+#[cold]
+fn fingerprint<'a>(call: &Call<'a>, message: View<'a>, arena: &'a Arena) -> Text<'a> {
+    let [extensions, usage] = message
+        .members([b"extensions", b"usage"])
+        .map(|json| json.map_or(&b"null"[..], |json| json_without_lone_surrogates(json, arena).0));
+    let arguments = call.arguments.map_or_else(|raw| unescaped(raw, arena).as_bytes(), |it| it.0);
+    let name = unescaped(call.name, arena).as_bytes();
+    let seed = joined(&[name, b" ", arguments, b" ", extensions, b" ", usage], arena);
+    digest(&String::from_utf8_lossy(seed), arena)
+}
+
 impl<'a> Ids<'a> {
-    fn unused(&mut self, given: Text<'a>) -> Text<'a> {
+    fn unused(&mut self, given: Text<'a>, seed: Text<'a>) -> Text<'a> {
         let mut chosen = self.legal(given);
         while chosen.is_empty()
             || std::mem::replace(self.in_use.get_or_insert(chosen, 0), self.run) == self.run
         {
-            let attempt = self.attempts.get_or_insert(given, 0);
+            let attempt = self.attempts.get_or_insert(seed, 0);
             *attempt += 1;
-            let seed = format!("{} {attempt}", unescaped(given, self.arena));
+            let seed = format!("{} {attempt}", unescaped(seed, self.arena));
             chosen = self.with_digest(given, &seed);
         }
         chosen

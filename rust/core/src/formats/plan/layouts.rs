@@ -8,6 +8,7 @@ use crate::formats::turns::part_pool::PartPool;
 use crate::formats::turns::turn::{Body, PartList, Role, Turn, TurnPart};
 use crate::json::Json;
 use crate::memory::{Arena, Buffer};
+use crate::message::part::MediaKind;
 
 /// A user turn that is inserted if the provider refuses the history's first turn.
 const OPENING: &str = "(start of conversation)";
@@ -169,24 +170,39 @@ impl<'a> Plan<'a> {
         turns
     }
 
-    /// Insert `BRIDGE` between results and a user turn, if the server needs that.
+    /// Insert `BRIDGE` between results and what may not share their turn.
     fn bridged(&mut self, turns: Buffer<Turn<'a>>) -> Buffer<Turn<'a>> {
-        if self.server.lets_user_follow_results {
+        let lets_user_follow = self.server.lets_user_follow_results;
+        if lets_user_follow && !self.rules.declared.keeps_documents_apart {
             return turns;
         }
-        let mut bridged: Buffer<Turn<'a>> = Buffer::with_capacity(turns.len());
-        for turn in turns {
-            if bridged.last().is_some_and(|last| last.role == Role::Tool)
-                && !matches!(turn.role, Role::Tool | Role::Assistant)
+        // One that was read from beside results does not count, since its model took it there.
+        let is_document = |part: &TurnPart| {
+            matches!(part.body, Body::Media(media) if media.kind == MediaKind::Document)
+                && !part.hints.has_truthy("after_results")
+        };
+        let (mut places, mut follows_results) = (Buffer::new(), false);
+        for (at, turn) in turns.iter().enumerate() {
+            if matches!(turn.role, Role::Tool | Role::Assistant) {
+                follows_results = turn.role == Role::Tool;
+            } else if follows_results
+                && (!lets_user_follow || self.parts.any(turn.parts, is_document))
             {
-                bridged.push(Turn::new(
-                    Role::Assistant,
-                    self.parts.single_text(BRIDGE, turn.index),
-                    turn.index,
-                ));
+                places.push(at);
+                follows_results = false;
             }
-            bridged.push(turn);
         }
+        if places.is_empty() {
+            return turns;
+        }
+        let (mut bridged, mut start) = (Buffer::with_capacity(turns.len() + places.len()), 0);
+        for at in places {
+            let index = turns[at].index;
+            bridged.extend(turns[start..at].iter().copied());
+            bridged.push(Turn::new(Role::Assistant, self.parts.single_text(BRIDGE, index), index));
+            start = at;
+        }
+        bridged.extend(turns[start..].iter().copied());
         bridged
     }
 

@@ -5,10 +5,12 @@
 //! goes into the `report`. `steps::make_plan` is the entry point, and most other modules are one of
 //! its steps. `formats::write` then serializes the plan.
 
+mod bookkeeping;
 mod cache_control;
 mod cache_marks;
 mod call_ids;
 mod calls;
+mod calls_as_text;
 mod capabilities;
 pub(super) mod layouts;
 mod names;

@@ -9,6 +9,10 @@ use crate::formats::common::values::{Text, escaped, joined, unescaped};
 use crate::history::table::Table;
 use crate::memory::{Arena, Buffer};
 
+/// A name within these limits is legal for every provider.
+const STRICTEST: NameRules =
+    NameRules { max_length: 64, punctuation: Some(b"_-"), starts_with_letter: true };
+
 impl NameRules {
     /// A quick test of a name. It may refuse a legal name whose bytes outnumber its characters.
     #[inline]
@@ -16,6 +20,8 @@ impl NameRules {
         let is_always_legal =
             |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
         name.len() <= self.max_length
+            && !(self.starts_with_letter
+                && name.first().is_some_and(|first| !first.is_ascii_alphabetic() && *first != b'_'))
             && self.punctuation.is_none_or(|punctuation| {
                 name.iter().fold(true, |all, byte| all & is_always_legal(byte))
                     || name.iter().all(|byte| is_always_legal(byte) || punctuation.contains(byte))
@@ -40,6 +46,14 @@ pub fn legal_name<'a>(name: Text<'a>, name_rules: NameRules, arena: &'a Arena) -
             if is_legal(letter) { letter } else { '_' }.encode_utf8(&mut [0; 4]).as_bytes(),
         );
     }
+    if name_rules.starts_with_letter {
+        match legal.first() {
+            Some(first) if first.is_ascii_digit() => legal.insert(0, b'_'),
+            Some(first) if !first.is_ascii_alphabetic() => legal[0] = b'_',
+            _ => {}
+        }
+        legal.truncate(legal.len().min(name_rules.max_length));
+    }
     escaped(&legal, arena)
 }
 
@@ -49,6 +63,9 @@ pub struct RenamedTools<'a>(Buffer<(Text<'a>, Text<'a>)>);
 
 impl<'a> RenamedTools<'a> {
     /// `defined` lists the names in the tools' definitions, and `used` those in the history.
+    ///
+    /// Names that any provider would spell alike get a digest, such as `a.b` and `a b`. So a new
+    /// name leads back to one old one, whichever provider it was made for.
     pub fn of(
         are_defined_legal: bool,
         defined: impl FnOnce() -> Buffer<Text<'a>>,
@@ -59,24 +76,25 @@ impl<'a> RenamedTools<'a> {
         if are_defined_legal && used.clone().all(|name| name_rules.allows(name)) {
             return Self::default();
         }
-        let names: Buffer<_> = defined().into_iter().chain(used.clone()).collect();
-        let (mut in_use, mut seen) = (Table::with_capacity(0), Table::with_capacity(0));
-        for &name in names.iter().filter(|name| name_rules.allows(name)) {
-            in_use.get_or_insert(name, true);
-        }
+        let (mut alike, mut seen) = (Table::with_capacity(0), Table::with_capacity(0));
         let mut renamed_tools = Buffer::new();
-        for &name in names.iter().filter(|name| !name_rules.allows(name)) {
-            if std::mem::replace(seen.get_or_insert(name, false), true) {
-                continue;
+        // A defined tool's new name does not depend on the history, which soon has calls of that
+        // name. So the definitions are renamed first.
+        for names in [defined(), used.clone().collect()] {
+            let is_new = |name: &_| !std::mem::replace(seen.get_or_insert(*name, false), true);
+            let names: Buffer<Text> = names.into_iter().filter(is_new).collect();
+            for &name in &*names {
+                *alike.get_or_insert(legal_name(name, STRICTEST, arena), 0_usize) += 1;
             }
-            let mut new_name = legal_name(name, name_rules, arena);
-            if in_use.get_mut(&new_name).is_some() {
-                let stem =
-                    &new_name[..new_name.len().min(name_rules.max_length - DIGEST_LENGTH - 1)];
-                new_name = joined(&[stem, b"_", digest(unescaped(name, arena), arena)], arena);
+            for &name in names.iter().filter(|name| !name_rules.allows(name)) {
+                let mut new_name = legal_name(name, name_rules, arena);
+                if *alike.get_or_insert(legal_name(name, STRICTEST, arena), 0) > 1 {
+                    let stem =
+                        &new_name[..new_name.len().min(name_rules.max_length - DIGEST_LENGTH - 1)];
+                    new_name = joined(&[stem, b"_", digest(unescaped(name, arena), arena)], arena);
+                }
+                renamed_tools.push((name, new_name));
             }
-            in_use.get_or_insert(new_name, true);
-            renamed_tools.push((name, new_name));
         }
         renamed_tools.sort_unstable();
         Self(renamed_tools)

@@ -1,6 +1,6 @@
 //! The request parameters: the keys other than the history, such as `model` and `tools`.
 //!
-//! They are copied to the output unchanged, with two exceptions. A tool that the plan renames is
+//! They are copied to the output unchanged, with few exceptions. A tool that the plan renames is
 //! renamed in its definition too, and the last tool may get a cache mark. In turn, the plan must
 //! know the tools' names and how many cache marks the parameters use.
 
@@ -36,6 +36,8 @@ pub struct Parameters<'a> {
     pub cache_marks: usize,
     /// Whether a five-minute mark comes before the messages.
     pub has_short_mark: bool,
+    /// Whether the request has a one-hour mark of its own, which applies to its last block.
+    pub ends_in_long_mark: bool,
     pub adds_cache_marks: bool,
     will_mark_tools: bool,
 }
@@ -60,6 +62,7 @@ impl<'a> Parameters<'a> {
             has_legal_names,
             cache_marks: 0,
             has_short_mark: false,
+            ends_in_long_mark: false,
             adds_cache_marks,
             will_mark_tools: false,
         };
@@ -73,12 +76,17 @@ impl<'a> Parameters<'a> {
                 parameters.cache_marks += 1;
                 parameters.has_short_mark |= !is_long(mark);
             }
+            parameters.ends_in_long_mark = is_long(body.get("cache_control"));
             parameters.will_mark_tools = adds_cache_marks
                 && last_markable(tools).is_some_and(|tool| !MaybeJson::from(tool).has_truthy(key));
             parameters.cache_marks += usize::from(body.has_truthy("cache_control"))
                 + usize::from(parameters.will_mark_tools);
         }
         parameters
+    }
+
+    pub fn has_tools(&self, rules: &Rules) -> bool {
+        tools_in(self.body, rules).objects().next().is_some()
     }
 
     pub fn tool_names(&self) -> Buffer<Text<'a>> {
@@ -106,6 +114,11 @@ impl<'a> Parameters<'a> {
                     MaybeJson::from(item).string().and_then(|name| plan.renamed_tools.get(name));
                 out.extend_from_slice(new_name.map_or(item, |name| quoted(name, arena)).0);
             });
+        }
+        if plan.shortens_last_mark
+            && let Some(mark) = body.get("cache_control").without(&["ttl"], arena).0
+        {
+            body = body.with("cache_control", mark, arena);
         }
         let Some(cache) = plan.rules.declared.cache.filter(|_| self.will_mark_tools) else {
             return body;

@@ -9,7 +9,9 @@ use crate::declarations::fields::Layout;
 use crate::declarations::servers::CallIds;
 use crate::declarations::{STATUS_KEYS, declared_for};
 use crate::formats::common::values::joined;
-use crate::formats::turns::turn::{Body, NO_PART, PartId, PartList, Role, Turn, TurnPart};
+use crate::formats::turns::turn::{
+    Body, NO_PART, PartId, PartList, Role, ToolResult, Turn, TurnPart,
+};
 use crate::memory::Buffer;
 
 const SEE_ATTACHMENT: &str = "(see the attachment that follows)";
@@ -100,7 +102,9 @@ impl<'a> Plan<'a> {
                 };
                 let is_next = calls.get(answered) == Some(&result.call) && !result.follows_up;
                 if !is_next
-                    || self.parts.any(result.content, |part| moves(part, MediaPosition::Result))
+                    || self
+                        .parts
+                        .any(result.content, |part| moves(part, position_in(self.rules, result)))
                 {
                     return false;
                 }
@@ -206,7 +210,7 @@ impl<'a> Placer<'_, 'a> {
             at = home.filter(|_| !stays).unwrap_or(at);
             rank = if home == Some(at) { result.call } else { NO_PART };
             self.exchanges[at].has_result_ids |= !result.id.is_empty();
-            let staying = self.staying(result.content, MediaPosition::Result, at);
+            let staying = self.staying(result.content, position_in(self.plan.rules, &result), at);
             if staying != result.content {
                 result.content = if staying.is_empty() {
                     self.plan.parts.single_text(SEE_ATTACHMENT, turn.index)
@@ -288,5 +292,14 @@ impl<'a> Placer<'_, 'a> {
 
 #[inline(always)]
 fn must_move(rules: &Rules, part: &TurnPart<'_>, position: MediaPosition) -> bool {
-    matches!(&part.body, Body::Media(media) if !(rules.allows_media)(position, part, media))
+    matches!(&part.body, Body::Media(media) if position == MediaPosition::TextResult || !(rules.allows_media)(position, part, media))
+}
+
+#[inline(always)]
+fn position_in(rules: &Rules, result: &ToolResult<'_>) -> MediaPosition {
+    if result.is_error && rules.declared.has_text_errors {
+        MediaPosition::TextResult
+    } else {
+        MediaPosition::Result
+    }
 }

@@ -13,6 +13,8 @@ use crate::memory::Arena;
 pub enum MediaPosition {
     Turn(Role),
     Result,
+    /// A result that may hold only text.
+    TextResult,
 }
 
 pub struct Rules {

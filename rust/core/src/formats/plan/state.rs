@@ -12,6 +12,7 @@ use crate::formats::turns::plain_runs::PlainRuns;
 use crate::formats::turns::turn::{PartId, Turn};
 use crate::memory::{Arena, Buffer};
 
+#[allow(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Plan<'a> {
     pub parts: PartPool<'a>,
     /// The turns that form the system prompt, if the provider takes that separately.
@@ -21,6 +22,8 @@ pub struct Plan<'a> {
     /// The tools' names that had to change.
     pub renamed_tools: RenamedTools<'a>,
     pub has_long_mark: bool,
+    /// Whether the request's own cache mark must lose its `ttl`.
+    pub shortens_last_mark: bool,
     pub report: Report<'a>,
     pub arena: &'a Arena,
     pub rules: &'static Rules,

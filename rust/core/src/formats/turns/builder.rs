@@ -1,7 +1,7 @@
 //! Adds parts to the turn that is being built. Python counterpart: `formats/shared/turns.py`.
 
 use super::part_pool::PartPool;
-use super::sources::Source;
+use super::sources::{Adopt, Source};
 use super::turn::{Body, PartList, TurnPart};
 use crate::formats::common::values::MaybeJson;
 use crate::memory::Arena;
@@ -12,6 +12,7 @@ pub struct TurnBuilder<'p, 'a> {
     pub arena: &'a Arena,
     pub format: &'static str,
     pub sources: &'static [Source],
+    pub adopt: Option<Adopt>,
     pub index: u32,
     pub has_surrogates: bool,
 }

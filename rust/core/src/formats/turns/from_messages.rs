@@ -149,6 +149,9 @@ impl<'a> TurnBuilder<'_, 'a> {
             (_, turn.extra, turn.hints) = native_extension(extensions, self.format, self.arena);
             turn.parts = translation::with_extension_content(self, extensions, turn.parts);
         }
+        if let Some(adopt) = self.adopt.filter(|_| role == Role::Assistant) {
+            adopt(self, message, extensions, &mut turn.parts);
+        }
         turn
     }
 }
@@ -173,8 +176,16 @@ pub fn turns_of<'a>(
     let sent = as_sent(messages);
     let (mut turns, mut tools) = (Buffer::with_capacity(messages.len()), Buffer::new());
     parts.reserve(messages.len() + messages.len() / 2);
-    let mut builder =
-        TurnBuilder { parts: &mut parts, arena, format, sources, index: 0, has_surrogates: false };
+    let adopt = sources.iter().find(|source| source.name == format).and_then(|it| it.adopt);
+    let mut builder = TurnBuilder {
+        parts: &mut parts,
+        arena,
+        format,
+        sources,
+        adopt,
+        index: 0,
+        has_surrogates: false,
+    };
     let mut next = 0;
     while let Some(&message) = messages.get(next) {
         let (index, skipped) = (next, plain_runs.skipped_after(next, messages, &sent, arena));

@@ -4,7 +4,7 @@
 //! that borrow their text from the message. `from_messages::turns_of` is the entry point, and
 //! `formats::plan` takes its result.
 
-mod builder;
+pub(super) mod builder;
 pub(super) mod from_messages;
 pub(super) mod part_pool;
 pub(super) mod plain_runs;

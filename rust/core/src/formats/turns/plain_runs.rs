@@ -2,10 +2,10 @@
 //!
 //! No provider rule changes such messages, so the planner skips the middle of a run and the writer
 //! copies it. The first three messages are still planned, because tool results may be moved after
-//! the first and then merge with the second. The last is planned too, and an even number is
-//! skipped, so that the turns which the planner sees still alternate.
+//! the first and then merge with the second. So are the last three, which may get cache marks.
+//! An even number is skipped, so that the turns which the planner sees still alternate.
 //!
-//! In a run of eight messages, for example, the fourth to the seventh are skipped.
+//! In a run of ten messages, for example, the fourth to the seventh are skipped.
 
 use super::turn::SkippedTexts;
 use crate::formats::common::values::{Text, is_blank};
@@ -59,7 +59,7 @@ impl<'a> PlainRuns<'a> {
         let start = self.texts.len();
         self.texts
             .extend((index + 1..).map_while(|next| plain_text(next).filter(|_| alternates(next))));
-        let end = start + ((self.texts.len() - start).saturating_sub(1) & !1);
+        let end = start + ((self.texts.len() - start).saturating_sub(3) & !1);
         self.texts.truncate(end);
         SkippedTexts { start: offset(start), end: offset(end) }
     }

@@ -34,6 +34,14 @@ pub fn add_translated<'a>(
             if let Some(plain) = unwrapped(builder, provider, data) {
                 return builder.add(plain, ABSENT, list);
             }
+            let (source, last) =
+                (builder.sources.iter().find(|it| it.name.as_bytes() == provider), list.last);
+            if let Some(parts_of) = source.and_then(|source| source.raw) {
+                parts_of(data, builder.arena, &mut |body| builder.add(body, ABSENT, list));
+            }
+            if list.last != last {
+                return;
+            }
             None
         }
         Body::Media(media) if media.kind != MediaKind::Video => extensions.0.map(|_| media.kind),
@@ -161,7 +169,7 @@ fn unwrapped<'a>(
         b"image_generation_call" => media(MediaKind::Image, block.get("result"), ABSENT, arena),
         b"image" if block.has("mimeType") => mcp_media(MediaKind::Image),
         b"audio" if block.has("mimeType") => mcp_media(MediaKind::Audio),
-        _ => builder.sources.iter().find(|it| it.name.as_bytes() == source)?.raw?(block, arena),
+        _ => None,
     }
 }
 

@@ -1,4 +1,4 @@
-"""Removes what formats keep of thinking besides its text, once that text has been changed."""
+"""Removes what formats keep of thinking or media besides its content, once that has changed."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -8,8 +8,21 @@ _SHORTEST_PIECE = 16
 
 
 def without_formats(extensions: Mapping[str, Any]) -> dict[str, Any]:
-    """A thinking part's extensions without the formats', which hold its signature and copies."""
+    """A part's extensions without the formats', which hold its signature and copies."""
     return {name: value for name, value in extensions.items() if not _is_format(name)}
+
+
+def without_blocks(extensions: Mapping[str, Any]) -> dict[str, Any]:
+    """A document's extensions without the blocks that it was read from, which writers prefer."""
+    kept = dict(extensions)
+    for name, value in extensions.items():
+        hints = value.get("$form") if _is_format(name) and isinstance(value, dict) else None
+        if isinstance(hints, dict) and "blocks" in hints:
+            others = {
+                key: hint for key, hint in hints.items() if key not in ("blocks", "no_format")
+            }
+            kept[name] = value | {"$form": others}
+    return kept
 
 
 def without_copies(extensions: Mapping[str, Any], texts: Collection[str]) -> dict[str, Any]:
