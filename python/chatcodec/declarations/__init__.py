@@ -16,13 +16,14 @@ from chatcodec.vocabulary import STORED
 
 # The class for each table of a `format.toml`, by the table's key.
 _TABLES: dict[str, Any] = {
-    **dict.fromkeys(("limits", "names", "speaker_names"), fields.Names),
+    **dict.fromkeys(("limits", "names", "speaker_names", "argument_names"), fields.Names),
     "items": fields.Items,
     "rows": fields.Rows,
     "call_ids": fields.CallIds,
     "turns": fields.Turns,
     "request": fields.Request,
     "tools": fields.Tools,
+    "schemas": fields.Schemas,
     "cache": fields.Cache,
     "media": fields.Media,
     "extension": fields.Extension,
