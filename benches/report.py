@@ -10,6 +10,8 @@ COPY = "copy"
 GOALS = {
     "load": (2, 3.5),
     "read": (1, 1.5),
+    "keys": (None, 1),
+    "openai-keys": (None, 1),
     "reformatted": (0.8, 1.2),
     "save": (2, 4),
     "turn": (2.5, 4.5),

@@ -7,7 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import fastuuid7
+import msgspec
+import orjson
 import pytest
+import ssrjson
 import uuid_utils
 
 import chatcodec as cc
@@ -65,6 +68,22 @@ def test_read(row, history):
 
     others = {name: reading(load, peers.READERS[name]) for name, (load, _) in peers.CODECS.items()}
     row("read", history.label, reading(cc.loads, read_messages), others, data)
+
+
+def read_keys(messages):
+    for message in messages:
+        role, content = message["role"], message["content"]
+    return role, content
+
+
+@pytest.mark.parametrize(
+    ("name", "format"), [("keys", "chatcodec"), ("openai-keys", "openai-chat")]
+)
+def test_keys(row, history, name, format):
+    data = cc.dumps(cc.loads(history.stored), format=format, envelope=False)
+    parsers = {"msgspec": msgspec.json.decode, "orjson": orjson.loads, "ssrjson": ssrjson.loads}
+    others = {peer: lambda load=load: read_keys(load(data)) for peer, load in parsers.items()}
+    row(name, history.label, lambda: read_keys(cc.loads(data)), others, data)
 
 
 def test_reformatted(row, history):

@@ -1,5 +1,6 @@
 """Typed messages for LLM conversations, and a fast JSON codec that loses nothing."""
 
+import functools as _functools
 import typing as _typing
 from importlib import import_module as _import_module
 
@@ -15,6 +16,7 @@ from chatcodec.errors import (
     LossError,
     LossWarning,
     RecoveryWarning,
+    WindowError,
 )
 from chatcodec.history import MessageList
 from chatcodec.message import (
@@ -37,10 +39,13 @@ from chatcodec.message import (
     Video,
     extension,
 )
+from chatcodec.message.dicts import register as _register
 
 __version__ = "0.1.0"
 
 uuid7 = _active_backend.uuid7
+
+_register(_functools.cache(lambda: _import_module("chatcodec.codec.dicts")))
 
 # These load on first use, which keeps `import chatcodec` quick.
 _LAZY = {
@@ -54,7 +59,7 @@ _LAZY = {
     "ToolSpec": "chatcodec.codec.tool_specs",
     "append": "chatcodec.files",
     "convert": "chatcodec.conversion.convert",
-    "count_tokens": "chatcodec.history.trimming",
+    "count_tokens": "chatcodec.codec.counting",
     "for_boto3": "chatcodec.formats.providers.bedrock",
     "iter_conversations": "chatcodec.files",
     "iter_messages": "chatcodec.files",
@@ -68,6 +73,7 @@ _LAZY = {
 
 if _typing.TYPE_CHECKING:
     from chatcodec.codec.accumulator import Accumulator
+    from chatcodec.codec.counting import count_tokens
     from chatcodec.codec.parse import parse
     from chatcodec.codec.render import render
     from chatcodec.codec.request import request
@@ -79,7 +85,6 @@ if _typing.TYPE_CHECKING:
     from chatcodec.formats.streaming import Delta, StreamError
     from chatcodec.history.costing import Cost
     from chatcodec.history.problems import Problem
-    from chatcodec.history.trimming import count_tokens
 else:
 
     def __getattr__(name: str) -> object:
@@ -127,6 +132,7 @@ __all__ = [
     "Usage",
     "UserMessage",
     "Video",
+    "WindowError",
     "append",
     "convert",
     "count_tokens",

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from chatcodec._extras import require
-from chatcodec.codec.losses import OnLoss, report_losses
+from chatcodec.codec.losses import report_losses
 from chatcodec.codec.parse import parse
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.declarations.fields import CallIds
+from chatcodec.errors import OnLoss
 from chatcodec.formats.providers.openai_responses import OpenAIResponses
 from chatcodec.formats.providers.shared.call_ids import assign_ids
 from chatcodec.formats.providers.shared.placement import place_results

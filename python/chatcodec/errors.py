@@ -103,10 +103,19 @@ class BuildLimitError(LimitError, EncodeError):
     """A limit met while building, so that a handler for either parent catches it."""
 
 
+class BuildFormatError(FormatError, EncodeError):
+    """A dict that was given as a message and is none. A handler for either parent catches it."""
+
+
 class BuildTypeError(EncodeError, TypeError):
     """An argument of the wrong type, so that a handler for either parent catches it."""
 
 
+class WindowError(ChatCodecError, ValueError):
+    """What `fit` must keep whole is over its limit."""
+
+
+OnLoss: TypeAlias = Literal["warn", "raise", "ignore"] | Callable[[LossError], object]
 # A callback for recovery. It takes the damage, and words for what was done about it.
 Report: TypeAlias = Callable[[DecodeError, str], None]
 RECOVER = "pass recover=True to read every whole message"

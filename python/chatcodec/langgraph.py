@@ -7,7 +7,7 @@ import copy
 import dataclasses
 import logging
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from chatcodec._extras import require
@@ -95,7 +95,7 @@ def _messages_of(update: object) -> list[Message]:
     """As for LangGraph's reducer, an update may be one message's dict."""
     if update is None:
         return []
-    return as_messages([update] if isinstance(update, Mapping) else update)
+    return as_messages(update)
 
 
 def _metadata_of(messages: object) -> dict[str, Any]:

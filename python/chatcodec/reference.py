@@ -10,9 +10,10 @@ from chatcodec._backend import BACKEND, call_on
 from chatcodec._pure import uuid7
 from chatcodec.codec.dumps import dumps as _dumps
 from chatcodec.codec.loads import loads as _loads
-from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.request import request as _request
+from chatcodec.errors import OnLoss
 from chatcodec.history import MessageList
+from chatcodec.history.items import MessageLike
 from chatcodec.message.media_files import StrPath
 from chatcodec.message.members import MessageMembers, ToolMessageMembers, assemble
 from chatcodec.message.views import MessageViews
@@ -112,16 +113,17 @@ def loads(
     )
 
 
-def request(messages: Iterable[Message], format: str, **options: Any) -> bytes:
+def request(messages: Iterable[MessageLike], format: str, **options: Any) -> bytes:
     """`chatcodec.request`, in pure Python."""
     return call_on(_pure, _request, messages, format, **options)
 
 
 def dumps(
-    messages: Iterable[Message],
+    messages: Iterable[MessageLike],
     *,
     format: str = "chatcodec",
     indent: int | None = None,
+    envelope: bool = True,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
     server: str | None = None,
@@ -133,6 +135,7 @@ def dumps(
         messages,
         format=format,
         indent=indent,
+        envelope=envelope,
         on_loss=on_loss,
         file_root=file_root,
         server=server,

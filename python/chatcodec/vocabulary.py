@@ -10,6 +10,9 @@ STORED = "chatcodec"
 # Where `metadata[format]` has the messages that are off a log's current branch.
 BRANCHES = "branches"
 
+# Where a summary's `extensions["chatcodec"]` has the id of the last message that it covers.
+THROUGH = "through"
+
 PARQUET_MAGIC = b"PAR1"
 
 MAX_FREE_DEPTH = 256
@@ -45,6 +48,7 @@ USAGE_KEYS = (
     *("total_tokens", "cost_nano_usd"),
 )
 
+MEDIA_PART_TYPES = ("image", "audio", "video", "document")
 MEDIA_SOURCES = ("data", "url", "path", "file_id")
 MEDIA_KEYS = (*MEDIA_SOURCES, "mime_type", "filename")
 

@@ -13,7 +13,7 @@ import chatcodec
 PACKAGE = Path(chatcodec.__file__).parent
 # From the bottom up. Names that share a layer may not import each other.
 LAYERS = [
-    {"errors", "vocabulary", "_extras", "_json"},
+    {"errors", "vocabulary", "_extras", "_json", "_format_names"},
     {"_json_schema"},
     {"_syntax", "declarations"},
     {"_native", "_pure"},

@@ -1,4 +1,5 @@
 import ast
+import json
 import re
 import shlex
 import subprocess
@@ -88,3 +89,28 @@ def is_public(name):
     return name in PUBLIC_MODULES or (
         module in PUBLIC_MODULES and member in import_module(module).__all__
     )
+
+
+@pytest.mark.parametrize("page", ["README.md", TUTORIAL])
+def test_the_drop_in_program_does_what_the_json_one_did(page, tmp_path):
+    [diff] = blocks_of(page, "diff")
+    outcomes = []
+    for other_side in "+-":
+        lines = [line[1:] for line in diff.splitlines() if not line.startswith(other_side)]
+        (tmp_path / "chat.json").write_text('[{"role": "system", "content": "Be brief."}]')
+        command = [sys.executable, "-c", "\n".join([OFFLINE, MOCK_PROVIDERS, *lines])]
+        printed = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
+        saved = json.loads((tmp_path / "chat.json").read_bytes())
+        function = saved[2]["tool_calls"][0]["function"]
+        function["arguments"] = json.loads(function["arguments"])
+        outcomes.append((printed, saved))
+    assert outcomes[0] == outcomes[1]
+    assert outcomes[0][0] == "It is 4 °C in Oslo.\n"
+
+
+@pytest.mark.one_backend
+def test_the_long_agent_stays_in_its_window_and_repeats_what_the_docs_say():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples/long_agent.py"], text=True)
+    assert int(re.search(r"largest request: (\d+) of 4000", printed)[1]) <= 4000
+    assert int(re.search(r"so far: (\d+)", printed)[1]) > 400
+    assert f"{printed.split()[-1]} of its bytes repeat" in text_of("docs/histories.md")

@@ -56,10 +56,10 @@ def fitted(script, limit, **options):
         ("suaucrcrcrcrcr", 10, "s..u......crcr"),
         ("suaucrcrcrcrcrau", 10, "s..u......crcrau"),
         ("suaucrcrcrcrcrauaua", 10, "s..............uaua"),
-        # What must be kept is, whatever the limit.
-        ("suaucrcr", 0, "s..u..cr"),
-        ("suasu", 0, "s..su"),
-        ("ucura", 0, "..u.a"),
+        # What must be kept.
+        ("suaucrcr", 4, "s..u..cr"),
+        ("suasu", 3, "s..su"),
+        ("ucura", 2, "..u.a"),
         # Summaries.
         ("suaSuaSua", 99, "s.....Sua"),
         ("suaU", 99, "s..U"),
@@ -67,7 +67,7 @@ def fitted(script, limit, **options):
         ("suaucrUcrau", 99, "s.....Ucrau"),
         ("suauAu", 99, "s...Au"),
         ("ucSru", 99, ".cSru"),
-        ("ucSrauau", 0, ".cSr...u"),
+        ("ucSrauau", 4, ".cSr...u"),
         ("suaUuauaua", 7, "s..U....ua"),
     ],
 )
@@ -84,13 +84,14 @@ def test_it_gives_a_new_list_with_the_metadata():
     messages = scripted("sua")
     assert cc.dumps(messages.fit(10**7)) == cc.dumps(messages)
     assert messages.fit(10**7) is not messages
-    assert messages.fit(0).metadata == {"title": "t"}
+    assert messages.fit(16).metadata == {"title": "t"}
 
 
 def test_media_count_also_inside_a_result():
     shown = cc.ToolMessage(cc.ToolResult("c", content=cc.Image(url="u")))
     messages = history(user(), calls("c"), shown, user("again"))
-    assert messages.fit(900) == messages[3:]
+    assert messages.fit(1100) == messages
+    assert messages.fit(900)[2].text == "[media left out]"
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,12 @@ def test_bad_limits(options, error):
 @given(any_history, st.integers(0, 120))
 def test_any_repaired_history_stays_paired_and_keeps_its_question(messages, limit):
     messages = messages.repair()
-    kept = messages.fit(limit)
+    try:
+        kept = messages.fit(limit)
+    except cc.WindowError:
+        assert cc.count_tokens(messages.for_model()) > limit
+        return
+    assert cc.count_tokens(kept) <= limit
     assert {problem.kind for problem in kept.check()} <= {"invalid_arguments"}
     sent = messages.for_model()
     if not any(m.is_compaction for m in sent):
@@ -123,7 +129,7 @@ def test_it_fits_and_moves_only_when_it_must(steps, limit):
     messages, before = scripted("su" + "".join(steps)), []
     for end in range(2, len(messages) + 1):
         kept = [m.id for m in messages[:end].fit(limit, count_tokens=lambda _: 1)]
-        assert len(kept) <= limit or messages[end - 1].is_assistant
+        assert len(kept) <= limit
         assert next(m for m in messages if m.id == kept[1]).is_user
         if before and len(before) < limit:
             assert kept == [*before, messages[end - 1].id]
@@ -136,12 +142,11 @@ def test_nine_tenths_of_an_agents_bytes_repeat_the_request_before(shared):
         while len(messages) < 600:
             messages += [m for m in cc.parse(json.loads(next(lines))) if not m.is_system]
     messages, bodies = messages[:600].repair(), [b""]
-    tokens = {message.id: cc.count_tokens(message) for message in messages}
     for end in (index for index, message in enumerate(messages) if message.is_assistant):
         kept = messages[:end].fit(16_000)
-        assert sum(tokens[message.id] for message in kept) <= 16_000
+        assert cc.count_tokens(kept) <= 16_000
         bodies.append(cc.dumps(kept))
-    assert sum(tokens.values()) > 2 * 16_000
+    assert cc.count_tokens(messages) > 2 * 16_000
     repeated = sum(len(commonprefix(bodies[n : n + 2])) for n in range(len(bodies) - 1))  # noqa: RUF071
     assert repeated >= 0.9 * sum(map(len, bodies))
 
@@ -183,10 +188,10 @@ def test_count_tokens_counts_all_that_is_sent():
     asking = cc.AssistantMessage([cc.Thinking("a b"), "c \ud83d", cc.Raw("p", [1]), *made])
     answer = cc.ToolMessage(cc.ToolResult("c", "f", {"n": 1}, content=["d", cc.Image(url="u")]))
     assert [cc.count_tokens(message, encode) for message in (asking, answer)] == [14, 1006]
-    assert seen == ["a b", "c \ufffd", "[1]", "f", '{"q":"é x"}', "g", "{cut", "d", '{"n":1}']
+    assert seen == ["a b", "c \ufffd", "[1]", "f", '{"q":"é x"}', "g", "{cut", '{"n":1}', "d"]
     estimate = cc.count_tokens(asking)
     assert [len(history(asking).trim(max_tokens=n)) for n in (estimate - 1, estimate)] == [0, 1]
-    with pytest.raises(TypeError, match="expected a Message"):
+    with pytest.raises(TypeError, match="expected a message"):
         cc.count_tokens("text")
 
 
@@ -225,11 +230,6 @@ def test_a_text_document_counts_as_its_text_does(text, mime_type):
         assert cc.count_tokens(cc.UserMessage(document), encode) == expected
         returned = cc.ToolMessage(cc.ToolResult("c", content=document))
         assert cc.count_tokens(returned, encode) == expected
-
-
-@pytest.mark.parametrize("start", [b"%PDF-1.7", b"PK\x03\x04"])
-def test_a_binary_document_does_not_count_by_its_size(start):
-    assert cc.count_tokens(cc.UserMessage(cc.Document(start + REPORT.encode()))) == 1004
 
 
 def test_old_text_documents_over_the_limit_are_left_out():

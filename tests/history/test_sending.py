@@ -63,11 +63,6 @@ def test_text_displayed_before_a_call_joins_its_turn():
     assert messages.check() == []
 
 
-def test_an_item_that_is_no_message_is_named():
-    with pytest.raises(cc.EncodeError, match=r"found dict at \$\[1\].*parse"):
-        history(user(), {"role": "user"}).for_model()
-
-
 @given(any_history)
 def test_sending_is_idempotent_and_keeps_every_other_message(messages):
     sent = messages.for_model()

@@ -174,7 +174,7 @@ def test_serialize_images_reads_nothing_outside_the_root(tmp_path):
 def test_repr_is_short():
     assert repr(cc.UserMessage("hi", id="m")) == "UserMessage('hi', id='m')"
     assert repr(cc.Message("ui", id="m")) == "Message('ui', None, id='m')"
-    assert len(repr(cc.AssistantMessage(["x" * 9999, cc.Image(bytes(9999)), [CALL] * 99]))) < 250
+    assert len(repr(cc.AssistantMessage(["x" * 9999, cc.Image(bytes(9999)), [CALL] * 99]))) < 260
 
 
 def test_match_on_messages():

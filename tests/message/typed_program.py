@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import assert_type
+from typing import TYPE_CHECKING, Any, assert_type
 
 import chatcodec as cc
+
+if TYPE_CHECKING:
+    from openai import OpenAI
 
 
 @cc.extension("test.typed")
@@ -41,9 +44,28 @@ def use() -> cc.MessageList:
     return history
 
 
+def drop_in(client: "OpenAI") -> None:
+    history = cc.load("chat.json")
+    history.append({"role": "user", "content": "Hi"})
+    if old := history.overflow(1000):
+        history.append(cc.Message.summary(old.text, through=old.last))
+    reply = client.chat.completions.create(model="m", messages=history.fit(1000).to_dicts())
+    history.append(reply.choices[0].message)
+    for call in history[-1].get("tool_calls", []):
+        history += [{"role": "tool", "tool_call_id": call["id"], "content": history[0]["content"]}]
+    assert_type(history.map_text(str.strip), cc.MessageList)
+    assert_type(cc.UserMessage("Hi").map_text(str.strip), cc.UserMessage)
+    assert_type(cc.render(history, "anthropic"), dict[str, Any])
+    assert_type(cc.render(history, "langchain"), list[dict[str, Any]])
+    assert_type(cc.dumps([{"role": "user", "content": "Hi"}], envelope=False), bytes)
+    cc.save("chat.json", history, format="openai-chat", envelope=False)
+
+
 def misuse(message: cc.Message) -> None:
     cc.UserMessage(3)  # type: ignore[arg-type]
     cc.UserMessage("x", metdata={})  # type: ignore[call-arg]
     cc.Message()  # type: ignore[call-arg]
     message.role = "user"  # type: ignore[misc]
+    cc.MessageList().append("Hi")  # type: ignore[arg-type]
     message.metadata["k"] = 1  # type: ignore[index]
+    message["role"] = "user"  # type: ignore[index, assignment]

@@ -8,7 +8,7 @@ from chatcodec._pure.document import decode, decode_message, encode, encode_line
 from chatcodec._pure.equality import comparison_form
 from chatcodec._pure.ids import uuid7, uuid7_at
 from chatcodec._pure.read import decode_json
-from chatcodec._pure.record import Record, register
+from chatcodec._pure.record import Record, are_messages, register
 from chatcodec._pure.rust_only import (
     check,
     decode_run,
@@ -30,6 +30,7 @@ from chatcodec._pure.write import encode_json
 
 __all__ = [
     "Record",
+    "are_messages",
     "check",
     "comparison_form",
     "decode",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any, NamedTuple, Self
 
 from chatcodec._pure.equality import comparison_form
@@ -32,6 +33,11 @@ def register(
     """
     global _registered
     _registered = _Registered(classes, construct, equals_other)
+
+
+def are_messages(items: list[Any], /) -> bool:
+    """Whether every item is a message of this backend."""
+    return all(map(isinstance, items, repeat(Record)))
 
 
 class Record:
@@ -90,6 +96,10 @@ class Record:
         """The stored JSON, as fresh Python data."""
         stored: dict[str, Any] = json.loads(self.__json)
         return stored
+
+    def __getitem__(self, key: str, /) -> Any:
+        """Look in the dict that the subclass's `_as_dict` gives."""
+        return self._as_dict()[key]  # type: ignore[attr-defined]
 
     def __eq__(self, value: object, /) -> bool:
         if isinstance(value, Record):

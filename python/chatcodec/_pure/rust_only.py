@@ -83,7 +83,7 @@ def outline(messages: list[Any], /) -> list[int] | None:
     return None
 
 
-def estimates(messages: list[Any], /) -> list[int] | None:
+def estimates(messages: list[Any], /) -> list[int | None] | None:
     return None
 
 

@@ -1,40 +1,53 @@
 """Messages to bytes."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec.codec.losses import OnLoss
+from chatcodec.codec.losses import report_losses
+from chatcodec.codec.stored import as_messages
 from chatcodec.codec.write import write
+from chatcodec.errors import LossError, OnLoss
 from chatcodec.history import MessageList
-from chatcodec.message import Message
+from chatcodec.history.items import MessageLike
 from chatcodec.message.media_files import StrPath
 from chatcodec.vocabulary import STORED
 
+if TYPE_CHECKING:
+    from chatcodec._format_names import ServerName, WrittenFormat
+
 
 def dumps(
-    messages: Iterable[Message],
+    messages: Iterable[MessageLike],
     *,
-    format: str = "chatcodec",
+    format: "WrittenFormat" = "chatcodec",
     indent: int | None = None,
+    envelope: bool = True,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
-    server: str | None = None,
+    server: "ServerName | None" = None,
 ) -> bytes:
-    """Write a conversation as JSON. `on_loss`, `file_root` and `server` are as for `render`."""
+    """Write a conversation as JSON. `on_loss`, `file_root` and `server` are as for `render`.
+
+    `envelope=False` writes the bare list of messages, as `MessageList.to_dicts` gives it.
+    """
     parameters = None
-    has_metadata = format != STORED and getattr(messages, "_metadata", None)
+    has_metadata = getattr(messages, "_metadata", None) and (format != STORED or not envelope)
     if has_metadata and isinstance(messages, MessageList):
-        parameters = messages.metadata.get(format)
-    data: bytes = write(
-        messages,
-        format,
-        "bytes",
-        on_loss,
-        file_root,
-        server,
-        parameters if isinstance(parameters, dict) else None,
-    )
+        found = messages.metadata if format == STORED else messages.metadata.get(format)
+        parameters = found if isinstance(found, dict) else None
+    if envelope:
+        data: bytes = write(messages, format, "bytes", on_loss, file_root, server, parameters)
+    else:
+        # Imported late, since it reads the declarations.
+        from chatcodec.codec.bare_lists import bare_json
+
+        listed = as_messages(messages)
+        data = bare_json(write(listed, format, "bytes", on_loss, file_root, server), format)
+        if parameters:
+            reason = "a bare list has no place for the list's metadata"
+            report_losses([LossError(reason, "$.metadata")], on_loss)
     if indent is None:
         return data
     import json

@@ -1,16 +1,21 @@
 """Bytes to messages."""
 
+from typing import TYPE_CHECKING
+
 from chatcodec._json import text_to_utf8
 from chatcodec.codec.read import Reading, read
 from chatcodec.errors import DecodeError, LimitError
 from chatcodec.history import MessageList
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
+if TYPE_CHECKING:
+    from chatcodec._format_names import ReadFormat
+
 
 def loads(
     data: bytes | bytearray | memoryview | str,
     *,
-    format: str = "auto",
+    format: "ReadFormat" = "auto",
     key: str | None = None,
     recover: bool = False,
     max_bytes: int = DEFAULT_MAX_BYTES,

@@ -1,11 +1,8 @@
 """Tells the caller what a write left out, in the way that `on_loss` asks for."""
 
-from collections.abc import Callable, Iterable
-from typing import Literal, TypeAlias
+from collections.abc import Iterable
 
-from chatcodec.errors import LossError, LossWarning, warn_caller
-
-OnLoss: TypeAlias = Literal["warn", "raise", "ignore"] | Callable[[LossError], object]
+from chatcodec.errors import LossError, LossWarning, OnLoss, warn_caller
 
 
 def check_on_loss(on_loss: object) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from chatcodec._backend import current_backend
+from chatcodec._format_names import ReadFormat
 from chatcodec.codec.read import Reading, read
 from chatcodec.codec.sdk_objects import plain_json
 from chatcodec.codec.stored import as_messages
@@ -15,7 +16,7 @@ from chatcodec.message.compose import Attached
 from chatcodec.message.members import MessageMembers
 
 
-def parse(obj: object, format: str = "auto", *, think_tags: bool = False) -> MessageList:
+def parse(obj: object, format: ReadFormat = "auto", *, think_tags: bool = False) -> MessageList:
     """Read Python data or an SDK's objects: a request, a list of messages, one, or a reply.
 
     `think_tags` reads the `<think>` block that opens a reply as thinking.
@@ -29,13 +30,17 @@ def parse(obj: object, format: str = "auto", *, think_tags: bool = False) -> Mes
         obj = [obj]
     if isinstance(obj, list | tuple) and any(isinstance(item, MessageMembers) for item in obj):
         return _parse_among_messages(obj, format)
+    return read_object(obj, format).messages
+
+
+def read_object(obj: object, format: str) -> Reading:
     data = plain_json(obj)
-    messages, _, is_reply = read(data, format, None, lambda _: _read_in_python(data, format))
-    if is_reply:
-        messages[-1] = current_backend.decode_message(
-            messages[-1].to_json(), Attached(response=obj)
+    reading = read(data, format, None, lambda _: _read_in_python(data, format))
+    if reading.is_reply:
+        reading.messages[-1] = current_backend.decode_message(
+            reading.messages[-1].to_json(), Attached(response=obj)
         )
-    return messages
+    return reading
 
 
 def _read_in_python(data: bytes, format: str) -> Reading:

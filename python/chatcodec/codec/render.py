@@ -1,17 +1,45 @@
 """Messages to another format's data."""
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any, cast, overload
 
-from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
+from chatcodec._format_names import ListFormat, ObjectFormat, ServerName
+from chatcodec.codec.losses import check_on_loss, report_losses
 from chatcodec.codec.write import write
-from chatcodec.errors import LossError
-from chatcodec.message import Message
+from chatcodec.errors import LossError, OnLoss
+from chatcodec.history.items import MessageLike
 from chatcodec.message.media_files import StrPath
 
 
+@overload
 def render(
-    messages: Iterable[Message],
+    messages: Iterable[MessageLike],
+    format: ObjectFormat,
+    *,
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
+    server: ServerName | None = None,
+) -> dict[str, Any]: ...
+@overload
+def render(
+    messages: Iterable[MessageLike],
+    format: ListFormat,
+    *,
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
+    server: ServerName | None = None,
+) -> list[dict[str, Any]]: ...
+@overload
+def render(
+    messages: Iterable[MessageLike],
+    format: str,
+    *,
+    on_loss: OnLoss = "warn",
+    file_root: StrPath | None = None,
+    server: ServerName | None = None,
+) -> Any: ...
+def render(
+    messages: Iterable[MessageLike],
     format: str,
     *,
     on_loss: OnLoss = "warn",
@@ -28,7 +56,7 @@ def render(
 
 
 def dump_lines(
-    messages: Iterable[Message],
+    messages: Iterable[MessageLike],
     format: str = "chatcodec",
     *,
     on_loss: OnLoss = "warn",

@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
+from chatcodec._format_names import ProviderName, ServerName
+from chatcodec.codec.losses import check_on_loss, report_losses
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.codec.tool_specs import write_tools
 from chatcodec.codec.write import write
 from chatcodec.declarations import PROVIDERS
-from chatcodec.errors import DecodeError, EncodeError, FormatError, Path, format_path
+from chatcodec.errors import DecodeError, EncodeError, FormatError, OnLoss, Path, format_path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.providers.shared.settings import fit_settings
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import format_named
-from chatcodec.message import Message
+from chatcodec.history.items import MessageLike
 from chatcodec.message.media_files import StrPath
 from chatcodec.message.values import checked_text, wrong_type
 
@@ -23,15 +24,15 @@ _MODES = ("auto", "none", "required")
 
 
 def request(
-    messages: Iterable[Message],
-    format: str,
+    messages: Iterable[MessageLike],
+    format: ProviderName,
     *,
     model: str | None = None,
     tools: Iterable[object] = (),
     tool_choice: str | None = None,
     max_tokens: int | None = None,
     cache: bool = False,
-    server: str | None = None,
+    server: ServerName | None = None,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
     **parameters: Any,

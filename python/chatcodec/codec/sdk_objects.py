@@ -45,6 +45,12 @@ def plain_json(obj: object) -> bytes:
         raise kind(error.reason, error.path)._advise(error._advice) from None
 
 
+def is_sdk_object(value: object) -> bool:
+    return not isinstance(value, type) and (
+        hasattr(value, "model_dump") or dataclasses.is_dataclass(value)
+    )
+
+
 def _converted(value: Any, key: object, in_object: bool, parents: tuple[int, ...]) -> Any:
     """What cannot be converted is left for the encoder to refuse, which knows the path."""
     if isinstance(value, Enum):

@@ -22,6 +22,7 @@ from chatcodec.message.values import checked_mapping, checked_text, wrong_type
 
 _DEFINITIONS = {name: condition(name, DECLARATIONS[name].tools.definition) for name in PROVIDERS}
 _GROUPED = [it for it in DECLARATIONS.values() if it.tools.group_key]
+_MESSAGE_KEYS = ("role", "content", "parts", "call_id", "id", "summary", "choices", "output")
 # With one of these, `input_schema` is from `model_dump()` of an MCP tool, and not Anthropic's.
 _MCP_KEYS = frozenset(
     ("title", "output_schema", "annotations", "icons", "execution", "meta", "_meta")
@@ -98,6 +99,30 @@ def restore_call(call: ToolCall, tools: Iterable[object]) -> ToolCall:
     if call.arguments is None:
         return call.replace(name=name)
     return call.replace(name=name, arguments=defined_arguments(call.arguments, schemas.get(name)))
+
+
+def is_tool(item: object) -> bool:
+    """Whether something that may also be a message is a tool's definition."""
+    if isinstance(item, ToolSpec) or callable(item):
+        return True
+    try:
+        definition = plain_data(item)
+    except DecodeError:
+        return False
+    if not isinstance(definition, dict) or not definition.keys().isdisjoint(_MESSAGE_KEYS):
+        return False
+    is_named = "name" in definition or "name" in get_as(definition, "function", dict)
+    return is_named or any(it.holds(definition) for it in _DEFINITIONS.values())
+
+
+def definition_of(item: object, path: str) -> Json:
+    """A tool as plain data: as it was given, or else in the default format."""
+    defined, _, definition = _read(item, path)
+    if definition:
+        return definition
+    written = format_named(DEFAULT_FORMAT).write_tools([tool for tool in defined if tool]) or {}
+    listed: list[Json] = value_at(written, DECLARATIONS[DEFAULT_FORMAT].request.tools)
+    return listed[0]
 
 
 def _read(item: Any, path: str) -> tuple[list[Tool | None], str | None, Json]:

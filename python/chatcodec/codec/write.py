@@ -8,18 +8,18 @@ from collections.abc import Iterable
 from typing import Any
 
 from chatcodec._backend import current_backend
-from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
+from chatcodec.codec.losses import check_on_loss, report_losses
 from chatcodec.codec.stored import as_messages, write_stored
-from chatcodec.errors import LossError
+from chatcodec.errors import LossError, OnLoss
 from chatcodec.history import MessageList
-from chatcodec.message import Message
+from chatcodec.history.items import MessageLike
 from chatcodec.message.media_files import StrPath
 from chatcodec.message.values import freeze
 from chatcodec.vocabulary import STORED, Shape
 
 
 def write(
-    messages: Iterable[Message],
+    messages: Iterable[MessageLike],
     format: str,
     shape: Shape,
     on_loss: OnLoss,
@@ -73,14 +73,14 @@ def write(
     return written
 
 
-def _as_history(messages: Iterable[Message]) -> MessageList:
+def _as_history(messages: Iterable[MessageLike]) -> MessageList:
     history = MessageList(as_messages(messages))
     if isinstance(messages, MessageList):
         history.metadata = messages.metadata
     return history
 
 
-def _write_stored(messages: Iterable[Message], shape: Shape) -> Any:
+def _write_stored(messages: Iterable[MessageLike], shape: Shape) -> Any:
     if shape == "lines":
         return current_backend.encode_lines(as_messages(messages))
     data = write_stored(messages)

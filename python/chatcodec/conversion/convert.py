@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from contextlib import ExitStack, closing, suppress
 from itertools import chain
 
-from chatcodec.codec.losses import OnLoss, check_on_loss
+from chatcodec.codec.losses import check_on_loss
 from chatcodec.conversion import outputs
 from chatcodec.conversion.cluster import Done, Found, remove_shards, run_on, shard_folder
 from chatcodec.conversion.columns import Batcher, table_schema
@@ -17,7 +17,7 @@ from chatcodec.conversion.outputs import Layout, Tally, WriteOptions
 from chatcodec.conversion.report import Conversion, Report
 from chatcodec.conversion.shards import convert_shard, shards_of
 from chatcodec.conversion.template_rows import TEMPLATE_FORMAT
-from chatcodec.errors import DecodeError
+from chatcodec.errors import DecodeError, OnLoss
 from chatcodec.files.names import File, is_path, name_of, named_compression, names_lines
 from chatcodec.formats.table import check_format, writer_named
 from chatcodec.history import MessageList

@@ -4,13 +4,13 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass
 
-from chatcodec.codec.losses import OnLoss
 from chatcodec.conversion.inputs import errors_from
 from chatcodec.conversion.outputs import Tally
 from chatcodec.errors import (
     DecodeError,
     LossError,
     LossWarning,
+    OnLoss,
     RecoveryWarning,
     printable,
     warn_caller,

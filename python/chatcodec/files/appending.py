@@ -7,11 +7,11 @@ from functools import cache, partial
 from typing import IO
 
 from chatcodec.codec.batches import batched, read_pieces
-from chatcodec.codec.losses import OnLoss, check_on_loss, report_losses
+from chatcodec.codec.losses import check_on_loss, report_losses
 from chatcodec.codec.render import dump_lines
 from chatcodec.codec.stored import as_messages
 from chatcodec.codec.values import read_value
-from chatcodec.errors import DecodeError, FormatError, LossError
+from chatcodec.errors import DecodeError, FormatError, LossError, OnLoss
 from chatcodec.files.compression import compressor_for
 from chatcodec.files.continuation import Continuation
 from chatcodec.files.inspection import Contents, inspect
@@ -31,7 +31,7 @@ from chatcodec.formats.table import check_format
 from chatcodec.framing import Piece
 from chatcodec.framing.damage import warn
 from chatcodec.history import MessageList
-from chatcodec.message import Message
+from chatcodec.history.items import MessageLike
 from chatcodec.message.media_files import StrPath
 from chatcodec.vocabulary import STORED
 
@@ -40,7 +40,7 @@ LinesFor = Callable[[Contents], bytes]
 
 def append(
     path: File,
-    messages: Message | Iterable[Message],
+    messages: MessageLike | Iterable[MessageLike],
     *,
     sync: bool = True,
     format: str = "auto",

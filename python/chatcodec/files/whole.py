@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 
+from chatcodec._format_names import ReadFormat, ServerName, WrittenFormat
 from chatcodec.codec.dumps import dumps
 from chatcodec.codec.loads import read_bytes
-from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.render import dump_lines
 from chatcodec.codec.think_tags import with_think_tags_read
+from chatcodec.errors import OnLoss
 from chatcodec.files.names import File, names_lines
 from chatcodec.files.sinks import open_sink
 from chatcodec.files.sources import open_source
 from chatcodec.history import MessageList
-from chatcodec.message import Message
+from chatcodec.history.items import MessageLike
 from chatcodec.message.media_files import StrPath
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
@@ -19,7 +20,7 @@ from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 def load(
     path: File,
     *,
-    format: str = "auto",
+    format: ReadFormat = "auto",
     key: str | None = None,
     recover: bool = False,
     max_bytes: int = DEFAULT_MAX_BYTES,
@@ -34,13 +35,14 @@ def load(
 
 def save(
     path: File,
-    messages: Iterable[Message],
+    messages: Iterable[MessageLike],
     *,
-    format: str = "chatcodec",
+    format: WrittenFormat = "chatcodec",
     indent: int | None = None,
+    envelope: bool = True,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
-    server: str | None = None,
+    server: ServerName | None = None,
 ) -> None:
     """`dumps` to a path or a binary file. The name chooses `.jsonl`, `.gz` and `.zst`.
 
@@ -51,6 +53,7 @@ def save(
             messages,
             format=format,
             indent=indent,
+            envelope=envelope,
             on_loss=on_loss,
             file_root=file_root,
             server=server,

@@ -13,6 +13,7 @@ from chatcodec.declarations import DECLARATIONS
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.history import MessageList
+from chatcodec.message import Message
 
 Json: TypeAlias = dict[str, Any]
 
@@ -49,6 +50,10 @@ class Format:
 
     def write(self, messages: MessageList, output: Output) -> Any:
         """What `render` returns. Whatever is left out is reported to `output.lose`."""
+        raise NotImplementedError
+
+    def write_message(self, message: Message) -> Json:
+        """One message as it is, with none of the changes that make a history valid."""
         raise NotImplementedError
 
     def document(self, written: Any, parameters: Json, output: Output) -> Any:

@@ -3,17 +3,22 @@
 import os
 import sys
 from _thread import RLock
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 from chatcodec._backend import backend, current_backend
+from chatcodec.errors import EncodeError, OnLoss
+from chatcodec.history.items import MessageLike, messages_in, messages_of_item
 from chatcodec.message import Message, Text, Usage
+from chatcodec.message.dicts import dict_codec
 from chatcodec.message.values import freeze
 
 # The methods import these when first called, which keeps `import chatcodec` quick.
 if TYPE_CHECKING:
+    from chatcodec._format_names import ServerName, WrittenFormat
     from chatcodec.history.costing import Cost
     from chatcodec.history.problems import Problem
+    from chatcodec.message.media_files import StrPath
 
 # Held to replace a list's metadata, so that threads which first read it together get one dict.
 _replacing = RLock()
@@ -30,7 +35,10 @@ if hasattr(os, "register_at_fork"):
 
 
 class MessageList(list[Message]):
-    """A `list` of messages. Slices, copies and sums keep its `metadata`."""
+    """A `list` of messages. Slices, copies and sums keep its `metadata`.
+
+    A dict, or an SDK's message or reply, is read as it is put in.
+    """
 
     # A backend makes instances without `__init__`, so `_metadata` may be unset.
     __slots__ = ("_metadata",)
@@ -39,9 +47,9 @@ class MessageList(list[Message]):
     _metadata: dict[str, Any] | bytes
 
     def __init__(
-        self, messages: Iterable[Message] = (), metadata: Mapping[str, Any] | None = None
+        self, messages: Iterable[MessageLike] = (), metadata: Mapping[str, Any] | None = None
     ) -> None:
-        super().__init__(messages)
+        super().__init__(messages_in(messages))
         if metadata is None and isinstance(messages, MessageList):
             self._metadata = messages._copy_of_metadata()
         else:
@@ -76,6 +84,44 @@ class MessageList(list[Message]):
     def usage(self) -> Usage:
         """The sum of the messages' usage."""
         return current_backend.total_usage(self) or total_usage(self)
+
+    def append(self, message: MessageLike, /) -> None:
+        if isinstance(message, Message):
+            list.append(self, message)
+        else:
+            list.extend(self, messages_of_item(message))
+
+    def extend(self, messages: Iterable[MessageLike], /) -> None:
+        list.extend(self, messages_in(messages))
+
+    def insert(self, index: SupportsIndex, message: MessageLike, /) -> None:
+        list.__setitem__(self, slice(index.__index__(), index), messages_of_item(message))
+
+    def to_dicts(
+        self,
+        format: "WrittenFormat | None" = None,
+        *,
+        on_loss: OnLoss = "warn",
+        file_root: "StrPath | None" = None,
+        server: "ServerName | None" = None,
+    ) -> list[Any]:
+        """The list under a request's key of messages, by default in OpenAI chat's format.
+
+        Raises `EncodeError` if the format keeps the system prompt elsewhere: use `render` then.
+        """
+        return dict_codec().to_dicts(
+            self, format, on_loss=on_loss, file_root=file_root, server=server
+        )
+
+    def map_text(self, function: Callable[[str], str]) -> "MessageList":
+        """A new list in which every text has gone through `function`, the metadata's too."""
+        from chatcodec.message.words import Rewriter
+
+        rewriter = Rewriter(function)
+        changed = self._like([message._rewritten(rewriter) for message in self])
+        if changed._metadata:
+            changed.metadata = rewriter.list_metadata(changed.metadata)
+        return changed
 
     def append_chunk(self, text: str, role: str = "content-stream") -> Message:
         """Clear waiting placeholders, then grow the last message if it has `role`, or start one."""
@@ -127,6 +173,7 @@ class MessageList(list[Message]):
         self,
         max_tokens: float,
         *,
+        tools: Iterable[object] = (),
         count_tokens: Callable[[Message], int] | None = None,
         low: float = 0.6,
     ) -> "MessageList":
@@ -134,11 +181,28 @@ class MessageList(list[Message]):
 
         It starts at the last summary, keeps the system messages and the question being answered,
         and parts no call from its result. Over the limit, it cuts down to `low` of it, and starts
-        on a user's message. What must be kept is returned even if it alone exceeds the limit.
+        on a user's message. The results of a step that is too large by itself are shortened.
+        `tools` count too. Raises `WindowError` if what must stay whole is over the limit.
         """
-        from chatcodec.history.fitting import fit
+        from chatcodec.history.fitting import Window
 
-        return self._like(fit(self, max_tokens, count_tokens, low))
+        return self._like(Window(max_tokens, tools, count_tokens, low).fit(self))
+
+    def overflow(
+        self,
+        max_tokens: float,
+        *,
+        tools: Iterable[object] = (),
+        count_tokens: Callable[[Message], int] | None = None,
+        low: float = 0.6,
+    ) -> "MessageList":
+        """What to summarize: the messages that `fit` would leave out, and no summary covers yet.
+
+        If there are any, the last summary comes before them, since the new one will replace it.
+        """
+        from chatcodec.history.fitting import Window
+
+        return self._like(Window(max_tokens, tools, count_tokens, low).overflow(self))
 
     def clear_results(
         self, keep: int = 3, *, step: int = 20, notice: str = "[cleared]"
@@ -148,7 +212,7 @@ class MessageList(list[Message]):
         So do all that follow the last reply, which the model has not read yet.
         They are cleared `step` at a time, so that the prefix changes seldom. All ids stay.
         """
-        from chatcodec.history.fitting import clear_results
+        from chatcodec.history.clearing import clear_results
 
         return self._like(clear_results(self, keep, step, notice))
 
@@ -189,10 +253,27 @@ class MessageList(list[Message]):
         message: Message = list.__getitem__(self, index)
         return message
 
-    def __add__(self, other: list[Message], /) -> "MessageList":  # type: ignore[override]
+    @overload
+    def __setitem__(self, index: SupportsIndex, value: MessageLike, /) -> None: ...
+    @overload
+    def __setitem__(self, index: slice, value: Iterable[MessageLike], /) -> None: ...
+    def __setitem__(self, index: SupportsIndex | slice, value: Any, /) -> None:
+        if isinstance(index, slice):
+            return list.__setitem__(self, index, messages_in(value))
+        message, *others = messages_of_item(value)
+        if others:
+            error = EncodeError(f"expected one message, found {1 + len(others)}", "$")
+            raise error._advise("assign it to a slice")
+        return list.__setitem__(self, index, message)
+
+    def __add__(self, other: Sequence[MessageLike], /) -> "MessageList":  # type: ignore[override]
         if not isinstance(other, list):
             return NotImplemented
-        return self._like([*self, *other])
+        return self._like([*self, *messages_in(other)])
+
+    def __iadd__(self, other: Iterable[MessageLike], /) -> Self:  # type: ignore[override]
+        self.extend(other)
+        return self
 
     def __eq__(self, other: object, /) -> bool:
         verdict = backend.lists_equal(self, other) if isinstance(other, list) else None
@@ -212,6 +293,11 @@ class MessageList(list[Message]):
         metadata = f", metadata={self.metadata!r}" if self.metadata else ""
         return f"MessageList({super().__repr__()}{metadata})"
 
+    def _repr_html_(self) -> str:
+        from chatcodec.message.html import notebook_view
+
+        return notebook_view(self)
+
     @classmethod
     def __get_pydantic_core_schema__(cls, source: object, handler: Any) -> Any:
         from chatcodec.history.pydantic_field import list_core_schema
@@ -225,7 +311,8 @@ class MessageList(list[Message]):
         return list_json_schema(handler(schema))
 
     def _like(self, messages: Iterable[Message]) -> "MessageList":
-        made = MessageList(messages, {})
+        made = list.__new__(MessageList)
+        list.extend(made, messages)
         made._metadata = self._copy_of_metadata()
         return made
 

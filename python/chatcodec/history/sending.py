@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from chatcodec.message import Message, Text
 from chatcodec.message.roles import CONTENT_ROLES, HIDDEN_ROLES
-from chatcodec.message.values import wrong_type
 
 # `developer` is a newer name for the system role.
 SYSTEM_ROLES = ("system", "developer")
@@ -50,12 +49,8 @@ def repeated_instructions(messages: Sequence[Message]) -> set[int]:
     repeats = set()
     standing: tuple[str, ...] | None = None
     for index, message in enumerate(messages):
-        try:
-            if not message.is_instructions or message.role in HIDDEN_ROLES:
-                continue
-        except AttributeError:
-            error = wrong_type("a Message", message, f"$[{index}]")
-            raise error._advise("read a provider's data with chatcodec.parse()") from None
+        if not message.is_instructions or message.role in HIDDEN_ROLES:
+            continue
         parts = message.parts
         texts = [part.text for part in parts if isinstance(part, Text)]
         current = (message.role, *texts) if len(texts) == len(parts) else None

@@ -4,13 +4,16 @@ They return `Any` here, since `classes.py`, which has the precise types, imports
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from types import ModuleType
-from typing import Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
+from chatcodec._backend import call_on
 from chatcodec._json import text_to_utf8
 from chatcodec.errors import BuildLimitError, BuildTypeError, DecodeError, EncodeError, LimitError
 from chatcodec.message.builder import ToolMessageBuilder, response_of
 from chatcodec.message.compose import Attached, compose, recompose
+from chatcodec.message.dicts import dict_codec
 from chatcodec.message.extensions import name_of
 from chatcodec.message.parts import (
     PART_CLASSES,
@@ -24,8 +27,12 @@ from chatcodec.message.parts import (
     parts_of,
 )
 from chatcodec.message.usage import Usage
-from chatcodec.message.values import make
+from chatcodec.message.values import checked_text, make, wrong_type
 from chatcodec.message.views import MessageViews
+from chatcodec.vocabulary import STORED, THROUGH
+
+if TYPE_CHECKING:
+    from chatcodec.message.words import Rewriter
 
 
 class _Signature:
@@ -97,6 +104,33 @@ class MessageMembers(MessageViews):
         return cls._answer(
             make(ToolResult, call.id, call.name, content=make(Text, text), is_error=True)
         )
+
+    @classmethod
+    def summary(cls, text: str, *, through: "MessageMembers | str | None") -> Any:
+        """A summary of everything up to and including a message, which is given itself or by id.
+
+        Append it to the history. `fit` then sends it in the place of the messages that it covers.
+        """
+        last = through.id if isinstance(through, MessageMembers) else through
+        if not isinstance(last, str):
+            raise wrong_type("a message or its id", through, "$.through")
+        if not checked_text(text, "$.content").strip():
+            raise EncodeError("expected a summary, found blank text", "$.content")
+        return cls._classes["user"](text, compaction=True, extensions={STORED: {THROUGH: last}})
+
+    def map_text(self, function: Callable[[str], str]) -> Self:
+        """A copy with the same id, in which every text has gone through `function`."""
+        from chatcodec.message.words import Rewriter
+
+        return self._rewritten(Rewriter(function))
+
+    def _rewritten(self, rewriter: "Rewriter") -> Self:
+        stored = self.to_dict()
+        if (changed := rewriter.message(stored)) is stored:
+            return self
+        # The provider's object has the old words.
+        tools = self._attached and self._attached.available_tools
+        return cast(Self, self._build(changed, None if tools is None else Attached(tools)))
 
     def replace(self, /, **fields: Any) -> Any:
         """A copy with the same id. Takes `role`, `content`, `parts` and `Message`'s keywords."""
@@ -225,7 +259,9 @@ def _equals_other(message: MessageMembers, other: object) -> Any:
         return message == message.from_json(other.to_json())
     if not isinstance(other, Mapping):
         return NotImplemented
-    try:
-        return message == message.from_dict(other)
-    except (DecodeError, EncodeError):
-        return False
+    with suppress(DecodeError, EncodeError):
+        if message == message.from_dict(other):
+            return True
+    with suppress(DecodeError, EncodeError):
+        return [message] == call_on(message._backend, dict_codec().read_item, other)
+    return False

@@ -6,11 +6,12 @@ The Rust backend replaces the most used ones by fast paths.
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping, MutableMapping
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
 from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
 from chatcodec.message.compose import KEYWORDS, Attached, reasoning_of, stored_parts
+from chatcodec.message.dicts import dict_codec
 from chatcodec.message.extensions import from_json_data, name_of
 from chatcodec.message.functions import BoundCall, Tools, bind
 from chatcodec.message.media_files import StrPath, guess_mime_type, read_inside
@@ -34,6 +35,7 @@ _T = TypeVar("_T")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
 _FENCE = "```"
+_MOST_SHOWN_PARTS = 3
 
 
 class MessageViews(RoleFlags, FixedClass):
@@ -233,10 +235,44 @@ class MessageViews(RoleFlags, FixedClass):
     def __repr__(self) -> str:
         name = type(self).__name__
         shown = [short_repr(self.role)] if name == "Message" else []
-        shown.append(short_repr(self.content))
-        if calls := self.tool_calls:
-            shown.append(f"tool_calls={short_repr([call.name for call in calls])}")
+        content, calls = self.content, self.tool_calls
+        if isinstance(content, tuple):
+            shown.append(_listed([_brief(part) for part in content]))
+        elif content is not None or not calls:
+            shown.append(short_repr(content))
+        if thinking := self.reasoning_content:
+            shown.append(f"reasoning_content={short_repr(thinking)}")
+        if calls:
+            shown.append(f"tool_calls={_listed([_brief(call) for call in calls])}")
         return f"{name}({', '.join(shown)}, id={short_repr(self.id)})"
+
+    def _repr_html_(self) -> str:
+        from chatcodec.message.html import notebook_view
+
+        return notebook_view([self])
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """`self[key]`, or `default` if the message has no such key."""
+        return self._as_dict().get(key, default)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._as_dict()
+
+    def __setitem__(self, key: NoReturn, value: NoReturn) -> NoReturn:
+        raise TypeError(
+            "messages are immutable: make a changed copy with replace(), "
+            "as in history[0] = history[0].replace(content=...)"
+        )
+
+    def __delitem__(self, key: NoReturn) -> NoReturn:
+        raise TypeError("messages are immutable: make a changed copy with replace()")
+
+    # Without this, Python would iterate by asking for `self[0]`, `self[1]` and so on.
+    __iter__: ClassVar[None] = None
+
+    def _as_dict(self) -> dict[str, Any]:
+        """The message in OpenAI chat's spelling, which is where `self[key]` looks."""
+        return dict_codec().as_dict(self)
 
     def _member(self, key: str) -> Any:
         """One of the stored members from `usage` on."""
@@ -253,6 +289,31 @@ def time_in(message_id: str) -> datetime | None:
         return _EPOCH + timedelta(milliseconds=int(digits[:12], 16))
     except OverflowError:  # 48 bits reach past the year 9999.
         return None
+
+
+def _brief(part: Part) -> str:
+    """A part's repr, without what only a provider reads."""
+    match part:
+        case Text(text):
+            return short_repr(text)
+        case ToolCall(call_id, name, arguments):
+            shown = [call_id, name, part.raw_arguments if arguments is None else arguments]
+            return f"ToolCall({', '.join(map(short_repr, shown))})"
+        case ToolResult(call_id, name, value):
+            fields = [short_repr(call_id), short_repr(name)]
+            if value is not None:
+                fields.append(short_repr(value))
+            if part.content:
+                fields.append(f"content={_listed([_brief(item) for item in part.content])}")
+            if part.is_error:
+                fields.append("is_error=True")
+            return f"ToolResult({', '.join(fields)})"
+    return repr(part)
+
+
+def _listed(items: list[str]) -> str:
+    more = len(items) - _MOST_SHOWN_PARTS
+    return f"[{', '.join(items[:_MOST_SHOWN_PARTS])}{f', ... {more} more' if more > 0 else ''}]"
 
 
 def _call_view(call: ToolCall) -> JsonView:

@@ -7,7 +7,8 @@ from typing import Any
 
 from chatcodec.codec.parse import parse
 from chatcodec.history import MessageList
-from chatcodec.message import Message, SystemMessage, UserMessage
+from chatcodec.history.items import MessageLike
+from chatcodec.message import SystemMessage, UserMessage
 from chatcodec.message.parts import Content, parts_of
 
 _log = logging.getLogger("chatcodec.processor")
@@ -47,7 +48,7 @@ class PromptBuilder:
     def format(
         self,
         /,
-        history: Iterable[Message] | None = None,
+        history: Iterable[MessageLike] | None = None,
         extra_contents: Content = None,
         **kwargs: Any,
     ) -> MessageList:
@@ -79,14 +80,11 @@ class PromptBuilder:
 
 def copy_history(history: Iterable[Any] | None) -> MessageList:
     """A list of our own. Anything but messages is read as `parse` reads it."""
-    if isinstance(history, Message):
-        return MessageList([history])
     if isinstance(history, str | bytes):
         raise TypeError(f"expected messages as the history, found {type(history).__name__}")
     if isinstance(history, Mapping):
         return parse(history)
-    items = history if isinstance(history, list) else list(history or ())
-    return MessageList(items) if all(isinstance(item, Message) for item in items) else parse(items)
+    return MessageList(() if history is None else history)
 
 
 def _add_system(messages: MessageList, text: str) -> None:

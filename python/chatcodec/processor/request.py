@@ -9,6 +9,7 @@ from typing import Any
 
 from chatcodec.errors import printable
 from chatcodec.history import MessageList
+from chatcodec.history.items import MessageLike
 from chatcodec.message import Message, ToolCall, ToolMessage
 from chatcodec.message.functions import not_run
 from chatcodec.message.parts import Content
@@ -71,7 +72,7 @@ class LMRequestProcessor:
         self,
         /,
         prompt_kwargs: Mapping[str, Any] | None = None,
-        history: Iterable[Message] | None = None,
+        history: Iterable[MessageLike] | None = None,
         extra_contents: Content = None,
         hyperparameters: Mapping[str, Any] | None = None,
         event_emitter: EventEmitter | None = None,

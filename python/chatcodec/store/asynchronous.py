@@ -8,6 +8,7 @@ from threading import Event
 from typing import Self, TypeVar
 
 from chatcodec.history import MessageList
+from chatcodec.history.items import MessageLike
 from chatcodec.message import Message
 from chatcodec.store.conversations import Store
 from chatcodec.store.database import WRITE, Steps
@@ -33,7 +34,7 @@ class AsyncStore:
     async def append(
         self,
         conversation_id: str,
-        messages: Iterable[Message] | Message,
+        messages: Iterable[MessageLike] | MessageLike,
         *,
         expect_length: int | None = None,
         expect_last: str | None = None,
@@ -48,7 +49,9 @@ class AsyncStore:
         """The conversation or a page of it, with its metadata. An unknown one is empty."""
         return await self._run(self._operations.load(conversation_id, last, before))
 
-    async def replace(self, conversation_id: str, messages: Iterable[Message] | Message) -> None:
+    async def replace(
+        self, conversation_id: str, messages: Iterable[MessageLike] | MessageLike
+    ) -> None:
         """Make these the whole conversation, in one step."""
         await self._run(self._operations.replace(conversation_id, messages))
 

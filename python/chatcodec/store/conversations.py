@@ -6,6 +6,7 @@ from threading import Event
 from typing import Self, TypeVar
 
 from chatcodec.history import MessageList
+from chatcodec.history.items import MessageLike
 from chatcodec.message import Message
 from chatcodec.store.database import WRITE, Database, Insert, Query, Row, Steps
 from chatcodec.store.operations import Entry, Operations
@@ -30,7 +31,7 @@ class Store:
     def append(
         self,
         conversation_id: str,
-        messages: Iterable[Message] | Message,
+        messages: Iterable[MessageLike] | MessageLike,
         *,
         expect_length: int | None = None,
         expect_last: str | None = None,
@@ -51,7 +52,7 @@ class Store:
         """The conversation or a page of it, with its metadata. An unknown one is empty."""
         return self._run(self._operations.load(conversation_id, last, before))
 
-    def replace(self, conversation_id: str, messages: Iterable[Message] | Message) -> None:
+    def replace(self, conversation_id: str, messages: Iterable[MessageLike] | MessageLike) -> None:
         """Make these the whole conversation, in one step.
 
         A `MessageList` also replaces the metadata. Any other list leaves it as it is.

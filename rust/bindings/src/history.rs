@@ -5,7 +5,7 @@
 
 use chatcodec_core::history::repairing::{self, Repaired};
 use chatcodec_core::history::sending::{Sent, as_sent};
-use chatcodec_core::history::{fitting, problems, trimming};
+use chatcodec_core::history::{fitting, problems, tokens, trimming};
 use chatcodec_core::memory::Buffer;
 use chatcodec_core::message::draft::Draft;
 use chatcodec_core::message::record::Record;
@@ -19,11 +19,13 @@ use crate::fast_path::{FastResult, MaybeObject, attempt, or_decline};
 use crate::ffi::calls::catch_panics;
 use crate::ffi::gil::concurrency;
 use crate::ffi::{Object, borrowing, values};
+use crate::objects::lists;
 use crate::objects::message::{attachment_of, record_of};
 use crate::objects::registry::{Registry, new_message};
 use crate::{scratch, text, to_python};
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(are_messages, module)?)?;
     module.add_function(wrap_pyfunction!(check, module)?)?;
     module.add_function(wrap_pyfunction!(estimates, module)?)?;
     module.add_function(wrap_pyfunction!(fits_whole, module)?)?;
@@ -55,6 +57,12 @@ pub fn with_views<'py>(
 
 fn build(py: Python<'_>, draft: &Draft<'_>) -> chatcodec_core::error::Result<Record> {
     scratch::builder(py).build(draft, concurrency(py))
+}
+
+#[pyfunction]
+#[pyo3(signature = (items, /))]
+fn are_messages(items: &Bound<'_, PyList>) -> bool {
+    lists::are_messages(items)
 }
 
 /// Each problem's `index`, `call_id` and `kind`.
@@ -120,7 +128,8 @@ fn oldest_fitting<'py>(
     tokens_left: f64,
 ) -> MaybeObject<'py> {
     with_views(messages, |_, views| {
-        Ok(values::int(messages.py(), trimming::oldest_fitting(views, messages_left, tokens_left))?)
+        let start = or_decline(trimming::oldest_fitting(views, messages_left, tokens_left))?;
+        Ok(values::int(messages.py(), start)?)
     })
 }
 
@@ -146,9 +155,11 @@ fn outline<'py>(messages: &Bound<'py, PyList>) -> MaybeObject<'py> {
 #[pyfunction]
 #[pyo3(signature = (messages, /))]
 fn estimates<'py>(messages: &Bound<'py, PyList>) -> MaybeObject<'py> {
-    let (py, mut estimator) = (messages.py(), trimming::Estimator::default());
+    let py = messages.py();
     with_views(messages, |_, views| {
-        let tokens = views.iter().map(|view| values::int(py, estimator.tokens(*view)));
+        let tokens = views.iter().map(|view| {
+            tokens::estimate(*view).map_or(Ok(values::none(py)), |tokens| values::int(py, tokens))
+        });
         Ok(values::list(py, tokens)?.into_any())
     })
 }

@@ -1,6 +1,7 @@
 //! The read-only properties of a message, such as `text` and `parts`, and its hash.
 //! Python counterparts: `_pure/record.py` and `message/views.py`.
 
+use chatcodec_core::formats::dict_members::{Member, member as dict_member};
 use chatcodec_core::json::text::Points;
 use chatcodec_core::message::equality::message_comparison_form;
 use chatcodec_core::message::index::PartKind;
@@ -13,8 +14,9 @@ use pyo3::types::PyString;
 use crate::fast_path::MaybeObject;
 use crate::ffi::calls::{Arguments, attribute, call};
 use crate::ffi::{Object, strings, values};
-use crate::objects::message::record_of;
+use crate::objects::message::{record_of, role_of};
 use crate::objects::registry::Registry;
+use crate::providers::ascii;
 use crate::{text, to_python};
 
 type ObjectResult<'py> = PyResult<Object<'py>>;
@@ -115,6 +117,48 @@ pub fn member<'py>(
     let Points::Ascii(key) = strings::points(key.cast()?)? else { return Ok(None) };
     let found = record.view().member(key);
     found.map_or(Ok(values::none(py)), |value| to_python::value(py, value)).map(Some)
+}
+
+/// `message[key]`.
+#[inline(always)]
+pub fn item<'py>(message: &Object<'py>, key: &Object<'py>) -> ObjectResult<'py> {
+    if let Some(Some(value)) = fast_item(message, key)? {
+        return Ok(value);
+    }
+    let members = call(&attribute(message, c"_as_dict")?, [])?;
+    call(&attribute(&members, c"__getitem__")?, [key])
+}
+
+/// `message.get(key, default)`.
+pub fn get<'py>(
+    _: &Registry,
+    message: &Object<'py>,
+    arguments: Arguments<'_, 'py>,
+) -> MaybeObject<'py> {
+    let Some([Some(key), default]) = arguments.bind(["key", "default"], 0..2) else {
+        return Ok(None);
+    };
+    let or_default = || default.cloned().unwrap_or_else(|| values::none(message.py()));
+    Ok(fast_item(message, key)?.map(|value| value.unwrap_or_else(or_default)))
+}
+
+/// The outer `None` declines, and the inner one means that the message has no such key.
+#[inline(always)]
+#[allow(clippy::option_option, reason = "see above")]
+fn fast_item<'py>(
+    message: &Object<'py>,
+    key: &Object<'py>,
+) -> PyResult<Option<Option<Object<'py>>>> {
+    let py = message.py();
+    let member = record_of(message).and_then(|record| dict_member(record.view(), ascii(key)));
+    Ok(match member {
+        None => None,
+        Some(Member::Missing) => Some(None),
+        Some(Member::Role) => Some(role_of(message)),
+        Some(Member::Null) => Some(Some(values::none(py))),
+        Some(Member::Text(text)) => Some(Some(text::string(py, text)?)),
+        Some(Member::Json(json)) => Some(Some(PyString::from_bytes(py, json)?.into_any())),
+    })
 }
 
 /// Uses Python's hash of `bytes`, so that equal messages of both backends have equal hashes.

@@ -9,7 +9,7 @@ use crate::formats::plan::options::Options;
 use crate::formats::table::PROVIDERS;
 use crate::formats::write::output_buffer::OutputBuffer;
 use crate::history::repairing::{Repaired, repair};
-use crate::history::{fitting, problems, trimming};
+use crate::history::{fitting, problems, tokens, trimming};
 use crate::json::normalize::{Reader, normalize};
 use crate::json::simd::{Kernels, StrFlags};
 use crate::json::tape::{Tape, Value};
@@ -149,10 +149,13 @@ pub fn history(data: &[u8]) {
     );
     assert!(problems::check(&views).iter().all(|problem| problem.kind == "invalid_arguments"));
     assert!(repair(&views, &mut build).expect("they are small").is_none());
-    let mut estimator = trimming::Estimator::default();
-    assert!(views.iter().all(|view| estimator.tokens(*view) <= trimming::token_upper_bound(*view)));
+    for view in &views {
+        assert!(
+            tokens::upper_bound(*view).is_none_or(|most| tokens::estimate(*view) <= Some(most))
+        );
+    }
     assert_eq!(fitting::outline(&views).len(), views.len());
-    let start = trimming::oldest_fitting(&views, f64::INFINITY, 60.0);
+    let start = trimming::oldest_fitting(&views, f64::INFINITY, 60.0).unwrap_or(0);
     assert!(trimming::tail_from(&views, start).is_sorted());
 }
 

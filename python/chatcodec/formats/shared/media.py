@@ -7,8 +7,9 @@ from chatcodec.declarations import DECLARATIONS, read_toml
 from chatcodec.formats.interface import Json
 from chatcodec.formats.shared.nodes import Node
 from chatcodec.message.media_files import guess_mime_type
+from chatcodec.vocabulary import MEDIA_PART_TYPES
 
-MEDIA_TYPES = frozenset(("image", "audio", "video", "document"))
+MEDIA_TYPES = frozenset(MEDIA_PART_TYPES)
 PDF = "application/pdf"
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 BY_SUFFIX: dict[str, str] = read_toml("media_types.toml")["suffixes"]

@@ -11,10 +11,9 @@ from collections.abc import Sequence
 from types import FunctionType
 from typing import Any, ClassVar
 
-from chatcodec.codec.losses import OnLoss
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.codec.write import write
-from chatcodec.errors import DecodeError
+from chatcodec.errors import DecodeError, OnLoss
 from chatcodec.message import Message
 from chatcodec.processor.invokers.sdk import Request, SDKInvoker
 

@@ -11,13 +11,13 @@ from typing import Any, ClassVar, Self, TypeAlias, cast
 from chatcodec._backend import current_backend
 from chatcodec._extras import require
 from chatcodec.codec.accumulator import Accumulator
-from chatcodec.codec.losses import OnLoss, report_losses
+from chatcodec.codec.losses import report_losses
 from chatcodec.codec.parse import parse
 from chatcodec.codec.tool_specs import ToolSpec, write_tools
 from chatcodec.codec.write import write
 from chatcodec.declarations import server_named
 from chatcodec.declarations.names import renamings
-from chatcodec.errors import ChatCodecError, LossError
+from chatcodec.errors import ChatCodecError, LossError, OnLoss
 from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.providers.shared.settings import fit_settings
 from chatcodec.formats.shared.output import Output

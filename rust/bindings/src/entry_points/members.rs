@@ -175,6 +175,7 @@ fn install(py: Python<'_>, registry: &Registry) -> PyResult<()> {
     for ((name, function), parameters) in [
         (method!(c"replace", constructors::replace), "/, **fields"),
         (method!(c"with_metadata", constructors::with_metadata), "/, **items"),
+        (method!(c"get", views::get), "key, default=None"),
         (method!(c"_member", views::member), "key"),
     ] {
         let text = name.to_string_lossy();

@@ -61,6 +61,16 @@ unsafe extern "C" fn hash(object: *mut PyObject) -> ffi::Py_hash_t {
     }
 }
 
+unsafe extern "C" fn item(object: *mut PyObject, key: *mut PyObject) -> *mut PyObject {
+    // SAFETY: Python calls this while attached, for two live objects.
+    unsafe {
+        trampoline(null_mut(), |py| {
+            let [message, key] = [object, key].map(|object| Borrowed::from_ptr(py, object));
+            Ok(views::item(&message, &key)?.into_ptr())
+        })
+    }
+}
+
 unsafe extern "C" fn compare(
     left: *mut PyObject,
     right: *mut PyObject,
@@ -169,7 +179,7 @@ fn make_record_class(py: Python<'_>) -> PyResult<Py<PyType>> {
         doc: null(),
     };
     let getters = [
-        getter(c"id", get_id, c"A UUIDv7, unless another id was non_none."),
+        getter(c"id", get_id, c"A UUIDv7, unless another id was given."),
         getter(c"text", get_text, c"The texts and the results' texts. Never None."),
         getter(c"_attached", get_attached, c"What belongs to the running program."),
         ffi::PyGetSetDef::default(),
@@ -187,6 +197,7 @@ fn make_record_class(py: Python<'_>) -> PyResult<Py<PyType>> {
         (ffi::Py_tp_is_gc, message::is_tracked as *mut c_void),
         (ffi::Py_tp_hash, hash as *mut c_void),
         (ffi::Py_tp_richcompare, compare as *mut c_void),
+        (ffi::Py_mp_subscript, item as *mut c_void),
         (ffi::Py_tp_members, leak([role, ffi::PyMemberDef::default()])),
         (ffi::Py_tp_getset, leak(getters)),
         (ffi::Py_tp_methods, leak(methods)),

@@ -89,6 +89,11 @@ pub fn push_messages(
     })
 }
 
+pub fn are_messages(items: &Bound<'_, PyList>) -> bool {
+    // SAFETY: the list is locked, and no Python code runs.
+    with_critical_section(items, || unsafe { Records::of(items) }.all(|record| record.is_some()))
+}
+
 /// Whether two lists are equal, or `None` if an item is no message.
 pub fn equal(left: &Bound<'_, PyList>, right: &Bound<'_, PyList>) -> Option<bool> {
     with_critical_section2(left, right, || {

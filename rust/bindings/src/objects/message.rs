@@ -272,6 +272,13 @@ pub fn record_of<'a>(object: &'a Object<'_>) -> Option<&'a Record> {
     as_message(object).map(|message| unsafe { &(*message).record })
 }
 
+/// The `role` of a message object.
+#[inline(always)]
+pub fn role_of<'py>(object: &Object<'py>) -> Option<Object<'py>> {
+    // SAFETY: the object is live, and the field is a reference of its own that never changes.
+    Some(unsafe { Bound::from_borrowed_ptr(object.py(), (*as_message(object)?).role) })
+}
+
 /// The attachment of a message object.
 #[inline(always)]
 pub fn attachment_of<'py>(object: &Object<'py>) -> Option<Object<'py>> {

@@ -25,3 +25,5 @@ mod signature;
 pub mod table;
 mod turns;
 pub mod write;
+
+pub use openai_chat::members as dict_members;

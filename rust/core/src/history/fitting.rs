@@ -2,7 +2,8 @@
 
 use super::pairing::pair_up;
 use super::sending::{Sent, as_sent, is_system};
-use super::trimming::{needs, token_upper_bound};
+use super::tokens::upper_bound;
+use super::trimming::needs;
 use crate::memory::Buffer;
 use crate::message::layout::MessageFlags;
 use crate::message::role::Role;
@@ -29,7 +30,8 @@ pub fn fits_whole(messages: &[View<'_>], max_tokens: f64) -> bool {
     let mut tokens = 0;
     opening.is_some_and(|message| matches!(message.role(), Role::User | Role::Assistant))
         && messages.iter().all(|&message| {
-            tokens += token_upper_bound(message);
+            let Some(most) = upper_bound(message) else { return false };
+            tokens += most;
             tokens as f64 <= max_tokens && !message.has(MessageFlags::COMPACTION)
         })
         && as_sent(messages).iter().all(|sent| *sent == Sent::Unchanged)

@@ -10,4 +10,5 @@ pub mod problems;
 pub mod repairing;
 pub mod sending;
 pub(crate) mod table;
+pub mod tokens;
 pub mod trimming;

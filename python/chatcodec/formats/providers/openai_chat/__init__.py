@@ -3,13 +3,15 @@
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.openai_chat.reader import AUDIO_TYPES, NAME, read_conversation
 from chatcodec.formats.providers.openai_chat.stream import ChatStream
-from chatcodec.formats.providers.openai_chat.writer import write_request
+from chatcodec.formats.providers.openai_chat.writer import write_alone, write_request
 from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.shared.media import PDF, essence_of, source_of_url, unsupported_image
 from chatcodec.formats.shared.nodes import get_as
+from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.stored_dicts import REPLY, objects_in, raw_part
 from chatcodec.formats.shared.tools import Tool, custom_tool_in, tool_in
-from chatcodec.formats.shared.turns import TurnPart
+from chatcodec.formats.shared.turns import TurnPart, turn_of
+from chatcodec.message import Message
 
 
 class OpenAIChat(Provider):
@@ -17,6 +19,11 @@ class OpenAIChat(Provider):
     read = staticmethod(read_conversation)
     serialize = staticmethod(write_request)
     stream = ChatStream
+
+    def write_message(self, message: Message) -> Json:
+        turn = turn_of(message.to_dict(), 0, NAME)
+        turn.parts = list(self._supported(turn.parts, turn.role, Output(NAME)))
+        return write_alone(turn, message.text)
 
     def accepts_thinking(self, thinking: TurnPart) -> bool:
         return thinking.is_native or not thinking.origins

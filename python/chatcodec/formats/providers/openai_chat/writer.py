@@ -26,6 +26,23 @@ def write_request(plan: Plan) -> Json:
     }
 
 
+def write_alone(turn: Turn, text: str) -> Json:
+    """A turn that no plan has fitted, for `message[key]`. `text` is that of its message."""
+    results = turn.of_kind("tool_result")
+    if turn.role != "tool":
+        message = _write_message(turn.with_parts([p for p in turn.parts if p not in results]))
+        if not message["content"] and (not turn.parts or message.keys() & {"refusal", "audio"}):
+            message["content"] = None
+        return message | {key: turn.stored[key] for key in ("annotations",) if key in turn.stored}
+    if len(results) != 1:
+        # A request has one message for each result, so no single id stands for these.
+        return {"role": "tool", "content": text}
+    message = _write_result(turn.with_parts(results))
+    if len(turn.parts) > 1:
+        message["content"] = text
+    return {key: value for key, value in message.items() if value is not None}
+
+
 def _write_message(turn: Turn) -> Json:
     content: list[TurnPart] = []
     fields: Json = {}

@@ -1,5 +1,6 @@
 //! Chat Completions, and the dialects of the servers that imitate it.
 
+pub mod members;
 pub(super) mod reader;
 pub(super) mod translation;
 pub(super) mod writer;
