@@ -164,7 +164,7 @@ def test_workers_make_the_same_data_set(logs, tmp_path):
 @pytest.mark.parametrize(
     "damaged",
     [
-        jsonl([user("u1", None, "1"), user("u2", "lost", "2")]),
+        jsonl([user("u1", None, "1"), user("u2", "u2", "2")]),
         b'{"role":"user","content":"1"}\n{"role":\n{"role":"user","content":"2"}\n',
     ],
     ids=["a transcript", "messages"],

@@ -11,7 +11,7 @@ from chatcodec.history.ledger import Ledger
 
 # With tiers, with a fee for each request, with cheaper hours, local, and unknown.
 MODELS = ["claude-sonnet-4-5", "gemini-2.5-pro", "gpt-5", "sonar-pro", "deepseek-chat", "x:8b", "?"]
-DAY = datetime(2026, 3, 1, tzinfo=UTC).timestamp()
+DAY = datetime(2026, 11, 1, tzinfo=UTC).timestamp()
 sizes = st.sampled_from([0, 1, 700, 90_000, 200_000, 200_001])
 
 
@@ -25,13 +25,14 @@ def replies(draw):
     long = draw(st.sampled_from([0, counts["cache_write_tokens"], 700]))
     billed = {"cache_creation": {"ephemeral_1h_input_tokens": long}}
     billed["server_tool_use"] = {"web_search_requests": draw(st.integers(0, 1))}
-    billed["service_tier"] = draw(st.sampled_from([None, None, "batch"]))
+    billed = billed if draw(st.integers(0, 3)) else {}
+    billed["service_tier"] = draw(st.sampled_from([None, None, "batch", "default", "priority"]))
     return cc.AssistantMessage(
         "x",
         id=id_at(DAY + draw(st.sampled_from([60, 40_000, 80_000]))),
         usage=cc.Usage(**counts, cost=draw(st.sampled_from([None, None, None, 1]))),
         extensions={
-            draw(st.sampled_from(["anthropic", "anthropic", "bedrock", "ollama"])): {
+            draw(st.sampled_from(["anthropic", "anthropic", "openai-responses", "ollama"])): {
                 "$reply": {"usage": billed}
             }
         },

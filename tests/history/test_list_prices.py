@@ -135,7 +135,9 @@ def test_recorded_replies_cost_what_genai_prices_says_also_after_a_reload(
             )
         except (LookupError, ValueError):
             continue
-        if history.last.usage.cost is None:
+        # genai-prices does not read the steps that are billed apart.
+        steps = {step["type"] for step in reply.get("usage", {}).get("iterations") or ()}
+        if history.last.usage.cost is None and steps <= {"message"}:
             assert float(history.cost().total) == pytest.approx(float(price.total_price), abs=1e-9)
             compared += 1
     assert compared >= 25

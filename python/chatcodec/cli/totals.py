@@ -10,9 +10,12 @@ from operator import add, attrgetter
 from typing import Any, NamedTuple
 
 from chatcodec import vocabulary
+from chatcodec._backend import current_backend
+from chatcodec.cli.forks import ID_ENDING, Forks
 from chatcodec.declarations import FORMATS, LOGS
 from chatcodec.formats.shared.building import build_messages
 from chatcodec.history import MessageList
+from chatcodec.history.billing import STEPS_KEY, Charge, charges_of, lacking_usage
 from chatcodec.history.ledger import Ledger
 from chatcodec.message import Message, Usage
 from chatcodec.message.usage import COUNTS
@@ -71,6 +74,7 @@ class Totals:
         self._is_log = False
         # The output tokens counted so far for each log message, by a hash of its identity.
         self._counted: dict[int, int] = {}
+        self._forks = Forks()
 
     def add(self, messages: MessageList, is_new: bool) -> None:
         """`is_new`: these are not more of the last conversation."""
@@ -79,6 +83,7 @@ class Totals:
             self._tool_of_call.clear()
             self._default_model = _default_model(messages)
             self._is_log = not messages.metadata.keys().isdisjoint(LOGS)
+            self._forks.open(messages.metadata)
         self._count(messages)
         for format in LOGS if self._is_log else ():
             match messages.metadata.get(format):
@@ -89,6 +94,11 @@ class Totals:
         return sorted({*self.calls, *self.errors}, key=lambda name: (-self.calls[name], name))
 
     def spending(self) -> dict[Account, Spending]:
+        """Call it when all has been added."""
+        self._default_model = None
+        held = self._forks.own_replies()
+        self.roles.update(map(_role_of, held))
+        self._bill(held, list(map(_usage_of, held)))
         for account, cost in self._ledger.totals().items():
             assert isinstance(account, Account)
             self._spent[account].cost = round(cost, 9)
@@ -97,18 +107,30 @@ class Totals:
     def _count(self, messages: list[Message]) -> None:
         usages = list(map(_usage_of, messages))
         new = self._without_repeats(messages, usages) if self._is_log else messages
+        self._count_tools(messages, new)
+        new = self._forks.without_held(messages, new)
         if len(new) < len(messages):
             usages = list(map(_usage_of, new))
         self.roles.update(map(_role_of, new))
-        self._count_tools(messages, new)
+        self._bill(new, usages)
+
+    def _bill(self, messages: list[Message], usages: list[Usage | None]) -> None:
         billed: defaultdict[tuple[str | None, str], list[Message]] = defaultdict(list)
-        for message, usage in zip(new, usages, strict=True):
+        may_lack_usage = False
+        for message, usage in zip(messages, usages, strict=True):
             if usage is not None:
                 billed[message.model, self._day_of(message.id)].append(message)
-            elif (model := message.model) is not None:
-                self._spent[Account(model or UNKNOWN, self._day_of(message.id))].messages += 1
+            elif (model := message.model) is not None or message.stop_reason:
+                self._spent_on(model, self._day_of(message.id)).messages += 1
+                may_lack_usage = True
+        for reply in lacking_usage(messages) if may_lack_usage else ():
+            self._spent_on(reply.model, self._day_of(reply.id)).unpriced += 1
         for (model, day), replies in billed.items():
-            self._spend(model, day, replies).messages += len(replies)
+            self._spent_on(model, day).messages += len(replies)
+            self._spend(model or self._default_model, day, replies)
+
+    def _spent_on(self, model: str | None, day: str) -> Spending:
+        return self._spent[Account(model or self._default_model or UNKNOWN, day)]
 
     def _count_tools(self, messages: list[Message], new: list[Message]) -> None:
         """A result may be new though its call is not."""
@@ -130,9 +152,14 @@ class Totals:
         self, messages: list[Message], usages: list[Usage | None]
     ) -> list[Message]:
         """The messages that no earlier transcript had. A longer copy of a reply adds its usage."""
-        # A reply's id ends alike even where a fork logs it under a new time.
+        # An id ends alike even where a fork logs its message under a new time.
+        start = -ID_ENDING if self._forks.has_session else 0
         keys = [
-            hash(message.id if usage is None else (message.id[-21:], usage.input_tokens))
+            hash(
+                message.id[start:]
+                if usage is None
+                else (message.id[-ID_ENDING:], usage.input_tokens)
+            )
             for message, usage in zip(messages, usages, strict=True)
         ]
         outputs = [0 if usage is None else usage.output_tokens for usage in usages]
@@ -143,14 +170,21 @@ class Totals:
         for message, key, made in zip(messages, keys, outputs, strict=True):
             if (before := self._counted.get(key)) is None:
                 new.append(message)
-            elif made > before:
-                rest = message.replace(usage=Usage(output_tokens=made - before), extensions=None)
-                self._spend(message.model, self._day_of(message.id), [rest])
+            elif made > before and (usage := message.usage) is not None:
+                own = charges_of(message, message.model or self._default_model, usage)[0]
+                rest = own._replace(usage=Usage(output_tokens=made - before), units={})
+                self._charge(message, self._day_of(message.id), [rest])
             self._counted[key] = max(made, before or 0)
         return new
 
-    def _spend(self, model: str | None, day: str, replies: list[Message]) -> Spending:
-        model = model or self._default_model
+    def _spend(self, model: str | None, day: str, replies: list[Message]) -> None:
+        if STEPS_KEY in current_backend.encode_lines(replies):
+            listed, replies = replies, []
+            for reply in listed:
+                if STEPS_KEY in reply.to_json() and (usage := reply.usage) is not None:
+                    self._charge(reply, day, charges_of(reply, model, usage))
+                else:
+                    replies.append(reply)
         spent = self._spent[account := Account(model or UNKNOWN, day)]
         total = MessageList(replies).usage
         spent.counts = list(map(add, spent.counts, _counts_of(total)))
@@ -158,7 +192,18 @@ class Totals:
         if not self.has_price_list:
             priced = [reply for reply in replies if reply.usage and reply.usage.cost is not None]
         spent.unpriced += len(replies) - len(priced) + self._ledger.add(account, model, priced)
-        return spent
+
+    def _charge(self, reply: Message, day: str, charges: list[Charge]) -> None:
+        """Count each charge under its own model, and the reply as unpriced at most once."""
+        unpriced = []
+        for charge in charges:
+            spent = self._spent[account := Account(charge.model or UNKNOWN, day)]
+            spent.counts = list(map(add, spent.counts, _counts_of(charge.usage)))
+            can_price = self.has_price_list or charge.usage.cost is not None
+            if not (can_price and self._ledger.add_charge(account, reply, charge)):
+                unpriced.append(spent)
+        for spent in unpriced[:1]:
+            spent.unpriced += 1
 
     def _day_of(self, message_id: str) -> str:
         moment = message_id[:13]

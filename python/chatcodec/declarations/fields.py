@@ -258,6 +258,17 @@ class Billing(NamedTuple):
     # The keys that name a service tier, each with the tiers' names where those must be translated.
     tiers: Mapping[str, Mapping[str, str]] = {}
     speed_key: str = ""
+    # For an array (`key`) of the steps that made a reply, each with a `type` and maybe a `model`:
+    # the types that are billed `apart` from the counts at the top, and those of them that run
+    # `at_standard_speed`; the types of an `attempt` and of the one `serving` after others declined;
+    # and the keys that add up to each of a step's `counts`.
+    steps: Mapping[str, Any] = {}
+    # The names under which a program logs what it says itself, in a model's place.
+    unbilled_models: Keys = ()
+    # For a log whose forks repeat their parent's requests under new times: the paths in its
+    # metadata of the session's id, and of its parent's.
+    session_id: str = ""
+    parent_ids: Keys = ()
     # For a provider that runs models on the user's machine: a regular expression for their names.
     local_models: str = ""
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from chatcodec._extras import require
-from chatcodec.history.billing import BILLING, billing_of
+from chatcodec.history.billing import BILLING, Charge, charges_of, lacking_usage
 from chatcodec.message import Message, Usage
 
 # The formats whose models run on the user's machine, and those models' names.
@@ -14,30 +15,37 @@ _LOCAL = {name: re.compile(it.local_models) for name, it in BILLING.items() if i
 
 
 class Cost(NamedTuple):
-    """US dollars, and the messages whose usage is missing from them for want of a price."""
+    """US dollars, and the replies whose cost is missing from them, wholly or in part."""
 
     total: Decimal
     unpriced: list[Message]
 
 
 def cost(messages: Iterable[Message]) -> Cost:
-    """Add up the messages that have usage."""
+    """Add up the replies."""
+    messages = list(messages)
     # `Usage` rounds and adds alike whatever the caller's decimal context is.
     total = Usage(cost=0)
     unpriced = []
+    lacking = set(map(id, lacking_usage(messages)))
     for message in messages:
+        prices: list[Decimal | None]
         if (usage := message.usage) is None:
-            continue
-        price = list_price(message, message.model, usage) if usage.cost is None else usage.cost
-        if price is None:
-            unpriced.append(message)
+            prices = [None] if id(message) in lacking else []
+        elif usage.cost is not None:
+            prices = [usage.cost]
         else:
+            prices = [list_price(message, it) for it in charges_of(message, message.model, usage)]
+        if None in prices:
+            unpriced.append(message)
+        for price in filter(None, prices):
             total += Usage(cost=price)
     return Cost(total.cost or Decimal(0), unpriced)
 
 
-def list_price(message: Message, model: str | None, usage: Usage) -> Decimal | None:
-    """The price on the day of the message, if the model is known and the counts make sense."""
+def list_price(message: Message, charge: Charge) -> Decimal | None:
+    """The price on the day of the message, if the rate is known and the counts make sense."""
+    model, usage, units, context = charge
     if usage.total_tokens and not (usage.input_tokens or usage.output_tokens):
         return None
     counts = {
@@ -50,7 +58,6 @@ def list_price(message: Message, model: str | None, usage: Usage) -> Decimal | N
         "input_image_tokens": usage.input_image_tokens,
         "output_reasoning_tokens": usage.reasoning_tokens,
     }
-    units, context = billing_of(message.extensions)
     found = calculation_for(message, model, counts | units, context)
     return None if found is None else Decimal(found.total_price)
 
@@ -67,7 +74,7 @@ def calculation_for(
     used = prices.Usage(**{name: count for name, count in counts.items() if count})
     for provider, name in _readings(model):
         try:
-            return prices.calc_price(
+            found = prices.calc_price(
                 used,
                 name,
                 provider_id=provider,
@@ -78,7 +85,21 @@ def calculation_for(
             continue
         except ValueError:  # The counts contradict each other, or overlap by an unknown amount.
             return None
+        return found if not context or _has_rate(found, context, message.created_at) else None
     return None
+
+
+def _has_rate(found: Any, context: dict[str, str], when: datetime | None) -> bool:
+    """Whether the list has that tier and speed. If not, it gives the standard price instead."""
+    # It ignores the variants of a model that it found under another provider.
+    if not any(model is found.model for model in found.provider.models):
+        return False
+    priced: set[str] = set()
+    for variant in found.model.price_variants or ():
+        is_active = not variant.constraint or variant.constraint.active(when or datetime.now(UTC))
+        if is_active and variant.when.items() <= context.items():
+            priced.update(variant.when)
+    return priced == context.keys()
 
 
 def _readings(model: str) -> Iterator[tuple[str | None, str]]:

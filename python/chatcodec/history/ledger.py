@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from chatcodec._backend import current_backend
 from chatcodec._extras import require
-from chatcodec.history.billing import BILLING, billing_of
+from chatcodec.history.billing import BILLING, Charge, charges_of
 from chatcodec.history.costing import calculation_for, list_price
 from chatcodec.message import Message
 
@@ -32,6 +32,13 @@ _CONTEXT = [
     for name, usage in _SUMMED.items()
     for key in (*BILLING[name].tiers, BILLING[name].speed_key)
 ]
+# Other formats' usage. If it is flat it names only a tier, and so selects a rate as a whole.
+_OTHER_USAGE = [
+    f"extensions.{name}.{path}"
+    for name, it in BILLING.items()
+    if name not in _SUMMED and not it.extension_units
+    for path in it.usage
+]
 # A reply that has something at one of these paths is priced by itself.
 _PRICED_SINGLY = (
     *("usage.cost_nano_usd", "usage.input_audio_tokens", "usage.output_audio_tokens"),
@@ -41,13 +48,8 @@ _PRICED_SINGLY = (
         for name, it in BILLING.items()
         if it.local_models or it.extension_units
     ),
-    *(
-        f"extensions.{name}.{path}"
-        for name in BILLING.keys() - _SUMMED
-        for path in BILLING[name].usage
-    ),
 )
-_PATHS = (*_ADDED.values(), *_CONTEXT, *_PRICED_SINGLY)
+_PATHS = (*_ADDED.values(), *_CONTEXT, *_OTHER_USAGE, *_PRICED_SINGLY)
 
 
 class _Rates(NamedTuple):
@@ -67,7 +69,7 @@ class Ledger:
         self._one_by_one: dict[Hashable, Decimal] = {}
 
     def add(self, account: Hashable, model: str | None, replies: list[Message]) -> int:
-        """Add replies, each of which must have usage. Returns how many have no price."""
+        """Add replies, each with usage and of one charge. Returns how many have no price."""
         alike: dict[tuple[Any, ...], list[tuple[int, ...]]] = {}
         alone, rates, last_context = [], None, None
         for reply, (counts, context, has_more) in zip(replies, _rows_of(replies), strict=True):
@@ -87,7 +89,15 @@ class Ledger:
             sums = [len(rows), *map(sum, zip(*rows, strict=True))]
             earlier = rates.sums.get(tuple(tier))
             rates.sums[tuple(tier)] = sums if earlier is None else list(map(add, earlier, sums))
-        return sum(not self._add_alone(account, model, reply) for reply in alone)
+        return sum(not self.add_charge(account, it, _charge_of(it, model)) for it in alone)
+
+    def add_charge(self, account: Hashable, reply: Message, charge: Charge) -> bool:
+        """Add one charge of a reply. Returns whether it has a price."""
+        if (price := charge.usage.cost) is None and account not in self._unlisted:
+            price = list_price(reply, charge)
+        if price is not None:
+            self._one_by_one[account] = self._one_by_one.get(account, 0) + price
+        return price is not None
 
     def totals(self) -> dict[Hashable, Decimal]:
         totals = dict(self._one_by_one)
@@ -100,31 +110,33 @@ class Ledger:
         self, account: Hashable, context: Hashable, reply: Message, model: str | None
     ) -> _Rates | None:
         if (account, context) not in self._rates:
-            selecting = billing_of(reply.extensions)[1]
+            selecting = _charge_of(reply, model).context
             found = calculation_for(reply, model, {"input_tokens": 1}, selecting)
             self._rates[account, context] = found and _rates_of(found)
-            self._unlisted.update(() if found else (account,))
+            self._unlisted.update(() if found or selecting else (account,))
         return self._rates[account, context]
 
-    def _add_alone(self, account: Hashable, model: str | None, reply: Message) -> bool:
-        usage = reply.usage
-        assert usage is not None
-        if (price := usage.cost) is None and account not in self._unlisted:
-            price = list_price(reply, model, usage)
-        if price is not None:
-            self._one_by_one[account] = self._one_by_one.get(account, 0) + price
-        return price is not None
+
+def _charge_of(reply: Message, model: str | None) -> Charge:
+    assert reply.usage is not None
+    return charges_of(reply, model, reply.usage)[0]
 
 
 def _rows_of(replies: list[Message]) -> Iterator[tuple[tuple[int, ...], Hashable, bool]]:
     """Each reply's counts, what selects its rate, and whether its price depends on more."""
     columns = current_backend.split_columns(current_backend.encode_lines(replies), _PATHS)
     assert columns is not None
-    end = len(_ADDED) + len(_CONTEXT)
+    start = len(_ADDED) + len(_CONTEXT)
+    end = start + len(_OTHER_USAGE)
     counts = zip(*map(_as_counts, columns[: len(_ADDED)]), strict=True)
     contexts = zip(*columns[len(_ADDED) : end], strict=True)
-    more = zip([None] * len(replies), *filter(any, columns[end:]), strict=True)
+    nested = [list(map(_is_nested, column)) for column in filter(any, columns[start:end])]
+    more = zip([None] * len(replies), *nested, *filter(any, columns[end:]), strict=True)
     return zip(counts, contexts, map(any, more), strict=True)
+
+
+def _is_nested(json: Any) -> bool:
+    return json is not None and (b":{" in json or b":[" in json)
 
 
 def _as_counts(column: list[Any]) -> list[int]:

@@ -153,7 +153,7 @@ class MessageList(list[Message]):
         return self._like(clear_results(self, keep, step, notice))
 
     def cost(self) -> "Cost":
-        """The `.total` in US dollars, and the `.unpriced` messages that have usage but no price.
+        """The `.total` in US dollars, and the `.unpriced` replies that have no usage or no price.
 
         A stored cost comes first. Other usage is priced by model, which needs the `prices` extra.
         """

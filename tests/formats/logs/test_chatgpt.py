@@ -138,3 +138,29 @@ def test_a_broken_tree_is_named_or_else_recovered(change, cause, path, kept, tmp
     assert caught.value.path == "$[1]" + path[1:]
     with pytest.warns(cc.RecoveryWarning, match=rf"{cause}.*\$\[1\]"):
         assert [len(each) for each in cc.iter_conversations(file, recover=True)] == [2]
+
+
+def test_the_first_reasoning_models_thoughts_are_thinking():
+    thought = "tool", "Recalling.", {"name": "a8km123"}
+    history = read(chain(("user", "Capital?"), thought, ("assistant", "Oslo.")))
+    assert said(history) == [("user", "Capital?"), ("assistant", "Oslo.")]
+    assert history[1].parts == (cc.Thinking("Recalling."), cc.Text("Oslo."))
+
+
+@pytest.mark.parametrize(
+    ("marked", "wanted"),
+    [
+        ("Hourly. \ue200cite\ue202turn0search1\ue201", "Hourly. ([Ferries](https://example.com))"),
+        ("\ue203Hourly.\ue204\ue200cite\ue202turn0news4\ue201\ue206", "Hourly."),
+        ('To \ue200entity\ue202["city","Oslo","in Norway"]\ue201.', "To Oslo."),
+        ("Hourly.【11†source】 【Note】", "Hourly. 【Note】"),
+        ("Hourly.\ue200cite\ue202tur", "Hourly."),
+    ],
+)
+def test_citation_markers_are_not_the_replys_words(marked, wanted):
+    reference = {"matched_text": "\ue200cite\ue202turn0search1\ue201"}
+    reference["alt"] = "([Ferries](https://example.com))"
+    facts = {"metadata": {"content_references": [reference]}}
+    history = read(chain(("user", marked), ("assistant", marked, facts)))
+    assert said(history) == [("user", marked), ("assistant", wanted)]
+    assert list(history[1].annotations) == [reference]

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 import chatcodec as cc
+from chatcodec.formats.logs.claude_code import tree
 from tests.formats.logs.building import (
     CLAUDE_SAID,
     SONNET,
@@ -16,6 +17,8 @@ from tests.formats.logs.building import (
     tool_use,
     user,
 )
+
+QUEUED = {"type": "queued_command", "prompt": "And c."}
 
 
 def read(*lines, **options):
@@ -154,10 +157,9 @@ def test_a_summary_needs_no_parent():
 
 
 def test_a_prompt_that_was_typed_during_a_turn_is_a_message():
-    queued = {"type": "queued_command", "prompt": "And c."}
     history = read(
         user("u1", None, "Go."),
-        line("attachment", "q2", "u1", attachment=queued),
+        line("attachment", "q2", "u1", attachment=QUEUED),
         line("attachment", "q3", "q2", attachment={"type": "hook_success", "content": "ok"}),
         reply("a4", "q3", "Done."),
     )
@@ -217,7 +219,12 @@ def test_the_title_is_the_users_before_any_other():
 @pytest.mark.parametrize(
     ("broken", "cause", "path", "kept"),
     [
-        (user("u3", "lost", "3"), "no line has", "$[2].parentUuid", "1234"),
+        (
+            line("assistant", "u3", "a2", attachment=QUEUED),
+            "nothing",
+            "$[2].message.content",
+            "124",
+        ),
         (user("u3", "a4", "3"), "a cycle", "$[2].parentUuid", "1234"),
         (user("u3", "u3", "3"), "a cycle", "$[2].parentUuid", "1234"),
         (user("u3", "a2", 7), "a string or an array", "$[2].message", "124"),
@@ -241,3 +248,56 @@ def test_bookkeeping_needs_no_parent():
 def test_a_long_chain_needs_no_recursion():
     lines = [user(f"u{n}", f"u{n - 1}" if n else None, "x") for n in range(3000)]
     assert len(read(*reversed(lines))) == 3000
+
+
+def test_a_parent_that_was_never_logged_is_ordinary():
+    """anthropics/claude-code#58554"""
+    lines = [user("u1", None, "1"), reply("a2", "u1", "2"), user("u3", "lost", "3")]
+    history = read(*lines, reply("a4", "u3", "4"))
+    assert (texts(history), history.usage.output_tokens) == (list("1234"), 10)
+
+
+def test_a_second_compaction_keeps_the_turns_since_the_first():
+    """It logs the oldest lines again, and follows them (anthropics/claude-code#92089)."""
+
+    def compaction(second, tail):
+        boundary = {"subtype": "compact_boundary", "logicalParentUuid": tail}
+        summary = user(f"u{second + 1}", f"s{second}", "S", isCompactSummary=True)
+        return [line("system", f"s{second}", None, **boundary), summary]
+
+    oldest = [user("u1", None, "1"), reply("a2", "u1", "2"), user("u3", "a2", "3")]
+    history = read(
+        *(*oldest, reply("a4", "u3", "4"), *compaction(10, "a4")),
+        *(user("u15", "u11", "5"), reply("a16", "u15", "6")),
+        *(*oldest, line("system", "h17", "u3"), *compaction(20, "h17"), user("u27", "u21", "7")),
+    )
+    assert texts(history) == list("1234S56S7")
+    assert not branches(history)
+
+
+@pytest.mark.parametrize("requests", [("req_1", "req_2"), ("req_1", None), (None, "req_2")])
+def test_replies_of_different_requests_stay_apart_under_one_message_id(requests):
+    history = read(
+        *(user("u1", None, "1?"), reply("a2", "u1", tool_use("a"), "0", requestId=requests[0])),
+        *(result("r3", "a2", "a", "alpha"), reply("a4", "r3", "1.", "0", requestId=requests[1])),
+    )
+    assert texts(history) == ["1?", "", "alpha", "1."]
+    assert history.usage.output_tokens == 10
+
+
+def test_subagents_concatenated_files_are_all_read():
+    def subagent(n):
+        own = {"isSidechain": True, "agentId": f"agent{n}"}
+        return [user(f"u{n}", None, f"{n}?", **own), reply(f"a{n}", f"u{n}", f"{n}.", **own)]
+
+    assert texts(read(*subagent(2), *subagent(1))) == ["2?", "2.", "1?", "1."]
+
+
+def test_recovery_from_a_cycle_takes_a_fixed_number_of_passes(monkeypatch):
+    """Each line names the next as its parent, so that mending one cycle makes another."""
+    passes, search = [], tree.closing_a_cycle
+    monkeypatch.setattr(tree, "closing_a_cycle", lambda it: passes.append(1) or search(it))
+    lines = [user(f"u{n}", f"u{n + 1 if n < 199 else 198}", str(n)) for n in range(200)]
+    with pytest.warns(cc.RecoveryWarning, match="a cycle"):
+        assert texts(read(*lines, recover=True)) == list(map(str, range(200)))
+    assert len(passes) == 2

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 import chatcodec as cc
+from chatcodec.formats.logs.codex import items
 from tests.formats.logs.building import (
     CODEX_SAID,
     START,
@@ -134,10 +135,11 @@ def test_a_count_with_no_items_is_not_lost():
     assert cc.render(history, "openai-chat")["messages"][-1]["content"] == "Again."
 
 
-def test_usage_records_count_only_where_there_are_no_totals():
+def test_a_request_with_a_record_and_a_total_counts_once():
     record = "token_usage_record", {"response_id": "r1", "usage": counts(100, 10)}
     assert spent(read(says("assistant", "1"), record, record)) == [(100, 10)]
     assert spent(read(says("assistant", "1"), record, count((100, 10), (100, 10)))) == [(100, 10)]
+    assert spent(read(says("assistant", "1"), count((100, 10)), record)) == [(100, 10)]
 
 
 def test_codexs_own_items_and_keys_do_not_go_to_a_provider():
@@ -229,3 +231,60 @@ def test_a_broken_item_is_named_or_else_recovered(broken):
     assert (caught.value.path, caught.value.line) == ("$[2].payload", 3)
     with pytest.warns(cc.RecoveryWarning, match="line 3"):
         assert len(read(*lines, recover=True)) == 2
+
+
+def test_a_compactions_request_is_counted():
+    """It has a record, but the running total leaves it out (openai/codex#47003)."""
+
+    def record(name, *size):
+        return "token_usage_record", {"response_id": name, "usage": counts(*size)}
+
+    history = read(
+        *(says("assistant", "1"), record("r1", 900, 10), count((900, 10), (900, 10))),
+        *(record("r2", 910, 70), ("compacted", {"message": "So far."}), count((900, 10), (0, 0))),
+        *(says("assistant", "2"), record("r3", 80, 5), count((980, 15), (80, 5))),
+    )
+    assert spent(history) == [(900, 10), (910, 70), (80, 5)]
+
+
+def test_the_threads_settings_give_the_tier_of_later_replies():
+    def answer(n, tier):
+        applied = event("thread_settings_applied", thread_settings={"service_tier": tier})
+        return applied, says("assistant", "Yes."), count((n, n), (1, 1))
+
+    history = read(*answer(1, "default"), *answer(2, "priority"), *answer(3, None))
+    priority = {"openai-responses": {"$reply": {"usage": {"service_tier": "priority"}}}}
+    assert [message.extensions for message in history] == [{}, priority, {}]
+
+
+def test_a_message_from_another_agent_is_not_the_models_own():
+    sealed = {"type": "encrypted_content", "encrypted_content": "c2VhbGVk"}
+    route = {"author": "/root", "recipient": "/root/worker"}
+    content = [{"type": "input_text", "text": "Count."}, sealed]
+    history = read(item("agent_message", content=content, **route), says("assistant", "12."))
+    assert said(history) == [("user", "Count."), ("assistant", "12.")]
+    assert history[0].parts == (cc.Text("Count."), cc.Raw("codex", sealed))
+    assert history[0].extensions == {"codex": route}
+
+
+def test_a_rollback_looks_at_each_prompt_once(monkeypatch):
+    seen, opens = [], items.opens_a_turn
+    monkeypatch.setattr(items, "opens_a_turn", lambda it: seen.append(1) or opens(it))
+    lines = [says("user", "<turn_aborted>"), event("thread_rolled_back", num_turns=1)] * 100
+    assert len(read(*lines)) == len(seen) == 100
+
+
+def test_a_concatenated_session_inherits_nothing_from_the_one_before():
+    history = read(
+        *(session("t1"), context(), says("user", "1?"), says("assistant", "1."), count((100, 10))),
+        *(session("t2"), says("user", "2?"), event("thread_rolled_back", num_turns=5)),
+        *(says("user", "3?"), says("assistant", "3."), count((100, 10))),
+    )
+    assert [message.text for message in history] == ["1?", "1.", "3?", "3."]
+    assert (spent(history), history.last.model) == ([(100, 10)] * 2, None)
+
+
+def test_a_concatenated_session_with_no_items_is_read_from_its_events():
+    whole = session("t1"), says("user", "1?"), says("assistant", "1.")
+    history = read(*whole, session("t2"), *OLDER_EVENTS)
+    assert [message.text for message in history] == ["1?", "1.", "What is this?", "A dot."]

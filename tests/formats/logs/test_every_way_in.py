@@ -16,14 +16,23 @@ from chatcodec.declarations import LOGS, PROVIDERS
 from tests.formats.logs.building import (
     CLAUDE_SAID,
     CODEX_SAID,
+    PI_HEADER,
     PI_SAID,
     chat,
     claude_session,
     codex_lines,
+    count,
+    event,
     jsonl,
+    pi_reply,
+    pi_said,
     pi_session,
+    reply,
     rollout,
     said,
+    says,
+    session,
+    user,
 )
 
 LINES = {"claude-code": claude_session(), "codex": rollout(*codex_lines()), "pi": pi_session()}
@@ -157,6 +166,82 @@ def test_any_beginning_goes_on_under_any_provider(format, provider):
         sent = cc.loads(body, format=provider)
         assert sent.check() == []
         assert all(message.text in sent.text for message in history)
+
+
+def ids_in(lines, format):
+    history = cc.loads(jsonl(lines), format=format)
+    branches = history.metadata.get(format, {}).get("branches", [])
+    return {message.id: message for message in [*history, *cc.parse(branches)]}
+
+
+def assert_ids_last(lines, format):
+    before = {}
+    for end in range(1, len(lines) + 1):
+        now = ids_in(lines[:end], format)
+        assert before.keys() <= now.keys(), f"line {end} changed an id"
+        assert all(now[id].role == it.role for id, it in before.items())
+        assert all(now[id].text.startswith(it.text) for id, it in before.items())
+        before = now
+    assert before
+
+
+# Another session, which is older and has an edited first question; and a fork of the first.
+OTHER = {
+    "claude-code": [
+        line | {"sessionId": "s2"}
+        for line in (user("v0", None, "Typo"), user("w0", None, "Q"), reply("b0", "w0", "A"))
+    ],
+    "codex": rollout(
+        *(session("t2"), says("user", "Typo"), event("thread_rolled_back", num_turns=1)),
+        *(says("user", "Q"), count((9, 1)), says("assistant", "A")),
+    ),
+    "pi": [
+        PI_HEADER | {"id": "s2"},
+        *(pi_said("f1", None, "user", "Typo"), pi_said("f2", None, "user", "Q")),
+        pi_reply("f3", "f2", "A"),
+    ],
+}
+FORK = {
+    "claude-code": [
+        it | {"sessionId": "s3"} for it in (*claude_session(), user("u30", "a21", "Q"))
+    ],
+    "codex": rollout(
+        session("t3", forked_from_id="t1"), *codex_lines(), says("user", "Q"), start=90
+    ),
+    "pi": [PI_HEADER | {"id": "s3"}, *pi_session()[1:], pi_said("e9", "e6", "user", "Q")],
+}
+
+
+@each_transcript
+@pytest.mark.parametrize("more", [OTHER, FORK], ids=["another session", "a fork"])
+def test_no_later_line_changes_an_id(format, more):
+    assert_ids_last([*LINES[format], *more[format]], format)
+
+
+def test_no_later_line_of_a_real_session_changes_an_id(shared):
+    path = shared / "samples" / "logs" / "pi" / "session.jsonl"
+    assert_ids_last(list(map(json.loads, path.read_bytes().splitlines())), "pi")
+
+
+@each_transcript
+@pytest.mark.parametrize("order", [1, -1])
+def test_concatenated_transcripts_give_every_session(format, order, tmp_path):
+    files = [jsonl(LINES[format]), jsonl(OTHER[format])][::order]
+    wanted = [message for data in files for message in cc.loads(data)]
+    assert sorted(said(wanted)) == sorted([*SAID[format], ("user", "Q"), ("assistant", "A")])
+    path = tmp_path / "all.jsonl"
+    path.write_bytes(b"".join(files))
+    for history in (cc.load(path), *cc.iter_conversations(path), cc.iter_messages(path)):
+        assert cc.dumps(list(history)) == cc.dumps(wanted)
+    assert cc.tail(path, 3) == wanted[-3:]
+
+
+@each_transcript
+@pytest.mark.parametrize("order", [1, -1])
+def test_what_a_concatenated_fork_repeats_is_read_once(format, order):
+    history = cc.loads(b"".join([jsonl(LINES[format]), jsonl(FORK[format])][::order]))
+    assert said(history) == [*SAID[format], ("user", "Q")]
+    assert history.usage == cc.loads(jsonl(LINES[format])).usage
 
 
 def paths_in(value, path=()):

@@ -5,7 +5,7 @@ from typing import Any
 from chatcodec.errors import FormatError, Path, Step, format_path
 from chatcodec.formats.frameworks.langchain.blocks import NAME, read_block, read_result_block
 from chatcodec.formats.frameworks.langchain.dumpd import TYPE_OF_CLASS, class_path, unescaped
-from chatcodec.formats.frameworks.langchain.usage import older_usage, read_usage
+from chatcodec.formats.frameworks.langchain.usage import older_usage, read_usage, split_counts
 from chatcodec.formats.frameworks.shared.ids import placeholder_id
 from chatcodec.formats.frameworks.shared.stored_dicts import named_call, role_note, text_at
 from chatcodec.formats.interface import Json
@@ -188,6 +188,10 @@ def _read_reply(data: Json, message: Json, extra: Json, hints: Json, path: Path)
         message["usage"], rest = read_usage(given, (*path, "usage_metadata"))
         if rest:
             extra["usage_metadata"] = rest
+            counts = sorted(split_counts(rest).items())
+            if split := {key: count for key, count in counts if key not in message["usage"]}:
+                message["usage"] |= split
+                hints["split_counts"] = split
     if not extra:
         return
     if details := extra.get("response_metadata"):

@@ -16,6 +16,15 @@ _DETAILS = {
     },
     "output_token_details": {"reasoning": "reasoning_tokens", "audio": "output_audio_tokens"},
 }
+# Details that stand in the place of another: Anthropic's by lifetime, and OpenAI's by tier.
+_SPLIT = {
+    "cache_creation": (
+        *("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens"),
+        *("priority_cache_creation", "flex_cache_creation"),
+    ),
+    "cache_read": ("priority_cache_read", "flex_cache_read"),
+    "reasoning": ("priority_reasoning", "flex_reasoning"),
+}
 _KNOWN = frozenset((*_TOTALS, *_DETAILS))
 _OPENAI_TOTALS = ("prompt_tokens", "completion_tokens", "total_tokens")
 
@@ -50,6 +59,17 @@ def read_usage(given: Any, path: Path) -> tuple[Json, Json]:
     return usage, rest
 
 
+def split_counts(rest: Json) -> Json:
+    """The stored counts that the details which are left add up to."""
+    counts = {}
+    for group, names in _DETAILS.items():
+        details = get_as(rest, group, dict)
+        for theirs in names.keys() & _SPLIT.keys() if details else ():
+            if 0 < (total := sum(get_as(details, key, int) for key in _SPLIT[theirs])) < 2**60:
+                counts[names[theirs]] = total
+    return counts
+
+
 def older_usage(response_metadata: Json) -> Json | None:
     """The counts of a message that was stored before there was `usage_metadata`."""
     counts = get_as(response_metadata, "token_usage", dict)
@@ -58,7 +78,9 @@ def older_usage(response_metadata: Json) -> Json | None:
     return dict(zip(_TOTALS, given, strict=True)) if is_usable else None
 
 
-def write_usage(usage: Json) -> Json:
+def write_usage(usage: Json, split: Json) -> Json:
+    """`split` has the counts that the source gave only in parts, which are written as they were."""
+    usage = {key: count for key, count in usage.items() if split.get(key) != count}
     written = {key: usage.get(key, 0) for key in _TOTALS}
     for group, names in _DETAILS.items():
         if details := {theirs: usage[ours] for theirs, ours in names.items() if ours in usage}:

@@ -124,6 +124,7 @@ def _reply_fields(turn: Turn, kind: str) -> Json:
     changed = [
         field for field in REPLY_KEYS if field in stored and stored[field] != known.get(field)
     ]
+    split = get_as(hints, "split_counts", dict)
     has_usage = "usage" in stored and not hints.get("older_usage")
     fields = {
         "content": _content(shown, turn, blocks),
@@ -131,7 +132,7 @@ def _reply_fields(turn: Turn, kind: str) -> Json:
         "response_metadata": {REPLY_KEYS[field][0]: stored[field] for field in changed},
         "tool_calls": [_valid_call(call) for call in calls if _is_valid(call)],
         "invalid_tool_calls": [_invalid_call(call) for call in calls if not _is_valid(call)],
-        "usage_metadata": write_usage(stored["usage"]) if has_usage else None,
+        "usage_metadata": write_usage(stored["usage"], split) if has_usage else None,
     }
     if kind == "AIMessageChunk":
         fields["tool_call_chunks"] = turn.extra.get("tool_call_chunks", [])

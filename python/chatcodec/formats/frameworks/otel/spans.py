@@ -24,8 +24,8 @@ from chatcodec.formats.frameworks.otel.reader import NAME, read_message, read_pa
 from chatcodec.formats.frameworks.shared.ids import make_id_stable
 from chatcodec.formats.frameworks.shared.stored_dicts import stored_role
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.shared.nodes import get_as, mismatch, nodes
-from chatcodec.formats.shared.stored_dicts import HINTS, json_text
+from chatcodec.formats.shared.nodes import get_as, json_in, mismatch, nodes, without_blanks
+from chatcodec.formats.shared.stored_dicts import HINTS, add_hints, json_text
 from chatcodec.formats.shared.timestamps import id_at
 
 SYSTEM = "gen_ai.system_instructions"
@@ -43,9 +43,22 @@ _COUNTS = {
     "input_tokens": ("input_tokens", "prompt_tokens"),
     "output_tokens": ("output_tokens", "completion_tokens"),
     "reasoning_tokens": ("reasoning.output_tokens", "details.reasoning_tokens"),
-    "cache_read_tokens": ("cache_read.input_tokens", "details.cache_read_tokens"),
-    "cache_write_tokens": ("cache_creation.input_tokens", "details.cache_write_tokens"),
+    "cache_read_tokens": (
+        "cache_read.input_tokens",
+        "cache_read_input_tokens",
+        "details.cache_read_tokens",
+    ),
+    "cache_write_tokens": (
+        *("cache_write.input_tokens", "cache_creation.input_tokens"),
+        *("cache_creation_input_tokens", "details.cache_write_tokens"),
+    ),
+    "input_audio_tokens": ("audio.input_tokens", "details.input_audio_tokens"),
+    "output_audio_tokens": ("audio.output_tokens", "details.output_audio_tokens"),
+    "input_image_tokens": ("image.input_tokens",),
 }
+# Counts with a price of their own and no field, which a reply keeps as hints.
+_UNITS = ("audio.cache_read.input_tokens", "image.cache_read.input_tokens", "image.output_tokens")
+_TIERS = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
 
 
 def is_span(value: Any) -> bool:
@@ -103,6 +116,8 @@ def read_span(value: Json) -> Conversation:
                     make_id_stable(message, f"{identity} {index}", taken)
             if name == OUTPUT:
                 _add_details(read, span, places)
+                if given := _add_stop_reasons(read, span, places):
+                    all_hints[name]["reasons"] = given
             messages += read
             value = replaced(value, here, None)
     return Conversation(messages, value | {HINTS: {"span": all_hints}})
@@ -164,7 +179,32 @@ def _add_details(output: list[Json], span: Json, places: dict[str, Path]) -> Non
         if (count := _count(value_at(span, places.get(f"gen_ai.usage.{name}")))) is not None
     }
     if replies and usage:
-        replies[0]["usage"] = usage
+        for reply in replies:
+            reply["usage"] = usage if reply is replies[0] else {}
+        units = {
+            name.replace(".", "_"): _count(value_at(span, places.get(f"gen_ai.usage.{name}")))
+            for name in _UNITS
+        }
+        tier = next(filter(None, (value_at(span, places.get(name)) for name in _TIERS)), None)
+        if billed := without_blanks(units | {"service_tier": tier != "default" and tier}):
+            add_hints(replies[0], NAME, usage=billed)
+
+
+def _add_stop_reasons(output: list[Json], span: Json, places: dict[str, Path]) -> list[Any]:
+    """Give the span's reasons to replies with none. Returns what each of the output got."""
+    reasons = value_at(span, places.get("gen_ai.response.finish_reasons"))
+    if isinstance(reasons, str):
+        reasons = json_in(reasons) or [reasons]
+    replies = [at for at, it in enumerate(output) if stored_role(it["role"]) == "assistant"]
+    given: list[Any] = [None] * len(output)
+    # If there are fewer reasons than replies, the last ones ended the span.
+    for at, reason in (
+        zip(replies[::-1], reasons[::-1], strict=False) if type(reasons) is list else ()
+    ):
+        if reason and isinstance(reason, str) and not output[at].get("stop_reason"):
+            output[at]["stop_reason"] = given[at] = reason
+            add_hints(output[at], NAME, own_reason=True)
+    return given if any(given) else []
 
 
 def _count(value: object) -> int | None:
@@ -217,6 +257,12 @@ def _divided(written: list[Json], all_hints: Json) -> dict[str, list[Json]]:
 
 
 def _write_attribute(messages: list[Json], hints: Json) -> Any:
+    if len(reasons := get_as(hints, "reasons", list)) == len(messages):
+        # The span has these reasons already.
+        messages = [
+            {key: it for key, it in message.items() if (key, it) != ("finish_reason", reason)}
+            for message, reason in zip(messages, reasons, strict=True)
+        ]
     items: list[Any] = messages
     parts = [part for message in messages for part in get_as(message, "parts", list)]
     texts = [part.get("content") for part in parts if part.keys() == {"type", "content"}]

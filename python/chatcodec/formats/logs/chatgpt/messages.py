@@ -2,11 +2,14 @@
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.chatgpt.content import NAME, parts_of
+from chatcodec.formats.logs.chatgpt.markers import without_markers
 from chatcodec.formats.shared.nodes import Node, get_as
-from chatcodec.formats.shared.stored_dicts import call_part, keep_extra
+from chatcodec.formats.shared.stored_dicts import call_part, keep_extra, objects_in, thinking_part
 from chatcodec.message.values import parse_arguments
 
 _INSTRUCTIONS = ("user_editable_context", "model_editable_context")
+# The tool under whose name the first reasoning models' thoughts were kept.
+_THINKER = "a8km123"
 # Values that nearly every message has, which are not worth keeping.
 _DEFAULTS = {"status": "finished_successfully", "weight": 1, "recipient": "all"}
 
@@ -16,8 +19,17 @@ def read_message(message: Node, id: str) -> Json | None:
     author, content = message.child("author", required=True), message.child("content")
     role, kind = author.required("role", str), content.optional("content_type", str) or "text"
     parts, facts = parts_of(content, kind), message.child("metadata")
+    name = author.optional("name", str) or None
+    if role == "tool" and name == _THINKER:
+        role, name = "assistant", None
+        parts = [thinking_part(it["text"]) if it["type"] == "text" else it for it in parts]
     recipient = get_as(message.value, "recipient", str) or "all"
     is_call = role == "assistant" and recipient != "all"
+    if role in ("assistant", "tool") and not is_call:
+        references = objects_in(facts.value.get("content_references"))
+        for part in parts:
+            if part["type"] in ("text", "thinking"):
+                part["text"] = without_markers(part["text"], references)
     if not (parts or is_call or role == "tool"):
         return None
     message.drop(
@@ -28,7 +40,7 @@ def read_message(message: Node, id: str) -> Json | None:
         "id": id,
         "role": "system" if kind in _INSTRUCTIONS else role,
         "instructions": kind in _INSTRUCTIONS,
-        "name": author.optional("name", str) or None,
+        "name": name,
         "content": parts,
     }
     if role == "assistant" and kind not in _INSTRUCTIONS:

@@ -20,6 +20,7 @@ _SUMMARY: Json = {"compaction": True}
 _PROMPT = b'{"role":"user","content":%b}'
 # What the program itself says in the model's place, such as an error from the API.
 _NO_MODEL = b'"<synthetic>"'
+_ANTHROPICS_ID = b'"msg_01'
 
 
 def read_transcript(data: bytes, report: Report) -> Conversation | None:
@@ -50,7 +51,11 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
 
 
 def _with_content(lines: Lines, messages: list[int], report: Report) -> list[int]:
-    lacking = {line for line in messages if not (lines.content[line] or lines.prompt[line])}
+    lacking = {
+        line
+        for line in messages
+        if not lines.content[line] and (lines.type[line] == ASSISTANT or not lines.prompt[line])
+    }
     for line in sorted(lacking):
         path = format_path((line, "message", "content"))
         error = FormatError("expected a string or an array, found nothing", path)
@@ -69,14 +74,17 @@ def _once(lines: Lines, numbers: list[int]) -> list[int]:
 
 def _entries(lines: Lines, listed: list[list[int]]) -> Entries:
     firsts, types, uuids = [own[0] for own in listed], lines.type, lines.uuid
+    reused = _with_reused_ids(lines, firsts)
     json = [
-        _reply(lines, own)
+        _reply(lines, own, None if line in reused else lines.reply_id[line])
         if types[line] == ASSISTANT
         else _PROMPT % (lines.content[line] or lines.prompt[line])
         for own, line in zip(listed, firsts, strict=True)
     ]
     names = [
-        (types[line] == ASSISTANT and lines.reply_id[line]) or uuids[line] or serialized
+        (types[line] == ASSISTANT and _reply_name(lines, line, line in reused))
+        or uuids[line]
+        or serialized
         for line, serialized in zip(firsts, json, strict=True)
     ]
     entries = Entries(json, firsts, names)
@@ -87,7 +95,23 @@ def _entries(lines: Lines, listed: list[list[int]]) -> Entries:
     return entries
 
 
-def _reply(lines: Lines, own: list[int]) -> bytes:
+def _with_reused_ids(lines: Lines, firsts: list[int]) -> set[int]:
+    """The replies whose message id an earlier one has, and whose usage would pass for a repeat."""
+    ids = lines.reply_id
+    replies = [line for line in firsts if ids[line]]
+    first = {ids[line]: line for line in sorted(replies, reverse=True)}
+    return set(replies).difference(first.values()) if len(first) < len(replies) else set()
+
+
+def _reply_name(lines: Lines, line: int, is_reused: bool) -> bytes | None:
+    """The seed of a reply's id. A gateway's message id may be that of other replies too."""
+    name, request = lines.reply_id[line], lines.request_id[line]
+    if name is None or (name.startswith(_ANTHROPICS_ID) and not is_reused):
+        return name
+    return name + (request or (is_reused and lines.uuid[line]) or b"")
+
+
+def _reply(lines: Lines, own: list[int], reply_id: bytes | None) -> bytes:
     last = own[-1]
     content, stop_reason = lines.content[last], lines.stop_reason[last]
     if len(own) > 1:
@@ -102,7 +126,7 @@ def _reply(lines: Lines, own: list[int]) -> bytes:
                 last, most = line, made
     model = lines.model[last] or NULL
     usage = NULL if model == _NO_MODEL else lines.usage[last] or NULL
-    return _REPLY % (lines.reply_id[last] or NULL, model, content, stop_reason or NULL, usage)
+    return _REPLY % (reply_id or NULL, model, content, stop_reason or NULL, usage)
 
 
 def _blocks_in(content: bytes) -> bytes:

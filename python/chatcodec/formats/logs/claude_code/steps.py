@@ -16,7 +16,7 @@ class Steps:
     def __init__(self, lines: Lines, in_order: Iterable[int]) -> None:
         self._lines = lines
         self._steps: list[_Step] = []
-        self._reply_of_id: dict[bytes | None, _Step] = {}
+        self._reply_of_id: dict[tuple[bytes | None, bytes | None], _Step] = {}
         self._reply_of_call: dict[bytes, _Step] = {}
         self._answered: set[bytes] = set()
         self._gather(in_order)
@@ -35,7 +35,7 @@ class Steps:
         lines, taken = self._lines, dict[int, _Step]()
         for line in others:
             if lines.type[line] == ASSISTANT and (
-                step := self._reply_of_id.get(lines.reply_id[line])
+                step := self._reply_of_id.get((lines.reply_id[line], lines.request_id[line]))
             ):
                 step[0].append(line)
                 self._reply_of_call.update(dict.fromkeys(lines.calls[line] or (), step))
@@ -59,11 +59,16 @@ class Steps:
             behind.sort(key=lambda line: (lines.answers[line] is None, line))
         return [line for line in others if line not in taken]
 
+    def _goes_on(self, step: _Step, line: int) -> bool:
+        """Whether a line hangs from the last block of this reply."""
+        parent = self._lines.parent[line]
+        return parent is not None and parent == self._lines.uuid[step[0][-1]]
+
     def _gather(self, in_order: Iterable[int]) -> None:
         lines, steps, reply_of_call = self._lines, self._steps, self._reply_of_call
-        # Gateways give no request ids, and some give every reply one id. A prompt then ends it.
-        may_share_ids = not any(lines.request_id)
-        open_replies: dict[bytes | None, _Step] = {}
+        # Some gateways give every reply one id. If they give no request ids, a prompt ends it.
+        requests, reply_of_id = lines.request_id, self._reply_of_id
+        open_replies: set[tuple[bytes | None, bytes | None]] = set()
         types, reply_ids, calls, all_answers = (
             lines.type,
             lines.reply_id,
@@ -72,12 +77,15 @@ class Steps:
         )
         for line in in_order:
             if types[line] == ASSISTANT:
-                if step := open_replies.get(reply_id := reply_ids[line]):
+                key = reply_id, request = reply_ids[line], requests[line]
+                step = reply_of_id.get(key)
+                if step and (request or key in open_replies or self._goes_on(step, line)):
                     step[0].append(line)
                 else:
                     steps.append(step := ([line], []))
                     if reply_id:
-                        open_replies[reply_id] = self._reply_of_id[reply_id] = step
+                        reply_of_id[key] = step
+                        open_replies.add(key)
                 for call in calls[line] or ():
                     reply_of_call[call] = step
             elif (answers := all_answers[line]) and (step := reply_of_call.get(answers[0])):
@@ -85,5 +93,5 @@ class Steps:
                 self._answered.update(answers)
             else:
                 steps.append(([line], []))
-                if may_share_ids and types[line] == USER and not (answers or lines.is_meta[line]):
+                if types[line] == USER and not (answers or lines.is_meta[line]):
                     open_replies.clear()

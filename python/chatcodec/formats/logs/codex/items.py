@@ -32,6 +32,14 @@ def as_function_call(shell_call: bytes) -> bytes:
     )
 
 
+def from_another_agent(item: bytes) -> tuple[bytes, Json]:
+    """An `agent_message` as a user's message, since the model reads it; and who sent it to whom."""
+    sent = decoded(item)
+    message = {"type": "message", "role": "user", "content": sent.get("content")}
+    route = {key: sent[key] for key in ("author", "recipient") if key in sent}
+    return current_backend.encode_json(message), route
+
+
 def opens_a_turn(item: bytes) -> bool:
     texts = texts_of(decoded(item).get("content"))
     return not any(text.lstrip().startswith(_CONTEXT) for text in texts)

@@ -22,12 +22,13 @@ class Lines(NamedTuple):
     model: Column
     total: Column
     last: Column
+    turn: Column
 
 
 _OUTER = ("type", "timestamp", "role")
 _INNER = (
     *("type", "role", PRIVATE_KEY, "model"),
-    *("info.total_token_usage", "info.last_token_usage"),
+    *("info.total_token_usage", "info.last_token_usage", "turn_id"),
 )
 
 

@@ -30,6 +30,7 @@ from chatcodec.formats.shared.stored_dicts import (
     thinking_part,
 )
 from chatcodec.formats.streaming import provider_error
+from chatcodec.history.billing import billed_apart
 
 NAME = "anthropic"
 is_reply = condition(NAME, "@reply").holds
@@ -71,23 +72,22 @@ def read_conversation(value: Any) -> Conversation:
 def read_reply(reply: Node, answered: Callable[[], set[str]] = set) -> Json:
     """`answered` gives the ids of the calls that have a result in the same conversation."""
     parts, usage = _read_content(reply, answered), reply.child("usage")
+    steps = list(usage.items("iterations"))
+    apart = [steps[at] for at in billed_apart([step.value for step in steps])]
+    extras = billed(usage, *_BILLED, "iterations") if apart else billed(usage, *_BILLED)
     return as_reply(
         {"role": "assistant", "content": parts},
         NAME,
-        {key: reply.take(key) for key in _REPLY_DETAILS} | {"usage": billed(usage, *_BILLED)},
+        {key: reply.take(key) for key in _REPLY_DETAILS} | {"usage": extras},
         model=reply.optional("model", str),
         stop_reason=reply.optional("stop_reason", str),
-        usage=_read_usage(usage),
+        usage=_read_usage(usage, apart),
         annotations=listed_under(parts, NAME, "citations"),
     )
 
 
-def _read_usage(usage: Node) -> Json | None:
-    # The counts at the top leave out a compaction, which is billed all the same.
-    steps = [
-        usage,
-        *(step for step in usage.items("iterations") if step.take("type") == "compaction"),
-    ]
+def _read_usage(usage: Node, apart: list[Node]) -> Json | None:
+    steps = [usage, *apart]
     read, written, given, made = (sum(step.count(key) for step in steps) for key in _COUNTS)
     counts = {
         "input_tokens": given + read + written,

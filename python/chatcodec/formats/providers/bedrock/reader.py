@@ -52,10 +52,11 @@ def read_conversation(value: Any) -> Conversation:
 def read_reply(reply: Node) -> Json:
     body = reply.child("output").child("message", required=True)
     parts, usage = _read_blocks(body, "content", "assistant"), reply.child("usage")
+    extras = billed(reply, "serviceTier") | billed(usage, "cacheDetails")
     return as_reply(
         {"role": "assistant", "content": parts},
         NAME,
-        {key: reply.take(key) for key in _REPLY_DETAILS} | {"usage": billed(usage, "cacheDetails")},
+        {key: reply.take(key) for key in _REPLY_DETAILS} | {"usage": extras},
         stop_reason=reply.optional("stopReason", str),
         usage=_read_usage(usage),
         annotations=listed_under(parts, NAME, "citations"),

@@ -21,7 +21,9 @@ use crate::message::role::Role;
 use crate::message::usage::Usage;
 
 pub const ORIGIN: Origin = Origin("anthropic");
-const BILLED: &[&str] = &["cache_creation", "server_tool_use", "service_tier", "speed"];
+/// The last is kept only if one of its steps is billed apart.
+const BILLED: &[&str] =
+    &["cache_creation", "server_tool_use", "service_tier", "speed", "iterations"];
 
 #[inline]
 pub fn is_reply(node: Node<'_>) -> bool {
@@ -79,6 +81,8 @@ fn read_reply<'t>(
     read_blocks(reply.take("content"), false, parts)?;
     set_aside_declined(reply, parts, answered)?;
     let (usage, arena) = (reply.child("usage")?, reply.arena());
+    let (counts, has_steps_apart) = read_usage(usage)?;
+    let billed_keys = &BILLED[..BILLED.len() - usize::from(!has_steps_apart)];
     let detail = |key| (key, reply.take_json(key));
     let details = [
         detail("id"),
@@ -86,13 +90,13 @@ fn read_reply<'t>(
         detail("stop_details"),
         detail("container"),
         detail("context_management"),
-        ("usage", billed(usage, BILLED).0),
+        ("usage", billed(usage, billed_keys).0),
     ];
     let fields = Reply {
         id: None,
         model: reply.nonempty_string("model")?,
         stop_reason: reply.nonempty_string("stop_reason")?,
-        usage: read_usage(usage)?,
+        usage: counts,
     };
     let annotations = ORIGIN.listed_under(parts, "citations", arena);
     Ok(fields.apply_to(
@@ -103,7 +107,8 @@ fn read_reply<'t>(
     ))
 }
 
-fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
+/// The usage, and whether it includes `iterations` that the counts at the top leave out.
+fn read_usage(usage: Node<'_>) -> Read<(Option<Usage<'_>>, bool)> {
     let reasoning = usage.child("output_tokens_details")?.count("thinking_tokens")?;
     let mut counts = Counts { reasoning, ..Counts::default() };
     let mut add = |step: Node| -> Read<()> {
@@ -116,14 +121,33 @@ fn read_usage(usage: Node<'_>) -> Read<Option<Usage<'_>>> {
         Ok(())
     };
     add(usage)?;
-    // The counts at the top leave out a compaction, which is billed all the same.
+    let mut serving = None;
     for step in usage.items("iterations")? {
         let step = step?;
-        if step.is("type", "compaction") {
-            add(step)?;
+        if step.is("type", "fallback_message") {
+            serving = Some(step);
         }
     }
-    Ok(counts.with_cost(usage))
+    let mut has_steps_apart = false;
+    for step in usage.items("iterations")? {
+        let step = step?;
+        let is_apart = match serving {
+            Some(serving) if step.is("type", "message") => is_billed_refusal(step, serving)?,
+            _ => step.is("type", "compaction") || step.is("type", "advisor_message"),
+        };
+        if is_apart {
+            add(step)?;
+            has_steps_apart = true;
+        }
+    }
+    Ok((counts.with_cost(usage), has_steps_apart))
+}
+
+/// Whether another model than the serving one made output in this step, and then declined.
+fn is_billed_refusal(step: Node<'_>, serving: Node<'_>) -> Read<bool> {
+    let (own, other) = (step.nonempty_string("model")?, serving.nonempty_string("model")?);
+    let is_other = own.map(JsonStr::bytes) != other.map(JsonStr::bytes);
+    Ok(is_other && step.count("output_tokens")? > 0)
 }
 
 fn fits_the_prompt(message: &Draft<'_>, parts: &[Part<'_>]) -> bool {

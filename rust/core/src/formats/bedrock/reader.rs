@@ -63,11 +63,12 @@ pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'
 fn read_reply<'t>(reply: Node<'t>, parts: &mut Parts<'t>) -> Read<Draft<'t>> {
     read_blocks(reply.child("output")?.required_child("message")?, "content", b"assistant", parts)?;
     let (usage, arena) = (reply.child("usage")?, reply.arena());
+    let extras = billed(usage, &["cacheDetails"]);
     let detail = |key| (key, reply.take_json(key));
     let details = [
         detail("additionalModelResponseFields"),
         detail("trace"),
-        ("usage", billed(usage, &["cacheDetails"]).0),
+        ("usage", billed(reply, &["serviceTier"]).merged(extras, arena).0),
     ];
     let (stop_reason, usage) = (reply.nonempty_string("stopReason")?, read_usage(usage)?);
     let annotations = ORIGIN.listed_under(parts, "citations", arena);

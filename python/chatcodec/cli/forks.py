@@ -1,0 +1,79 @@
+"""Tells a fork's own replies from those that it repeats of its parent, in any order of files.
+
+A fork logs its parent's lines again under the time of the fork, and may leave out their items. So
+its replies are held back until every file has been read, and the oldest copy of each counts.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from chatcodec._json import value_at
+from chatcodec.history.billing import BILLING
+from chatcodec.message import Message
+
+# How many characters of a log message's id do not depend on its time.
+ID_ENDING = 21
+
+
+class _Held(NamedTuple):
+    """A reply with no content, and the key that its request has if the parent made it."""
+
+    reply: Message
+    parents_key: int
+
+
+class Forks:
+    def __init__(self) -> None:
+        self._session: str | None = None
+        self._parent: str | None = None
+        # Hashes of each request's session, prompt and counts.
+        self._requests: set[int] = set()
+        self._held: dict[int, _Held] = {}
+
+    @property
+    def has_session(self) -> bool:
+        """Whether the open log is one that may be a fork, or have one."""
+        return self._session is not None
+
+    def open(self, metadata: Mapping[str, Any]) -> None:
+        """Begin the log that has this metadata."""
+        self._session = self._parent = None
+        for name, about in metadata.items():
+            if (declared := BILLING.get(name)) and declared.session_id:
+                self._session = _first_text(about, (declared.session_id,))
+                self._parent = _first_text(about, declared.parent_ids)
+
+    def without_held(self, messages: list[Message], new: list[Message]) -> list[Message]:
+        """Of the `new` ones among a log's `messages`, those that can be counted now."""
+        if self._session is None:
+            return new
+        prompt, counted_now = None, []
+        is_new = set(map(id, new))
+        for message in messages:
+            if (usage := message.usage) is None:
+                prompt = hash(message.text) if message.role == "user" else prompt
+                if id(message) in is_new:
+                    counted_now.append(message)
+                continue
+            counts = usage.input_tokens, usage.cache_read_tokens, usage.output_tokens
+            self._requests.update(hash((self._session, it, counts)) for it in (prompt, None))
+            key = hash((message.id[-ID_ENDING:], usage.input_tokens))
+            if self._parent in (None, self._session):
+                if self._held.pop(key, None) is not None or id(message) in is_new:
+                    counted_now.append(message)
+            elif id(message) in is_new or (
+                key in self._held and message.id < self._held[key].reply.id
+            ):
+                bare = message.replace(content=None, annotations=None)
+                self._held[key] = _Held(bare, hash((self._parent, prompt, counts)))
+        return counted_now
+
+    def own_replies(self) -> list[Message]:
+        """Give up the held replies that no parent has."""
+        held, self._held = self._held.values(), {}
+        return [reply for reply, key in held if key not in self._requests]
+
+
+def _first_text(about: Any, paths: tuple[str, ...]) -> str | None:
+    values = (value_at(about, path.split(".")) for path in paths)
+    return next((value for value in values if value and isinstance(value, str)), None)
