@@ -4,7 +4,7 @@ A fork logs its parent's lines again under the time of the fork, and may leave o
 its replies are held back until every file has been read, and the oldest copy of each counts.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from chatcodec._json import value_at
@@ -74,6 +74,6 @@ class Forks:
         return [reply for reply, key in held if key not in self._requests]
 
 
-def _first_text(about: Any, paths: tuple[str, ...]) -> str | None:
+def _first_text(about: Any, paths: Sequence[str]) -> str | None:
     values = (value_at(about, path.split(".")) for path in paths)
     return next((value for value in values if value and isinstance(value, str)), None)

@@ -76,8 +76,8 @@ class Tree:
         if looks_ahead and self._break_cycles() and closing_a_cycle(parents):
             # The new links made new cycles. Links that only point back can make none.
             rooted = set(top_down(parents))
-            for line, parent in enumerate(parents):
-                if line not in rooted and parent is not None and parent >= line:
+            for line, above in enumerate(parents):
+                if line not in rooted and above is not None and above >= line:
                     parents[line] = self._before(line)
 
     def _break_cycles(self) -> bool:
