@@ -47,26 +47,31 @@ class Forks:
         """Of the `new` ones among a log's `messages`, those that can be counted now."""
         if self._session is None:
             return new
-        prompt, counted_now = None, []
-        is_new = set(map(id, new))
+        session, requests, prompt = self._session, self._requests, None
+        is_fork = self._parent not in (None, session)
+        is_new = set(map(id, new)) if is_fork or self._held else None
+        counted_now = []
         for message in messages:
-            if (usage := message.usage) is None:
-                prompt = hash(message.text) if message.role == "user" else prompt
-                if id(message) in is_new:
-                    counted_now.append(message)
+            if (usage := message.usage) is not None:
+                counts = usage.input_tokens, usage.cache_read_tokens, usage.output_tokens
+                requests.add(hash((session, prompt, counts)))
+                requests.add(hash((session, None, counts)))
+            elif message.role == "user":
+                prompt = message.text
+            if is_new is None:
                 continue
-            counts = usage.input_tokens, usage.cache_read_tokens, usage.output_tokens
-            self._requests.update(hash((self._session, it, counts)) for it in (prompt, None))
+            if usage is None:
+                counted_now += [message] if id(message) in is_new else []
+                continue
             key = hash((message.id[-ID_ENDING:], usage.input_tokens))
-            if self._parent in (None, self._session):
-                if self._held.pop(key, None) is not None or id(message) in is_new:
+            held = self._held.get(key)
+            if not is_fork:
+                if self._held.pop(key, None) or id(message) in is_new:
                     counted_now.append(message)
-            elif id(message) in is_new or (
-                key in self._held and message.id < self._held[key].reply.id
-            ):
+            elif id(message) in is_new or (held and message.id < held.reply.id):
                 bare = message.replace(content=None, annotations=None)
                 self._held[key] = _Held(bare, hash((self._parent, prompt, counts)))
-        return counted_now
+        return new if is_new is None else counted_now
 
     def own_replies(self) -> list[Message]:
         """Give up the held replies that no parent has."""

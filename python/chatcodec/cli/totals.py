@@ -120,7 +120,9 @@ class Totals:
         for message, usage in zip(messages, usages, strict=True):
             if usage is not None:
                 billed[message.model, self._day_of(message.id)].append(message)
-            elif (model := message.model) is not None or message.stop_reason:
+            elif (model := message.model) is not None or (
+                message.role == "assistant" and message.stop_reason
+            ):
                 self._spent_on(model, self._day_of(message.id)).messages += 1
                 may_lack_usage = True
         for reply in lacking_usage(messages) if may_lack_usage else ():

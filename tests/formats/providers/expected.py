@@ -58,8 +58,9 @@ def _anthropic(events, is_stream):
     calls = [
         (b["name"], b.get("partial_json", b["input"])) for b in blocks if b["type"] == "tool_use"
     ]
-    given = sum(count or 0 for key, count in usage.items() if key.endswith("input_tokens"))
-    return text, calls, (given, usage["output_tokens"])
+    steps = [usage, *(step for step in usage.get("iterations") or () if step["type"] != "message")]
+    given = sum(n or 0 for step in steps for key, n in step.items() if key.endswith("input_tokens"))
+    return text, calls, (given, sum(step["output_tokens"] for step in steps))
 
 
 def _gemini(events, is_stream):
