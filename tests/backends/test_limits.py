@@ -27,7 +27,7 @@ PLACES = {
     "metadata": (b'"metadata":{"v":%b}', 1),
     "extensions": (b'"extensions":{"v":%b}', 1),
     "annotations": (b'"annotations":[%b]', 1),
-    "unknown key": (b'"later":%b', 0),
+    "unknown key": (b'"content":"","later":%b', 0),
     "arguments": (b'"tools":[{"name":"f","arguments":{"v":%b}}]', 1),
     "value": (b'"content":[{"type":"tool_result","value":%b}]', 0),
     "raw in a result": (

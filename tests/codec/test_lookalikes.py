@@ -5,6 +5,7 @@ import json
 import pytest
 
 import chatcodec as cc
+from chatcodec import reference
 
 CHAT = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}]
 LANGCHAIN = [
@@ -64,3 +65,13 @@ def test_pairs_of_earlier_turns_come_before_a_prompt():
     history = cc.parse(row)
     assert history.text == f"system: S\n{SAID}\nuser: Q\nassistant: A"
     assert history.metadata == {}
+
+
+def test_an_applications_list_in_which_only_some_messages_have_ids_is_not_ours():
+    chat = [
+        {"role": "user", "content": "Hi."},
+        {"id": "m2", "role": "assistant", "content": "Hello.", "rating": 5},
+    ]
+    for backend in (cc, reference):
+        written = backend.dumps(backend.loads(json.dumps(chat)), format="openai-chat")
+        assert json.loads(written)["messages"] == chat

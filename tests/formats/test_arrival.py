@@ -170,7 +170,7 @@ RUNS = {
         [said("assistant", WORD, thinking=THOUGHT, images=[PNG])],
     ],
     "langchain": [
-        *([langchain("human", [block])] for block in CLAUDE_BLOCKS if block != CLAUDE_MIXED),
+        *([langchain("human", [block])] for block in CLAUDE_BLOCKS),
         [langchain("human", [{"type": "text-plain", "text": WORD, "context": WORD}])],
         [
             langchain(
@@ -235,10 +235,3 @@ def test_what_arrives_does_not_depend_on_the_messages_around_it(format, data):
     check_arrival(
         format, data.draw(st.lists(st.sampled_from(RUNS[format]), min_size=2, max_size=4))
     )
-
-
-@pytest.mark.xfail(
-    strict=True, reason="it is read as a raw block, which even Anthropic is not sent"
-)
-def test_a_document_of_text_and_images_arrives_from_langchain():
-    check_arrival("langchain", [[langchain("human", [CLAUDE_MIXED])]])

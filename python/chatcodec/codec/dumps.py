@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
-from chatcodec.codec.losses import OnLoss
+from chatcodec.codec.losses import OnLoss, report_losses
 from chatcodec.codec.write import write
 from chatcodec.history import MessageList
 from chatcodec.message import Message
@@ -35,6 +35,8 @@ def dumps(
         server,
         parameters if isinstance(parameters, dict) else None,
     )
+    if has_metadata and on_loss != "ignore" and isinstance(messages, MessageList):
+        _report_other_parameters(messages, format, on_loss)
     if indent is None:
         return data
     import json
@@ -42,3 +44,10 @@ def dumps(
     return text_to_utf8(
         json.dumps(current_backend.decode_json(data), ensure_ascii=False, indent=indent)
     )
+
+
+def _report_other_parameters(history: MessageList, format: str, on_loss: OnLoss) -> None:
+    if any(name != format and type(held) is dict for name, held in history.metadata.items()):
+        from chatcodec.codec.parameters import lost_parameters
+
+        report_losses(lost_parameters(history, format), on_loss)

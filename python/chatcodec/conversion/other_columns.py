@@ -7,6 +7,7 @@ id is only counted, content is a loss, and messages stop the conversion.
 from collections.abc import Callable
 from typing import Any
 
+from chatcodec.codec.parameters import NOTHING, is_content
 from chatcodec.declarations import DECLARATIONS, FORMATS, LOGS
 from chatcodec.errors import EncodeError, LossError, format_path
 from chatcodec.formats.shared.nodes import get_as
@@ -15,27 +16,10 @@ from chatcodec.formats.shared.weights import WEIGHT, WEIGHT_IN_JSON, weight_of
 from chatcodec.formats.tool_definitions import format_of_metadata
 from chatcodec.history import MessageList
 
-# Values that count as empty. ShareGPT has its tools as JSON inside a string.
-_NOTHING: tuple[object, ...] = (None, "", "[]", [], {})
 # Far enough for `response.body.choices[0].message`.
 _DEEPEST_MESSAGE = 5
 # The replies of one call after its first. They are no part of the dialogue.
 _OTHER_REPLIES = ("choices", "candidates")
-# What a model reads or made, and what changes how it answers or what it is trained on.
-_CONTENT = frozenset(
-    """
-    system system_prompt instruction instructions prompt question context input history documents
-    answer answers output response completion solution target reference ground_truth choices options
-    outputs reply ideal expected expected_output reasoning rationale explanation thinking
-    chosen rejected rejected_response
-    preferred_output non_preferred_output image images audio audios video videos
-    label labels kto_tag weight reward score chat_template_kwargs
-    temperature top_p top_k seed stop stop_sequences max_tokens max_completion_tokens
-    max_output_tokens frequency_penalty presence_penalty logit_bias reasoning_effort response_format
-    tool_choice output_config generationConfig generation_config inferenceConfig toolConfig
-    previous_response_id cachedContent
-    """.split()  # noqa: SIM905
-)
 
 
 def carry_columns(conversation: MessageList, to: str) -> list[tuple[str, Any]]:
@@ -47,7 +31,7 @@ def carry_columns(conversation: MessageList, to: str) -> list[tuple[str, Any]]:
             dropped.append((name, None))
         elif name != to:
             for key, value in parameters.items():
-                if key == HINTS or value in _NOTHING:
+                if key == HINTS or value in NOTHING:
                     continue
                 if key in DECLARATIONS[to].rows.training_columns:
                     carried[key] = value
@@ -64,7 +48,8 @@ def loss_of(
 ) -> LossError | None:
     """The loss, if a dropped column is content. Raises for messages, unless a `key` was given."""
     said = _texts_of_messages(value) or (_texts_of_pairs(value) if key == "history" else [])
-    if not said and (key not in _CONTENT or value in _NOTHING):
+    formats = [name for name in conversation.metadata if name in FORMATS]
+    if not said and (value in NOTHING or not any(is_content(name, key) for name in formats)):
         return None
     texts = [message.text for message in conversation]
     if (said and all(any(text in whole for whole in texts) for text in said)) or value in texts:

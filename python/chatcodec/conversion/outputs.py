@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from chatcodec.codec.dumps import dumps
 from chatcodec.codec.render import dump_lines
+from chatcodec.codec.write import write
 from chatcodec.conversion.columns import Batcher, table_schema
 from chatcodec.conversion.other_columns import carry_columns, carry_weights, loss_of
 from chatcodec.conversion.parquet import ParquetWriter, pack, unpack
@@ -126,8 +126,14 @@ def _leave_out(
 
 
 def document(conversation: MessageList, options: WriteOptions, tally: Tally) -> bytes:
-    lose = tally.losses.append
-    return dumps(conversation, format=options.to, on_loss=lose, file_root=options.file_root)
+    """As `dumps`, but silent on other formats' parameters, which `prepared` has dealt with."""
+    to, lose = options.to, tally.losses.append
+    has_metadata = to != STORED and getattr(conversation, "_metadata", None)
+    parameters = get_as(conversation.metadata, to, dict) if has_metadata else None
+    data: bytes = write(
+        conversation, to, "bytes", lose, options.file_root, None, parameters or None
+    )
+    return data
 
 
 def _template_row(conversation: MessageList, options: WriteOptions, tally: Tally) -> Json:

@@ -116,6 +116,8 @@ class Request(NamedTuple):
     forces_call: str = ""
     # How the ids start that the provider gives its items. Any other `id` is an application's.
     item_ids: Keys = ()
+    # Its own keys that change how a model answers, beyond the common ones such as `temperature`.
+    settings: Keys = ()
     # Other names that the provider accepts for a key. A request may use only one of them.
     aliases: Mapping[str, str] = {}
 

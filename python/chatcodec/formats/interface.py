@@ -67,6 +67,10 @@ class Format:
         system = [{"role": "system", "content": prompt}] if prompt else []
         return [*system, *written[self.declaration.items.key]]
 
+    def adopted_parameters(self, messages: MessageList) -> Json:
+        """The parameters kept under other formats' names that this one writes as its own."""
+        return {}
+
     def read_tools(self, parameters: Json) -> list[Tool | None]:
         """The tools that the parameters define, with `None` for each built-in one."""
         return []

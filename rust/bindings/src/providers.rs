@@ -75,8 +75,8 @@ fn write_request<'py>(
 }
 
 /// Fast path for `dumps` of a short history, with no options but `format` and `on_loss`. Declines
-/// if there are losses to report. `metadata` is `None`, a dict, or `bytes` that the caller has
-/// checked.
+/// if there are losses to report, as another format's parameters may be. `metadata` is `None`, a
+/// dict, or `bytes` that the caller has checked.
 pub fn dump_small<'py>(
     messages: &Bound<'py, PyList>,
     metadata: &Object<'py>,
@@ -96,12 +96,17 @@ pub fn dump_small<'py>(
     with_views(messages, |_, views| {
         let mut buffer = Buffer::new();
         let parameters = if metadata.is_instance_of::<PyBytes>() {
-            MaybeJson::from(or_decline(checked_json::read(metadata))?)
-                .get_whole(provider.rules.declared.name)
+            let (json, own) = (or_decline(checked_json::read(metadata))?, ascii(name));
+            let is_foreign = |(key, it): (&[u8], Json)| key != own && it.0.starts_with(b"{");
+            let json = Some(json).filter(|it| !(reports_losses && it.members().any(is_foreign)));
+            MaybeJson::from(or_decline(json)?).get_whole(provider.rules.declared.name)
         } else if metadata.is_none() {
             MaybeJson(None)
         } else {
-            let parameters = or_decline(metadata.cast_exact::<PyDict>().ok())?.get_item(name)?;
+            let metadata = or_decline(metadata.cast_exact::<PyDict>().ok())?;
+            let mut foreign = metadata.iter().filter(|(key, _)| ascii(key) != ascii(name));
+            let may_lose = reports_losses && foreign.any(|(_, it)| it.is_instance_of::<PyDict>());
+            let parameters = or_decline((!may_lose).then_some(metadata))?.get_item(name)?;
             serialize_parameters(parameters.as_ref(), &mut buffer)?
         };
         let options = Options {
@@ -139,8 +144,8 @@ fn serialize_parameters<'a>(
     )
 }
 
-/// Parse `files`: a JSON object that maps each path to its base64, or to `{"reason":…}` if the file
-/// could not be read. The result is sorted by path.
+/// Parse `files`: a JSON object that maps each path to its base64, or to `{"reason":…}` if the
+/// file could not be read. The result is sorted by path.
 fn files_in(files: &[u8]) -> Buffer<(&[u8], File<'_>)> {
     let file = |file| match MaybeJson::from(file).string() {
         Some(data) => Ok(data),

@@ -97,8 +97,8 @@ def calling(call, result):
 )
 def test_a_row_that_a_provider_reads_goes_back_to_both(format, id, answers):
     messages = calling(CALL | id, answers | {"content": "Cold."})
-    labelled = messages if id else calling(CALL | {"id": "call_1_0"}, {"content": "Cold."})
-    labelled[-1].setdefault("tool_call_id", "call_1_0")
+    labelled = messages if id else calling(CALL | {"id": "call_73c0001cb_1"}, {"content": "Cold."})
+    labelled[-1].setdefault("tool_call_id", "call_73c0001cb_1")
     history = read({"messages": messages, "tools": TOOLS})
     assert written(history, NAME) == {"messages": labelled, "tools": TOOLS}
     back = written(read({"messages": [ASK | {"weight": 0}, *messages[1:]], "set": "a"}), format)

@@ -239,3 +239,17 @@ def test_pydantic_ais_adapter_reads_ours_and_we_read_its():
     assert [part.part_kind for message in loaded for part in message.parts] == [
         part.part_kind for message in run for part in message.parts
     ]
+
+
+@pytest.mark.parametrize(("second_id", "calls"), [("c1", ["c1"]), ("c2", ["c1", "c2"])])
+def test_a_reply_that_was_saved_again_as_it_went_on_is_read_once(second_id, calls):
+    step, done = {"type": "step-start"}, {"type": "text", "text": "It is paid."}
+    call = {"type": "tool-pay", "state": "output-available", "input": {}, "output": "Paid."}
+    replies = [
+        [step, call | {"toolCallId": "c1"}],
+        [step, call | {"toolCallId": second_id}, step, done],
+    ]
+    messages = [{"id": f"m{n}", "role": "assistant", "parts": it} for n, it in enumerate(replies)]
+    history = cc.parse(messages, "vercel-ai")
+    assert [call.id for message in history for call in message.tool_calls] == calls
+    assert history.last.text == "It is paid."

@@ -43,7 +43,8 @@ def test_a_real_session_has_all_that_its_lines_do(shared, provider):
     failed = [result.id for m in history for result in m.tool_results if result.is_error]
     assert failed == [message["toolCallId"] for message in logged if message.get("isError")]
     assert history.check() == []
-    sent = cc.loads(cc.request(history, provider, on_loss="ignore"), format=provider)
+    tools = [cc.ToolSpec("bash")]
+    sent = cc.loads(cc.request(history, provider, tools=tools, on_loss="ignore"), format=provider)
     assert [call.name for m in sent for call in m.tool_calls] == [name for _, name, _ in calls]
 
 

@@ -60,7 +60,9 @@ def test_what_was_said_arrives_and_what_is_a_providers_own_goes_only_to_it(histo
         request, losses = rendered(history, format)
         arrived = cc.parse(request, format)
         parts = [part for message in arrived for part in message.parts]
-        assert _said(arrived) == _said(history)
+        has_empty_name = any("an empty name" in loss.reason for loss in losses)
+        assert (_said(arrived) != _said(history)) == has_empty_name
+        assert format == "bedrock" or not has_empty_name
         has_plain_thinking = format in ("openai-chat", "ollama")
         own = [
             t

@@ -66,7 +66,7 @@ impl<'a> Data<'a> for Value<'a> {
     }
 }
 
-/// Stored JSON with its `type` found once, since each look-up scans and most conditions start there.
+/// Stored JSON with its `type` found once, since look-ups scan and most conditions start there.
 #[derive(Clone, Copy)]
 pub struct Typed<'a> {
     json: Json<'a>,

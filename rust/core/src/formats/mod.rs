@@ -2,7 +2,7 @@
 //!
 //! | Direction | Entry point | Stages |
 //! | --- | --- | --- |
-//! | Reading | `decode` | `signature` and `detection` choose a provider, whose `reader` uses `read` |
+//! | Reading | `decode` | `signature` and `detection` pick a provider, whose `reader` uses `read` |
 //! | Writing | `encode` | `turns`, then `plan`, then the provider's `writer`, which uses `write` |
 //!
 //! The Python package `chatcodec.formats` defines the behaviour. Both backends give the same

@@ -29,12 +29,8 @@ pub static PROVIDERS: [Provider; 6] =
     providers![openai_chat, openai_responses, anthropic, gemini, ollama, bedrock];
 
 /// The formats whose extensions take code to translate for the others.
-pub(super) static SOURCES: [Source; 4] = [
-    openai_chat::translation::SOURCE,
-    anthropic::translation::SOURCE,
-    gemini::gateways::SOURCE,
-    langchain::SOURCE,
-];
+pub(super) static SOURCES: [Source; 3] =
+    [openai_chat::translation::SOURCE, anthropic::translation::SOURCE, langchain::SOURCE];
 
 pub fn provider_named(name: &[u8]) -> Option<&'static Provider> {
     PROVIDERS.iter().find(|provider| provider.rules.declared.name.as_bytes() == name)

@@ -25,10 +25,18 @@ class HuggingFace(Framework):
     def write(self, messages: MessageList, output: Output) -> Any:
         turns = self.prepare(messages, output)
         label_calls(turns)
-        output.parameters = _tools_taken_for_chat(messages) | output.parameters
+        output.parameters = self.adopted_parameters(messages) | output.parameters
         row = write_row(list(split_results(turns)), output)
         # Arrow and the tokenizers refuse a whole data set for one lone surrogate.
         return self.as_unicode(row, messages, turns, output)
+
+    def adopted_parameters(self, messages: MessageList) -> Json:
+        """The tools of a row that was detected as a similar format, and so kept under its name."""
+        for format in ("openai-chat", "ollama", STORED):
+            parameters = get_as(messages.metadata, format, dict)
+            if parameters.get("tools") and not condition(NAME, "@server_key").holds(parameters):
+                return {"tools": parameters["tools"]}
+        return {}
 
     def document(self, written: Any, parameters: Json, output: Output) -> Any:
         row = written | {key: item for key, item in parameters.items() if key not in written}
@@ -52,15 +60,6 @@ class HuggingFace(Framework):
             for tool in tools
         )
         return {"tools": [{"type": "function", "function": _filled(item)} for item in functions]}
-
-
-def _tools_taken_for_chat(messages: MessageList) -> Json:
-    """The tools of a row that was detected as a similar format, and so kept under its name."""
-    for format in ("openai-chat", "ollama", STORED):
-        parameters = get_as(messages.metadata, format, dict)
-        if parameters.get("tools") and not condition(NAME, "@server_key").holds(parameters):
-            return {"tools": parameters["tools"]}
-    return {}
 
 
 def _filled(function: Json) -> Json:

@@ -4,10 +4,9 @@
 
 use std::cell::OnceCell;
 
-use super::reader::ORIGIN;
 use crate::formats::common::values::Text;
 use crate::formats::read::nodes::{Node, Read, items_of, listed};
-use crate::formats::read::stored_parts::TRUE;
+use crate::formats::read::stored_parts::{Origin, TRUE};
 use crate::json::tape::Value;
 use crate::memory::Buffer;
 use crate::message::part::{Body, Part};
@@ -35,6 +34,7 @@ impl<'t> Answered<'t> {
 /// Marks those parts, one for each block of `message`, that are stored but never sent.
 #[inline]
 pub fn set_aside_declined<'t>(
+    origin: Origin,
     message: Node<'t>,
     parts: &mut [Part<'t>],
     answered: &Answered<'t>,
@@ -49,12 +49,12 @@ pub fn set_aside_declined<'t>(
     for (part, block) in parts[..handover].iter_mut().zip(blocks()) {
         let id = text(block, "id");
         match text(block, "type") {
-            b"tool_use" if !answered.has(id) => *part = ORIGIN.raw_part(block.json()),
+            b"tool_use" if !answered.has(id) => *part = origin.raw_part(block.json()),
             b"thinking" | b"redacted_thinking" | b"connector_text" => {}
             b"server_tool_use" | b"mcp_tool_use" if served.binary_search(&id).is_err() => {}
             _ => continue,
         }
-        ORIGIN.add_hint(&mut part.extensions, ("incomplete", TRUE), message.arena())?;
+        origin.add_hint(&mut part.extensions, ("incomplete", TRUE), message.arena())?;
     }
     Ok(())
 }

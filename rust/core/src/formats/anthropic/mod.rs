@@ -15,6 +15,7 @@ use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
     declared: declarations::ANTHROPIC,
+    adopt_signatures: Some(gateways::adopt_signatures),
     accepts_thinking: |thinking| {
         thinking.extra.has_truthy("signature") || thinking.extra.has_truthy("data")
     },

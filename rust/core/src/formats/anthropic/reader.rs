@@ -77,7 +77,7 @@ fn read_reply<'t>(
     answered: &Answered<'t>,
 ) -> Read<Draft<'t>> {
     read_blocks(reply.take("content"), false, parts)?;
-    set_aside_declined(reply, parts, answered)?;
+    set_aside_declined(ORIGIN, reply, parts, answered)?;
     let (usage, arena) = (reply.child("usage")?, reply.arena());
     let detail = |key| (key, reply.take_json(key));
     let details = [
@@ -138,7 +138,7 @@ fn read_message<'t>(
 ) -> Read<Draft<'t>> {
     let role = role_of(node)?;
     read_blocks(node.take("content"), false, parts)?;
-    set_aside_declined(node, parts, answered)?;
+    set_aside_declined(ORIGIN, node, parts, answered)?;
     if node.is("type", "message") {
         node.take("type");
     }

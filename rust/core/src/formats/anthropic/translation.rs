@@ -7,11 +7,7 @@ use crate::formats::turns::translation::{linked_image, media, untranslatable};
 use crate::memory::Arena;
 use crate::message::part::MediaKind;
 
-pub const SOURCE: Source = Source {
-    document: Some(images_of),
-    adopt: Some(super::gateways::adopt_signatures),
-    ..Source::named(ANTHROPIC.name)
-};
+pub const SOURCE: Source = Source { document: Some(images_of), ..Source::named(ANTHROPIC.name) };
 
 /// The images among a document's own blocks, whose texts the document itself has.
 fn images_of<'a>(extension: MaybeJson<'a>, arena: &'a Arena, emit: Emit<'_, 'a>) {

@@ -3,17 +3,14 @@
 use crate::declarations::{GEMINI, OPENAI_CHAT};
 use crate::formats::common::values::{MaybeJson, joined};
 use crate::formats::turns::builder::TurnBuilder;
-use crate::formats::turns::sources::Source;
 use crate::formats::turns::turn::{Body, PartList};
 use crate::json::Json;
 use crate::message::views::View;
 
-pub const SOURCE: Source = Source { adopt: Some(adopt_signatures), ..Source::named(GEMINI.name) };
-
 /// One gateway appends the signature to the id, since clients drop keys that they do not know.
 const SEPARATOR: &[u8] = b"__thought__";
 
-fn adopt_signatures<'a>(
+pub fn adopt_signatures<'a>(
     builder: &mut TurnBuilder<'_, 'a>,
     _: View<'a>,
     _: MaybeJson<'a>,

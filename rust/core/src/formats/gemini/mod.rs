@@ -1,6 +1,6 @@
 //! Google's `generateContent`, on the Gemini API and on Vertex AI.
 
-pub(super) mod gateways;
+mod gateways;
 pub(super) mod reader;
 pub(super) mod writer;
 
@@ -13,6 +13,7 @@ use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
     declared: declarations::GEMINI,
+    adopt_signatures: Some(gateways::adopt_signatures),
     can_open: |turn, has_calls| {
         turn.role == Role::User || (turn.hints.has_truthy("opens") && !has_calls)
     },

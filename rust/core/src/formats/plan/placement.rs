@@ -292,7 +292,8 @@ impl<'a> Placer<'_, 'a> {
 
 #[inline(always)]
 fn must_move(rules: &Rules, part: &TurnPart<'_>, position: MediaPosition) -> bool {
-    matches!(&part.body, Body::Media(media) if position == MediaPosition::TextResult || !(rules.allows_media)(position, part, media))
+    let Body::Media(media) = &part.body else { return false };
+    position == MediaPosition::TextResult || !(rules.allows_media)(position, part, media)
 }
 
 #[inline(always)]

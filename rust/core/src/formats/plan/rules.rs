@@ -5,6 +5,7 @@
 use crate::declarations::fields::Declaration;
 use crate::formats::common::media::Media;
 use crate::formats::common::values::MaybeJson;
+use crate::formats::turns::builder::Adopt;
 use crate::formats::turns::turn::{Role, Turn, TurnPart};
 use crate::memory::Arena;
 
@@ -20,6 +21,7 @@ pub enum MediaPosition {
 pub struct Rules {
     /// The rules that are data. The other fields are those that take code.
     pub declared: Declaration,
+    pub adopt_signatures: Option<Adopt>,
     /// Whether alternating turns may begin with this one. The flag says whether it has calls.
     pub can_open: fn(&Turn<'_>, bool) -> bool,
     pub accepts_thinking: fn(&TurnPart<'_>) -> bool,
@@ -44,6 +46,7 @@ impl Rules {
     pub const DEFAULT: Self = Self {
         declared: Declaration::DEFAULT,
         can_open: |_, _| true,
+        adopt_signatures: None,
         accepts_thinking: |thinking| thinking.is_native,
         allows_media: |position, _, _| position == MediaPosition::Turn(Role::User),
         stands_among_results: |_| false,

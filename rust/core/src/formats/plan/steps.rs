@@ -26,7 +26,7 @@ pub fn make_plan<'a>(
 ) -> Plan<'a> {
     let Options { server, is_request, is_sent, files, .. } = *options;
     let History { mut turns, parts, plain_runs, has_tools } =
-        turns_of(messages, rules.declared.name, sources, arena);
+        turns_of(messages, rules.declared.name, sources, rules.adopt_signatures, arena);
     let mut plan = Plan {
         parts,
         system: Buffer::new(),

@@ -1,10 +1,15 @@
 //! Adds parts to the turn that is being built. Python counterpart: `formats/shared/turns.py`.
 
 use super::part_pool::PartPool;
-use super::sources::{Adopt, Source};
+use super::sources::Source;
 use super::turn::{Body, PartList, TurnPart};
 use crate::formats::common::values::MaybeJson;
 use crate::memory::Arena;
+use crate::message::views::View;
+
+/// Takes a reply, its extensions and its parts. Moves the format's own signatures from where
+/// gateways put them to where its writer looks.
+pub type Adopt = for<'a> fn(&mut TurnBuilder<'_, 'a>, View<'a>, MaybeJson<'a>, &mut PartList);
 
 /// Adds the parts of one message to the pool, for the target `format`.
 pub struct TurnBuilder<'p, 'a> {

@@ -1,7 +1,7 @@
 //! Splits messages into turns, and links each tool result to its call. Python counterpart:
 //! `turns_of` in `formats/shared/turns.py`.
 
-use super::builder::TurnBuilder;
+use super::builder::{Adopt, TurnBuilder};
 use super::part_pool::PartPool;
 use super::plain_runs::PlainRuns;
 use super::sources::{Signature, Source};
@@ -170,13 +170,13 @@ pub fn turns_of<'a>(
     messages: &[View<'a>],
     format: &'static str,
     sources: &'static [Source],
+    adopt: Option<Adopt>,
     arena: &'a Arena,
 ) -> History<'a> {
     let (mut parts, mut plain_runs) = (PartPool::default(), PlainRuns::default());
     let sent = as_sent(messages);
     let (mut turns, mut tools) = (Buffer::with_capacity(messages.len()), Buffer::new());
     parts.reserve(messages.len() + messages.len() / 2);
-    let adopt = sources.iter().find(|source| source.name == format).and_then(|it| it.adopt);
     let mut builder = TurnBuilder {
         parts: &mut parts,
         arena,

@@ -34,12 +34,12 @@ pub fn add_translated<'a>(
             if let Some(plain) = unwrapped(builder, provider, data) {
                 return builder.add(plain, ABSENT, list);
             }
-            let (source, last) =
+            let (source, end) =
                 (builder.sources.iter().find(|it| it.name.as_bytes() == provider), list.last);
             if let Some(parts_of) = source.and_then(|source| source.raw) {
                 parts_of(data, builder.arena, &mut |body| builder.add(body, ABSENT, list));
             }
-            if list.last != last {
+            if list.last != end {
                 return;
             }
             None
