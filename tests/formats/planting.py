@@ -46,10 +46,12 @@ def vanished(document, format, words):
     # What a log's user took back is no part of the dialogue.
     abandoned = _words_in(repr(history.metadata.get(format, {}).get("branches")))
     owners, missing = _owners(history), {place: set() for place in words.values()}
+    # A generated raw block need not be one that its provider's reader takes.
+    own_formats = {format, *(p.provider for m in history for p in _parts(m) if type(p) is cc.Raw)}
     for target in WRITTEN[1:]:
         losses = []
         data = cc.dumps(history, format=target, on_loss=losses.append)
-        if target == format:
+        if target in own_formats:
             # A server has its own calls already, and takes none of them back.
             arrived = _words_in(data.decode() + repr([_served(m) for m in history]))
         else:

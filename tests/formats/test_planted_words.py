@@ -27,13 +27,14 @@ EXEMPT = {
         | (document|media|experimental_attachments)/name | <document>title""",
     "why a reply ended": r"\w*(finish|stop|done)_?(reason|message|sequence)$ | incomplete_details",
     "billing, caching and moderation": r"""
-        usage\w* | metrics | service_tier | system_fingerprint | \w*cache_\w+ | logprobs\w*
+        usage\w* | metrics | service_tier | system_fingerprint | \w*cache_?\w+ | logprobs\w*
         | \w+_filter_results | safetyRatings | promptFeedback""",
     "citations": "annotations | citations | groundingMetadata",
     "a result's copy of its call's name": r"""
         <(tool|ipython|tool_result|tool-return|toolResult|tool_call_response)>(tool_?)?name
         | (function_?response|(tool)?responses|<(user|tool)>content)/name""",
     "messages for display": f"<({'|'.join(HIDDEN_ROLES - CONTENT_ROLES)})>\\w+",
+    "the name on an answer for display": f"<({'|'.join(CONTENT_ROLES)})>name",
     "a gateway's routing": "^/provider",
     "an application's own data": r"metadata | extensions | <data-\w+>data",
 }
@@ -51,6 +52,8 @@ EXEMPT_IN = {
     "pydantic-ai": "scope",
     # Logs have titles, settings and what was shown to the user.
     "claude-code": "cwd | toolUseResult | summary | lastPrompt",
+    # Its events repeat the items. The program's own prompt is only in the metadata.
+    "codex": "cwd | <(user|agent)_message>message | base_instructions",
     "chatgpt": "^/title",
     "pi": "cwd | details | thinkingLevel | <session_info>name",
 }

@@ -57,9 +57,8 @@ def test_the_forms_of_media(part, source):
 @pytest.mark.parametrize("column", [{}, {"images": ["a.png", "b.png"]}])
 def test_a_place_with_no_image_for_it_stays_raw(column):
     history = exactly({"messages": [{"role": "user", "content": [{"type": "image"}]}]} | column)
-    assert losses(history, "anthropic")[1] == [
-        "anthropic has no place for another provider's raw block"
-    ]
+    lost = ["another provider's raw block", *["another format's parameters"] * any(column.values())]
+    assert losses(history, "anthropic")[1] == [f"anthropic has no place for {it}" for it in lost]
 
 
 def test_one_image_in_a_column_of_its_own():
@@ -116,7 +115,8 @@ def test_a_row_with_no_call_keeps_its_tools(content):
     messages = [ASK | {"content": content}]
     row = {"messages": messages, "tools": TOOLS}
     assert written(read(row), NAME) == row
-    assert written(read(row | {"model": "m"}), NAME) == {"messages": messages}
+    lost = "huggingface has no place for another format's parameters"
+    assert losses(read(row | {"model": "m"}), NAME) == ({"messages": messages}, [lost])
 
 
 AGENT = [

@@ -166,7 +166,7 @@ def _write_part(part: TurnPart) -> Any:
         return part.with_extra({"type": "input_audio", "input_audio": audio})
     if part.kind not in ("image", "audio") or hints.get("file"):
         return part.with_extra(_write_file(part))
-    block = {"type": f"input_{part.kind}"}
+    block: Json = {"type": f"input_{part.kind}"}
     if "file_id" in stored:
         block["file_id"] = stored["file_id"]
     else:
