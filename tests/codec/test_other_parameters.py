@@ -49,3 +49,12 @@ def test_a_conversion_reports_a_setting_once(tmp_path):
     losses = []
     cc.convert(tmp_path / "in.json", tmp_path / "out.json", to="gemini", on_loss=losses.append)
     assert [loss.path for loss in losses] == ["$.temperature", "$.text"]
+
+
+@pytest.mark.parametrize("format", WRITTEN[1:])
+def test_a_setting_beside_stored_messages_is_reported(format, tmp_path):
+    document = {"messages": [cc.UserMessage("Hi.").to_dict()], "source": "a", "temperature": 1}
+    (source := tmp_path / "in.json").write_text(json.dumps(document))
+    assert lost(cc.load(source), format) == ["$.metadata.chatcodec.temperature"]
+    done = cc.convert(source, tmp_path / "out.json", to=format, on_loss="ignore")
+    assert done.losses == {f"{format} has no place for the column $.temperature": 1}

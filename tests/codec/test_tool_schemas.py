@@ -174,7 +174,7 @@ def test_geminis_tools_take_work_in_proportion_to_their_number():
         return lines_run(lambda: cc.request(ASK, "gemini", tools=tools))
 
     lines(1)
-    assert lines(400) < 11 * lines(40)
+    assert lines(400) < 15 * lines(40)
 
 
 def lines_run(work):

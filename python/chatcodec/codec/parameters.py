@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from chatcodec.declarations import DECLARATIONS, LOGS
+from chatcodec.declarations import FORMATS, LOGS
 from chatcodec.errors import LossError, format_path
 from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.table import format_named
@@ -32,13 +32,13 @@ _CONTENT = frozenset(
 
 def is_content(format: str, key: str) -> bool:
     """Whether a key of `metadata[format]` is content or a setting, as against an id or a note."""
-    return key in _CONTENT or key in DECLARATIONS[format].request.settings
+    return key in _CONTENT or key in format_of_metadata(format).declaration.request.settings
 
 
 def lost_parameters(history: MessageList, to: str) -> Iterator[LossError]:
     """A loss for each tool list, setting or other content that is kept for another format."""
     for name, parameters in history.metadata.items():
-        if name == to or name in LOGS or name not in DECLARATIONS or type(parameters) is not dict:
+        if name == to or name in LOGS or name not in FORMATS or type(parameters) is not dict:
             continue
         target = format_named(to)
         own = target.adopted_parameters(history) | get_as(history.metadata, to, dict)

@@ -22,9 +22,7 @@ from chatcodec.message import (
     AssistantMessage,
     Message,
     ToolCall,
-    ToolMessage,
     ToolResult,
-    UserMessage,
 )
 from chatcodec.message.media_files import StrPath
 
@@ -34,9 +32,8 @@ _FIRST_LINES = 16
 _LINES_SEARCHED = 256
 # A writer renames a taken or illegal id to its start, `_` and a digest: `a.b` to `a_b_1f0c9e2d4`.
 _RENAMED_ID = re.compile(r"(.+)_[0-9a-f]{9}", re.DOTALL)
-# The ids that writers generate for a call without one: a digest, or `call_<message>_<part>`.
-_DIGEST = re.compile("[0-9a-f]{9}")
-_GENERATED_ID = re.compile(rf"{_DIGEST.pattern}|call_\d+_\d+")
+# The ids that writers generate for a call without one: a digest, or `call_<digest>_<number>`.
+_GENERATED_ID = re.compile(r"[0-9a-f]{9}|call_[0-9a-f]+_\d+")
 # A long id is cut before its digest is added, but no format cuts it shorter than this.
 _SHORTEST_CUT_ID = 30
 _INDEX = re.compile(r"\$\[(\d+)\]")
@@ -71,13 +68,14 @@ class Continuation:
         contexts: list[Sequence[Message]] = [earlier]
         if not all_at_once:
             contexts += [*_separating_contexts(earlier, messages), []]
-        padding = self._id_counter_padding(earlier)
-        for context in ([*padding, *context] for context in contexts):
+        for context in contexts:
+            old: list[LossError] = []
             losses: list[LossError] = []
-            before, data = self._write(context, []), self._write([*context, *messages], losses)
+            before, data = self._write(context, old), self._write([*context, *messages], losses)
             if data.startswith(before):
                 self._added += lines_in(data[len(before) :])
-                self._add_losses(losses, len(context))
+                known = set(map(str, old))
+                self._add_losses([it for it in losses if str(it) not in known], len(context))
                 self._check_order(messages, earlier)
                 self._count += len(messages)
                 return True
@@ -125,18 +123,6 @@ class Continuation:
             if written in ids or _stem(written) in ids:
                 return not self._ids.may_recur
         return False
-
-    def _id_counter_padding(self, earlier: MessageList) -> list[Message]:
-        """Dummy messages with as many id-less calls as `earlier` has generated ids.
-
-        A generated id depends on how many came before it, and the ids that were read back no longer
-        count as generated. Without this, the writer would start again at the first.
-        """
-        count = sum(bool(_DIGEST.fullmatch(c.id or "")) for m in earlier for c in m.tool_calls)
-        if not count or not self._ids.may_recur:
-            return []
-        results = ToolMessage([ToolResult(None, value="-")] * count)
-        return [AssistantMessage([ToolCall(None, "f")] * count), results, UserMessage("-")]
 
     def _check_order(self, messages: Sequence[Message], earlier: MessageList) -> None:
         """Report results that are out of order, in a format that pairs them by position."""

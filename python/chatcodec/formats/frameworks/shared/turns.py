@@ -25,14 +25,18 @@ _FINISH_REASONS = {
 def label_calls(turns: list[Turn]) -> None:
     """Give each call and result an id, and each result a name, unless the source had none."""
     seen: Counter[str] = Counter()
+    taken: set[str | None] = {None}
     for turn in turns:
         if turn.hints.get("unlabelled"):
             continue
         for position, part in enumerate(turn.parts):
             if part.kind in ("tool_call", "tool_result"):
                 if part.kind == "tool_call" and not part.id:
-                    seen[seed := fingerprint(part, turn)] += 1
-                    part.id = f"call_{seed}_{seen[seed]}"
+                    seed = fingerprint(part, turn)
+                    while part.id in taken:  # An earlier write may have made the same one.
+                        seen[seed] += 1
+                        part.id = f"call_{seed}_{seen[seed]}"
+                taken.add(part.id)
                 paired = part.call.id if part.call else None
                 part.id = paired or part.id or f"call_{turn.index}_{position}"
                 part.stored["name"] = part.name

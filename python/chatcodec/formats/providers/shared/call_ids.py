@@ -14,6 +14,7 @@ _NINE = re.compile(r"[a-zA-Z0-9]{9}")
 def assign_ids(turns: list[Turn], rules: CallIds, server: Server) -> None:
     """Set each call's and result's `id`. None depends on later messages, so caches stay valid."""
     taken: set[str] = set()
+    ever_taken: set[str] = set()
     attempts: Counter[str] = Counter()
     previous_role = None
     for turn in turns:
@@ -23,7 +24,11 @@ def assign_ids(turns: list[Turn], rules: CallIds, server: Server) -> None:
         for part in turn.parts:
             if part.kind == "tool_call" and (part.id or rules.is_required):
                 seed = part.id or fingerprint(part, turn)
-                part.id = _unused(part.id or "", seed, rules, taken, attempts)
+                # An id that is made up never recurs, also if an earlier write made the same one.
+                avoided = taken if part.id else ever_taken
+                part.id = _unused(part.id or "", seed, rules, avoided, attempts)
+                taken.add(part.id)
+                ever_taken.add(part.id)
             elif part.kind == "tool_result" and (part.id or rules.is_required):
                 paired = part.call.id if part.call else None
                 part.id = paired or legal_id(
@@ -42,7 +47,6 @@ def _unused(given: str, seed: str, rules: CallIds, taken: set[str], attempts: Co
     while not chosen or chosen in taken:
         attempts[seed] += 1
         chosen = with_digest(given, f"{seed} {attempts[seed]}", rules.limits)
-    taken.add(chosen)
     return chosen
 
 

@@ -116,15 +116,25 @@ fn fingerprint<'a>(call: &Call<'a>, message: View<'a>, arena: &'a Arena) -> Text
 impl<'a> Ids<'a> {
     fn unused(&mut self, given: Text<'a>, seed: Text<'a>) -> Text<'a> {
         let mut chosen = self.legal(given);
-        while chosen.is_empty()
-            || std::mem::replace(self.in_use.get_or_insert(chosen, 0), self.run) == self.run
-        {
+        // An id that is made up never recurs, also if an earlier write made the same one.
+        let since = if given.is_empty() { 1 } else { self.run };
+        while chosen.is_empty() || !self.take(chosen, since) {
             let attempt = self.attempts.get_or_insert(seed, 0);
             *attempt += 1;
             let seed = format!("{} {attempt}", unescaped(seed, self.arena));
             chosen = self.with_digest(given, &seed);
         }
         chosen
+    }
+
+    /// Use the id, unless the run `since` or a later one has.
+    fn take(&mut self, id: Text<'a>, since: u32) -> bool {
+        let last_use = self.in_use.get_or_insert(id, 0);
+        let is_free = *last_use < since;
+        if is_free {
+            *last_use = self.run;
+        }
+        is_free
     }
 
     fn legal(&self, given: Text<'a>) -> Text<'a> {
