@@ -21,7 +21,7 @@ struct Region<T> {
 impl<T: Copy> Region<T> {
     #[inline(always)]
     fn get(&self) -> &[T] {
-        // SAFETY: `add` counts items only once it has written them, and they last as the block does.
+        // SAFETY: `add` counts items only after writing them, and they last as the block does.
         unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.filled.load(Acquire)) }
     }
 
