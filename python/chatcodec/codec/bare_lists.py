@@ -15,6 +15,9 @@ def bare_list(written: Any, format: str) -> list[Any]:
     if declared and (key := declared.request.system_key) in written:
         reason = f"{format} keeps the system prompt under {key!r}, outside its list of messages"
         raise EncodeError(reason)._advise("use chatcodec.render(), or write the envelope")
+    if declared and declared.rows.reads_other_columns and len(written) > 1:
+        reason = f"{format} keeps some of this history in other columns than its list of messages"
+        raise EncodeError(reason)._advise("use chatcodec.render(), or write the envelope")
     listed: list[Any] = written[declared.items.key if declared else "messages"]
     return listed
 

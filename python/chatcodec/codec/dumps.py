@@ -48,6 +48,13 @@ def dumps(
         if parameters:
             reason = "a bare list has no place for the list's metadata"
             report_losses([LossError(reason, "$.metadata")], on_loss)
+    if (
+        has_metadata
+        and format != STORED
+        and on_loss != "ignore"
+        and isinstance(messages, MessageList)
+    ):
+        _report_other_parameters(messages, format, on_loss)
     if indent is None:
         return data
     import json
@@ -55,3 +62,10 @@ def dumps(
     return text_to_utf8(
         json.dumps(current_backend.decode_json(data), ensure_ascii=False, indent=indent)
     )
+
+
+def _report_other_parameters(history: MessageList, format: str, on_loss: OnLoss) -> None:
+    if any(name != format and type(held) is dict for name, held in history.metadata.items()):
+        from chatcodec.codec.parameters import lost_parameters
+
+        report_losses(lost_parameters(history, format), on_loss)

@@ -57,9 +57,8 @@ def test_the_forms_of_media(part, source):
 @pytest.mark.parametrize("column", [{}, {"images": ["a.png", "b.png"]}])
 def test_a_place_with_no_image_for_it_stays_raw(column):
     history = exactly({"messages": [{"role": "user", "content": [{"type": "image"}]}]} | column)
-    assert losses(history, "anthropic")[1] == [
-        "anthropic has no place for another provider's raw block"
-    ]
+    lost = ["another provider's raw block", *["another format's parameters"] * any(column.values())]
+    assert losses(history, "anthropic")[1] == [f"anthropic has no place for {it}" for it in lost]
 
 
 def test_one_image_in_a_column_of_its_own():
@@ -97,8 +96,8 @@ def calling(call, result):
 )
 def test_a_row_that_a_provider_reads_goes_back_to_both(format, id, answers):
     messages = calling(CALL | id, answers | {"content": "Cold."})
-    labelled = messages if id else calling(CALL | {"id": "call_1_0"}, {"content": "Cold."})
-    labelled[-1].setdefault("tool_call_id", "call_1_0")
+    labelled = messages if id else calling(CALL | {"id": "call_73c0001cb_1"}, {"content": "Cold."})
+    labelled[-1].setdefault("tool_call_id", "call_73c0001cb_1")
     history = read({"messages": messages, "tools": TOOLS})
     assert written(history, NAME) == {"messages": labelled, "tools": TOOLS}
     back = written(read({"messages": [ASK | {"weight": 0}, *messages[1:]], "set": "a"}), format)
@@ -116,7 +115,8 @@ def test_a_row_with_no_call_keeps_its_tools(content):
     messages = [ASK | {"content": content}]
     row = {"messages": messages, "tools": TOOLS}
     assert written(read(row), NAME) == row
-    assert written(read(row | {"model": "m"}), NAME) == {"messages": messages}
+    lost = "huggingface has no place for another format's parameters"
+    assert losses(read(row | {"model": "m"}), NAME) == ({"messages": messages}, [lost])
 
 
 AGENT = [
