@@ -49,7 +49,11 @@ _register(_functools.cache(lambda: _import_module("chatcodec.codec.dicts")))
 
 # These load on first use, which keeps `import chatcodec` quick.
 _LAZY = {
-    "Accumulator": "chatcodec.codec.accumulator",
+    "Accumulator": "chatcodec.exchange.accumulator",
+    "Bridge": "chatcodec.exchange.bridge",
+    "Emitter": "chatcodec.exchange.emitter",
+    "Request": "chatcodec.exchange.request",
+    "reply": "chatcodec.exchange.reply",
     "Conversion": "chatcodec.conversion.report",
     "Cost": "chatcodec.history.costing",
     "Delta": "chatcodec.formats.streaming",
@@ -66,17 +70,21 @@ _LAZY = {
     "load": "chatcodec.files",
     "parse": "chatcodec.codec.parse",
     "render": "chatcodec.codec.render",
-    "request": "chatcodec.codec.request",
+    "request": "chatcodec.exchange.request_writer",
     "save": "chatcodec.files",
     "tail": "chatcodec.files",
 }
 
 if _typing.TYPE_CHECKING:
-    from chatcodec.codec.accumulator import Accumulator
+    from chatcodec.exchange.accumulator import Accumulator
+    from chatcodec.exchange.bridge import Bridge
+    from chatcodec.exchange.emitter import Emitter
+    from chatcodec.exchange.reply import reply
+    from chatcodec.exchange.request import Request
     from chatcodec.codec.counting import count_tokens
     from chatcodec.codec.parse import parse
     from chatcodec.codec.render import render
-    from chatcodec.codec.request import request
+    from chatcodec.exchange.request_writer import request
     from chatcodec.codec.tool_specs import ToolSpec, restore_call
     from chatcodec.conversion.convert import convert
     from chatcodec.conversion.report import Conversion
@@ -102,7 +110,11 @@ __all__ = [
     "Accumulator",
     "AssistantMessage",
     "Audio",
+    "Bridge",
     "ChatCodecError",
+    "Emitter",
+    "Request",
+    "reply",
     "Conversion",
     "Cost",
     "DecodeError",

@@ -42,7 +42,7 @@ USES = [
     ("postgres", "psycopg", "store.open_store('postgresql://%2Fnowhere/chats')"),
     ("prices", "genai-prices", "history.cost()"),
     ("processor", "pydantic", "processor.Tool(lambda: None, name='tool')"),
-    ("testing", "hypothesis", "import chatcodec.testing"),
+    ("testing", "hypothesis", "from chatcodec.testing import histories"),
     ("zstd", "zstandard", "cc.save('out.json.zst', history)"),
 ]
 

@@ -23,6 +23,7 @@ LAYERS = [
     {"framing"},
     {"formats"},
     {"codec"},
+    {"exchange"},
     {"files"},
     {"conversion"},
     {"__init__", "reference"},
@@ -43,7 +44,7 @@ THIRD_PARTY = {
     "langgraph.py": {"langgraph"},
     "message/pydantic_field.py": {"pydantic_core"},
     "processor/validation.py": {"pydantic", "pydantic_core"},
-    "testing.py": {"hypothesis"},
+    "testing/strategies.py": {"hypothesis"},
 }
 
 

@@ -10,7 +10,10 @@ from chatcodec._pure.ids import uuid7, uuid7_at
 from chatcodec._pure.read import decode_json
 from chatcodec._pure.record import Record, are_messages, register
 from chatcodec._pure.rust_only import (
+    RepeatedEvents,
     check,
+    read_request,
+    translate_tools,
     decode_run,
     estimates,
     fits_whole,
@@ -30,6 +33,9 @@ from chatcodec._pure.write import encode_json
 
 __all__ = [
     "Record",
+    "RepeatedEvents",
+    "read_request",
+    "translate_tools",
     "are_messages",
     "check",
     "comparison_form",

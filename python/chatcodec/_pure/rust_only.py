@@ -43,6 +43,35 @@ def write_request(
     return None
 
 
+def read_request(data: bytes, list_class: type[_List], format: str, target: str, /) -> Any:
+    """A request's messages, its other keys, and what `translate_tools` gives for `target`.
+
+    The last is `None` unless Rust could write all the tools.
+    """
+    return None
+
+
+def translate_tools(tools: list[Any], format: str, /) -> Any:
+    """Write the plain functions among the tools in a provider's format.
+
+    If all are, it gives their serialized list and their names. Otherwise it gives a list, with
+    such a pair, as data, or `None` for each tool.
+    """
+    return None
+
+
+class RepeatedEvents:
+    """The base of `exchange.chunks.ChunkReader`, which says what it is for."""
+
+    def _feed_chunk(self, chunk: Any) -> Any:
+        """Take the next bytes of the HTTP body, cut anywhere. `b""` ends it."""
+        return self._feed_rest(chunk, 0, None)  # type: ignore[attr-defined]
+
+    def _learn(self, frame: bytes, path: Any, changing: Any, is_call: bool, answer: Any, /) -> bool:
+        """Make a template of an event, whose text is at `path`."""
+        return False
+
+
 def lists_equal(left: list[Any], right: list[Any], /) -> bool | None:
     """Whether two lists of messages are equal, or `None` to compare them item by item."""
     return None

@@ -1,15 +1,16 @@
 """Reads tool definitions in any format, and writes them for a request."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, final
+from typing import TYPE_CHECKING, Any, NamedTuple, final
 
+from chatcodec._backend import current_backend
 from chatcodec._json import value_at
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, PROVIDERS, condition
 from chatcodec.declarations.names import defined_arguments, defined_name
 from chatcodec.errors import DecodeError, EncodeError
-from chatcodec.formats.interface import Json
+from chatcodec.formats.interface import Format, Json
 from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.providers.shared.tool_schemas import fit_schemas
 from chatcodec.formats.shared.nodes import get_as
@@ -17,7 +18,7 @@ from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.table import format_named
 from chatcodec.formats.tool_definitions import left_out
-from chatcodec.message import ToolCall
+from chatcodec.message import Raw, ToolCall
 from chatcodec.message.values import checked_mapping, checked_text, wrong_type
 
 _DEFINITIONS = {name: condition(name, DECLARATIONS[name].tools.definition) for name in PROVIDERS}
@@ -42,6 +43,15 @@ class ToolSpec:
     _: KW_ONLY
     strict: bool = False
 
+    if TYPE_CHECKING:
+
+        @property
+        def _origin(self) -> "_Origin | None": ...
+
+    else:
+        # What a client's definition said beyond these fields. A changed copy does not have it.
+        _origin = None
+
     def __post_init__(self) -> None:
         if not checked_text(self.name, "$.name"):
             raise EncodeError("expected a name, found an empty string", "$.name")
@@ -54,38 +64,138 @@ class ToolSpec:
         return hash((self.name, self.description, self.strict))
 
 
+class _Origin(NamedTuple):
+    tool: Tool
+    format: str | None
+    definition: Json
+
+
+class WrittenTools(NamedTuple):
+    # The provider's list of tools. Rust gives it serialized, which `encode_json` takes as it is.
+    definitions: Any
+    names: Collection[str]  # Of those that `tool_choice` can pick.
+    special: Mapping[str, Tool] = {}  # At least those of them that are no plain function.
+
+
+NO_TOOLS = WrittenTools([], ())
+
+
+def serialize_tools(
+    given: Iterable[object], provider: Provider, output: Output, reports_losses: bool
+) -> WrittenTools:
+    """As `write_tools`. Rust writes the functions whose schemas need no change."""
+    if type(given) is not list and type(given) is not tuple:
+        given = _listed(given)
+    if not given:
+        return NO_TOOLS
+    plain = [item if type(item) is dict else _plain_function(item, provider) for item in given]
+    found = current_backend.translate_tools(plain, provider.name)
+    if isinstance(found, tuple):
+        return WrittenTools(*found)
+    listed, by_name = write_tools(given, provider, output, reports_losses, found)
+    return WrittenTools(listed, by_name, by_name)
+
+
+def _listed(given: object) -> list[object]:
+    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+        raise wrong_type("a list of tools", given, "$.tools")
+    return list(given)
+
+
+def _plain_function(item: object, provider: Provider) -> Json | None:
+    if type(item) is not ToolSpec or item.strict:
+        return None
+    if origin := item._origin:
+        if origin.format == provider.name or origin.tool.custom is not None or origin.tool.has_more:
+            return None
+    return {"name": item.name, "description": item.description, "parameters": item.parameters}
+
+
+def read_specs(item: Any, path: str, provider: Provider | None) -> list[ToolSpec | Raw]:
+    """The tools that one definition holds. With a `provider`, it is in that one's format."""
+    if isinstance(item, ToolSpec | Raw):
+        return [item]
+    if provider is None:
+        defined, source, definition = _read(item, path)
+    elif isinstance(item, dict) and item:
+        source, definition = provider.name, item
+        defined = provider.read_tools(_as_request(item, provider))
+        if defined == [None] and item.get("type") in ("function", "custom"):
+            raise EncodeError("expected a tool with a name, found none", path)
+    else:
+        raise wrong_type("a tool", item, path)
+    specs: list[ToolSpec | Raw] = []
+    for tool in filter(None, defined):
+        if not isinstance(tool.parameters, dict | None):
+            raise wrong_type("a tool's schema", tool.parameters, path)
+        specs.append(spec := ToolSpec(tool.name, tool.description, tool.parameters, strict=tool.strict))
+        is_alone = len(defined) == 1 and not tool.namespace
+        origin = _Origin(tool, source, definition) if is_alone else _Origin(tool, None, {})
+        object.__setattr__(spec, "_origin", origin)
+    if None in defined and source:
+        groups = (DECLARATIONS[source].tools.group_key, "function_declarations")
+        rest = {key: value for key, value in definition.items() if key not in groups}
+        specs.append(Raw(source, rest))
+    return specs
+
+
 def write_tools(
-    given: Iterable[object], provider: Provider, output: Output, reports_losses: bool = True
+    given: Iterable[object],
+    provider: Provider,
+    output: Output,
+    reports_losses: bool = True,
+    translated: list[tuple[list[Json], tuple[str, ...]] | None] | None = None,
 ) -> tuple[list[Json], dict[str, Tool]]:
     """The provider's list of tools, and by name those that `tool_choice` can pick.
 
     A definition that is already in the provider's format keeps its form and its settings.
+    `translated` has the definitions and names of those that Rust has written.
     """
-    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
-        raise wrong_type("a list of tools", given, "$.tools")
     listed: list[Json] = []
     by_name: dict[str, Tool] = {}
     declared = provider.declaration
-    for index, item in enumerate(given):
+    for index, item in enumerate(_listed(given)):
         path = f"$.tools[{index}]"
-        defined, source, definition = _read(item, path)
-        tools = [tool for tool in defined if tool is not None]
-        if source == provider.name:
-            written = [definition]
-            if not tools and (name := get_as(definition, "name", str)):
-                tools = [Tool(name)]
+        if translated and (done := translated[index]):
+            written, tools = done[0], list(map(Tool, done[1]))
         else:
-            keys = provider.write_tools(tools) if tools else {}
-            for what in left_out(defined, provider, keys) if reports_losses else ():
-                output.lose(what, path)
-            written = value_at(keys, declared.request.tools) if keys else []
-        for what in fit_schemas(written, declared.tools):
-            output.lose(what, path)
+            written, tools = _write_tool(item, path, provider, output, reports_losses)
         listed += written
         for tool in tools:
             if by_name.setdefault(tool.name, tool) is not tool:
                 raise EncodeError("expected each tool's name once, found one twice", path)
     return _joined(listed, declared.tools.group_key), by_name
+
+
+def _write_tool(
+    item: object, path: str, provider: Provider, output: Output, reports_losses: bool
+) -> tuple[list[Json], list[Tool]]:
+    defined, source, definition = _read(item, path)
+    tools, declared = [tool for tool in defined if tool is not None], provider.declaration
+    if source == provider.name:
+        written = [definition]
+        if not tools and (name := get_as(definition, "name", str)):
+            tools = [Tool(name)]
+    else:
+        keys = provider.write_tools(tools) if tools else {}
+        for what in left_out(defined, provider, keys) if reports_losses else ():
+            output.lose(what, path)
+        if keys and any(tool.custom for tool in tools):
+            again = provider.read_tools(keys)
+            keys = provider.write_tools(list(map(_with_grammar, tools, again)))
+        written = value_at(keys, declared.request.tools) if keys else []
+    for what in fit_schemas(written, declared.tools):
+        output.lose(what, path)
+    return written, tools
+
+
+def _with_grammar(tool: Tool, written: Tool | None) -> Tool:
+    """A custom tool that becomes a function tells its grammar in its description."""
+    grammar = get_as(tool.custom or {}, "definition", str)
+    if not grammar or (written and written.custom is not None):
+        return tool
+    note = f"The argument `input` must match this grammar:\n{grammar}"
+    return tool._replace(description=f"{tool.description}\n\n{note}".lstrip())
 
 
 def restore_call(call: ToolCall, tools: Iterable[object]) -> ToolCall:
@@ -103,7 +213,7 @@ def restore_call(call: ToolCall, tools: Iterable[object]) -> ToolCall:
 
 def is_tool(item: object) -> bool:
     """Whether something that may also be a message is a tool's definition."""
-    if isinstance(item, ToolSpec) or callable(item):
+    if isinstance(item, ToolSpec | Raw) or callable(item):
         return True
     try:
         definition = plain_data(item)
@@ -127,6 +237,11 @@ def definition_of(item: object, path: str) -> Json:
 
 def _read(item: Any, path: str) -> tuple[list[Tool | None], str | None, Json]:
     """The tools that an item defines, the provider whose format it is in, and its plain data."""
+    if isinstance(item, Raw) and isinstance(item.data, dict):
+        return [None], item.provider, item.data
+    if isinstance(item, ToolSpec) and (origin := item._origin):
+        tool = origin.tool._replace(parameters=_plain(origin.tool.parameters, path))
+        return [tool], origin.format, _plain(origin.definition, path)
     if isinstance(item, ToolSpec):
         return (
             [Tool(item.name, item.description, _plain(item.parameters, path), item.strict)],
@@ -153,14 +268,18 @@ def _read(item: Any, path: str) -> tuple[list[Tool | None], str | None, Json]:
         if condition(declared.name, declared.tools.bare_function).holds(definition):
             source, definition = declared.name, {declared.tools.group_key: [definition]}
     reader = format_named(source or DEFAULT_FORMAT)
-    keys: Any = [definition]
-    for key in reversed(reader.declaration.request.tools):
-        keys = {key: keys}
-    defined = reader.read_tools(keys)
+    defined = reader.read_tools(_as_request(definition, reader))
     is_function = source is None or definition.get("type") in ("function", "custom")
     if is_function and defined == [None]:
         raise EncodeError("expected a tool with a name, found none", path)
     return defined, source, definition
+
+
+def _as_request(definition: Json, format: Format) -> Json:
+    keys: Any = [definition]
+    for key in reversed(format.declaration.request.tools):
+        keys = {key: keys}
+    return dict(keys)
 
 
 def _plain(value: object, path: str) -> Any:

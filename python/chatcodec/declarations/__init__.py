@@ -24,6 +24,8 @@ _TABLES: dict[str, Any] = {
     "request": fields.Request,
     "tools": fields.Tools,
     "schemas": fields.Schemas,
+    "endpoint": fields.Endpoint,
+    "replies": fields.Replies,
     "cache": fields.Cache,
     "media": fields.Media,
     "extension": fields.Extension,
@@ -48,6 +50,11 @@ def _typed(table: dict[str, Any]) -> dict[str, Any]:
 def _read_declaration(folder: str) -> Declaration:
     table = _typed(read_toml(folder, "format.toml"))
     table["servers"] = {name: Server(**row) for name, row in table.get("servers", {}).items()}
+    table["parameters"] = {k: fields.Parameter(**v) for k, v in table.get("parameters", {}).items()}
+    table["models"] = [fields.Models(**row) for row in table.get("models", ())]
+    # The keys inside these two are a provider's, and no tables of ours.
+    table["other_keys"] = fields.OtherKeys(**table.get("other_keys", {}))
+    table["errors"] = fields.Errors(**table.get("errors", {}))
     table["built_ins"] = [fields.BuiltIn(**row) for row in table.get("built_ins", ())]
     return Declaration(folder.rpartition("/")[2].replace("_", "-"), folder, **table)
 

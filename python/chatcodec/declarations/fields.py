@@ -114,12 +114,108 @@ class Request(NamedTuple):
     # the request forces a call. The provider refuses the two together.
     thinking: Keys = ()
     forces_call: str = ""
+    # Conditions that hold if the model is asked to think, and if it may call no tool.
+    reasons: str = ""
+    forbids_calls: str = ""
+    # The provider whose table of models also applies here.
+    shares_models_with: str = ""
     # How the ids start that the provider gives its items. Any other `id` is an application's.
     item_ids: Keys = ()
     # Its own keys that change how a model answers, beyond the common ones such as `temperature`.
     settings: Keys = ()
     # Other names that the provider accepts for a key. A request may use only one of them.
     aliases: Mapping[str, str] = {}
+
+
+class Endpoint(NamedTuple):
+    """The paths of a provider's URLs, in which `{model}` stands for the model's name."""
+
+    path: str = ""
+    stream_path: str = ""  # If it is the URL that asks for a stream.
+    streams_by_default: bool = False
+
+
+class Parameter(NamedTuple):
+    """A row of `parameters`: where a neutral parameter goes.
+
+    `reasoning` has the rows `effort`, `budget` and `no_reasoning`, and for reading also
+    `default_reasoning`.
+    """
+
+    path: Keys = ()
+    other_paths: Sequence[Keys] = ()  # These are only read.
+    # Keys of the request that are sent with it, unless the request has them.
+    with_keys: Mapping[str, Any] = {}
+    # Its range. For `stop`, how many there may be.
+    least: float | None = None
+    most: float | None = None
+    least_while_reasoning: float = float("-inf")
+    is_negated: bool = False
+    refuses_blank: bool = False
+    levels: Keys = ()  # The words for effort, if it lacks some or spells them otherwise.
+    # The fixed value of the last two rows of `reasoning`, and the level that it stands for.
+    value: Any = None
+    means: str = ""
+    # Of a schema: the keys next to it, whether it is JSON text, and whether it must be strict.
+    members: Keys = ()
+    is_text: bool = False
+    is_strict: bool = False
+
+
+class OtherKeys(NamedTuple):
+    """The keys of a request that are no neutral parameter. Paths are dotted here.
+
+    Any that is not listed may change what the model does, and so is a loss at another provider.
+    """
+
+    bookkeeping: Keys = ()
+    defaults: Mapping[str, Any] = {}
+    # The keys, and a condition on raw blocks, that refer to what the provider has stored.
+    state: Keys = ()
+    state_blocks: str = ""
+    # What a request must say for the reply to have its thinking and signatures.
+    shows_thinking: Mapping[str, Any] = {}
+    # How a line starts that a client puts before its system prompt, for this provider alone.
+    prompt_header: str = ""
+
+
+class Models(NamedTuple):
+    """A row of `models`: what a family refuses. All the rows that match a model's name apply."""
+
+    names: str  # A regular expression.
+    # Rows of `parameters`, or `forced_call`.
+    refuses: Keys = ()
+    refuses_with_tools: Keys = ()
+    refuses_while_reasoning: Keys = ()
+    reasons_by_default: bool = False
+    has_one_sampler: bool = False  # Whether it refuses `top_p` beside `temperature`.
+    levels: Keys = ()
+    budgets: Sequence[int] = ()  # The least and the most.
+    effort_path: Keys = ()
+    with_effort: Mapping[str, Any] = {}
+    is_shared: bool = True  # Whether it holds for `shares_models_with` too.
+
+
+class Replies(NamedTuple):
+    """How a server that speaks the format answers."""
+
+    # The stop reasons for each ending. The first is written, unless a message has another of them.
+    endings: Mapping[str, Keys] = {}
+    # Keys that show that the provider needs a part's extension back.
+    signature_keys: Keys = ()
+    # Whether servers differ so much that a bridge rewrites even its client's own format.
+    has_dialects: bool = False
+    # Whether a client sends one reply back as several turns.
+    come_back_split: bool = False
+
+
+class Errors(NamedTuple):
+    # The name of the error for each HTTP status, and the statuses that it has in others' place.
+    names: Mapping[str, str] = {}
+    statuses: Mapping[str, int] = {}
+    # The words by which clients know a full context window, and whether a stream must say them.
+    overflow: str = ""
+    streams_overflow: bool = False
 
 
 class Schemas(NamedTuple):
@@ -151,6 +247,11 @@ class Tools(NamedTuple):
     name_holders: Keys = ()
     # The path of a list of the names that the model may choose from.
     allowed_names: Keys = ()
+    # A function's `type`, if it has one, and whether it must say that it is not strict.
+    type: str = ""
+    states_strict: bool = False
+    # The key of a call that names the namespace of its tool.
+    namespace_key: str = ""
     schemas: Schemas = Schemas()
 
 
@@ -185,6 +286,8 @@ class Server(NamedTuple):
     types_answers: bool = False
     # The path of the limit on output, if it is not the format's.
     max_tokens: Keys = ()
+    # The paths of the parameters that it has elsewhere. An empty one has no place.
+    paths: Mapping[str, Keys] = {}
     # Keys of a request that it refuses, and that change nothing for the model.
     refused_keys: Keys = ()
 
@@ -233,6 +336,7 @@ class Extension(NamedTuple):
 class StopReasons(NamedTuple):
     """The stop reasons of a reply that did not finish. Gateways mix them, so all apply anywhere."""
 
+    calls: Keys = ()  # Those of a reply that did finish, and waits for results.
     cut_off: Keys = ()
     refused: Keys = ()
     failed: Keys = ()
@@ -240,6 +344,8 @@ class StopReasons(NamedTuple):
     # Paths in the extension that may have such a word too. Under a `cut_off_path` any word counts.
     cut_off_path: Keys = ()
     status_path: Keys = ()
+    # The path of the reason why a prompt was refused, whatever the word.
+    refused_path: Keys = ()
 
 
 class Billing(NamedTuple):
@@ -291,6 +397,12 @@ class Declaration(NamedTuple):
     call_ids: CallIds = CallIds()
     turns: Turns = Turns()
     request: Request = Request()
+    endpoint: Endpoint = Endpoint()
+    parameters: Mapping[str, Parameter] = {}
+    other_keys: OtherKeys = OtherKeys()
+    models: Sequence[Models] = ()
+    replies: Replies = Replies()
+    errors: Errors = Errors()
     tools: Tools = Tools()
     cache: Cache | None = None
     servers: Mapping[str, Server] = {}

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from chatcodec.errors import DecodeError
+from chatcodec.errors import DecodeError, Path
 from chatcodec.formats.interface import Json
-from chatcodec.formats.shared.nodes import Node
+from chatcodec.formats.shared.nodes import Node, get_as
 from chatcodec.formats.shared.stored_dicts import json_text
 
 
@@ -26,10 +26,29 @@ class StreamError(DecodeError):
     """A stream was cut short, or a provider reported an error. `.details` is what it reported."""
 
     details: Any = None
+    name: str | None = None  # The provider's name for the error, if that is not in the details.
 
 
 class Stream:
     """The state of one streamed reply. Text is kept in pieces, so that time stays linear."""
+
+    # The keys whose strings and counts change from one piece to the next. The last one counts.
+    changing_keys: ClassVar[tuple[str, ...]] = ()
+    # Whether a call may get its first arguments after a later block has begun.
+    may_interleave: ClassVar[bool] = False
+    _reply: Json
+
+    @property
+    def model(self) -> str:
+        """The model that the stream has named so far."""
+        return get_as(self._reply, "model", str) or get_as(self._reply, "modelVersion", str)
+
+    def path_of_piece(self, event: Json) -> Path | None:
+        """Where the text is in an event that has just been fed, if it did nothing but add that.
+
+        Further such events must each give their text as a delta, and together equal one event.
+        """
+        return None
 
     @property
     def has_ended(self) -> bool:
@@ -83,7 +102,7 @@ def provider_error(format: str, details: Any, name: str | None = None) -> Stream
     facts = [name, *(fields.get(key) for key in ("type", "status", "code", "message"))]
     summary = ": ".join(str(item) for item in facts if item not in (None, "", "error"))
     error = StreamError(f"{format} reported an error ({summary or 'no details'})", "$")
-    error.details = details
+    error.details, error.name = details, name
     return error
 
 

@@ -9,7 +9,7 @@ import struct
 import zlib
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, LimitError
@@ -40,17 +40,52 @@ class EventBody:
             self._held[:] = self._held.removeprefix(BOM).lstrip()
             if not self._held:
                 return
-            first = self._held[0]
-            kind = (
-                _AwsFrames if first < 16 else _JsonValues if first in b"{[" else _ServerSentEvents
-            )
-            self._framing = kind(self._held)
+            self._framing = _framing_of(self._held[0])(self._held)
         yield from self._framing.events(has_ended=not chunk)
         _check_size(len(self._held))
+
+    def hold(self, data: bytes) -> None:
+        """Keep bytes for the next `feed`."""
+        self._held += data
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the next byte starts an event."""
+        return not self._held and (self._framing is None or self._framing.is_idle)
+
+    @property
+    def content_type(self) -> str:
+        return "" if self._framing is None else self._framing.content_type
+
+    @property
+    def names_events(self) -> bool:
+        """Whether each event's payload is given under a name that its frame has."""
+        return isinstance(self._framing, _AwsFrames)
+
+    def end_of_event(self, data: bytes, start: int) -> int:
+        """Where the next event probably ends. Any place would do, since `feed` takes any cut."""
+        kind = type(self._framing) if self._framing else _framing_of(data[start])
+        if kind is _AwsFrames:
+            size = int.from_bytes((bytes(self._held[:4]) + data[start : start + 4])[:4])
+            end = start + size - len(self._held)
+            return end if start < end < len(data) else len(data)
+        found = kind.separator.search(data, start)
+        return found.end() if found else len(data)
+
+
+def _framing_of(first: int) -> "type[_Framing]":
+    return _AwsFrames if first < 16 else _JsonValues if first in b"{[" else _ServerSentEvents
 
 
 class _Framing:
     """Takes whole events off the front of `held`, and never scans a byte twice."""
+
+    content_type: ClassVar[str]
+    separator: ClassVar[re.Pattern[bytes]]
+
+    @property
+    def is_idle(self) -> bool:
+        return True
 
     def __init__(self, held: bytearray) -> None:
         self.held = held
@@ -69,6 +104,13 @@ class _Framing:
 
 class _ServerSentEvents(_Framing):
     """A data line that is whole JSON counts at once, since some servers send no blank lines."""
+
+    content_type = "text/event-stream"
+    separator = re.compile(rb"\n\r?\n")
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._lines or self._data or self._after_return)
 
     def __init__(self, held: bytearray) -> None:
         super().__init__(held)
@@ -131,6 +173,9 @@ def _decode_lines(data: bytes) -> Any:
 
 
 class _JsonValues(_Framing):
+    content_type = "application/x-ndjson"
+    separator = re.compile(rb"\n")
+
     def __init__(self, held: bytearray) -> None:
         super().__init__(held)
         self._depth = 0
@@ -165,6 +210,8 @@ class _JsonValues(_Framing):
 
 class _AwsFrames(_Framing):
     """Gives each event as boto3 does: its payload, under the name that its headers give."""
+
+    content_type = "application/vnd.amazon.eventstream"
 
     def events(self, has_ended: bool) -> Iterator[Any]:
         while len(self.held) >= _PRELUDE.size:

@@ -26,7 +26,7 @@ from chatcodec.message.parts import (
     short_repr,
 )
 from chatcodec.message.roles import RoleFlags
-from chatcodec.message.stop_reasons import is_unfinished, reason_of
+from chatcodec.message.stop_reasons import Ending, ending_of, is_unfinished, reason_of
 from chatcodec.message.usage import Usage, usage_from_stored
 from chatcodec.message.values import FixedClass, JsonView, ReadOnlyDict
 
@@ -169,6 +169,12 @@ class MessageViews(RoleFlags, FixedClass):
     def is_instructions(self) -> bool:
         """Whether this carries an agent's standing instructions."""
         return b'"instructions"' in self.to_json() and "instructions" in self.to_dict()
+
+    @property
+    def ending(self) -> Ending | None:
+        """The stop reason in words that are the same for every provider."""
+        ending = ending_of(reason_of(self.stop_reason, self.extensions))
+        return "tool_calls" if ending == "done" and self.is_tool_call else ending
 
     @property
     def is_unfinished(self) -> bool:

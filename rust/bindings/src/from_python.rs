@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use chatcodec_core::error::{Error, Kind};
+use chatcodec_core::formats::tools::MAX_TOOLS_DEPTH;
 use chatcodec_core::json::normalize::normalize;
 use chatcodec_core::json::number::push_float;
 use chatcodec_core::json::simd::{StrFlags, kernels};
@@ -17,6 +18,7 @@ use pyo3::types::{
 
 use crate::ffi::calls::{attribute, call, imported, is_instance};
 use crate::ffi::{borrowing, strings, values};
+use crate::serialized::Serialized;
 use crate::{errors, scratch};
 
 /// Write `value` to the empty `out`, or raise `EncodeError` with the path of what is not JSON.
@@ -142,6 +144,8 @@ impl Writer<'_> {
             self.float(float.value())?;
         } else if let Ok(tuple) = value.cast::<PyTuple>() {
             self.array(value, tuple.iter())?;
+        } else if let Ok(serialized) = value.cast_exact::<Serialized>() {
+            self.serialized(serialized.get())?;
         } else {
             self.mapping(value)?;
         }
@@ -191,6 +195,15 @@ impl Writer<'_> {
             return Err(Error::invalid(format!("expected a finite number, found {found}")).into());
         }
         push_float(value, self.out);
+        Ok(())
+    }
+
+    fn serialized(&mut self, value: &Serialized) -> WriteResult {
+        // The lists and objects around each definition add a few levels.
+        if self.parents.len() + MAX_TOOLS_DEPTH + 8 >= MAX_DEPTH {
+            return Err(Error::new(Kind::Limit, TOO_DEEP).into());
+        }
+        self.out.extend_from_slice(value.json().0);
         Ok(())
     }
 

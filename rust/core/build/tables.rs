@@ -82,6 +82,7 @@ fn declaration(format: &Format) -> String {
     set("ids", "call_ids.limits", &names);
     set("tool_names", "tools.names", &|it| format!("Some({})", names(it)));
     set("allowed_names", "tools.allowed_names", &literal);
+    set("tools", "tools", &tool_form);
     set("item_ids", "request.item_ids", &literal);
     set("tools_path", "request.tools", &literal);
     set("system_key", "request.system_key", &literal);
@@ -94,6 +95,24 @@ fn declaration(format: &Format) -> String {
     format!(
         "pub const {constant}: Declaration = Declaration {{ {fields} ..Declaration::DEFAULT }};\n"
     )
+}
+
+fn tool_form(declared: &Value) -> String {
+    let paths = [
+        ("kind", "type"),
+        ("group_key", "group_key"),
+        ("states_strict", "states_strict"),
+        ("function_path", "schemas.function"),
+        ("schema_path", "schemas.path"),
+        ("refused_at_top", "schemas.refused_at_top"),
+        ("needs_members", "schemas.needs_members"),
+    ];
+    let set = |(field, path)| Some(format!("{field}: {},", literal(at(declared, path)?)));
+    let mut fields: String = paths.into_iter().filter_map(set).collect();
+    if let Some(limits) = at(declared, "schemas.argument_names") {
+        _ = write!(fields, "argument_names: Some({}),", names(limits));
+    }
+    format!("ToolForm {{ {fields} ..ToolForm::DEFAULT }}")
 }
 
 fn names(limits: &Value) -> String {
@@ -115,7 +134,7 @@ fn cache(declared: &Value) -> String {
 fn server(rules: &Value) -> String {
     let fields = rules.as_table().into_iter().flatten().filter_map(|(key, value)| {
         let code = match (key.as_str(), value.as_str()) {
-            ("max_tokens" | "refused_keys", _) => return None,
+            ("max_tokens" | "refused_keys" | "paths", _) => return None,
             ("call_ids", _) => variant("CallIds", value),
             ("thinking", Some("as_given" | "own_parts" | "none")) => variant("Thinking", value),
             ("thinking", _) => format!("Thinking::Field({})", literal(value)),

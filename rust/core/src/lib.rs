@@ -2,7 +2,8 @@
 //!
 //! Each layer uses only those before it: [`json`] knows nothing of messages, [`declarations`] has
 //! the facts about each format, [`message`] is the stored format, [`history`] works on lists of
-//! messages, and [`formats`] reads and writes the providers' formats.
+//! messages, and [`formats`] reads and writes the providers' formats. [`streams`] uses only
+//! [`json`], and takes the events of a stream that add text.
 //!
 //! The Python backend defines the same behaviour readably. Each module names its counterpart there.
 
@@ -17,6 +18,7 @@ pub mod json;
 pub mod limits;
 pub mod memory;
 pub mod message;
+pub mod streams;
 #[cfg(test)]
 #[allow(clippy::disallowed_types)]
 mod tests;

@@ -19,12 +19,17 @@ class Tool(NamedTuple):
     custom: dict[str, Any] | None = None
     # Whether it has settings that only its own format has a place for.
     has_more: bool = False
+    namespace: str = ""  # If it was in one. Its `name` then starts with that.
 
     def serialize(self, schema_key: str = "parameters", *, strict: bool = True) -> dict[str, Any]:
         """The members that are set. Most formats differ only in the key of the schema."""
         members = {"name": self.name, "description": self.description}
         members = without_blanks(members | {"strict": strict and self.strict})
         return members if self.parameters is None else members | {schema_key: self.parameters}
+
+
+def qualified_name(namespace: str, name: str) -> str:
+    return f"{namespace}__{name}" if namespace else name
 
 
 def tool_in(members: Any, *schema_keys: str) -> Tool | None:

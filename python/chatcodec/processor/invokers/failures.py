@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from chatcodec.errors import printable
+from chatcodec.exchange.failures import BAD_KEY, KEY_SHAPES, OVERFLOW, REDACTED
 from chatcodec.message import Message
-from chatcodec.message.stop_reasons import ending_of
 from chatcodec.processor.errors import (
     APIConnectionError,
     APITimeoutError,
@@ -23,11 +23,7 @@ from chatcodec.processor.errors import (
 )
 
 _LONGEST_DETAIL = 1000
-_REDACTED = "[redacted]"
 _SHORTEST_REAL_KEY = 8
-_KEY_SHAPES = re.compile(
-    r"\bsk-[\w*.-]{8,}|\bAIza[\w-]{20,}|(?<=Bearer )[\w.~+/=-]{8,}|(?<=[?&]key=)[^\s&'\"]+"
-)
 _CREDENTIAL_HEADER = re.compile("auth|key|token|secret", re.IGNORECASE)
 
 _BY_STATUS: dict[int, type[BaseInvokerError]] = {
@@ -43,17 +39,6 @@ _BY_STATUS: dict[int, type[BaseInvokerError]] = {
     504: APITimeoutError,
     529: ProviderOverloadedError,
 }
-_OVERFLOW = re.compile(
-    r"context[ _](length|window|size|limit)|(prompt|input) (is )?too long|request_too_large"
-    r"|input token count.*exceeds|too many (input )?tokens|maximum prompt length",
-    re.IGNORECASE,
-)
-# Gemini refuses a wrong key with a 400, and the SDKs find a missing one before any request.
-_BAD_KEY = re.compile(
-    r"api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect|no)[ _]api[ _]key"
-    r"|could not resolve authentication|missing (credentials|key inputs)|api_key.* must be set",
-    re.IGNORECASE,
-)
 # An error inside a stream has no status of its own, only a name.
 _BY_WORDS: tuple[tuple[str, type[BaseInvokerError]], ...] = (
     ("overloaded|unavailable|server busy", ProviderOverloadedError),
@@ -94,7 +79,7 @@ def translate(error: Exception, place: str, secrets: Iterable[str]) -> BaseInvok
 
 def raise_if_no_answer(reply: Message, place: str) -> None:
     """A failure that came with status 200. The processor declines any calls."""
-    if ending_of(reply.stop_reason) == "failed" and not reply.tool_calls:
+    if reply.ending == "failed" and not reply.tool_calls:
         text = f"{place}: the model failed (stop reason: {reply.stop_reason!r})"
         raise ProviderInternalError(text, partial=reply)
     match reply.extensions:
@@ -125,13 +110,13 @@ def _classify(error: Exception, status: int | None) -> type[BaseInvokerError]:
     if classes & _CONNECTION_CLASSES:
         return APIConnectionError
     text = f"{error} {getattr(error, 'body', '')}"
-    if status in (None, 400) and _BAD_KEY.search(text):
+    if status in (None, 400) and BAD_KEY.search(text):
         return ProviderAuthError
     if status is None and not classes & _PROVIDER_CLASSES:
         return InvokerRuntimeError
     if status in _BY_STATUS:
         return _BY_STATUS[status]
-    if _OVERFLOW.search(text):
+    if OVERFLOW.search(text):
         return ContextOverflowError
     if status is not None:
         return ProviderInvalidArgsError if status < 500 else ProviderInternalError
@@ -171,8 +156,8 @@ def _redact_in_place(error: BaseException, keys: list[str]) -> None:
 def _redact(text: str, keys: list[str]) -> str:
     for key in keys:
         if len(key) >= _SHORTEST_REAL_KEY:
-            text = text.replace(key, _REDACTED)
+            text = text.replace(key, REDACTED)
         else:
             # A placeholder such as "x" must not be cut out of other words.
-            text = re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])", _REDACTED, text)
-    return _KEY_SHAPES.sub(_REDACTED, text)
+            text = re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])", REDACTED, text)
+    return KEY_SHAPES.sub(REDACTED, text)

@@ -14,6 +14,7 @@ class GeminiInvoker(SDKInvoker):
     _format = _extra = "gemini"
     _module = "google.genai"
     _history_key = "contents"
+    _flattened_key = "generationConfig"
 
     @property
     def _aio(self) -> Any:

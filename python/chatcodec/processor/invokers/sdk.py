@@ -10,16 +10,18 @@ from typing import Any, ClassVar, Self, TypeAlias, cast
 
 from chatcodec._backend import current_backend
 from chatcodec._extras import require
-from chatcodec.codec.accumulator import Accumulator
+from chatcodec.exchange.accumulator import Accumulator
 from chatcodec.codec.losses import report_losses
 from chatcodec.codec.parse import parse
-from chatcodec.codec.tool_specs import ToolSpec, write_tools
+from chatcodec.codec.tool_specs import NO_TOOLS, ToolSpec, write_tools
 from chatcodec.codec.write import write
 from chatcodec.declarations import server_named
 from chatcodec.declarations.names import renamings
 from chatcodec.errors import ChatCodecError, LossError, OnLoss
 from chatcodec.formats.providers.shared.provider import Provider
-from chatcodec.formats.providers.shared.settings import fit_settings
+from chatcodec.exchange.keys import merge
+from chatcodec.exchange.parameter_writer import NEUTRAL, write_parameters
+from chatcodec.exchange.request_writer import start_body
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.table import format_named
 from chatcodec.message import Message
@@ -46,6 +48,8 @@ class SDKInvoker(BaseLMInvoker):
     _module: ClassVar[str]
     _extra: ClassVar[str]
     _history_key: ClassVar[str] = "messages"
+    # The object of the body whose members the SDK takes as arguments of their own.
+    _flattened_key: ClassVar[str] = ""
     server: str | None = None
 
     def __init__(
@@ -98,8 +102,7 @@ class SDKInvoker(BaseLMInvoker):
             sent, {**self.default_hyperparameters, **(hyperparameters or {})}
         )
         output = Output(self._format, server=self.server)
-        options = _with_tools(options, self._definitions(output))
-        fit_settings(options, self._provider.declaration, output)
+        options = self._with_neutral(_with_tools(options, self._definitions(output)), output)
         report_losses(output.losses, on_loss)
         while True:
             request = self._prepared(sent, options, on_loss, event_emitter is not None)
@@ -174,6 +177,23 @@ class SDKInvoker(BaseLMInvoker):
     @property
     def _provider(self) -> Provider:
         return cast(Provider, format_named(self._format))
+
+    def _with_neutral(self, options: Request, output: Output) -> Request:
+        """The hyperparameters, with the neutral ones where the provider has them."""
+        declared, model = self._provider.declaration, options.get("model", self.model)
+        names = [*NEUTRAL, "schema"]
+        names += [] if isinstance(options.get("reasoning"), Mapping) else ["reasoning"]
+        # Where the provider takes this key itself, it goes as it is.
+        limits = declared.parameters.get("max_tokens")
+        paths = (declared.request.max_tokens, *(limits.other_paths if limits else ()))
+        names += [] if ["max_tokens"] in paths else ["max_tokens"]
+        body = {key: value for key, value in options.items() if key not in names}
+        # An SDK's mark for a key that is left out is false.
+        neutral = {k: v for k in names if (v := options.get(k)) or type(v) in (int, float, bool)}
+        limit = start_body(self._provider, output, None, neutral.pop("max_tokens", None), NO_TOOLS)
+        merge(body, limit, {})
+        write_parameters(body, neutral, declared, output, model)
+        return {**body.pop(self._flattened_key, {}), **body} if self._flattened_key else body
 
     def _definitions(self, output: Output) -> list[Any]:
         """The tools' definitions, as `chatcodec.request` writes them."""

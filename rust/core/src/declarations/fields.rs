@@ -30,6 +30,33 @@ pub struct Cache {
     pub is_block: bool,
 }
 
+/// How a function's definition is written, and which schemas the provider takes as they are.
+pub struct ToolForm {
+    /// The value of `type`. Empty if there is no such key.
+    pub kind: &'static str,
+    /// Not empty if all functions are listed in one definition, under this key.
+    pub group_key: &'static str,
+    pub function_path: &'static [&'static str],
+    pub schema_path: &'static [&'static str],
+    pub states_strict: bool,
+    pub refused_at_top: &'static [&'static str],
+    pub argument_names: Option<NameRules>,
+    pub needs_members: bool,
+}
+
+impl ToolForm {
+    pub const DEFAULT: Self = Self {
+        kind: "",
+        group_key: "",
+        function_path: &[],
+        schema_path: &["parameters"],
+        states_strict: false,
+        refused_at_top: &[],
+        argument_names: None,
+        needs_members: false,
+    };
+}
+
 /// Pairs of a format's own name for a type of media, and the MIME type.
 pub type MediaTypes = &'static [&'static [&'static str; 2]];
 
@@ -40,6 +67,7 @@ pub struct Declaration {
     /// Empty if the system prompt is one of the messages.
     pub system_key: &'static str,
     pub tools_path: &'static [&'static str],
+    pub tools: ToolForm,
     /// The path of a list of the tools' names that the model may choose from.
     pub allowed_names: &'static [&'static str],
     /// How the ids start that the provider gives its items.
@@ -83,6 +111,7 @@ impl Declaration {
         list_key: "",
         system_key: "",
         tools_path: &["tools"],
+        tools: ToolForm::DEFAULT,
         allowed_names: &[],
         item_ids: &[],
         layout: Layout::Items,

@@ -65,10 +65,27 @@ pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> 
     let mut conversation = Conversation::new(Origin(format), root.arena(), input.len());
     conversation.packer.ids = ids;
     (provider.read)(root, &mut conversation)?;
-    let Conversation { packer, metadata, is_reply, .. } = conversation;
-    let messages = packer.finish();
+    let (metadata, is_reply) = (conversation.metadata(), conversation.is_reply);
+    let messages = conversation.packer.finish();
     require(!(has_fallback && messages.is_empty()))?;
     Ok(Decoded { messages, format, metadata, is_reply })
+}
+
+pub struct Request<'t> {
+    pub messages: Packed,
+    /// The members other than the history.
+    pub parameters: Buffer<(&'t [u8], Value<'t>)>,
+}
+
+/// Read a document of `size` bytes that must be a request to this provider.
+pub fn read_request<'t>(root: Value<'t>, provider: &Provider, size: usize) -> Read<Request<'t>> {
+    let declared = provider.rules.declared;
+    require(root.member(declared.list_key).is_some())?;
+    let mut conversation = Conversation::new(Origin(declared.name), root.arena(), size);
+    (provider.read)(root, &mut conversation)?;
+    require(!conversation.is_reply)?;
+    let parameters = conversation.parameters().collect();
+    Ok(Request { messages: conversation.packer.finish(), parameters })
 }
 
 /// Whether only Python can tell where in this object the conversation is: it may be a row with a

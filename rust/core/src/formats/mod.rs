@@ -23,6 +23,7 @@ pub mod plan;
 pub mod read;
 mod signature;
 pub mod table;
+pub mod tools;
 mod turns;
 pub mod write;
 

@@ -12,6 +12,7 @@ from chatcodec.formats.frameworks.shared.state import ListFramework
 from chatcodec.formats.frameworks.shared.turns import label_calls
 from chatcodec.formats.frameworks.vercel_ai.parts import NAME
 from chatcodec.formats.frameworks.vercel_ai.reader import read_messages
+from chatcodec.formats.frameworks.vercel_ai.replies import UIMessageStream
 from chatcodec.formats.frameworks.vercel_ai.signatures import provider_metadata
 from chatcodec.formats.frameworks.vercel_ai.writer import write_turns
 from chatcodec.formats.interface import Conversation, Json
@@ -27,6 +28,7 @@ _NEWEST = "message"
 
 class VercelAI(ListFramework):
     name = NAME
+    reply_writer = UIMessageStream
 
     def read(self, value: Any) -> Conversation:
         is_request = isinstance(value, dict) and "role" not in value and not list_key_of(value)

@@ -3,6 +3,7 @@
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.anthropic.gateways import adopt_signatures
 from chatcodec.formats.providers.anthropic.reader import NAME, read_conversation
+from chatcodec.formats.providers.anthropic.replies import MessagesReply
 from chatcodec.formats.providers.anthropic.stream import MessagesStream
 from chatcodec.formats.providers.anthropic.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
@@ -26,6 +27,7 @@ class Anthropic(Provider):
     serialize = staticmethod(write_request)
     adopt_signatures = staticmethod(adopt_signatures)
     stream = MessagesStream
+    reply_writer = MessagesReply
 
     def accepts_thinking(self, thinking: TurnPart) -> bool:
         return bool(thinking.extra.get("signature") or thinking.extra.get("data"))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.anthropic.reader import NAME, read_reply
 from chatcodec.formats.shared.nodes import Node, get_as
@@ -19,6 +20,7 @@ from chatcodec.formats.streaming import (
 )
 from chatcodec.message.values import parse_arguments
 
+_PIECES = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
@@ -82,6 +84,12 @@ class MessagesStream(Stream):
     @property
     def has_ended(self) -> bool:
         return self._has_stopped
+
+    def path_of_piece(self, event: Json) -> Path | None:
+        delta = get_as(event, "delta", dict)
+        key = _PIECES.get(get_as(delta, "type", str))
+        is_piece = event["type"] == "content_block_delta" and delta.keys() == {"type", key}
+        return ("delta", key) if is_piece and key else None
 
     def feed(self, event: Node) -> list[Delta]:
         if event.value.get("type") == "error" or event.value.get("error"):

@@ -27,10 +27,10 @@ def write_request(plan: Plan) -> Json:
 def _write_content(parts: list[TurnPart]) -> str | list[Any]:
     if len(parts) == 1 and parts[0].is_plain_text:
         return parts[0].text
-    return [part.with_cache_mark(_write_block(part)) for part in parts]
+    return [part.with_cache_mark(write_block(part)) for part in parts]
 
 
-def _write_block(part: TurnPart) -> Any:
+def write_block(part: TurnPart) -> Any:
     block: Json
     if part.kind == "raw":
         return part.stored["data"]

@@ -6,6 +6,7 @@ from typing import Any
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.bedrock.file_formats import format_of
 from chatcodec.formats.providers.bedrock.reader import NAME, read_conversation
+from chatcodec.formats.providers.bedrock.replies import ConverseReply
 from chatcodec.formats.providers.bedrock.stream import ConverseStream
 from chatcodec.formats.providers.bedrock.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
@@ -23,6 +24,7 @@ class Bedrock(Provider):
     read = staticmethod(read_conversation)
     serialize = staticmethod(write_request)
     stream = ConverseStream
+    reply_writer = ConverseReply
 
     def can_open(self, turn: Turn) -> bool:
         return turn.role == "user" or bool(turn.hints.get("opens"))

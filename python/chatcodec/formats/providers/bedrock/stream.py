@@ -4,6 +4,7 @@ from binascii import a2b_base64
 from collections import defaultdict
 from typing import Any
 
+from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.bedrock.reader import NAME, is_reply, read_reply
 from chatcodec.formats.shared.media import take_base64, to_base64
@@ -20,6 +21,7 @@ from chatcodec.formats.streaming import (
 )
 from chatcodec.message.values import parse_arguments
 
+_PIECES = (("text",), ("reasoningContent", "text"), ("toolUse", "input"))
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "malformed_tool_use")
 
 
@@ -71,6 +73,8 @@ class _Block(Block):
 
 
 class ConverseStream(Stream):
+    changing_keys = ("p",)
+
     def __init__(self) -> None:
         self._reply: Json = {}
         self._blocks: defaultdict[int, _Block] = defaultdict(_Block)
@@ -85,6 +89,14 @@ class ConverseStream(Stream):
     @property
     def has_ended(self) -> bool:
         return bool(self._reply.get("stopReason"))
+
+    def path_of_piece(self, event: Json) -> Path | None:
+        delta = get_as(get_as(event, "contentBlockDelta", dict), "delta", dict)
+        if len(event) != 1 or len(delta) != 1:
+            return None
+        [(kind, body)] = delta.items()
+        path = (kind, *body) if isinstance(body, dict) else (kind,)
+        return ("contentBlockDelta", "delta", *path) if path in _PIECES else None
 
     def feed(self, event: Node) -> list[Delta]:
         deltas = []

@@ -25,12 +25,12 @@ _LONGEST_DOCUMENT_NAME = 190
 
 
 def write_request(plan: Plan) -> Json:
-    writer = _Writer()
+    writer = Writer()
     request: Json = {"system": list(writer.blocks(plan.prompt))} if plan.prompt else {}
     return request | {"messages": [writer.message(turn) for turn in plan.turns]}
 
 
-class _Writer:
+class Writer:
     def __init__(self) -> None:
         self._document_names: set[str] = set()
         self._attempts: Counter[str] = Counter()

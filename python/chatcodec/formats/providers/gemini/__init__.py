@@ -6,6 +6,7 @@ from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.gemini.gateways import adopt_signatures
 from chatcodec.formats.providers.gemini.reader import NAME, camel_keys, read_conversation
 from chatcodec.formats.providers.gemini.schemas import json_schema_of
+from chatcodec.formats.providers.gemini.replies import ContentReply
 from chatcodec.formats.providers.gemini.stream import ContentStream
 from chatcodec.formats.providers.gemini.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
@@ -30,6 +31,7 @@ class Gemini(Provider):
     serialize = staticmethod(write_request)
     adopt_signatures = staticmethod(adopt_signatures)
     stream = ContentStream
+    reply_writer = ContentReply
 
     def lines(self, written: Any, output: Output) -> list[Any]:
         system = written.get("systemInstruction")
@@ -90,6 +92,9 @@ class Gemini(Provider):
                 tools.append(tool_in(declaration, "parametersJsonSchema", "parameters"))
             tools += [None] * len(group)
         return tools
+
+    def read_schema(self, schema: Json) -> Json:
+        return dict(json_schema_of(schema))
 
     def write_tools(self, tools: list[Tool]) -> Json:
         declarations = [tool.serialize("parametersJsonSchema", strict=False) for tool in tools]

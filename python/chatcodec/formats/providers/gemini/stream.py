@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.gemini.reader import (
     NAME,
@@ -94,6 +95,8 @@ def _with_value(container: Any, steps: tuple[str | int, ...], value: Any) -> Any
 
 
 class ContentStream(Stream):
+    changing_keys = ("usageMetadata", "createTime")
+
     def __init__(self) -> None:
         self._reply: Json = {}
         self._candidate: Json = {}
@@ -108,6 +111,14 @@ class ContentStream(Stream):
             return True
         # A prompt that is blocked gets no candidate.
         return bool(camel_keys(get_as(self._reply, "promptFeedback", dict)).get("blockReason"))
+
+    def path_of_piece(self, event: Json) -> Path | None:
+        match event:
+            case {"candidates": [{"content": {"parts": [dict(part)]}} as candidate]}:
+                has_more = candidate.keys() - {"content", "index", "safetyRatings"}
+                if not has_more and part.keys() <= _PLAIN_KEYS:
+                    return ("candidates", 0, "content", "parts", 0, "text")
+        return None
 
     def feed(self, event: Node) -> list[Delta]:
         if event.has("error"):

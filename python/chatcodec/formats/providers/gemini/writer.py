@@ -17,7 +17,7 @@ _PLACEHOLDER_SIGNATURE = to_base64(b"skip_thought_signature_validator")
 def write_request(plan: Plan) -> Json:
     request: Json = {"contents": [item for turn in plan.turns for item in _write_turn(turn)]}
     if plan.prompt:
-        system = {"parts": [_write_part(part) for part in plan.prompt]}
+        system = {"parts": [write_part(part) for part in plan.prompt]}
         for turn in plan.system:
             system = turn.with_extra(system)
         request["systemInstruction"] = system
@@ -33,10 +33,10 @@ def _write_turn(turn: Turn) -> Iterator[Json]:
     ends = [at + 1 for at, part in enumerate(turn.parts) if part.kind == "tool_result"]
     cut = max(ends, default=0)
     for parts in filter(None, (turn.parts[:cut], turn.parts[cut:])):
-        yield turn.with_extra({"role": role, "parts": [_write_part(part) for part in parts]})
+        yield turn.with_extra({"role": role, "parts": [write_part(part) for part in parts]})
 
 
-def _write_part(part: TurnPart) -> Any:
+def write_part(part: TurnPart) -> Any:
     if part.kind == "raw":
         return part.stored["data"]
     if part.is_media:
@@ -49,7 +49,7 @@ def _write_part(part: TurnPart) -> Any:
         return part.with_extra({"functionCall": body | {"args": part.stored["arguments"]}})
     body["response"] = _write_response(part)
     if attached := [item for item in part.content if item.kind != "text"]:
-        body["parts"] = [_write_part(item) for item in attached]
+        body["parts"] = [write_part(item) for item in attached]
     return part.with_extra({"functionResponse": body})
 
 

@@ -2,6 +2,7 @@
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.ollama.reader import NAME, read_conversation
+from chatcodec.formats.providers.ollama.replies import OllamaReply
 from chatcodec.formats.providers.ollama.stream import OllamaStream
 from chatcodec.formats.providers.ollama.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
@@ -15,6 +16,7 @@ class Ollama(Provider):
     read = staticmethod(read_conversation)
     serialize = staticmethod(write_request)
     stream = OllamaStream
+    reply_writer = OllamaReply
 
     def accepts_thinking(self, thinking: TurnPart) -> bool:
         return thinking.is_native or not thinking.origins

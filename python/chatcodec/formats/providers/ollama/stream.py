@@ -2,14 +2,17 @@
 
 from typing import Any
 
+from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.ollama.reader import NAME, read_call, read_reply
-from chatcodec.formats.shared.nodes import Node
+from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
 from chatcodec.formats.shared.stored_dicts import json_text
 from chatcodec.formats.streaming import Delta, Stream, provider_error, text_deltas
 
 
 class OllamaStream(Stream):
+    changing_keys = ("created_at",)
+
     def __init__(self) -> None:
         self._reply: Json = {}
         self._rest: Json = {}
@@ -21,6 +24,10 @@ class OllamaStream(Stream):
     @property
     def has_ended(self) -> bool:
         return bool(self._reply.get("done"))
+
+    def path_of_piece(self, event: Json) -> Path | None:
+        given = without_blanks(get_as(event, "message", dict), ("role",))
+        return ("message", *given) if given.keys() in ({"content"}, {"thinking"}) else None
 
     def feed(self, event: Node) -> list[Delta]:
         if event.has("error"):

@@ -7,10 +7,10 @@ from chatcodec.formats.shared.turns import Turn, TurnPart
 
 
 def write_request(plan: Plan) -> Json:
-    return {"messages": [_write_message(turn) for turn in plan.turns]}
+    return {"messages": [write_message(turn) for turn in plan.turns]}
 
 
-def _write_message(turn: Turn) -> Json:
+def write_message(turn: Turn) -> Json:
     if turn.role == "tool":
         return turn.with_extra(_write_result(turn.parts[0]))
     message = _write_content("system" if turn.is_system else turn.role, turn.parts)

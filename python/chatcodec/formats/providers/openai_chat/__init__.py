@@ -2,6 +2,7 @@
 
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.openai_chat.reader import AUDIO_TYPES, NAME, read_conversation
+from chatcodec.formats.providers.openai_chat.replies import ChatReply
 from chatcodec.formats.providers.openai_chat.stream import ChatStream
 from chatcodec.formats.providers.openai_chat.writer import write_alone, write_request
 from chatcodec.formats.providers.shared.provider import Provider
@@ -19,6 +20,7 @@ class OpenAIChat(Provider):
     read = staticmethod(read_conversation)
     serialize = staticmethod(write_request)
     stream = ChatStream
+    reply_writer = ChatReply
 
     def write_message(self, message: Message) -> Json:
         turn = turn_of(message.to_dict(), 0, NAME)

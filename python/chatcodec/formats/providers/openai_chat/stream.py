@@ -4,11 +4,12 @@ from binascii import a2b_base64
 from collections import defaultdict
 from typing import Any
 
+from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.openai_chat.reader import NAME, THINKING_FIELDS, read_reply
 from chatcodec.formats.providers.openai_chat.stream_calls import Call, Calls
 from chatcodec.formats.shared.media import take_base64, to_base64
-from chatcodec.formats.shared.nodes import Node, get_as, mismatch, nodes
+from chatcodec.formats.shared.nodes import Node, get_as, mismatch, nodes, without_blanks
 from chatcodec.formats.shared.stored_dicts import objects_in, text_part, texts_of
 from chatcodec.formats.streaming import (
     Delta,
@@ -53,6 +54,9 @@ class _Detail:
 
 
 class ChatStream(Stream):
+    changing_keys = ("created", "obfuscation", "p", "usage")
+    may_interleave = True
+
     def __init__(self) -> None:
         self._reply: Json = {}
         self._finish_reason: str | None = None
@@ -76,6 +80,22 @@ class ChatStream(Stream):
     @property
     def has_ended(self) -> bool:
         return bool(self._finish_reason)
+
+    def path_of_piece(self, event: Json) -> Path | None:
+        match event:
+            case {"choices": [{"delta": dict(delta)} as choice]} if not choice.get("finish_reason"):
+                given = without_blanks(delta, ("role",))
+            case _:
+                return None
+        if given.keys() in ({"content"}, *({key} for key in THINKING_FIELDS)):
+            return ("choices", 0, "delta", *given)
+        match given:
+            case {"tool_calls": [{"index": int(index), "function": dict(function)} as call]}:
+                is_bare = without_blanks(call, ("type",)).keys() == {"index", "function"}
+                if len(given) == 1 and is_bare and without_blanks(function).keys() == {"arguments"}:
+                    path = ("choices", 0, "delta", "tool_calls", 0, "function", "arguments")
+                    return path if self._calls.passes_on(index) else None
+        return None
 
     def feed(self, event: Node) -> list[Delta]:
         if str(event.value.get("type")).startswith(_HELPER_EVENTS):

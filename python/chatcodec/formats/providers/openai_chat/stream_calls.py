@@ -80,6 +80,11 @@ class Calls:
         call.rest = merged(call.rest, fragment.rest())
         return delta
 
+    def passes_on(self, index: int) -> bool:
+        """Whether the call at this index gives further pieces of its arguments as they come."""
+        call = self._at.get(index)
+        return call is not None and call.custom is None and call.arguments.is_passed_on
+
     def have_ended(self, finish_reason: str | None) -> list[bool]:
         """For each call, whether no arguments at all would mean that it takes none."""
         # A call with no name holds a piece that may be any other's.

@@ -20,7 +20,7 @@ from chatcodec.formats.shared.turns import Turn, TurnPart
 def write_request(plan: Plan) -> Json:
     return {
         "messages": [
-            _write_result(turn) if turn.role == "tool" else _write_message(turn)
+            _write_result(turn) if turn.role == "tool" else write_message(turn)
             for turn in plan.turns
         ]
     }
@@ -30,7 +30,7 @@ def write_alone(turn: Turn, text: str) -> Json:
     """A turn that no plan has fitted, for `message[key]`. `text` is that of its message."""
     results = turn.of_kind("tool_result")
     if turn.role != "tool":
-        message = _write_message(turn.with_parts([p for p in turn.parts if p not in results]))
+        message = write_message(turn.with_parts([p for p in turn.parts if p not in results]))
         if not message["content"] and (not turn.parts or message.keys() & {"refusal", "audio"}):
             message["content"] = None
         return message | {key: turn.stored[key] for key in ("annotations",) if key in turn.stored}
@@ -43,7 +43,7 @@ def write_alone(turn: Turn, text: str) -> Json:
     return {key: value for key, value in message.items() if value is not None}
 
 
-def _write_message(turn: Turn) -> Json:
+def write_message(turn: Turn) -> Json:
     content: list[TurnPart] = []
     fields: Json = {}
     calls: list[Json] = []
@@ -51,7 +51,7 @@ def _write_message(turn: Turn) -> Json:
         if part.kind == "tool_call" and part.hints.get("legacy") and "function_call" not in fields:
             fields["function_call"] = part.with_extra(_function(part))
         elif part.kind == "tool_call":
-            calls.append(part.with_cache_mark(_write_call(part)))
+            calls.append(part.with_cache_mark(write_call(part)))
         elif part.kind == "thinking" and not part.hints.get("part"):
             _add_thinking(fields, part)
         elif part.kind == "text" and part.hints.get("refusal") == "field":
@@ -87,7 +87,7 @@ def _function(call: TurnPart) -> Json:
     return {"name": call.name or UNNAMED, "arguments": text_arguments(call)}
 
 
-def _write_call(call: TurnPart) -> Json:
+def write_call(call: TurnPart) -> Json:
     text = custom_input(call)
     if text is None:
         return call.with_extra({"id": call.id, "type": "function", "function": _function(call)})

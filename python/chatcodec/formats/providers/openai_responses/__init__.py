@@ -7,13 +7,14 @@ from chatcodec.formats.providers.openai_responses.reader import (
     NAME,
     read_conversation,
 )
+from chatcodec.formats.providers.openai_responses.replies import ResponsesReply
 from chatcodec.formats.providers.openai_responses.stream import ResponseStream
 from chatcodec.formats.providers.openai_responses.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.shared.media import is_web_url, unsupported_image
 from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.stored_dicts import objects_in
-from chatcodec.formats.shared.tools import Tool, custom_tool_in, tool_in
+from chatcodec.formats.shared.tools import Tool, custom_tool_in, qualified_name, tool_in
 from chatcodec.formats.shared.turns import TurnPart
 
 
@@ -22,6 +23,7 @@ class OpenAIResponses(Provider):
     read = staticmethod(read_conversation)
     serialize = staticmethod(write_request)
     stream = ResponseStream
+    reply_writer = ResponsesReply
 
     def unsupported_media(self, media: TurnPart) -> str | None:
         if media.kind == "video" and not media.hints:
@@ -61,22 +63,33 @@ class OpenAIResponses(Provider):
         return {"tool_choice": {"type": kind, "name": choice.name}}
 
     def read_tools(self, parameters: Json) -> list[Tool | None]:
-        return [
-            custom_tool_in(tool)
-            if tool.get("type") == "custom"
-            else tool_in(tool, "parameters")
-            if tool.get("type") == "function"
-            else None
-            for tool in objects_in(parameters.get("tools"))
-        ]
+        return [tool for item in objects_in(parameters.get("tools")) for tool in _read_tool(item)]
 
     def write_tools(self, tools: list[Tool]) -> Json:
         return {"tools": [_write_tool(tool) for tool in tools]}
 
 
+def _read_tool(item: Json) -> list[Tool | None]:
+    """Other formats have no namespaces, so the name and description of one go into its tools'."""
+    if item.get("type") != "namespace" or not (namespace := get_as(item, "name", str)):
+        is_function = item.get("type") == "function"
+        tool = tool_in(item, "parameters") if is_function else None
+        return [custom_tool_in(item) if item.get("type") == "custom" else tool]
+    inner = (it for it in objects_in(item.get("tools")) if it.get("type") != "namespace")
+    return [
+        tool
+        and tool._replace(
+            name=qualified_name(namespace, tool.name),
+            description=f"{get_as(item, 'description', str)}\n\n{tool.description}".strip(),
+            namespace=namespace,
+        )
+        for [tool] in map(_read_tool, inner)
+    ]
+
+
 def _write_tool(tool: Tool) -> Json:
     if tool.custom is None:
-        return {"type": "function", "parameters": None, "strict": False} | tool.serialize()
+        return {"type": "function"} | tool.serialize() | {"parameters": tool.parameters, "strict": tool.strict}
     return {"type": "custom"} | tool._replace(parameters=tool.custom or None).serialize("format")
 
 

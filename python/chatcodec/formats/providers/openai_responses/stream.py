@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from typing import Any
 
+from chatcodec.errors import Path
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.openai_responses.reader import (
     BETWEEN_THOUGHTS,
@@ -97,6 +98,9 @@ class _Item:
 
 
 class ResponseStream(Stream):
+    changing_keys = ("sequence_number", "obfuscation")
+    may_interleave = True
+
     def __init__(self) -> None:
         self._reply: Json = {}
         self._items: list[_Item] = []
@@ -112,6 +116,13 @@ class ResponseStream(Stream):
     @property
     def has_ended(self) -> bool:
         return self._has_ended
+
+    def path_of_piece(self, event: Json) -> Path | None:
+        index = get_as(event, "output_index", int)
+        item = self._by_id.get(get_as(event, "item_id", str)) or self._at.get(index)
+        wanted = {name: row[0] for name, row in _PROSE.items()} | {_ARGUMENTS[0]: "function_call"}
+        is_piece = item is not None and item.start["type"] == wanted.get(event["type"])
+        return ("delta",) if is_piece and "response" not in event else None
 
     def feed(self, event: Node) -> list[Delta]:
         if event.has("error") and not event.has("type"):

@@ -50,7 +50,7 @@ def _write_other(turn: Turn) -> Iterator[Any]:
     for are_items, group in groupby(turn.parts, _is_item):
         parts = list(group)
         if are_items:
-            yield from (_write_item(part) for part in parts)
+            yield from (write_item(part) for part in parts)
         else:
             typed = {"type": "message"} if turn.extra else {}
             # An item with an id or a status has only the typed form, whose content is a list.
@@ -61,18 +61,18 @@ def _write_other(turn: Turn) -> Iterator[Any]:
 
 def _write_assistant(turns: list[Turn], opening: Json) -> Iterator[Any]:
     """`opening` is what comes before the content of an answer that is a plain string."""
-    groups = [group for turn in turns for group in _item_groups(turn.parts)]
+    groups = [group for turn in turns for group in item_groups(turn.parts)]
     sent = [group[0].extra.get("id") for group in groups if group[0].kind == "thinking"]
     for group in groups:
         first = group[0]
-        item = _write_item(first) if _is_item(first) else _write_answer(group, opening)
+        item = write_item(first) if _is_item(first) else _write_answer(group, opening)
         needed = first.hints.get("reasoning")
         if needed is not None and needed not in sent and isinstance(item, dict):
             item = _without_id(item, group, opening)
         yield item
 
 
-def _item_groups(parts: list[TurnPart]) -> list[list[TurnPart]]:
+def item_groups(parts: list[TurnPart]) -> list[list[TurnPart]]:
     """The parts of each item. Adjacent plain texts are one answer."""
     groups: list[list[TurnPart]] = []
     for part in parts:
@@ -109,11 +109,11 @@ def _write_answer(parts: list[TurnPart], opening: Json) -> Json:
         text = "".join(part.text for part in parts)
         return merged(opening | {"content": text}, members)
     is_empty = first.hints.get("empty") and not first.stored.get("text")
-    content = [] if is_empty else [_write_answer_part(part) for part in parts]
+    content = [] if is_empty else [write_answer_part(part) for part in parts]
     return merged({"type": "message", "role": "assistant", "content": content}, members)
 
 
-def _write_answer_part(part: TurnPart) -> Any:
+def write_answer_part(part: TurnPart) -> Any:
     if part.kind == "raw":
         return part.stored["data"]
     if part.hints.get("refusal"):
@@ -121,7 +121,7 @@ def _write_answer_part(part: TurnPart) -> Any:
     return {"type": "output_text", "text": part.text, "annotations": []} | part.extra
 
 
-def _write_item(part: TurnPart) -> Any:
+def write_item(part: TurnPart) -> Any:
     if part.kind == "raw":
         return part.stored["data"]
     if part.kind == "thinking":

@@ -45,6 +45,11 @@ class Arguments:
         self._given += len(held + piece)
         return held + piece
 
+    @property
+    def is_passed_on(self) -> bool:
+        """Whether nothing is held back."""
+        return self._restated is None and self._given == self._size > 0
+
     def rest(self) -> str:
         """What was held back, once no more will come."""
         rest = self._text()[self._given :]

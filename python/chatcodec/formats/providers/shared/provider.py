@@ -7,6 +7,7 @@ from chatcodec.formats.interface import Format, Json
 from chatcodec.formats.providers.shared.parameters import parameters_of, update_parameters
 from chatcodec.formats.providers.shared.plan import Plan, make_plan
 from chatcodec.formats.providers.shared.rules import Rules
+from chatcodec.formats.replying import ReplyWriter
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.shared.tools import Tool
 from chatcodec.formats.shared.turns import without_lone_surrogates
@@ -18,6 +19,7 @@ class Provider(Format, Rules):
     """A format that is sent to a model: its rules, its writer and its stream."""
 
     stream: ClassVar[type[Stream]]
+    reply_writer: ClassVar[type[ReplyWriter]]
 
     @cached_property
     def history_keys(self) -> set[str]:
@@ -29,6 +31,10 @@ class Provider(Format, Rules):
     def write_choice(self, choice: str | Tool) -> Json | None:
         """The request's keys for a tool choice, or `None` if the provider cannot express it."""
         raise NotImplementedError
+
+    def read_schema(self, schema: Json) -> Json:
+        """A reply's schema from one of the parameter's `other_paths`, as JSON Schema."""
+        return schema
 
     def serialize(self, plan: Plan) -> Json:
         """Write a plan as the history keys of a request. This step decides and loses nothing."""

@@ -5,6 +5,7 @@ by the plan, together with their calls.
 """
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from typing import Any
 
 from chatcodec._json import value_at
@@ -46,6 +47,27 @@ def fit_schemas(definitions: Iterable[Json], declared: Tools) -> list[str]:
         if rules.needs_members:
             _add_members(schema)
     return lost
+
+
+def is_strict(schema: Schema, rules: Schemas) -> bool:
+    """Whether a provider can hold a reply to this schema as it is."""
+    closed = deepcopy(schema)
+    is_object = schema.get("type") == "object" and schema.keys().isdisjoint(rules.refused_at_top)
+    return is_object and _close(closed, rules) and closed == schema
+
+
+def fit_reply_schema(schema: Schema, rules: Schemas) -> bool:
+    """Make a reply's schema strict, in place. Returns whether a rule went into a description."""
+    is_moved = False
+    for node in subschemas(schema):
+        if "oneOf" in node and "oneOf" in rules.refused_if_strict and "anyOf" not in node:
+            node["anyOf"] = node.pop("oneOf")
+        if moved := {key: node.pop(key) for key in rules.refused_if_strict if key in node}:
+            note = f"It must also match this schema: {json_text(moved)}"
+            node["description"], is_moved = f"{get_as(node, 'description', str)}\n{note}".lstrip(), True
+        if get_as(node, "properties", dict):
+            node.setdefault("additionalProperties", False)
+    return is_moved
 
 
 def _make_one_object(schema: Schema, rules: Schemas) -> Iterator[str]:

@@ -19,9 +19,9 @@ pub struct Conversation<'t> {
     pub packer: Packer<'t>,
     /// The parts of the message that is being read.
     pub parts: Parts<'t>,
-    /// The request parameters, if there are any, as `{"<format>":{…}}`.
-    pub metadata: Option<Buffer>,
     pub is_reply: bool,
+    /// The object that holds the history, and the keys under which it does.
+    request: Option<(Node<'t>, &'static [&'static str])>,
     origin: Origin,
     arena: &'t Arena,
     usage_tracker: UsageTracker<'t>,
@@ -64,9 +64,9 @@ fn has_only_a_role(message: &Draft<'_>) -> bool {
 impl<'t> Conversation<'t> {
     /// `size` is the length of the input, which is used to reserve memory.
     pub fn new(origin: Origin, arena: &'t Arena, size: usize) -> Self {
-        let (mut packer, (parts, metadata, usage_tracker)) = (Packer::new(b""), Default::default());
+        let (mut packer, (parts, request, usage_tracker)) = (Packer::new(b""), Default::default());
         packer.reserve_for(size);
-        Self { packer, parts, metadata, is_reply: false, origin, arena, usage_tracker }
+        Self { packer, parts, is_reply: false, request, origin, arena, usage_tracker }
     }
 
     /// Add a message, which gets the parts that were read since the last one.
@@ -100,26 +100,32 @@ impl<'t> Conversation<'t> {
         self.add(*message)
     }
 
-    /// Keep the request parameters: every member of the request except `history_keys`.
+    /// Note the request parameters: every member of the request except `history_keys`.
     pub fn keep_parameters(
         &mut self,
         envelope: Option<Node<'t>>,
-        history_keys: &[&str],
+        history_keys: &'static [&'static str],
     ) -> Read<()> {
-        let members = envelope.into_iter().flat_map(Node::members);
-        let mut parameters = members.filter(|(key, _)| !is_among(key, history_keys)).peekable();
-        if parameters.peek().is_none() {
-            return Ok(());
-        }
-        let out = self.metadata.insert(Buffer::with_capacity(1000));
+        self.request = envelope.map(|envelope| (envelope, history_keys));
+        require(self.parameters().all(|(_, value)| !value.nests_deeper_than(MAX_FREE_DEPTH - 2)))
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = (&'t [u8], Value<'t>)> + use<'t> {
+        self.request.into_iter().flat_map(|(envelope, history_keys)| {
+            envelope.members().filter(move |(key, _)| !is_among(key, history_keys))
+        })
+    }
+
+    /// The request parameters, if there are any, as `{"<format>":{…}}`.
+    pub fn metadata(&self) -> Option<Buffer> {
+        let mut parameters = self.parameters().peekable();
+        parameters.peek()?;
+        let mut out = Buffer::with_capacity(1000);
         out.push_all(&[b"{\"", self.origin.0.as_bytes(), b"\":"]);
         let start = out.len();
-        for (key, value) in parameters {
-            require(!value.nests_deeper_than(MAX_FREE_DEPTH - 2))?;
-            push_value(key, value, out);
-        }
-        enclose(start, *b"{}", out);
+        parameters.for_each(|(key, value)| push_value(key, value, &mut out));
+        enclose(start, *b"{}", &mut out);
         out.push(b'}');
-        Ok(())
+        Some(out)
     }
 }

@@ -1,13 +1,17 @@
 """Builds a reply from the events of a stream."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from itertools import chain
+from typing import TYPE_CHECKING, Any, cast
 
 from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.codec.think_tags import ThinkTags, with_think_tags_read
-from chatcodec.codec.values import build
+from chatcodec.formats.shared.building import build_messages
+from chatcodec.exchange.chunks import ChunkReader
+from chatcodec.exchange.providers import provider_named
+from chatcodec.history import MessageList
 from chatcodec.declarations import PROVIDERS
 from chatcodec.errors import DecodeError, FormatError, LimitError
 from chatcodec.formats.interface import Conversation, Json
@@ -23,19 +27,18 @@ from chatcodec.message.stop_reasons import is_unfinished
 _INCOMPLETE, _FAILED = "incomplete", "error"
 
 
-class Accumulator:
+class Accumulator(ChunkReader[tuple[Delta, ...]]):
     """Collects one streamed reply from a provider, in time linear in its length.
 
     With `think_tags`, a `<think>` block that opens the reply's text is read as thinking.
     """
 
     def __init__(self, format: str, *, think_tags: bool = False) -> None:
-        provider = format_named(format) if format in PROVIDERS else None
-        if not isinstance(provider, Provider):
+        if format not in PROVIDERS:
             names = ", ".join(sorted(PROVIDERS))
             raise FormatError(f"expected a format with streams ({names}), found {format!r}")
-        self._provider = provider
-        self._stream = provider.stream()
+        self._provider = provider_named(format)
+        self._stream = self._provider.stream()
         self._body = EventBody()
         self._tags = ThinkTags() if think_tags else None
         self._whole_reply: Json | None = None
@@ -47,40 +50,62 @@ class Accumulator:
 
         An error event raises `StreamError`, after which `message` still works.
         """
+        self._catch_up()
         if not isinstance(event, str | bytes | bytearray):
             return self._take([plain_data(event)])
         body = EventBody()
         data = text_to_utf8(event) if isinstance(event, str) else bytes(event)
         return self._take(body.feed(data)) + self._take(body.feed(b""))
 
-    def feed_bytes(self, chunk: bytes | bytearray | memoryview) -> tuple[Delta, ...]:
-        """Take the next bytes of the HTTP body, cut anywhere, and return what they add.
+    if TYPE_CHECKING:
 
-        `b""` ends the body, and raises `StreamError` if the stream lacks its final event.
-        The other errors are those of `feed`.
-        """
-        if not isinstance(chunk, bytes | bytearray | memoryview):
-            raise TypeError(f"feed_bytes() takes bytes, not {type(chunk).__name__}")
-        data = bytes(chunk)
-        return self._take(self._body.feed(data)) if data else self._end()
+        def feed_bytes(self, chunk: bytes | bytearray | memoryview) -> tuple[Delta, ...]:
+            """Take the next bytes of the HTTP body, cut anywhere, and return what they add.
+
+            `b""` ends the body, and raises `StreamError` if the stream lacks its final event.
+            The other errors are those of `feed`.
+            """
+
+    else:
+        feed_bytes = ChunkReader._feed_chunk
 
     def message(self) -> AssistantMessage:
         """The reply so far, with the same id each time.
 
         It `is_unfinished` until the stream's final event, and after an error event.
         """
-        return cast(AssistantMessage, self._build(self._tags is not None))
+        self._catch_up()
+        message = self._build(self._whole_reply or self._stream.message())
+        return cast(AssistantMessage, with_think_tags_read(MessageList([message]))[0] if self._tags else message)
 
     @property
     def has_ended(self) -> bool:
         """Whether the stream's final event has come."""
         return self._whole_reply is not None or self._stream.has_ended
 
-    def _end(self) -> tuple[Delta, ...]:
+    def _feed_rest(self, chunk: bytes, at: int, matched: tuple[Delta, ...] | None) -> tuple[Delta, ...]:
+        if not isinstance(chunk, bytes | bytearray | memoryview):
+            raise TypeError(f"feed_bytes() takes bytes, not {type(chunk).__name__}")
+        if len(chunk):
+            return (*(matched or ()), *chain.from_iterable(self._read_chunk(chunk, at)))
+        self._catch_up()
         deltas = self._take(self._last_events())
+        self._check_end()
+        return deltas
+
+    def _take_events(self, events: Iterator[Any]) -> tuple[tuple[Delta, ...], tuple[Delta, ...]]:
+        deltas = self._take(events)
+        return deltas, deltas
+
+    def _take_repeated(self, event: Any, count: int) -> None:
+        self._take([event])
+
+    def _answer_for(self, delta: Delta, result: tuple[Delta, ...]) -> Delta | None:
+        return None if self._tags else delta
+
+    def _check_end(self) -> None:
         if not self.has_ended:
             raise StreamError("the stream ended before its final event", "$")
-        return deltas
 
     def _last_events(self) -> Iterator[Any]:
         try:
@@ -90,14 +115,13 @@ class Accumulator:
         except DecodeError as error:
             raise StreamError("the stream ended inside an event", "$") from error
 
-    def _build(self, think_tags: bool) -> Message:
-        stored = (self._whole_reply or self._stream.message()) | {"id": self._id}
+    def _build(self, reply: Json) -> Message:
+        stored = reply | {"id": self._id}
         if (self._has_failed or not self.has_ended) and not is_unfinished(
             stored.get("stop_reason")
         ):
             stored["stop_reason"] = _FAILED if self._has_failed else _INCOMPLETE
-        messages = build(Conversation([stored]), self._provider.name)
-        return (with_think_tags_read(messages) if think_tags else messages)[0]
+        return build_messages([stored]).pop()
 
     def _take(self, events: Iterable[Any]) -> tuple[Delta, ...]:
         deltas: list[Delta] = []
@@ -112,7 +136,7 @@ class Accumulator:
                     raise provider_error(self._provider.name, value.get("error") or value)
                 if self._stream.is_whole_reply(value):
                     self._whole_reply = self._provider.read(value).messages[-1]
-                    deltas += _deltas_of(self._build(False))
+                    deltas += deltas_of(self._build(self._whole_reply))
                 else:
                     deltas += self._stream.feed(event)
             except StreamError:
@@ -128,7 +152,8 @@ class Accumulator:
         return (*split, *(self._tags.end() if self.has_ended else ()))
 
 
-def _deltas_of(reply: Message) -> list[Delta]:
+def deltas_of(reply: Message) -> list[Delta]:
+    """One delta for each text, thought and call."""
     deltas: list[Delta] = []
     calls = 0
     for part in reply.parts:

@@ -29,7 +29,6 @@ else:
     require("hypothesis", "testing")
     st = require("hypothesis.strategies", "testing")
 
-__all__ = ["histories", "messages"]
 
 
 def messages(*, role: str | None = None) -> st.SearchStrategy[Message]:

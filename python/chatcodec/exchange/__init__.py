@@ -1,0 +1,1 @@
+"""One exchange with a model, from either side: requests, replies, streams and errors."""
