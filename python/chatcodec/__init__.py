@@ -76,18 +76,18 @@ _LAZY = {
 }
 
 if _typing.TYPE_CHECKING:
+    from chatcodec.codec.counting import count_tokens
+    from chatcodec.codec.parse import parse
+    from chatcodec.codec.render import render
+    from chatcodec.codec.tool_specs import ToolSpec, restore_call
+    from chatcodec.conversion.convert import convert
+    from chatcodec.conversion.report import Conversion
     from chatcodec.exchange.accumulator import Accumulator
     from chatcodec.exchange.bridge import Bridge
     from chatcodec.exchange.emitter import Emitter
     from chatcodec.exchange.reply import reply
     from chatcodec.exchange.request import Request
-    from chatcodec.codec.counting import count_tokens
-    from chatcodec.codec.parse import parse
-    from chatcodec.codec.render import render
     from chatcodec.exchange.request_writer import request
-    from chatcodec.codec.tool_specs import ToolSpec, restore_call
-    from chatcodec.conversion.convert import convert
-    from chatcodec.conversion.report import Conversion
     from chatcodec.files import append, iter_conversations, iter_messages, load, save, tail
     from chatcodec.formats.providers.bedrock import for_boto3
     from chatcodec.formats.streaming import Delta, StreamError
@@ -112,14 +112,12 @@ __all__ = [
     "Audio",
     "Bridge",
     "ChatCodecError",
-    "Emitter",
-    "Request",
-    "reply",
     "Conversion",
     "Cost",
     "DecodeError",
     "Delta",
     "Document",
+    "Emitter",
     "EncodeError",
     "FormatError",
     "Image",
@@ -132,6 +130,7 @@ __all__ = [
     "Problem",
     "Raw",
     "RecoveryWarning",
+    "Request",
     "StreamError",
     "SystemMessage",
     "Text",
@@ -157,6 +156,7 @@ __all__ = [
     "loads",
     "parse",
     "render",
+    "reply",
     "request",
     "restore_call",
     "save",

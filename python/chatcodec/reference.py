@@ -10,8 +10,8 @@ from chatcodec._backend import BACKEND, call_on
 from chatcodec._pure import uuid7
 from chatcodec.codec.dumps import dumps as _dumps
 from chatcodec.codec.loads import loads as _loads
-from chatcodec.exchange.request_writer import request as _request
 from chatcodec.errors import OnLoss
+from chatcodec.exchange.request_writer import request as _request
 from chatcodec.history import MessageList
 from chatcodec.history.items import MessageLike
 from chatcodec.message.media_files import StrPath

@@ -26,6 +26,7 @@ class LoopbackServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.replies = []
         self.requests = []
+        self.headers = []
         self.hung_up = threading.Event()
 
     def __enter__(self):
@@ -41,6 +42,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.requests.append(json.loads(body))
+        self.server.headers.append(self.headers)
         reply = self.server.replies.pop(0)
         if reply.ending != "silent":
             self.send_response(reply.status)

@@ -137,7 +137,6 @@ async def test_openai_is_strict_where_it_can_be(server):
     ("provider", "temperature", "top_k"),
     [
         (CHAT, "temperature", "top_k"),
-        (RESPONSES, "temperature", "top_k"),
         (ANTHROPIC, "temperature", "top_k"),
         (GEMINI, "generationConfig.temperature", "generationConfig.topK"),
         (OLLAMA, "options.temperature", "options.top_k"),
@@ -149,6 +148,12 @@ async def test_hyperparameters_reach_the_server(provider, temperature, top_k, se
     request = await sent(provider, server, given, default_hyperparameters=defaults)
     assert (at(request, temperature), at(request, top_k)) == (0.5, 3)
     assert given == {"temperature": 0.5}
+
+
+async def test_a_hyperparameter_with_no_place_is_reported_and_not_sent(server):
+    with pytest.warns(cc.LossWarning, match="top_k"):
+        request = await sent(RESPONSES, server, {"temperature": 0.5, "top_k": 3})
+    assert (request["temperature"], "top_k" in request) == (0.5, False)
 
 
 async def test_ollama_gets_options_that_its_sdk_does_not_know(server):

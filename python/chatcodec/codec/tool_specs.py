@@ -105,9 +105,9 @@ def _listed(given: object) -> list[object]:
 def _plain_function(item: object, provider: Provider) -> Json | None:
     if type(item) is not ToolSpec or item.strict:
         return None
-    if origin := item._origin:
-        if origin.format == provider.name or origin.tool.custom is not None or origin.tool.has_more:
-            return None
+    tool, format, _ = item._origin or (None, None, None)
+    if tool and (format == provider.name or tool.custom is not None or tool.has_more):
+        return None
     return {"name": item.name, "description": item.description, "parameters": item.parameters}
 
 
@@ -128,7 +128,9 @@ def read_specs(item: Any, path: str, provider: Provider | None) -> list[ToolSpec
     for tool in filter(None, defined):
         if not isinstance(tool.parameters, dict | None):
             raise wrong_type("a tool's schema", tool.parameters, path)
-        specs.append(spec := ToolSpec(tool.name, tool.description, tool.parameters, strict=tool.strict))
+        specs.append(
+            spec := ToolSpec(tool.name, tool.description, tool.parameters, strict=tool.strict)
+        )
         is_alone = len(defined) == 1 and not tool.namespace
         origin = _Origin(tool, source, definition) if is_alone else _Origin(tool, None, {})
         object.__setattr__(spec, "_origin", origin)

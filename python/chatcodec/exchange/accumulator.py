@@ -8,18 +8,16 @@ from chatcodec._backend import current_backend
 from chatcodec._json import text_to_utf8
 from chatcodec.codec.sdk_objects import plain_data
 from chatcodec.codec.think_tags import ThinkTags, with_think_tags_read
-from chatcodec.formats.shared.building import build_messages
-from chatcodec.exchange.chunks import ChunkReader
-from chatcodec.exchange.providers import provider_named
-from chatcodec.history import MessageList
 from chatcodec.declarations import PROVIDERS
 from chatcodec.errors import DecodeError, FormatError, LimitError
-from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.exchange.chunks import ChunkReader
+from chatcodec.exchange.providers import provider_named
+from chatcodec.formats.interface import Json
+from chatcodec.formats.shared.building import build_messages
 from chatcodec.formats.shared.nodes import Node
 from chatcodec.formats.streaming import Delta, StreamError, provider_error, text_deltas
-from chatcodec.formats.table import format_named
 from chatcodec.framing.events import EventBody
+from chatcodec.history import MessageList
 from chatcodec.message import AssistantMessage, Message, Text, Thinking, ToolCall
 from chatcodec.message.stop_reasons import is_unfinished
 
@@ -76,14 +74,19 @@ class Accumulator(ChunkReader[tuple[Delta, ...]]):
         """
         self._catch_up()
         message = self._build(self._whole_reply or self._stream.message())
-        return cast(AssistantMessage, with_think_tags_read(MessageList([message]))[0] if self._tags else message)
+        return cast(
+            AssistantMessage,
+            with_think_tags_read(MessageList([message]))[0] if self._tags else message,
+        )
 
     @property
     def has_ended(self) -> bool:
         """Whether the stream's final event has come."""
         return self._whole_reply is not None or self._stream.has_ended
 
-    def _feed_rest(self, chunk: bytes, at: int, matched: tuple[Delta, ...] | None) -> tuple[Delta, ...]:
+    def _feed_rest(
+        self, chunk: bytes, at: int, matched: tuple[Delta, ...] | None
+    ) -> tuple[Delta, ...]:
         if not isinstance(chunk, bytes | bytearray | memoryview):
             raise TypeError(f"feed_bytes() takes bytes, not {type(chunk).__name__}")
         if len(chunk):

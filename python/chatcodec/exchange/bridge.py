@@ -118,7 +118,9 @@ class Bridge(ChunkReader[bytes]):
             request = request.replace(extra_body=None)
         if client is provider and request.stream:
             request = self._asking_for_usage(request)
-        return write_request(request, provider, self._server, self._cache, self._on_loss, extra_body)
+        return write_request(
+            request, provider, self._server, self._cache, self._on_loss, extra_body
+        )
 
     def reply(self, body: bytes | str | Mapping[str, Any]) -> bytes:
         """The client's form of the provider's whole reply. An error in it raises `StreamError`."""
@@ -166,7 +168,7 @@ class Bridge(ChunkReader[bytes]):
         return failure.status, current_backend.encode_json(writer.error(failure))
 
     def message(self) -> AssistantMessage:
-        """The reply so far, with the provider's signatures, and the calls as the client has them."""
+        """The reply so far, with the provider's signatures and the client's names for calls."""
         message = self._message
         if message is None:
             self._start()
@@ -326,7 +328,7 @@ class Bridge(ChunkReader[bytes]):
         accumulator, blocks = self._start(), self._blocks
         try:
             accumulator._check_end()
-            message = accumulator.message()
+            message: Message = accumulator.message()
             if self._forwards:
                 self._message, blocks.has_ended = message, True
                 return b""

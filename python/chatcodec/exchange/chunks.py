@@ -54,17 +54,17 @@ class ChunkReader(backend.RepeatedEvents, Generic[_Result]):
         while at < len(data):
             self._catch_up()
             was_idle, start, at = body.is_idle, at, body.end_of_event(data, at)
-            frame, events = data[start:at], []
+            frame, events = data[start:at], list[Any]()
             try:
                 result, deltas = self._take_events(_noting(body.feed(frame), events))
             except Exception:
                 body.hold(data[at:])
                 raise
             results.append(result)
-            if len(events) == len(deltas) == 1 and was_idle and body.is_idle:
-                if self._try_to_learn(frame, events[0], deltas[0], result) and at < len(data):
-                    result, at = self._match(data, at)
-                    results.append(result)
+            is_one_event = len(events) == len(deltas) == 1 and was_idle and body.is_idle
+            if is_one_event and self._try_to_learn(frame, events[0], deltas[0], result):
+                result, at = self._match(data, at)
+                results.append(result)
         return results
 
     def _catch_up(self) -> None:

@@ -1,6 +1,6 @@
 """A client's tools on their way to another provider, and that provider's calls on the way back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from chatcodec.codec.sdk_objects import plain_data
@@ -42,7 +42,9 @@ def flatten_calls(
     messages: MessageList, tools: Iterable[ToolSpec | Raw], source: Declaration
 ) -> MessageList:
     """Give the calls of tools in a namespace the names that other providers know those by."""
-    names = {tool.name for tool in tools if isinstance(tool, ToolSpec) and _original(tool).namespace}
+    names = {
+        tool.name for tool in tools if isinstance(tool, ToolSpec) and _original(tool).namespace
+    }
 
     def flattened(part: Part) -> Part:
         if not isinstance(part, ToolCall):
@@ -63,7 +65,11 @@ class ClientTools:
     """Turns a provider's calls into calls of the tools as the client defined them."""
 
     def __init__(
-        self, names: Sequence[str], specs: Iterable[ToolSpec], client: Provider, provider: Provider
+        self,
+        names: Collection[str],
+        specs: Iterable[ToolSpec],
+        client: Provider,
+        provider: Provider,
     ) -> None:
         self._names, self._client, self._provider = frozenset(names), client, provider
         self._specs = {spec.name: spec for spec in specs}

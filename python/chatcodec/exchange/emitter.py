@@ -95,7 +95,9 @@ class BlockStream:
         start = self.start()
         if block := self._block_for(delta):
             return start + self._add(block, delta.text)
-        if delta.kind in self._waiting or (delta.index or 0) in self._calls and delta.kind == "tool_call":
+        if delta.kind in self._waiting or (
+            (delta.index or 0) in self._calls and delta.kind == "tool_call"
+        ):
             return start
         if delta.kind == "tool_call" and not delta.text.strip():
             self._named[delta.index or 0] = delta
@@ -109,7 +111,9 @@ class BlockStream:
         for index in sorted(self._named):
             named = self._named.pop(index)
             if delta.kind == "tool_call" and index == (delta.index or 0):
-                delta = Delta(delta.kind, delta.text, index, delta.id or named.id, delta.name or named.name)
+                delta = Delta(
+                    delta.kind, delta.text, index, delta.id or named.id, delta.name or named.name
+                )
             else:
                 events.append(self._begin("tool_call", None, named))
         events.append(self._begin(delta.kind, None, delta))
@@ -138,16 +142,21 @@ class BlockStream:
         # A client would take what it has of invalid arguments for the whole.
         is_half_sent = any("raw_arguments" in b.part.stored for b in self._calls.values() if b.part)
         takes_objects = not self.writer.declaration.turns.has_text_arguments
-        if is_half_sent and takes_objects and self.writer.calls == "in_turn" and reply.ending == "tool_calls":
+        if (
+            is_half_sent
+            and takes_objects
+            and self.writer.calls == "in_turn"
+            and reply.ending == "tool_calls"
+        ):
             return self.fail(Failure(500, "the model's call has arguments that are no JSON object"))
         events = [self.start()]
         blocks = {id(block.part): block for block in (*self._prose, *self._calls.values())}
         for block in self._prose:
             if block is not self._open and block.extra and self.sign is None:
                 events.append(self.writer.sign_late(block))
-        if (block := self._open) and block.part and (rest := rests.get(id(block.part))):
-            events.append(self._add(block, rest))
-            rests[id(block.part)] = ""
+        if (last := self._open) and last.part and (rest := rests.get(id(last.part))):
+            events.append(self._add(last, rest))
+            rests[id(last.part)] = ""
         calls = 0
         for part in reply.turn.parts:
             rest, begun = rests.get(id(part)), blocks.get(id(part))
@@ -190,9 +199,9 @@ class BlockStream:
             return True
         if self.may_interleave and any(at != index for at in self._named):
             return False
-        if self._open and self._open.kind == "tool_call":
-            if parse_arguments(self._open.text) is None:
-                return False
+        last = self._open
+        if last and last.kind == "tool_call" and parse_arguments(last.text) is None:
+            return False
         return delta.kind != "tool_call" or delta.text.lstrip().startswith("{")
 
     def _newest(self, kind: str) -> OpenBlock:
@@ -231,7 +240,9 @@ class BlockStream:
     def _write_part(self, part: TurnPart, text: str | None, calls: int) -> bytes:
         """Write a part of which no block has begun, or the `text` that is left of it."""
         if part.kind == "tool_call" and self.writer.calls != "whole" and custom_input(part) is None:
-            events = self._begin("tool_call", part, Delta("tool_call", "", calls, part.id, part.name))
+            events = self._begin(
+                "tool_call", part, Delta("tool_call", "", calls, part.id, part.name)
+            )
             return events + self._add(self._calls[calls], text_arguments(part))
         if text:
             kind: Literal["text", "thinking"] = "text" if part.kind == "text" else "thinking"
@@ -239,7 +250,10 @@ class BlockStream:
             goes_on = last and last.kind == kind == "text" and not (last.extra or part.is_native)
             events = b"" if goes_on else self._begin(kind, part, Delta(kind, ""))
             return events + self._add(self._prose[-1], text)
-        closing, is_numbered = self._close(), part.kind == "tool_call" and self.writer.calls == "at_once"
+        closing, is_numbered = (
+            self._close(),
+            part.kind == "tool_call" and self.writer.calls == "at_once",
+        )
         self._count += 1
         return closing + self.writer.whole_part(part, calls if is_numbered else self._count - 1)
 

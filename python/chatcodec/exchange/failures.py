@@ -6,7 +6,6 @@ from typing import Any
 
 from chatcodec.declarations import DECLARATIONS
 from chatcodec.declarations.fields import Errors
-from chatcodec.errors import ChatCodecError, DecodeError, EncodeError
 from chatcodec.exchange.request_reader import as_bytes
 from chatcodec.formats.replying import Failure
 from chatcodec.formats.shared.nodes import json_in
@@ -24,7 +23,8 @@ OVERFLOW = re.compile(
 # Gemini refuses a wrong key with a 400, and the SDKs find a missing one before any request.
 BAD_KEY = re.compile(
     r"api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect|no)[ _]api[ _]key"
-    r"|could not resolve authentication|missing (credentials|key inputs)|api_key.{0,40} must be set",
+    r"|could not resolve authentication|missing (credentials|key inputs)"
+    r"|api_key.{0,40} must be set",
     re.IGNORECASE,
 )
 

@@ -1,7 +1,9 @@
 """What a model's family is known to refuse, from its provider's declaration."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 from chatcodec.declarations import DECLARATIONS
 from chatcodec.declarations.fields import Models
@@ -23,6 +25,6 @@ def _merged(format: str, model: str) -> Models:
     merged = ANY_MODEL
     for row in (*borrowed, *declared.models):
         if re.search(row.names, model.lower()):
-            pairs = zip(merged, row, strict=True)
-            merged = Models(*([*a, *b] if isinstance(b, list) else b or a for a, b in pairs))
+            pairs: Iterable[tuple[Any, Any]] = zip(merged, row, strict=True)
+            merged = Models._make([*a, *b] if isinstance(b, list) else b or a for a, b in pairs)
     return merged

@@ -68,7 +68,9 @@ def changes_the_model(extra_body: Json, declared: Declaration) -> Iterator[tuple
         if value in (None, [], {}) or is_default or not set(dotted).isdisjoint(known.bookkeeping):
             continue
         # An unknown object is one setting, but those that hold parameters have several.
-        found[path[: next((n for n, it in enumerate(dotted, 1) if it not in names), len(path))]] = None
+        found[path[: next((n for n, it in enumerate(dotted, 1) if it not in names), len(path))]] = (
+            None
+        )
     return iter(found)
 
 
@@ -92,7 +94,11 @@ def _value(name: str, place: Parameter, given: Any, provider: Provider, path: Ke
     match name:
         case "model":
             return checked_text(given, "$")
-        case "max_tokens" if type(given) is int and given < 0 and provider.declaration.other_keys.defaults.get(".".join(path)):
+        case "max_tokens" if (
+            type(given) is int
+            and given < 0
+            and provider.declaration.other_keys.defaults.get(".".join(path))
+        ):
             return None
         case "stop":
             return checked_stop(given)
@@ -135,9 +141,17 @@ def _take_others(
 @cache
 def _choices(provider: Provider) -> list[tuple[Keys, str, list[tuple[tuple[str, ...], Any]]]]:
     """How the provider writes each kind of choice, the narrowest first."""
-    kinds: list[str | Tool] = [Tool(_ANY_NAME), Tool(_ANY_NAME, custom={}), "required", "none", "auto"]
+    kinds: list[str | Tool] = [
+        Tool(_ANY_NAME),
+        Tool(_ANY_NAME, custom={}),
+        "required",
+        "none",
+        "auto",
+    ]
     written = ((kind, list(leaves(provider.write_choice(kind) or {}))) for kind in kinds)
-    return [(keys[0][0], kind if isinstance(kind, str) else "", keys) for kind, keys in written if keys]
+    return [
+        (keys[0][0], kind if isinstance(kind, str) else "", keys) for kind, keys in written if keys
+    ]
 
 
 def _take_choice(

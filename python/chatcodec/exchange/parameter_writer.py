@@ -1,6 +1,6 @@
 """Puts neutral parameters, such as `temperature`, where a provider's declaration has them.
 
-A value is brought into the provider's range, or left out if the model refuses it. Both are reported.
+A value is brought into range, or left out if the model refuses it. Both are reported.
 """
 
 import re
@@ -25,7 +25,14 @@ from chatcodec.message.values import checked_text, wrong_type
 NEUTRAL = ("temperature", "top_p", "top_k", "seed", "stop", "parallel_calls")
 NEUTRAL_AND_MORE = (*NEUTRAL, "reasoning", "schema", "stream")
 # Each level of effort, and the budget of tokens that stands for it.
-BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 32768}
+BUDGETS = {
+    "minimal": 1024,
+    "low": 2048,
+    "medium": 8192,
+    "high": 16384,
+    "xhigh": 24576,
+    "max": 32768,
+}
 LEVELS = ("none", *BUDGETS)
 # The key under which a reply's schema comes with the name and so on that its client gave it.
 SCHEMA_MEMBERS = "schema_members"
@@ -66,8 +73,12 @@ class _Writer:
         self._refused = (*self._rules.refuses, *with_tools)
 
     def reasoning(self, wanted: str | int) -> None:
-        place = "no_reasoning" if wanted in ("none", 0) else "effort" if wanted in BUDGETS else "budget"
-        usable = [it for it in ("effort", "budget") if self._place(it).path and it not in self._refused]
+        place = (
+            "no_reasoning" if wanted in ("none", 0) else "effort" if wanted in BUDGETS else "budget"
+        )
+        usable = [
+            it for it in ("effort", "budget") if self._place(it).path and it not in self._refused
+        ]
         if place in self._refused:
             instead = "sent in another form" if usable else "left out"
             self._report("reasoning", f"this model refuses such reasoning: {instead}")
@@ -144,7 +155,9 @@ class _Writer:
         known = {word.lower(): word for word in rules.levels or place.levels or BUDGETS}
         nearest = min(known, key=lambda it: abs(LEVELS.index(it) - LEVELS.index(level)))
         if nearest != level:
-            self._report("reasoning", f"{self._declared.name} has no such effort: sent as {nearest}")
+            self._report(
+                "reasoning", f"{self._declared.name} has no such effort: sent as {nearest}"
+            )
         keys = {**place.with_keys, **rules.with_effort}
         self._put(Parameter(rules.effort_path or place.path, with_keys=keys), known[nearest])
 

@@ -57,7 +57,7 @@ class CallIds:
     """Gives each call of a reply an id that its client takes, the same each time it is asked."""
 
     def __init__(self, writer: ReplyWriter, earlier: Callable[[], set[Any]] | None = None) -> None:
-        """`earlier` gives the ids in the conversation so far. With it, every call gets a new one."""
+        """`earlier` gives the conversation's ids so far. With it, each call gets a unique one."""
         self._rules, self._suffix = writer.declaration.call_ids, writer.id[-16:]
         self._is_required = self._rules.is_required or earlier is not None
         self._earlier, self._taken = earlier, set[str | None]()

@@ -37,7 +37,15 @@ from chatcodec.message import Raw, Text
 from chatcodec.message.values import checked_mapping, checked_text, wrong_type
 
 _T = TypeVar("_T")
-_FIELDS = ("messages", "model", "tools", "tool_choice", "max_tokens", *NEUTRAL_AND_MORE, "extra_body")
+_FIELDS = (
+    "messages",
+    "model",
+    "tools",
+    "tool_choice",
+    "max_tokens",
+    *NEUTRAL_AND_MORE,
+    "extra_body",
+)
 _WRITTEN_LAST = frozenset((*NEUTRAL_AND_MORE, SCHEMA_MEMBERS))
 
 
@@ -109,7 +117,8 @@ class Request:
 
     @staticmethod
     def loads(
-        body: bytes | bytearray | memoryview | str | Mapping[str, Any], format: ProviderName = "auto"
+        body: bytes | bytearray | memoryview | str | Mapping[str, Any],
+        format: ProviderName = "auto",
     ) -> "Request":
         """Read a request's body. Raises `DecodeError` with the path of what is wrong."""
         return read_request(body, format)
@@ -244,9 +253,9 @@ def write_request(
             merge(body, more, declared.request.aliases)
     neutral = {name: value for name, value in fields.items() if name in _WRITTEN_LAST}
     write_parameters(body, neutral, declared, output, model)
-    if "reasoning" in neutral and condition(provider.name, declared.request.reasons).holds(body):
-        if provider.name != request.format and not extra_body:
-            merge(body, declared.other_keys.shows_thinking, declared.request.aliases)
+    is_translated = "reasoning" in neutral and provider.name != request.format and not extra_body
+    if is_translated and condition(provider.name, declared.request.reasons).holds(body):
+        merge(body, declared.other_keys.shows_thinking, declared.request.aliases)
     return finish_body(fields["messages"], body, provider, output, cache, server, on_loss)
 
 

@@ -75,7 +75,9 @@ def request(
     if tool_choice is not None:
         keys = choice_keys(tool_choice, provider, written, output, model)
         if keys is None:
-            raise EncodeError(f"{format} cannot express the choice {tool_choice!r}", "$.tool_choice")
+            raise EncodeError(
+                f"{format} cannot express the choice {tool_choice!r}", "$.tool_choice"
+            )
         merge(body, keys, {})
     if own:
         merge(body, own, provider.declaration.request.aliases)

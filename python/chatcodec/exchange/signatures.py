@@ -48,21 +48,25 @@ class Wrapper:
 
     def has_more(self, reply: Message) -> bool:
         """Whether the whole reply has something that the provider needs, and that is unsent."""
-        if not reply.extensions and b'"extensions"' not in reply.to_json():
-            if reply.reasoning_content is None or self._keeps_plain_thinking:
-                return False
+        is_plain = b'"extensions"' not in reply.to_json()
+        if is_plain and (reply.reasoning_content is None or self._keeps_plain_thinking):
+            return False
         outline = self._outline(reply, True)
         has_thinking = any(kind == "thinking" and own for kind, _, own in outline)
         return any(
             (kind == "thinking" and bool(own or not self._keeps_plain_thinking))
-            or (has_thinking and bool(own or kind == "raw"))
+            or (has_thinking and bool(own))
+            or kind == "raw"
             or self._is_signed(own)
             for kind, _, own in outline[self._first_unsent(outline) :]
         )
 
     def is_signed(self, reply: Message) -> bool:
         outline = self._outline(reply, True)
-        return any(self._is_signed(own) or (own and not held) for _, held, own in outline)
+        return any(
+            self._is_signed([held, own] if kind == "raw" else own) or (own and not held)
+            for kind, held, own in outline
+        )
 
     def _is_signed(self, own: object) -> bool:
         keys = self._provider.declaration.replies.signature_keys
@@ -76,8 +80,12 @@ class Wrapper:
         name, parts = self._provider.name, reply.parts
         if not is_whole and parts and not isinstance(parts[-1], Thinking):
             parts = parts[:-1]
-        # A server's own calls are needed only as what its thinking led to.
-        has_thinking = any(isinstance(part, Thinking) for part in parts)
+        # A server's own calls are needed only if they are signed, or follow from its thinking.
+        needs_raw = any(
+            isinstance(part, Thinking)
+            or (isinstance(part, Raw) and self._is_signed([part.data, part.extensions]))
+            for part in parts
+        )
         outline: list[Any] = []
         for part in parts:
             own = part.extensions.get(name)
@@ -88,7 +96,7 @@ class Wrapper:
                     outline.append(["text", [len(text), _checksum(text)], own])
                 case ToolCall():
                     outline.append(["call", 1, own])
-                case Raw(provider, data) if provider == name and has_thinking:
+                case Raw(provider, data) if provider == name and needs_raw:
                     outline.append(["raw", data, own])
         own = without_blanks(get_as(dict(reply.extensions), name, dict), (REPLY,))
         return [*outline, ["message", 1, own]] if is_whole and self._is_signed(own) else outline
@@ -101,13 +109,17 @@ def unwrap_signatures(
     has_wrapped = _PREFIX_BYTES in current_backend.encode(messages, None)
     if not has_wrapped and not client.declaration.replies.come_back_split:
         return messages
-    if not has_wrapped and "aa" not in "".join(["a" if m.role == "assistant" else " " for m in messages]):
+    if not has_wrapped and "aa" not in "".join(
+        ["a" if m.role == "assistant" else " " for m in messages]
+    ):
         return messages
     restored: list[Message] = []
     for is_reply, group in groupby(enumerate(messages), lambda pair: pair[1].role == "assistant"):
         indexes, run = zip(*group, strict=True)
         if not is_reply:
-            restored += (_without_wrapped(m, at, losses) for at, m in zip(indexes, run, strict=True))
+            restored += (
+                _without_wrapped(m, at, losses) for at, m in zip(indexes, run, strict=True)
+            )
         elif any(_PREFIX_BYTES in message.to_json() for message in run):
             restored += _restored(run, indexes[0], client, losses)
         else:
@@ -125,7 +137,7 @@ def _joined(run: tuple[Message, ...]) -> Message:
         alike = list(group)
         if kind in (Text, Thinking):
             text = "".join(part.text for part in alike if isinstance(part, Text | Thinking))
-            alike = [make(kind, text, extensions=extensions)]  # type: ignore[call-arg]
+            alike = [make(kind, text, extensions=extensions)]
         parts += alike
     kept = [p for p in parts if not isinstance(p, Text) or p.text or any(p.extensions.values())]
     return run[0].replace(parts=kept or parts)
@@ -144,7 +156,9 @@ def _restored(
         kept, own = _rebuilt([p for p in kept if not isinstance(p, Thinking)], provider, outline)
         return [run[0].replace(parts=kept, extensions={provider: own} if own else None)]
     except (ChatCodecError, ValueError, TypeError):
-        losses.append(LossError("a wrapped signature is damaged or forged: left out", f"$[{index}]"))
+        losses.append(
+            LossError("a wrapped signature is damaged or forged: left out", f"$[{index}]")
+        )
         kept = [part for part in parts if part is not None]
         return [run[0].replace(parts=kept, extensions=None)] if kept else []
 
@@ -153,13 +167,14 @@ def _without_wrapped(message: Message, index: int, losses: list[LossError]) -> M
     if _PREFIX_BYTES not in message.to_json() or not any(_wrapped_in(message)):
         return message
     losses.append(LossError("a wrapped signature outside a reply: left out", f"$[{index}]"))
-    parts = [p.replace(extensions=None) if any(_strings(p.extensions)) else p for p in message.parts]
+    parts = [
+        p.replace(extensions=None) if any(_strings(p.extensions)) else p for p in message.parts
+    ]
     return message.replace(parts=parts, extensions=None)
 
 
 def _wrapped_in(message: Message) -> Iterator[str]:
-    for owner in (*message.parts, message):
-        yield from _strings(owner.extensions)
+    return _strings([*(part.extensions for part in message.parts), message.extensions])
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -179,8 +194,12 @@ def _plain(part: Part, client: Provider) -> Part | None:
     if not own:
         return part
     # These say which of the client's tools a call is for.
-    kept = {key: own[key] for key in (client.declaration.tools.namespace_key, "$form") if key in own}
-    return part.replace(extensions={client.name: kept} if kept and not any(_strings(kept)) else None)
+    kept = {
+        key: own[key] for key in (client.declaration.tools.namespace_key, "$form") if key in own
+    }
+    return part.replace(
+        extensions={client.name: kept} if kept and not any(_strings(kept)) else None
+    )
 
 
 def _read_outline(signatures: list[str]) -> tuple[str, list[Any]]:

@@ -16,7 +16,7 @@ from struct import unpack_from
 UNKNOWN_MEDIA = 1000
 
 _PIXELS_PER_TOKEN = 750
-# Gemini bills even the smallest image as one tile, and Anthropic scales large ones down.
+# Some providers bill even the smallest image as one tile, and some scale large ones down.
 _SMALLEST_IMAGE, _LARGEST_IMAGE = 258, 1600
 # A page is sent as its text and as a picture.
 _TOKENS_PER_PAGE = 2000

@@ -105,7 +105,7 @@ class MessageList(list[Message]):
         file_root: "StrPath | None" = None,
         server: "ServerName | None" = None,
     ) -> list[Any]:
-        """The list under a request's key of messages, by default in OpenAI chat's format.
+        """The list under a request's key of messages, as `message[key]` spells it by default.
 
         Raises `EncodeError` if the format keeps the system prompt elsewhere: use `render` then.
         """

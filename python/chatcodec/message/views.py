@@ -277,7 +277,7 @@ class MessageViews(RoleFlags, FixedClass):
     __iter__: ClassVar[None] = None
 
     def _as_dict(self) -> dict[str, Any]:
-        """The message in OpenAI chat's spelling, which is where `self[key]` looks."""
+        """The message in the default format's spelling, which is where `self[key]` looks."""
         return dict_codec().as_dict(self)
 
     def _member(self, key: str) -> Any:

@@ -30,7 +30,6 @@ else:
     st = require("hypothesis.strategies", "testing")
 
 
-
 def messages(*, role: str | None = None) -> st.SearchStrategy[Message]:
     """Any message that can be built: every role, part and field, with awkward values."""
     return _message(_ROLES if role is None else st.just(role))

@@ -24,7 +24,7 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 fn declaration_of(format: &str) -> Option<&'static Declaration> {
-    provider_named(format.as_bytes()).map(|provider| provider.rules.declared)
+    provider_named(format.as_bytes()).map(|provider| &provider.rules.declared)
 }
 
 #[pyfunction]
@@ -42,7 +42,7 @@ fn read_request<'py>(
             return Ok(None);
         };
         let Ok(request) = read_messages(tape.root(), provider, data.len()) else { return Ok(None) };
-        let source = provider.rules.declared;
+        let source = &provider.rules.declared;
         let list = source.tools_path.iter().try_fold(tape.root(), |outer, key| outer.get(key));
         let translated = list.zip(declaration_of(target)).and_then(|(list, target)| {
             let functions = tools::read_all(list, Some(source), target)?;
@@ -50,7 +50,8 @@ fn read_request<'py>(
         });
         let parameters = dict_of(py, request.parameters.into_iter(), source.tools_path);
         let translated = translated.unwrap_or_else(|| Ok(values::none(py)));
-        values::tuple(py, 3, [to_list(list_class, request.messages), parameters, translated]).map(Some)
+        values::tuple(py, 3, [to_list(list_class, request.messages), parameters, translated])
+            .map(Some)
     })
 }
 

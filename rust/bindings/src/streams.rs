@@ -97,7 +97,8 @@ impl RepeatedEvents {
                 let (mut first, mut more) = (None, Buffer::new());
                 while let Some(found) = template.find(&data[at..], piece) {
                     let [kind, index, id, name] = others.each_ref().map(|it| it.bind(py).clone());
-                    let delta = class.make(py, [text::string(py, found.text)?, kind, index, id, name])?;
+                    let delta =
+                        class.make(py, [text::string(py, found.text)?, kind, index, id, name])?;
                     match first {
                         None => first = Some(delta),
                         Some(_) => more.push(delta),

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Self, TypeAlias, cast
 
 from chatcodec._backend import current_backend
 from chatcodec._extras import require
-from chatcodec.exchange.accumulator import Accumulator
 from chatcodec.codec.losses import report_losses
 from chatcodec.codec.parse import parse
 from chatcodec.codec.tool_specs import NO_TOOLS, ToolSpec, write_tools
@@ -18,10 +17,11 @@ from chatcodec.codec.write import write
 from chatcodec.declarations import server_named
 from chatcodec.declarations.names import renamings
 from chatcodec.errors import ChatCodecError, LossError, OnLoss
-from chatcodec.formats.providers.shared.provider import Provider
+from chatcodec.exchange.accumulator import Accumulator
 from chatcodec.exchange.keys import merge
 from chatcodec.exchange.parameter_writer import NEUTRAL, write_parameters
 from chatcodec.exchange.request_writer import start_body
+from chatcodec.formats.providers.shared.provider import Provider
 from chatcodec.formats.shared.output import Output
 from chatcodec.formats.table import format_named
 from chatcodec.message import Message

@@ -11,7 +11,7 @@ pub use tables::*;
 #[allow(unused_parens, unused_variables, clippy::all, clippy::pedantic, reason = "generated")]
 mod tables {
     use super::conditions::{Data, matches_glob};
-    use super::fields::{BuiltInShape, Cache, Declaration, Layout, NameRules};
+    use super::fields::{BuiltInShape, Cache, Declaration, Layout, NameRules, ToolForm};
     use super::servers::{CallIds, Server, Thinking};
 
     include!(concat!(env!("OUT_DIR"), "/tables.rs"));

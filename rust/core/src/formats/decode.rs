@@ -79,7 +79,7 @@ pub struct Request<'t> {
 
 /// Read a document of `size` bytes that must be a request to this provider.
 pub fn read_request<'t>(root: Value<'t>, provider: &Provider, size: usize) -> Read<Request<'t>> {
-    let declared = provider.rules.declared;
+    let declared = &provider.rules.declared;
     require(root.member(declared.list_key).is_some())?;
     let mut conversation = Conversation::new(Origin(declared.name), root.arena(), size);
     (provider.read)(root, &mut conversation)?;

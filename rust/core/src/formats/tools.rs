@@ -65,10 +65,13 @@ pub fn read<'t>(
         Some(source) => read_from(source),
         None => PROVIDERS
             .iter()
-            .find_map(|provider| read_from(provider.rules.declared))
+            .find_map(|provider| read_from(&provider.rules.declared))
             .or_else(|| read_as(&ToolForm::DEFAULT, false)),
     }?;
-    out[start..].iter().all(|function| needs_no_change(function.schema, &target.tools)).then_some(())
+    out[start..]
+        .iter()
+        .all(|function| needs_no_change(function.schema, &target.tools))
+        .then_some(())
 }
 
 #[inline(always)]
@@ -128,7 +131,9 @@ fn needs_no_change(schema: Value<'_>, form: &ToolForm) -> bool {
     }
     let mut names = properties.into_iter().flat_map(Value::members).map(|(name, _)| name);
     is_object
-        && form.argument_names.is_none_or(|it| names.all(|name| !name.is_empty() && it.allows(name)))
+        && form
+            .argument_names
+            .is_none_or(|it| names.all(|name| !name.is_empty() && it.allows(name)))
         && (!form.needs_members || (properties.is_some() && has_members(schema)))
 }
 

@@ -190,7 +190,12 @@ impl HoleFinder<'_> {
         self.cut(start, self.reader.at, hole)
     }
 
-    fn container(&mut self, is_object: bool, path: Option<&[Json]>, may_change: bool) -> Option<()> {
+    fn container(
+        &mut self,
+        is_object: bool,
+        path: Option<&[Json]>,
+        may_change: bool,
+    ) -> Option<()> {
         let (mut index, mut steps_taken) = (0_usize, 0);
         while self.reader.has_next(if is_object { b'}' } else { b']' }, index == 0).ok()? {
             if is_object {

@@ -5,8 +5,8 @@ from typing import Any
 from chatcodec.formats.interface import Json
 from chatcodec.formats.providers.gemini.gateways import adopt_signatures
 from chatcodec.formats.providers.gemini.reader import NAME, camel_keys, read_conversation
-from chatcodec.formats.providers.gemini.schemas import json_schema_of
 from chatcodec.formats.providers.gemini.replies import ContentReply
+from chatcodec.formats.providers.gemini.schemas import json_schema_of
 from chatcodec.formats.providers.gemini.stream import ContentStream
 from chatcodec.formats.providers.gemini.writer import write_request
 from chatcodec.formats.providers.shared.provider import Provider

@@ -49,7 +49,7 @@ class ChatReply(ReplyWriter):
     def open(self, block: OpenBlock) -> bytes:
         if block.kind != "tool_call":
             return b""
-        call = {"index": block.index, "id": block.id, "type": "function"}
+        call: Json = {"index": block.index, "id": block.id, "type": "function"}
         call["function"] = {"name": block.name, "arguments": ""}
         return self.frame(self._chunk({"tool_calls": [call]}))
 

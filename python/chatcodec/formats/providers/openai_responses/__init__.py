@@ -89,7 +89,11 @@ def _read_tool(item: Json) -> list[Tool | None]:
 
 def _write_tool(tool: Tool) -> Json:
     if tool.custom is None:
-        return {"type": "function"} | tool.serialize() | {"parameters": tool.parameters, "strict": tool.strict}
+        return (
+            {"type": "function"}
+            | tool.serialize()
+            | {"parameters": tool.parameters, "strict": tool.strict}
+        )
     return {"type": "custom"} | tool._replace(parameters=tool.custom or None).serialize("format")
 
 

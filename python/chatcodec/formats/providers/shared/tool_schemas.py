@@ -64,7 +64,10 @@ def fit_reply_schema(schema: Schema, rules: Schemas) -> bool:
             node["anyOf"] = node.pop("oneOf")
         if moved := {key: node.pop(key) for key in rules.refused_if_strict if key in node}:
             note = f"It must also match this schema: {json_text(moved)}"
-            node["description"], is_moved = f"{get_as(node, 'description', str)}\n{note}".lstrip(), True
+            node["description"], is_moved = (
+                f"{get_as(node, 'description', str)}\n{note}".lstrip(),
+                True,
+            )
         if get_as(node, "properties", dict):
             node.setdefault("additionalProperties", False)
     return is_moved
