@@ -83,7 +83,7 @@ def test_an_sdk_raises_its_own_class_with_the_providers_words(gateway, client, n
 @pytest.mark.parametrize(("client", "provider"), list(product(PROVIDERS, PROVIDERS)))
 def test_a_full_window_is_known_as_one(gateway, client, provider):
     error = raised(gateway.prepare(client, provider, FULL_WINDOW[provider], 400))
-    assert SIGNS_OF_A_FULL_WINDOW[client] in str(error).lower()
+    assert SIGNS_OF_A_FULL_WINDOW[client] in f"{error} {getattr(error, 'code', '')}".lower()
 
 
 def test_a_streaming_responses_client_gets_a_full_window_as_an_event(gateway):

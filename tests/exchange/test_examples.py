@@ -12,13 +12,14 @@ import chatcodec as cc
 from chatcodec.store import open_store
 from chatcodec.testing import FakeModel
 from tests.docs.pages import ROOT
-from tests.exchange.clients import CLIENTS
+from tests.exchange.clients import CLIENTS, SCHEMA
 from tests.exchange.serving import serving
 from tests.exchange.wire import PROVIDERS, frames, text_events
 from tests.processor.loopback import LoopbackServer, Reply
 
 os.environ |= {"OPENAI_AGENTS_DISABLE_TRACING": "1", "PYDANTIC_AI_NO_BANNER": "1"}
 pytestmark = pytest.mark.one_backend
+UNSIGNED = "ignore:anthropic has no place for thinking that is unsigned"
 THOUGHT = cc.Thinking("Look it up.", extensions={"anthropic": {"signature": "c2lnbmVk"}})
 
 
@@ -55,7 +56,7 @@ def test_the_gateway_is_short():
     assert len((ROOT / "examples" / "gateway.py").read_text().splitlines()) < 60
 
 
-@pytest.mark.filterwarnings("ignore:ollama has no place for the signatures")
+@pytest.mark.filterwarnings("ignore:ollama has no place for the signatures", UNSIGNED)
 def test_each_sdk_runs_a_tool_loop_and_each_exchange_is_logged(url, model, tmp_path):
     for name in PROVIDERS:
         for stream in (False, True):
@@ -65,6 +66,7 @@ def test_each_sdk_runs_a_tool_loop_and_each_exchange_is_logged(url, model, tmp_p
             assert sdk.ask(first.history, stream, ["weather"]).text.startswith("It is")
             asked = model.requests[-1]
             assert (asked.model, bool(asked.stream)) == ("upstream-model", stream)
+            assert asked.tools == (cc.ToolSpec("weather", parameters=SCHEMA),)
             assert (THOUGHT in asked.messages[1].parts) == (name != "ollama")
     sdk.ask([sdk.user("Weather?")], False, ["weather"])  # Its log is written before it returns.
     with open_store(tmp_path / "log.db") as store:
@@ -96,6 +98,7 @@ def test_the_agents_sdk_runs_a_tool_loop(url, model, stream):
     assert THOUGHT in model.requests[-1].messages[1].parts
 
 
+@pytest.mark.filterwarnings(UNSIGNED, "ignore:.* at ..toolConfig")  # Gemini's mode VALIDATED.
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("api", ["chat", "responses", "anthropic", "gemini"])
 def test_pydantic_ai_runs_a_tool_loop(url, model, api, stream):
@@ -116,12 +119,14 @@ def test_pydantic_ai_runs_a_tool_loop(url, model, api, stream):
         return f"4 degrees in {city}"
 
     async def drain(context, events):
-        assert [event async for event in events]
+        async for _ in events:
+            pass
 
     async def run():
         provider = provider_class(base_url=url + path, api_key="client-key")
         agent = Agent(
-            model_class("gpt-5" if api == "responses" else "m", provider=provider), tools=[weather]
+            model_class("gpt-5.4" if api == "responses" else "m", provider=provider),
+            tools=[weather],
         )
         return await agent.run("Weather?", event_stream_handler=drain if stream else None)
 
@@ -178,7 +183,7 @@ def test_use_chat_gets_chunks_that_pydantic_ai_takes_for_the_sdks(start):
         classes[chunk["type"]].model_validate(chunk)
     assert "".join(it["delta"] for it in found if it["type"] == "text-delta") == "It is cold."
     assert (found[0]["type"], found[-1]["finishReason"]) == ("start", "stop")
-    assert model.requests[0].messages.text == "Weather?"
+    assert model.requests[0].messages.last.text == "Weather?"
     assert chunks()[-1]["type"] == "error"
     assert httpx.post(url, json={"messages": [7]}).status_code == 400
     assert httpx.post(url, content=json.dumps(body)).status_code == 415

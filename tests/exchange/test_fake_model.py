@@ -26,7 +26,7 @@ def test_each_sdk_gets_the_replies_in_turn_and_a_400_for_an_open_call(format, st
     assert (second.text, 0 < first.tokens[0] < second.tokens[0]) == ("It is cold.", True)
     asked = model.requests[0]
     assert (asked.format, asked.model, bool(asked.stream)) == (format, MODEL, stream)
-    assert (asked.messages.text, asked.tools[0].name) == ("Weather?", "weather")
+    assert (asked.messages.last.text, asked.tools[0].name) == ("Weather?", "weather")
 
 
 def test_a_function_answers_and_its_error_is_a_500():

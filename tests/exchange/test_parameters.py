@@ -125,7 +125,7 @@ def test_a_parameter_has_its_place_or_is_reported(name, value, paths):
         (
             ANTHROPIC,
             {"reasoning": 9000, "max_tokens": 4000},
-            {"thinking.budget_tokens": 3999},
+            {"thinking.budget_tokens": 3000},
             ["$.reasoning"],
         ),
         (

@@ -1,5 +1,6 @@
 """Writes a reply as a stream, piece by piece."""
 
+import json
 import re
 from collections.abc import Callable
 from typing import Literal
@@ -296,10 +297,11 @@ class BlockStream:
 def _unsent(sent: str, call: TurnPart) -> str | None:
     """The rest of a call's arguments, or `None` if they do not start with what was sent."""
     if "raw_arguments" in call.stored:
-        whole: str = call.stored["raw_arguments"].lstrip()
-        sent = sent.lstrip()
+        spellings, sent = [call.stored["raw_arguments"].lstrip()], sent.lstrip()
     elif sent.strip() and parse_arguments(sent) == call.stored["arguments"]:
         return ""
     else:
-        whole, sent = text_arguments(call), _SPACE.sub(lambda found: found[1] or "", sent)
-    return whole[len(sent) :] if whole.startswith(sent) else None
+        escaped = json.dumps(call.stored["arguments"], separators=(",", ":"))
+        spellings = [text_arguments(call), escaped]
+        sent = _SPACE.sub(lambda found: found[1] or "", sent)
+    return next((whole[len(sent) :] for whole in spellings if whole.startswith(sent)), None)

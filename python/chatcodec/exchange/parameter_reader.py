@@ -43,7 +43,8 @@ def read_parameters(body: Json, provider: Provider) -> tuple[Json, dict[str, Jso
         try:
             value = _value(name, place, given, provider, path)
         except EncodeError as error:
-            raise FormatError(error.reason, format_path(path)) from None
+            item = error.path.partition("[")
+            raise FormatError(error.reason, format_path(path) + item[1] + item[2]) from None
         if value is None:
             continue
         fields[field], sources[field] = value, nested(path, take(body, path))

@@ -22,10 +22,17 @@ from chatcodec.vocabulary import MAX_MESSAGE_BYTES
 
 Scripted: TypeAlias = str | MessageLike
 
+
+def _pattern_of(path: str) -> str:
+    pattern = re.escape(path.partition("?")[0]).replace(r"\{model\}", "(?P<model>.+)")
+    # Google's SDK picks the version, and its default has changed.
+    return pattern.replace("/v1beta/", "/v1(?:alpha|beta)?/")
+
+
 _UNPAIRED = ("unanswered_call", "orphaned_result", "misplaced_result")
 # Each path's pattern, its format, and whether the path itself asks for a stream.
 _ROUTES = [
-    (re.escape(path.partition("?")[0]).replace(r"\{model\}", "(?P<model>.+)"), name, is_streamed)
+    (_pattern_of(path), name, is_streamed)
     for name in PROVIDERS
     for is_streamed, path in enumerate(DECLARATIONS[name].endpoint[:2])
     if isinstance(path, str) and path

@@ -4,10 +4,10 @@
 use crate::declarations::servers::Server;
 use crate::error::Error;
 use crate::formats::common::values::MaybeJson;
-use crate::formats::decode;
 use crate::formats::plan::options::Options;
 use crate::formats::table::PROVIDERS;
 use crate::formats::write::output_buffer::OutputBuffer;
+use crate::formats::{decode, tools};
 use crate::history::repairing::{Repaired, repair};
 use crate::history::{fitting, problems, tokens, trimming};
 use crate::json::normalize::{Reader, normalize};
@@ -29,6 +29,9 @@ use crate::message::scan::Scanner;
 use crate::message::uuid7::Concurrency;
 use crate::message::views::{TextSegment, View};
 use crate::message::{document, schema};
+use crate::streams::frames::{Frame, write_binary};
+use crate::streams::template::{Layout, Template};
+use crate::streams::writer::EventWriter;
 
 pub(crate) fn load(data: &[u8], is_format_named: bool) -> Option<Buffer<Record>> {
     Some(document::decode(data, is_format_named).ok()?.messages.into_records())
@@ -326,4 +329,57 @@ fn bytes_of(output: &impl Chunks) -> Vec<u8> {
     output.write(|chunk| bytes.extend_from_slice(chunk));
     assert_eq!(bytes.len(), output.length());
     bytes
+}
+
+/// An event that matches a template is valid, and has its text where the template's event has.
+///
+/// That event's JSON comes before a `|` in `data`, and the rest is what is matched.
+pub fn streams(data: &[u8]) {
+    let Some(at) = memchr::memchr(b'|', data) else { return };
+    let [first, rest] = [&data[..at], &data[at + 1..]].map(|json| [json, b"\n"].concat());
+    let (first, rest) = (&first[..], &rest[..]);
+    let (text_path, changing_keys) = (Json(br#"["delta",0,"text"]"#), Json(br#"["usage","p"]"#));
+    let layout = Layout { text_path, changing_keys, is_call: data.len().is_multiple_of(2) };
+    let binary = |payload: &[u8]| {
+        let mut out = Buffer::new();
+        write_binary(b"headers", &mut out, |out| out.extend_from_slice(payload.trim_ascii_end()));
+        out
+    };
+    for (learned, next) in [(first, rest), (&binary(first), &binary(rest)), (&binary(first), rest)]
+    {
+        let Some(template) = Template::of(learned, layout) else { continue };
+        let mut scratch = Buffer::new();
+        let Some(found) = template.find(next, &mut scratch) else { continue };
+        let tape = Tape::read(found.payload).expect("a match is valid JSON");
+        let piece = tape.root().get("delta").and_then(|it| it.items().next());
+        assert_eq!(piece.and_then(|it| it.get("text")?.as_string()), Some(found.text));
+        let mut forwarded = Buffer::new();
+        EventWriter::forwarding(learned).unwrap().write(&found, &mut forwarded);
+        assert_eq!(Frame::of(&forwarded).unwrap().payload, tape.root().json().0);
+        assert_eq!(Frame::of(&next[..found.length]).unwrap().payload, found.payload);
+    }
+}
+
+/// A request's plain tools become canonical JSON for every provider, and are read back from it.
+pub fn requests(data: &[u8]) {
+    let Ok(tape) = Tape::read(data) else { return };
+    let list = tape.root().get("toolConfig").unwrap_or(tape.root()).get("tools");
+    for provider in &PROVIDERS {
+        if let Ok(request) = decode::read_request(tape.root(), provider, data.len()) {
+            reloads_unchanged(&request.messages.into_records());
+        }
+        let target = &provider.rules.declared;
+        let Some(functions) = list.and_then(|list| tools::read_all(list, None, target)) else {
+            continue;
+        };
+        let mut written = Buffer::new();
+        tools::write_list(&functions, target, &mut written);
+        let again = Tape::read(&written).expect("the tools are valid JSON");
+        assert_eq!(again.root().json().0, &*written);
+        // The target's own keys around a schema may make it too deep to be read back.
+        if !again.root().nests_deeper_than(tools::MAX_TOOLS_DEPTH) {
+            let read_back = tools::read_all(again.root(), Some(target), target).unwrap();
+            assert!(read_back.iter().map(|it| it.name).eq(functions.iter().map(|it| it.name)));
+        }
+    }
 }

@@ -69,16 +69,12 @@ fn kernels_agree_on_every_code_point() {
     }
 }
 
-#[test]
-fn the_properties_hold_for_damaged_seeds() {
-    let seeds: Vec<&[u8]> = SEEDS.lines().map(str::as_bytes).collect();
+/// Run `check` on each line of `seeds`, cut short and with pieces of the others grafted in.
+fn damage(seeds: &str, check: fn(&[u8])) {
+    let seeds: Vec<&[u8]> = seeds.lines().map(str::as_bytes).collect();
     let mut rng = ChaCha8Rng::seed_from_u64(2);
     for seed in &seeds {
-        assert!(
-            document::decode(seed, true).is_ok()
-                || crate::formats::decode::read(seed, b"auto", None, &[]).is_ok()
-        );
-        (0..=seed.len()).for_each(|cut| check_all(&seed[..cut]));
+        (0..=seed.len()).for_each(|cut| check(&seed[..cut]));
         for _ in 0..3000 {
             let donor = seeds[below(seeds.len(), &mut rng)];
             let graft = donor.iter().skip(below(donor.len(), &mut rng)).take(below(12, &mut rng));
@@ -86,9 +82,22 @@ fn the_properties_hold_for_damaged_seeds() {
             let end = seed.len().min(start + below(12, &mut rng));
             let mut data = seed.to_vec();
             data.splice(start..end, graft.copied());
-            check_all(&data);
+            check(&data);
         }
     }
+}
+
+#[test]
+fn the_properties_hold_for_damaged_seeds() {
+    for seed in SEEDS.lines().map(str::as_bytes) {
+        assert!(
+            document::decode(seed, true).is_ok()
+                || crate::formats::decode::read(seed, b"auto", None, &[]).is_ok()
+        );
+    }
+    damage(SEEDS, check_all);
+    damage(include_str!("../../fuzz/seeds/tools.jsonl"), checks::requests);
+    damage(include_str!("../../fuzz/seeds/events.jsonl"), checks::streams);
 }
 
 #[test]

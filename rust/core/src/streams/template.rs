@@ -19,7 +19,7 @@ const MAX_COUNT_DIGITS: usize = 15;
 enum Hole {
     /// The string that the event adds to the reply.
     Text,
-    /// A string of plain ASCII that is not empty, such as a time.
+    /// A string of plain ASCII, such as a time.
     Word,
     /// A whole number above zero.
     Count,
@@ -144,7 +144,7 @@ fn read_string(data: &[u8], out: &mut Buffer) -> Option<usize> {
 fn word_length(data: &[u8]) -> Option<usize> {
     let rest = data.strip_prefix(b"\"")?;
     let word = &rest[..memchr::memchr(b'"', rest)?];
-    (!word.is_empty() && JsonStr::plain(word).is_some()).then_some(word.len() + 2)
+    JsonStr::plain(word).map(|_| word.len() + 2)
 }
 
 #[inline(always)]
