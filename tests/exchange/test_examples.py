@@ -70,7 +70,7 @@ def test_each_sdk_runs_a_tool_loop_and_each_exchange_is_logged(url, model, tmp_p
             assert (THOUGHT in asked.messages[1].parts) == (name != "ollama")
     sdk.ask([sdk.user("Weather?")], False, ["weather"])  # Its log is written before it returns.
     with open_store(tmp_path / "log.db") as store:
-        logged = [store.load(entry.id) for entry in store.recent(100)]
+        logged = [store.load(entry.id) for entry in store.recent(limit=100)]
     assert sorted(map(len, logged))[-12:] == [4] * 12
 
 
@@ -98,7 +98,7 @@ def test_the_agents_sdk_runs_a_tool_loop(url, model, stream):
     assert THOUGHT in model.requests[-1].messages[1].parts
 
 
-@pytest.mark.filterwarnings(UNSIGNED, "ignore:.* at ..toolConfig")  # Gemini's mode VALIDATED.
+@pytest.mark.filterwarnings(UNSIGNED, "ignore:.* at ..(toolConfig|reasoning.context)")
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("api", ["chat", "responses", "anthropic", "gemini"])
 def test_pydantic_ai_runs_a_tool_loop(url, model, api, stream):

@@ -85,7 +85,7 @@ def test_what_is_written_is_read_back(format, message, data):
     fed = pieces[: data.draw(st.integers(0, len(pieces)))]
     body = b"".join(map(emitter.feed, fed)) + emitter.end(message)
     found, again = read(cut(body, data.draw), format)
-    assert (essence(again), again.model) == (essence(message), "m")
+    assert (essence(again), again.model) == (essence(message), None if format == "bedrock" else "m")
     assert "".join(delta.text for delta in found if delta.kind == "text") == message.text
 
 

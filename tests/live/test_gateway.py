@@ -23,6 +23,6 @@ def test_each_sdk_gets_an_answer_whole_and_streamed(url, provider, monkeypatch, 
             assert 0 < first.tokens[0] < second.tokens[0]
             answers += [first.text, second.text]
     with open_store(tmp_path / "log.db") as store:
-        logged = [store.load(entry.id).last.text for entry in store.recent(100)]
+        logged = [store.load(entry.id).last.text for entry in store.recent(limit=100)]
     assert all(answers)
     assert sorted(logged) == sorted(answers)
