@@ -1,1 +1,1 @@
-"""What applications keep on disk: transcripts and exports. They are only read."""
+"""What applications keep on disk: transcripts and exports."""

@@ -10,7 +10,7 @@ from chatcodec.formats.logs.chatgpt.content import NAME
 from chatcodec.formats.logs.chatgpt.messages import add_to, read_message
 from chatcodec.formats.logs.shared.branches import with_branches
 from chatcodec.formats.logs.shared.ids import stable_ids
-from chatcodec.formats.logs.shared.log import refuse
+from chatcodec.formats.logs.shared.log import refuse, sole_conversation
 from chatcodec.formats.logs.shared.trees import closing_a_cycle, leaves_among, path_to, top_down
 from chatcodec.formats.shared.building import build_messages
 from chatcodec.formats.shared.nodes import Node, get_as
@@ -18,8 +18,7 @@ from chatcodec.formats.shared.timestamps import unix_ms
 
 
 def read_conversation(value: Any, report: Report = refuse) -> Conversation:
-    is_export_of_one = isinstance(value, list) and len(value) == 1
-    conversation = Node(value[0], (0,)) if is_export_of_one else Node(value, (), "a conversation")
+    conversation = sole_conversation(value)
     if not any(key in conversation.value for key in ("mapping", "current_node", "conversation_id")):
         conversation.required("mapping", dict)
     tree = _Tree(conversation, report)

@@ -1,5 +1,6 @@
 """A transcript's lines as columns of JSON, so that no message's text becomes a `str`."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from chatcodec._backend import current_backend
@@ -17,7 +18,7 @@ def decoded(json: bytes | None) -> Any:
     return None if json is None else current_backend.decode_json(json)
 
 
-def report_stray(roles: Column, report: Report) -> None:
+def report_stray(roles: Sequence[object], report: Report) -> None:
     """Report lines that have a role. They are another format's messages, and not bookkeeping."""
     for line in (line for line, role in enumerate(roles) if role) if any(roles) else ():
         reason = "expected a line of the transcript, found another format's message"

@@ -1,12 +1,18 @@
 """The base of the logs' formats."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from chatcodec._backend import current_backend
 from chatcodec.errors import RECOVER, DecodeError, FormatError, Report
 from chatcodec.formats.detection import Signature, confidence_in
 from chatcodec.formats.interface import Conversation, Format, Json
-from chatcodec.formats.shared.nodes import mismatch, split_envelope
+from chatcodec.formats.logs.shared.columns import decoded
+from chatcodec.formats.shared.nodes import Node, mismatch, split_envelope
+from chatcodec.history import MessageList
+
+# Runs a query with its parameters, and gives each row by the names of its columns.
+Select = Callable[..., Iterator[Json]]
 
 
 def refuse(cause: DecodeError, action: str) -> None:
@@ -17,6 +23,14 @@ def refuse(cause: DecodeError, action: str) -> None:
 class Log(Format):
     def read(self, value: Any, report: Report = refuse) -> Conversation:
         """Damage goes to `report`. If that returns, the damage is mended or skipped."""
+        raise NotImplementedError
+
+    def add_companion(self, messages: MessageList, companion: Any) -> None:
+        """Add what the program keeps in a second file. See `Files.companions`."""
+        raise NotImplementedError
+
+    def read_database(self, select: Select) -> Iterator[Json]:
+        """Each conversation in the declared tables, as `read` takes it."""
         raise NotImplementedError
 
 
@@ -36,6 +50,24 @@ class Transcript(Log):
             raise FormatError(f"expected the lines of a {self.name} transcript, found none", "$")
         found.parameters = parameters | found.parameters
         return found
+
+
+class DecodedTranscript(Transcript):
+    """A transcript whose reader takes its lines as Python objects."""
+
+    def read_objects(self, lines: list[Json], report: Report) -> Conversation:
+        raise NotImplementedError
+
+    def read_lines(self, data: bytes, report: Report) -> Conversation | None:
+        if (columns := current_backend.split_columns(data, ("",))) is None:
+            return None
+        return self.read_objects(list(map(decoded, columns[0])), report)
+
+
+def sole_conversation(value: Any) -> Node:
+    """A conversation of an export, which may stand alone in the export's array."""
+    is_listed = isinstance(value, list) and len(value) == 1
+    return Node(value[0], (0,)) if is_listed else Node(value, (), "a conversation")
 
 
 def _as_object(line: object, index: int, report: Report) -> Json:

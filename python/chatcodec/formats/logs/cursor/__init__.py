@@ -1,0 +1,56 @@
+"""Cursor's agent transcripts: one message to a line, with no header, ids, times or results."""
+
+import re
+
+from chatcodec.errors import Report
+from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.logs.shared.log import DecodedTranscript
+from chatcodec.formats.logs.shared.parts import label_calls, read_blocks, read_role
+from chatcodec.formats.logs.shared.records import Record, conversation_of, digest
+from chatcodec.formats.shared.nodes import Node, without_blanks
+from chatcodec.formats.shared.stored_dicts import keep_extra
+
+NAME = "cursor"
+
+_ROLES = {role: role for role in ("user", "assistant", "system", "tool")}
+_OPENING, _CLOSING = "<user_query>", "</user_query>"
+_REDACTED = re.compile(r"(?:\A|(?<=\s))\[REDACTED\]\s*+\Z")
+
+
+class Cursor(DecodedTranscript):
+    name = NAME
+
+    def read_objects(self, lines: list[Json], report: Report) -> Conversation:
+        records, name = [], ""
+        for number, line in enumerate(lines):
+            if "role" in line:
+                # Many lines are alike, so each is named by all that came before it too.
+                name = digest(name, line)
+                records.append(Record((number,), name, None).read(line, _read_line, report))
+        for record in records:
+            for message in record.messages:
+                label_calls(message["content"], record.name)
+        return conversation_of(NAME, records, {}, report)
+
+
+def _read_line(line: Node) -> list[Json]:
+    role = read_role(line, "role", _ROLES)
+    parts = read_blocks(line.child("message", required=True), NAME, None)
+    extra: Json = {"context": []}
+    for part in parts:
+        if part["type"] != "text":
+            continue
+        if role == "user":
+            before, _, rest = part["text"].partition(_OPENING)
+            query, closing, after = rest.rpartition(_CLOSING)
+            if closing:
+                part["text"] = query.strip("\r\n")
+                extra["context"] += filter(None, (before.strip(), after.strip()))
+        elif mark := _REDACTED.search(part["text"]):
+            part["text"], extra["redacted"] = part["text"][: mark.start()].rstrip(), True
+    parts = [part for part in parts if part["type"] != "text" or part["text"]]
+    message = keep_extra({"role": role, "content": parts}, NAME, without_blanks(extra))
+    return [message] if parts else []
+
+
+FORMAT = Cursor()
