@@ -14,6 +14,7 @@ __all__ = [
     "are_messages",
     "check",
     "comparison_form",
+    "convert_rows",
     "decode",
     "decode_json",
     "decode_message",
@@ -32,6 +33,7 @@ __all__ = [
     "register",
     "repair",
     "split_columns",
+    "split_rows",
     "tail_from",
     "total_usage",
     "uuid7",
@@ -96,6 +98,21 @@ def write_request(
     files: bytes,
     /,
 ) -> Any: ...
+def split_rows(
+    data: bytes, start: int, lines: bool, most_bytes: int, /
+) -> tuple[bytes, int, int]: ...
+def convert_rows(
+    data: bytes,
+    spans: bytes,
+    format: str,
+    to: str,
+    ending: bytes | None,
+    first_number: int,
+    repair: bool,
+    lists_all_losses: bool,
+    content_keys: str,
+    /,
+) -> list[tuple[int, int, Any, Any]]: ...
 def lasting_ids(timestamps: bytes, names: list[bytes], /) -> list[str] | None: ...
 def lists_equal(left: list[Any], right: list[Any], /) -> bool | None: ...
 def decode_run(data: bytes, start: int, lines: bool, claimed: bool, /) -> tuple[list[Any], int]: ...

@@ -11,6 +11,7 @@ from chatcodec._pure.read import decode_json
 from chatcodec._pure.record import Record, are_messages, register
 from chatcodec._pure.rust_only import (
     check,
+    convert_rows,
     decode_run,
     estimates,
     fits_whole,
@@ -21,6 +22,7 @@ from chatcodec._pure.rust_only import (
     outline,
     read_provider,
     repair,
+    split_rows,
     tail_from,
     total_usage,
     with_fast_paths,
@@ -33,6 +35,7 @@ __all__ = [
     "are_messages",
     "check",
     "comparison_form",
+    "convert_rows",
     "decode",
     "decode_json",
     "decode_message",
@@ -51,6 +54,7 @@ __all__ = [
     "register",
     "repair",
     "split_columns",
+    "split_rows",
     "tail_from",
     "total_usage",
     "uuid7",

@@ -19,7 +19,7 @@ def read_provider(
     ids: bytes = b"",
     /,
 ) -> tuple[_List, str, bool, bytes | None] | None:
-    """Read a provider's JSON: the messages, the format, whether it is a reply, and the metadata.
+    """Read a request or a row: the messages, the format, whether it is a reply, and the metadata.
 
     With `unless_stored`, Rust declines a document that starts like the stored format. With `items`,
     it declines all but an array of that length. `ids` are concatenated UUIDs, which the first
@@ -39,8 +39,35 @@ def write_request(
     files: bytes,
     /,
 ) -> Any:
-    """A provider's request, or `None` to leave it to the provider's Python module."""
+    """A request or a row, or `None` to leave it to the format's Python module."""
     return None
+
+
+def split_rows(data: bytes, start: int, lines: bool, most_bytes: int, /) -> tuple[bytes, int, int]:
+    """Find whole lines or items from `start` on: a `Block`'s spans, its size and its new lines."""
+    return b"", 0, 0
+
+
+def convert_rows(
+    data: bytes,
+    spans: bytes,
+    format: str,
+    to: str,
+    ending: bytes | None,
+    first_number: int,
+    repair: bool,
+    lists_all_losses: bool,
+    content_keys: str,
+    /,
+) -> list[tuple[int, int, Any, Any]]:
+    """Convert a block's rows. Returns each run of them that Rust took, and leaves out the others.
+
+    A run is its first row, the row after its last, its output and its tally. The output is JSON
+    with `ending` after each row, or without that an Arrow capsule, in which the block's first row
+    is the conversation `first_number`. The tally has the counts of messages and of repaired rows,
+    each listed loss's row, reason and path, and the counts of other losses and of keys left out.
+    """
+    return []
 
 
 def lists_equal(left: list[Any], right: list[Any], /) -> bool | None:

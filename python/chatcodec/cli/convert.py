@@ -7,11 +7,10 @@ from argparse import ArgumentParser, Namespace
 from chatcodec.cli.errors import in_options
 from chatcodec.cli.options import add_reading_options, at_least, input_files
 from chatcodec.cli.terminal import Terminal, counted, json_output, progress_bar
-from chatcodec.cli.workers import open_executor
+from chatcodec.cli.workers import open_cluster
 from chatcodec.conversion.convert import convert
-from chatcodec.conversion.report import Conversion
+from chatcodec.conversion.report import Conversion, FirstLosses
 from chatcodec.declarations import READ_ONLY, WRITTEN
-from chatcodec.errors import LossError
 from chatcodec.vocabulary import STORED
 
 _TARGETS = (*WRITTEN, "parquet")
@@ -24,7 +23,7 @@ formats:
 examples:
   chatcodec convert langchain.json -o chat.json
   chatcodec convert sharegpt.json -o train.jsonl.gz --to openai-chat --strict
-  chatcodec convert logs/*.jsonl.zst -o all.parquet --jobs 8
+  chatcodec convert logs/*.jsonl.zst -o all.parquet
   chatcodec convert ~/.claude/projects -o train.jsonl --to huggingface --repair
   cat chat.json | chatcodec convert - -o - --to anthropic"""
 
@@ -51,7 +50,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--file-root", metavar="DIR", help="read files that messages refer to, inside DIR only")
     add("-q", "--quiet", action="store_true", help="print only losses, warnings and errors")
     workers = parser.add_mutually_exclusive_group().add_argument
-    workers("-j", "--jobs", type=at_least(1), metavar="N", help="use N worker processes")
+    workers(
+        "-j",
+        "--jobs",
+        type=at_least(1),
+        metavar="N",
+        help="use N threads; default: one for each core",
+    )
     workers(
         "--dask", metavar="ADDRESS", help="use this Dask scheduler's workers, on shared storage"
     )
@@ -62,11 +67,11 @@ def run(arguments: Namespace) -> int:
     to_stdout = arguments.output == "-"
     if to_stdout and arguments.to == "parquet" and sys.stdout.isatty():
         raise ValueError("Parquet is not for a terminal; name a file with -o, or redirect it")
-    first_losses: dict[str, LossError] = {}
+    first_losses = FirstLosses()
     # A bar would be drawn over output that goes to the same terminal.
     hidden = arguments.quiet or (to_stdout and sys.stdout.isatty())
     with (
-        open_executor(arguments.jobs, arguments.dask) as executor,
+        open_cluster(arguments.dask) as executor,
         progress_bar("converting", hidden) as progress,
     ):
         result = convert(
@@ -77,10 +82,9 @@ def run(arguments: Namespace) -> int:
             key=arguments.key,
             recover=arguments.recover,
             repair=arguments.repair,
-            on_loss="raise"
-            if arguments.strict
-            else lambda loss: first_losses.setdefault(loss.reason, loss),
+            on_loss="raise" if arguments.strict else first_losses,
             file_root=arguments.file_root,
+            jobs=arguments.jobs,
             executor=executor,
             progress=progress,
         )

@@ -5,16 +5,15 @@ import io
 import os
 import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from chatcodec import __version__
 from chatcodec.cli.errors import BAD_INPUT, EXPECTED_ERRORS, complain, describe, show_warning
-from chatcodec.cli.workers import handling
 from chatcodec.errors import RecoveryWarning
 
 # What a shell reports for a program that these signals ended.
@@ -52,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parser().parse_args(argv)
-        with warnings.catch_warnings(), handling(signal.SIGTERM, _terminate):
+        with warnings.catch_warnings(), _handling(signal.SIGTERM, _terminate):
             warnings.simplefilter("always", RecoveryWarning)
             warnings.showwarning = show_warning
             status: int = arguments.run(arguments)
@@ -63,8 +62,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _PIPE_CLOSED
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenExecutor:
-        complain("a worker process died; run the command again to go on from the finished shards")
     except EXPECTED_ERRORS as error:
         try:
             sys.stdout.flush()
@@ -103,6 +100,19 @@ def _replace_closed_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
+
+
+@contextmanager
+def _handling(number: signal.Signals, handler: Any) -> Iterator[None]:
+    """Set a signal's handler for a while, if this thread may."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, previous)
 
 
 def _terminate(*signal_and_frame: object) -> NoReturn:

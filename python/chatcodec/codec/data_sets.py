@@ -19,6 +19,7 @@ from chatcodec.framing.damage import DamageLog
 from chatcodec.framing.data_sets import FileKind, file_kind, split_rows
 from chatcodec.framing.encodings import peek
 from chatcodec.framing.layout import HEAD_BYTES
+from chatcodec.framing.scanner import Block
 from chatcodec.history import MessageList
 
 _BUNDLE = re.compile(rb'\{\s*+"(%b)"' % "|".join(map(re.escape, BUNDLE_KEYS)).encode())
@@ -68,14 +69,19 @@ def read_conversations(
 
 
 def with_bundles_split(pieces: Iterable[Piece]) -> Iterator[Piece | Record]:
-    """Split each line that holds many conversations, as an export of traces does."""
-    for number, piece in enumerate(pieces):
+    """Split each line that holds many conversations, as an export of traces does.
+
+    No such line is ever in a `Block`.
+    """
+    number = 0
+    for piece in pieces:
         opening = _BUNDLE.match(piece.data)
         if opening and (bundle := _decoded(piece.data)) is not None:
             rows = format_named(BUNDLE_KEYS[opening[1].decode()]).split_rows(bundle)
             yield from (Record(current_backend.encode_json(row), number) for row in rows)
         else:
             yield piece
+        number += piece.length if isinstance(piece, Block) else 1
 
 
 def _decoded(data: bytes) -> Any:

@@ -13,7 +13,7 @@ from chatcodec.history import MessageList
 # Values that count as empty. ShareGPT has its tools as JSON inside a string.
 NOTHING: tuple[object, ...] = (None, "", "[]", [], {})
 # What a model reads or made, and what changes how it answers or what it is trained on.
-_CONTENT = frozenset(
+CONTENT_KEYS = frozenset(
     """
     system system_prompt instruction instructions prompt question context input history documents
     answer answers output response completion solution target reference ground_truth choices options
@@ -32,7 +32,7 @@ _CONTENT = frozenset(
 
 def is_content(format: str, key: str) -> bool:
     """Whether a key of `metadata[format]` is content or a setting, as against an id or a note."""
-    return key in _CONTENT or key in format_of_metadata(format).declaration.request.settings
+    return key in CONTENT_KEYS or key in format_of_metadata(format).declaration.request.settings
 
 
 def lost_parameters(history: MessageList, to: str) -> Iterator[LossError]:

@@ -1,7 +1,8 @@
 """The entry point for reading: `read` chooses the reader for some JSON text.
 
-Rust reads the providers' formats, and either backend the stored format, straight from the bytes.
-Anything else is decoded, and read by the format's Python module (see `values.py`).
+Rust reads the providers' formats and those for training, and either backend the stored format,
+straight from the bytes. Anything else is decoded, and read by the format's Python module (see
+`values.py`).
 """
 
 from collections.abc import Callable

@@ -1,7 +1,8 @@
 """The entry point for writing: `write` chooses the writer for a history.
 
-Either backend copies the stored format, and Rust writes the providers' formats from the stored
-bytes. A format's Python module writes the rest. Formats are imported late, since that is slow.
+Either backend copies the stored format, and Rust writes the providers' formats and those for
+training from the stored bytes. A format's Python module writes the rest. Formats are imported late,
+since that is slow.
 """
 
 from collections.abc import Iterable

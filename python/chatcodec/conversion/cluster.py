@@ -18,11 +18,12 @@ from importlib import metadata
 from typing import Any, NamedTuple
 
 from chatcodec.conversion.inputs import Item, Rows, errors_from
-from chatcodec.conversion.outputs import Tally
+from chatcodec.conversion.outputs import Payload, Tally, WriteOptions, packed, unpacked
 from chatcodec.conversion.shards import Shard, convert_shard, size_of
 from chatcodec.errors import DecodeError, LossError
 from chatcodec.files.sinks import replacing
 from chatcodec.framing import Piece
+from chatcodec.framing.scanner import Block
 
 # Bounds on what has been handed out and not yet written.
 _MOST_PENDING_SHARDS = 512
@@ -42,7 +43,7 @@ class Found(NamedTuple):
 class Done(NamedTuple):
     name: str
     tally: Tally
-    payload: bytes
+    payload: Payload
     bytes_done: int
     was_finished: bool = False
 
@@ -59,6 +60,7 @@ class _Task(NamedTuple):
 
 class _Pending(NamedTuple):
     name: str
+    writing: WriteOptions
     bytes_done: int
     result_path: str | None
     future: "Future[tuple[Tally, bytes] | None] | None" = None
@@ -110,17 +112,18 @@ def _start(executor: Executor, found: Found, folder: str | None, version: str) -
         result_path = os.path.join(folder, f"{sha256(identity).hexdigest()[:40]}.shard")
         # The files under a `file_root` are input too, and may have changed.
         if shard.writing.file_root is None and _load(result_path) is not None:
-            return _Pending(shard.name, bytes_done, result_path)
+            return _Pending(shard.name, shard.writing, bytes_done, result_path)
     size = sum(map(size_of, shard.items))
     pieces = [item for item in shard.items if isinstance(item, Piece)]
     # Recovery may have mended a piece, which is then no longer what the file holds.
     if path is None or not pieces or shard.reading.recover:
         task = _Task(shard, None, [], digest, result_path)
     else:
-        places = shard._replace(items=[piece._replace(data=b"") for piece in pieces])
+        places = shard._replace(items=[_with_data(piece, b"") for piece in pieces])
         task = _Task(places, path, [len(piece.data) for piece in pieces], digest, result_path)
         size = size if folder is None else sum(map(size_of, places.items))
-    return _Pending(shard.name, bytes_done, result_path, executor.submit(_work, task), size)
+    future = executor.submit(_work, task)
+    return _Pending(shard.name, shard.writing, bytes_done, result_path, future, size)
 
 
 def _is_full(pending: deque[_Pending]) -> bool:
@@ -140,14 +143,16 @@ def _collect(pending: _Pending) -> Done:
     if result is None:
         reason = "a finished shard is missing or damaged; is the output on shared storage?"
         raise OSError(errno.EIO, reason, pending.result_path)
-    return Done(pending.name, *result, pending.bytes_done, pending.future is None)
+    payload = unpacked(result[1], pending.writing)
+    return Done(pending.name, result[0], payload, pending.bytes_done, pending.future is None)
 
 
 def _work(task: _Task) -> tuple[Tally, bytes] | None:
     for path in (task.path, task.result_path and os.path.dirname(task.result_path)):
         if path and not os.path.exists(path):
             raise FileNotFoundError(errno.ENOENT, _NOT_SHARED, path)
-    tally, payload = convert_shard(task.shard._replace(items=_items_of(task)))
+    tally, parts = convert_shard(task.shard._replace(items=_items_of(task)))
+    payload = packed(parts, task.shard.writing)
     if task.result_path is None:
         return tally, payload
     _save(task.result_path, tally, payload)
@@ -162,10 +167,15 @@ def _items_of(task: _Task) -> list[Item]:
         for piece, size in zip(task.shard.items, task.sizes, strict=True):
             assert isinstance(piece, Piece)
             file.seek(piece.offset)
-            items.append(piece._replace(data=file.read(size)))
+            items.append(_with_data(piece, file.read(size)))
     if _digest(items) != task.digest:
         raise OSError(errno.EIO, "the file changed while it was being converted", task.path)
     return items
+
+
+def _with_data(piece: Piece, data: bytes) -> Piece:
+    changed = Piece(data, piece.line, piece.offset)
+    return Block.of(changed, piece.spans) if isinstance(piece, Block) else changed
 
 
 def _digest(items: list[Item]) -> str:
@@ -212,5 +222,6 @@ def _load(path: str) -> tuple[Tally, bytes] | None:
     facts: dict[str, Any] = json.loads(header)
     facts["losses"] = [LossError(*place) for place in facts["losses"]]
     facts["skipped"] = [DecodeError(*place) for place in facts["skipped"]]
-    facts["keys_left_out"] = Counter(facts["keys_left_out"])
+    for name in ("keys_left_out", "unlisted_losses"):
+        facts[name] = Counter(facts.get(name))
     return Tally(**facts), payload

@@ -1,4 +1,4 @@
-"""`convert`: files in any format to one file in another, streaming, on any executor."""
+"""`convert`: files in any format to one file in another, streaming, on every core."""
 
 import os
 import stat
@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, suppress
 from itertools import chain
+from threading import Event
 
 from chatcodec.codec.losses import check_on_loss
 from chatcodec.conversion import outputs
@@ -15,8 +16,9 @@ from chatcodec.conversion.folders import Listed, check_is_history, files_among
 from chatcodec.conversion.inputs import Input, ReadOptions, errors_from, open_input
 from chatcodec.conversion.outputs import Layout, Tally, WriteOptions
 from chatcodec.conversion.report import Conversion, Report
-from chatcodec.conversion.shards import convert_shard, shards_of
+from chatcodec.conversion.shards import convert_shard, count_of, shards_of, size_of
 from chatcodec.conversion.template_rows import TEMPLATE_FORMAT
+from chatcodec.conversion.threads import default_jobs, in_order
 from chatcodec.errors import DecodeError, OnLoss
 from chatcodec.files.names import File, is_path, name_of, named_compression, names_lines
 from chatcodec.formats.table import check_format, writer_named
@@ -38,6 +40,7 @@ def convert(
     repair: bool = False,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
+    jobs: int | None = None,
     executor: Executor | None = None,
     shard_bytes: int = 4 * 1024**2,
     progress: Callable[[int, int | None], object] | None = None,
@@ -47,16 +50,23 @@ def convert(
     One history gives one history. A data set, a folder or several inputs give a data set, and a
     folder's files that are no histories are skipped, with a warning. The output's
     name chooses `.jsonl`, `.parquet`, `.gz` and `.zst`, and a failed run leaves it as it was.
-    With an `executor`, a data set is converted shard by shard, and a rerun skips the shards that
-    were finished. `progress` is given the bytes of input done, and their total if it is known.
+    A data set is converted shard by shard, on `jobs` threads, by default one for each core. An
+    `executor` takes their place, and a rerun then skips the shards that were finished. `progress`
+    is given the bytes of input done, and their total if it is known.
     """
     given = _listed(inputs)
     check_format(format)
     check_on_loss(on_loss)
     if shard_bytes < 1:
         raise ValueError("shard_bytes must be positive")
-    writing = _write_options(output, to, repair, file_root)._replace(has_key=key is not None)
+    if jobs is not None and jobs < 1:
+        raise ValueError("jobs must be positive")
+    if jobs is not None and executor is not None:
+        raise ValueError("expected jobs or an executor, found both")
     reading, report = ReadOptions(format, key, recover), Report(on_loss, recover)
+    writing = _write_options(output, to, repair, file_root)._replace(
+        has_key=key is not None, lists_all_losses=report.needs_all_losses
+    )
     has_folder = any(is_path(file) and os.path.isdir(file) for file in given)
     listed = [each for each in files_among(given, report.skip) if not _is_output(each, output)]
     total = _total_size(listed, output)
@@ -78,7 +88,8 @@ def convert(
                 writing = writing._replace(layout="lines")
             most_bytes = shard_bytes if executor else min(shard_bytes, _LOCAL_SHARD_BYTES)
             found = _find_shards(chain([first], opened), writing, most_bytes)
-            _write_data_set(found, output, writing, executor, report, advance)
+            workers = executor or jobs or default_jobs()
+            _write_data_set(found, output, writing, workers, report, advance)
     if total is not None:
         advance(total)
     report.warn_of_losses()
@@ -94,7 +105,7 @@ def _write_history(
 ) -> None:
     if writing.layout == "parquet" and writing.to != STORED:
         found = (Found(shard, None, 0) for shard in shards_of(source, 0, writing, 1))
-        _write_data_set(found, output, writing, None, report, advance)
+        _write_data_set(found, output, writing, 1, report, advance)
         return
     # Repair and other formats pair calls with results, which takes the whole history.
     in_runs = writing.to == STORED and not writing.repair
@@ -181,7 +192,7 @@ def _find_shards(
         # Agents leave many logs without messages, which are useless in a data set.
         keeps_empty = source.is_data_set or not is_found
         for shard in shards_of(source, number, writing, most_bytes):
-            number += len(shard.items)
+            number += sum(map(count_of, shard.items))
             shard = shard._replace(keeps_empty=keeps_empty)
             yield Found(shard, path, earlier_bytes + source.bytes_done)
         earlier_bytes += source.bytes_done
@@ -191,20 +202,20 @@ def _write_data_set(
     found: Iterator[Found],
     output: File,
     writing: WriteOptions,
-    executor: Executor | None,
+    workers: Executor | int,
     report: Report,
     advance: Callable[[int], None],
 ) -> None:
     folder = None
     try:
         with outputs.open_data_set(output, writing) as write:
-            if executor is None:
-                results = (Done(s.name, *convert_shard(s), done) for s, _, done in found)
+            if isinstance(workers, int):
+                results = in_order(_converted, found, _size_of_shard, workers)
             else:
                 if is_path(output) and (os.path.isfile(output) or not os.path.exists(output)):
                     folder = shard_folder(name_of(output))
                     os.makedirs(folder, exist_ok=True)
-                results = run_on(executor, found, folder)
+                results = run_on(workers, found, folder)
             with closing(results):
                 for result in results:
                     report.add(result.name, result.tally)
@@ -219,6 +230,14 @@ def _write_data_set(
         raise
     if folder is not None:
         remove_shards(folder)
+
+
+def _converted(found: Found, stop: Event) -> Done:
+    return Done(found.shard.name, *convert_shard(found.shard, stop), found.bytes_done)
+
+
+def _size_of_shard(found: Found) -> int:
+    return sum(map(size_of, found.shard.items))
 
 
 def _listed(inputs: File | Iterable[File]) -> list[File]:

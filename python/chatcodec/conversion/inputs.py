@@ -162,9 +162,9 @@ class Input:
             return self._taken
         return self._stream.tell()
 
-    def items(self) -> Iterator[Item]:
-        """Each conversation, not yet read."""
-        return self._named(self._items())
+    def items(self, block_bytes: int = 0) -> Iterator[Item]:
+        """Each conversation, not yet read. With `block_bytes`, many may come in one `Block`."""
+        return self._named(self._items(block_bytes))
 
     def conversations(self) -> Iterator[MessageList]:
         return (reading.messages for reading in self.readings())
@@ -192,14 +192,16 @@ class Input:
             return self.conversations()
         return self._named(map(MessageList, _runs(self._messages(), Message.to_json)))
 
-    def _items(self) -> Iterator[Item]:
+    def _items(self, block_bytes: int) -> Iterator[Item]:
         if isinstance(self._parquet, StoredTable):
             yield from map(Rows, self._parquet.conversations())
         elif self._parquet is not None:
             yield from self._parquet.records(self.options.key, self.options.recover)
         elif self.is_data_set:
             recover = self.options.recover
-            pieces = split_rows(self._chunks, self._kind, self.named_lines, recover, DamageLog())
+            pieces = split_rows(
+                self._chunks, self._kind, self.named_lines, recover, DamageLog(), block_bytes
+            )
             yield from with_bundles_split(pieces)
         else:
             yield Document(joined(self._chunks, DEFAULT_MAX_BYTES), self.named_lines)

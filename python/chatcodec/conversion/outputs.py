@@ -11,7 +11,7 @@ from chatcodec.codec.render import dump_lines
 from chatcodec.codec.write import write
 from chatcodec.conversion.columns import Batcher, table_schema
 from chatcodec.conversion.other_columns import carry_columns, carry_weights, loss_of
-from chatcodec.conversion.parquet import ParquetWriter, pack, unpack
+from chatcodec.conversion.parquet import ParquetWriter, imported, pack, unpack
 from chatcodec.conversion.template_rows import COLUMNS, TemplateBatcher
 from chatcodec.declarations import LOGS, PROVIDERS
 from chatcodec.errors import DecodeError, LossError
@@ -28,9 +28,13 @@ from chatcodec.history import MessageList
 from chatcodec.vocabulary import BRANCHES, STORED
 
 Layout = Literal["json", "lines", "parquet"]
+# What a shard becomes: pieces of the output's bytes, or record batches.
+Payload = list[Any]
 
 _SEPARATOR = b",\n"
 _BRANCHES_IN_JSON = f'"{BRANCHES}"'.encode()
+# Up to this many pieces are large enough to be written one by one.
+_FEW_PARTS = 16
 _GZIP = 16 + zlib.MAX_WBITS
 
 
@@ -43,6 +47,8 @@ class WriteOptions(NamedTuple):
     file_root: str | None
     # Whether the user chose the column to read, and so knows that others are not read.
     has_key: bool = False
+    # If not, only the first loss for each reason needs its place.
+    lists_all_losses: bool = True
 
 
 @dataclass
@@ -54,6 +60,8 @@ class Tally:
     repaired: int = 0
     with_branches: int = 0
     losses: list[LossError] = field(default_factory=list)
+    # How many more there were for each reason in `losses`.
+    unlisted_losses: Counter[str] = field(default_factory=Counter)
     skipped: list[DecodeError] = field(default_factory=list)
     keys_left_out: Counter[str] = field(default_factory=Counter)
 
@@ -66,7 +74,9 @@ class Encoder:
         is_table = options.layout == "parquet"
         self._batcher = Batcher(table_schema()) if is_table and options.to == STORED else None
         self._rows = TemplateBatcher() if is_table and options.to != STORED else None
-        self._parts: list[Any] = []
+        self._parts: Payload = []
+        # What follows each conversation's JSON.
+        self.ending = None if is_table else b"\n" if options.layout == "lines" else _SEPARATOR
 
     def add(self, number: int, conversation: MessageList, may_have_weights: bool) -> None:
         options, tally = self._options, self._tally
@@ -76,18 +86,35 @@ class Encoder:
         elif self._rows is not None:
             self._rows.add(_template_row(conversation, options, tally))
         else:
-            self._parts.append(document(conversation, options, tally))
+            self._parts += document(conversation, options, tally), self.ending
 
-    def payload(self) -> bytes:
-        if self._batcher is not None:
-            return pack([*self._parts, *self._batcher.flush()], STORED)
-        if self._rows is not None:
-            return pack([*self._rows.flush()], self._options.to)
-        if not self._parts:
-            return b""
-        if self._options.layout == "lines":
-            return maybe_gzip(b"\n".join([*self._parts, b""]), self._options)
-        return maybe_gzip(_SEPARATOR.join(self._parts), self._options)
+    def add_written(self, written: Any) -> None:
+        """Add what Rust made of some rows: their JSON, or a capsule of Arrow's columns."""
+        self._flush()
+        self._parts.append(written if self.ending else imported(written, self._options.to))
+
+    def payload(self) -> Payload:
+        self._flush()
+        options, parts = self._options, self._parts
+        if options.layout == "parquet" or not parts:
+            return parts
+        if options.layout == "lines" and not options.gzip and len(parts) <= _FEW_PARTS:
+            return parts
+        parts[-1] = parts[-1].removesuffix(_SEPARATOR)
+        return [maybe_gzip(b"".join(parts), options)]
+
+    def _flush(self) -> None:
+        if batcher := self._batcher or self._rows:
+            self._parts += batcher.flush()
+
+
+def packed(payload: Payload, options: WriteOptions) -> bytes:
+    """A payload as bytes, for its way from a worker to the writer."""
+    return pack(payload, options.to) if options.layout == "parquet" else b"".join(payload)
+
+
+def unpacked(data: bytes, options: WriteOptions) -> Payload:
+    return list(unpack(data)) if options.layout == "parquet" else [data] if data else []
 
 
 def prepared(
@@ -180,13 +207,13 @@ def open_parquet(output: File, one_history: bool, format: str = STORED) -> Itera
 
 
 @contextmanager
-def open_data_set(output: File, options: WriteOptions) -> Iterator[Callable[[bytes], None]]:
+def open_data_set(output: File, options: WriteOptions) -> Iterator[Callable[[Payload], None]]:
     """Takes the payloads in order."""
     if options.layout == "parquet":
         with open_parquet(output, False, options.to) as writer:
 
-            def write_batches(payload: bytes) -> None:
-                for batch in unpack(payload):
+            def write_batches(payload: Payload) -> None:
+                for batch in payload:
                     writer.write(batch)
 
             yield write_batches
@@ -194,12 +221,13 @@ def open_data_set(output: File, options: WriteOptions) -> Iterator[Callable[[byt
     is_array, is_empty = options.layout == "json", True
     with open_bytes(output, options) as write:
 
-        def write_payload(payload: bytes) -> None:
+        def write_payload(payload: Payload) -> None:
             nonlocal is_empty
             if payload:
                 if is_array:
                     write(maybe_gzip(b"[\n" if is_empty else _SEPARATOR, options))
-                write(payload)
+                for data in payload:
+                    write(data)
                 is_empty = False
 
         yield write_payload

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 from typing import IO, Any
 
 from chatcodec._extras import require
@@ -15,8 +17,25 @@ _ROW_GROUP_BYTES = 8 * 1024**2
 _REPETITIVE = ["conversation", "role", "model"]
 
 
+@cache
 def schema_of(format: str) -> Any:
     return table_schema() if format == STORED else template_schema()
+
+
+@dataclass
+class _Exported:
+    """A record batch as Arrow's PyCapsule interface offers it."""
+
+    schema: Any
+    capsule: object
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self.schema.__arrow_c_schema__(), self.capsule
+
+
+def imported(capsule: object, format: str) -> Any:
+    """The record batch whose columns Rust filled. It takes their memory over."""
+    return pyarrow().record_batch(_Exported(schema_of(format), capsule))
 
 
 class ParquetWriter:
@@ -59,7 +78,6 @@ class ParquetWriter:
 
 
 def pack(batches: list[Any], format: str) -> bytes:
-    """Record batches as bytes, for their way from a worker to the writer."""
     sink = pyarrow().BufferOutputStream()
     with pyarrow().ipc.new_stream(sink, schema_of(format)) as stream:
         for batch in batches:

@@ -34,9 +34,17 @@ class Conversion:
     with_branches: int = 0  # Conversations written with other branches in their metadata.
 
 
+class FirstLosses(dict[str, LossError]):
+    """An `on_loss` that keeps the first loss for each reason, and so need not be given the rest."""
+
+    def __call__(self, loss: LossError) -> None:
+        self.setdefault(loss.reason, loss)
+
+
 class Report:
     def __init__(self, on_loss: OnLoss, recover: bool) -> None:
         self.shards_reused = 0
+        self.needs_all_losses = callable(on_loss) and not isinstance(on_loss, FirstLosses)
         self._on_loss, self._recover = on_loss, recover
         self._total = Tally()
         self._losses: Counter[str] = Counter()
@@ -56,6 +64,7 @@ class Report:
                 warn(error, "skipped an invalid conversation")
             for loss in tally.losses:
                 self._lose(name, loss)
+        self._losses.update(tally.unlisted_losses)
 
     def skip(self, name: str, error: Exception) -> None:
         """A folder's file is left out."""

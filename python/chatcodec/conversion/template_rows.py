@@ -35,8 +35,9 @@ class TemplateBatcher:
         self._columns["tools"].append(tools or None)
 
     def flush(self) -> Iterator[Any]:
-        pa, schema = pyarrow(), template_schema()
         if self._columns["messages"]:
+            pa, schema = pyarrow(), template_schema()
             texts = (pa.array(column, pa.list_(pa.string())) for column in self._columns.values())
             arrays = [array.cast(kind) for array, kind in zip(texts, schema.types, strict=True)]
+            self._columns = {name: [] for name in COLUMNS}
             yield pa.RecordBatch.from_arrays(arrays, schema=schema)

@@ -11,7 +11,7 @@ from chatcodec.framing.encodings import BOM
 from chatcodec.framing.layout import first_bytes, is_conversation, is_message, layout_of
 from chatcodec.framing.salvage import SalvageWalk
 from chatcodec.framing.scanner import Piece, Scanner, value_end, value_spans
-from chatcodec.framing.splitting import items_to_the_end, start_walk
+from chatcodec.framing.splitting import in_blocks, items_to_the_end, one_by_one, start_walk
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
 # How many lines or items to try, in case the first ones are damaged.
@@ -45,7 +45,9 @@ def file_kind(head: bytes, named_lines: bool, key: str | None) -> FileKind:
     if not head:
         return FileKind.LINES if named_lines else FileKind.ONE
     starts = [match.start() for match in islice(_OPENS_A_LINE.finditer(head), _MOST_TRIED)]
-    is_closed = head.partition(b"\n")[0].rstrip().endswith((b"]", b"}"))
+    is_closed = (
+        head[: end if (end := head.find(b"\n")) >= 0 else None].rstrip().endswith((b"]", b"}"))
+    )
     is_one_of_many = is_closed + named_lines + (len(starts) > 1) >= 2
     later = starts[1:] if is_one_of_many else []
     if later and all(_is_only_a_message(head, start, key) for start in later):
@@ -67,14 +69,21 @@ def file_kind(head: bytes, named_lines: bool, key: str | None) -> FileKind:
 
 
 def split_rows(
-    chunks: Iterable[bytes], kind: FileKind, named_lines: bool, recover: bool, report: Report
+    chunks: Iterable[bytes],
+    kind: FileKind,
+    named_lines: bool,
+    recover: bool,
+    report: Report,
+    block_bytes: int = 0,
 ) -> Iterator[Piece]:
-    """The file's lines, or the items of its array."""
+    """The file's lines, or the items of its array. With `block_bytes`, some come as `Block`s."""
     walk = start_walk(Scanner(chunks, DEFAULT_MAX_BYTES), named_lines, recover, report)
     has_lost_its_opening = isinstance(walk, SalvageWalk) and not walk.find_start()
     if has_lost_its_opening or (kind is FileKind.ITEMS and walk.scanner.peek() == b"["):
-        return items_to_the_end(walk)
-    return walk.lines(named_lines)
+        if not block_bytes:
+            return one_by_one(items_to_the_end(in_blocks(walk)))
+        return items_to_the_end(in_blocks(walk, block_bytes))
+    return in_blocks(walk, block_bytes).lines(named_lines)
 
 
 def _are_items_rows(head: bytes, start: int, key: str | None) -> Iterator[bool]:

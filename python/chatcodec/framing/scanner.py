@@ -1,6 +1,7 @@
 """Finds where values end in a stream of JSON, through a sliding buffer and without validating."""
 
 import re
+import struct
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from typing import Any, NamedTuple
@@ -35,6 +36,8 @@ _BETWEEN_VALUES = re.compile(rb"[\s,:]*+")
 _CLOSERS = {ord("{"): ord("}"), ord("["): ord("]")}
 _CLOSING_BRACE = ord("}")
 _SHORT = 64 * 1024
+# Where a row of a block starts and ends, and its line, each counted from the first row's.
+SPAN = struct.Struct("<3I")
 
 
 def _shallow_value(depth: int) -> re.Pattern[bytes]:
@@ -163,6 +166,33 @@ class Run(Piece):
     values: list[Any]
 
 
+class Block(Piece):
+    """Consecutive lines or items that were found in bulk, with a `SPAN` for each in `spans`."""
+
+    spans: bytes
+
+    @classmethod
+    def of(cls, piece: Piece, spans: bytes) -> "Block":
+        block = cls(*piece)
+        block.spans = spans
+        return block
+
+    @property
+    def length(self) -> int:
+        return len(self.spans) // SPAN.size
+
+    def piece(self, index: int) -> Piece:
+        start, end, line = SPAN.unpack_from(self.spans, index * SPAN.size)
+        return Piece(self.data[start:end], self.line and self.line + line, self.offset + start)
+
+    def pieces(self) -> list[Piece]:
+        data, first_line, offset = self
+        return [
+            Piece(data[start:end], first_line and first_line + line, offset + start)
+            for start, end, line in SPAN.iter_unpack(self.spans)
+        ]
+
+
 # Decodes lines (if the flag is set) or items from an offset on. Returns the values and their end.
 ReadRun = Callable[[bytes, int, bool], tuple[list[Any], int]]
 
@@ -227,6 +257,19 @@ class Scanner:
         run = Run(*self.take(end - self._at))
         run.values = values
         return run
+
+    def take_block(self, lines: bool, most_bytes: int) -> Block | None:
+        """Take the buffered lines or items that the backend finds, up to about `most_bytes`."""
+        if lines:
+            self.line_size()
+        spans, size, new_lines = current_backend.split_rows(self._data, self._at, lines, most_bytes)
+        if not (spans or lines) and len(self._data) - self._at < 4 * _SHORT and self._read_more():
+            spans, size, new_lines = current_backend.split_rows(self._data, 0, lines, most_bytes)
+        if not spans:
+            return None
+        block = Block.of(self.take(size), spans)
+        self._line, self._counted = self._line + new_lines, self._at
+        return block
 
     def take_plain_lines(self) -> list[Piece]:
         """Take buffered lines for as long as each ends in `}` and a new line."""

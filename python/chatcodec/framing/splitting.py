@@ -18,13 +18,14 @@ from chatcodec.framing.layout import (
     layout_of,
 )
 from chatcodec.framing.salvage import SalvageWalk
-from chatcodec.framing.scanner import MAX_PIECE_BYTES, Piece, ReadRun, Run, Scanner
+from chatcodec.framing.scanner import MAX_PIECE_BYTES, Block, Piece, ReadRun, Run, Scanner
 from chatcodec.framing.strict import StrictWalk
 
 Walk = StrictWalk | SalvageWalk
 Reopen = Callable[[], Iterable[bytes]]
 
 _MOST_HELD_BYTES = 2 * 1024 * 1024
+_BLOCK_BYTES = 128 * 1024
 _TOOL_LISTS = ("tools", "functions")
 
 
@@ -42,7 +43,7 @@ def split(
 
     An object is read to its end first, since a key after the list can change its meaning. A long
     list is then read again through `reopen`, or without that from a temporary file.
-    With `read_run`, the first pieces of an array or of lines may be `Run`s.
+    With `read_run`, the first pieces may be `Run`s, unless an object has keys of another format.
     """
     scanner = Scanner(chunks, limit)
     damage = DamageLog()
@@ -56,8 +57,8 @@ def split(
     if layout == "lines":
         return Frame(layout, damage), walk.lines(named_lines)
     if layout == "array":
-        return Frame(layout, damage), items_to_the_end(walk)
-    return _split_object(walk, damage, key, reopen)
+        return Frame(layout, damage), one_by_one(items_to_the_end(in_blocks(walk)))
+    return _split_object(walk, damage, key, reopen, read_run)
 
 
 def pieces_of(run: Run, frame: Frame) -> Iterator[Piece]:
@@ -81,18 +82,39 @@ def start_walk(scanner: Scanner, named_lines: bool, recover: bool, report: Repor
     return SalvageWalk(scanner, report) if recover else StrictWalk(scanner, report)
 
 
+def in_blocks(walk: Walk, size: int = _BLOCK_BYTES) -> Walk:
+    """Let the walk find many pieces at a time, which is far quicker, unless it is mending them."""
+    if isinstance(walk, StrictWalk):
+        walk.block_bytes = size
+    return walk
+
+
+def one_by_one(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """The pieces, with those of each `Block` in its place."""
+    return chain.from_iterable(it.pieces() if isinstance(it, Block) else (it,) for it in pieces)
+
+
 def items_to_the_end(walk: Walk) -> Iterator[Piece]:
     yield from walk.items("$")
     yield from walk.end()
 
 
 def _split_object(
-    walk: Walk, damage: DamageLog, key: str | None, reopen: Reopen | None
+    walk: Walk, damage: DamageLog, key: str | None, reopen: Reopen | None, read_run: ReadRun | None
 ) -> tuple[Frame, Iterator[Piece]]:
     members: dict[str, Any] = {}
     lists: dict[str, list[Piece]] = {}
     long_lists: dict[str, Iterator[Piece]] = {}
-    for name in walk.members():
+
+    def reread(chunks: Reopen, name: str, start: int) -> Iterator[Piece]:
+        scanner = Scanner(chunks())
+        scanner.skip_to(start)
+        again = in_blocks(type(walk)(scanner, ignore_damage))
+        if isinstance(again, StrictWalk) and name == "messages" and _is_stored_envelope(members):
+            again.read_run = read_run
+        yield from again.items(format_path((name,)))
+
+    for name in in_blocks(walk).members():
         path = format_path((name,))
         first = walk.scanner.peek()
         # Of a repeated key, the last wins.
@@ -105,9 +127,15 @@ def _split_object(
             held = _first_few(items)
             may_be_long = name == key or (key is None and name not in _TOOL_LISTS)
             if may_be_long and sum(len(piece.data) for piece in held) > _MOST_HELD_BYTES:
-                long_lists[name] = _defer(chain(held, items), type(walk), start, path, reopen)
+                if reopen is None:
+                    later = _spooled(chain(held, items))
+                    next(later)
+                else:
+                    deque(items, maxlen=0)
+                    later = reread(reopen, name, start)
+                long_lists[name] = one_by_one(later)
             else:
-                lists[name] = [*held, *items]
+                lists[name] = list(one_by_one(chain(held, items)))
         elif piece := walk.value(path):
             members[name] = piece.decoded(path)
 
@@ -148,22 +176,10 @@ def _conversation_key(
     return max(of_messages, key=lambda name: len(lists[name]), default=None)
 
 
-def _defer(
-    items: Iterator[Piece], walk_class: type[Walk], start: int, path: str, reopen: Reopen | None
-) -> Iterator[Piece]:
-    """Skip the items now, and return an iterator that reads them again later."""
-    if reopen is None:
-        spooled = _spooled(items)
-        next(spooled)
-        return spooled
-    deque(items, maxlen=0)
-
-    def reread() -> Iterator[Piece]:
-        scanner = Scanner(reopen())
-        scanner.skip_to(start)
-        yield from walk_class(scanner, ignore_damage).items(path)
-
-    return reread()
+def _is_stored_envelope(members: dict[str, Any]) -> bool:
+    """Whether no key beside the list can change what stored messages in it mean."""
+    has_no_others = members.keys() <= {"messages", "metadata"}
+    return has_no_others and isinstance(members.get("metadata"), dict | None)
 
 
 def _spooled(items: Iterator[Piece]) -> Iterator[Piece]:
@@ -171,9 +187,10 @@ def _spooled(items: Iterator[Piece]) -> Iterator[Piece]:
     with tempfile.TemporaryFile() as file:
         count = 0
         for piece in items:
-            marshal.dump(tuple(piece), file)
+            marshal.dump((tuple(piece), piece.spans if isinstance(piece, Block) else b""), file)
             count += 1
         yield Piece(b"", None, 0)
         file.seek(0)
         for _ in range(count):
-            yield Piece(*marshal.load(file))
+            place, spans = marshal.load(file)
+            yield Block.of(Piece(*place), spans) if spans else Piece(*place)

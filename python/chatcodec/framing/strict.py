@@ -7,7 +7,7 @@ from chatcodec._syntax import each_item, each_key, unexpected
 from chatcodec.errors import DecodeError, Report
 from chatcodec.framing.damage import is_cut_off, syntax_error
 from chatcodec.framing.layout import first_bytes, is_conversation
-from chatcodec.framing.scanner import Ending, Piece, ReadRun, Run, Scanner
+from chatcodec.framing.scanner import Block, Ending, Piece, ReadRun, Run, Scanner
 
 
 def without_torn_end(last_line: Piece) -> tuple[Piece, Piece | None]:
@@ -35,16 +35,18 @@ class StrictWalk:
         self.report = report
         # If set, pieces are decoded in bulk as `Run`s, until it first declines.
         self.read_run: ReadRun | None = None
+        # If set, pieces come as `Block`s of about this size wherever they can.
+        self.block_bytes = 0
 
     def lines(self, named_lines: bool) -> Iterator[Piece]:
         scanner = self.scanner
         is_first = True
         while scanner.peek():
-            if run := self._run(lines=True):
+            if run := self._run(lines=True) or self._block(lines=True):
                 yield run
                 is_first = False
                 continue
-            if plain_lines := scanner.take_plain_lines():
+            if plain_lines := not self.block_bytes and scanner.take_plain_lines():
                 yield from plain_lines
                 is_first = False
                 continue
@@ -65,9 +67,15 @@ class StrictWalk:
     def items(self, path: str) -> Iterator[Piece]:
         index = 0
         for _ in each_item(self.scanner, partial(self.scanner.error, path=path)):
-            run = self._run(lines=False)
-            yield run or self.value(f"{path}[{index}]")
-            index += len(run.values) if run else 1
+            if run := self._run(lines=False):
+                yield run
+                index += len(run.values)
+            elif block := self._block(lines=False):
+                yield block
+                index += block.length
+            else:
+                yield self.value(f"{path}[{index}]")
+                index += 1
 
     def members(self) -> Iterator[str]:
         """Stop at each value of the object that starts here. The caller takes the value."""
@@ -100,6 +108,12 @@ class StrictWalk:
         if (run := self.scanner.take_run(self.read_run, lines)) is None:
             self.read_run = None
         return run
+
+    def _block(self, lines: bool) -> Block | None:
+        if not self.block_bytes:
+            return None
+        self.scanner.peek()
+        return self.scanner.take_block(lines, self.block_bytes)
 
     def _ends_on_its_line(self, size: int) -> bool:
         return self.scanner.look(1, size - 1) == b"}" or (

@@ -26,6 +26,7 @@ mod objects;
 mod parts;
 mod providers;
 mod readers;
+mod rows;
 mod scratch;
 mod text;
 mod to_python;
@@ -126,6 +127,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(comparison_form, module)?)?;
     columns::add_to(module)?;
     documents::add_to(module)?;
+    rows::add_to(module)?;
     history::add_to(module)?;
     readers::add_to(module)?;
     providers::add_to(module)?;

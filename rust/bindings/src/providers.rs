@@ -1,22 +1,23 @@
-//! Writes messages as a request in a provider's format.
-//! Python counterparts: the writers in `formats/providers/`.
+//! Writes messages as a request in a provider's format, or as a row for training.
+//! Python counterparts: the writers in `formats/`.
 
 use chatcodec_core::declarations::{server_named, servers::Server};
 use chatcodec_core::formats::common::values::MaybeJson;
 use chatcodec_core::formats::plan::options::{File, Options};
 use chatcodec_core::formats::plan::report::{Location, Report};
-use chatcodec_core::formats::table::{Provider, provider_named};
+use chatcodec_core::formats::table::{Format, provider_named};
 use chatcodec_core::formats::write::output_buffer::OutputBuffer;
 use chatcodec_core::json::Json;
 use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::MAX_FREE_DEPTH;
 use chatcodec_core::memory::{Arena, Buffer};
 use chatcodec_core::message::views::View;
+use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 
 use crate::fast_path::{FastResult, MaybeObject, or_decline};
-use crate::ffi::calls::Arguments;
+use crate::ffi::calls::{Arguments, attribute};
 use crate::ffi::checked_json;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::{Object, new_bytes, strings, values};
@@ -32,7 +33,8 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
 /// Write a request in the `shape` `"bytes"`, `"request"`, `"lines"` or `"data"`, with `parameters`.
 ///
 /// If there are losses, or paths that `files` lacks, it returns `(request, (losses, paths))`. It
-/// returns `None` for invalid arguments, so that Python reports the error.
+/// returns `None` for invalid arguments, so that Python reports the error, and for a history that
+/// the writer declines.
 #[pyfunction]
 #[pyo3(signature = (messages, format, shape, parameters, server, cache, reports_losses, files, /))]
 #[allow(
@@ -49,8 +51,8 @@ fn write_request<'py>(
     reports_losses: bool,
     files: &[u8],
 ) -> MaybeObject<'py> {
-    let (Ok(messages), Some(provider)) =
-        (messages.cast::<PyList>(), provider_named(format.as_bytes()))
+    let (Ok(messages), Some(writer)) =
+        (messages.cast::<PyList>(), Format::named(format.as_bytes()))
     else {
         return Ok(None);
     };
@@ -70,7 +72,11 @@ fn write_request<'py>(
             reports_losses,
             files: &files,
         };
-        Ok(write_output(py, provider, views, &options, shape == "data")?)
+        let (mut held, mut metadata) = (Buffer::new(), MaybeJson(None));
+        if matches!(writer, Format::Framework(_)) && matches!(shape, "bytes" | "request") {
+            metadata = metadata_of(messages, &mut held)?;
+        }
+        write_output(py, writer, views, (&options, metadata), shape == "data")
     })
 }
 
@@ -118,7 +124,13 @@ pub fn dump_small<'py>(
             reports_losses,
             files: &[],
         };
-        let request = write_output(messages.py(), provider, views, &options, false)?;
+        let request = write_output(
+            messages.py(),
+            Format::Provider(provider),
+            views,
+            (&options, MaybeJson(None)),
+            false,
+        )?;
         or_decline(request.is_exact_instance_of::<PyBytes>().then_some(request))
     })
 }
@@ -144,6 +156,21 @@ fn serialize_parameters<'a>(
     )
 }
 
+/// The list's metadata. A plain list has none, and a new `MessageList` may have none yet.
+fn metadata_of<'a>(messages: &Bound<'_, PyList>, out: &'a mut Buffer) -> FastResult<MaybeJson<'a>> {
+    let held = match attribute(messages, c"_metadata") {
+        Err(error) if error.is_instance_of::<PyAttributeError>(messages.py()) => {
+            return Ok(MaybeJson(None));
+        }
+        held => held?,
+    };
+    if !held.is_instance_of::<PyBytes>() {
+        return serialize_parameters(Some(&held), out);
+    }
+    out.extend_from_slice(or_decline(checked_json::read(&held))?.0);
+    Ok(Json(out).into())
+}
+
 /// Parse `files`: a JSON object that maps each path to its base64, or to `{"reason":…}` if the
 /// file could not be read. The result is sorted by path.
 fn files_in(files: &[u8]) -> Buffer<(&[u8], File<'_>)> {
@@ -162,20 +189,21 @@ fn files_in(files: &[u8]) -> Buffer<(&[u8], File<'_>)> {
 
 fn write_output<'py>(
     py: Python<'py>,
-    provider: &Provider,
+    writer: Format,
     views: &[View<'_>],
-    options: &Options<'_>,
+    (options, metadata): (&Options<'_>, MaybeJson<'_>),
     as_data: bool,
-) -> PyResult<Object<'py>> {
+) -> FastResult<Object<'py>> {
     let size = views.iter().map(|view| view.json().0.len()).sum::<usize>();
     let mut arena = Arena::default();
     scratch::with_bytes(py, |out| {
         out.reserve(if as_data { size + size / 8 } else { size.min(views.len() * 256) });
         let (mut output, arena) = (OutputBuffer::new(std::mem::take(out), !as_data), &mut arena);
         let (output, report) = detach_if_large(py, size, move || {
-            let report = serialize_report(&provider.write(views, options, arena, &mut output));
-            (output, report)
+            let report = writer.write(views, options, metadata, arena, &mut output).ok();
+            (output, report.as_ref().map(serialize_report))
         });
+        let report = or_decline(report)?;
         let request = if as_data {
             to_python::value(py, Json(&output.json))?
         } else {
@@ -185,7 +213,7 @@ fn write_output<'py>(
         if report.is_empty() {
             return Ok(request);
         }
-        values::tuple(py, 2, [Ok(request), to_python::value(py, Json(&report))])
+        Ok(values::tuple(py, 2, [Ok(request), to_python::value(py, Json(&report))])?)
     })
 }
 

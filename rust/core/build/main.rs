@@ -7,6 +7,7 @@
 mod conditions;
 mod detection;
 mod formats;
+mod rows;
 mod tables;
 
 use std::path::Path;
@@ -15,9 +16,11 @@ fn main() {
     let formats = formats::Formats::read();
     let (rules, keys) = detection::rules(&formats);
     let folder = std::env::var("OUT_DIR").expect("cargo sets OUT_DIR");
-    for (name, code) in
-        [("tables.rs", tables::all(&formats)), ("rules.rs", rules), ("keys.rs", keys)]
-    {
+    for (name, code) in [
+        ("tables.rs", tables::all(&formats) + &rows::all(&formats)),
+        ("rules.rs", rules),
+        ("keys.rs", keys),
+    ] {
         std::fs::write(Path::new(&folder).join(name), code).expect("OUT_DIR is writable");
     }
 }

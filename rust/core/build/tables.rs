@@ -96,7 +96,7 @@ fn declaration(format: &Format) -> String {
     )
 }
 
-fn names(limits: &Value) -> String {
+pub fn names(limits: &Value) -> String {
     let longest = limits.get("longest").map_or("usize::MAX".into(), literal);
     let punctuation = limits.get("punctuation").map(|it| format!("Some(b{})", literal(it)));
     let punctuation = punctuation.as_deref().unwrap_or("None");

@@ -109,6 +109,12 @@ impl<T: Copy> Buffer<T> {
         }
     }
 
+    #[inline(always)]
+    pub fn resize(&mut self, length: usize, filler: T) {
+        self.reserve(length.saturating_sub(self.0.len()));
+        self.0.resize(length, filler);
+    }
+
     /// Append the first `count` items. A copy of fixed size is much cheaper than one of `count`.
     #[inline(always)]
     pub fn push_first<const N: usize>(&mut self, items: &[T; N], count: usize) {

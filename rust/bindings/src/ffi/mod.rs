@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod allocator;
+pub mod arrow;
 pub mod borrowing;
 pub mod calls;
 pub mod checked_json;

@@ -4,14 +4,19 @@
 
 pub mod conditions;
 pub mod fields;
+pub mod rows;
 pub mod servers;
 
 pub use tables::*;
+
+/// The name of the stored format.
+pub const STORED: &str = "chatcodec";
 
 #[allow(unused_parens, unused_variables, clippy::all, clippy::pedantic, reason = "generated")]
 mod tables {
     use super::conditions::{Data, matches_glob};
     use super::fields::{BuiltInShape, Cache, Declaration, Layout, NameRules};
+    use super::rows::RowRules;
     use super::servers::{CallIds, Server, Thinking};
 
     include!(concat!(env!("OUT_DIR"), "/tables.rs"));

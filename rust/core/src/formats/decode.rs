@@ -1,6 +1,6 @@
-//! Reads a provider's document, detecting its format if asked. This is the entry point for reading.
+//! Reads a request, a reply or a row, detecting its format if asked. This is the entry point for reading.
 //!
-//! It reports no errors. It declines input that is invalid or from no provider, and Python then
+//! It reports no errors. It declines input that is invalid or in another format, and Python then
 //! reads it or explains the error. Python counterpart: `codec/values.py`.
 
 use super::detection::{
@@ -10,9 +10,9 @@ use super::read::conversation::Conversation;
 use super::read::nodes::{Declined, Node, Read, listed, require};
 use super::read::stored_parts::Origin;
 use super::signature::{Signature, list_of};
-use super::table::{Provider, provider_named};
-use crate::declarations::DEFAULT_FORMAT;
-use crate::error::Kind;
+use super::table::Format;
+use crate::declarations::{DEFAULT_FORMAT, STORED};
+use crate::error::{Error, Kind};
 use crate::json::Type;
 use crate::json::tape::{Tape, Value};
 use crate::json::text::JsonStr;
@@ -47,8 +47,41 @@ pub fn may_be_stored(input: &[u8]) -> bool {
 /// If `items` is given, the input must be an array of that length. The first messages get `ids`
 /// instead of new ids.
 pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> Read<Decoded> {
-    let named = provider_named(format);
-    require(named.is_some() || format == b"auto")?;
+    read_with(input, format, items, Reading { ids, makes_ids: true, refusal: None })
+}
+
+/// Read a data set's row, which may also be in the stored format. Python counterpart: `read` in
+/// `codec/read.py`.
+pub fn read_row(input: &[u8], format: &[u8], makes_ids: bool) -> Read<Decoded> {
+    let is_stored = format == STORED.as_bytes();
+    let stored = || {
+        let document::Document { messages, metadata } = document::decode(input, is_stored)?;
+        Ok::<_, Error>(Decoded { messages, format: STORED, metadata, is_reply: false })
+    };
+    let other = |refusal| read_with(input, format, None, Reading { ids: &[], makes_ids, refusal });
+    match format {
+        b"auto" if may_be_stored(input) => stored().or_else(|error| other(Some(error.kind()))),
+        b"auto" => other(None).or_else(|Declined| Ok(stored()?)),
+        _ if is_stored => Ok(stored()?),
+        _ => other(None),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Reading<'i> {
+    ids: &'i [Uuid],
+    makes_ids: bool,
+    /// Why the input is not in the stored format, if that was tried.
+    refusal: Option<Kind>,
+}
+
+fn read_with(
+    input: &[u8],
+    format: &[u8],
+    items: Option<usize>,
+    reading: Reading<'_>,
+) -> Read<Decoded> {
+    let named = if format == b"auto" { None } else { Some(Format::named(format).ok_or(Declined)?) };
     let tape = Tape::read(input).or_else(|error| match error.kind() {
         Kind::ExtraInput => Tape::read_lines(input),
         _ => Err(error),
@@ -57,14 +90,14 @@ pub fn read(input: &[u8], format: &[u8], items: Option<usize>, ids: &[Uuid]) -> 
     require(matches!(root.kind(), Type::Array | Type::Object))?;
     require(items.is_none_or(|count| root.items().count() == count))?;
     require(root.kind() != Type::Object || !is_answered_row(root))?;
-    let (provider, has_fallback) = match named {
-        Some(provider) => require(!may_be_row_or_state(root)).map(|()| (provider, false))?,
-        None => detected_provider(root, input)?,
+    let (found, has_fallback) = match named {
+        Some(named) => require(!may_be_row_or_state(root)).map(|()| (named, false))?,
+        None => detected_format(root, input, reading.refusal)?,
     };
-    let format = provider.rules.declared.name;
+    let (format, read) = (found.name(), found.reader());
     let mut conversation = Conversation::new(Origin(format), root.arena(), input.len());
-    conversation.packer.ids = ids;
-    (provider.read)(root, &mut conversation)?;
+    (conversation.packer.ids, conversation.packer.makes_ids) = (reading.ids, reading.makes_ids);
+    read(root, &mut conversation)?;
     let Conversation { packer, metadata, is_reply, .. } = conversation;
     let messages = packer.finish();
     require(!(has_fallback && messages.is_empty()))?;
@@ -83,20 +116,20 @@ fn may_be_row_or_state(root: Value<'_>) -> bool {
                 && detect(&Signature::of(root)).confidence == Confidence::No))
 }
 
-/// The provider, and whether another format reads the document if that finds no message in it.
-fn detected_provider(root: Value<'_>, input: &[u8]) -> Read<(&'static Provider, bool)> {
+/// The format, and whether another reads the document if that finds no message in it.
+fn detected_format(root: Value<'_>, input: &[u8], refusal: Option<Kind>) -> Read<(Format, bool)> {
     let list = root.get("messages").filter(|list| list.kind() == Type::Array);
     let is_plain = listed(list.unwrap_or(root)).all(is_plain_chat);
     if is_plain && (list.is_none() || root.members().count() == 1) {
-        return Ok((provider_named(DEFAULT_FORMAT.as_bytes()).ok_or(Declined)?, false));
+        return Ok((Format::named(DEFAULT_FORMAT.as_bytes()).ok_or(Declined)?, false));
     }
     let signature = Signature::of(root);
     require(signature.list_key.is_some() || !is_paired_row(root))?;
     require(!has_a_frameworks_list(&signature) && !is_unread(&signature))?;
     let found = detect(&signature);
-    let provider = found.format.and_then(|name| provider_named(name.as_bytes())).ok_or(Declined)?;
+    let format = found.format.and_then(|name| Format::named(name.as_bytes())).ok_or(Declined)?;
     let (chosen, is_marked) =
-        ((provider, found.has_fallback), found.confidence > Confidence::Possible);
+        ((format, found.has_fallback), found.confidence > Confidence::Possible);
 
     // The stored format wins if it can read the input. If there are request parameters too, it wins
     // only against a provider that is merely `Possible`.
@@ -108,10 +141,12 @@ fn detected_provider(root: Value<'_>, input: &[u8]) -> Read<(&'static Provider, 
     if has_parameters && (is_marked || (is_plain && root.member("metadata").is_none())) {
         return Ok(chosen);
     }
-    let stored =
-        document::decode(if has_parameters { signature.list.json().0 } else { input }, false);
-    let refusal = stored.err().ok_or(Declined)?;
-    let is_foreign = refusal.kind() == Kind::Foreign && !may_have_kept_sdk_keys(signature.list);
+    let as_stored = || {
+        let stored = if has_parameters { signature.list.json().0 } else { input };
+        document::decode(stored, false).err().map(|error| error.kind())
+    };
+    let refusal = refusal.filter(|_| !has_parameters).or_else(as_stored).ok_or(Declined)?;
+    let is_foreign = refusal == Kind::Foreign && !may_have_kept_sdk_keys(signature.list);
     require(is_marked || is_foreign).map(|()| chosen)
 }
 

@@ -1,18 +1,73 @@
 //! The formats that have code in Rust. `formats/table.toml` lists all the formats.
 
+use super::common::values::MaybeJson;
+use super::plan::frameworks::Unsupported;
 use super::plan::rules::Rules;
+use super::plan::state::Plan;
 use super::read::conversation::Conversation;
 use super::read::nodes::Read;
+use super::rows::tools::ToolForm;
 use super::turns::sources::Source;
-use super::write::json_writer::WriteHistory;
-use super::{anthropic, bedrock, gemini, langchain, ollama, openai_chat, openai_responses};
+use super::write::json_writer::{JsonWriter, WriteHistory};
+use super::{
+    anthropic, bedrock, gemini, huggingface, langchain, ollama, openai_chat, openai_responses,
+    sharegpt,
+};
 use crate::json::tape::Value;
+use crate::message::views::View;
+
+pub(super) type ReadConversation = for<'t> fn(Value<'t>, &mut Conversation<'t>) -> Read<()>;
 
 pub struct Provider {
     /// The rules that a plan for this provider follows.
     pub rules: &'static Rules,
-    pub(super) read: for<'t> fn(Value<'t>, &mut Conversation<'t>) -> Read<()>,
+    pub(super) read: ReadConversation,
     pub(super) write_history: WriteHistory,
+}
+
+/// A format for training. Unlike a provider's, its writer may decline a history.
+pub struct Framework {
+    pub rules: &'static Rules,
+    pub(super) read: ReadConversation,
+    pub(super) unsupported: Unsupported,
+    /// The steps of planning that are its own.
+    pub(super) lay_out: for<'a> fn(&mut Plan<'a>, &[View<'a>]) -> Read<()>,
+    pub(super) write_history: WriteHistory,
+    /// Writes the history with its parameters. It is also given the list's metadata.
+    pub(super) write_row: fn(&mut JsonWriter<'_, '_>, MaybeJson<'_>, MaybeJson<'_>) -> Read<()>,
+}
+
+/// A format that Rust both reads and writes.
+#[derive(Clone, Copy)]
+pub enum Format {
+    Provider(&'static Provider),
+    Framework(&'static Framework),
+}
+
+impl Format {
+    pub fn named(name: &[u8]) -> Option<Self> {
+        let is_named = |it: &&Framework| it.rules.declared.name.as_bytes() == name;
+        let framework = || FRAMEWORKS.iter().find(is_named).map(Self::Framework);
+        provider_named(name).map(Self::Provider).or_else(framework)
+    }
+
+    pub fn rules(self) -> &'static Rules {
+        match self {
+            Self::Provider(it) => it.rules,
+            Self::Framework(it) => it.rules,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.rules().declared.name
+    }
+
+    pub(super) fn reader(self) -> ReadConversation {
+        match self {
+            Self::Provider(it) => it.read,
+            Self::Framework(it) => it.read,
+        }
+    }
 }
 
 macro_rules! providers {
@@ -28,10 +83,20 @@ macro_rules! providers {
 pub static PROVIDERS: [Provider; 6] =
     providers![openai_chat, openai_responses, anthropic, gemini, ollama, bedrock];
 
+pub static FRAMEWORKS: [Framework; 2] = [sharegpt::FRAMEWORK, huggingface::FRAMEWORK];
+
+/// The formats whose tools are translated when rows are converted.
+static TOOL_FORMS: [ToolForm; 4] =
+    [openai_chat::TOOLS, anthropic::TOOLS, sharegpt::TOOLS, huggingface::TOOLS];
+
 /// The formats whose extensions take code to translate for the others.
 pub(super) static SOURCES: [Source; 3] =
     [openai_chat::translation::SOURCE, anthropic::translation::SOURCE, langchain::SOURCE];
 
 pub fn provider_named(name: &[u8]) -> Option<&'static Provider> {
     PROVIDERS.iter().find(|provider| provider.rules.declared.name.as_bytes() == name)
+}
+
+pub(super) fn tool_form(format: &str) -> Option<&'static ToolForm> {
+    TOOL_FORMS.iter().find(|form| form.format == format)
 }

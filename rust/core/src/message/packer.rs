@@ -56,6 +56,8 @@ pub struct Packer<'a> {
     drafted: Buffer<Entry>,
     /// Ids for the next messages that are built, to replace their generated ones.
     pub ids: &'a [Uuid],
+    /// False if no id will be read. New messages then get the nil UUID, which is quicker.
+    pub makes_ids: bool,
 }
 
 #[derive(Default)]
@@ -69,13 +71,17 @@ struct Pending {
 impl<'a> Packer<'a> {
     pub fn new(input: &'a [u8]) -> Self {
         let (staged, pending, drafted) = Default::default();
-        Self { input, span: 0..0, staged, pending, drafted, ids: &[] }
+        Self { input, span: 0..0, staged, pending, drafted, ids: &[], makes_ids: true }
     }
 
     /// Build a message and add it.
     pub fn add(&mut self, draft: &Draft<'_>) -> Result<()> {
         let (start, mut entries) = (self.begin_staged(), std::mem::take(&mut self.drafted));
-        let layout = draft.write(uuid7::open_message, &mut self.staged, &mut entries)?;
+        let layout = draft.write(
+            |out| uuid7::open_message(self.makes_ids, out),
+            &mut self.staged,
+            &mut entries,
+        )?;
         self.add_staged(start, layout, &entries);
         self.drafted = entries;
         Ok(())
@@ -85,7 +91,7 @@ impl<'a> Packer<'a> {
     #[inline(always)]
     pub fn add_text(&mut self, role: Role, text: JsonStr<'_>) -> Result<()> {
         let (start, out) = (self.begin_staged(), &mut self.staged);
-        uuid7::open_message(out);
+        uuid7::open_message(self.makes_ids, out);
         push_text_opening(role, out).expect("the role is a known one");
         let text_start = out.len() - start;
         out.push_all(&[text.content, b"\"}"]);

@@ -108,9 +108,12 @@ thread_local! {
     static GENERATOR: RefCell<Generator> = const { RefCell::new(Generator::new()) };
 }
 
-/// Append `{"id":"…"` with a new id.
+/// Append `{"id":"…"` with a new id, or else with the nil UUID.
 #[inline]
-pub(crate) fn open_message(out: &mut Buffer) {
+pub(crate) fn open_message(has_new_id: bool, out: &mut Buffer) {
+    if !has_new_id {
+        return out.extend_from_slice(OPENING);
+    }
     GENERATOR.with_borrow_mut(|generator| generator.open_message(out, Concurrency::MultiThread));
 }
 

@@ -8,9 +8,12 @@ pub(super) mod writer;
 
 use super::common::media::{Media, PDF};
 use super::plan::rules::{MediaPosition, Rules};
+use super::read::nodes::Read;
+use super::rows::tools::{Tool, ToolForm};
 use super::turns::turn::{Role, TurnPart};
 use crate::declarations;
-use crate::memory::Arena;
+use crate::json::{Json, enclose};
+use crate::memory::{Arena, Buffer};
 use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
@@ -25,6 +28,26 @@ pub const RULES: Rules = Rules {
     unsupported_media,
     ..Rules::DEFAULT
 };
+
+pub const TOOLS: ToolForm = ToolForm {
+    format: RULES.declared.name,
+    schema_keys: &["input_schema"],
+    is_bare: true,
+    write: write_tools,
+    ..ToolForm::DEFAULT
+};
+
+fn write_tools(tools: &[Tool<'_>], out: &mut Buffer) -> Read<()> {
+    for tool in tools {
+        // An empty schema is replaced, and so fits.
+        let schema = tool.schema.filter(|schema| schema.json().0 != b"{}");
+        Tool { schema, ..*tool }.require_fit(RULES.declared.name)?;
+        out.push(b',');
+        tool.push("input_schema", Some(Json(br#"{"type":"object"}"#)), out);
+    }
+    enclose(0, *b"[]", out);
+    Ok(())
+}
 
 fn unsupported_media<'a>(
     _: &TurnPart<'a>,

@@ -2,3 +2,4 @@
 
 pub(super) mod media;
 pub mod values;
+pub mod weights;

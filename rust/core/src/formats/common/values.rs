@@ -3,6 +3,7 @@
 //! Text stays escaped on its way from input to output. A function that changes a value puts the new
 //! bytes in an `Arena`, so that every value remains a borrowed slice.
 
+use crate::error::{Error, Result};
 use crate::json::normalize::normalize;
 use crate::json::simd::kernels;
 use crate::json::text::{has_lone_surrogate, unescape};
@@ -263,4 +264,13 @@ pub fn json_without_lone_surrogates<'a>(json: Json<'a>, arena: &'a Arena) -> Jso
 pub fn normalized<'a>(json: &[u8], arena: &'a Arena) -> Option<Json<'a>> {
     let (bytes, outcome) = arena.alloc_with(|out| normalize(json, out));
     outcome.ok().map(|()| Json(bytes))
+}
+
+/// The JSON that escaped text holds, or `None` if it holds none. Fails for a lone surrogate.
+pub fn json_in_text<'a>(text: Text<'_>, arena: &'a Arena) -> Result<Option<Json<'a>>> {
+    let mut plain = Buffer::with_capacity(text.len() + 64);
+    if unescape(text, &mut plain) {
+        return Err(Error::invalid("expected text, found a lone surrogate"));
+    }
+    Ok(normalized(&plain, arena))
 }

@@ -8,9 +8,12 @@ pub(super) mod writer;
 use super::common::media::{Media, PDF};
 use super::common::values::Text;
 use super::plan::rules::{MediaPosition, Rules};
+use super::read::nodes::Read;
+use super::rows::tools::{Tool, ToolForm};
 use super::turns::turn::{Role, TurnPart};
 use crate::declarations;
-use crate::memory::Arena;
+use crate::json::enclose;
+use crate::memory::{Arena, Buffer};
 use crate::message::part::{MediaKind, Source};
 
 pub const RULES: Rules = Rules {
@@ -23,6 +26,20 @@ pub const RULES: Rules = Rules {
     unsupported_media,
     ..Rules::DEFAULT
 };
+
+pub const TOOLS: ToolForm =
+    ToolForm { format: RULES.declared.name, write: write_tools, ..ToolForm::DEFAULT };
+
+fn write_tools(tools: &[Tool<'_>], out: &mut Buffer) -> Read<()> {
+    for tool in tools {
+        tool.require_fit(RULES.declared.name)?;
+        out.extend_from_slice(br#",{"type":"function","function":"#);
+        tool.push("parameters", None, out);
+        out.push(b'}');
+    }
+    enclose(0, *b"[]", out);
+    Ok(())
+}
 
 fn audio_format(mime_type: Text<'_>) -> Option<&'static str> {
     let mut types = RULES.declared.audio_types.iter();

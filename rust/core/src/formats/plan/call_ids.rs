@@ -103,7 +103,7 @@ impl<'a> Plan<'a> {
 ///
 /// The extensions have the reply's own id. The message's id would not do, being new on each read.
 #[cold]
-fn fingerprint<'a>(call: &Call<'a>, message: View<'a>, arena: &'a Arena) -> Text<'a> {
+pub fn fingerprint<'a>(call: &Call<'a>, message: View<'a>, arena: &'a Arena) -> Text<'a> {
     let [extensions, usage] = message
         .members([b"extensions", b"usage"])
         .map(|json| json.map_or(&b"null"[..], |json| json_without_lone_surrogates(json, arena).0));

@@ -8,10 +8,11 @@
 mod bookkeeping;
 mod cache_control;
 mod cache_marks;
-mod call_ids;
+pub(super) mod call_ids;
 mod calls;
 mod calls_as_text;
 mod capabilities;
+pub(super) mod frameworks;
 pub(super) mod layouts;
 mod names;
 pub mod options;

@@ -31,7 +31,7 @@ pub struct Plan<'a> {
     pub(super) is_request: bool,
     pub(super) files: &'a [(Text<'a>, File<'a>)],
     /// Without any call or result, several steps have nothing to do.
-    pub(super) has_tools: bool,
+    pub has_tools: bool,
 }
 
 /// Keep the turns for which `keeps` is true. It may change them too.

@@ -6,6 +6,7 @@
 
 use crate::error::Error;
 use crate::formats::common::values::{MaybeJson, Text, build_json};
+use crate::formats::signature::list_of;
 use crate::json::tape::{Access, Value};
 use crate::json::text::JsonStr;
 use crate::json::{Json, Type, enclose, push_member};
@@ -360,4 +361,12 @@ pub fn split_envelope<'t>(value: Value<'t>, key: &str) -> Read<(Value<'t>, Optio
     let outer = Node::of(value)?;
     let Some(list) = outer.member(key) else { return Ok((value, None)) };
     require(list.kind() == Type::Array).map(|()| (list, Some(outer)))
+}
+
+/// As `split_envelope`, for a format that reads only a bare list, or a row with its list under `key`.
+pub fn split_row<'t>(value: Value<'t>, key: &str) -> Read<(Value<'t>, Option<Node<'t>>)> {
+    let (list, row) = split_envelope(value, key)?;
+    // With another list or a role, Python decides where the conversation is.
+    let is_own = row.is_none() || list_of(value).is_some_and(|(found, _)| found == key);
+    require(list.kind() == Type::Array && is_own).map(|()| (list, row))
 }

@@ -101,6 +101,23 @@ impl<'a> JsonWriter<'_, 'a> {
         self.put("\"")
     }
 
+    /// A turn's own texts as one string, joined as `Message.text` joins them.
+    #[inline]
+    pub fn joined_text(&mut self, turn: &Turn<'a>) -> &mut Self {
+        let (plan, mut is_first, mut goes_on) = (self.plan, true, false);
+        self.put("\"");
+        for part in plan.parts.iter(turn.parts) {
+            if let Some(text) = part.text() {
+                if !std::mem::take(&mut is_first) && !goes_on {
+                    self.put("\\n");
+                }
+                self.text(text);
+            }
+            goes_on = part.text().is_some() && turn.role == Role::Assistant;
+        }
+        self.put("\"")
+    }
+
     /// An array. `write` puts a comma after each item that it writes.
     #[inline(always)]
     pub fn array<T>(
@@ -246,6 +263,7 @@ impl<'a> JsonWriter<'_, 'a> {
 
     /// Write a whole request: the parameters, and then the history.
     pub fn document(&mut self, parameters: MaybeJson<'_>, write_history: WriteHistory) {
+        let start = self.at();
         match parameters.0 {
             Some(json) => self.put("{").bytes(json.inside()).put(","),
             None => self.put("{"),
@@ -255,7 +273,7 @@ impl<'a> JsonWriter<'_, 'a> {
         let is_repeated =
             |key: &&str| !key.is_empty() && parameters.may_have(key) && parameters.has(key);
         if self.plan.rules.declared.history_keys().iter().any(is_repeated) {
-            self.keep_last_values(0);
+            self.keep_last_values(start);
         }
     }
 

@@ -19,7 +19,7 @@ pub struct OutputBuffer<'a> {
 }
 
 impl<'a> OutputBuffer<'a> {
-    /// `json` must be empty. Unless `may_have_gaps` is set, every text is copied into it.
+    /// What is written follows what `json` has. Unless `may_have_gaps` is set, every text is copied into it.
     pub fn new(json: Buffer, may_have_gaps: bool) -> Self {
         let shortest_left_out = if may_have_gaps { LONG_BYTES } else { usize::MAX };
         Self { json, long_texts: Buffer::new(), shortest_left_out }
