@@ -53,6 +53,7 @@ _LAZY = {
     "Conversion": "chatcodec.conversion.report",
     "Cost": "chatcodec.history.costing",
     "Delta": "chatcodec.formats.streaming",
+    "Origin": "chatcodec.history.origin",
     "Problem": "chatcodec.history.problems",
     "restore_call": "chatcodec.codec.tool_specs",
     "StreamError": "chatcodec.formats.streaming",
@@ -84,6 +85,7 @@ if _typing.TYPE_CHECKING:
     from chatcodec.formats.providers.bedrock import for_boto3
     from chatcodec.formats.streaming import Delta, StreamError
     from chatcodec.history.costing import Cost
+    from chatcodec.history.origin import Origin
     from chatcodec.history.problems import Problem
 else:
 
@@ -116,6 +118,7 @@ __all__ = [
     "LossWarning",
     "Message",
     "MessageList",
+    "Origin",
     "Part",
     "Problem",
     "Raw",

@@ -26,3 +26,9 @@ def value_at(value: Any, path: Iterable[str]) -> Any:
     for key in path:
         value = value.get(key) if type(value) is dict else None
     return value
+
+
+def first_text(value: Any, paths: Iterable[str]) -> str | None:
+    """The first text that is not empty at one of these dotted paths."""
+    found = (value_at(value, path.split(".")) for path in paths)
+    return next((text for text in found if text and isinstance(text, str)), None)

@@ -17,6 +17,7 @@ Kind: TypeAlias = Literal[
     "data_set",
     "ambiguous_key",
     "unread",
+    "no_conversation",
     "damaged_container",
 ]
 

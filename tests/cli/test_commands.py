@@ -6,7 +6,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.cli.sample import sample_history
-from chatcodec.conversion import inputs as conversion_inputs
+from chatcodec.files import inputs as conversion_inputs
 from tests.conversion.data import (
     ANTHROPIC_ONLY,
     chat,

@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 import chatcodec as cc
-from chatcodec.conversion import inputs as conversion_inputs
+from chatcodec.files import inputs as conversion_inputs
 from tests.conversion.data import (
     ANTHROPIC_ONLY,
     chat,

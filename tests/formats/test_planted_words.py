@@ -52,8 +52,8 @@ EXEMPT_IN = {
     "pydantic-ai": "scope",
     # Logs have titles, settings and what was shown to the user.
     "claude-code": "cwd | toolUseResult | summary | lastPrompt",
-    # Its events repeat the items. The program's own prompt is only in the metadata.
-    "codex": "cwd | <(user|agent)_message>message | base_instructions",
+    # Its events repeat the items.
+    "codex": "cwd | <(user|agent)_message>message",
     "chatgpt": "^/title",
     "pi": "cwd | details | thinkingLevel | <session_info>name",
 }

@@ -17,7 +17,7 @@ from chatcodec import BACKEND, MessageList, dumps, loads
 from chatcodec.cli.options import add_reading_options, at_least, input_files, reading_options
 from chatcodec.cli.sample import STYLES, sample_history
 from chatcodec.cli.terminal import Terminal, counted
-from chatcodec.conversion.inputs import open_input
+from chatcodec.files.inputs import open_input
 from chatcodec.vocabulary import STORED
 
 EXAMPLES = """\

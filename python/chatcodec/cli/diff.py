@@ -8,7 +8,7 @@ from chatcodec.cli.differences import Difference, differences
 from chatcodec.cli.errors import FOUND_SOMETHING
 from chatcodec.cli.options import add_reading_options, input_files, reading_options
 from chatcodec.cli.terminal import Terminal, counted
-from chatcodec.conversion.inputs import open_input
+from chatcodec.files.inputs import open_input
 from chatcodec.history import MessageList
 
 EXAMPLES = """\

@@ -4,8 +4,8 @@ import re
 import sys
 
 from chatcodec.cli.terminal import Terminal
-from chatcodec.conversion.inputs import current_input
 from chatcodec.errors import ChatCodecError
+from chatcodec.files.inputs import current_input
 
 FOUND_SOMETHING = 1
 BAD_INPUT = 2

@@ -8,8 +8,9 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 from chatcodec.cli.locations import Locations
-from chatcodec.conversion.folders import size_on_disk
-from chatcodec.conversion.inputs import (
+from chatcodec.errors import DecodeError, FormatError, LimitError, RecoveryWarning
+from chatcodec.files.folders import size_on_disk
+from chatcodec.files.inputs import (
     Document,
     Input,
     Item,
@@ -18,7 +19,6 @@ from chatcodec.conversion.inputs import (
     open_input,
     read_item,
 )
-from chatcodec.errors import DecodeError, FormatError, LimitError, RecoveryWarning
 from chatcodec.files.names import File, is_path
 from chatcodec.files.sources import checked_stream
 from chatcodec.framing import Piece

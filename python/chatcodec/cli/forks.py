@@ -4,10 +4,10 @@ A fork logs its parent's lines again under the time of the fork, and may leave o
 its replies are held back until every file has been read, and the oldest copy of each counts.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from chatcodec._json import value_at
+from chatcodec._json import first_text
 from chatcodec.history.billing import BILLING
 from chatcodec.message import Message
 
@@ -40,8 +40,8 @@ class Forks:
         self._session = self._parent = None
         for name, about in metadata.items():
             if (declared := BILLING.get(name)) and declared.session_id:
-                self._session = _first_text(about, (declared.session_id,))
-                self._parent = _first_text(about, declared.parent_ids)
+                self._session = first_text(about, (declared.session_id,))
+                self._parent = first_text(about, declared.parent_ids)
 
     def without_held(self, messages: list[Message], new: list[Message]) -> list[Message]:
         """Of the `new` ones among a log's `messages`, those that can be counted now."""
@@ -77,8 +77,3 @@ class Forks:
         """Give up the held replies that no parent has."""
         held, self._held = self._held.values(), {}
         return [reply for reply, key in held if key not in self._requests]
-
-
-def _first_text(about: Any, paths: Sequence[str]) -> str | None:
-    values = (value_at(about, path.split(".")) for path in paths)
-    return next((value for value in values if value and isinstance(value, str)), None)

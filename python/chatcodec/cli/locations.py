@@ -11,9 +11,9 @@ from functools import cached_property
 
 from chatcodec.codec.batches import message_starts
 from chatcodec.codec.read import Reading
-from chatcodec.conversion.inputs import ReadOptions
 from chatcodec.declarations import LOGS
 from chatcodec.errors import RecoveryWarning
+from chatcodec.files.inputs import ReadOptions
 from chatcodec.framing import Frame, Piece, split
 
 

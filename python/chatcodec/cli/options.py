@@ -4,8 +4,8 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 
-from chatcodec.conversion.inputs import ReadOptions
 from chatcodec.declarations import FORMATS
+from chatcodec.files.inputs import ReadOptions
 from chatcodec.files.names import File
 
 

@@ -9,8 +9,8 @@ from itertools import chain
 from chatcodec.cli.options import add_reading_options, at_least, input_files, reading_options
 from chatcodec.cli.terminal import Terminal, counted
 from chatcodec.cli.transcript import show_message
-from chatcodec.conversion.inputs import errors_from, open_input
 from chatcodec.files import tail
+from chatcodec.files.inputs import errors_from, open_input
 from chatcodec.message import Message
 
 EXAMPLES = """\

@@ -13,8 +13,8 @@ from chatcodec.cli.errors import EXPECTED_ERRORS, show_skipped
 from chatcodec.cli.options import add_reading_options, input_files, reading_options
 from chatcodec.cli.terminal import Terminal, counted, print_json, progress_bar
 from chatcodec.cli.totals import UNKNOWN, Account, Spending, Totals
-from chatcodec.conversion.folders import Listed, files_among, refuse_other_files, size_on_disk
-from chatcodec.conversion.inputs import ReadOptions, open_input
+from chatcodec.files.folders import Listed, files_among, refuse_other_files, size_on_disk
+from chatcodec.files.inputs import ReadOptions, open_input
 from chatcodec.files.names import name_of
 from chatcodec.message.usage import COUNTS
 

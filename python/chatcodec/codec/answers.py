@@ -34,30 +34,35 @@ def read_answered(row: Json, format: str, key: str | None, read: Read) -> Readin
     if is_paired(row) and (preference_pair(row) or not _is_reply(row.get("response"))):
         return None  # `read_pair` reads a prompt with an answer that is text or messages.
     if isinstance(row.get("input"), str):
-        row = row | {"input": _decoded(row["input"])}
+        row = row | {"input": decoded_if_json(row["input"])}
     if key is None and (pair := preference_pair(row)):
         reading = _read_without(row, pair, format, read)
         if not _ends_on_a_reply(reading.messages):
             raise which_answer(pair)
         return _with_columns(reading, row, pair)
     for name in _ANSWER_KEYS if key is None else (key,):
-        if (reply := _as_document(row.get(name))) is None:
+        if (reply := as_reply(row.get(name))) is None:
             continue
         reading = _read_without(row, (name,), format, read)
         messages = reading.messages
         # After a finished dialogue, a text is a reference answer or an application's own state.
         if key is None and isinstance(row[name], str) and _ends_on_a_reply(messages):
             return _with_columns(reading, row, (name,))
-        try:
-            answer = _read_reply(reply, format, read)
-        except DecodeError as error:
-            raise error._under(format_path((name,))) from None
-        if len(answer) >= len(messages) and _texts(answer[: len(messages)]) == _texts(messages):
-            messages += answer[len(messages) :]  # An agent's output repeats its input.
-        elif _texts(messages[-len(answer) :]) != _texts(answer):
-            messages += answer
+        add_reply(messages, reply, name, format, read)
         return reading
     return None
+
+
+def add_reply(messages: MessageList, reply: Any, name: str, format: str, read: Read) -> None:
+    """Append the reply, which is from the column `name`."""
+    try:
+        answer = _read_reply(reply, format, read)
+    except DecodeError as error:
+        raise error._under(format_path((name,))) from None
+    if len(answer) >= len(messages) and _texts(answer[: len(messages)]) == _texts(messages):
+        messages += answer[len(messages) :]  # An agent's output repeats its input.
+    elif _texts(messages[-len(answer) :]) != _texts(answer):
+        messages += answer
 
 
 def _read_reply(reply: Any, format: str, read: Read) -> MessageList:
@@ -68,17 +73,17 @@ def _read_reply(reply: Any, format: str, read: Read) -> MessageList:
     return read(reply, "auto").messages
 
 
-def _as_document(column: Any) -> Any:
+def as_reply(column: Any) -> Any:
     """The column as something that a reader takes, or `None` if it holds no reply."""
     if isinstance(column, str):
         # A tracer may keep the reply as JSON text, but a model may also have answered in JSON.
-        if (decoded := _decoded(column)) is not column and (reply := _as_document(decoded)):
+        if (decoded := decoded_if_json(column)) is not column and (reply := as_reply(decoded)):
             return reply
         return [{"role": "assistant", "content": column}] if column else None
     if isinstance(column, dict) and _is_reply(column.get("body")):
         return column["body"]
     if isinstance(column, dict) and column.keys() == {"messages"}:
-        return _as_document(column["messages"])
+        return as_reply(column["messages"])
     if not isinstance(column, list):
         is_listed = isinstance(column, dict) and "role" in column and "type" not in column
         return ([column] if is_listed else column) if _is_reply(column) else None
@@ -89,9 +94,9 @@ def _as_document(column: Any) -> Any:
     return column if column and _is_item(column[0]) else None
 
 
-def _decoded(text: str) -> Any:
+def decoded_if_json(text: Any) -> Any:
     """The value that the text has as JSON, or else the text."""
-    if is_packed(text):
+    if isinstance(text, str) and is_packed(text):
         with suppress(DecodeError):
             return unpacked(text, "")
     return text

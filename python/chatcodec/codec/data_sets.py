@@ -10,7 +10,7 @@ from chatcodec.codec.read import Reading, read
 from chatcodec.codec.recovery import recover_pieces
 from chatcodec.codec.values import read_value
 from chatcodec.declarations import BUNDLE_KEYS, DECLARATIONS
-from chatcodec.errors import DecodeError, FormatError
+from chatcodec.errors import DecodeError, FormatError, Report
 from chatcodec.formats.shared.nodes import get_as
 from chatcodec.formats.shared.tools import listed_tools
 from chatcodec.formats.table import format_named
@@ -20,7 +20,8 @@ from chatcodec.framing.data_sets import FileKind, file_kind, split_rows
 from chatcodec.framing.encodings import peek
 from chatcodec.framing.layout import HEAD_BYTES
 from chatcodec.framing.scanner import Block
-from chatcodec.history import MessageList
+
+SKIPPED = "skipped an invalid conversation"
 
 _BUNDLE = re.compile(rb'\{\s*+"(%b)"' % "|".join(map(re.escape, BUNDLE_KEYS)).encode())
 _WITH_TOOLS_AS_TEXT = [name for name, it in DECLARATIONS.items() if it.rows.has_tools_as_text]
@@ -36,11 +37,14 @@ class Record(NamedTuple):
     key: str | None = None
     # The reason and the path, if no JSON could be made.
     fault: tuple[str, str | None] | None = None
+    # Where it starts, in a file of text.
+    line: int | None = None
 
 
 def read_conversations(
     chunks: Iterable[bytes], named_lines: bool, format: str, key: str | None, recover: bool
-) -> Iterator[MessageList]:
+) -> Iterator[tuple[Reading, int | None]]:
+    """Each conversation and its row, which is `None` if it is all of the file."""
     damage = DamageLog()
     head, chunks = peek(chunks, HEAD_BYTES)
     # An empty array has no rows.
@@ -53,19 +57,31 @@ def read_conversations(
     if kind is FileKind.MESSAGES:
         frame, lines = Frame("lines", damage), list(pieces)
         if recover:
-            yield recover_pieces(frame, lines, format, key).reading.messages
+            yield recover_pieces(frame, lines, format, key).reading, None
         else:
-            yield read_pieces(frame, lines, format, key).messages
+            yield read_pieces(frame, lines, format, key), None
         return
-    for index, piece in enumerate(with_bundles_split(pieces)):
+    for reading, row in read_rows(with_bundles_split(pieces), format, key, recover, damage):
+        yield reading, row if row or kind.is_data_set else None
+
+
+def read_rows(
+    rows: Iterable[Piece | Record], format: str, key: str | None, recover: bool, report: Report
+) -> Iterator[tuple[Reading, int]]:
+    for index, row in enumerate(rows):
         try:
-            conversation = read_conversation(piece, index, format, key).messages
+            reading = read_conversation(row, index, format, key)
         except DecodeError as error:
-            if not recover or error._kind == "unread":
+            if not is_skipped(error, recover):
                 raise
-            damage(error, "skipped an invalid conversation")
+            report(error, SKIPPED)
         else:
-            yield conversation
+            yield reading, index
+
+
+def is_skipped(error: DecodeError, recover: bool) -> bool:
+    """Whether reading goes on after this row. A batch's failed request is no damage to its file."""
+    return error._kind == "no_conversation" or (recover and error._kind != "unread")
 
 
 def with_bundles_split(pieces: Iterable[Piece]) -> Iterator[Piece | Record]:
@@ -96,12 +112,12 @@ def read_conversation(row: Piece | Record, index: int, format: str, key: str | N
     if isinstance(row, Piece):
         reading = _read_piece(row, index, format, key)
     elif row.fault is not None:
-        raise DecodeError(*row.fault)._under(f"$[{row.number}]")
+        raise DecodeError(*row.fault, None, row.line)._under(f"$[{row.number}]")
     else:
         try:
             reading = _read_piece(Piece(row.data, None, 0), row.number, format, key or row.key)
         except DecodeError as error:
-            error.offset = error.line = None
+            error.offset, error.line = None, row.line
             raise
     held = getattr(reading.messages, "_metadata", None)
     # Data sets often store `tools` as JSON text, only to give the column a fixed type.

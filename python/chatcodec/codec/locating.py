@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from chatcodec.codec.rows import is_packed, is_paired, unpacked
+from chatcodec.codec.wrappers import wrapper_of
 from chatcodec.declarations import CONVERSATION_SHARES, DECLARATIONS, LIST_KEYS, LOGS, ROW_OBJECTS
 from chatcodec.errors import DecodeError, FormatError, format_path
 from chatcodec.formats.detection import Confidence, Signature, detect, list_key_of
@@ -98,7 +99,11 @@ def _is_row(row: Any) -> bool:
     """Whether the first item of an array holds a conversation, and is not a message of one."""
     if not isinstance(row, dict):
         return _could_be_conversation(row)
-    if list_key_of(row) or any(isinstance(row.get(key), dict) for key in ROW_OBJECTS):
+    if (
+        list_key_of(row)
+        or wrapper_of(row)
+        or any(isinstance(row.get(key), dict) for key in ROW_OBJECTS)
+    ):
         return True
     if "role" in row:
         return "content" not in row and any(_is_hidden(row, key) for key in row)

@@ -19,6 +19,7 @@ from chatcodec.codec.locating import (
 from chatcodec.codec.read import Reading, read
 from chatcodec.codec.rows import answer_key, read_pair, unpacked
 from chatcodec.codec.stored import read_stored
+from chatcodec.codec.wrappers import read_wrapped
 from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, PROVIDERS
 from chatcodec.errors import DecodeError, EncodeError, FormatError, LimitError, format_path
 from chatcodec.formats.detection import Confidence, Signature, detect, list_key_of
@@ -48,6 +49,12 @@ def read_value(
         raise stored_error or mismatch("an array or an object", value, ())
     if format == "auto" and key is None:
         refuse_unread(value)
+    if (
+        isinstance(value, dict)
+        and key is None
+        and (call := read_wrapped(value, format, read_value))
+    ):
+        return call
     if isinstance(value, dict) and (answered := read_answered(value, format, key, read_value)):
         return answered
     # A data set's row may have its prompt and its answer in two columns.

@@ -17,10 +17,10 @@ from hashlib import sha256
 from importlib import metadata
 from typing import Any, NamedTuple
 
-from chatcodec.conversion.inputs import Item, Rows, errors_from
 from chatcodec.conversion.outputs import Payload, Tally, WriteOptions, packed, unpacked
 from chatcodec.conversion.shards import Shard, convert_shard, size_of
 from chatcodec.errors import DecodeError, LossError
+from chatcodec.files.inputs import Item, Rows, errors_from
 from chatcodec.files.sinks import replacing
 from chatcodec.framing import Piece
 from chatcodec.framing.scanner import Block

@@ -12,14 +12,14 @@ from chatcodec.codec.losses import check_on_loss
 from chatcodec.conversion import outputs
 from chatcodec.conversion.cluster import Done, Found, remove_shards, run_on, shard_folder
 from chatcodec.conversion.columns import Batcher, table_schema
-from chatcodec.conversion.folders import Listed, check_is_history, files_among
-from chatcodec.conversion.inputs import Input, ReadOptions, errors_from, open_input
 from chatcodec.conversion.outputs import Layout, Tally, WriteOptions
 from chatcodec.conversion.report import Conversion, Report
 from chatcodec.conversion.shards import convert_shard, count_of, shards_of, size_of
 from chatcodec.conversion.template_rows import TEMPLATE_FORMAT
 from chatcodec.conversion.threads import default_jobs, in_order
-from chatcodec.errors import DecodeError, OnLoss
+from chatcodec.errors import OnLoss
+from chatcodec.files.folders import Listed, files_among, histories_among
+from chatcodec.files.inputs import Input, ReadOptions, errors_from, open_input
 from chatcodec.files.names import File, is_path, name_of, named_compression, names_lines
 from chatcodec.formats.table import check_format, writer_named
 from chatcodec.history import MessageList
@@ -172,13 +172,7 @@ def _history_to_json(output: File, writing: WriteOptions, stack: ExitStack) -> _
 def _opened(
     listed: list[Listed], options: ReadOptions, report: Report
 ) -> Generator[tuple[Input, Listed], None, None]:
-    for each in listed:
-        try:
-            if each.is_found:
-                check_is_history(each.file, options)
-        except (DecodeError, OSError) as error:
-            report.skip(name_of(each.file), error)
-            continue
+    for each in histories_among(listed, options, report.skip):
         with open_input(each.file, options) as source:
             yield source, each
 

@@ -4,17 +4,17 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass
 
-from chatcodec.conversion.inputs import errors_from
+from chatcodec.codec.data_sets import SKIPPED
 from chatcodec.conversion.outputs import Tally
 from chatcodec.errors import (
     DecodeError,
     LossError,
     LossWarning,
     OnLoss,
-    RecoveryWarning,
     printable,
-    warn_caller,
 )
+from chatcodec.files.folders import warn_skipped
+from chatcodec.files.inputs import errors_from
 from chatcodec.framing.damage import warn
 
 # Keys come from the input, where each conversation could have new ones.
@@ -61,7 +61,7 @@ class Report:
                 total.keys_left_out[key] += count
         with errors_from(name):
             for error in tally.skipped:
-                warn(error, "skipped an invalid conversation")
+                warn(error, SKIPPED)
             for loss in tally.losses:
                 self._lose(name, loss)
         self._losses.update(tally.unlisted_losses)
@@ -72,9 +72,7 @@ class Report:
             with errors_from(name):
                 self._lose(name, LossError(f"a file was left out: {error.reason}"))
             return
-        cause = getattr(error, "strerror", None) or error
-        warning = RecoveryWarning(printable(f"skipped {name}, which is no history: {cause}"))
-        warn_caller(warning, remember=False)
+        warn_skipped(name, error)
 
     def refuse_if_nothing_recovered(self) -> None:
         """Raise before an earlier output is replaced with an empty one."""

@@ -14,7 +14,9 @@ from chatcodec._backend import current_backend
 from chatcodec.codec.data_sets import Record
 from chatcodec.codec.dumps import dumps
 from chatcodec.codec.parameters import CONTENT_KEYS
-from chatcodec.conversion.inputs import (
+from chatcodec.conversion.outputs import Encoder, Payload, Tally, WriteOptions
+from chatcodec.errors import DecodeError, EncodeError, LossError
+from chatcodec.files.inputs import (
     Document,
     Input,
     Item,
@@ -24,8 +26,6 @@ from chatcodec.conversion.inputs import (
     errors_from,
     read_item,
 )
-from chatcodec.conversion.outputs import Encoder, Payload, Tally, WriteOptions
-from chatcodec.errors import DecodeError, EncodeError, LossError
 from chatcodec.formats.shared.weights import WEIGHT_IN_JSON
 from chatcodec.framing import Piece
 from chatcodec.framing.scanner import SPAN, Block

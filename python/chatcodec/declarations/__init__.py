@@ -29,6 +29,8 @@ _TABLES: dict[str, Any] = {
     "extension": fields.Extension,
     "stop_reasons": fields.StopReasons,
     "billing": fields.Billing,
+    "files": fields.Files,
+    "source": fields.Source,
 }
 
 
@@ -78,6 +80,7 @@ BUNDLE_KEYS = {key: it.name for it in DECLARATIONS.values() for key in it.rows.b
 CONVERSATION_SHARES = frozenset(
     key for it in DECLARATIONS.values() for key in it.rows.conversation_keys
 )
+WRAPPERS = {name: fields.Wrapper(**table) for name, table in read_toml("wrappers.toml").items()}
 
 
 def named_condition(format: str, name: str) -> tuple[str, str]:

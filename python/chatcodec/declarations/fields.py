@@ -275,14 +275,36 @@ class Billing(NamedTuple):
     local_models: str = ""
 
 
+class Files(NamedTuple):
+    """Where a program keeps its logs."""
+
+    # For the docs, in Markdown.
+    where: str = ""
+    # A file with one of these names is in this format, whatever it looks like.
+    names: Keys = ()
+    # For the ending of a log's name, that of a second file beside it, for `Log.add_companion`.
+    companions: Mapping[str, str] = {}
+    # The tables of an SQLite database that `Log.read_database` reads. It can read no other.
+    tables: Keys = ()
+
+
+class Source(NamedTuple):
+    """Dotted paths in a log's metadata, for `MessageList.source`. The first with text counts."""
+
+    title: Keys = ()
+    project: Keys = ()
+
+
 class Declaration(NamedTuple):
     """All that code outside a format's folder knows of the format."""
 
     name: str
     folder: str
-    # A "transcript" is JSON Lines and an "export" one object. Both are logs, and only read.
+    # A "transcript" is JSON Lines and an "export" one object. Both are logs.
     kind: Literal["provider", "framework", "transcript", "export"]
     is_written: bool = True
+    # What it is, for the docs.
+    title: str = ""
     # The rules of `formats/detection.py`, and conditions that those and the reader use by name.
     detect: Keys = ()
     conditions: Mapping[str, str] = {}
@@ -299,6 +321,8 @@ class Declaration(NamedTuple):
     extension: Extension = Extension()
     stop_reasons: StopReasons = StopReasons()
     billing: Billing = Billing()
+    files: Files = Files()
+    source: Source = Source()
 
 
 class Unread(NamedTuple):
@@ -311,3 +335,25 @@ class Unread(NamedTuple):
     # A detection condition.
     when: str
     advice: str = ""
+
+
+class Wrapper(NamedTuple):
+    """A table of `wrappers.toml`: a row that wraps one call of a model. Paths are dotted here."""
+
+    # The row has all the keys of one of these sets, and meets the condition.
+    key_sets: Sequence[Keys]
+    when: str
+    # Conditions of rows that hold no conversation, by what such a row is.
+    without_conversation: Mapping[str, str] = {}
+    # For a tracer, the paths of each fact. The first that has a value counts. A batch's line needs
+    # none, since it has a provider's own request or reply, which is found as in any row.
+    request: Keys = ()
+    reply: Keys = ()
+    system: Keys = ()
+    # Of an object with the request's tools and settings.
+    settings: Keys = ()
+    model: Keys = ()
+    time: Keys = ()
+    cost: Keys = ()
+    # The same for each of `Usage`'s counts.
+    counts: Mapping[str, Keys] = {}

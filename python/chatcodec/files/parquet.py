@@ -9,8 +9,9 @@ from typing import IO, Any
 
 from chatcodec._backend import current_backend
 from chatcodec._extras import require
-from chatcodec.codec.data_sets import Record, read_conversation
+from chatcodec.codec.data_sets import SKIPPED, Record, is_skipped, read_conversation
 from chatcodec.codec.loads import too_large
+from chatcodec.codec.read import Reading
 from chatcodec.declarations import CONVERSATION_SHARES, LIST_KEYS
 from chatcodec.errors import DecodeError, EncodeError, FormatError, format_path
 from chatcodec.files.arrow_values import converter_for, is_list, plain_type
@@ -26,7 +27,7 @@ from chatcodec.files.tables import (
     values_of,
 )
 from chatcodec.framing.damage import warn, with_advice
-from chatcodec.history import MessageList
+from chatcodec.vocabulary import STORED
 
 # Schema metadata that tells one history from a data set of one, since their rows are the same.
 ONE_HISTORY = {b"chatcodec.holds": b"history"}
@@ -62,7 +63,7 @@ def conversations_in(
     key: str | None,
     recover: bool,
     max_bytes: int | None,
-) -> Iterator[MessageList]:
+) -> Iterator[tuple[Reading, int]]:
     with ExitStack() as cleanup:
         table = open_parquet(stream, chunks, cleanup)
         items: Iterator[Record | list[StoredRow]] = (
@@ -75,15 +76,15 @@ def conversations_in(
                 raise too_large(max_bytes)
             try:
                 if isinstance(item, Record):
-                    conversation = read_conversation(item, index, format, key).messages
+                    reading = read_conversation(item, index, format, key)
                 else:
-                    conversation = conversation_of(item)
+                    reading = Reading(conversation_of(item), STORED)
             except DecodeError as error:
-                if not recover or error._kind == "unread":
+                if not is_skipped(error, recover):
                     raise
-                warn(error, "skipped an invalid conversation")
+                warn(error, SKIPPED)
             else:
-                yield conversation
+                yield reading, index
 
 
 def _size_of(item: Record | list[StoredRow]) -> int:

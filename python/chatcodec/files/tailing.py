@@ -19,6 +19,7 @@ from chatcodec.files.ends import (
 from chatcodec.files.iterating import messages_of
 from chatcodec.files.line_formats import DEFAULTS, LINES, decisive_batch, is_ambiguous
 from chatcodec.files.names import File
+from chatcodec.files.origins import path_of
 from chatcodec.files.sources import Source, open_source
 from chatcodec.formats.table import check_format
 from chatcodec.framing import Piece
@@ -51,7 +52,9 @@ def tail(
                 return _read_from_the_end(source, size, n, format)
             except DecodeError:
                 pass  # Only a pass from the start can name the line, or recover.
-        return MessageList(deque(messages_of(source, format, None, recover), maxlen=n))
+        return MessageList(
+            deque(messages_of(source, path_of(path), format, None, recover), maxlen=n)
+        )
 
 
 def _read_from_the_end(source: Source, size: int, n: int, format: str) -> MessageList:

@@ -7,10 +7,12 @@ from chatcodec.codec.dumps import dumps
 from chatcodec.codec.loads import read_bytes
 from chatcodec.codec.render import dump_lines
 from chatcodec.codec.think_tags import with_think_tags_read
-from chatcodec.errors import OnLoss
+from chatcodec.errors import DecodeError, FormatError, OnLoss
 from chatcodec.files.names import File, names_lines
+from chatcodec.files.origins import format_for, path_of, with_origin
 from chatcodec.files.sinks import open_sink
 from chatcodec.files.sources import open_source
+from chatcodec.files.spreadsheets import find_header
 from chatcodec.history import MessageList
 from chatcodec.history.items import MessageLike
 from chatcodec.message.media_files import StrPath
@@ -29,7 +31,15 @@ def load(
     """`loads` for a path or a binary file, which may be compressed with gzip or Zstandard."""
     with open_source(path, recover=recover, max_bytes=max_bytes) as source:
         data = source.read()
-    messages = read_bytes(data, format, key, recover, source.named_lines).messages
+    name = path_of(path)
+    try:
+        reading = read_bytes(data, format_for(name, format), key, recover, source.named_lines)
+    except DecodeError:
+        if find_header(data, name or "", key):
+            error = FormatError("expected one conversation, found CSV with a data set of them", "$")
+            raise error._advise("read it with chatcodec.iter_conversations()") from None
+        raise
+    messages = with_origin(reading, name)
     return with_think_tags_read(messages) if think_tags else messages
 
 

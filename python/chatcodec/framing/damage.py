@@ -22,14 +22,14 @@ _NOT_JSON = {
     b"\x28\xb5\x2f\xfd": ("Zstandard data", "read it with chatcodec.load()"),
     b"PK\x03\x04": (
         "a zip archive",
-        "unpack it first, or read a ChatGPT export with chatcodec.load()",
+        "unpack it first, or read a chat export with chatcodec.load()",
     ),
     b"BZh": ("bzip2 data", "unpack it first"),
     b"\xfd7zXZ": ("xz data", "unpack it first"),
     b"PAR1": ("a Parquet file", "read it with chatcodec.iter_conversations()"),
     b"SQLite format 3": (
         "an SQLite database",
-        "open it as a store, unless it is another program's, such as OpenCode's, which is not read",
+        "open it as a store, or read OpenCode's with chatcodec.iter_conversations()",
     ),
     b"\x80\x04": ("a pickle", "save the messages with chatcodec.save()"),
     b"\x80\x05": ("a pickle", "save the messages with chatcodec.save()"),
@@ -71,7 +71,11 @@ def with_advice(error: DecodeError, head: bytes = b"") -> DecodeError:
     ):
         error._of_kind("not_json")  # Text such as CSV has no message for recovery to find.
     is_in_an_item = "[" in (error.path or "")
-    if error._advice or isinstance(error, LimitError) or error._kind in ("not_json", "unread"):
+    if (
+        error._advice
+        or isinstance(error, LimitError)
+        or error._kind in ("not_json", "unread", "no_conversation")
+    ):
         return error
     if isinstance(error, FormatError):
         return error._advise(RECOVER) if is_in_an_item else error

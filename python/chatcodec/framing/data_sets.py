@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from itertools import islice
 
-from chatcodec.declarations import BUNDLE_KEYS, DECLARATIONS, ROW_OBJECTS
+from chatcodec.declarations import BUNDLE_KEYS, DECLARATIONS, ROW_OBJECTS, WRAPPERS
 from chatcodec.errors import Report
 from chatcodec.framing.encodings import BOM
 from chatcodec.framing.layout import first_bytes, is_conversation, is_message, layout_of
@@ -20,6 +20,7 @@ _OPENS_A_LINE = re.compile(rb"^[\[{]", re.MULTILINE)
 _ROW_KEYS = (
     *({"chosen", "rejected"}, {"prompt", "completion"}, {"prompt", "response"}),
     *(set(keys) for declared in DECLARATIONS.values() for keys in declared.rows.key_sets),
+    *(set(keys) for wrapper in WRAPPERS.values() for keys in wrapper.key_sets),
 )
 _NAME = rb'"([^"\\]{1,64}+)"\s*+:\s*+'
 _COLUMN_OF_JSON_TEXT = re.compile(_NAME + rb'"[\[{](?:\s|\\n)*+(?:\{|\\")')

@@ -17,6 +17,7 @@ from chatcodec.message.values import freeze
 if TYPE_CHECKING:
     from chatcodec._format_names import ServerName, WrittenFormat
     from chatcodec.history.costing import Cost
+    from chatcodec.history.origin import Origin
     from chatcodec.history.problems import Problem
     from chatcodec.message.media_files import StrPath
 
@@ -35,16 +36,17 @@ if hasattr(os, "register_at_fork"):
 
 
 class MessageList(list[Message]):
-    """A `list` of messages. Slices, copies and sums keep its `metadata`.
+    """A `list` of messages. Slices, copies and sums keep its `metadata` and `source`.
 
     A dict, or an SDK's message or reply, is read as it is put in.
     """
 
-    # A backend makes instances without `__init__`, so `_metadata` may be unset.
-    __slots__ = ("_metadata",)
+    # A backend makes instances without `__init__`, so these may be unset.
+    __slots__ = ("_metadata", "_source")
     __module__ = "chatcodec"
     # What was loaded stays JSON until it is asked for. That is never an empty object.
     _metadata: dict[str, Any] | bytes
+    _source: "Origin | None"
 
     def __init__(
         self, messages: Iterable[MessageLike] = (), metadata: Mapping[str, Any] | None = None
@@ -70,6 +72,11 @@ class MessageList(list[Message]):
         made = dict(metadata)
         with _replacing:
             self._metadata = made
+
+    @property
+    def source(self) -> "Origin | None":
+        """Where the conversation was read, or `None` if in no named file. It is not stored."""
+        return getattr(self, "_source", None)
 
     @property
     def last(self) -> Message | None:
@@ -314,6 +321,7 @@ class MessageList(list[Message]):
         made = list.__new__(MessageList)
         list.extend(made, messages)
         made._metadata = self._copy_of_metadata()
+        made._source = getattr(self, "_source", None)
         return made
 
     def _copy_of_metadata(self) -> dict[str, Any] | bytes:

@@ -44,7 +44,7 @@ pub fn rules(formats: &Formats) -> (String, String) {
             "fn named_{number}(it: &Signature<'_>) -> bool {{ it.remembered({number}, || {test}) }}"
         );
     }
-    for name in ["paired_row", "answered_row"] {
+    for name in ["paired_row", "answered_row", "wrapped_row"] {
         let test = parse(formats, "", formats.condition("", name).1).code();
         _ = writeln!(code, "pub fn is_{name}(value: Value<'_>) -> bool {{ {test} }}");
     }

@@ -5,6 +5,7 @@
 
 use super::detection::{
     Confidence, detect, has_a_frameworks_list, is_answered_row, is_paired_row, is_unread,
+    is_wrapped_row,
 };
 use super::read::conversation::Conversation;
 use super::read::nodes::{Declined, Node, Read, listed, require};
@@ -89,7 +90,7 @@ fn read_with(
     let root = tape.root();
     require(matches!(root.kind(), Type::Array | Type::Object))?;
     require(items.is_none_or(|count| root.items().count() == count))?;
-    require(root.kind() != Type::Object || !is_answered_row(root))?;
+    require(root.kind() != Type::Object || !(is_answered_row(root) || is_wrapped_row(root)))?;
     let (found, has_fallback) = match named {
         Some(named) => require(!may_be_row_or_state(root)).map(|()| (named, false))?,
         None => detected_format(root, input, reading.refusal)?,

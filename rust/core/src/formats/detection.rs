@@ -6,7 +6,7 @@
 use super::signature::Signature;
 use crate::json::Type;
 use rules::DETECTORS;
-pub use rules::{is_answered_row, is_paired_row, is_unread};
+pub use rules::{is_answered_row, is_paired_row, is_unread, is_wrapped_row};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Confidence {

@@ -64,12 +64,17 @@ def write_trajectory(turns: list[Turn], messages: MessageList, output: Output) -
     if not steps:
         raise EncodeError(f"expected a message, since {NAME} needs at least one step", "$")
     has_audio = any(
-        media.kind == "audio" for it in turns for part in it.parts for media in (part, *part.content)
+        media.kind == "audio"
+        for it in turns
+        for part in it.parts
+        for media in (part, *part.content)
     )
     root = {"schema_version": "ATIF-v1.8" if has_audio else "ATIF-v1.7"}
     if "schema_version" not in about:
         about = {"session_id": messages[0].id} | about | _totals(messages.usage, len(steps))
-    return _closed(root | about | {"agent": _closed(agent, _AGENT_KEYS), "steps": steps}, _ROOT_KEYS)
+    return _closed(
+        root | about | {"agent": _closed(agent, _AGENT_KEYS), "steps": steps}, _ROOT_KEYS
+    )
 
 
 def _write_steps(

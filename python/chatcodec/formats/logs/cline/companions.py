@@ -45,7 +45,9 @@ def add_requests(messages: MessageList, shown: list[Any]) -> None:
         if at is not None and at in unclaimed:
             unclaimed.remove(at)
             reply = messages[at]
-            replies[at] = reply.replace(usage=counted.usage, id=reply.id if reply.created_at else id)
+            replies[at] = reply.replace(
+                usage=counted.usage, id=reply.id if reply.created_at else id
+            )
         else:
             others.append(counted.to_dict())
     # The lines count every request, so a reply that none of them names must not count again.

@@ -22,6 +22,7 @@ NAME = "codex"
 
 _REPLY = b'{"object":"response","model":%b,"output":[%b],"usage":%b,"service_tier":%b}'
 _USER = b'"user"'
+_SYSTEM_OPENING = b'{"role":"system","content":"'
 # Older versions number a session's turns. Only a UUID tells a turn from all others.
 _UUID_BYTES = 38
 _ANSWERS = (b'_output"', b'_response"')
@@ -96,6 +97,8 @@ class _Rollout:
         self._uncounted: _Message | None = None
         self._early: _Message | None = None
         self._is_concatenated = False
+        # Each file's system prompt, by the place in `_current` where that file begins.
+        self._instructions: dict[int, _Message] = {}
         self._begin_file()
         self._read()
 
@@ -155,6 +158,15 @@ class _Rollout:
                 self._tier = current_backend.encode_json(tier) if tier else None
         self._end_turn()
         self.parameters["model"] = decoded(self._model)
+        self._place_instructions()
+
+    def _place_instructions(self) -> None:
+        """Some versions log them again as one of the first items. Alone they are no history."""
+        for start, prompt in sorted(self._instructions.items(), reverse=True):
+            opening = [item for it in self._current[start : start + 3] for item in it.items]
+            text = prompt.items[0].removeprefix(_SYSTEM_OPENING).removesuffix(b'"}')
+            if opening and not any(text in item for item in opening if b'"user"' in item[:80]):
+                self._current.insert(start, prompt)
 
     def _members(self, line: int) -> Json:
         payload = decoded(self._lines.payload[line])
@@ -273,6 +285,12 @@ class _Rollout:
             self._is_concatenated = True
         if not self._is_concatenated:
             self.parameters = session | self.parameters
+        given = session.get("base_instructions") or session.get("instructions")
+        text = given.get("text") if isinstance(given, dict) else given
+        if text and isinstance(text, str) and self._start not in self._instructions:
+            item = _SYSTEM_OPENING + current_backend.encode_json(text)[1:] + b"}"
+            name = b"instructions %b %d" % (own, crc32(item))
+            self._instructions[self._start] = _Message(line, [item], name=name)
         if own not in self._sessions:
             self._sessions.add(own)
             self._begin_scope(own)

@@ -33,7 +33,9 @@ class Droid(DecodedTranscript):
                 record = Record((number,), name, line.get("timestamp"))
                 records.setdefault(name, record.read(line, _read_line, report))
         header = next((line for line in lines if line.get("type") == "session_start"), {})
-        left_out = ("type", "sessionTitle") if header.get("sessionTitle") == _UNTITLED else ("type",)
+        left_out = (
+            ("type", "sessionTitle") if header.get("sessionTitle") == _UNTITLED else ("type",)
+        )
         return conversation_of(NAME, [*records.values()], without_blanks(header, left_out), report)
 
     def add_companion(self, messages: MessageList, companion: Any) -> None:

@@ -56,7 +56,9 @@ def _read_message(node: Node) -> list[Json]:
     text = "".join(texts_of(content)) if type(content) is list else node.optional("content", str)
     files = objects_in(members.get("files"))
     images = [media_at(it["url"], None) | {"type": "image"} for it in files if _is_inline(it)]
-    others = [get_as(it, "name", str) or get_as(it, "url", str) for it in files if not _is_inline(it)]
+    others = [
+        get_as(it, "name", str) or get_as(it, "url", str) for it in files if not _is_inline(it)
+    ]
     extra = without_blanks({key: members.get(key) for key in _KEPT} | {"files": others})
     if role != "assistant":
         return [keep_extra({"role": role, "content": as_text(text) + images}, NAME, extra)]

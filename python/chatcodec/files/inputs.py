@@ -1,4 +1,4 @@
-"""An input of any kind: one history or a data set, as JSON or Parquet, from a path or a pipe."""
+"""An input of any kind: one history or a data set, as JSON or a table, from a path or a pipe."""
 
 import os
 import re
@@ -10,15 +10,24 @@ from contextvars import ContextVar
 from itertools import chain
 from typing import IO, NamedTuple, TypeVar
 
-from chatcodec.codec.data_sets import Record, read_conversation, with_bundles_split
+from chatcodec.codec.data_sets import (
+    SKIPPED,
+    Record,
+    is_skipped,
+    read_conversation,
+    with_bundles_split,
+)
 from chatcodec.codec.loads import read_bytes
 from chatcodec.codec.logs import transcript_format
 from chatcodec.codec.read import Reading
 from chatcodec.codec.windows import read_in_windows
+from chatcodec.declarations import LOGS
 from chatcodec.errors import ChatCodecError, DecodeError
 from chatcodec.files.locking import locked_size
 from chatcodec.files.names import File, is_path, name_of, names_lines
+from chatcodec.files.origins import format_for, path_of, with_origin
 from chatcodec.files.parquet import DataSetTable, StoredTable, open_parquet
+from chatcodec.files.records import records_in
 from chatcodec.files.sources import Source, checked_stream, joined
 from chatcodec.files.tables import StoredRow, conversation_of
 from chatcodec.framing import Piece, Scanner, layout_of, split
@@ -64,8 +73,14 @@ class Rows(NamedTuple):
 Item = Piece | Record | Document | Rows
 
 
-def read_item(item: Item, index: int, options: ReadOptions) -> Reading:
-    """The `index`th conversation of its input."""
+def read_item(item: Item, index: int, options: ReadOptions, path: str | None = None) -> Reading:
+    """The `index`th conversation of its input, which is at `path`."""
+    reading = _read_item(item, index, options)
+    with_origin(reading, path, None if isinstance(item, Document) else index)
+    return reading
+
+
+def _read_item(item: Item, index: int, options: ReadOptions) -> Reading:
     if isinstance(item, Rows):
         return Reading(conversation_of(item.rows), STORED)
     if isinstance(item, Document):
@@ -77,8 +92,8 @@ def read_item(item: Item, index: int, options: ReadOptions) -> Reading:
 
 
 def can_skip(item: Item, error: DecodeError, options: ReadOptions) -> bool:
-    """Whether recovery goes on after this item: it is one row, of a format that is read."""
-    return options.recover and not isinstance(item, Document) and error._kind != "unread"
+    """Whether reading goes on after this item, which it can only for one row of many."""
+    return not isinstance(item, Document) and is_skipped(error, options.recover)
 
 
 @contextmanager
@@ -96,6 +111,23 @@ def errors_from(name: str) -> Iterator[None]:
         current_input.reset(token)
 
 
+def named_errors(name: str, values: Iterator[_T]) -> Iterator[_T]:
+    """The values, each made as if within `errors_from`."""
+    while True:
+        # Entering `errors_from` for each value would cost as much as reading a short one.
+        token = current_input.set(name)
+        try:
+            value = next(values)
+        except StopIteration:
+            return
+        except ChatCodecError:
+            with errors_from(name):
+                raise
+        finally:
+            current_input.reset(token)
+        yield value
+
+
 @contextmanager
 def open_input(file: File, options: ReadOptions, name: str | None = None) -> Iterator["Input"]:
     name = name or name_of(file) or "<stream>"
@@ -109,7 +141,7 @@ def open_input(file: File, options: ReadOptions, name: str | None = None) -> Ite
         else:
             stream = checked_stream(file, "read")
         with errors_from(name):
-            opened = Input(name, stream, size, names_lines(file), options, stack)
+            opened = Input(name, path_of(file), stream, size, names_lines(file), options, stack)
         yield opened
 
 
@@ -119,13 +151,15 @@ class Input:
     def __init__(
         self,
         name: str,
+        path: str | None,
         stream: IO[bytes],
         size: int | None,
         named_lines: bool,
         options: ReadOptions,
         cleanup: ExitStack,
     ) -> None:
-        self.name, self.named_lines, self.options = name, named_lines, options
+        options = options._replace(format=format_for(path, options.format))
+        self.name, self.path, self.named_lines, self.options = name, path, named_lines, options
         self._stream, self._size, self._taken = stream, size, 0
         source = Source(stream, named_lines, options.recover, None, size)
         # Whether a piece's offset is its place in the file on disk.
@@ -137,6 +171,7 @@ class Input:
         head = b"".join(held)
         self._chunks = self._counted(chain((held.popleft() for _ in range(len(held))), rest))
         self._parquet: StoredTable | DataSetTable | None = None
+        self._records: Iterator[Record] | None = None
         self.is_large = len(head) >= _HEAD_BYTES
         self.has_messages_in_view = bool(_MESSAGE_KEY.search(head, 0, 4096))
         self.may_be_history = bool(_OPENING.match(head))
@@ -148,6 +183,9 @@ class Input:
         elif transcript := transcript_format(head, options.format, options.key):
             self.options = options._replace(format=transcript)
             self.layout, self.is_data_set = "transcript", False
+        elif records := records_in(head, self._chunks, path, self.is_plain_file, options.key):
+            self._records, self.layout = records, "records"
+            self.is_data_set = self.may_be_history = True
         else:
             self._kind = file_kind(head, named_lines, options.key)
             self.layout = layout_of(Scanner((head,)), named_lines)
@@ -173,11 +211,11 @@ class Input:
         for index, item in enumerate(self.items()):
             with errors_from(self.name):
                 try:
-                    reading = read_item(item, index, self.options)
+                    reading = read_item(item, index, self.options, self.path)
                 except DecodeError as error:
                     if not can_skip(item, error, self.options):
                         raise
-                    warn(error, "skipped an invalid conversation")
+                    warn(error, SKIPPED)
                     continue
             yield reading
 
@@ -188,7 +226,11 @@ class Input:
                 map(conversation_of, _runs(self._parquet.rows(), lambda row: row.stored))
             )
         # An object's other keys can change what its list means, so it is read whole.
-        if not self.is_large or self.layout in ("object", "transcript"):
+        if (
+            not self.is_large
+            or self.layout in ("object", "transcript")
+            or self.options.format in LOGS
+        ):
             return self.conversations()
         return self._named(map(MessageList, _runs(self._messages(), Message.to_json)))
 
@@ -197,6 +239,8 @@ class Input:
             yield from map(Rows, self._parquet.conversations())
         elif self._parquet is not None:
             yield from self._parquet.records(self.options.key, self.options.recover)
+        elif self._records is not None:
+            yield from self._records
         elif self.is_data_set:
             recover = self.options.recover
             pieces = split_rows(
@@ -212,22 +256,11 @@ class Input:
         yield from read_in_windows(frame, pieces, format, key, recover)
 
     def _named(self, values: Iterator[_T]) -> Iterator[_T]:
-        while True:
-            # Entering `errors_from` for each value would cost as much as reading a short one.
-            token = current_input.set(self.name)
-            try:
-                value = next(values)
-            except StopIteration:
-                return
-            except ChatCodecError as error:
-                can_recover = not self.options.recover and self._parquet is None
-                with errors_from(self.name):
-                    if isinstance(error, DecodeError):
-                        raise (with_advice(error) if can_recover else error) from None
-                    raise
-            finally:
-                current_input.reset(token)
-            yield value
+        try:
+            yield from named_errors(self.name, values)
+        except DecodeError as error:
+            is_json = self._parquet is None and self._records is None
+            raise (with_advice(error) if is_json and not self.options.recover else error) from None
 
     def _counted(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:

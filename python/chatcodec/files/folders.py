@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from chatcodec.conversion.inputs import Input, ReadOptions, open_input
-from chatcodec.errors import DecodeError, FormatError, RecoveryWarning
-from chatcodec.files.names import File, is_path
+from chatcodec.errors import DecodeError, FormatError, RecoveryWarning, printable, warn_caller
+from chatcodec.files.inputs import Input, ReadOptions, open_input
+from chatcodec.files.names import File, is_path, name_of
+from chatcodec.files.origins import is_companion
 from chatcodec.files.sinks import TEMPORARY_NAME
 
 # Git's own folder, and the one in which a conversion keeps its finished shards.
@@ -47,10 +48,29 @@ def size_on_disk(file: File) -> int | None:
 def refuse_other_files(source: Input) -> None:
     """Raise for what is plainly no history, which is then never read to its end."""
     if not source.may_be_history:
-        raise FormatError("expected JSON or Parquet, found other data")
+        raise FormatError("expected JSON, Parquet or CSV of conversations, found other data")
 
 
-def check_is_history(file: File, options: ReadOptions) -> None:
+def histories_among(listed: Iterable[Listed], options: ReadOptions, skip: Skip) -> Iterator[Listed]:
+    """The files that were asked for by name, and those of a folder that are histories."""
+    for each in listed:
+        try:
+            if each.is_found:
+                _check_is_history(each.file, options)
+        except (DecodeError, OSError) as error:
+            if not is_companion(name_of(each.file)):
+                skip(name_of(each.file), error)
+        else:
+            yield each
+
+
+def warn_skipped(name: str, error: Exception) -> None:
+    cause = getattr(error, "strerror", None) or error
+    warning = RecoveryWarning(printable(f"skipped {name}, which is no history: {cause}"))
+    warn_caller(warning, remember=False)
+
+
+def _check_is_history(file: File, options: ReadOptions) -> None:
     """Raise unless the file has a conversation in it, even a damaged one."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RecoveryWarning)

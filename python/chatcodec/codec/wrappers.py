@@ -1,0 +1,120 @@
+"""Reads the rows of `formats/wrappers.toml`: batch files' lines, and tracers' records of a call."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from chatcodec._backend import current_backend
+from chatcodec._json import value_at
+from chatcodec.codec.answers import Read, add_reply, as_reply, decoded_if_json
+from chatcodec.codec.read import Reading
+from chatcodec.declarations import DECLARATIONS, PROVIDERS, WRAPPERS, condition
+from chatcodec.declarations.fields import Wrapper
+from chatcodec.errors import DecodeError, FormatError, format_path
+from chatcodec.formats.interface import Json
+from chatcodec.formats.logs.shared.ids import stable_ids
+from chatcodec.formats.logs.shared.records import digest
+from chatcodec.formats.logs.shared.usage import Counts
+from chatcodec.formats.shared.building import build_messages
+from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
+from chatcodec.formats.shared.tools import listed_tools
+from chatcodec.history import MessageList
+from chatcodec.vocabulary import STORED
+
+_may_be_wrapped = condition("", "@wrapped_row").holds
+# A tracer keeps these among an application's own notes.
+_SETTINGS = (
+    *("temperature", "top_p", "top_k", "max_tokens", "max_completion_tokens", "max_output_tokens"),
+    *("stop", "frequency_penalty", "presence_penalty", "response_format", "tool_choice"),
+    "reasoning_effort",
+)
+
+
+def wrapper_of(row: Json) -> str | None:
+    if _may_be_wrapped(row):
+        for name, wrapper in WRAPPERS.items():
+            has_keys = any(row.keys() >= set(keys) for keys in wrapper.key_sets)
+            if has_keys and condition("", wrapper.when).holds(row):
+                return name
+    return None
+
+
+def read_wrapped(row: Json, format: str, read: Read) -> Reading | None:
+    """A traced request and then its reply. Raises for a wrapper that holds no conversation."""
+    if (name := wrapper_of(row)) is None:
+        return None
+    wrapper = WRAPPERS[name]
+    for found, when in wrapper.without_conversation.items():
+        if condition("", when).holds(row):
+            error = FormatError(f"expected a conversation, found {found}", "$")
+            raise error._of_kind("no_conversation")
+    if not wrapper.request:
+        return None
+    reading = _read_request(row, wrapper, format, read)
+    messages = reading.messages
+    asked = len(messages)
+    if given := _first(row, wrapper.reply):
+        # A span's output may be whatever the application made of the reply.
+        reply = as_reply(given) or as_reply(_as_text(given))
+        add_reply(messages, reply, wrapper.reply[0], format, read)
+    if len(messages) > asked:
+        _add_facts(messages, row, wrapper)
+    system = _first(row, wrapper.system)
+    if isinstance(system, str | list) and not (messages and messages[0].is_system):
+        messages[:0] = read([{"role": "system", "content": system}], "auto").messages
+    _add_settings(messages, decoded_if_json(_first(row, wrapper.settings)))
+    messages.metadata[name] = without_blanks(row, (*wrapper.request, *wrapper.reply))
+    return reading
+
+
+def _first(row: Json, paths: Sequence[str]) -> Any:
+    return next(filter(None, (value_at(row, path.split(".")) for path in paths)), None)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else current_backend.encode_json(value).decode()
+
+
+def _read_request(row: Json, wrapper: Wrapper, format: str, read: Read) -> Reading:
+    given = _first(row, wrapper.request) or []
+    request = decoded_if_json(given)
+    try:
+        if isinstance(request, str):
+            return read([{"role": "user", "content": request}], "auto")
+        return read(request, format)
+    except DecodeError as error:
+        raise error._under(format_path(wrapper.request[:1])) from None
+
+
+def _add_facts(messages: MessageList, row: Json, wrapper: Wrapper) -> None:
+    """Give the reply its time, and whatever it does not say itself of its model and usage."""
+    at = max((at for at, message in enumerate(messages) if message.is_assistant), default=None)
+    if at is None:
+        return
+    reply = messages[at]
+    given = Node({count: _first(row, paths) for count, paths in wrapper.counts.items()})
+    counted = Counts(*map(given.count, Counts._fields)).stored(_first(row, wrapper.cost))
+    stored = reply.to_dict()
+    if usage := stored.get("usage"):
+        counted = {key: it for key, it in (counted or {}).items() if key not in Counts._fields}
+        counted |= usage
+    model = _first(row, wrapper.model)
+    stored |= {"usage": counted, "model": reply.model or (model if type(model) is str else None)}
+    if time := _first(row, wrapper.time):
+        [stored["id"]] = stable_ids(current_backend.encode_json([time]), [digest(row).encode()])
+    messages[at] = build_messages([stored])[0]
+
+
+def _add_settings(messages: MessageList, given: Any) -> None:
+    """A tracer does not say whose API it called, so each writer reports the settings as lost."""
+    if not isinstance(given, dict):
+        return
+    if settings := {key: given[key] for key in _SETTINGS if given.get(key) is not None}:
+        messages.metadata[STORED] = settings | get_as(messages.metadata, STORED, dict)
+    if tools := listed_tools(given.get("tools")):
+        owners = (
+            name
+            for name in PROVIDERS
+            if list(DECLARATIONS[name].request.tools) == ["tools"]
+            and condition(name, DECLARATIONS[name].tools.definition).holds(tools[0])
+        )
+        messages.metadata.setdefault(next(owners, STORED), {}).setdefault("tools", tools)
