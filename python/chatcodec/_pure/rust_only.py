@@ -85,6 +85,14 @@ def lasting_ids(timestamps: bytes, names: list[bytes], /) -> list[str] | None:
     return None
 
 
+def may_contain(
+    texts: list[bytes], words: bytes, characters: str, ignores_case: bool, /
+) -> list[int]:
+    """Rust leaves out the JSON texts with none of the words (one a line) and no escape of one of
+    the characters, which `cli/search.py` then need not decode."""
+    return list(range(len(texts)))
+
+
 def check(messages: list[Any], /) -> list[tuple[int, str | None, Any]] | None:
     """This and the next seven are fast paths of the same functions in `chatcodec.history`."""
     return None

@@ -14,10 +14,11 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from chatcodec import BACKEND, MessageList, dumps, loads
-from chatcodec.cli.options import add_reading_options, at_least, input_files, reading_options
+from chatcodec.cli.folders import Files
+from chatcodec.cli.options import add_reading_options, at_least, reading_options
 from chatcodec.cli.sample import STYLES, sample_history
 from chatcodec.cli.terminal import Terminal, counted
-from chatcodec.files.inputs import open_input
+from chatcodec.declarations import WRITTEN
 from chatcodec.vocabulary import STORED
 
 EXAMPLES = """\
@@ -112,11 +113,11 @@ def _history(arguments: Namespace) -> _History:
         sample = json.dumps(sample_history(arguments.messages, style=arguments.style))
         conversations, format = [loads(sample)], STORED
     else:
-        [file] = input_files([arguments.file])
-        with open_input(file, reading_options(arguments)) as source:
-            readings = list(source.readings())
-        name, conversations = source.name, [reading.messages for reading in readings]
-        format = next((r.format for r in readings if r.format != STORED), STORED)
+        files = Files([arguments.file], reading_options(arguments))
+        readings = [reading for source in files.inputs() for reading in source.readings()]
+        name = "<stdin>" if arguments.file == "-" else arguments.file
+        conversations = [reading.messages for reading in readings]
+        format = next((r.format for r in readings if r.format in WRITTEN[1:]), STORED)
     messages = [message for conversation in conversations for message in conversation]
     if not messages:
         raise ValueError(f"{name}: expected messages to time, found none")

@@ -10,34 +10,47 @@ from os.path import isfile
 
 from chatcodec.cli.errors import BAD_INPUT, EXPECTED_ERRORS, FOUND_SOMETHING, complain, describe
 from chatcodec.cli.findings import Finding, Inspection
-from chatcodec.cli.options import add_reading_options, input_files, reading_options
+from chatcodec.cli.folders import Files
+from chatcodec.cli.options import add_reading_options, reading_options
 from chatcodec.cli.terminal import Terminal, counted, print_json
+from chatcodec.declarations import TRAINING_FORMATS
 from chatcodec.files.names import File, is_path, name_of
 from chatcodec.files.sources import checked_stream
 
 EXAMPLES = """\
 examples:
   chatcodec check chat.json
+  chatcodec check train.jsonl --for openai-chat
   chatcodec check data/*.jsonl.gz --json
 
 The exit status is 1 if there are problems, and 2 if a file cannot be read at all.
-'chatcodec convert' mends problems with --recover and --repair."""
+'chatcodec convert' mends problems with --recover, --repair and --trainable."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="histories or data sets")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="histories, data sets or folders")
+    parser.add_argument(
+        "--for",
+        dest="target",
+        choices=TRAINING_FORMATS,
+        metavar="FORMAT",
+        help=f"also find what fine-tuning would refuse: {', '.join(TRAINING_FORMATS)}",
+    )
     parser.add_argument("--json", action="store_true", help="print the problems as a JSON array")
     add_reading_options(parser, recover=False)
 
 
 def run(arguments: Namespace) -> int:
     terminal, status = Terminal(sys.stdout), 0
-    listed = []
-    for file in input_files(arguments.files):
+    listed, checked = [], 0
+    options = reading_options(arguments)
+    files = Files(arguments.files, options)
+    for file, _ in files.histories():
         name, count = name_of(file), 0
+        checked += 1
         try:
             with _rereadable(file) as path:
-                inspection = Inspection(path, name, reading_options(arguments))
+                inspection = Inspection(path, name, options, arguments.target)
                 for finding in inspection.findings():
                     count += 1
                     if arguments.json:
@@ -56,6 +69,8 @@ def run(arguments: Namespace) -> int:
             conversations = counted(inspection.conversations, "conversation")
             size = f" ({conversations}, {counted(inspection.messages, 'message')})"
             terminal.line(f"{name}: ", verdict, (size, "dim"))
+    if not checked:
+        raise ValueError("expected at least one history, found none in the folder")
     if arguments.json:
         print_json(listed)
     return status

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from chatcodec.cli.errors import in_options
 from chatcodec.cli.options import add_reading_options, at_least, input_files
+from chatcodec.cli.steps import add_steps, steps_of, summary_of
 from chatcodec.cli.terminal import Terminal, counted, json_output, progress_bar
 from chatcodec.cli.workers import open_cluster
 from chatcodec.conversion.convert import convert
@@ -24,7 +25,7 @@ examples:
   chatcodec convert langchain.json -o chat.json
   chatcodec convert sharegpt.json -o train.jsonl.gz --to openai-chat --strict
   chatcodec convert logs/*.jsonl.zst -o all.parquet
-  chatcodec convert ~/.claude/projects -o train.jsonl --to huggingface --repair
+  chatcodec convert ~/.claude/projects -o train.jsonl --to huggingface --redact --trainable
   cat chat.json | chatcodec convert - -o - --to anthropic"""
 
 
@@ -60,6 +61,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     workers(
         "--dask", metavar="ADDRESS", help="use this Dask scheduler's workers, on shared storage"
     )
+    add_steps(parser)
     add_reading_options(parser)
 
 
@@ -67,7 +69,7 @@ def run(arguments: Namespace) -> int:
     to_stdout = arguments.output == "-"
     if to_stdout and arguments.to == "parquet" and sys.stdout.isatty():
         raise ValueError("Parquet is not for a terminal; name a file with -o, or redirect it")
-    first_losses = FirstLosses()
+    first_losses, steps = FirstLosses(), steps_of(arguments)
     # A bar would be drawn over output that goes to the same terminal.
     hidden = arguments.quiet or (to_stdout and sys.stdout.isatty())
     with (
@@ -82,6 +84,7 @@ def run(arguments: Namespace) -> int:
             key=arguments.key,
             recover=arguments.recover,
             repair=arguments.repair,
+            transform=steps,
             on_loss="raise" if arguments.strict else first_losses,
             file_root=arguments.file_root,
             jobs=arguments.jobs,
@@ -90,7 +93,13 @@ def run(arguments: Namespace) -> int:
         )
     terminal = Terminal(sys.stderr)
     if not arguments.quiet and not to_stdout:
-        terminal.line(_summary(result, arguments.output))
+        outputs = " and ".join(filter(None, (arguments.output, arguments.split_to)))
+        terminal.line(_summary(result, outputs))
+    for step, done in summary_of(steps) if steps and not arguments.quiet else ():
+        terminal.line((f"{step:16}", "cyan"), done)
+    if result.dropped and (arguments.quiet or not result.conversations):
+        left = f"{counted(result.dropped, 'conversation')}, and kept {result.conversations:,}"
+        terminal.line(("dropped: ", "yellow"), left)
     for reason, count in result.losses.items():
         first = first_losses[reason]
         place = f"{vars(first)['filename']}{str(first).removeprefix(reason)}"
@@ -116,6 +125,8 @@ def _summary(result: Conversion, output: str) -> str:
         f"wrote {counted(result.conversations, 'conversation')} "
         f"({counted(result.messages, 'message')}) to {output}"
     ]
+    if result.dropped:
+        facts.append(f"dropped {result.dropped:,}")
     if result.repaired:
         facts.append(f"repaired {result.repaired:,}")
     if result.shards_reused:

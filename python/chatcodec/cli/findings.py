@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 from chatcodec.cli.locations import Locations
+from chatcodec.codec.data_sets import Record
+from chatcodec.conversion.steps.checks import refusals
 from chatcodec.errors import DecodeError, FormatError, LimitError, RecoveryWarning
 from chatcodec.files.folders import size_on_disk
 from chatcodec.files.inputs import (
@@ -49,13 +51,15 @@ class Finding(NamedTuple):
 class Inspection:
     """Reads strictly, which names damage best, and then again with recovery to find the rest."""
 
-    def __init__(self, file: File, name: str, options: ReadOptions) -> None:
+    def __init__(self, file: File, name: str, options: ReadOptions, target: str | None) -> None:
+        """`target` is the format in which the conversations are to be trained on, if any."""
+        self._target = target
         self._file, self._name, self._options = file, name, options
         self.conversations = self.messages = 0
         self._next_index = 0
         self._checked_up_to = -1
         self._first_error: DecodeError | None = None
-        self._is_parquet = False
+        self._is_table = False
 
     def findings(self) -> Iterator[Finding]:
         """Raises if there is nothing in the file that could be a conversation."""
@@ -88,7 +92,7 @@ class Inspection:
         try:
             yield from self._read(damage, None)
         except DecodeError as error:
-            if self._is_parquet or isinstance(error, FormatError) or _is_oversized(error):
+            if self._is_table or isinstance(error, FormatError) or _is_oversized(error):
                 raise
             damage.clear()
             try:
@@ -103,7 +107,7 @@ class Inspection:
 
     def _read(self, damage: list[DecodeError], stopped_by: DecodeError | None) -> Iterator[Finding]:
         with self._open(recover=stopped_by is not None) as source:
-            self._is_parquet = source.layout == "parquet"
+            self._is_table = source.layout in ("parquet", "records")
             for item in source.items():
                 if isinstance(item, Document):
                     yield from self._history(item, source.options, damage, stopped_by)
@@ -150,6 +154,10 @@ class Inspection:
             if error._kind == "unread":
                 with errors_from(self._name):
                     raise
+            if error._kind == "no_conversation":
+                self.conversations += 1
+                yield Finding(error.line, error.path or "$", error._kind, error.reason, index)
+                return
             self._first_error = self._first_error or error
             yield _damage(error, error.path or "$")._replace(conversation=index)
             return
@@ -157,7 +165,9 @@ class Inspection:
             locations = Locations(item.data, False, options, reading)
             yield from self._pairing(reading.messages, locations, index, item.line)
         else:
-            yield from self._pairing(reading.messages, None, index, None)
+            yield from self._pairing(
+                reading.messages, None, index, item.line if isinstance(item, Record) else None
+            )
 
     def _pairing(
         self,
@@ -174,6 +184,14 @@ class Inspection:
             reason = _REASONS[kind].format(f" {json.dumps(call_id)}" if call_id else "")
             line_in_file = first_line and first_line + line - 1
             yield Finding(line_in_file, root + path[1:], kind, reason, conversation, index, call_id)
+        for at, refused, reason, call_id in (
+            refusals(messages, self._target) if self._target else ()
+        ):
+            line, path = 1, "$"
+            if at is not None:
+                line, path = locations.of_message(at, call_id) if locations else (1, f"$[{at}]")
+            line_in_file = first_line and first_line + line - 1
+            yield Finding(line_in_file, root + path[1:], refused, reason, conversation, at, call_id)
 
 
 def _is_oversized(error: DecodeError) -> bool:

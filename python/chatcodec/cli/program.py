@@ -25,6 +25,7 @@ _COMMANDS = {
     "convert": "rewrite a history or a data set in another format",
     "check": "find damage, and tool calls that do not pair up",
     "show": "print a readable transcript",
+    "grep": "search the text of messages, calls and results",
     "stats": "count messages, tools, tokens and cost",
     "diff": "show what differs between two files, ignoring ids",
     "bench": "time loading and saving beside other JSON libraries",
@@ -34,8 +35,9 @@ examples:
   chatcodec show chat.json --last 10
   chatcodec convert sharegpt.json -o train.jsonl --to openai-chat
   chatcodec check train.jsonl
+  chatcodec grep -i timeout ~/.claude/projects
 
-Files may be in any format, compressed, or - for standard input."""
+Files may be in any format, compressed, in folders, or - for standard input."""
 
 
 class _Parser(argparse.ArgumentParser):

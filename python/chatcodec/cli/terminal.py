@@ -63,9 +63,13 @@ class Terminal:
 
             self._console = Console(file=stream)
 
+    @property
+    def is_styled(self) -> bool:
+        return self._console is not None
+
     def line(self, *spans: Span) -> None:
         if self._console is None:
-            print(*(printable(_text_of(span)) for span in spans), sep="", file=self._stream)
+            self._stream.write(printable("".join(map(_text_of, spans))) + "\n")
         else:
             self._console.print(_styled(spans), soft_wrap=True)
 

@@ -18,7 +18,7 @@ from chatcodec._backend import current_backend
 from chatcodec.codec.batches import BATCH_BYTES, batched, message_starts, read_pieces
 from chatcodec.codec.read import Reading
 from chatcodec.codec.recovery import recover_pieces
-from chatcodec.declarations import DEFAULT_FORMAT, TRANSCRIPTS
+from chatcodec.declarations import DEFAULT_FORMAT, LOGS, TRANSCRIPTS
 from chatcodec.errors import DecodeError, FormatError
 from chatcodec.framing import Frame, Piece
 from chatcodec.framing.scanner import ReadRun, Run
@@ -53,8 +53,13 @@ def _batches(reader: "_WindowReader", pieces: Iterable[Piece]) -> Iterator[list[
     overlap: Sequence[Piece] = ()
     yielded = 0  # How many of the overlap's messages were yielded already.
     index, rest = yield from reader.opening_runs(iter(pieces))
-    for batch, is_last in batched(rest) if rest else ():
+    batches = batched(rest) if rest else iter(())
+    for batch, is_last in batches:
         window, messages = reader.read([*overlap, *batch], index - len(overlap))
+        if not is_last and not overlap and reader.is_export:
+            # Which of an export's items are on its current branch depends on them all.
+            batch, is_last = [*window, *(piece for more, _ in batches for piece in more)], True
+            window, messages = reader.read(batch, index)
         index += len(batch)
         if is_last:
             yield messages[yielded:]
@@ -72,6 +77,10 @@ class _WindowReader:
         self._detected = STORED
         # The first window and its messages, to check them if a later window changes the format.
         self._first: tuple[Sequence[Piece], list[Message]] | None = None
+
+    @property
+    def is_export(self) -> bool:
+        return self._detected in LOGS and self._detected not in TRANSCRIPTS
 
     def opening_runs(
         self, pieces: Iterator[Piece]

@@ -7,7 +7,7 @@ from chatcodec._backend import current_backend
 from chatcodec._json import value_at
 from chatcodec.codec.answers import Read, add_reply, as_reply, decoded_if_json
 from chatcodec.codec.read import Reading
-from chatcodec.declarations import DECLARATIONS, PROVIDERS, WRAPPERS, condition
+from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, PROVIDERS, WRAPPERS, condition
 from chatcodec.declarations.fields import Wrapper
 from chatcodec.errors import DecodeError, FormatError, format_path
 from chatcodec.formats.interface import Json
@@ -63,7 +63,7 @@ def read_wrapped(row: Json, format: str, read: Read) -> Reading | None:
         messages[:0] = read([{"role": "system", "content": system}], "auto").messages
     _add_settings(messages, decoded_if_json(_first(row, wrapper.settings)))
     messages.metadata[name] = without_blanks(row, (*wrapper.request, *wrapper.reply))
-    return reading
+    return reading._replace(format=DEFAULT_FORMAT) if reading.format == STORED else reading
 
 
 def _first(row: Json, paths: Sequence[str]) -> Any:

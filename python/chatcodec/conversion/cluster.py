@@ -46,6 +46,7 @@ class Done(NamedTuple):
     payload: Payload
     bytes_done: int
     was_finished: bool = False
+    held_out: Payload | None = None
 
 
 class _Task(NamedTuple):
@@ -110,8 +111,9 @@ def _start(executor: Executor, found: Found, folder: str | None, version: str) -
     if folder is not None:
         identity = ascii((version, digest, shard._replace(items=[]))).encode()
         result_path = os.path.join(folder, f"{sha256(identity).hexdigest()[:40]}.shard")
-        # The files under a `file_root` are input too, and may have changed.
-        if shard.writing.file_root is None and _load(result_path) is not None:
+        # The files under a `file_root` are input too, and like a transform may have changed.
+        is_settled = shard.writing.file_root is None and shard.writing.transform is None
+        if is_settled and _load(result_path) is not None:
             return _Pending(shard.name, shard.writing, bytes_done, result_path)
     size = sum(map(size_of, shard.items))
     pieces = [item for item in shard.items if isinstance(item, Piece)]
@@ -151,7 +153,7 @@ def _work(task: _Task) -> tuple[Tally, bytes] | None:
     for path in (task.path, task.result_path and os.path.dirname(task.result_path)):
         if path and not os.path.exists(path):
             raise FileNotFoundError(errno.ENOENT, _NOT_SHARED, path)
-    tally, parts = convert_shard(task.shard._replace(items=_items_of(task)))
+    tally, parts, _ = convert_shard(task.shard._replace(items=_items_of(task)))
     payload = packed(parts, task.shard.writing)
     if task.result_path is None:
         return tally, payload

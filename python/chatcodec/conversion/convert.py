@@ -12,9 +12,10 @@ from chatcodec.codec.losses import check_on_loss
 from chatcodec.conversion import outputs
 from chatcodec.conversion.cluster import Done, Found, remove_shards, run_on, shard_folder
 from chatcodec.conversion.columns import Batcher, table_schema
-from chatcodec.conversion.outputs import Layout, Tally, WriteOptions
+from chatcodec.conversion.outputs import Layout, Tally, Transform, WriteOptions
 from chatcodec.conversion.report import Conversion, Report
 from chatcodec.conversion.shards import convert_shard, count_of, shards_of, size_of
+from chatcodec.conversion.steps.pipeline import Steps
 from chatcodec.conversion.template_rows import TEMPLATE_FORMAT
 from chatcodec.conversion.threads import default_jobs, in_order
 from chatcodec.errors import OnLoss
@@ -38,6 +39,7 @@ def convert(
     key: str | None = None,
     recover: bool = False,
     repair: bool = False,
+    transform: Transform | Steps | None = None,
     on_loss: OnLoss = "warn",
     file_root: StrPath | None = None,
     jobs: int | None = None,
@@ -53,6 +55,8 @@ def convert(
     A data set is converted shard by shard, on `jobs` threads, by default one for each core. An
     `executor` takes their place, and a rerun then skips the shards that were finished. `progress`
     is given the bytes of input done, and their total if it is known.
+    `transform` is given each conversation, and returns it changed, or `None` to drop it. Without an
+    `executor` it is called in order, on the caller's thread.
     """
     given = _listed(inputs)
     check_format(format)
@@ -63,13 +67,25 @@ def convert(
         raise ValueError("jobs must be positive")
     if jobs is not None and executor is not None:
         raise ValueError("expected jobs or an executor, found both")
+    if not (transform is None or isinstance(transform, Steps) or callable(transform)):
+        raise TypeError(f"expected a function as transform, found {type(transform).__name__}")
+    steps = transform if isinstance(transform, Steps) else Steps()
+    if steps is transform and executor is not None:
+        raise ValueError("the training steps run on one machine, and cannot be given to a cluster")
     reading, report = ReadOptions(format, key, recover), Report(on_loss, recover)
     writing = _write_options(output, to, repair, file_root)._replace(
-        has_key=key is not None, lists_all_losses=report.needs_all_losses
+        has_key=key is not None, lists_all_losses=report.needs_all_losses, transform=transform
     )
-    has_folder = any(is_path(file) and os.path.isdir(file) for file in given)
-    listed = [each for each in files_among(given, report.skip) if not _is_output(each, output)]
-    total = _total_size(listed, output)
+    makes_rows = steps.makes_rows or any(is_path(file) and os.path.isdir(file) for file in given)
+    targets = [output]
+    if steps.split is not None:
+        targets.append(_checked_second_output(steps.split[1], output, writing))
+    listed = [
+        each
+        for each in files_among(given, report.skip)
+        if not any(_is_output(each, target) for target in targets)
+    ]
+    total, *_ = [_total_size(listed, target) for target in targets]
 
     def advance(done: int) -> None:
         if progress is not None:
@@ -80,7 +96,7 @@ def convert(
         first = next(opened, None)
         if first is None:
             raise ValueError("expected at least one history, found none in the folder")
-        if len(listed) == 1 and not has_folder and not first[0].is_data_set:
+        if len(listed) == 1 and not makes_rows and not first[0].is_data_set:
             _write_history(first[0], output, writing, report, advance)
         else:
             # A stream has no suffix to choose the layout, and JSON Lines suit a pipe.
@@ -88,7 +104,7 @@ def convert(
                 writing = writing._replace(layout="lines")
             most_bytes = shard_bytes if executor else min(shard_bytes, _LOCAL_SHARD_BYTES)
             found = _find_shards(chain([first], opened), writing, most_bytes)
-            workers = executor or jobs or default_jobs()
+            workers = executor or (1 if transform else jobs or default_jobs())
             _write_data_set(found, output, writing, workers, report, advance)
     if total is not None:
         advance(total)
@@ -108,7 +124,7 @@ def _write_history(
         _write_data_set(found, output, writing, 1, report, advance)
         return
     # Repair and other formats pair calls with results, which takes the whole history.
-    in_runs = writing.to == STORED and not writing.repair
+    in_runs = writing.to == STORED and not writing.repair and writing.transform is None
     runs = source.batches() if in_runs else source.conversations()
     with ExitStack() as stack:
         if writing.layout == "parquet":
@@ -120,8 +136,11 @@ def _write_history(
             with errors_from(source.name):
                 if not run and number == 0:
                     report.refuse_if_nothing_recovered()
-                write_run(outputs.prepared(run, writing, tally), tally)
-            tally.conversations = int(number == 0)
+                kept, _ = outputs.transformed(run, writing, tally)
+                write_run(
+                    outputs.prepared(MessageList() if kept is None else kept, writing, tally), tally
+                )
+            tally.conversations = int(number == 0 and kept is not None)
             report.add(source.name, tally)
             advance(source.bytes_done)
         write_run(None, Tally())
@@ -202,7 +221,11 @@ def _write_data_set(
 ) -> None:
     folder = None
     try:
-        with outputs.open_data_set(output, writing) as write:
+        with ExitStack() as stack:
+            write_held_out = None
+            if isinstance(steps := writing.transform, Steps) and steps.split is not None:
+                write_held_out = stack.enter_context(outputs.open_data_set(steps.split[1], writing))
+            write = stack.enter_context(outputs.open_data_set(output, writing))
             if isinstance(workers, int):
                 results = in_order(_converted, found, _size_of_shard, workers)
             else:
@@ -215,6 +238,8 @@ def _write_data_set(
                     report.add(result.name, result.tally)
                     report.shards_reused += result.was_finished
                     write(result.payload)
+                    if write_held_out is not None and result.held_out:
+                        write_held_out(result.held_out)
                     advance(result.bytes_done)
             report.refuse_if_nothing_recovered()
     except BaseException:
@@ -227,7 +252,8 @@ def _write_data_set(
 
 
 def _converted(found: Found, stop: Event) -> Done:
-    return Done(found.shard.name, *convert_shard(found.shard, stop), found.bytes_done)
+    tally, payload, held_out = convert_shard(found.shard, stop)
+    return Done(found.shard.name, tally, payload, found.bytes_done, held_out=held_out)
 
 
 def _size_of_shard(found: Found) -> int:
@@ -254,6 +280,17 @@ def _write_options(output: File, to: str, repair: bool, file_root: StrPath | Non
         writer_named(to)
     root = None if file_root is None else os.path.abspath(file_root)
     return WriteOptions(to, layout, compression == "gzip" and is_path(output), repair, root)
+
+
+def _checked_second_output(second: File, output: File, writing: WriteOptions) -> File:
+    """Both files of a split are made of the same payloads."""
+    if os.path.realpath(name_of(second)) == os.path.realpath(name_of(output)):
+        raise ValueError(f"{name_of(second)}: a split needs two different outputs")
+    own = _write_options(second, writing.to, False, None)
+    layout = writing.layout if is_path(output) or writing.layout != "json" else "lines"
+    if (own.layout, own.gzip) != (layout, writing.gzip):
+        raise ValueError(f"{name_of(second)}: both outputs of a split need the same ending")
+    return second
 
 
 def _is_output(listed: Listed, output: File) -> bool:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -12,6 +12,7 @@ from chatcodec.codec.write import write
 from chatcodec.conversion.columns import Batcher, table_schema
 from chatcodec.conversion.other_columns import carry_columns, carry_weights, loss_of
 from chatcodec.conversion.parquet import ParquetWriter, imported, pack, unpack
+from chatcodec.conversion.steps.pipeline import Steps
 from chatcodec.conversion.template_rows import COLUMNS, TemplateBatcher
 from chatcodec.declarations import LOGS, PROVIDERS
 from chatcodec.errors import DecodeError, LossError
@@ -30,6 +31,7 @@ from chatcodec.vocabulary import BRANCHES, STORED
 Layout = Literal["json", "lines", "parquet"]
 # What a shard becomes: pieces of the output's bytes, or record batches.
 Payload = list[Any]
+Transform = Callable[[MessageList], Iterable[Any] | None]
 
 _SEPARATOR = b",\n"
 _BRANCHES_IN_JSON = f'"{BRANCHES}"'.encode()
@@ -49,6 +51,7 @@ class WriteOptions(NamedTuple):
     has_key: bool = False
     # If not, only the first loss for each reason needs its place.
     lists_all_losses: bool = True
+    transform: Transform | Steps | None = None
 
 
 @dataclass
@@ -59,6 +62,7 @@ class Tally:
     messages: int = 0
     repaired: int = 0
     with_branches: int = 0
+    dropped: int = 0
     losses: list[LossError] = field(default_factory=list)
     # How many more there were for each reason in `losses`.
     unlisted_losses: Counter[str] = field(default_factory=Counter)
@@ -115,6 +119,27 @@ def packed(payload: Payload, options: WriteOptions) -> bytes:
 
 def unpacked(data: bytes, options: WriteOptions) -> Payload:
     return list(unpack(data)) if options.layout == "parquet" else [data] if data else []
+
+
+def transformed(
+    conversation: MessageList, options: WriteOptions, tally: Tally
+) -> tuple[MessageList | None, bool]:
+    """What the transform makes of the conversation, and whether that goes to the second file."""
+    transform, is_held_out = options.transform, False
+    if transform is None:
+        return conversation, False
+    if isinstance(transform, Steps):
+        lose = tally.losses.append
+        kept, is_held_out = transform.apply(conversation, options.to, options.file_root, lose)
+    elif (given := transform(conversation)) is None or isinstance(given, MessageList):
+        # Writing changes the metadata, and the function may keep what it returned.
+        kept = None if given is None else given.copy()
+    elif isinstance(given, list | tuple):
+        kept = MessageList(given, conversation.metadata)
+    else:
+        raise TypeError(f"transform must return messages or None, not {type(given).__name__}")
+    tally.dropped += kept is None
+    return kept, is_held_out
 
 
 def prepared(

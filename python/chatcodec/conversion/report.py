@@ -32,6 +32,7 @@ class Conversion:
     keys_left_out: dict[str, int]  # Top-level keys that belong to another format.
     shards_reused: int  # Shards that an earlier run had finished.
     with_branches: int = 0  # Conversations written with other branches in their metadata.
+    dropped: int = 0  # Conversations for which `transform` returned `None`.
 
 
 class FirstLosses(dict[str, LossError]):
@@ -56,6 +57,7 @@ class Report:
         total.messages += tally.messages
         total.repaired += tally.repaired
         total.with_branches += tally.with_branches
+        total.dropped += tally.dropped
         for key, count in tally.keys_left_out.items():
             if key in total.keys_left_out or len(total.keys_left_out) < _MOST_KEYS_LISTED:
                 total.keys_left_out[key] += count
@@ -76,7 +78,7 @@ class Report:
 
     def refuse_if_nothing_recovered(self) -> None:
         """Raise before an earlier output is replaced with an empty one."""
-        if self._recover and not self._total.messages:
+        if self._recover and not (self._total.messages or self._total.dropped):
             raise DecodeError("expected a message to recover, found none")
 
     def warn_of_losses(self) -> None:
@@ -96,6 +98,7 @@ class Report:
             dict(total.keys_left_out),
             self.shards_reused,
             total.with_branches,
+            total.dropped,
         )
 
     def _lose(self, name: str, loss: LossError) -> None:

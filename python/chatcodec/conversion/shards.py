@@ -14,7 +14,7 @@ from chatcodec._backend import current_backend
 from chatcodec.codec.data_sets import Record
 from chatcodec.codec.dumps import dumps
 from chatcodec.codec.parameters import CONTENT_KEYS
-from chatcodec.conversion.outputs import Encoder, Payload, Tally, WriteOptions
+from chatcodec.conversion.outputs import Encoder, Payload, Tally, WriteOptions, transformed
 from chatcodec.errors import DecodeError, EncodeError, LossError
 from chatcodec.files.inputs import (
     Document,
@@ -48,6 +48,8 @@ class Shard(NamedTuple):
     reading: ReadOptions
     writing: WriteOptions
     keeps_empty: bool = True
+    # The input's path, if it has one.
+    path: str | None = None
 
 
 def shards_of(
@@ -60,15 +62,20 @@ def shards_of(
         if isinstance(item, Document) and _may_warn(source, item):
             # A warning in another process would reach nobody, so this one reads it.
             with errors_from(source.name):
-                item = Document(dumps(read_item(item, 0, reading).messages), False)
+                messages = read_item(item, 0, reading, source.path).messages
+            item = Document(dumps(messages), False, messages.source)
             reading = ReadOptions(STORED)
         items.append(item)
         size += size_of(item)
         if size >= most_bytes:
-            yield Shard(source.name, index, first_number + index, items, reading, writing)
+            yield Shard(
+                source.name, index, first_number + index, items, reading, writing, path=source.path
+            )
             index, items, size = index + sum(map(count_of, items)), [], 0
     if items:
-        yield Shard(source.name, index, first_number + index, items, reading, writing)
+        yield Shard(
+            source.name, index, first_number + index, items, reading, writing, path=source.path
+        )
 
 
 def count_of(item: Item) -> int:
@@ -84,8 +91,8 @@ def size_of(item: Item) -> int:
     return len(item.data) + _ITEM_OVERHEAD * count_of(item)
 
 
-def convert_shard(shard: Shard, stop: Event | None = None) -> tuple[Tally, Payload]:
-    """Once `stop` is set, it gives up with a `CancelledError`."""
+def convert_shard(shard: Shard, stop: Event | None = None) -> tuple[Tally, Payload, Payload]:
+    """The payloads of the output and of a split's second file. Gives up once `stop` is set."""
     converter = _Converter(shard, stop)
     with errors_from(shard.name):
         for kind, group in groupby(shard.items, type):
@@ -98,7 +105,7 @@ def convert_shard(shard: Shard, stop: Event | None = None) -> tuple[Tally, Paylo
                     converter.convert_rows(item.data, item.spans, item.piece)
                 else:
                     converter.convert(item)
-    return converter.tally, converter.encoder.payload()
+    return converter.tally, converter.encoder.payload(), converter.held_out.payload()
 
 
 class _Converter:
@@ -107,6 +114,7 @@ class _Converter:
     def __init__(self, shard: Shard, stop: Event | None) -> None:
         self.tally = Tally()
         self.encoder = Encoder(shard.writing, self.tally)
+        self.held_out = Encoder(shard.writing, self.tally)
         self._shard, self._stop = shard, stop
         self._done = 0
 
@@ -117,7 +125,7 @@ class _Converter:
         index, earlier_losses = shard.first_index + offset, len(tally.losses)
         self._done += 1
         try:
-            conversation = read_item(item, index, shard.reading).messages
+            conversation = read_item(item, index, shard.reading, shard.path).messages
         except DecodeError as error:
             if not can_skip(item, error, shard.reading):
                 raise
@@ -127,8 +135,12 @@ class _Converter:
         if not (conversation or shard.keeps_empty):
             return
         try:
-            has_weights = isinstance(item, Rows) or WEIGHT_IN_JSON in item.data
-            self.encoder.add(shard.first_number + offset, conversation, has_weights)
+            kept, is_held_out = transformed(conversation, shard.writing, tally)
+            is_as_read = kept is conversation and not isinstance(item, Rows)
+            has_weights = not is_as_read or WEIGHT_IN_JSON in getattr(item, "data", b"")
+            if kept is not None:
+                encoder = self.held_out if is_held_out else self.encoder
+                encoder.add(shard.first_number + offset, kept, has_weights)
         except EncodeError as error:
             raise _locate(error, item, index) from None
         if isinstance(item, Rows) and isinstance(item.rows[0].conversation, str):
@@ -145,7 +157,7 @@ class _Converter:
                 self.convert(row_at(at))
 
         runs = []
-        if shard.reading.key is None:
+        if shard.reading.key is None and writing.transform is None:
             runs = current_backend.convert_rows(
                 data,
                 spans,

@@ -29,6 +29,7 @@ _TABLES: dict[str, Any] = {
     "extension": fields.Extension,
     "stop_reasons": fields.StopReasons,
     "billing": fields.Billing,
+    "training": fields.Training,
     "files": fields.Files,
     "source": fields.Source,
 }
@@ -69,6 +70,7 @@ TRANSCRIPTS = _of_kind("transcript")
 LOGS = _of_kind("transcript", "export")
 READ_ONLY = tuple(name for name, declared in DECLARATIONS.items() if not declared.is_written)
 WRITTEN = tuple(name for name in FORMATS if name not in READ_ONLY)
+TRAINING_FORMATS = tuple(name for name, it in DECLARATIONS.items() if it.training is not None)
 # The format of plain text messages, which look alike in many.
 DEFAULT_FORMAT: str = _TABLE["default"]
 # Where formats keep their messages. The first of these that an object has is its list.

@@ -275,6 +275,16 @@ class Billing(NamedTuple):
     local_models: str = ""
 
 
+class Training(NamedTuple):
+    """What fine-tuning asks of a row in this format, beyond what it asks of any."""
+
+    # Whether a system message may stand anywhere but first.
+    has_late_system_messages: bool = False
+    lets_user_follow_results: bool = True
+    # Whether one turn can have both words and calls.
+    has_text_beside_calls: bool = True
+
+
 class Files(NamedTuple):
     """Where a program keeps its logs."""
 
@@ -321,6 +331,8 @@ class Declaration(NamedTuple):
     extension: Extension = Extension()
     stop_reasons: StopReasons = StopReasons()
     billing: Billing = Billing()
+    # `None` if models are not trained on this format.
+    training: Training | None = None
     files: Files = Files()
     source: Source = Source()
 

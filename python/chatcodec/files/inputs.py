@@ -35,6 +35,7 @@ from chatcodec.framing.damage import DamageLog, warn, with_advice
 from chatcodec.framing.data_sets import file_kind, split_rows
 from chatcodec.framing.encodings import BOM
 from chatcodec.history import MessageList
+from chatcodec.history.origin import Origin
 from chatcodec.message import Message
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES, PARQUET_MAGIC, STORED
 
@@ -61,6 +62,8 @@ class Document(NamedTuple):
 
     data: bytes
     named_lines: bool
+    # Set if the file was read already, and `data` is what it had, in the stored format.
+    origin: Origin | None = None
 
 
 class Rows(NamedTuple):
@@ -76,7 +79,10 @@ Item = Piece | Record | Document | Rows
 def read_item(item: Item, index: int, options: ReadOptions, path: str | None = None) -> Reading:
     """The `index`th conversation of its input, which is at `path`."""
     reading = _read_item(item, index, options)
-    with_origin(reading, path, None if isinstance(item, Document) else index)
+    if isinstance(item, Document) and item.origin is not None:
+        reading.messages._source = item.origin
+    else:
+        with_origin(reading, path, None if isinstance(item, Document) else index)
     return reading
 
 

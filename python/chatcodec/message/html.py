@@ -53,16 +53,16 @@ def message_html(message: Any, *, is_brief: bool = False) -> str:
         usage and f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
     )
     role = message.role if message.role in ("user", "assistant", "tool") else "other"
-    about = f'<span class="note">{_text(" · ".join(filter(None, facts)))}</span>'
+    about = f'<span class="note">{as_html(" · ".join(filter(None, facts)))}</span>'
     parts = "".join(_parts(message.parts, is_brief, "div"))
-    return f'<div class="message {role}"><b>{_text(message.role)}</b> {about}{parts}</div>'
+    return f'<div class="message {role}"><b>{as_html(message.role)}</b> {about}{parts}</div>'
 
 
 def _parts(parts: Iterable[Part], is_brief: bool, tag: str) -> Iterator[str]:
     def block(text: str, tag: str = "pre") -> str:
         if is_brief and (more := len(text) - _NOTEBOOK_CHARACTERS) > 0:
             text = f"{text[:_NOTEBOOK_CHARACTERS]}\n... {more:,} more characters"
-        return f'<{tag} class="text" dir="auto">{_text(text)}</{tag}>'
+        return f'<{tag} class="text" dir="auto">{as_html(text)}</{tag}>'
 
     for part in parts:
         match part:
@@ -92,7 +92,7 @@ def _media(media: Media, is_brief: bool) -> str:
     # The type is taken from the bytes, so that no SVG or HTML gets in under another name.
     mime_type = guess_mime_type(data)
     if data and mime_type in _SHOWN_IMAGES and not (is_brief and len(data) > _NOTEBOOK_IMAGE_BYTES):
-        return f'<img alt="{_text(place)}" src="data:{mime_type};base64,{as_base64(data)}">'
+        return f'<img alt="{as_html(place)}" src="data:{mime_type};base64,{as_base64(data)}">'
     facts = (media._type, place[:200], media.mime_type, f"{len(data):,} bytes" if data else None)
     return _note(f"[{', '.join(filter(None, facts))}]")
 
@@ -102,14 +102,16 @@ def _folded(title: str, text: str, inner: str, is_error: bool = False) -> str:
     if len(preview) > _PREVIEW_CHARACTERS:
         preview = f"{preview[:_PREVIEW_CHARACTERS]}..."
     opening = '<details class="error">' if is_error else "<details>"
-    return f"{opening}<summary><b>{_text(title)}</b> {_text(preview)}</summary>{inner}</details>"
+    return (
+        f"{opening}<summary><b>{as_html(title)}</b> {as_html(preview)}</summary>{inner}</details>"
+    )
 
 
 def _note(text: str) -> str:
-    return f'<div class="note">{_text(text)}</div>'
+    return f'<div class="note">{as_html(text)}</div>'
 
 
-def _text(text: str) -> str:
+def as_html(text: str) -> str:
     return escape(text.encode(errors="backslashreplace").decode()).replace("\0", "\ufffd")
 
 

@@ -3,6 +3,7 @@
 
 use chatcodec_core::formats::decode;
 use chatcodec_core::formats::read::timestamps::lasting_id;
+use chatcodec_core::json::search::Search;
 use chatcodec_core::json::tape::Tape;
 use chatcodec_core::json::text::JsonStr;
 use pyo3::prelude::*;
@@ -16,6 +17,7 @@ use crate::{text, to_python};
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(lasting_ids, module)?)?;
+    module.add_function(wrap_pyfunction!(may_contain, module)?)?;
     module.add_function(wrap_pyfunction!(read_provider, module)?)
 }
 
@@ -60,5 +62,27 @@ fn lasting_ids<'py>(timestamps: &[u8], names: &Bound<'py, PyList>) -> PyResult<O
             ids.append(text::string(py, JsonStr::plain(&id).expect("an id is plain"))?)?;
         }
         Ok(ids.into_any())
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (texts, words, characters, ignores_case, /))]
+fn may_contain(
+    texts: &Bound<'_, PyList>,
+    words: &[u8],
+    characters: &str,
+    ignores_case: bool,
+) -> PyResult<Vec<usize>> {
+    catch_panics(|| {
+        let words: Vec<&[u8]> = words.split(|byte| *byte == b'\n').collect();
+        let units: Vec<u16> = characters.encode_utf16().collect();
+        let search = Search::new(&words, &units, ignores_case);
+        let mut found = Vec::new();
+        for (at, text) in texts.iter().enumerate() {
+            if search.may_match(text.cast::<PyBytes>()?.as_bytes()) {
+                found.push(at);
+            }
+        }
+        Ok(found)
     })
 }

@@ -9,6 +9,7 @@ mod fields;
 pub(crate) mod keys;
 pub mod normalize;
 pub mod number;
+pub mod search;
 pub mod simd;
 pub mod tape;
 pub mod text;

@@ -31,7 +31,8 @@ class ClaudeAi(Log):
     def read(self, value: Any, report: Report = refuse) -> Conversation:
         chat = sole_conversation(value)
         model = get_as(chat.value, "model", str) or None
-        records, parents = [], []
+        records: list[Record] = []
+        parents = []
         for at, item in enumerate(chat.required("chat_messages", list)):
             members = item if isinstance(item, dict) else {}
             name = get_as(members, "uuid", str) or digest(chat.value.get("uuid"), at)
