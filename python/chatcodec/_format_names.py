@@ -14,6 +14,7 @@ ObjectFormat: TypeAlias = Literal[
     "ollmchat",
     "sharegpt",
     "huggingface",
+    "atif",
 ]
 ListFormat: TypeAlias = Literal[
     "loom",
@@ -52,6 +53,14 @@ _ReadFormat: TypeAlias = Literal[
     "claude-code",
     "codex",
     "pi",
+    "gemini-cli",
+    "opencode",
+    "copilot-cli",
+    "cursor",
+    "droid",
+    "cline",
     "chatgpt",
+    "claude-ai",
+    "open-webui",
 ]
 ReadFormat: TypeAlias = _ReadFormat | WrittenFormat
