@@ -15,6 +15,7 @@ __all__ = [
     "check",
     "comparison_form",
     "convert_rows",
+    "count_tools",
     "decode",
     "decode_json",
     "decode_message",
@@ -30,6 +31,7 @@ __all__ = [
     "oldest_fitting",
     "outline",
     "read_provider",
+    "read_rows",
     "register",
     "repair",
     "split_columns",
@@ -101,6 +103,9 @@ def write_request(
 def split_rows(
     data: bytes, start: int, lines: bool, most_bytes: int, /
 ) -> tuple[bytes, int, int]: ...
+def read_rows(
+    data: bytes, spans: bytes, list_class: type[_List], format: str, /
+) -> list[tuple[_List, str, bool, bytes | None] | None]: ...
 def convert_rows(
     data: bytes,
     spans: bytes,
@@ -127,6 +132,9 @@ def oldest_fitting(
     messages: list[Any], messages_left: float, tokens_left: float, /
 ) -> int | None: ...
 def tail_from(messages: list[Any], start: int, /) -> list[Any] | None: ...
+def count_tools(
+    messages: list[Any], /
+) -> tuple[list[str], list[str | None], dict[str | None, str]] | None: ...
 def total_usage(messages: list[Any], /) -> Any: ...
 def with_fast_paths(
     loading: tuple[_Loads, str], dumping: tuple[_Dumps, str], list_class: type[list[Any]], /

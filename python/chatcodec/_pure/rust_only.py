@@ -48,6 +48,13 @@ def split_rows(data: bytes, start: int, lines: bool, most_bytes: int, /) -> tupl
     return b"", 0, 0
 
 
+def read_rows(
+    data: bytes, spans: bytes, list_class: type[_List], format: str, /
+) -> list[tuple[_List, str, bool, bytes | None] | None]:
+    """Read a block's rows, each as `read_provider` does. An empty list declines them all."""
+    return []
+
+
 def convert_rows(
     data: bytes,
     spans: bytes,
@@ -115,6 +122,13 @@ def estimates(messages: list[Any], /) -> list[int | None] | None:
 
 
 def total_usage(messages: list[Any], /) -> Any:
+    return None
+
+
+def count_tools(
+    messages: list[Any], /
+) -> tuple[list[str], list[str | None], dict[str | None, str]] | None:
+    """The tools called, those that failed, and those of the calls still open, by id."""
     return None
 
 

@@ -5,8 +5,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from decimal import Decimal
+from functools import partial
+from threading import Event
 from typing import Any
 
 from chatcodec.cli.errors import EXPECTED_ERRORS, show_skipped
@@ -14,8 +16,10 @@ from chatcodec.cli.options import add_reading_options, input_files, reading_opti
 from chatcodec.cli.terminal import Terminal, counted, print_json, progress_bar
 from chatcodec.cli.totals import UNKNOWN, Account, Spending, Totals
 from chatcodec.conversion.folders import Listed, files_among, refuse_other_files, size_on_disk
-from chatcodec.conversion.inputs import ReadOptions, open_input
+from chatcodec.conversion.inputs import Input, ReadOptions, open_input
+from chatcodec.conversion.threads import default_jobs, in_order
 from chatcodec.files.names import name_of
+from chatcodec.history import MessageList
 from chatcodec.message.usage import COUNTS
 
 EXAMPLES = """\
@@ -28,6 +32,9 @@ A stored cost comes first. Other replies are priced by model, with the 'prices' 
 
 _MOST_ROWS = 20
 _MOST_DAYS = 31
+
+# Some messages, and whether they begin a conversation.
+_Run = tuple[MessageList, bool]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,15 +59,21 @@ def run(arguments: Namespace) -> int:
             if progress is not None:
                 progress(done + within_file, total)
 
-        for each, size in zip(listed, sizes, strict=True):
-            advance(0)
-            try:
-                _count(each, options, totals, advance)
-            except EXPECTED_ERRORS as error:
-                if not each.is_found:
-                    raise
-                skip(name_of(each.file), error)
-            done += size or 0
+        read = partial(_read_ahead, options)
+        files = list(zip(listed, sizes, strict=True))
+        with closing(in_order(read, files, lambda it: it[1] or 0, default_jobs())) as results:
+            for (each, size), runs in zip(files, results, strict=True):
+                advance(0)
+                try:
+                    if isinstance(runs, Exception):
+                        raise runs
+                    for messages, is_new in _runs(each, options, advance) if runs is None else runs:
+                        totals.add(messages, is_new)
+                except EXPECTED_ERRORS as error:
+                    if not each.is_found:
+                        raise
+                    skip(name_of(each.file), error)
+                done += size or 0
     if arguments.json:
         print_json(_as_json(totals) | {"skipped": skipped})
     else:
@@ -79,18 +92,39 @@ def _infrequent_gc() -> Iterator[None]:
         gc.set_threshold(*previous)
 
 
-def _count(
-    listed: Listed, options: ReadOptions, totals: Totals, advance: Callable[[int], None]
-) -> None:
+def _read_ahead(
+    options: ReadOptions, file: tuple[Listed, int | None], stop: Event
+) -> list[_Run] | Exception | None:
+    """A folder's file, read whole on a thread. `None` if it is one to be read bit by bit."""
+    listed, _ = file
+    if not listed.is_found:
+        return None
+    try:
+        with open_input(listed.file, options) as source:
+            is_whole = source.layout == "transcript" and source.is_plain_file
+            if is_whole or not (source.is_data_set or source.is_large):
+                return list(_runs_of(source, listed))
+    except EXPECTED_ERRORS as error:
+        return error
+    return None
+
+
+def _runs(listed: Listed, options: ReadOptions, advance: Callable[[int], None]) -> Iterator[_Run]:
     with open_input(listed.file, options) as source:
-        if listed.is_found:
-            refuse_other_files(source)
-        runs, shown = source.conversations() if source.is_data_set else source.batches(), 0
-        for number, messages in enumerate(runs):
-            if messages or not listed.is_found:
-                totals.add(messages, is_new=source.is_data_set or number == 0)
+        shown = 0
+        for run in _runs_of(source, listed):
+            yield run
             if (done := source.bytes_done) != shown:
                 advance(shown := done)
+
+
+def _runs_of(source: Input, listed: Listed) -> Iterator[_Run]:
+    if listed.is_found:
+        refuse_other_files(source)
+    runs = source.conversations() if source.is_data_set else source.batches()
+    for number, messages in enumerate(runs):
+        if messages or not listed.is_found:
+            yield messages, source.is_data_set or number == 0
 
 
 def _summed(spending: dict[Account, Spending], by: str) -> dict[str, Spending]:

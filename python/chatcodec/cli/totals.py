@@ -17,6 +17,7 @@ from chatcodec.formats.shared.building import build_messages
 from chatcodec.history import MessageList
 from chatcodec.history.billing import STEPS_KEY, Charge, charges_of, lacking_usage
 from chatcodec.history.ledger import Ledger
+from chatcodec.history.tool_counts import count_tools
 from chatcodec.message import Message, Usage
 from chatcodec.message.usage import COUNTS
 
@@ -136,19 +137,11 @@ class Totals:
 
     def _count_tools(self, messages: list[Message], new: list[Message]) -> None:
         """A result may be new though its call is not."""
-        tool_of_call, called = self._tool_of_call, []
-        counted = None if new is messages else set(map(id, new))
-        for message in messages:
-            is_new = counted is None or id(message) in counted
-            for call in message.tool_calls:
-                tool_of_call[call.id] = name = call.name
-                if is_new:
-                    called.append(name)
-            for result in message.tool_results:
-                name = tool_of_call.pop(result.id, UNKNOWN)
-                if result.is_error and is_new:
-                    self.errors[result.name or name] += 1
-        self.calls.update(called)
+        only = None if new is messages else set(map(id, new))
+        called, failed = count_tools(messages, self._tool_of_call, only)
+        if called or failed:
+            self.calls.update(called)
+            self.errors.update(UNKNOWN if name is None else name for name in failed)
 
     def _without_repeats(
         self, messages: list[Message], usages: list[Usage | None]
@@ -234,8 +227,9 @@ def _as_in_an_id(unix_ms: int) -> str:
 
 def _default_model(messages: MessageList) -> str | None:
     """The model that a file names once for all of its replies, as llm.rb's do."""
-    for format in FORMATS:
-        match messages.metadata.get(format):
+    metadata = messages.metadata
+    for format in FORMATS if metadata else ():
+        match metadata.get(format):
             case {"model": str(model)} if model:
                 return model
     return None

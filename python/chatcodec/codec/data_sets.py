@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from chatcodec._backend import current_backend
 from chatcodec.codec.batches import read_pieces
-from chatcodec.codec.read import Reading, read
+from chatcodec.codec.read import Reading, read, reading_of
 from chatcodec.codec.recovery import recover_pieces
 from chatcodec.codec.values import read_value
 from chatcodec.declarations import BUNDLE_KEYS, DECLARATIONS
@@ -21,6 +21,11 @@ from chatcodec.framing.encodings import peek
 from chatcodec.framing.layout import HEAD_BYTES
 from chatcodec.framing.scanner import Block
 from chatcodec.history import MessageList
+
+_Row = TypeVar("_Row")
+
+# Small enough that a block's messages are still in the processor's cache when they are used.
+BLOCK_BYTES = 128 * 1024
 
 _BUNDLE = re.compile(rb'\{\s*+"(%b)"' % "|".join(map(re.escape, BUNDLE_KEYS)).encode())
 _WITH_TOOLS_AS_TEXT = [name for name, it in DECLARATIONS.items() if it.rows.has_tools_as_text]
@@ -49,7 +54,8 @@ def read_conversations(
         if head.split() in ([b"[]"], [b"[", b"]"])
         else file_kind(head, named_lines, key)
     )
-    pieces = split_rows(chunks, kind, named_lines, recover, damage)
+    block_bytes = 0 if kind is FileKind.MESSAGES else BLOCK_BYTES
+    pieces = split_rows(chunks, kind, named_lines, recover, damage, block_bytes)
     if kind is FileKind.MESSAGES:
         frame, lines = Frame("lines", damage), list(pieces)
         if recover:
@@ -57,7 +63,7 @@ def read_conversations(
         else:
             yield read_pieces(frame, lines, format, key).messages
         return
-    for index, piece in enumerate(with_bundles_split(pieces)):
+    for index, piece in enumerate(with_blocks_read(with_bundles_split(pieces), format, key)):
         try:
             conversation = read_conversation(piece, index, format, key).messages
         except DecodeError as error:
@@ -84,6 +90,22 @@ def with_bundles_split(pieces: Iterable[Piece]) -> Iterator[Piece | Record]:
         number += piece.length if isinstance(piece, Block) else 1
 
 
+def with_blocks_read(
+    rows: Iterable[_Row], format: str, key: str | None
+) -> Iterator[_Row | Piece | Reading]:
+    """Put each `Block`'s rows in its place: a `Reading` if Rust reads it, and else a `Piece`."""
+    for row in rows:
+        if not isinstance(row, Block):
+            yield row
+        elif key is None and (
+            found := current_backend.read_rows(row.data, row.spans, MessageList, format)
+        ):
+            for index, each in enumerate(found):
+                yield row.piece(index) if each is None else reading_of(*each)
+        else:
+            yield from row.pieces()
+
+
 def _decoded(data: bytes) -> Any:
     try:
         return current_backend.decode_json(data)
@@ -91,8 +113,12 @@ def _decoded(data: bytes) -> Any:
         return None
 
 
-def read_conversation(row: Piece | Record, index: int, format: str, key: str | None) -> Reading:
+def read_conversation(
+    row: Piece | Record | Reading, index: int, format: str, key: str | None
+) -> Reading:
     """One line, item or row of a data set. Errors name its place in the file."""
+    if isinstance(row, Reading):
+        return row
     if isinstance(row, Piece):
         reading = _read_piece(row, index, format, key)
     elif row.fault is not None:

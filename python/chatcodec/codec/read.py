@@ -59,9 +59,13 @@ def _read_in_rust(
     data: bytes, format: str, unless_stored: bool, items: int | None
 ) -> Reading | None:
     found = current_backend.read_provider(data, MessageList, format, unless_stored, items)
-    if found is None:
-        return None
-    messages, name, is_reply, metadata = found
+    return found and reading_of(*found)
+
+
+def reading_of(
+    messages: MessageList, format: str, is_reply: bool, metadata: bytes | None
+) -> Reading:
+    """What one of Rust's readers found."""
     if metadata is not None:
         messages._metadata = metadata
-    return Reading(messages, name, is_reply)
+    return Reading(messages, format, is_reply)

@@ -5,12 +5,18 @@ import re
 import stat
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import chain
 from typing import IO, NamedTuple, TypeVar
 
-from chatcodec.codec.data_sets import Record, read_conversation, with_bundles_split
+from chatcodec.codec.data_sets import (
+    BLOCK_BYTES,
+    Record,
+    read_conversation,
+    with_blocks_read,
+    with_bundles_split,
+)
 from chatcodec.codec.loads import read_bytes
 from chatcodec.codec.logs import transcript_format
 from chatcodec.codec.read import Reading
@@ -64,7 +70,7 @@ class Rows(NamedTuple):
 Item = Piece | Record | Document | Rows
 
 
-def read_item(item: Item, index: int, options: ReadOptions) -> Reading:
+def read_item(item: Item | Reading, index: int, options: ReadOptions) -> Reading:
     """The `index`th conversation of its input."""
     if isinstance(item, Rows):
         return Reading(conversation_of(item.rows), STORED)
@@ -76,7 +82,7 @@ def read_item(item: Item, index: int, options: ReadOptions) -> Reading:
         raise (error if options.recover else with_advice(error)) from None
 
 
-def can_skip(item: Item, error: DecodeError, options: ReadOptions) -> bool:
+def can_skip(item: Item | Reading, error: DecodeError, options: ReadOptions) -> bool:
     """Whether recovery goes on after this item: it is one row, of a format that is read."""
     return options.recover and not isinstance(item, Document) and error._kind != "unread"
 
@@ -170,8 +176,9 @@ class Input:
         return (reading.messages for reading in self.readings())
 
     def readings(self) -> Iterator[Reading]:
-        for index, item in enumerate(self.items()):
-            with errors_from(self.name):
+        format, key, _ = self.options
+        for index, item in enumerate(with_blocks_read(self.items(BLOCK_BYTES), format, key)):
+            with nullcontext() if isinstance(item, Reading) else errors_from(self.name):
                 try:
                     reading = read_item(item, index, self.options)
                 except DecodeError as error:

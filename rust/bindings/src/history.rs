@@ -5,7 +5,7 @@
 
 use chatcodec_core::history::repairing::{self, Repaired};
 use chatcodec_core::history::sending::{Sent, as_sent};
-use chatcodec_core::history::{fitting, problems, tokens, trimming};
+use chatcodec_core::history::{fitting, problems, tokens, tool_counts, trimming};
 use chatcodec_core::memory::Buffer;
 use chatcodec_core::message::draft::Draft;
 use chatcodec_core::message::record::Record;
@@ -27,6 +27,7 @@ use crate::{scratch, text, to_python};
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(are_messages, module)?)?;
     module.add_function(wrap_pyfunction!(check, module)?)?;
+    module.add_function(wrap_pyfunction!(count_tools, module)?)?;
     module.add_function(wrap_pyfunction!(estimates, module)?)?;
     module.add_function(wrap_pyfunction!(fits_whole, module)?)?;
     module.add_function(wrap_pyfunction!(outline, module)?)?;
@@ -77,6 +78,26 @@ fn check<'py>(messages: &Bound<'py, PyList>) -> MaybeObject<'py> {
             values::tuple(py, 3, [values::int(py, problem.index), call_id, kind])
         });
         Ok(values::list(py, found)?.into_any())
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, /))]
+fn count_tools<'py>(messages: &Bound<'py, PyList>) -> MaybeObject<'py> {
+    let py = messages.py();
+    with_views(messages, |_, views| {
+        let (counts, open_calls) = (tool_counts::count_tools(views), values::dict(py)?);
+        for (call, _) in counts.calls.iter().filter(|(_, is_open)| *is_open) {
+            open_calls.set_item(text::optional_string(py, call.id)?, text::key(py, call.name)?)?;
+        }
+        let called = values::list(py, counts.calls.iter().map(|(it, _)| text::key(py, it.name)))?;
+        let failed =
+            values::list(py, counts.failed.iter().map(|it| text::optional_string(py, *it)))?;
+        Ok(values::tuple(
+            py,
+            3,
+            [called.into_any(), failed.into_any(), open_calls.into_any()].map(Ok),
+        )?)
     })
 }
 

@@ -1,8 +1,9 @@
 //! Reads a provider's request or reply as messages. For input that the core declines, each function
 //! returns `None`. Python counterparts: the readers in `formats/providers/`.
 
-use chatcodec_core::formats::decode;
+use chatcodec_core::formats::decode::{self, Decoded};
 use chatcodec_core::formats::read::timestamps::lasting_id;
+use chatcodec_core::json::Json;
 use chatcodec_core::json::tape::Tape;
 use chatcodec_core::json::text::JsonStr;
 use pyo3::prelude::*;
@@ -36,14 +37,21 @@ fn read_provider<'py>(
         }
         let read = || decode::read(data, format.as_bytes(), items, ids.as_chunks().0);
         let Ok(found) = detach_if_large(py, data.len(), read) else { return Ok(None) };
-        let members = [
-            to_list(list_class, found.messages),
-            text::string(py, JsonStr::literal(found.format)),
-            Ok(values::boolean(py, found.is_reply)),
-            Ok(to_python::metadata(py, found.metadata.as_deref())),
-        ];
-        values::tuple(py, members.len(), members).map(Some)
+        to_tuple(list_class, found).map(Some)
     })
+}
+
+/// The messages, the format, whether they are a reply, and the metadata.
+pub fn to_tuple<'py>(list_class: &Bound<'py, PyType>, found: Decoded) -> PyResult<Object<'py>> {
+    let py = list_class.py();
+    let metadata = found.metadata.as_deref().filter(|json| !Json(json).is_blank());
+    let members = [
+        to_list(list_class, found.messages),
+        text::key(py, JsonStr::literal(found.format)),
+        Ok(values::boolean(py, found.is_reply)),
+        Ok(to_python::metadata(py, metadata)),
+    ];
+    values::tuple(py, members.len(), members)
 }
 
 #[pyfunction]

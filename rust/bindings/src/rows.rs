@@ -1,4 +1,4 @@
-//! Splits a data set into rows and converts them, letting other threads run meanwhile.
+//! Splits a data set into rows, and reads or converts them, letting other threads run meanwhile.
 //! `_pure/rust_only.py` describes the functions.
 
 use chatcodec_core::declarations::STORED;
@@ -8,20 +8,22 @@ use chatcodec_core::formats::rows::split::{self, Span};
 use chatcodec_core::formats::rows::tables::{MessageTable, TemplateTable};
 use chatcodec_core::formats::table::Format;
 use chatcodec_core::json::Json;
-use chatcodec_core::memory::Buffer;
+use chatcodec_core::memory::{Arena, Buffer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyType;
 
 use crate::ffi::calls::catch_panics;
 use crate::ffi::gil::detach_if_large;
 use crate::ffi::{Object, arrow, values};
-use crate::to_python;
+use crate::{readers, to_python};
 
 /// Converting takes about this many times as long as loading, by which large work is measured.
 const COST: usize = 8;
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(convert_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(read_rows, module)?)?;
     module.add_function(wrap_pyfunction!(split_rows, module)?)
 }
 
@@ -38,6 +40,28 @@ fn split_rows<'py>(
         let block = split::split(data.get(start..).unwrap_or_default(), lines, most_bytes);
         let spans = values::bytes(py, block.spans.as_flattened().as_flattened());
         values::tuple(py, 3, [spans, values::int(py, block.size), values::int(py, block.new_lines)])
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, spans, list_class, format, /))]
+fn read_rows<'py>(
+    data: &[u8],
+    spans: &[u8],
+    list_class: &Bound<'py, PyType>,
+    format: &str,
+) -> PyResult<Object<'py>> {
+    let py = list_class.py();
+    catch_panics(|| {
+        let rows = rows_in(data, spans)?;
+        let found: Buffer<_> = detach_if_large(py, data.len(), || {
+            let arena = Arena::default();
+            rows.iter().map(|row| batch::read(row, format.as_bytes(), true, &arena)).collect()
+        });
+        let tuples = found
+            .into_iter()
+            .map(|row| row.map_or(Ok(values::none(py)), |row| readers::to_tuple(list_class, row)));
+        Ok(values::list(py, tuples)?.into_any())
     })
 }
 
@@ -61,7 +85,7 @@ fn convert_rows<'py>(
         if writer.is_none() && to != STORED {
             return Ok(values::list(py, [])?.into_any());
         }
-        let rows = rows_in(data, spans).ok_or_else(|| PyValueError::new_err("expected spans"))?;
+        let rows = rows_in(data, spans)?;
         let mut keys: Buffer<_> = content_keys.split(' ').map(str::as_bytes).collect();
         keys.sort_unstable();
         let (format, content_keys) = (format.as_bytes(), &*keys);
@@ -86,10 +110,10 @@ fn convert_rows<'py>(
     })
 }
 
-fn rows_in<'d>(data: &'d [u8], spans: &[u8]) -> Option<Buffer<&'d [u8]>> {
+fn rows_in<'d>(data: &'d [u8], spans: &[u8]) -> PyResult<Buffer<&'d [u8]>> {
     let row = |span: &Span| {
         let [start, end, _] = span.map(|number| u32::from_le_bytes(number) as usize);
-        data.get(start..end)
+        data.get(start..end).ok_or_else(|| PyValueError::new_err("expected spans within the data"))
     };
     spans.as_chunks().0.as_chunks().0.iter().map(row).collect()
 }

@@ -2,6 +2,7 @@
 
 use super::fields::NameRules;
 
+#[allow(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct RowRules {
     pub name: &'static str,
     pub is_log: bool,

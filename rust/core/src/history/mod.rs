@@ -11,4 +11,5 @@ pub mod repairing;
 pub mod sending;
 pub(crate) mod table;
 pub mod tokens;
+pub mod tool_counts;
 pub mod trimming;

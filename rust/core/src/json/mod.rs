@@ -5,6 +5,7 @@
 //! escapes, floats as Python prints them, and no repeated keys. This module has `Json`, a value
 //! that is known to be in that form, so that walking it needs no checks.
 
+pub mod columns;
 mod fields;
 pub(crate) mod keys;
 pub mod normalize;

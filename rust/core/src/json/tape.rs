@@ -165,6 +165,13 @@ impl<'t> Value<'t> {
         }
     }
 
+    /// Where in the input the value is, if it is in canonical form there.
+    #[inline(always)]
+    pub(super) fn span(self) -> Option<std::ops::Range<usize>> {
+        let node = self.node();
+        (node.storage == Storage::Input).then_some(node.start as usize..node.end as usize)
+    }
+
     /// Append the canonical form.
     pub fn write(self, out: &mut Buffer) {
         if self.node().storage != Storage::Scattered {

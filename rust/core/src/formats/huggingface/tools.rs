@@ -4,6 +4,7 @@ use super::NAME;
 use crate::formats::common::values::MaybeJson;
 use crate::formats::read::nodes::Read;
 use crate::formats::rows::tools::{DATA_SET_SCHEMA_KEYS, Tool, ToolForm};
+use crate::json::tape::Value;
 use crate::json::{Json, Type, enclose};
 use crate::memory::Buffer;
 
@@ -16,7 +17,7 @@ fn write(tools: &[Tool<'_>], out: &mut Buffer) -> Read<()> {
     for tool in tools {
         out.push_all(&[br#",{"type":"function","function":{"name":""#, tool.name]);
         out.push_all(&[br#"","description":""#, tool.description, br#"","parameters":"#]);
-        let schema = tool.schema.map_or(Json(br#"{"type":"object"}"#), |schema| schema.json());
+        let schema = tool.schema.map_or(Json(br#"{"type":"object"}"#), Value::json);
         if schema.kind() != Type::Object || MaybeJson::from(schema).has("properties") {
             out.extend_from_slice(schema.0);
         } else {

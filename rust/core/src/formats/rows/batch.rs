@@ -75,6 +75,17 @@ pub fn convert<O: Output>(
     runs
 }
 
+/// Read one row. Python counterpart: `read_conversation` in `codec/data_sets.py`.
+pub fn read(data: &[u8], format: &[u8], makes_ids: bool, arena: &Arena) -> Read<Decoded> {
+    let mut row = read_row(data, format, makes_ids)?;
+    if let Some(json) = row.metadata.as_deref().map(Json)
+        && let Some(changed) = with_tools_decoded(json, row.format, arena)?
+    {
+        row.metadata = Some(changed.0.into());
+    }
+    Ok(row)
+}
+
 struct Converter<'c, 'b> {
     options: &'c Options<'c>,
     arena: &'c Arena,
@@ -85,11 +96,9 @@ struct Converter<'c, 'b> {
 impl Converter<'_, '_> {
     fn convert(mut self, data: &[u8], index: usize, output: &mut impl Output) -> Read<()> {
         let (options, arena) = (self.options, self.arena);
-        let Decoded { messages, format, metadata, .. } =
-            read_row(data, options.format, options.to.is_none())?;
-        let metadata =
-            metadata.as_deref().map(|json| with_tools_decoded(Json(json), format, arena));
-        let (mut records, metadata) = (messages.into_records(), metadata.transpose()?);
+        let Decoded { messages, metadata, .. } =
+            read(data, options.format, options.to.is_none(), arena)?;
+        let (mut records, metadata) = (messages.into_records(), metadata.as_deref().map(Json));
         if options.repairs {
             self.repair(&mut records)?;
         }
@@ -158,12 +167,13 @@ impl Converter<'_, '_> {
     }
 }
 
-/// Data sets often store `tools` as JSON text, only to give the column a fixed type.
+/// Data sets often store `tools` as JSON text, only to give the column a fixed type. `None` if
+/// nothing changes.
 fn with_tools_decoded<'a>(
     metadata: Json<'a>,
     format: &'static str,
     arena: &'a Arena,
-) -> Read<Json<'a>> {
+) -> Read<Option<Json<'a>>> {
     let parameters = MaybeJson::from(metadata).get(format);
     let given = parameters.get("tools");
     let keeps_text = || {
@@ -172,7 +182,7 @@ fn with_tools_decoded<'a>(
     let Some(text) =
         given.0.filter(|json| tools::is_text(given) && json.0 != b"\"\"" && !keeps_text())
     else {
-        return Ok(metadata);
+        return Ok(None);
     };
     let listed = tools::decoded(text, arena)?;
     require(
@@ -180,5 +190,5 @@ fn with_tools_decoded<'a>(
             && !listed.nests_deeper_than(MAX_FREE_DEPTH - 2),
     )?;
     let parameters = parameters.with("tools", listed, arena).0.ok_or(Declined)?;
-    MaybeJson::from(metadata).with(format, parameters, arena).0.ok_or(Declined)
+    MaybeJson::from(metadata).with(format, parameters, arena).0.ok_or(Declined).map(Some)
 }
