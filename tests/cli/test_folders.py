@@ -50,14 +50,14 @@ def logs(tmp_path):
 
 
 def stats(run, *arguments):
-    outcome = run("stats", "--json", *arguments)
+    outcome = run("stats", "--json", "--utc", *arguments)
     assert outcome.status == 0, outcome.err
     return json.loads(outcome.out)
 
 
 def test_stats_count_by_model_and_by_day(run, logs):
     figures = stats(run, logs)
-    assert (figures["conversations"], figures["messages"]) == (2, 14)
+    assert (figures["conversations"], figures["messages"]) == (2, 15)
     assert figures["tools"]["Read"] == {"calls": 2, "errors": 1}
     made = {name: model["output_tokens"] for name, model in figures["models"].items()}
     assert made == {SONNET: 57, "gpt-5": 30}
@@ -83,7 +83,7 @@ def test_stats_name_what_they_skip(run, logs, options):
     assert {os.path.basename(name) for name in stats(run, logs)["skipped"]} == set(OTHER_FILES)
     status, out, err = run("stats", logs, *options)
     assert status == 0
-    assert "14 messages in 2 conversations" in out
+    assert "15 messages in 2 conversations" in out
     assert "2026-03-02" in out
     assert all(name in err for name in list(OTHER_FILES)[:-1])
     assert "\x1b" not in err
@@ -145,7 +145,7 @@ def test_a_folder_becomes_a_data_set(run, logs, name):
     for _ in range(2):  # The second run finds the output among the files.
         status, _, err = run("convert", logs, "-o", logs / name)
         assert status == 0
-        assert "wrote 2 conversations (12 messages)" in err
+        assert "wrote 2 conversations (13 messages)" in err
         assert all(other in err for other in list(OTHER_FILES)[:-1])
     assert stats(run, logs / name)["days"] == stats(run, logs / ".claude", logs / "codex")["days"]
 

@@ -17,7 +17,11 @@ from tests.conversion.data import chat, conversation, names_in, write_data_set, 
 COMMAND = [sys.executable, "-m", "chatcodec"]
 # Without the site directory, no third-party package can be imported.
 BARE = [sys.executable, "-S", "-m", "chatcodec"]
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(cc.__file__).parents[1]), "TERM": "xterm"}
+ENVIRONMENT = os.environ | {
+    "PYTHONPATH": str(Path(cc.__file__).parents[1]),
+    "TERM": "xterm",
+    "PAGER": "",
+}
 READING = ["show", "stats", "check", "bench", "diff fine.json", "convert -o out.json"]
 
 
@@ -37,7 +41,9 @@ def on_a_terminal(command, folder):
     return shown.decode()
 
 
-@pytest.mark.parametrize("command", ["", "convert", "check", "show", "stats", "diff", "bench"])
+@pytest.mark.parametrize(
+    "command", ["", "convert", "check", "show", "grep", "stats", "diff", "bench"]
+)
 def test_help_has_examples(run, command):
     status, out, _ = run(*command.split(), "--help")
     assert (status, f"examples:\n  chatcodec {command}" in out) == (0, True)

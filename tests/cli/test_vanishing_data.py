@@ -43,9 +43,9 @@ def test_a_folders_history_that_cannot_be_read_is_an_error(run, name, data):
 
 def test_a_folders_log_that_is_not_read_is_a_loss(run):
     write("data/a.jsonl", ROWS)
-    write("data/b.json", b'{"sessionId":"s","projectHash":"p","messages":[]}')
+    write("data/b.json", b'[{"ts":1,"type":"say","say":"text","text":"Hi."}]')
     status, _, err = run("convert", "data", "-o", "all.jsonl")
-    assert (status, "Gemini CLI" in err, "b.json" in err) == (0, True, True)
+    assert (status, "Cline" in err, "b.json" in err) == (0, True, True)
     assert run("convert", "data", "-o", "all.jsonl", "--strict").status == 2
 
 

@@ -13,6 +13,7 @@ from chatcodec.testing import histories
 from tests.codec.support import detect
 from tests.formats.frameworks.fixtures import FIXTURES
 from tests.formats.logs import building as logs
+from tests.formats.logs.documents import DOCUMENTS
 from tests.formats.planting import planted, vanished
 
 # Each is a pattern for whole steps of a place. These strings are not text for a model.
@@ -131,6 +132,7 @@ def test_the_formats_that_are_only_read_and_those_with_no_samples():
         (logs.rollout(*logs.codex_lines()), "codex"),
         (logs.chat(), "chatgpt"),
         (logs.pi_session(), "pi"),
+        *((document, format) for format, document in DOCUMENTS.items()),
         (alpaca | {"output": "O"}, "alpaca"),
     ]
     assert {format for format, _ in check(sources)} >= set(FORMATS) - set(WRITTEN)

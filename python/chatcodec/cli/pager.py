@@ -15,7 +15,9 @@ from typing import IO, TextIO, cast
 def paged() -> Iterator[TextIO]:
     """Standard output. `PAGER` names the program, and turns paging off if it is empty."""
     is_interactive = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
-    command = shlex.split(os.environ.get("PAGER", "less")) if is_interactive else []
+    # With no keyboard, as in a script that was given a terminal, `less` would wait for good.
+    default = "less" if sys.stdin.isatty() else ""
+    command = shlex.split(os.environ.get("PAGER", default)) if is_interactive else []
     if not command or not shutil.which(command[0]):
         yield sys.stdout
         return

@@ -1,34 +1,37 @@
 """What `chatcodec stats` counts."""
 
-import time
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from decimal import Decimal
 from importlib.util import find_spec
+from itertools import compress
 from operator import add, attrgetter
 from typing import Any, NamedTuple
 
 from chatcodec import vocabulary
 from chatcodec._backend import current_backend
+from chatcodec.cli.days import UNKNOWN, Calendar, Day
 from chatcodec.cli.forks import ID_ENDING, Forks
 from chatcodec.declarations import FORMATS, LOGS
 from chatcodec.formats.shared.building import build_messages
 from chatcodec.history import MessageList
 from chatcodec.history.billing import STEPS_KEY, Charge, charges_of, lacking_usage
 from chatcodec.history.ledger import Ledger
+from chatcodec.history.tool_counts import count_tools
 from chatcodec.message import Message, Usage
 from chatcodec.message.usage import COUNTS
 
-UNKNOWN = "(unknown)"
+NO_TOOL = "(none)"
 
-_DAY_MS = 86_400_000
 _counts_of, _role_of, _usage_of = attrgetter(*COUNTS), attrgetter("role"), attrgetter("usage")
 
 
 class Account(NamedTuple):
     model: str
-    day: str
+    day: Day
+    # The project, the session or the tools that the reply is counted under, if that is asked for.
+    group: tuple[str, ...]
 
 
 @dataclass
@@ -59,7 +62,12 @@ class Spending:
 
 
 class Totals:
-    def __init__(self) -> None:
+    def __init__(self, calendar: Calendar, by: str | None) -> None:
+        self._calendar, self._by = calendar, by
+        self._group: tuple[str, ...] = ()
+        self._is_counted = False
+        # Messages that `--since` or `--until` left out because they have no time.
+        self.undated = 0
         self.conversations = 0
         self.roles: Counter[str] = Counter()
         self.calls: Counter[str] = Counter()
@@ -67,8 +75,6 @@ class Totals:
         self.has_price_list = find_spec("genai_prices") is not None
         self._spent: defaultdict[Account, Spending] = defaultdict(Spending)
         self._ledger = Ledger()
-        self._started = _as_in_an_id(time.time_ns() // 10**6)
-        self._day = ("", "", UNKNOWN)
         self._default_model: str | None = None
         self._tool_of_call: dict[str | None, str] = {}
         self._is_log = False
@@ -79,7 +85,9 @@ class Totals:
     def add(self, messages: MessageList, is_new: bool) -> None:
         """`is_new`: these are not more of the last conversation."""
         if is_new:
-            self.conversations += 1
+            self._is_counted = not self._calendar.has_limits
+            self.conversations += self._is_counted
+            self._group = _group_of(messages, self._by)
             self._tool_of_call.clear()
             self._default_model = _default_model(messages)
             self._is_log = not messages.metadata.keys().isdisjoint(LOGS)
@@ -96,9 +104,10 @@ class Totals:
     def spending(self) -> dict[Account, Spending]:
         """Call it when all has been added."""
         self._default_model = None
-        held = self._forks.own_replies()
-        self.roles.update(map(_role_of, held))
-        self._bill(held, list(map(_usage_of, held)))
+        for group, replies in self._forks.own_replies().items():
+            self._group, held = group, self._within_limits(replies)
+            self.roles.update(map(_role_of, held))
+            self._bill(held, list(map(_usage_of, held)))
         for account, cost in self._ledger.totals().items():
             assert isinstance(account, Account)
             self._spent[account].cost = round(cost, 9)
@@ -107,48 +116,44 @@ class Totals:
     def _count(self, messages: list[Message]) -> None:
         usages = list(map(_usage_of, messages))
         new = self._without_repeats(messages, usages) if self._is_log else messages
-        self._count_tools(messages, new)
-        new = self._forks.without_held(messages, new)
+        self._count_tools(messages, within := self._within_limits(new))
+        if self._calendar.has_limits:
+            self.undated += sum(self._calendar.day_of(it.id) == Day() for it in new)
+            self.conversations += bool(within) and not self._is_counted
+            self._is_counted |= bool(within)
+        new = self._within_limits(self._forks.without_held(messages, new, self._group))
         if len(new) < len(messages):
             usages = list(map(_usage_of, new))
         self.roles.update(map(_role_of, new))
         self._bill(new, usages)
 
     def _bill(self, messages: list[Message], usages: list[Usage | None]) -> None:
-        billed: defaultdict[tuple[str | None, str], list[Message]] = defaultdict(list)
-        may_lack_usage = False
+        billed: defaultdict[Hashable, list[Message]] = defaultdict(list)
+        day_of, by_tool, may_lack_usage = self._calendar.day_of, self._by == "tool", False
         for message, usage in zip(messages, usages, strict=True):
             if usage is not None:
-                billed[message.model, self._day_of(message.id)].append(message)
-            elif (model := message.model) is not None or (
-                message.role == "assistant" and message.stop_reason
+                alike = (
+                    self._account_of(message) if by_tool else (message.model, day_of(message.id))
+                )
+                billed[alike].append(message)
+            elif message.model is not None or (
+                message.role == "assistant" and (message.stop_reason or self._group or by_tool)
             ):
-                self._spent_on(model, self._day_of(message.id)).messages += 1
+                self._spent[self._account_of(message)].messages += 1
                 may_lack_usage = True
         for reply in lacking_usage(messages) if may_lack_usage else ():
-            self._spent_on(reply.model, self._day_of(reply.id)).unpriced += 1
-        for (model, day), replies in billed.items():
-            self._spent_on(model, day).messages += len(replies)
-            self._spend(model or self._default_model, day, replies)
-
-    def _spent_on(self, model: str | None, day: str) -> Spending:
-        return self._spent[Account(model or self._default_model or UNKNOWN, day)]
+            self._spent[self._account_of(reply)].unpriced += 1
+        for replies in billed.values():
+            self._spent[account := self._account_of(replies[0])].messages += len(replies)
+            self._spend(account, replies[0].model or self._default_model, replies)
 
     def _count_tools(self, messages: list[Message], new: list[Message]) -> None:
         """A result may be new though its call is not."""
-        tool_of_call, called = self._tool_of_call, []
-        counted = None if new is messages else set(map(id, new))
-        for message in messages:
-            is_new = counted is None or id(message) in counted
-            for call in message.tool_calls:
-                tool_of_call[call.id] = name = call.name
-                if is_new:
-                    called.append(name)
-            for result in message.tool_results:
-                name = tool_of_call.pop(result.id, UNKNOWN)
-                if result.is_error and is_new:
-                    self.errors[result.name or name] += 1
-        self.calls.update(called)
+        only = None if new is messages else set(map(id, new))
+        called, failed = count_tools(messages, self._tool_of_call, only)
+        if called or failed:
+            self.calls.update(called)
+            self.errors.update(UNKNOWN if name is None else name for name in failed)
 
     def _without_repeats(
         self, messages: list[Message], usages: list[Usage | None]
@@ -175,19 +180,20 @@ class Totals:
             elif made > before and (usage := message.usage) is not None:
                 own = charges_of(message, message.model or self._default_model, usage)[0]
                 rest = own._replace(usage=Usage(output_tokens=made - before), units={})
-                self._charge(message, self._day_of(message.id), [rest])
+                if self._within_limits([message]):
+                    self._charge(message, self._account_of(message), [rest])
             self._counted[key] = max(made, before or 0)
         return new
 
-    def _spend(self, model: str | None, day: str, replies: list[Message]) -> None:
+    def _spend(self, account: Account, model: str | None, replies: list[Message]) -> None:
         if STEPS_KEY in current_backend.encode_lines(replies):
             listed, replies = replies, []
             for reply in listed:
                 if STEPS_KEY in reply.to_json() and (usage := reply.usage) is not None:
-                    self._charge(reply, day, charges_of(reply, model, usage))
+                    self._charge(reply, account, charges_of(reply, model, usage))
                 else:
                     replies.append(reply)
-        spent = self._spent[account := Account(model or UNKNOWN, day)]
+        spent = self._spent[account]
         total = MessageList(replies).usage
         spent.counts = list(map(add, spent.counts, _counts_of(total)))
         priced = replies
@@ -195,11 +201,11 @@ class Totals:
             priced = [reply for reply in replies if reply.usage and reply.usage.cost is not None]
         spent.unpriced += len(replies) - len(priced) + self._ledger.add(account, model, priced)
 
-    def _charge(self, reply: Message, day: str, charges: list[Charge]) -> None:
+    def _charge(self, reply: Message, own: Account, charges: list[Charge]) -> None:
         """Count each charge under its own model, and the reply as unpriced at most once."""
         unpriced = []
         for charge in charges:
-            spent = self._spent[account := Account(charge.model or UNKNOWN, day)]
+            spent = self._spent[account := own._replace(model=charge.model or UNKNOWN)]
             spent.counts = list(map(add, spent.counts, _counts_of(charge.usage)))
             can_price = self.has_price_list or charge.usage.cost is not None
             if not (can_price and self._ledger.add_charge(account, reply, charge)):
@@ -207,35 +213,34 @@ class Totals:
         for spent in unpriced[:1]:
             spent.unpriced += 1
 
-    def _day_of(self, message_id: str) -> str:
-        moment = message_id[:13]
-        # An id made during this run means that the file gave no time.
-        if len(message_id) != 36 or message_id[14] != "7" or moment >= self._started:
-            return UNKNOWN
-        first, last, day = self._day
-        if not first <= moment <= last:
-            first, last, day = self._day = _day_around(moment)
-        return day
+    def _account_of(self, message: Message) -> Account:
+        group = self._group
+        if self._by == "tool":
+            group = tuple(dict.fromkeys(call.name for call in message.tool_calls)) or (NO_TOOL,)
+        model = message.model or self._default_model or UNKNOWN
+        return Account(model, self._calendar.day_of(message.id), group)
+
+    def _within_limits(self, messages: list[Message]) -> list[Message]:
+        if not self._calendar.has_limits:
+            return messages
+        days = [self._calendar.day_of(message.id) for message in messages]
+        return list(compress(messages, map(self._calendar.includes, days)))
 
 
-def _day_around(moment: str) -> tuple[str, str, str]:
-    """How the ids of a day's first and last moment begin, and its date."""
-    try:
-        start = int(moment.replace("-", ""), 16) // _DAY_MS * _DAY_MS
-        day = datetime.fromtimestamp(start // 1000, UTC).date().isoformat()
-        return _as_in_an_id(start), _as_in_an_id(start + _DAY_MS - 1), day
-    except (ValueError, OverflowError):
-        return moment, moment, UNKNOWN
-
-
-def _as_in_an_id(unix_ms: int) -> str:
-    return unix_ms.to_bytes(6).hex("-", -4)
+def _group_of(messages: MessageList, by: str | None) -> tuple[str, ...]:
+    if by not in ("project", "session"):
+        return ()
+    if (origin := messages.source) is None:
+        return (UNKNOWN,)
+    session = origin.path if origin.row is None else f"{origin.path}:{origin.row}"
+    return (session if by == "session" else origin.project or UNKNOWN,)
 
 
 def _default_model(messages: MessageList) -> str | None:
     """The model that a file names once for all of its replies, as llm.rb's do."""
-    for format in FORMATS:
-        match messages.metadata.get(format):
+    metadata = messages.metadata
+    for format in FORMATS if metadata else ():
+        match metadata.get(format):
             case {"model": str(model)} if model:
                 return model
     return None

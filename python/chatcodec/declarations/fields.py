@@ -296,6 +296,8 @@ class Files(NamedTuple):
     companions: Mapping[str, str] = {}
     # The tables of an SQLite database that `Log.read_database` reads. It can read no other.
     tables: Keys = ()
+    # Tables in which other versions of the program keep sessions. Finding one gives a warning.
+    unread_tables: Keys = ()
 
 
 class Source(NamedTuple):

@@ -14,6 +14,7 @@ from chatcodec.errors import DecodeError, FormatError
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.shared.log import Log
 from chatcodec.formats.table import format_named
+from chatcodec.framing.damage import warn
 
 _TABLES = {name: set(it.files.tables) for name, it in DECLARATIONS.items() if it.files.tables}
 
@@ -51,6 +52,10 @@ def _sessions(connection: sqlite3.Connection) -> Iterator[Json]:
     if format is None:
         error = FormatError("expected an agent's sessions, found another SQLite database", "$")
         raise error._advise("if chatcodec wrote it, open it as a store")
+    for table in present.intersection(DECLARATIONS[format].files.unread_tables):
+        warn(
+            FormatError(f"the table {table} is not read"), "left out any sessions of a newer layout"
+        )
 
     def authorize(action: int, table: str | None, *details: object) -> int:
         """The same file has the user's credentials."""

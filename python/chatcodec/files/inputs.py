@@ -5,16 +5,18 @@ import re
 import stat
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import chain
 from typing import IO, NamedTuple, TypeVar
 
 from chatcodec.codec.data_sets import (
+    BLOCK_BYTES,
     SKIPPED,
     Record,
     is_skipped,
     read_conversation,
+    with_blocks_read,
     with_bundles_split,
 )
 from chatcodec.codec.loads import read_bytes
@@ -76,7 +78,9 @@ class Rows(NamedTuple):
 Item = Piece | Record | Document | Rows
 
 
-def read_item(item: Item, index: int, options: ReadOptions, path: str | None = None) -> Reading:
+def read_item(
+    item: Item | Reading, index: int, options: ReadOptions, path: str | None = None
+) -> Reading:
     """The `index`th conversation of its input, which is at `path`."""
     reading = _read_item(item, index, options)
     if isinstance(item, Document) and item.origin is not None:
@@ -86,7 +90,7 @@ def read_item(item: Item, index: int, options: ReadOptions, path: str | None = N
     return reading
 
 
-def _read_item(item: Item, index: int, options: ReadOptions) -> Reading:
+def _read_item(item: Item | Reading, index: int, options: ReadOptions) -> Reading:
     if isinstance(item, Rows):
         return Reading(conversation_of(item.rows), STORED)
     if isinstance(item, Document):
@@ -97,7 +101,7 @@ def _read_item(item: Item, index: int, options: ReadOptions) -> Reading:
         raise (error if options.recover else with_advice(error)) from None
 
 
-def can_skip(item: Item, error: DecodeError, options: ReadOptions) -> bool:
+def can_skip(item: Item | Reading, error: DecodeError, options: ReadOptions) -> bool:
     """Whether reading goes on after this item, which it can only for one row of many."""
     return not isinstance(item, Document) and is_skipped(error, options.recover)
 
@@ -214,8 +218,9 @@ class Input:
         return (reading.messages for reading in self.readings())
 
     def readings(self) -> Iterator[Reading]:
-        for index, item in enumerate(self.items()):
-            with errors_from(self.name):
+        format, key, _ = self.options
+        for index, item in enumerate(with_blocks_read(self.items(BLOCK_BYTES), format, key)):
+            with nullcontext() if isinstance(item, Reading) else errors_from(self.name):
                 try:
                     reading = read_item(item, index, self.options, self.path)
                 except DecodeError as error:

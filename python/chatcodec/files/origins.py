@@ -15,7 +15,6 @@ from chatcodec.formats.table import format_named
 from chatcodec.framing.damage import warn
 from chatcodec.framing.encodings import BOM
 from chatcodec.history import MessageList
-from chatcodec.history.origin import Origin
 from chatcodec.vocabulary import DEFAULT_MAX_BYTES
 
 _FORMAT_BY_NAME = {name: it.name for it in DECLARATIONS.values() for name in it.files.names}
@@ -41,18 +40,18 @@ def format_for(path: str | None, format: str) -> str:
 
 def with_origin(reading: Reading, path: str | None, row: int | None = None) -> MessageList:
     """The messages, with their `source`, and with what a log keeps in a second file."""
-    messages, format = reading.messages, reading.format
+    messages, format, _ = reading
     if path is None:
         return messages
     if row is None and format in _WITH_COMPANIONS:
         for companion in _beside(path, DECLARATIONS[format].files.companions.items()):
             _add_companion(messages, format, companion)
     if (keys := _DESCRIBED.get(format)) is None:
-        messages._source = Origin(path, row, format)
+        messages._source = path, row, format
     else:
         about = messages.metadata.get(format)
         title, project = first_text(about, keys.title), first_text(about, keys.project)
-        messages._source = Origin(path, row, format, title, project)
+        messages._source = path, row, format, title, project
     return messages
 
 

@@ -46,7 +46,8 @@ class MessageList(list[Message]):
     __module__ = "chatcodec"
     # What was loaded stays JSON until it is asked for. That is never an empty object.
     _metadata: dict[str, Any] | bytes
-    _source: "Origin | None"
+    # An `Origin`'s fields. A plain tuple is quicker to make for each row of a data set.
+    _source: tuple[Any, ...] | None
 
     def __init__(
         self, messages: Iterable[MessageLike] = (), metadata: Mapping[str, Any] | None = None
@@ -76,7 +77,9 @@ class MessageList(list[Message]):
     @property
     def source(self) -> "Origin | None":
         """Where the conversation was read, or `None` if in no named file. It is not stored."""
-        return getattr(self, "_source", None)
+        from chatcodec.history.origin import Origin
+
+        return Origin(*held) if (held := getattr(self, "_source", None)) else None
 
     @property
     def last(self) -> Message | None:

@@ -34,7 +34,7 @@ def test_items_are_read_once_and_counts_go_to_their_replies():
     history = read(*codex_lines())
     assert said(history) == CODEX_SAID
     assert history.check() == []
-    call = history[2]
+    call = history[3]
     assert (call.reasoning_content, call.model) == ("List them.", "gpt-5")
     assert call.tool_calls[0].arguments == {"command": ["ls"]}
     assert call.usage == cc.Usage(

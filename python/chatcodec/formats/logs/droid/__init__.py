@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from chatcodec.errors import Report
+from chatcodec.errors import FormatError, Report, format_path
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.shared.columns import report_stray
 from chatcodec.formats.logs.shared.log import DecodedTranscript
@@ -32,6 +32,10 @@ class Droid(DecodedTranscript):
                 name = digest(line.get("id"), line.get("message"), line.get("timestamp") or number)
                 record = Record((number,), name, line.get("timestamp"))
                 records.setdefault(name, record.read(line, _read_line, report))
+            elif not records and (line.get("content") or line.get("text")):
+                # Other agents' logs open with the same header, and must not be read as empty.
+                reason = "expected a line of a Droid session, found another program's message"
+                raise FormatError(reason, format_path((number,)))._of_kind("unread")
         header = next((line for line in lines if line.get("type") == "session_start"), {})
         left_out = (
             ("type", "sessionTitle") if header.get("sessionTitle") == _UNTITLED else ("type",)
