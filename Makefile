@@ -28,7 +28,7 @@ build: .venv/.build
 
 # All that the checks install, one at a time. After it, `make -j --old-file=build` is safe.
 setup:
-	$(MAKE) -j1 build .venv/.extras .venv/.test .venv/.lint
+	$(MAKE) -j1 build .venv/.extras .venv/.test .venv/.harbor .venv/.lint
 
 # The loop for a change of Rust. It leaves an unoptimised extension installed, which `build`
 # replaces. So it cannot depend on `.extras`, which would run `build`. `ARGS` goes to pytest.
@@ -40,7 +40,7 @@ quick: .venv/.build .venv/.test
 	HYPOTHESIS_PROFILE=brief $(PYTEST) --quiet $(QUICK) $(CORE_TESTS:%=tests/%) \
 		--ignore-glob='*/test_sdk_*' -k "not (test_recorded or test_typing)" $(ARGS)
 
-test: build .venv/.extras .venv/.test
+test: build .venv/.extras .venv/.test .venv/.harbor
 	cargo test --quiet --package chatcodec-core --lib
 	$(PYTEST) $(QUICK)
 	CHATCODEC_BACKEND=python $(if $(FORM),HYPOTHESIS_PROFILE=brief) $(PYTEST) $(QUICK) -m "not one_backend" \
@@ -84,6 +84,10 @@ fuzz: build .venv/.extras .venv/.test
 
 .venv/.extras: pyproject.toml | build
 	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --quiet --extras all,testing
+	touch $@
+
+.venv/.harbor: pyproject.toml .venv/.created
+	$(INSTALL) --group harbor --no-deps --ignore-requires-python --upgrade --target .venv/harbor
 	touch $@
 
 # One stamp for each dependency group of pyproject.toml.

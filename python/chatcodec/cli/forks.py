@@ -16,7 +16,7 @@ ID_ENDING = 21
 
 
 class _Held(NamedTuple):
-    """A reply with only its calls' names, and the key that its request has if the parent made it."""
+    """A reply with only its calls' names, and its request's key if the parent made it."""
 
     reply: Message
     parents_key: int

@@ -20,6 +20,7 @@ from chatcodec.framing.data_sets import FileKind, file_kind, split_rows
 from chatcodec.framing.encodings import peek
 from chatcodec.framing.layout import HEAD_BYTES
 from chatcodec.framing.scanner import Block
+from chatcodec.history import MessageList
 
 SKIPPED = "skipped an invalid conversation"
 

@@ -12,7 +12,7 @@ from chatcodec.declarations import PROVIDERS, TRANSCRIPTS
 from tests.formats.logs import documents as made
 from tests.formats.logs.building import START, jsonl, said
 from tests.formats.logs.documents import ANSWERED, ARGUMENTS, ASKED, DOCUMENTS, RETURNED, THOUGHT
-from tests.formats.providers.rules import violations
+from tests.formats.providers.rules import check_rules
 
 each_format = pytest.mark.parametrize("format", DOCUMENTS)
 SAID = [("user", ASKED), ("assistant", ""), ("tool", RETURNED), ("assistant", ANSWERED)]
@@ -67,9 +67,9 @@ def test_every_reader_gives_the_same_bytes(format, spelling, tmp_path):
 @each_format
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_it_goes_on_under_any_provider(format, provider):
-    history = cc.loads(saved(format)).repair() + [cc.UserMessage("And now?")]
+    history = [*cc.loads(saved(format)).repair(), cc.UserMessage("And now?")]
     body = cc.request(history, provider, model="m", on_loss="ignore")
-    assert violations(provider, json.loads(body)) == []
+    check_rules(json.loads(body), provider)
     assert ANSWERED in cc.loads(body).text
 
 
@@ -254,9 +254,9 @@ def test_real_files_have_the_calls_and_tokens_that_a_plain_script_counts(format,
             value.append(json.loads(path.with_suffix(".settings.json").read_bytes()))
         history = cc.load(path)
         for provider in PROVIDERS:
-            going_on = history.repair() + [cc.UserMessage("And now?")]
+            going_on = [*history.repair(), cc.UserMessage("And now?")]
             body = cc.request(going_on, provider, model="m", on_loss="ignore")
-            assert violations(provider, json.loads(body)) == [], (path, provider)
+            check_rules(json.loads(body), provider)
         history += cc.parse(history.metadata.get(format, {}).get("branches", []))
         calls, usage = sum(len(it.tool_calls) for it in history), history.usage
         assert (calls, usage.input_tokens, usage.output_tokens) == counted_plainly(format, value), (

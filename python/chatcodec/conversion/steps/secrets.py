@@ -20,8 +20,9 @@ class _Shape(NamedTuple):
     name: str
     # A text with none of these, in lower case, is not searched.
     hints: Sequence[str]
-    # If it has a group named `secret`, only that is replaced.
     pattern: re.Pattern[str]
+    # The group that is replaced.
+    group: str | int = 0
 
 
 # In JSON or code inside a text, a key may directly follow an escape such as `\n` or `%3D`.
@@ -85,6 +86,7 @@ _SHAPES = (
             r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/"
             r"(?P<secret>[\w/-]{24,}+)"
         ),
+        "secret",
     ),
     _Shape(
         "password in a URL",
@@ -94,6 +96,7 @@ _SHAPES = (
             r"""://[^\s/:"'<>]*+:(?!\d*+[?#,]|\$[{(]|\$[A-Z_]++@|[{*\[]|%[s(])"""
             r"""(?P<secret>[^\s/"'<>]+)(?=@[\w\[])"""
         ),
+        "secret",
     ),
     _Shape(
         "authorization header",
@@ -102,6 +105,7 @@ _SHAPES = (
             r"""(?i:\bbearer (?=[\w.~+/-]{0,64}?[0-9]|(?-i:[a-zA-Z]{20}))"""
             r"""|\bauthorization[\\"':= ]{1,8}+(?:basic|token) )(?P<secret>[\w.~+/-]{16,}+=*+)"""
         ),
+        "secret",
     ),
     _Shape(
         "assigned secret",
@@ -114,6 +118,7 @@ _SHAPES = (
             r"(?=[a-z+/_-]{0,64}+[0-9])(?=[0-9+/_-]{0,64}+[a-z])(?![a-z0-9]{0,20}+_[a-z]{2,20}+[_\W])"
             r"(?P<secret>[a-z0-9+/_-]{12,256}+[a-z0-9+/_=-]*+)(?![(\[]|\.\w)"
         ),
+        "secret",
     ),
 )
 
@@ -168,7 +173,7 @@ def _has_secret(json: bytes) -> bool:
 
 
 def _replacement(shape: _Shape, counts: Counter[str], found: re.Match[str]) -> str:
-    start, end = found.span("secret" if found.groupdict().get("secret") else 0)
+    start, end = found.span(shape.group)
     if start == end:
         return ""
     counts[shape.name] += 1
