@@ -42,7 +42,7 @@ ORDINARY = f"""
 commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id 550e8400-e29b-41d4-a716-446655440000
 sha256:{"e3b0c442" * 8} integrity sha512-{RANDOM}== cache_key = "d41d8cd98f00b204e9800998ecf8427e"
 api_key = os.environ["OPENAI_API_KEY"]; password = hash_password_v2(raw); secret = settings2.SECRET
-token = tokenizer.eos_token; access_token = oauth2_access_token; password: base64encodedValue.strip()
+token = tokenizer.eos_token; access_token = oauth2_access_token; password: base64Value123.strip()
 pip install sk-learn-extra-tools-for-everyone; task-1234567890123456789012345; hf_hub_download(repo)
 if pem.startswith("{BEGIN}"): print("Bearer authentication is required", f"Bearer {{token}}")
 postgres://ann:${{PASSWORD}}@db http://localhost:8080/@ann http://localhost:80?to=a@b.c git@host:a/b

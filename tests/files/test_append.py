@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 import chatcodec as cc
-from chatcodec.declarations import WRITTEN
+from chatcodec.declarations import LOGS, WRITTEN
 from chatcodec.files import locking
 from chatcodec.testing import histories
 from tests.files.support import (
@@ -112,7 +112,7 @@ def test_a_torn_line_that_cannot_be_set_aside_stays(tmp_path):
     assert path.read_bytes() == lines_of(sample())[:-9]
 
 
-@pytest.mark.parametrize("format", WRITTEN)
+@pytest.mark.parametrize("format", [name for name in WRITTEN if name not in LOGS])
 def test_appending_message_by_message_keeps_the_files_format(tmp_path, format):
     history = cc.MessageList()
     for n in range(2):

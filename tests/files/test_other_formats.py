@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 
 import chatcodec as cc
-from chatcodec.declarations import WRITTEN
+from chatcodec.declarations import LOGS, WRITTEN
 from tests.files.support import Metered
 
-each_format = pytest.mark.parametrize("format", WRITTEN[1:])
+each_format = pytest.mark.parametrize("format", [name for name in WRITTEN[1:] if name not in LOGS])
 
 IDS = {
     "unique": lambda turn, place: f"c{turn}_{place}",

@@ -41,7 +41,7 @@ EXEMPT = {
 }
 # The same for one format.
 EXEMPT_IN = {
-    "openai-chat": "^/method",  # Of a batch's line.
+    "openai-chat": "^/(method|_pagination_key|audit_data|created|span_\\w+)",  # Of a batch or a span.
     "openai-responses": "^/include",
     "ollama": "^/schema",  # The recording's client sent it, and Ollama has no such key.
     "langchain": "<invalid_tool_call>error",  # The parser's complaint.
@@ -57,6 +57,23 @@ EXEMPT_IN = {
     "codex": "cwd | <(user|agent)_message>message",
     "chatgpt": "^/title",
     "pi": "cwd | details | thinkingLevel | <session_info>name",
+    "gemini-cli": r"""
+        projectHash | lastUpdated | directories | summary | resultDisplay | displayName
+        | toolCalls/description""",
+    "opencode": r"^/info | info/<\w+>(agent|mode|finish|path) | <step-finish>reason | state/title",
+    # `transformedContent` is the user's text again, with the time and the program's reminders.
+    "copilot-cli": r"""
+        <(session|subagent)\.\w+>data | <tool.execution_start>data | toolTelemetry | error/code
+        | detailedContent | intentionSummary | delivery | reasoning(Opaque|WireField)
+        | transformedContent""",
+    "droid": r"<session_start>\w+ | <todo_state>todos",
+    "cline": "^/agent | modelInfo",
+    "atif": "^/agent/(name|version|extra) | ^/schema_version",
+    # `text` repeats the blocks, and `files_v2` the files.
+    "claude-ai": r"""
+        ^/(name|summary) | ^/chat_messages/(text|files_v2) | (thumbnail|preview)_\w+""",
+    # `messages` repeats the current branch.
+    "open-webui": "^(/chat)?/(title|messages) | models | lastSentence",
 }
 
 

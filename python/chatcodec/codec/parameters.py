@@ -38,17 +38,20 @@ def is_content(format: str, key: str) -> bool:
 def lost_parameters(history: MessageList, to: str) -> Iterator[LossError]:
     """A loss for each tool list, setting or other content that is kept for another format."""
     for name, parameters in history.metadata.items():
-        if name == to or name in LOGS or name not in FORMATS or type(parameters) is not dict:
+        if name == to or name not in FORMATS or type(parameters) is not dict:
             continue
         target = format_named(to)
         own = target.adopted_parameters(history) | get_as(history.metadata, to, dict)
         for key, value in parameters.items():
             if value in NOTHING or key in own:
                 continue
-            if is_content(name, key):
+            # A log's other keys are its program's notes, whatever they are called.
+            if name not in LOGS and is_content(name, key):
                 is_lost = not _is_said(value, history)
             else:
-                has_tools = key == "tools" or format_of_metadata(name).read_tools({key: value})
+                has_tools = (key == "tools" and name not in LOGS) or format_of_metadata(
+                    name
+                ).read_tools({key: value})
                 is_lost = bool(has_tools) and not target.read_tools(own)
             if is_lost:
                 reason = f"{to} has no place for another format's parameters"

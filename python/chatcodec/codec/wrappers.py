@@ -39,7 +39,7 @@ def wrapper_of(row: Json) -> str | None:
 
 
 def read_wrapped(row: Json, format: str, read: Read) -> Reading | None:
-    """A traced request and then its reply. Raises for a wrapper that holds no conversation."""
+    """The request, the reply or both. Raises for a wrapper that holds no conversation."""
     if (name := wrapper_of(row)) is None:
         return None
     wrapper = WRAPPERS[name]
@@ -47,8 +47,8 @@ def read_wrapped(row: Json, format: str, read: Read) -> Reading | None:
         if condition("", when).holds(row):
             error = FormatError(f"expected a conversation, found {found}", "$")
             raise error._of_kind("no_conversation")
-    if not wrapper.request:
-        return None
+    if wrapper.body:
+        return _read_body(row, wrapper.body.split("."), format, read)
     reading = _read_request(row, wrapper, format, read)
     messages = reading.messages
     asked = len(messages)
@@ -72,6 +72,18 @@ def _first(row: Json, paths: Sequence[str]) -> Any:
 
 def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else current_backend.encode_json(value).decode()
+
+
+def _read_body(row: Json, path: list[str], format: str, read: Read) -> Reading:
+    try:
+        reading = read(value_at(row, path), format)
+    except DecodeError as error:
+        raise error._under(format_path(path)) from None
+    metadata = reading.messages.metadata
+    metadata[reading.format] = without_blanks(row, path[:1]) | get_as(
+        metadata, reading.format, dict
+    )
+    return reading._replace(is_reply=False)
 
 
 def _read_request(row: Json, wrapper: Wrapper, format: str, read: Read) -> Reading:

@@ -359,8 +359,9 @@ class Wrapper(NamedTuple):
     when: str
     # Conditions of rows that hold no conversation, by what such a row is.
     without_conversation: Mapping[str, str] = {}
-    # For a tracer, the paths of each fact. The first that has a value counts. A batch's line needs
-    # none, since it has a provider's own request or reply, which is found as in any row.
+    # For a batch's line, the path of the provider's own request or reply.
+    body: str = ""
+    # For a tracer's record, the paths of each fact. The first that has a value counts.
     request: Keys = ()
     reply: Keys = ()
     system: Keys = ()

@@ -11,6 +11,7 @@ from chatcodec.codec.losses import check_on_loss, report_losses
 from chatcodec.codec.render import dump_lines
 from chatcodec.codec.stored import as_messages
 from chatcodec.codec.values import read_value
+from chatcodec.declarations import LOGS
 from chatcodec.errors import DecodeError, FormatError, LossError, OnLoss
 from chatcodec.files.compression import compressor_for
 from chatcodec.files.continuation import Continuation
@@ -27,7 +28,7 @@ from chatcodec.files.names import (
 )
 from chatcodec.files.sinks import BINARY, is_system_file, sync_file, sync_folder, write_all
 from chatcodec.files.sources import Source, checked_stream, is_seekable
-from chatcodec.formats.table import check_format
+from chatcodec.formats.table import check_format, writer_named
 from chatcodec.framing import Piece
 from chatcodec.framing.damage import warn
 from chatcodec.history import MessageList
@@ -53,6 +54,9 @@ def append(
     line is first moved to `<path>.torn`. With `sync`, the messages are on disk when this returns.
     """
     check_format(format)
+    if format in LOGS:
+        writer_named(format)
+        raise FormatError(f"{format} has no lines to append to")._advise("use save()")
     check_on_loss(on_loss)
     metadata = messages.metadata if isinstance(messages, MessageList) else None
     history = MessageList(as_messages(messages), metadata)

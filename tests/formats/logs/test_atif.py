@@ -51,12 +51,18 @@ def test_a_trajectory_is_written_back_as_it_was():
 def test_real_logs_pass_and_real_trajectories_come_back(shared, validate):
     for path in shared.glob("samples/logs/*/"):
         for history in cc.iter_conversations(path):
-            assert validate(data := written(history)).steps
+            data = written(history)
+            assert validate(data).steps
             if history.source.format == "atif":
                 again = cc.loads(data)
                 assert (again, again.metadata) == (history, history.metadata)
 
 
-def test_an_empty_history_is_refused():
-    with pytest.raises(cc.EncodeError, match="at least one step"):
-        cc.dumps([], format="atif")
+def test_an_empty_history_has_the_one_step_that_is_required(validate):
+    assert len(validate(written([])).steps) == 1
+    assert cc.loads(written([])) == []
+
+
+def test_a_trajectory_cannot_be_appended_to(tmp_path):
+    with pytest.raises(cc.FormatError, match="no lines to append to"):
+        cc.append(tmp_path / "a.jsonl", [cc.UserMessage("Hi.")], format="atif")

@@ -157,7 +157,8 @@ def test_open_webuis_older_replies_are_html():
         f'<details type="tool_calls" id="c1" name="ls" arguments="{arguments}" result="{result}">'
         f"\n<summary>Tool</summary>\n</details>\n{ANSWERED}"
     )
-    assert cc.loads(json.dumps(value)) == cc.loads(saved("open-webui"))
+    history = cc.loads(json.dumps(value))
+    assert (said(history), history[1]) == (SAID, cc.loads(saved("open-webui"))[1])
 
 
 def test_another_program_with_droids_header_is_refused():

@@ -17,6 +17,8 @@ from chatcodec.formats.shared.stored_dicts import keep_extra, text_part, thinkin
 NAME = "atif"
 # The keys of a step's `metrics.extra` under which Harbor's agents put the counts that it lacks.
 CACHE_WRITES, REASONING = "cache_creation_input_tokens", "reasoning_tokens"
+# What is written for an empty history, since a trajectory needs a step.
+NO_STEP: Json = {"step_id": 1, "source": "system", "message": ""}
 
 _ROLES = {"system": "system", "user": "user", "agent": "assistant"}
 
@@ -35,7 +37,8 @@ def _records(trajectory: Node, is_current: bool, report: Report) -> Iterator[Rec
     members = trajectory.value
     model = get_as(get_as(members, "agent", dict), "model_name", str) or None
     name, above = digest(members.get("session_id"), members.get("trajectory_id")), None
-    for at, step in enumerate(trajectory.required("steps", list)):
+    steps = trajectory.required("steps", list)
+    for at, step in enumerate(() if steps == [NO_STEP] else steps):
         # Ids of sessions and steps recur from one run to the next.
         name = digest(name, step)
         time = step.get("timestamp") if isinstance(step, dict) else None

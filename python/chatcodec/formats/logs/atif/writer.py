@@ -1,7 +1,6 @@
 """Turns to a trajectory. Harbor refuses unknown keys, so any such key goes under `extra`."""
 
 from chatcodec.declarations import LOGS
-from chatcodec.errors import EncodeError
 from chatcodec.formats.frameworks.shared.ids import given_time
 from chatcodec.formats.frameworks.shared.turns import (
     joined_text,
@@ -11,7 +10,7 @@ from chatcodec.formats.frameworks.shared.turns import (
     shown_parts,
 )
 from chatcodec.formats.interface import Json
-from chatcodec.formats.logs.atif.reader import CACHE_WRITES, NAME, REASONING
+from chatcodec.formats.logs.atif.reader import CACHE_WRITES, NAME, NO_STEP, REASONING
 from chatcodec.formats.shared.media import WEB_IMAGES, essence_of, url_of
 from chatcodec.formats.shared.nodes import get_as, without_blanks
 from chatcodec.formats.shared.output import Output
@@ -60,9 +59,7 @@ def write_trajectory(turns: list[Turn], messages: MessageList, output: Output) -
     agent = {"name": program, "version": _UNKNOWN} | get_as(about, "agent", dict)
     if tools := listed_tools(given.get("tools")):
         agent["tool_definitions"] = without_lone_surrogates(tools)
-    steps = _write_steps(turns, messages, agent.get("model_name"), output)
-    if not steps:
-        raise EncodeError(f"expected a message, since {NAME} needs at least one step", "$")
+    steps = _write_steps(turns, messages, agent.get("model_name"), output) or [dict(NO_STEP)]
     has_audio = any(
         media.kind == "audio"
         for it in turns
@@ -71,7 +68,8 @@ def write_trajectory(turns: list[Turn], messages: MessageList, output: Output) -
     )
     root = {"schema_version": "ATIF-v1.8" if has_audio else "ATIF-v1.7"}
     if "schema_version" not in about:
-        about = {"session_id": messages[0].id} | about | _totals(messages.usage, len(steps))
+        session = {"session_id": messages[0].id} if messages else {}
+        about = session | about | _totals(messages.usage, len(steps))
     return _closed(
         root | about | {"agent": _closed(agent, _AGENT_KEYS), "steps": steps}, _ROOT_KEYS
     )
@@ -85,7 +83,7 @@ def _write_steps(
 
     def observe(step: Json | None, result: Json) -> None:
         if step is None and not steps:
-            steps.append({"step_id": 1, "source": "system", "message": ""})
+            steps.append(dict(NO_STEP))
         observation = (step or steps[-1]).setdefault("observation", {"results": []})
         observation["results"].append(_closed(result, _RESULT_KEYS))
 

@@ -10,6 +10,7 @@ from chatcodec.formats.logs.shared.parts import (
     in_turns,
     label_calls,
     last_reply,
+    named_upload,
     read_block,
     read_role,
     text_document,
@@ -58,12 +59,11 @@ def _read_message(node: Node, model: str | None) -> list[Json]:
         if (text := file.optional("extracted_content", str))
     ]
     parts = label_calls(attached + parts, get_as(node.value, "uuid", str))
-    # An export has only the names of the other uploads.
-    files = [get_as(file, "file_name", str) for file in objects_in(node.value.get("files"))]
     if role == "user":
-        message = {"role": role, "content": parts}
-        extra = without_blanks({"files": files})
-        return [keep_extra(message, NAME, extra)] if parts or files else []
+        names = [get_as(file, "file_name", str) for file in objects_in(node.value.get("files"))]
+        read = {part["filename"] for part in attached}
+        parts += [named_upload(NAME, name) for name in names if name not in read]
+        return [{"role": role, "content": parts}] if parts else []
     if messages := in_turns(parts, model=model):
         last_reply(messages)["stop_reason"] = node.optional("stop_reason", str)
     return messages

@@ -8,7 +8,7 @@ from chatcodec.formats.logs.shared.log import DecodedTranscript
 from chatcodec.formats.logs.shared.parts import label_calls, read_blocks, read_role
 from chatcodec.formats.logs.shared.records import Record, conversation_of, digest
 from chatcodec.formats.shared.nodes import Node, without_blanks
-from chatcodec.formats.shared.stored_dicts import keep_extra
+from chatcodec.formats.shared.stored_dicts import keep_extra, text_part
 
 NAME = "cursor"
 
@@ -35,22 +35,25 @@ class Cursor(DecodedTranscript):
 
 def _read_line(line: Node) -> list[Json]:
     role = read_role(line, "role", _ROLES)
-    parts = read_blocks(line.child("message", required=True), NAME, None)
-    extra: Json = {"context": []}
-    for part in parts:
+    parts, is_redacted = [], False
+    for part in read_blocks(line.child("message", required=True), NAME, None):
         if part["type"] != "text":
-            continue
-        if role == "user":
-            before, _, rest = part["text"].partition(_OPENING)
-            query, closing, after = rest.rpartition(_CLOSING)
-            if closing:
-                part["text"] = query.strip("\r\n")
-                extra["context"] += filter(None, (before.strip(), after.strip()))
-        elif mark := _REDACTED.search(part["text"]):
-            part["text"], extra["redacted"] = part["text"][: mark.start()].rstrip(), True
-    parts = [part for part in parts if part["type"] != "text" or part["text"]]
-    message = keep_extra({"role": role, "content": parts}, NAME, without_blanks(extra))
-    return [message] if parts else []
+            parts.append(part)
+        elif role == "user":
+            parts += map(text_part, filter(None, _query_and_context(part["text"])))
+        else:
+            text, marks = _REDACTED.subn("", part["text"])
+            parts += map(text_part, filter(None, [text.rstrip() if marks else text]))
+            is_redacted |= bool(marks)
+    extra = without_blanks({"redacted": is_redacted})
+    return [keep_extra({"role": role, "content": parts}, NAME, extra)] if parts else []
+
+
+def _query_and_context(text: str) -> list[str]:
+    """What the user typed without its tags, between what Cursor sent with it."""
+    before, _, rest = text.partition(_OPENING)
+    query, closing, after = rest.rpartition(_CLOSING)
+    return [before.strip(), query.strip("\r\n"), after.strip()] if closing else [text]
 
 
 FORMAT = Cursor()

@@ -12,6 +12,7 @@ from chatcodec.formats.logs.shared.parts import (
     label_calls,
     last_reply,
     media_at,
+    named_upload,
     read_role,
 )
 from chatcodec.formats.logs.shared.records import Record, as_tree, conversation_of, digest
@@ -55,16 +56,17 @@ def _read_message(node: Node) -> list[Json]:
     content = members.get("content")
     text = "".join(texts_of(content)) if type(content) is list else node.optional("content", str)
     files = objects_in(members.get("files"))
-    images = [media_at(it["url"], None) | {"type": "image"} for it in files if _is_inline(it)]
+    uploads = [media_at(it["url"], None) | {"type": "image"} for it in files if _is_inline(it)]
     others = [
         get_as(it, "name", str) or get_as(it, "url", str) for it in files if not _is_inline(it)
     ]
-    extra = without_blanks({key: members.get(key) for key in _KEPT} | {"files": others})
+    extra = without_blanks({key: members.get(key) for key in _KEPT})
+    uploads += [named_upload(NAME, name) for name in others]
     if role != "assistant":
-        return [keep_extra({"role": role, "content": as_text(text) + images}, NAME, extra)]
+        return [keep_extra({"role": role, "content": as_text(text) + uploads}, NAME, extra)]
     parts = read_output(node) or read_content(text or "")
     model = node.optional("model", str)
-    messages = in_turns(label_calls(parts + images, get_as(members, "id", str)), model=model)
+    messages = in_turns(label_calls(parts + uploads, get_as(members, "id", str)), model=model)
     reply = last_reply(messages, model=model)
     reply["usage"] = read_usage(node)
     reply["stop_reason"] = "error" if members.get("error") else None

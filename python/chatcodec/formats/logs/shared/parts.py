@@ -59,6 +59,11 @@ def text_document(text: str, filename: str | None) -> Json:
     return {"type": "document", "filename": filename or None} | source
 
 
+def named_upload(format: str, name: str) -> Json:
+    """A file of which an export has only the name. As a raw block, every writer reports it."""
+    return raw_part(format, {"type": "file", "name": name})
+
+
 def providers_parts(provider: str, key: str, given: Any, path: Path) -> list[Json]:
     """Parts in a provider's own spelling, which has them under `key` of a message."""
     try:
