@@ -10,7 +10,7 @@ use chatcodec_core::formats::write::output_buffer::OutputBuffer;
 use chatcodec_core::json::Json;
 use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::MAX_FREE_DEPTH;
-use chatcodec_core::memory::{Arena, Buffer};
+use chatcodec_core::memory::Buffer;
 use chatcodec_core::message::views::View;
 use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
@@ -105,7 +105,7 @@ pub fn dump_small<'py>(
             let (json, own) = (or_decline(checked_json::read(metadata))?, ascii(name));
             let is_foreign = |(key, it): (&[u8], Json)| key != own && it.0.starts_with(b"{");
             let json = Some(json).filter(|it| !(reports_losses && it.members().any(is_foreign)));
-            MaybeJson::from(or_decline(json)?).get_whole(provider.rules.declared.name)
+            provider.parameters_in(or_decline(json)?)
         } else if metadata.is_none() {
             MaybeJson(None)
         } else {
@@ -195,25 +195,26 @@ fn write_output<'py>(
     as_data: bool,
 ) -> FastResult<Object<'py>> {
     let size = views.iter().map(|view| view.json().0.len()).sum::<usize>();
-    let mut arena = Arena::default();
-    scratch::with_bytes(py, |out| {
-        out.reserve(if as_data { size + size / 8 } else { size.min(views.len() * 256) });
-        let (mut output, arena) = (OutputBuffer::new(std::mem::take(out), !as_data), &mut arena);
-        let (output, report) = detach_if_large(py, size, move || {
-            let report = writer.write(views, options, metadata, arena, &mut output).ok();
-            (output, report.as_ref().map(serialize_report))
-        });
-        let report = or_decline(report)?;
-        let request = if as_data {
-            to_python::value(py, Json(&output.json))?
-        } else {
-            new_bytes::from_chunks(py, &output)?.into_any()
-        };
-        *out = output.json;
-        if report.is_empty() {
-            return Ok(request);
-        }
-        Ok(values::tuple(py, 2, [Ok(request), to_python::value(py, Json(&report))])?)
+    scratch::with_arena(py, |arena| {
+        scratch::with_bytes(py, |out| {
+            out.reserve(if as_data { size + size / 8 } else { size.min(views.len() * 256) });
+            let mut output = OutputBuffer::new(std::mem::take(out), !as_data);
+            let (output, report) = detach_if_large(py, size, move || {
+                let report = writer.write(views, options, metadata, arena, &mut output).ok();
+                (output, report.as_ref().map(serialize_report))
+            });
+            let report = or_decline(report)?;
+            let request = if as_data {
+                to_python::value(py, Json(&output.json))?
+            } else {
+                new_bytes::from_chunks(py, &output)?.into_any()
+            };
+            *out = output.json;
+            if report.is_empty() {
+                return Ok(request);
+            }
+            Ok(values::tuple(py, 2, [Ok(request), to_python::value(py, Json(&report))])?)
+        })
     })
 }
 

@@ -35,9 +35,9 @@ pub fn with_bytes<T>(py: Python<'_>, work: impl FnOnce(&mut Buffer) -> T) -> T {
 
 /// Lend an empty arena.
 #[inline(always)]
-pub fn with_arena<T>(py: Python<'_>, work: impl FnOnce(&Arena) -> T) -> T {
+pub fn with_arena<T>(py: Python<'_>, work: impl FnOnce(&mut Arena) -> T) -> T {
     let mut arena = ARENA.get(py).take().unwrap_or_default();
-    let outcome = work(&arena);
+    let outcome = work(&mut arena);
     arena.clear();
     ARENA.get(py).set(Some(arena));
     outcome

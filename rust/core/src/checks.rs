@@ -46,6 +46,8 @@ pub fn kernels(data: &[u8]) {
     let ascii_only: String = utf16.iter().map(escape_unit).collect();
     let mut stored = Buffer::new();
     Kernels::SCALAR.escape(data, &mut stored);
+    let nested = Buffer::concat(&[b"[{\"", &stored, b"\":[[],\"", &stored, b"\"]},[]],[", data]);
+    let after_plain = Buffer::concat(&[&[b'a'; 300], data, &[b'a'; 64]]);
     let results = |kernels: Kernels| {
         let [mut escaped, mut unescaped, mut narrowed, mut normalized] =
             [const { Buffer::new() }; 4];
@@ -59,8 +61,17 @@ pub fn kernels(data: &[u8]) {
             kernels.normalize(data, &mut normalized),
             kernels.normalize(ascii_only.as_bytes(), &mut normalized),
         ];
-        let stops = [kernels.scan(data, 0), kernels.scan(data, 1), kernels.scan(&stored, 0)];
-        (escaped, unescaped, narrowed, normalized, widened, read, stops)
+        let stops = [
+            kernels.scan(data, 0),
+            kernels.scan(data, 1),
+            kernels.scan(&stored, 0),
+            kernels.scan(&after_plain, 0),
+        ];
+        let extents = [kernels.extent(&nested), kernels.extent(&nested[1..])];
+        let digits: Vec<_> =
+            data.iter().map(|byte| kernels.are_base64_digits(&[*byte; 32])).collect();
+        let base64 = (kernels.are_base64_digits(data), digits);
+        (escaped, unescaped, narrowed, normalized, widened, read, stops, extents, base64)
     };
     let expected = results(Kernels::SCALAR);
     for kernels in Kernels::available() {

@@ -4,8 +4,10 @@
 //! recognizes it by [`OutOfMemory`]. Clippy refuses `Vec` in the rest of the crate.
 #![allow(unsafe_code, clippy::disallowed_types)]
 
+use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
 use std::ops::{Deref, DerefMut, RangeBounds};
+use std::ptr::NonNull;
 
 /// The payload of the unwinding.
 pub struct OutOfMemory;
@@ -27,9 +29,16 @@ impl<T> Buffer<T> {
 
     #[inline]
     pub fn with_capacity(capacity: usize) -> Self {
-        let mut buffer = Self::new();
-        buffer.reserve(capacity);
-        buffer
+        let layout = Layout::array::<T>(capacity).unwrap_or_else(|_| out_of_memory());
+        if layout.size() == 0 {
+            return Self::new();
+        }
+        // `Vec` has no stable way to try this, and growing an empty one takes twice as long.
+        // SAFETY: the layout is not empty, and is that of a `Vec` of this capacity.
+        unsafe {
+            let items = NonNull::new(std::alloc::alloc(layout)).unwrap_or_else(|| out_of_memory());
+            Self(Vec::from_raw_parts(items.as_ptr().cast(), 0, capacity))
+        }
     }
 
     #[inline(always)]
@@ -44,6 +53,10 @@ impl<T> Buffer<T> {
     #[cold]
     #[inline(never)]
     fn grow(&mut self, more: usize) {
+        if self.0.capacity() == 0 {
+            // A first allocation of this size spares most buffers a second.
+            *self = Self::with_capacity(more.max(4).max(128 / size_of::<T>()));
+        }
         self.0.try_reserve(more).unwrap_or_else(|_| out_of_memory());
     }
 

@@ -1,5 +1,9 @@
 //! The formats that have code in Rust. `formats/table.toml` lists all the formats.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::common::values::MaybeJson;
 use super::plan::frameworks::Unsupported;
 use super::plan::rules::Rules;
@@ -13,6 +17,7 @@ use super::{
     anthropic, bedrock, gemini, huggingface, langchain, ollama, openai_chat, openai_responses,
     sharegpt,
 };
+use crate::json::Json;
 use crate::json::tape::Value;
 use crate::message::views::View;
 
@@ -23,6 +28,7 @@ pub struct Provider {
     pub rules: &'static Rules,
     pub(super) read: ReadConversation,
     pub(super) write_history: WriteHistory,
+    name_finder: LazyLock<Finder<'static>>,
 }
 
 /// A format for training. Unlike a provider's, its writer may decline a history.
@@ -70,12 +76,23 @@ impl Format {
     }
 }
 
+impl Provider {
+    /// This provider's member of a list's metadata.
+    pub fn parameters_in<'a>(&self, metadata: Json<'a>) -> MaybeJson<'a> {
+        // Another format's tools may be long, and a search is much quicker than a walk past them.
+        let name = self.rules.declared.name;
+        let may_have_it = self.name_finder.find(metadata.0).is_some();
+        MaybeJson(may_have_it.then_some(metadata)).get_whole(name)
+    }
+}
+
 macro_rules! providers {
     ($($provider:ident),*) => {
         [$(Provider {
             rules: &$provider::RULES,
             read: $provider::reader::read_conversation,
             write_history: $provider::writer::write_history,
+            name_finder: LazyLock::new(|| Finder::new($provider::RULES.declared.name)),
         }),*]
     };
 }

@@ -33,6 +33,11 @@ pub fn is_system(message: View<'_>) -> bool {
 /// How each message goes to a model.
 pub fn as_sent(messages: &[View<'_>]) -> Buffer<Sent> {
     let (mut sent, mut instructions) = (Buffer::with_capacity(messages.len()), Instructions(None));
+    let may_differ = |it: &View| it.role() == Role::Other || it.has(MessageFlags::INSTRUCTIONS);
+    if !messages.iter().any(may_differ) {
+        sent.resize(messages.len(), Sent::Unchanged);
+        return sent;
+    }
     // Where the reply started, and whether some of it is there for display.
     let (mut start, mut is_displayed) = (0, false);
     for (index, &message) in messages.iter().enumerate() {

@@ -5,6 +5,13 @@ use crate::memory::Buffer;
 /// Up to this many, comparing every pair is cheaper than sorting.
 const FEW: usize = 32;
 
+/// One of 64 bits, by a hash of the key. Keys whose bits differ are not the same.
+#[inline(always)]
+pub fn bit_of(key: &[u8]) -> u64 {
+    let (first, last) = (key.first().unwrap_or(&0), key.last().unwrap_or(&0));
+    1 << ((key.len() * 7 + usize::from(*first) * 3 + usize::from(*last)) % 64)
+}
+
 #[inline]
 pub fn any_repeated<'a, T>(members: &[T], key: impl Fn(&T) -> &'a [u8]) -> bool {
     if members.len() > FEW {

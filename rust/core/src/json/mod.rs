@@ -87,31 +87,16 @@ pub(crate) fn count_where(bytes: &[u8], counts: impl Fn(u8) -> bool) -> usize {
     bytes.chunks(224).map(|chunk| usize::from(count(chunk))).sum()
 }
 
-/// The length of the value that `bytes` start with, and how deep it nests.
-fn extent(bytes: &[u8]) -> (usize, usize) {
-    let (mut at, mut depth, mut deepest) = (0, 0, 0);
-    loop {
-        match bytes.get(at) {
-            None | Some(b',' | b']' | b'}') if depth == 0 => return (at, deepest),
-            Some(b'"') => at += closing_quote(&bytes[at..]),
-            Some(b'[' | b'{') => {
-                depth += 1;
-                deepest = deepest.max(depth);
-            }
-            Some(b']' | b'}') => depth -= 1,
-            Some(_) => {}
-            None => unreachable!("stored JSON closes what it opens"),
-        }
-        at += 1;
-    }
-}
-
 impl<'a> Json<'a> {
     /// The value that `bytes` start with.
     #[inline(always)]
     pub fn leading(bytes: &'a [u8]) -> Self {
-        let is_string = bytes.first() == Some(&b'"');
-        Self(&bytes[..if is_string { closing_quote(bytes) + 1 } else { extent(bytes).0 }])
+        let length = match bytes {
+            [b'"', ..] => closing_quote(bytes) + 1,
+            [b'[' | b'{', ..] => kernels().extent(bytes).0,
+            _ => bytes.iter().take_while(|byte| !matches!(byte, b',' | b']' | b'}')).count(),
+        };
+        Self(&bytes[..length])
     }
 
     pub fn kind(self) -> Type {
@@ -136,8 +121,9 @@ impl<'a> Json<'a> {
 
     pub fn nests_deeper_than(self, limit: usize) -> bool {
         self.0.len() > 2 * limit
-            && count_where(self.0, |byte| matches!(byte, b'[' | b'{')) > limit
-            && extent(self.0).1 > limit
+            && matches!(self.0, [b'[' | b'{', ..])
+            && count_where(self.0, |byte| byte | 0x20 == b'{') > limit
+            && kernels().extent(self.0).1 > limit
     }
 
     /// Whether it is null, or an empty array or object.

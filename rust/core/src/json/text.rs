@@ -238,7 +238,9 @@ pub fn has_lone_surrogate(json: &[u8]) -> bool {
     static START: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\ud"));
     let backslashes_before =
         |at| json[..at].iter().rev().take_while(|byte| **byte == b'\\').count();
-    START.find(json).is_some() && START.find_iter(json).any(|at| backslashes_before(at) % 2 == 0)
+    // A search for one byte is quicker, and most JSON has no escape at all.
+    memchr::memchr(b'\\', json).is_some_and(|at| START.find(&json[at..]).is_some())
+        && START.find_iter(json).any(|at| backslashes_before(at) % 2 == 0)
 }
 
 pub(crate) fn join_halves(high: u16, low: u16) -> Option<char> {

@@ -103,13 +103,23 @@ pub(super) struct Serializer<'a> {
     entries: &'a mut Buffer<Entry>,
     layout: Layout,
     has_text: bool,
+    /// The output has been searched for lone surrogates up to here.
+    searched: usize,
     error: Option<Error>,
 }
 
 impl<'a> Serializer<'a> {
     pub fn new(out: &'a mut Buffer, entries: &'a mut Buffer<Entry>) -> Self {
         let layout = Layout { shape: Shape::Simple, ..Layout::default() };
-        Self { start: out.len(), out, entries, layout, has_text: false, error: None }
+        Self {
+            start: out.len(),
+            searched: out.len(),
+            out,
+            entries,
+            layout,
+            has_text: false,
+            error: None,
+        }
     }
 
     #[inline(always)]
@@ -120,6 +130,11 @@ impl<'a> Serializer<'a> {
     #[inline(always)]
     fn put(&mut self, bytes: &[u8]) {
         self.out.extend_from_slice(bytes);
+    }
+
+    fn find_surrogates(&mut self) {
+        let start = std::mem::replace(&mut self.searched, self.out.len());
+        self.layout.flags.set(MessageFlags::SURROGATE, has_lone_surrogate(&self.out[start..]));
     }
 
     fn message(mut self, draft: &Draft<'_>) -> Result<Layout> {
@@ -149,7 +164,7 @@ impl<'a> Serializer<'a> {
         }
         self.put(b"}");
         self.layout.length = offset(self.at());
-        self.layout.flags.set(MessageFlags::SURROGATE, has_lone_surrogate(&self.out[self.start..]));
+        self.find_surrogates();
         if self.layout.is_too_large() {
             return Err(Error::new(Kind::Limit, TOO_LARGE));
         }
@@ -238,11 +253,17 @@ impl<'a> Serializer<'a> {
             Body::Thinking(text) => entry = self.bare(PartKind::Thinking, text),
             Body::Unknown(kind) => entry = self.bare(PartKind::Unknown, kind),
             Body::Media(media) => {
-                if media.source == Source::Data && !is_base64(media.value.content) {
+                let is_checked = media.value.flags.has(StrFlags::BASE64);
+                debug_assert!(!is_checked || is_base64(media.value.content));
+                if media.source == Source::Data && !is_checked && !is_base64(media.value.content) {
                     self.error = Some(Error::invalid("expected standard padded base64"));
                 }
                 (entry.kind, entry.variant) = (PartKind::Media(media.kind), media.source as u8);
+                self.find_surrogates();
                 self.string_slot(&mut entry, 0, media.source.key(), Some(media.value));
+                if media.source == Source::Data {
+                    self.searched = self.out.len();
+                }
                 self.string_slot(&mut entry, 1, "mime_type", media.mime_type);
                 self.string_slot(&mut entry, 2, "filename", media.filename);
             }

@@ -62,7 +62,8 @@ pub struct Packer<'a> {
 
 #[derive(Default)]
 struct Pending {
-    messages: Buffer<(u32, EntryRange, Layout)>,
+    /// Each one's start, whether it has the nil UUID until the block is sealed, and its index.
+    messages: Buffer<(u32, bool, EntryRange, Layout)>,
     entries: Buffer<Entry>,
     spare_index_bytes: usize,
     packed: Buffer<Record>,
@@ -77,12 +78,14 @@ impl<'a> Packer<'a> {
     /// Build a message and add it.
     pub fn add(&mut self, draft: &Draft<'_>) -> Result<()> {
         let (start, mut entries) = (self.begin_staged(), std::mem::take(&mut self.drafted));
-        let layout = draft.write(
-            |out| uuid7::open_message(self.makes_ids, out),
-            &mut self.staged,
-            &mut entries,
-        )?;
+        let mut lacks_id = false;
+        let open = |out: &mut Buffer| {
+            lacks_id = true;
+            out.extend_from_slice(uuid7::OPENING);
+        };
+        let layout = draft.write(open, &mut self.staged, &mut entries)?;
         self.add_staged(start, layout, &entries);
+        self.pending.last_lacks_id(lacks_id);
         self.drafted = entries;
         Ok(())
     }
@@ -91,7 +94,7 @@ impl<'a> Packer<'a> {
     #[inline(always)]
     pub fn add_text(&mut self, role: Role, text: JsonStr<'_>) -> Result<()> {
         let (start, out) = (self.begin_staged(), &mut self.staged);
-        uuid7::open_message(self.makes_ids, out);
+        out.extend_from_slice(uuid7::OPENING);
         push_text_opening(role, out).expect("the role is a known one");
         let text_start = out.len() - start;
         out.push_all(&[text.content, b"\"}"]);
@@ -103,13 +106,14 @@ impl<'a> Packer<'a> {
             return Err(Error::new(Kind::Limit, TOO_LARGE));
         }
         self.add_staged(start, layout, &[]);
+        self.pending.last_lacks_id(true);
         Ok(())
     }
 
     /// Make room for the first block of what a document of this size becomes.
     pub fn reserve_for(&mut self, size: usize) {
         self.staged.reserve((size + 512).min(2 * BLOCK_BYTES));
-        self.pending.messages.reserve((size / 128).min(BLOCK_BYTES / 128));
+        self.pending.messages.reserve((size / 128 + 4).min(BLOCK_BYTES / 128));
     }
 
     /// Add the stored message that starts at `start` in the input.
@@ -153,17 +157,22 @@ impl<'a> Packer<'a> {
     }
 
     /// Add the message that was written to `staged` from `start` to its end.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_staged(&mut self, mut start: usize, layout: Layout, entries: &[Entry]) {
         if self.staged.len() > BLOCK_BYTES && start > 0 {
-            // It overflows the block, so it opens the next one.
-            self.assign_ids();
-            self.pending.flush(&self.staged[..start]);
-            self.staged.drain(..start);
+            self.seal_before(start);
             start = 0;
         }
         self.pending.add(start, layout, entries);
         self.staged.push(b',');
+    }
+
+    /// The last message overflows the block, so it opens the next one.
+    #[inline(never)]
+    fn seal_before(&mut self, start: usize) {
+        self.assign_ids();
+        self.pending.flush(&self.staged[..start]);
+        self.staged.drain(..start);
     }
 
     pub fn finish(mut self) -> Packed {
@@ -172,6 +181,10 @@ impl<'a> Packer<'a> {
     }
 
     fn assign_ids(&mut self) {
+        if self.makes_ids && !self.staged.is_empty() {
+            let lacking = self.pending.messages.iter().filter(|(_, lacks_id, ..)| *lacks_id);
+            uuid7::fill_ids(&mut self.staged, lacking.map(|(start, ..)| *start as usize));
+        }
         let (given, rest) = self.ids.split_at(self.ids.len().min(self.pending.messages.len()));
         for ((start, ..), id) in self.pending.messages.iter().zip(given) {
             uuid7::replace_id(&mut self.staged[*start as usize..], id);
@@ -200,7 +213,12 @@ impl Pending {
                 self.entries.push(*entry);
             }
         }
-        self.messages.push((offset(start), kept.into(), layout));
+        self.messages.push((offset(start), false, kept.into(), layout));
+    }
+
+    #[inline(always)]
+    fn last_lacks_id(&mut self, lacks_id: bool) {
+        self.messages.last_mut().expect("one was added").1 = lacks_id;
     }
 
     fn flush(&mut self, bytes: &[u8]) {
@@ -209,7 +227,7 @@ impl Pending {
         }
         let block = Block::copy_of(bytes, &self.entries);
         self.entries.clear();
-        self.packed.extend(self.messages.drain(..).map(|(start, entries, layout)| {
+        self.packed.extend(self.messages.drain(..).map(|(start, _, entries, layout)| {
             let followed_by = bytes.get((start + layout.length) as usize).copied().unwrap_or(0);
             Record { block: block.clone(), start, entries, followed_by, layout }
         }));

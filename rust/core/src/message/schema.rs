@@ -63,7 +63,7 @@ pub(crate) fn push_message(
         extensions: message.collection("extensions", Type::Object)?,
         unknown_members,
     };
-    draft.write(|out| uuid7::open_message(true, out), out, entries)
+    draft.write(uuid7::open_message, out, entries)
 }
 
 /// Collect the members from a later version of the format. A `foreign` key is an error.

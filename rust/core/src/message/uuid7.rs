@@ -22,7 +22,8 @@ pub type Uuid = [u8; 36];
 
 /// The length of what `open_message` writes.
 pub(crate) const OPENING_LENGTH: usize = 44;
-const OPENING: &[u8; OPENING_LENGTH] = br#"{"id":"00000000-0000-0000-0000-000000000000""#;
+pub(super) const OPENING: &[u8; OPENING_LENGTH] =
+    br#"{"id":"00000000-0000-0000-0000-000000000000""#;
 
 static SEQUENCE: Sequence = Sequence(AtomicU64::new(0));
 static FORKS: AtomicU64 = AtomicU64::new(0);
@@ -39,19 +40,20 @@ pub enum Concurrency {
 struct Sequence(AtomicU64);
 
 impl Sequence {
-    /// A full counter carries into the time. `seed` starts a new millisecond's counter.
+    /// Take `count` consecutive numbers, and return the first. A full counter carries into the
+    /// time. `seed` starts a new millisecond's counter.
     #[inline(always)]
-    fn next(&self, now_ms: u64, seed: u64, concurrency: Concurrency) -> u64 {
+    fn next(&self, now_ms: u64, seed: u64, count: u64, concurrency: Concurrency) -> u64 {
         let fresh = now_ms.min(LATEST_MS) << COUNTER_BITS | seed;
         let after =
             |last: u64| if last >> COUNTER_BITS < fresh >> COUNTER_BITS { fresh } else { last + 1 };
         if concurrency == Concurrency::SingleThread {
             let next = after(self.0.load(Relaxed));
-            self.0.store(next, Relaxed);
+            self.0.store(next + count - 1, Relaxed);
             return next;
         }
         let (Ok(last) | Err(last)) =
-            self.0.fetch_update(Relaxed, Relaxed, |last| Some(after(last)));
+            self.0.fetch_update(Relaxed, Relaxed, |last| Some(after(last) + count - 1));
         after(last)
     }
 }
@@ -73,7 +75,7 @@ impl Generator {
     pub fn write(&mut self, id: &mut Uuid, concurrency: Concurrency) {
         let random = self.random();
         // The ten bits that the id has no room for seed the counter, in its lower half.
-        let stamp = SEQUENCE.next(self.clock.now_ms(), random >> 54 << 9, concurrency);
+        let stamp = SEQUENCE.next(self.clock.now_ms(), random >> 54 << 9, 1, concurrency);
         format_uuid(stamp >> COUNTER_BITS, stamp, random, id);
     }
 
@@ -108,13 +110,25 @@ thread_local! {
     static GENERATOR: RefCell<Generator> = const { RefCell::new(Generator::new()) };
 }
 
-/// Append `{"id":"…"` with a new id, or else with the nil UUID.
+/// Append `{"id":"…"` with a new id.
 #[inline]
-pub(crate) fn open_message(has_new_id: bool, out: &mut Buffer) {
-    if !has_new_id {
-        return out.extend_from_slice(OPENING);
-    }
+pub(crate) fn open_message(out: &mut Buffer) {
     GENERATOR.with_borrow_mut(|generator| generator.open_message(out, Concurrency::MultiThread));
+}
+
+/// Give new ids to the messages at `starts`, each of which begins with `OPENING`. They share one
+/// reading of the clock and one atomic exchange.
+pub(super) fn fill_ids(bytes: &mut [u8], starts: impl Iterator<Item = usize> + Clone) {
+    let count @ 1.. = starts.clone().count() as u64 else { return };
+    GENERATOR.with_borrow_mut(|generator| {
+        let (now_ms, seed) = (generator.clock.now_ms(), generator.random() >> 54 << 9);
+        let first = SEQUENCE.next(now_ms, seed, count, Concurrency::MultiThread);
+        for (start, stamp) in starts.zip(first..) {
+            let opening = bytes[start..].first_chunk_mut::<OPENING_LENGTH>();
+            let [_, _, _, _, _, _, _, id @ .., _] = opening.expect("a message starts there");
+            format_uuid(stamp >> COUNTER_BITS, stamp, generator.random(), id);
+        }
+    });
 }
 
 /// Write `id` over that of a stored message, if that is a plain one of the same length.
@@ -198,7 +212,7 @@ mod tests {
         for concurrency in [Concurrency::SingleThread, Concurrency::MultiThread] {
             let sequence = Sequence(AtomicU64::new(0));
             let stamps = [5000, 5000, 10, 4999, 5001, u64::MAX, 7]
-                .map(|now| sequence.next(now, 3, concurrency));
+                .map(|now| sequence.next(now, 3, 1, concurrency));
             assert!(stamps.is_sorted_by(|earlier, later| earlier < later));
             assert_eq!(stamps[3] >> COUNTER_BITS, 5000);
         }
@@ -207,7 +221,7 @@ mod tests {
     #[test]
     fn a_full_counter_carries_into_the_time() {
         let sequence = Sequence(AtomicU64::new((8 << COUNTER_BITS) - 1));
-        assert_eq!(sequence.next(7, 0, Concurrency::MultiThread), 8 << COUNTER_BITS);
+        assert_eq!(sequence.next(7, 0, 1, Concurrency::MultiThread), 8 << COUNTER_BITS);
     }
 
     #[test]

@@ -113,6 +113,10 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn members<const N: usize>(self, keys: [&[u8]; N]) -> [Option<Json<'a>>; N] {
         let mut found = [None; N];
+        // Most messages have none, and their bytes need not be fetched from memory.
+        if self.layout.tail + 1 == self.layout.length {
+            return found;
+        }
         for (key, value, _) in members_from(self.tail()) {
             if let Some(at) = keys.iter().position(|wanted| *wanted == key) {
                 found[at] = Some(value);

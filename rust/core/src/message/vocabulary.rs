@@ -1,5 +1,7 @@
 //! The keys and part types of the stored format, and those that mark another format.
 
+use crate::json::simd::kernels;
+
 pub const MESSAGE_KEYS: &[&str] = &[
     "id",
     "role",
@@ -111,24 +113,20 @@ pub const FOREIGN_PART_TYPES: &[&str] = &[
     "web_search_tool_result",
 ];
 
+#[inline]
 pub fn is_among(word: &[u8], words: &[&str]) -> bool {
     words.iter().any(|known| known.as_bytes() == word)
 }
 
 /// Whether `text` is canonical base64: the standard alphabet, padded, with zeros in the unused
 /// bits.
-#[allow(clippy::needless_bitwise_bool)]
 pub fn is_base64(text: &[u8]) -> bool {
     let (digits, last_is_clean) = match text {
         [digits @ .., last, b'=', b'='] => (digits, b"AQgw".contains(last)),
         [digits @ .., last, b'='] => (digits, b"AEIMQUYcgkosw048".contains(last)),
         _ => (text, true),
     };
-    // Arithmetic with no early exit, which the compiler turns into vector code.
-    let is_digit = |byte: u8| {
-        ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'/') < 11) | (byte == b'+')
-    };
     text.len().is_multiple_of(4)
         && last_is_clean
-        && digits.iter().fold(0, |wrong, byte| wrong | u8::from(!is_digit(*byte))) == 0
+        && digits.chunks(1024).all(|chunk| kernels().are_base64_digits(chunk))
 }

@@ -53,12 +53,6 @@ impl<'a> MaybeJson<'a> {
         self.get(key).0.is_some()
     }
 
-    /// A quick test by substring search. If it is false, no object at any depth has the key.
-    pub fn may_have(self, key: &str) -> bool {
-        let json = self.0.map_or(&b""[..], |json| json.0);
-        memchr::memmem::find_iter(json, key).any(|at| json[at + key.len()..].starts_with(b"\":"))
-    }
-
     /// Whether the member exists and Python would find it true.
     #[inline]
     pub fn has_truthy(self, key: &str) -> bool {
@@ -102,11 +96,11 @@ impl<'a> MaybeJson<'a> {
     }
 
     pub fn members(self) -> impl Iterator<Item = (Text<'a>, Json<'a>)> + use<'a> {
-        self.of_type(Type::Object).into_iter().flat_map(Json::members)
+        self.of_type(Type::Object).unwrap_or(Json(b"{}")).members()
     }
 
     pub fn items(self) -> impl Iterator<Item = Json<'a>> + use<'a> {
-        self.of_type(Type::Array).into_iter().flat_map(Json::items)
+        self.of_type(Type::Array).unwrap_or(Json(b"[]")).items()
     }
 
     /// The objects in an array.

@@ -75,14 +75,20 @@ const CITATIONS: [&str; 3] = ["groundingMetadata", "citationMetadata", "urlConte
 #[inline]
 fn in_camel_case(key: Text<'_>) -> Text<'_> {
     // The shortest that it knows is `file_uri`.
-    if key.len() < 8 || !key.contains(&b'_') {
+    let Some(start) = key.first_chunk::<8>() else { return key };
+    let has_underscore =
+        |word: &[u8; 8]| word.iter().filter(|byte| **byte == b'_').count() > 0;
+    if !key.as_chunks().0.iter().chain(key.last_chunk()).any(has_underscore) {
         return key;
     }
     let matches_key = |known: &&&str| {
-        let snake_case = known.bytes().flat_map(|letter| {
-            letter.is_ascii_uppercase().then_some(b'_').into_iter().chain([letter | 0x20])
-        });
-        known.as_bytes()[..3] == key[..3] && snake_case.eq(key.iter().copied())
+        let mut rest = key.iter().copied();
+        known.as_bytes()[..3] == start[..3]
+            && known.bytes().all(|letter| {
+                (!letter.is_ascii_uppercase() || rest.next() == Some(b'_'))
+                    && rest.next() == Some(letter | 0x20)
+            })
+            && rest.next().is_none()
     };
     KNOWN_KEYS.iter().chain(BILLED).find(matches_key).map_or(key, |known| known.as_bytes())
 }

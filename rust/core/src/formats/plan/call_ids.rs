@@ -27,7 +27,7 @@ impl<'a> Plan<'a> {
     /// keeps its cached prefix.
     pub(super) fn assign_ids(&mut self, turns: &[Turn<'a>], messages: &[View<'a>]) {
         let (rules, arena) = (&self.rules.declared, self.arena);
-        let capacity = if rules.ids_may_recur { 0 } else { turns.len() / 2 };
+        let capacity = turns.iter().filter(|turn| turn.role == Role::Tool).count();
         let mut ids = Ids {
             name_rules: rules.ids,
             arena,

@@ -7,6 +7,7 @@
 use crate::error::Error;
 use crate::formats::common::values::{MaybeJson, Text, build_json};
 use crate::formats::signature::list_of;
+use crate::json::keys::bit_of;
 use crate::json::tape::{Access, Value};
 use crate::json::text::JsonStr;
 use crate::json::{Json, Type, enclose, push_member};
@@ -41,12 +42,6 @@ pub struct Node<'t> {
     /// One hashed bit for each key, so that most absent keys need no search. Zero if it is empty.
     keys: u64,
     normalize_key: Option<NormalizeKey>,
-}
-
-#[inline(always)]
-fn bit_of(key: &[u8]) -> u64 {
-    let (first, last) = (key.first().unwrap_or(&0), key.last().unwrap_or(&0));
-    1 << ((key.len() * 7 + usize::from(*first) * 3 + usize::from(*last)) % 64)
 }
 
 impl<'t> Node<'t> {
@@ -100,13 +95,18 @@ impl<'t> Node<'t> {
 
     #[inline(always)]
     pub fn members(self) -> impl Iterator<Item = (Text<'t>, Value<'t>)> + use<'t> {
-        let members = self.value.members().take_while(move |_| !self.is_empty());
-        members.filter_map(move |(key, value)| match self.normalize_key {
-            None => Some((key, value)),
-            Some(normalize_key) => {
-                (value.kind() != Type::Null).then(|| (normalize_key(key), value))
-            }
-        })
+        let mut members = self.value.members();
+        std::iter::from_fn(
+            #[inline(always)]
+            move || match self.normalize_key {
+                _ if self.is_empty() => None,
+                None => members.next(),
+                Some(normalize_key) => {
+                    let (key, value) = members.find(|(_, value)| value.kind() != Type::Null)?;
+                    Some((normalize_key(key), value))
+                }
+            },
+        )
     }
 
     /// The whole object, including the members that were consumed.

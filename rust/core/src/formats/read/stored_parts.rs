@@ -223,10 +223,11 @@ pub fn is_all_space(text: JsonStr<'_>, arena: &Arena) -> bool {
     values::is_blank(text.bytes(), arena) && !has_lone_surrogate(text.bytes())
 }
 
+/// Inline data must be canonical base64 already, as `standard_base64` gives it.
 pub fn media_body(media: Media<'_>) -> Body<'_> {
     let Media { kind, source, value: content, .. } = media;
     let value = match source {
-        Source::Data => JsonStr { content, ..JsonStr::default() },
+        Source::Data => JsonStr { content, flags: StrFlags::BASE64 },
         _ => json_str(content),
     };
     let (mime_type, filename) = (media.mime_type.map(json_str), media.filename.map(json_str));

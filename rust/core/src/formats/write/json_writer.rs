@@ -11,6 +11,7 @@ use crate::formats::turns::turn::{Call, Role, Turn, TurnPart};
 use crate::json::simd::kernels;
 use crate::json::{Json, push_member};
 use crate::message::part::Source;
+use crate::message::vocabulary::is_among;
 
 /// The JSON before and after the text of a turn that has only plain text.
 pub struct PlainTurn {
@@ -270,9 +271,8 @@ impl<'a> JsonWriter<'_, 'a> {
         };
         write_history(self);
         self.put("}");
-        let is_repeated =
-            |key: &&str| !key.is_empty() && parameters.may_have(key) && parameters.has(key);
-        if self.plan.rules.declared.history_keys().iter().any(is_repeated) {
+        let keys = self.plan.rules.declared.history_keys();
+        if parameters.members().any(|(key, _)| !key.is_empty() && is_among(key, &keys)) {
             self.keep_last_values(start);
         }
     }

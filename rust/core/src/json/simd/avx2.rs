@@ -5,7 +5,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::blocks::{self, Block, padded};
+use super::blocks::{self, BLOCK, Block, first, padded};
 use super::{Stop, scalar};
 use crate::memory::Buffer;
 
@@ -56,6 +56,25 @@ impl Block for Lanes {
     }
 
     #[inline(always)]
+    fn is_plain(self) -> bool {
+        let [first, second] = self.0;
+        // SAFETY: a `Lanes` exists only where AVX2 was detected.
+        unsafe {
+            let (quote, backslash) = (_mm256_set1_epi8(b'"' as i8), _mm256_set1_epi8(b'\\' as i8));
+            // With a sign, what is not ASCII is below a space too.
+            let low =
+                _mm256_cmpgt_epi8(_mm256_set1_epi8(b' ' as i8), _mm256_min_epi8(first, second));
+            let quotes =
+                _mm256_or_si256(_mm256_cmpeq_epi8(first, quote), _mm256_cmpeq_epi8(second, quote));
+            let backslashes = _mm256_or_si256(
+                _mm256_cmpeq_epi8(first, backslash),
+                _mm256_cmpeq_epi8(second, backslash),
+            );
+            _mm256_movemask_epi8(_mm256_or_si256(low, _mm256_or_si256(quotes, backslashes))) == 0
+        }
+    }
+
+    #[inline(always)]
     fn escape_letters(self) -> u64 {
         // Look each byte up by its low four bits. Three letters end in 2, so `b` and `r` are
         // matched apart, as the two bytes that are `r` once bit 4 is set.
@@ -87,8 +106,70 @@ pub fn scan(bytes: &[u8], at: usize) -> Stop {
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn extent(json: &[u8]) -> (usize, usize) {
+    blocks::extent::<Lanes>(json)
+}
+
+/// A byte is a digit unless the classes of its two halves, each a set of bits, have one in common.
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn are_base64_digits(text: &[u8]) -> bool {
+    // One bit for each of the high halves 2, 3, 4 or 6, 5 or 7, and any other.
+    const BY_HIGH: __m256i = bytes32([16, 16, 1, 2, 4, 8, 4, 8, 16, 16, 16, 16, 16, 16, 16, 16]);
+    const BY_LOW: __m256i =
+        bytes32([21, 17, 17, 17, 17, 17, 17, 17, 17, 17, 19, 26, 27, 27, 27, 26]);
+    let (chunks, rest) = text.as_chunks::<32>();
+    let (mut wrong, half) = (_mm256_setzero_si256(), _mm256_set1_epi8(15));
+    for chunk in chunks {
+        // SAFETY: any 32 bytes are a valid vector.
+        let bytes = unsafe { transmute::<[u8; 32], __m256i>(*chunk) };
+        let low = _mm256_shuffle_epi8(BY_LOW, _mm256_and_si256(bytes, half));
+        let high = _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), half);
+        wrong = _mm256_or_si256(wrong, _mm256_and_si256(low, _mm256_shuffle_epi8(BY_HIGH, high)));
+    }
+    _mm256_testz_si256(wrong, wrong) == 1 && scalar::are_base64_digits(rest)
+}
+
+/// For each choice among 8 bytes, the shuffle that puts the ninth before each of the chosen.
+static SPREAD_BYTES: [[u8; 16]; 256] = {
+    let mut table = [[8; 16]; 256];
+    let mut chosen = 0;
+    while chosen < 256 {
+        let (mut byte, mut at) = (0, 0);
+        while byte < 8 {
+            at += chosen >> byte & 1;
+            table[chosen][at] = byte;
+            (byte, at) = (byte + 1, at + 1);
+        }
+        chosen += 1;
+    }
+    table
+};
+
+/// JSON that goes inside a string is full of quotes, so those are escaped with no branch for each.
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn escape(text: &[u8], out: &mut Buffer) {
-    blocks::escape::<Lanes>(text, out);
+    for (number, chunk) in text.chunks(BLOCK).enumerate() {
+        let (bytes, present) = (padded::<BLOCK>(chunk), first(chunk.len()));
+        let block = Lanes::load(&bytes);
+        let special = block.equal_to(b'"') | block.equal_to(b'\\');
+        if block.control() & present != 0 {
+            // Text with new lines has few escapes, and a copy of each run between them is quicker.
+            return blocks::escape::<Lanes>(&text[number * BLOCK..], out);
+        }
+        if special == 0 {
+            out.push_first(&bytes, chunk.len());
+            continue;
+        }
+        let end = out.len() + chunk.len() + special.count_ones() as usize;
+        for (word, chosen) in bytes.as_chunks().0.iter().zip(special.to_le_bytes()) {
+            let word = _mm_set_epi64x(b'\\'.into(), i64::from_le_bytes(*word));
+            let spread = _mm_shuffle_epi8(word, vector(SPREAD_BYTES[usize::from(chosen)]));
+            // SAFETY: any vector is 16 valid bytes.
+            let spread = unsafe { transmute::<__m128i, [u8; 16]>(spread) };
+            out.push_first(&spread, 8 + chosen.count_ones() as usize);
+        }
+        out.truncate(end);
+    }
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]

@@ -109,6 +109,13 @@ pub fn scan(bytes: &[u8], at: usize) -> Stop {
     blocks::scan::<Lanes>(bytes, at)
 }
 
+#[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
+pub fn extent(json: &[u8]) -> (usize, usize) {
+    blocks::extent::<Lanes>(json)
+}
+
+pub use super::avx2::are_base64_digits;
+
 /// Puts a backslash before every byte, then keeps those that are needed.
 #[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
 pub fn escape(text: &[u8], out: &mut Buffer) {

@@ -14,6 +14,12 @@ pub trait Block: Copy {
     fn control(self) -> u64;
     fn non_ascii(self) -> u64;
 
+    /// Whether all is ASCII that needs no escape.
+    #[inline(always)]
+    fn is_plain(self) -> bool {
+        self.equal_to(b'"') | self.equal_to(b'\\') | self.control() | self.non_ascii() == 0
+    }
+
     /// The bytes that may follow a backslash in a two-byte escape.
     #[inline(always)]
     fn escape_letters(self) -> u64 {
@@ -50,7 +56,7 @@ pub fn escape_starts(backslashes: u64) -> u64 {
 
 #[inline(always)]
 pub fn scan<B: Block>(bytes: &[u8], mut at: usize) -> Stop {
-    let (mut escapes, mut non_ascii) = (0, 0);
+    let (start, mut escapes, mut non_ascii) = (at, 0, 0);
     // 1 if the block's first byte is the letter of an escape that began in the last block.
     let mut carry = 0;
     loop {
@@ -70,6 +76,49 @@ pub fn scan<B: Block>(bytes: &[u8], mut at: usize) -> Stop {
         escapes |= letters;
         non_ascii |= block.non_ascii();
         carry = starts >> 63;
+        at += BLOCK;
+        // What has been plain for so long is most likely base64, and a simpler test will do.
+        if escapes | non_ascii | carry == 0 && at - start >= 4 * BLOCK {
+            let blocks = bytes.get(at..).unwrap_or_default().as_chunks::<BLOCK>().0;
+            for block in blocks {
+                if !B::load(block).is_plain() {
+                    break;
+                }
+                at += BLOCK;
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub fn extent<B: Block>(json: &[u8]) -> (usize, usize) {
+    let (mut at, mut depth, mut deepest) = (0, 0, 0);
+    // `in_string` has every bit set if the block starts inside a string. `carry` is as in `scan`.
+    let (mut in_string, mut carry) = (0_u64, 0);
+    loop {
+        assert!(at < json.len(), "valid JSON closes what it opens");
+        let block = B::load(&json[at..]);
+        let (quotes, backslashes) = (block.equal_to(b'"'), block.equal_to(b'\\'));
+        if quotes | backslashes | carry | !in_string != 0 {
+            let starts = escape_starts(backslashes & !carry);
+            // Each quote flips all the bits from its own on.
+            let flip = |bits: u64, shift| bits ^ bits << shift;
+            let inside =
+                [1, 2, 4, 8, 16, 32].into_iter().fold(quotes & !(starts << 1 | carry), flip);
+            let outside = !(inside ^ in_string);
+            let opening = block.equal_to(b'[') | block.equal_to(b'{');
+            let mut brackets = (opening | block.equal_to(b']') | block.equal_to(b'}')) & outside;
+            while brackets != 0 {
+                let offset = brackets.trailing_zeros();
+                depth = depth + 2 * usize::from(opening >> offset & 1 == 1) - 1;
+                deepest = deepest.max(depth);
+                if depth == 0 {
+                    return (at + offset as usize + 1, deepest);
+                }
+                brackets &= brackets - 1;
+            }
+            (in_string, carry) = ((outside >> 63).wrapping_sub(1), starts >> 63);
+        }
         at += BLOCK;
     }
 }

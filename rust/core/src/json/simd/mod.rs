@@ -34,6 +34,9 @@ impl StrFlags {
     /// It has a lone surrogate. Only encoding sets this flag.
     pub const SURROGATE: Self = Self(4);
 
+    /// It is known to be canonical base64. Only readers set this flag, and it is not stored.
+    pub(crate) const BASE64: Self = Self(8);
+
     #[inline(always)]
     pub fn new(escaped: bool, non_ascii: bool) -> Self {
         Self(u8::from(escaped) | u8::from(non_ascii) << 1)
@@ -137,6 +140,18 @@ impl Kernels {
     #[inline(always)]
     pub fn scan(self, bytes: &[u8], at: usize) -> Stop {
         dispatch!(self, scan(bytes, at))
+    }
+
+    /// The length of the array or object that valid JSON starts with, and how deep it nests.
+    #[inline(always)]
+    pub fn extent(self, json: &[u8]) -> (usize, usize) {
+        dispatch!(self, extent(json))
+    }
+
+    /// Whether every byte is a digit of standard base64.
+    #[inline(always)]
+    pub fn are_base64_digits(self, text: &[u8]) -> bool {
+        dispatch!(self, are_base64_digits(text))
     }
 
     /// Append `text` with its quotes, backslashes and control characters escaped.

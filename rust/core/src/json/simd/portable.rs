@@ -53,6 +53,12 @@ pub fn scan(bytes: &[u8], at: usize) -> Stop {
     blocks::scan::<Lanes>(bytes, at)
 }
 
+pub fn extent(json: &[u8]) -> (usize, usize) {
+    blocks::extent::<Lanes>(json)
+}
+
+pub use scalar::are_base64_digits;
+
 pub fn escape(text: &[u8], out: &mut Buffer) {
     blocks::escape::<Lanes>(text, out);
 }

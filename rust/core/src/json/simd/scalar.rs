@@ -167,3 +167,30 @@ pub fn push_char(character: char, out: &mut Buffer) {
     let length = character.encode_utf8(&mut bytes).len();
     out.push_first(&bytes, length);
 }
+
+pub fn extent(json: &[u8]) -> (usize, usize) {
+    let (mut at, mut depth, mut deepest, mut in_string) = (0, 0, 0, false);
+    loop {
+        match json[at] {
+            b'"' => in_string = !in_string,
+            b'\\' => at += 1,
+            b'[' | b'{' if !in_string => depth += 1,
+            b']' | b'}' if !in_string => depth -= 1,
+            _ => {}
+        }
+        (at, deepest) = (at + 1, deepest.max(depth));
+        if depth == 0 {
+            return (at, deepest);
+        }
+    }
+}
+
+/// Arithmetic with no early exit, which the compiler turns into vector code.
+#[allow(clippy::needless_bitwise_bool)]
+#[inline]
+pub fn are_base64_digits(text: &[u8]) -> bool {
+    let is_digit = |byte: u8| {
+        ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'/') < 11) | (byte == b'+')
+    };
+    text.iter().fold(0, |wrong, byte| wrong | u8::from(!is_digit(*byte))) == 0
+}
