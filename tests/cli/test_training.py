@@ -200,7 +200,8 @@ def test_a_folder_of_logs_becomes_a_training_set(run, offline, format):
     logs = [claude_session(), rollout(*codex_lines()), pi_session()]
     files = {f"{at}.jsonl": jsonl(lines) for at, lines in enumerate(logs)}
     write(Path("logs"), files | {name: saved(name) for name in DOCUMENTS})
-    assert len(training_set(run, "logs", format)) == 12
+    # Cursor logs no results, so its session has no finished reply.
+    assert len(training_set(run, "logs", format)) == 11
     assert b"Listing" not in Path("train.jsonl").read_bytes()
 
 

@@ -23,7 +23,7 @@ TARGETS = WRITTEN[1:]
 LOST_AT = {
     WORD: set(),
     PNG: {"ollmchat", "sharegpt"},
-    PDF: {"ollama", "huggingface", "llmrb", "ollmchat", "sharegpt"},
+    PDF: {"atif", "ollama", "huggingface", "llmrb", "ollmchat", "sharegpt"},
     WAV: {"openai-responses", "anthropic", "ollama", "llmrb", "ollmchat", "sharegpt"},
     THOUGHT: {"openai-responses", "anthropic", "gemini", "bedrock", "sharegpt"},
     # These three do go back to their source.

@@ -41,7 +41,7 @@ EXEMPT = {
 }
 # The same for one format.
 EXEMPT_IN = {
-    "openai-chat": "^/(method|_pagination_key|audit_data|created|span_\\w+)",  # Of a batch or a span.
+    "openai-chat": r"^/(method|_pagination_key|audit_data|created|span_\w+)",  # Batches, spans.
     "openai-responses": "^/include",
     "ollama": "^/schema",  # The recording's client sent it, and Ollama has no such key.
     "langchain": "<invalid_tool_call>error",  # The parser's complaint.

@@ -16,8 +16,8 @@ from chatcodec.formats.logs.shared.parts import (
     text_document,
 )
 from chatcodec.formats.logs.shared.records import Record, as_tree, conversation_of, digest
-from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
-from chatcodec.formats.shared.stored_dicts import keep_extra, objects_in, parts_in, text_part
+from chatcodec.formats.shared.nodes import Node, get_as
+from chatcodec.formats.shared.stored_dicts import objects_in, parts_in, text_part
 
 NAME = "claude-ai"
 
