@@ -35,6 +35,10 @@ VARIANTS = {
         [["prompt", "completion"], ROWS[0], ["prompt", "completion"], *ROWS[1:]]
     ),
     "JSON": table([["Messages"], *([json.dumps(cc.MessageList(it).to_dicts())] for it in WANTED)]),
+    "typed": "".join(
+        ", ".join(table([[it]])[:-2] for it in row) + "\n"
+        for row in [["prompt", "completion"], *ROWS]
+    ),
     "BOM": PLAIN.encode("utf-8-sig"),
     "UTF-16": PLAIN.encode("utf-16"),
     "gzip": gzip.compress(PLAIN.encode()),

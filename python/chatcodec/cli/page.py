@@ -21,6 +21,7 @@ body.chatcodec{margin:0 auto;padding:0 1em 3em}
 h2{font-size:1.25em;margin:1.6em 0 .1em;overflow-wrap:anywhere}
 .row{display:grid;grid-template-columns:3em minmax(0,1fr)}
 .row>a{margin:.85em .7em 0 0;text-align:right;font-size:.8em;color:gray;text-decoration:none}
+.row .text{max-height:30em;overflow:auto}
 .row:target{background:#fc03}
 </style>"""
 # The page may be printed to a terminal, and a browser shows none of these.

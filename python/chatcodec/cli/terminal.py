@@ -22,6 +22,8 @@ Span = str | tuple[str, str]
 _BEYOND_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _BAR_WIDTH = 24
 _NARROWEST = 20
+# That of a progress bar that is being shown. What it prints goes above the bar, and not over it.
+_bar_consoles: list[Any] = []
 
 
 def counted(count: int, noun: str) -> str:
@@ -58,7 +60,9 @@ class Terminal:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._console: Any = None
-        if (stream.isatty() or os.environ.get("FORCE_COLOR")) and find_spec("rich"):
+        if stream is sys.stderr and _bar_consoles:
+            self._console = _bar_consoles[-1]
+        elif (stream.isatty() or os.environ.get("FORCE_COLOR")) and find_spec("rich"):
             from rich.console import Console
 
             self._console = Console(file=stream)
@@ -136,7 +140,11 @@ def progress_bar(label: str, hidden: bool) -> Iterator[Callable[[int, int | None
             *columns, console=console, transient=True, redirect_stdout=False
         ) as bar:
             task = bar.add_task(label, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+            _bar_consoles.append(console)
+            try:
+                yield lambda done, total: bar.update(task, completed=done, total=total)
+            finally:
+                _bar_consoles.pop()
     else:
 
         def draw(done: int, total: int | None) -> None:

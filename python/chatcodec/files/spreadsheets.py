@@ -35,6 +35,8 @@ _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 class Header(NamedTuple):
     line: int  # From 0.
     separator: str
+    # Whether each separator has a space after it, as in a file that was typed.
+    is_spaced: bool
     cells: list[str]
     # The name that each column is read by, and those of the dialogue.
     names: list[str]
@@ -58,7 +60,8 @@ def find_header(head: bytes, name: str, key: str | None) -> Header | None:
             # A lone word may be a title or prose, unless the rows below it are JSON.
             is_header = sum(map(bool, names)) > 1 or re.match(r'\s*+"?[\[{]', _after(text, line))
             if is_header and (found := _columns(names, key)):
-                return Header(number, separator, cells, *found)
+                is_spaced = line.count(separator) == line.count(f"{separator} ") > 0
+                return Header(number, separator, is_spaced, cells, *found)
     if not is_named or text.lstrip().startswith(("{", "[{")):
         return None
     other = "one message in each row" if has_roles else "no such header"
@@ -73,7 +76,9 @@ def spreadsheet_records(chunks: Iterable[bytes], header: Header) -> Iterator[Rec
     # The limit is the whole process's, and its default is shorter than many conversations.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_MESSAGE_BYTES))
     lines = islice(_lines(chunks), header.line + 1, None)
-    rows = csv.reader(lines, delimiter=header.separator, strict=True)
+    rows = csv.reader(
+        lines, delimiter=header.separator, skipinitialspace=header.is_spaced, strict=True
+    )
     number, line = 0, header.line + 2
     try:
         for cells in rows:

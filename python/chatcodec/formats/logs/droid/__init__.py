@@ -26,8 +26,10 @@ class Droid(DecodedTranscript):
     def read_objects(self, lines: list[Json], report: Report) -> Conversation:
         report_stray([line.get("role") for line in lines], report)
         records: dict[str, Record] = {}
+        header = next((line for line in lines if line.get("type") == "session_start"), {})
         for number, line in enumerate(lines):
-            if line.get("type") in ("message", "compaction_state"):
+            has_message = "role" in get_as(line, "message", dict)
+            if line.get("type") in ("message", "compaction_state") or (header and has_message):
                 # A fork repeats lines, but a retry may use an id again for other content.
                 name = digest(line.get("id"), line.get("message"), line.get("timestamp") or number)
                 record = Record((number,), name, line.get("timestamp"))
@@ -36,7 +38,6 @@ class Droid(DecodedTranscript):
                 # Other agents' logs open with the same header, and must not be read as empty.
                 reason = "expected a line of a Droid session, found another program's message"
                 raise FormatError(reason, format_path((number,)))._of_kind("unread")
-        header = next((line for line in lines if line.get("type") == "session_start"), {})
         left_out = (
             ("type", "sessionTitle") if header.get("sessionTitle") == _UNTITLED else ("type",)
         )
@@ -59,7 +60,7 @@ class Droid(DecodedTranscript):
 
 
 def _read_line(line: Node) -> list[Json]:
-    if line.value["type"] == "compaction_state":
+    if line.value.get("type") == "compaction_state":
         summary = get_as(line.value, "summaryText", str)
         return [{"role": "user", "content": summary, "compaction": True}] if summary else []
     node = line.child("message", required=True)
