@@ -15,7 +15,13 @@ pub fn snapshot<'py>(list: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyTuple>>
     with_critical_section(list, || {
         // Making the tuple may start the collector, whose finalizers may change the list.
         let length = list.len();
-        let items = (0..length).map(|index| list.get_item(index));
+        let items = (0..length).map(|index| {
+            if index >= list.len() {
+                return list.get_item(index);
+            }
+            // SAFETY: the index is within the list, which cannot change before the item is owned.
+            Ok(unsafe { list.get_item_unchecked(index) })
+        });
         Ok(values::tuple(list.py(), length, items)?.cast_into()?)
     })
 }

@@ -21,20 +21,24 @@ pub fn from_chunks<'py>(py: Python<'py>, output: &impl Chunks) -> PyResult<Bound
     };
     detach_if_large(py, length, || {
         prefer_huge_pages(room);
-        output.write(|piece| {
-            let place = room.split_off_mut(..piece.len()).expect("the length covers every piece");
-            match (place, piece) {
-                // A separator is one byte, for which a call to `memcpy` would cost more.
-                ([place], [byte]) => _ = place.write(*byte),
-                // SAFETY: `place` is exactly as long as `piece`, and is in another allocation.
-                (place, piece) => unsafe {
-                    place
-                        .as_mut_ptr()
-                        .cast::<u8>()
-                        .copy_from_nonoverlapping(piece.as_ptr(), piece.len());
-                },
-            }
-        });
+        output.write(
+            #[inline(always)]
+            |piece| {
+                let place =
+                    room.split_off_mut(..piece.len()).expect("the length covers every piece");
+                match (place, piece) {
+                    // A separator is one byte, for which a call to `memcpy` would cost more.
+                    ([place], [byte]) => _ = place.write(*byte),
+                    // SAFETY: `place` is exactly as long as `piece`, and is in another allocation.
+                    (place, piece) => unsafe {
+                        place
+                            .as_mut_ptr()
+                            .cast::<u8>()
+                            .copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+                    },
+                }
+            },
+        );
         assert!(room.is_empty(), "every byte is written");
     });
     Ok(result)

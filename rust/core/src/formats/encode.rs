@@ -18,7 +18,7 @@ impl Format {
     #[inline]
     pub fn write<'a>(
         self,
-        messages: &[View<'a>],
+        messages: &'a [View<'a>],
         options: &Options<'a>,
         metadata: MaybeJson<'_>,
         arena: &'a Arena,
@@ -30,7 +30,7 @@ impl Format {
         };
         let mut plan =
             prepare(messages, (format.rules, format.unsupported), &SOURCES, options, arena)?;
-        (format.lay_out)(&mut plan, messages)?;
+        (format.lay_out)(&mut plan)?;
         let mut writer = JsonWriter { output, plan: &plan };
         if options.is_request {
             (format.write_row)(&mut writer, options.parameters, metadata)?;
@@ -45,7 +45,7 @@ impl Provider {
     /// Write a request, or else its messages as JSON Lines, which needs an empty buffer.
     pub fn write<'a>(
         &self,
-        messages: &[View<'a>],
+        messages: &'a [View<'a>],
         options: &Options<'a>,
         arena: &'a Arena,
         output: &mut OutputBuffer<'a>,

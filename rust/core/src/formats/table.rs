@@ -19,7 +19,6 @@ use super::{
 };
 use crate::json::Json;
 use crate::json::tape::Value;
-use crate::message::views::View;
 
 pub(super) type ReadConversation = for<'t> fn(Value<'t>, &mut Conversation<'t>) -> Read<()>;
 
@@ -37,7 +36,7 @@ pub struct Framework {
     pub(super) read: ReadConversation,
     pub(super) unsupported: Unsupported,
     /// The steps of planning that are its own.
-    pub(super) lay_out: for<'a> fn(&mut Plan<'a>, &[View<'a>]) -> Read<()>,
+    pub(super) lay_out: fn(&mut Plan<'_>) -> Read<()>,
     pub(super) write_history: WriteHistory,
     /// Writes the history with its parameters. It is also given the list's metadata.
     pub(super) write_row: fn(&mut JsonWriter<'_, '_>, MaybeJson<'_>, MaybeJson<'_>) -> Read<()>,

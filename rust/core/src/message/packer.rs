@@ -20,6 +20,8 @@ const BLOCK_BYTES: usize = 64 * 1024;
 /// What the index may take for each message, on average. With the message's object, that keeps a
 /// history within its stored size and 200 bytes a message.
 const INDEX_BYTES: usize = 80;
+/// A short document has too few messages for an average, so it may take this much more.
+const FIRST_INDEX_BYTES: usize = 512;
 
 /// A document's messages, in blocks that nothing else holds. So it may change threads.
 pub struct Packed(Buffer<Record>);
@@ -71,7 +73,8 @@ struct Pending {
 
 impl<'a> Packer<'a> {
     pub fn new(input: &'a [u8]) -> Self {
-        let (staged, pending, drafted) = Default::default();
+        let (staged, drafted) = Default::default();
+        let pending = Pending { spare_index_bytes: FIRST_INDEX_BYTES, ..Pending::default() };
         Self { input, span: 0..0, staged, pending, drafted, ids: &[], makes_ids: true }
     }
 

@@ -47,11 +47,15 @@ impl<'a> Parts<'a> {
     }
 
     pub(super) fn of_list(list: Json<'a>) -> Self {
-        let (tape, mut out, mut rebuilt) = (Tape::of(list), Buffer::new(), Buffer::new());
-        let parts = schema::read_list(tape.root(), true, true).expect("stored parts are valid");
-        Serializer::new(&mut out, &mut rebuilt).list(&parts);
-        debug_assert_eq!(*out, *list.0, "the index is for these bytes");
-        Self { rebuilt, ..Self::indexed(list.0, &[]) }
+        let mut scanner = Scanner::default();
+        if scanner.list(list.0).is_none() {
+            let (tape, mut out) = (Tape::of(list), Buffer::new());
+            let parts = schema::read_list(tape.root(), true, true).expect("stored parts are valid");
+            scanner.entries.clear();
+            Serializer::new(&mut out, &mut scanner.entries).list(&parts);
+            debug_assert_eq!(*out, *list.0, "the index is for these bytes");
+        }
+        Self { rebuilt: scanner.entries, ..Self::indexed(list.0, &[]) }
     }
 
     #[inline(always)]

@@ -36,6 +36,13 @@ impl Scanner {
         scan.expect(b",")?;
         scan.body()
     }
+
+    /// Index a stored list of parts.
+    pub fn list(&mut self, bytes: &[u8]) -> Option<()> {
+        let mut scan = Scan::new(self, bytes);
+        scan.expect(b"[")?;
+        scan.parts(false).map(drop)
+    }
 }
 
 /// The bytes as `Json`, if they are one value in canonical form, within the depth of free-form

@@ -47,6 +47,12 @@ impl<'a> View<'a> {
         leading_string(&self.bytes[self.layout.body as usize + br#""role":"#.len()..])
     }
 
+    /// The JSON from the key `role` to the end.
+    #[inline(always)]
+    pub fn after_id(self) -> &'a [u8] {
+        &self.bytes[self.layout.body as usize..]
+    }
+
     #[inline(always)]
     pub fn has(self, flag: MessageFlags) -> bool {
         self.layout.flags.has(flag)

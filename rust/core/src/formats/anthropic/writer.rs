@@ -5,7 +5,8 @@ use crate::formats::common::values::is_blank;
 use crate::formats::plan::layouts::without_blank_text;
 use crate::formats::plan::tool_payloads::{NO_OUTPUT, or_unnamed};
 use crate::formats::turns::turn::{Body, ToolResult, TurnPart};
-use crate::formats::write::json_writer::{JsonWriter, PlainTurn};
+use crate::formats::write::json_writer::JsonWriter;
+use crate::formats::write::output_buffer::PlainTurn;
 use crate::message::part::{MediaKind, Source};
 
 pub fn write_history(writer: &mut JsonWriter<'_, '_>) {

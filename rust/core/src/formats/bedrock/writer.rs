@@ -8,7 +8,8 @@ use crate::formats::common::values::{
 use crate::formats::plan::layouts::without_blank_text;
 use crate::formats::plan::tool_payloads::{NO_OUTPUT, or_unnamed};
 use crate::formats::turns::turn::{Body, ToolResult, Turn, TurnPart};
-use crate::formats::write::json_writer::{JsonWriter, PlainTurn};
+use crate::formats::write::json_writer::JsonWriter;
+use crate::formats::write::output_buffer::PlainTurn;
 use crate::history::table::Table;
 use crate::json::Type;
 use crate::memory::{Arena, Buffer};

@@ -76,8 +76,7 @@ const CITATIONS: [&str; 3] = ["groundingMetadata", "citationMetadata", "urlConte
 fn in_camel_case(key: Text<'_>) -> Text<'_> {
     // The shortest that it knows is `file_uri`.
     let Some(start) = key.first_chunk::<8>() else { return key };
-    let has_underscore =
-        |word: &[u8; 8]| word.iter().filter(|byte| **byte == b'_').count() > 0;
+    let has_underscore = |word: &[u8; 8]| word.map(|byte| byte == b'_') != [false; 8];
     if !key.as_chunks().0.iter().chain(key.last_chunk()).any(has_underscore) {
         return key;
     }

@@ -4,7 +4,8 @@ use crate::formats::common::media::Media;
 use crate::formats::common::values::{MaybeJson, Text};
 use crate::formats::plan::tool_payloads::or_unnamed;
 use crate::formats::turns::turn::{Body, Role, ToolResult, Turn, TurnPart};
-use crate::formats::write::json_writer::{JsonWriter, PlainTurn};
+use crate::formats::write::json_writer::JsonWriter;
+use crate::formats::write::output_buffer::PlainTurn;
 use crate::json::{Json, Type};
 use crate::message::part::Source;
 

@@ -9,7 +9,6 @@ use crate::history::table::Table;
 use crate::json::Json;
 use crate::memory::Buffer;
 use crate::message::part::Source;
-use crate::message::views::View;
 
 pub fn unsupported(part: &TurnPart<'_>) -> Read<Option<&'static str>> {
     let Body::Media(media) = part.body else { return Ok(None) };
@@ -18,20 +17,24 @@ pub fn unsupported(part: &TurnPart<'_>) -> Read<Option<&'static str>> {
     require(!media.value.is_empty() && (media.source != Source::Url || has_scheme)).map(|()| None)
 }
 
-pub fn lay_out<'a>(plan: &mut Plan<'a>, messages: &[View<'a>]) -> Read<()> {
+pub fn lay_out(plan: &mut Plan<'_>) -> Read<()> {
     let is_known = |turn: &Turn| turn.hints.0.is_none() || turn.hints.is(r#"{"unlabelled":true}"#);
     require(plan.turns.iter().all(is_known))?;
-    if messages.iter().all(|message| message.is_plain() && message.role().name() != Some("tool")) {
+    if plan
+        .messages
+        .iter()
+        .all(|message| message.is_plain() && message.role().name() != Some("tool"))
+    {
         return Ok(());
     }
     let turns = std::mem::take(&mut plan.turns);
     if plan.has_tools {
-        label_calls(plan, &turns, messages);
+        label_calls(plan, &turns);
     }
     plan.turns.reserve(turns.len());
     for turn in turns {
         if turn.role != Role::Tool {
-            if !joins_last_reply(plan, &turn, messages)? {
+            if !joins_last_reply(plan, &turn)? {
                 plan.turns.push(turn);
             }
             continue;
@@ -49,13 +52,13 @@ pub fn lay_out<'a>(plan: &mut Plan<'a>, messages: &[View<'a>]) -> Read<()> {
 }
 
 /// Results directly follow their calls, and thinking is in the reply that it leads to.
-fn joins_last_reply<'a>(plan: &mut Plan<'a>, turn: &Turn<'a>, messages: &[View<'a>]) -> Read<bool> {
+fn joins_last_reply<'a>(plan: &mut Plan<'a>, turn: &Turn<'a>) -> Read<bool> {
     let is_reply = |turn: &Turn| turn.role == Role::Assistant;
     let Some(mut last) = plan.turns.last().copied().filter(|it| is_reply(it) && is_reply(turn))
     else {
         return Ok(false);
     };
-    let is_native = |turn: &Turn| plan.is_native(messages[turn.index as usize]);
+    let is_native = |turn: &Turn| plan.is_native(plan.messages[turn.index as usize]);
     let only_thinks =
         !last.parts.is_empty() && plan.parts.iter(last.parts).all(TurnPart::is_thinking);
     let goes_on = only_thinks || plan.parts.any(last.parts, TurnPart::is_call);
@@ -74,7 +77,7 @@ fn joins_last_reply<'a>(plan: &mut Plan<'a>, turn: &Turn<'a>, messages: &[View<'
 
 /// Give each call and result an id, and each result a name, unless the source had none. Invalid
 /// arguments become an object.
-fn label_calls<'a>(plan: &mut Plan<'a>, turns: &[Turn<'a>], messages: &[View<'a>]) {
+fn label_calls<'a>(plan: &mut Plan<'a>, turns: &[Turn<'a>]) {
     let lacks_id = |part: &TurnPart| matches!(part.body, Body::Call(call) if call.id.is_empty());
     let needs_ids = turns.iter().any(|turn| plan.parts.any(turn.parts, lacks_id));
     let (mut taken, mut attempts) = (Table::<Text, ()>::with_capacity(0), Table::with_capacity(0));
@@ -86,7 +89,7 @@ fn label_calls<'a>(plan: &mut Plan<'a>, turns: &[Turn<'a>], messages: &[View<'a>
             match plan.parts[id].body {
                 Body::Call(mut call) => {
                     if is_labelled && call.id.is_empty() {
-                        let seed = fingerprint(&call, messages[turn.index as usize], arena);
+                        let seed = fingerprint(&call, plan.messages[turn.index as usize], arena);
                         // An earlier write may have made the same one.
                         while call.id.is_empty() || taken.get_mut(&call.id).is_some() {
                             let attempt = attempts.get_or_insert(seed, 0_usize);

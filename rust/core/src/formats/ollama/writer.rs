@@ -2,7 +2,8 @@
 
 use crate::formats::plan::tool_payloads::or_unnamed;
 use crate::formats::turns::turn::{Body, Role, Turn, TurnPart};
-use crate::formats::write::json_writer::{JsonWriter, PlainTurn};
+use crate::formats::write::json_writer::JsonWriter;
+use crate::formats::write::output_buffer::PlainTurn;
 
 pub fn write_history(writer: &mut JsonWriter<'_, '_>) {
     let plan = writer.plan;

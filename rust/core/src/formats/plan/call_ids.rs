@@ -25,7 +25,7 @@ struct Ids<'a> {
 impl<'a> Plan<'a> {
     /// Set the id of each call and result. No id depends on a later message, so a growing history
     /// keeps its cached prefix.
-    pub(super) fn assign_ids(&mut self, turns: &[Turn<'a>], messages: &[View<'a>]) {
+    pub(super) fn assign_ids(&mut self, turns: &[Turn<'a>]) {
         let (rules, arena) = (&self.rules.declared, self.arena);
         let capacity = turns.iter().filter(|turn| turn.role == Role::Tool).count();
         let mut ids = Ids {
@@ -54,7 +54,7 @@ impl<'a> Plan<'a> {
                 match &mut self.parts[id].body {
                     Body::Call(call) if rules.requires_ids || !call.id.is_empty() => {
                         let seed = match call.id {
-                            [] => fingerprint(call, messages[index as usize], arena),
+                            [] => fingerprint(call, self.messages[index as usize], arena),
                             given => given,
                         };
                         call.id = ids.unused(call.id, seed);

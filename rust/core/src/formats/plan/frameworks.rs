@@ -34,7 +34,7 @@ pub type Unsupported = for<'a> fn(&TurnPart<'a>) -> Read<Option<&'static str>>;
 /// A plan whose turns have their weights, and only the parts that the format can hold. Results are
 /// alone in their turns.
 pub fn prepare<'a>(
-    messages: &[View<'a>],
+    messages: &'a [View<'a>],
     (rules, unsupported): (&'static Rules, Unsupported),
     sources: &'static [Source],
     options: &Options<'a>,
@@ -46,13 +46,13 @@ pub fn prepare<'a>(
             && !message.has(MessageFlags::INSTRUCTIONS)
     };
     require(messages.iter().all(is_common))?;
-    let History { turns, parts, plain_runs, has_tools } =
-        turns_of(messages, rules.declared.name, sources, None, arena);
+    let History { turns, parts, has_tools } =
+        turns_of(messages, &rules.declared, sources, None, arena);
     let mut plan = Plan {
         parts,
         system: Buffer::new(),
         turns: Buffer::with_capacity(turns.len()),
-        plain_runs,
+        messages,
         renamed_tools: RenamedTools::default(),
         has_long_mark: false,
         shortens_last_mark: false,

@@ -8,9 +8,9 @@ use super::rules::Rules;
 use crate::declarations::servers::Server;
 use crate::formats::common::values::Text;
 use crate::formats::turns::part_pool::PartPool;
-use crate::formats::turns::plain_runs::PlainRuns;
 use crate::formats::turns::turn::{PartId, Turn};
 use crate::memory::{Arena, Buffer};
+use crate::message::views::View;
 
 #[allow(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Plan<'a> {
@@ -18,7 +18,7 @@ pub struct Plan<'a> {
     /// The turns that form the system prompt, if the provider takes that separately.
     pub system: Buffer<Turn<'a>>,
     pub turns: Buffer<Turn<'a>>,
-    pub plain_runs: PlainRuns<'a>,
+    pub messages: &'a [View<'a>],
     /// The tools' names that had to change.
     pub renamed_tools: RenamedTools<'a>,
     pub has_long_mark: bool,

@@ -17,7 +17,7 @@ use crate::message::views::View;
 const LEFT_OUT: &str = "(content left out)";
 
 pub fn make_plan<'a>(
-    messages: &[View<'a>],
+    messages: &'a [View<'a>],
     rules: &'static Rules,
     sources: &'static [Source],
     options: &Options<'a>,
@@ -25,13 +25,13 @@ pub fn make_plan<'a>(
     arena: &'a Arena,
 ) -> Plan<'a> {
     let Options { server, is_request, is_sent, files, .. } = *options;
-    let History { mut turns, parts, plain_runs, has_tools } =
-        turns_of(messages, rules.declared.name, sources, rules.adopt_signatures, arena);
+    let History { mut turns, parts, has_tools } =
+        turns_of(messages, &rules.declared, sources, rules.adopt_signatures, arena);
     let mut plan = Plan {
         parts,
         system: Buffer::new(),
         turns: Buffer::new(),
-        plain_runs,
+        messages,
         renamed_tools: RenamedTools::default(),
         has_long_mark: false,
         shortens_last_mark: false,
@@ -75,7 +75,7 @@ pub fn make_plan<'a>(
     }
     let turns = plan.placed(turns);
     if plan.has_tools {
-        plan.assign_ids(&turns, messages);
+        plan.assign_ids(&turns);
     }
     plan.lay_out(turns);
     plan.fit_calls(parameters);

@@ -7,14 +7,14 @@ use crate::formats::plan::state::Plan;
 use crate::formats::read::nodes::{Read, require};
 use crate::formats::turns::turn::{Body, PartId, PartList, Role, Turn, TurnPart};
 use crate::memory::Buffer;
-use crate::message::views::View;
 
 const ONE_SIDE_TWICE: &str =
     "two sharegpt turns in a row are from one side, and trainers skip such rows";
 
-pub fn lay_out<'a>(plan: &mut Plan<'a>, messages: &[View<'a>]) -> Read<()> {
+pub fn lay_out(plan: &mut Plan<'_>) -> Read<()> {
     require(plan.turns.iter().all(|turn| turn.hints.0.is_none()))?;
-    let is_marked = plan.turns.iter().any(|turn| plan.is_native(messages[turn.index as usize]));
+    let is_marked =
+        plan.turns.iter().any(|turn| plan.is_native(plan.messages[turn.index as usize]));
     if plan.has_tools || plan.turns.iter().any(|turn| turn.role == Role::Tool) {
         let turns = std::mem::take(&mut plan.turns);
         plan.turns.reserve(turns.len() + turns.len() / 2);

@@ -10,6 +10,7 @@ use super::turn::{
     Body, Call, NO_PART, PartId, PartList, Role, ToolResult, Turn, TurnPart, native_extension,
 };
 use crate::declarations::STATUS_KEYS;
+use crate::declarations::fields::Declaration;
 use crate::formats::common::media::Media;
 use crate::formats::common::values::{
     MaybeJson, Text, json_without_lone_surrogates, without_lone_surrogates,
@@ -160,7 +161,6 @@ impl<'a> TurnBuilder<'_, 'a> {
 pub struct History<'a> {
     pub turns: Buffer<Turn<'a>>,
     pub parts: PartPool<'a>,
-    pub plain_runs: PlainRuns<'a>,
     /// Whether any turn has a tool call or result.
     pub has_tools: bool,
 }
@@ -168,19 +168,22 @@ pub struct History<'a> {
 /// The turns of the messages that are sent to a model. Lone surrogates become U+FFFD.
 pub fn turns_of<'a>(
     messages: &[View<'a>],
-    format: &'static str,
+    target: &'static Declaration,
     sources: &'static [Source],
     adopt: Option<Adopt>,
     arena: &'a Arena,
 ) -> History<'a> {
-    let (mut parts, mut plain_runs) = (PartPool::default(), PlainRuns::default());
-    let sent = as_sent(messages);
-    let (mut turns, mut tools) = (Buffer::with_capacity(messages.len()), Buffer::new());
-    parts.reserve(messages.len() + messages.len() / 2);
+    let (mut parts, sent) = (PartPool::default(), as_sent(messages));
+    let mut plain_runs = PlainRuns::new(messages, &sent, target.refuses_blank_text, arena);
+    // Most of a long chat is skipped, and memory that is reserved in vain still has a cost.
+    let others = messages.iter().filter(|message| !message.is_plain()).count();
+    let expected = messages.len().min(2 * others + 64);
+    let (mut turns, mut tools) = (Buffer::with_capacity(expected), Buffer::new());
+    parts.reserve(expected + expected / 2);
     let mut builder = TurnBuilder {
         parts: &mut parts,
         arena,
-        format,
+        format: target.name,
         sources,
         adopt,
         index: 0,
@@ -188,8 +191,8 @@ pub fn turns_of<'a>(
     };
     let mut next = 0;
     while let Some(&message) = messages.get(next) {
-        let (index, skipped) = (next, plain_runs.skipped_after(next, messages, &sent, arena));
-        next += 1 + skipped.count();
+        let (index, skipped) = (next, plain_runs.skipped_after(next));
+        next += 1 + skipped;
         let role = match (sent[index], message.role()) {
             (Sent::No, _) => continue,
             (Sent::AsReply, _) | (_, MessageRole::Assistant) => Role::Assistant,
@@ -206,7 +209,7 @@ pub fn turns_of<'a>(
         {
             let mut parts = PartList::EMPTY;
             builder.add(Body::Text(builder.text(text)), MaybeJson(None), &mut parts);
-            turns.push(Turn { skipped, ..Turn::new(role, parts, builder.index) });
+            turns.push(Turn { skipped: offset(skipped), ..Turn::new(role, parts, builder.index) });
         } else {
             turns.push(builder.turn(message, role, &mut tools));
         }
@@ -215,7 +218,7 @@ pub fn turns_of<'a>(
     if has_tools {
         link_results(&mut parts, messages, &sent, &tools);
     }
-    History { turns, parts, plain_runs, has_tools }
+    History { turns, parts, has_tools }
 }
 
 /// Tie each result to the call that it answers.

@@ -7,7 +7,7 @@
 pub(super) mod builder;
 pub(super) mod from_messages;
 pub(super) mod part_pool;
-pub(super) mod plain_runs;
+mod plain_runs;
 pub mod sources;
 pub mod translation;
 pub(super) mod turn;

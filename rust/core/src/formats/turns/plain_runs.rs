@@ -7,60 +7,76 @@
 //!
 //! In a run of ten messages, for example, the fourth to the seventh are skipped.
 
-use super::turn::SkippedTexts;
-use crate::formats::common::values::{Text, is_blank};
+use crate::formats::common::values::is_blank;
 use crate::history::sending::Sent;
-use crate::memory::{Arena, Buffer};
-use crate::message::layout::{MessageFlags, offset};
-use crate::message::role::Role as MessageRole;
+use crate::memory::Arena;
+use crate::message::layout::MessageFlags;
+use crate::message::role::Role;
 use crate::message::views::View;
 
-#[derive(Default)]
-pub struct PlainRuns<'a> {
-    texts: Buffer<Text<'a>>,
+pub(super) struct PlainRuns<'p, 'a> {
+    messages: &'p [View<'a>],
+    sent: &'p [Sent],
+    /// If not, the texts in the middle of a run need not be fetched from memory to be looked at.
+    refuses_blank_text: bool,
+    arena: &'p Arena,
     /// The length of the run that ends at the current message.
     length: usize,
 }
 
-impl<'a> PlainRuns<'a> {
-    #[inline(always)]
-    pub fn texts_of(&self, skipped: SkippedTexts) -> &[Text<'a>] {
-        &self.texts[skipped.start as usize..skipped.end as usize]
+impl<'p, 'a> PlainRuns<'p, 'a> {
+    pub fn new(
+        messages: &'p [View<'a>],
+        sent: &'p [Sent],
+        refuses_blank_text: bool,
+        arena: &'p Arena,
+    ) -> Self {
+        Self { messages, sent, refuses_blank_text, arena, length: 0 }
     }
 
-    /// The texts to skip after the message at `index`. Call it in order, for each message that is
-    /// not skipped.
+    /// How many messages to skip after the one at `index`. Call it in order, for each message that
+    /// is not skipped.
     #[inline(always)]
-    pub fn skipped_after(
-        &mut self,
-        index: usize,
-        messages: &[View<'a>],
-        sent: &[Sent],
-        arena: &Arena,
-    ) -> SkippedTexts {
-        let plain_text = |index: usize| {
-            let message = *messages.get(index)?;
-            let is_plain = message.is_plain()
-                && matches!(message.role(), MessageRole::User | MessageRole::Assistant)
-                && !message.has(MessageFlags::SURROGATE)
-                && sent[index] == Sent::Unchanged;
-            let text = is_plain.then(|| message.simple_text())??.bytes();
-            (!is_blank(text, arena)).then_some(text)
+    pub fn skipped_after(&mut self, index: usize) -> usize {
+        self.length = match self.is_plain(index) && self.has_words(index) {
+            true if self.length > 0 && self.alternates(index) => self.length + 1,
+            is_plain => usize::from(is_plain),
         };
-        let alternates = |index: usize| messages[index].role() != messages[index - 1].role();
-        self.length = match plain_text(index) {
-            Some(_) if self.length > 0 && alternates(index) => self.length + 1,
-            Some(_) => 1,
-            None => 0,
+        if self.length == 3 { self.middle_after(index) } else { 0 }
+    }
+
+    fn middle_after(&self, index: usize) -> usize {
+        let goes_on = |next: &usize| {
+            self.is_plain(*next)
+                && self.alternates(*next)
+                && (!self.refuses_blank_text || self.has_words(*next))
         };
-        if self.length != 3 {
-            return SkippedTexts::default();
+        let length = (index + 1..self.messages.len()).take_while(goes_on).count();
+        let mut count = length.saturating_sub(3) & !1;
+        // Blank text can carry no cache mark, so the last three must have words.
+        while count > 0 && !(1..=3).all(|later| self.has_words(index + count + later)) {
+            count -= 2;
         }
-        let start = self.texts.len();
-        self.texts
-            .extend((index + 1..).map_while(|next| plain_text(next).filter(|_| alternates(next))));
-        let end = start + ((self.texts.len() - start).saturating_sub(3) & !1);
-        self.texts.truncate(end);
-        SkippedTexts { start: offset(start), end: offset(end) }
+        count
+    }
+
+    #[inline(always)]
+    fn is_plain(&self, index: usize) -> bool {
+        let message = self.messages[index];
+        message.is_plain()
+            && matches!(message.role(), Role::User | Role::Assistant)
+            && !message.has(MessageFlags::SURROGATE)
+            && self.sent[index] == Sent::Unchanged
+            && message.simple_text().is_some_and(|text| !text.bytes().is_empty())
+    }
+
+    #[inline(always)]
+    fn has_words(&self, index: usize) -> bool {
+        self.messages[index].simple_text().is_some_and(|text| !is_blank(text.bytes(), self.arena))
+    }
+
+    #[inline(always)]
+    fn alternates(&self, index: usize) -> bool {
+        self.messages[index].role() != self.messages[index - 1].role()
     }
 }

@@ -187,7 +187,8 @@ pub(super) fn native_extension<'a>(
 #[derive(Clone, Copy)]
 pub struct Turn<'a> {
     pub parts: PartList,
-    pub skipped: SkippedTexts,
+    /// How many plain messages after it the plan skips. See `plain_runs`.
+    pub skipped: u32,
     pub name: Option<Text<'a>>,
     pub extra: MaybeJson<'a>,
     pub hints: MaybeJson<'a>,
@@ -200,25 +201,12 @@ impl Turn<'_> {
     pub fn new(role: Role, parts: PartList, index: u32) -> Self {
         Self {
             parts,
-            skipped: SkippedTexts::default(),
+            skipped: 0,
             name: None,
             extra: MaybeJson(None),
             hints: MaybeJson(None),
             index,
             role,
         }
-    }
-}
-
-/// The range of `PlainRuns`' texts that follow a turn, and that the plan skips.
-#[derive(Clone, Copy, Default)]
-pub struct SkippedTexts {
-    pub(super) start: u32,
-    pub(super) end: u32,
-}
-
-impl SkippedTexts {
-    pub fn count(self) -> usize {
-        (self.end - self.start) as usize
     }
 }

@@ -3,7 +3,7 @@
 //! Text is already escaped, so the writer only copies it. Callers put a comma after every item, and
 //! `close` replaces the last comma by the closing bracket.
 
-use super::output_buffer::OutputBuffer;
+use super::output_buffer::{OutputBuffer, PlainTurn};
 use crate::formats::common::media::Media;
 use crate::formats::common::values::{MaybeJson, Text, normalized, push_merged};
 use crate::formats::plan::state::Plan;
@@ -12,21 +12,6 @@ use crate::json::simd::kernels;
 use crate::json::{Json, push_member};
 use crate::message::part::Source;
 use crate::message::vocabulary::is_among;
-
-/// The JSON before and after the text of a turn that has only plain text.
-pub struct PlainTurn {
-    pub before_user: &'static str,
-    pub before_assistant: &'static str,
-    pub after: &'static str,
-}
-
-impl PlainTurn {
-    pub const DEFAULT: Self = Self {
-        before_user: r#"{"role":"user","content":""#,
-        before_assistant: r#"{"role":"assistant","content":""#,
-        after: "\"}",
-    };
-}
 
 /// A provider's writer. It writes the members named in `Declaration::history_keys`, without braces.
 pub type WriteHistory = fn(&mut JsonWriter<'_, '_>);
@@ -249,16 +234,10 @@ impl<'a> JsonWriter<'_, 'a> {
 
     /// Append the plain turns that the plan skipped after `turn`, with a comma after each.
     #[inline(always)]
-    pub fn skipped_turns(&mut self, turn: &Turn<'_>, plain: &PlainTurn) {
-        let mut is_user = turn.role == Role::User;
-        for text in self.plan.plain_runs.texts_of(turn.skipped) {
-            is_user = !is_user;
-            if is_user {
-                self.put(plain.before_user);
-            } else {
-                self.put(plain.before_assistant);
-            }
-            self.text(text).put(plain.after).comma();
+    pub fn skipped_turns(&mut self, turn: &Turn<'_>, form: &'static PlainTurn) {
+        if turn.skipped > 0 {
+            let later = &self.plan.messages[turn.index as usize + 1..];
+            self.output.push_turns(&later[..turn.skipped as usize], form);
         }
     }
 
