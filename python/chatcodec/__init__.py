@@ -49,7 +49,11 @@ _register(_functools.cache(lambda: _import_module("chatcodec.codec.dicts")))
 
 # These load on first use, which keeps `import chatcodec` quick.
 _LAZY = {
-    "Accumulator": "chatcodec.codec.accumulator",
+    "Accumulator": "chatcodec.exchange.accumulator",
+    "Bridge": "chatcodec.exchange.bridge",
+    "Emitter": "chatcodec.exchange.emitter",
+    "Request": "chatcodec.exchange.request",
+    "reply": "chatcodec.exchange.reply",
     "Conversion": "chatcodec.conversion.report",
     "Cost": "chatcodec.history.costing",
     "Delta": "chatcodec.formats.streaming",
@@ -66,20 +70,24 @@ _LAZY = {
     "load": "chatcodec.files",
     "parse": "chatcodec.codec.parse",
     "render": "chatcodec.codec.render",
-    "request": "chatcodec.codec.request",
+    "request": "chatcodec.exchange.request_writer",
     "save": "chatcodec.files",
     "tail": "chatcodec.files",
 }
 
 if _typing.TYPE_CHECKING:
-    from chatcodec.codec.accumulator import Accumulator
     from chatcodec.codec.counting import count_tokens
     from chatcodec.codec.parse import parse
     from chatcodec.codec.render import render
-    from chatcodec.codec.request import request
     from chatcodec.codec.tool_specs import ToolSpec, restore_call
     from chatcodec.conversion.convert import convert
     from chatcodec.conversion.report import Conversion
+    from chatcodec.exchange.accumulator import Accumulator
+    from chatcodec.exchange.bridge import Bridge
+    from chatcodec.exchange.emitter import Emitter
+    from chatcodec.exchange.reply import reply
+    from chatcodec.exchange.request import Request
+    from chatcodec.exchange.request_writer import request
     from chatcodec.files import append, iter_conversations, iter_messages, load, save, tail
     from chatcodec.formats.providers.bedrock import for_boto3
     from chatcodec.formats.streaming import Delta, StreamError
@@ -102,12 +110,14 @@ __all__ = [
     "Accumulator",
     "AssistantMessage",
     "Audio",
+    "Bridge",
     "ChatCodecError",
     "Conversion",
     "Cost",
     "DecodeError",
     "Delta",
     "Document",
+    "Emitter",
     "EncodeError",
     "FormatError",
     "Image",
@@ -120,6 +130,7 @@ __all__ = [
     "Problem",
     "Raw",
     "RecoveryWarning",
+    "Request",
     "StreamError",
     "SystemMessage",
     "Text",
@@ -145,6 +156,7 @@ __all__ = [
     "loads",
     "parse",
     "render",
+    "reply",
     "request",
     "restore_call",
     "save",

@@ -11,6 +11,7 @@ _Dumps = TypeVar("_Dumps")
 
 __all__ = [
     "Record",
+    "RepeatedEvents",
     "are_messages",
     "check",
     "comparison_form",
@@ -31,6 +32,7 @@ __all__ = [
     "oldest_fitting",
     "outline",
     "read_provider",
+    "read_request",
     "read_rows",
     "register",
     "repair",
@@ -38,6 +40,7 @@ __all__ = [
     "split_rows",
     "tail_from",
     "total_usage",
+    "translate_tools",
     "uuid7",
     "uuid7_at",
     "vector_level",
@@ -61,6 +64,16 @@ class Record:
     def __getitem__(self, key: str, /) -> Any: ...
     def __eq__(self, value: object, /) -> bool: ...
     def __hash__(self) -> int: ...
+
+@disjoint_base
+class RepeatedEvents:
+    def __new__(cls, *_arguments: Any, **_keywords: Any) -> Self: ...
+    def _feed_chunk(self, chunk: Any) -> Any: ...
+    def _learn(
+        self, frame: bytes, path: Any, changing: Any, is_call: bool, answer: Any, /
+    ) -> bool: ...
+    def _match(self, data: bytes, start: int, /) -> tuple[Any, int]: ...
+    def _take_matched(self) -> tuple[bytes, str, int]: ...
 
 def register(
     classes: dict[str | None, type[Any]],
@@ -118,6 +131,8 @@ def convert_rows(
     content_keys: str,
     /,
 ) -> list[tuple[int, int, Any, Any]]: ...
+def read_request(data: bytes, list_class: type[_List], format: str, target: str, /) -> Any: ...
+def translate_tools(tools: list[Any], format: str, /) -> Any: ...
 def lasting_ids(timestamps: bytes, names: list[bytes], /) -> list[str] | None: ...
 def lists_equal(left: list[Any], right: list[Any], /) -> bool | None: ...
 def decode_run(data: bytes, start: int, lines: bool, claimed: bool, /) -> tuple[list[Any], int]: ...

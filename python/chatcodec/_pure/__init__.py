@@ -10,6 +10,7 @@ from chatcodec._pure.ids import uuid7, uuid7_at
 from chatcodec._pure.read import decode_json
 from chatcodec._pure.record import Record, are_messages, register
 from chatcodec._pure.rust_only import (
+    RepeatedEvents,
     check,
     convert_rows,
     count_tools,
@@ -22,11 +23,13 @@ from chatcodec._pure.rust_only import (
     oldest_fitting,
     outline,
     read_provider,
+    read_request,
     read_rows,
     repair,
     split_rows,
     tail_from,
     total_usage,
+    translate_tools,
     with_fast_paths,
     write_request,
 )
@@ -34,6 +37,7 @@ from chatcodec._pure.write import encode_json
 
 __all__ = [
     "Record",
+    "RepeatedEvents",
     "are_messages",
     "check",
     "comparison_form",
@@ -54,6 +58,7 @@ __all__ = [
     "oldest_fitting",
     "outline",
     "read_provider",
+    "read_request",
     "read_rows",
     "register",
     "repair",
@@ -61,6 +66,7 @@ __all__ = [
     "split_rows",
     "tail_from",
     "total_usage",
+    "translate_tools",
     "uuid7",
     "uuid7_at",
     "vector_level",

@@ -5,8 +5,7 @@ use std::fmt::Write;
 use toml::Value;
 
 use crate::conditions::parse;
-use crate::formats::{Format, Formats, at, is_set, items_at, text_at};
-use crate::tables::names;
+use crate::formats::{Format, Formats, is_set, items_at, text_at};
 
 pub fn all(formats: &Formats) -> String {
     let rules: String = formats.all.iter().map(row_rules).collect();
@@ -21,19 +20,14 @@ pub fn all(formats: &Formats) -> String {
 
 fn row_rules(Format { name, declared }: &Format) -> String {
     let list = |path| words(declared, path).collect::<Vec<_>>();
-    let argument_names = at(declared, "tools.schemas.argument_names");
     format!(
         "RowRules {{ name: {name:?}, is_log: {}, has_weights: {}, has_tools_as_text: {}, \
-         training_columns: &{:?}, settings: &{:?}, refused_at_top: &{:?}, needs_members: {}, \
-         argument_names: {} }},",
+         training_columns: &{:?}, settings: &{:?} }},",
         matches!(text_at(declared, "kind"), Some("transcript" | "export")),
         is_set(declared, "rows.has_weights"),
         is_set(declared, "rows.has_tools_as_text"),
         list("rows.training_columns"),
         list("request.settings"),
-        list("tools.schemas.refused_at_top"),
-        is_set(declared, "tools.schemas.needs_members"),
-        argument_names.map_or("None".into(), |limits| format!("Some({})", names(limits))),
     )
 }
 

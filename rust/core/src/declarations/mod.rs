@@ -15,7 +15,7 @@ pub const STORED: &str = "chatcodec";
 #[allow(unused_parens, unused_variables, clippy::all, clippy::pedantic, reason = "generated")]
 mod tables {
     use super::conditions::{Data, matches_glob};
-    use super::fields::{BuiltInShape, Cache, Declaration, Layout, NameRules};
+    use super::fields::{BuiltInShape, Cache, Declaration, Layout, NameRules, ToolForm};
     use super::rows::RowRules;
     use super::servers::{CallIds, Server, Thinking};
 

@@ -27,6 +27,7 @@ pub mod rows;
 mod sharegpt;
 mod signature;
 pub mod table;
+pub mod tools;
 mod turns;
 pub mod write;
 

@@ -9,7 +9,7 @@ use crate::declarations::{DEFAULT_FORMAT, STORED};
 use crate::formats::common::values::{MaybeJson, Text, escaped, object};
 use crate::formats::read::nodes::{Declined, Read, require};
 use crate::formats::read::stored_parts::HINTS_KEY;
-use crate::formats::table::{Format, tool_form};
+use crate::formats::table::Format;
 use crate::json::{Json, Type};
 use crate::memory::{Arena, Buffer};
 use crate::message::views::{TextSegment, View};
@@ -72,7 +72,7 @@ impl Columns<'_> {
         }
         if let Some((source, definitions)) = tools {
             require(own.0.is_none())?;
-            own = own.with("tools", self.translated(source, definitions, arena, tally)?, arena);
+            own = self.translated(source, definitions, arena, tally)?;
         }
         if !carried.is_empty() {
             require(!carried.iter().any(|(key, _)| own.members().any(|(other, _)| other == *key)))?;
@@ -92,23 +92,28 @@ impl Columns<'_> {
         Ok(own.object())
     }
 
+    /// The parameters that define the tools in the target's way.
     fn translated<'a>(
         &self,
         source: &RowRules,
         mut definitions: Json<'a>,
         arena: &'a Arena,
         tally: &mut RowTally<'_>,
-    ) -> Read<Json<'a>> {
+    ) -> Read<MaybeJson<'a>> {
         if source.has_tools_as_text && tools::is_text(definitions.into()) {
             definitions = tools::decoded(definitions, arena)?;
         }
-        let (from, to) = tool_form(source.name).zip(tool_form(self.to.name)).ok_or(Declined)?;
-        let (written, relaxed) = from.translate(definitions, to, arena)?;
+        let named = |rules: &RowRules| Format::named(rules.name.as_bytes()).ok_or(Declined);
+        let (source, target) = (named(source)?, named(self.to)?);
+        let (written, relaxed) = tools::translate(definitions, [source, target], arena)?;
         for _ in 0..relaxed {
             let reason = [self.to.name.as_bytes(), b" has no place for a tool's strictness"];
             tally.lose(&reason, &[b"$.tools"]);
         }
-        Ok(written)
+        let path = target.rules().declared.tools_path.iter().rev();
+        Ok(path
+            .fold(written, |inner, key| object([(key.as_bytes(), inner)].into_iter(), arena))
+            .into())
     }
 }
 

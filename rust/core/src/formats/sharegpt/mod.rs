@@ -7,7 +7,6 @@ mod reader;
 mod writer;
 
 use super::plan::rules::Rules;
-use super::rows::tools::{DATA_SET_SCHEMA_KEYS, ToolForm};
 use super::table::Framework;
 use crate::declarations::fields::Declaration;
 
@@ -24,12 +23,6 @@ pub const FRAMEWORK: Framework = Framework {
     lay_out: plan::lay_out,
     write_history: writer::write_history,
     write_row: writer::write_row,
-};
-
-pub const TOOLS: ToolForm = ToolForm {
-    format: NAME,
-    schema_keys: DATA_SET_SCHEMA_KEYS,
-    keeps_strict: true,
-    write: writer::write_tools,
-    ..ToolForm::DEFAULT
+    write_tools: writer::write_tools,
+    has_strict_tools: true,
 };

@@ -29,19 +29,13 @@ pub fn read_conversation<'t>(value: Value<'t>, conversation: &mut Conversation<'
     let (list, row) = split_row(value, key)?;
     let system = row.and_then(|row| row.member("system")?.as_string());
     let opens_with_system = || list.items().next().is_some_and(|it| role_of(it) == Role::System);
-    match system.filter(|text| !text.bytes().is_empty() && !opens_with_system()) {
-        Some(text) => {
-            conversation.add_text((Role::System, text))?;
-            conversation.keep_parameters(row, &[key, "system"])?;
-        }
-        None => conversation.keep_parameters(row, &[key])?,
-    }
+    let system = system.filter(|text| !text.bytes().is_empty() && !opens_with_system());
+    system.map(|text| conversation.add_text((Role::System, text))).transpose()?;
+    let keys: &[&str] = if is_renamed { &["messages", "system"] } else { &[LIST, "system"] };
+    conversation.keep_parameters(row, &keys[..=usize::from(system.is_some())])?;
     if is_renamed {
-        let arena = value.arena();
-        let held = conversation.metadata.as_ref().map(|json| Json(arena.copy(json)));
-        let own = ORIGIN.extension_in(held).with(HINTS_KEY, Json(br#"{"key":"messages"}"#), arena);
-        let metadata = own.0.and_then(|own| MaybeJson(None).with(NAME, own, arena).0);
-        conversation.metadata = metadata.map(|json| json.0.into());
+        require(value.member(HINTS_KEY).is_none())?;
+        conversation.hints = Some(Json(br#"{"key":"messages"}"#));
     }
     let (mut items, mut calls) = (list.items().peekable(), 0);
     while let Some(item) = items.next() {

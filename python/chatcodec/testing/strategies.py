@@ -29,8 +29,6 @@ else:
     require("hypothesis", "testing")
     st = require("hypothesis.strategies", "testing")
 
-__all__ = ["histories", "messages"]
-
 
 def messages(*, role: str | None = None) -> st.SearchStrategy[Message]:
     """Any message that can be built: every role, part and field, with awkward values."""
