@@ -26,7 +26,7 @@ from chatcodec.message.parts import (
     short_repr,
 )
 from chatcodec.message.roles import RoleFlags
-from chatcodec.message.stop_reasons import is_unfinished, reason_of
+from chatcodec.message.stop_reasons import Ending, ending_of, is_unfinished, reason_of
 from chatcodec.message.usage import Usage, usage_from_stored
 from chatcodec.message.values import FixedClass, JsonView, ReadOnlyDict
 
@@ -171,6 +171,12 @@ class MessageViews(RoleFlags, FixedClass):
         return b'"instructions"' in self.to_json() and "instructions" in self.to_dict()
 
     @property
+    def ending(self) -> Ending | None:
+        """The stop reason in words that are the same for every provider."""
+        ending = ending_of(reason_of(self.stop_reason, self.extensions))
+        return "tool_calls" if ending == "done" and self.is_tool_call else ending
+
+    @property
     def is_unfinished(self) -> bool:
         """Whether the stop reason says that this reply was cut off, refused or filtered."""
         return is_unfinished(reason_of(self.stop_reason, self.extensions))
@@ -271,7 +277,7 @@ class MessageViews(RoleFlags, FixedClass):
     __iter__: ClassVar[None] = None
 
     def _as_dict(self) -> dict[str, Any]:
-        """The message in OpenAI chat's spelling, which is where `self[key]` looks."""
+        """The message in the default format's spelling, which is where `self[key]` looks."""
         return dict_codec().as_dict(self)
 
     def _member(self, key: str) -> Any:

@@ -6,7 +6,11 @@ use crate::error::Error;
 use crate::formats::common::values::MaybeJson;
 use crate::formats::decode;
 use crate::formats::plan::options::Options;
-use crate::formats::table::PROVIDERS;
+use crate::formats::rows::batch;
+use crate::formats::rows::outputs::Documents;
+use crate::formats::rows::split::split;
+use crate::formats::rows::tables::MessageTable;
+use crate::formats::table::{FRAMEWORKS, Format, PROVIDERS};
 use crate::formats::write::output_buffer::OutputBuffer;
 use crate::history::repairing::{Repaired, repair};
 use crate::history::{fitting, problems, tokens, trimming};
@@ -220,6 +224,46 @@ pub fn providers(data: &[u8]) {
     for records in readings.map(|found| found.messages.into_records()).chain(load(data, true)) {
         reloads_unchanged(&records);
         every_request_is_json(&records);
+    }
+}
+
+/// Rows are found within the data, and each that is converted gives JSON in canonical form. It is
+/// the same in a batch as alone.
+pub fn rows(data: &[u8]) {
+    for are_lines in [true, false] {
+        let block = split(data, are_lines, usize::MAX);
+        let ends = block.spans.iter().map(|span| span.map(u32::from_le_bytes)[1] as usize);
+        assert!(ends.chain([block.size, data.len()]).is_sorted());
+    }
+    let targets =
+        PROVIDERS.iter().map(Format::Provider).chain(FRAMEWORKS.iter().map(Format::Framework));
+    let formats = ["auto"].into_iter().chain(FRAMEWORKS.iter().map(|it| it.rules.declared.name));
+    for format in formats.map(str::as_bytes) {
+        let Ok(found) = batch::read(data, format, true, &Arena::default()) else { continue };
+        reloads_unchanged(&found.messages.into_records());
+        let repairs = data.len().is_multiple_of(2);
+        let options =
+            |to| batch::Options { format, to, repairs, lists_all_losses: true, content_keys: &[] };
+        for options in targets.clone().map(Some).map(options) {
+            let written = |rows: &[&[u8]]| {
+                let runs = batch::convert(rows, &options, || Documents {
+                    json: Buffer::new(),
+                    ending: b"",
+                });
+                runs.into_iter().flat_map(|run| run.output.json).collect::<Buffer>()
+            };
+            let (alone, mut canonical) = (written(&[data]), Buffer::new());
+            assert_eq!(*written(&[data, b"{", data, data]), alone.repeat(3));
+            if normalize(&alone, &mut canonical).is_ok() {
+                assert_eq!(canonical, alone);
+            } else {
+                assert!(alone.is_empty() || Json(&alone).nests_deeper_than(MAX_FREE_DEPTH));
+            }
+        }
+        for run in batch::convert(&[data], &options(None), || MessageTable::new(0, 0)) {
+            let table = run.output.finish();
+            assert!(table.children.iter().all(|column| column.length == table.length));
+        }
     }
 }
 

@@ -16,9 +16,24 @@ use crate::message::role::Role;
 use crate::message::uuid7::Concurrency;
 
 const SEEDS: &str = include_str!("../../fuzz/seeds/messages.jsonl");
+const ROW_SEEDS: [&str; 2] = [
+    include_str!("../../fuzz/seeds/sharegpt.jsonl"),
+    include_str!("../../fuzz/seeds/huggingface.jsonl"),
+];
 
 fn below(limit: usize, rng: &mut ChaCha8Rng) -> usize {
     rng.next_u32() as usize % limit
+}
+
+/// The seed with a few bytes replaced by a few of another.
+fn damaged(seed: &[u8], donors: &[&[u8]], rng: &mut ChaCha8Rng) -> Vec<u8> {
+    let donor = donors[below(donors.len(), rng)];
+    let graft = donor.iter().skip(below(donor.len(), rng)).take(below(12, rng));
+    let start = below(seed.len(), rng);
+    let end = seed.len().min(start + below(12, rng));
+    let mut data = seed.to_vec();
+    data.splice(start..end, graft.copied());
+    data
 }
 
 fn check_all(data: &[u8]) {
@@ -79,15 +94,17 @@ fn the_properties_hold_for_damaged_seeds() {
                 || crate::formats::decode::read(seed, b"auto", None, &[]).is_ok()
         );
         (0..=seed.len()).for_each(|cut| check_all(&seed[..cut]));
-        for _ in 0..3000 {
-            let donor = seeds[below(seeds.len(), &mut rng)];
-            let graft = donor.iter().skip(below(donor.len(), &mut rng)).take(below(12, &mut rng));
-            let start = below(seed.len(), &mut rng);
-            let end = seed.len().min(start + below(12, &mut rng));
-            let mut data = seed.to_vec();
-            data.splice(start..end, graft.copied());
-            check_all(&data);
-        }
+        (0..3000).for_each(|_| check_all(&damaged(seed, &seeds, &mut rng)));
+    }
+}
+
+#[test]
+fn damaged_rows_are_converted_or_declined() {
+    let seeds: Vec<&[u8]> = ROW_SEEDS.iter().flat_map(|it| it.lines()).map(str::as_bytes).collect();
+    let mut rng = ChaCha8Rng::seed_from_u64(4);
+    for seed in &seeds {
+        checks::rows(seed);
+        (0..200).for_each(|_| checks::rows(&damaged(seed, &seeds, &mut rng)));
     }
 }
 

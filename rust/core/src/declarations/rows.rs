@@ -1,8 +1,5 @@
-//! What the declarations say about a format's rows in a data set, and about its tools' schemas.
+//! What the declarations say about a format's rows in a data set.
 
-use super::fields::NameRules;
-
-#[allow(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct RowRules {
     pub name: &'static str,
     pub is_log: bool,
@@ -11,9 +8,6 @@ pub struct RowRules {
     pub training_columns: &'static [&'static str],
     /// The format's own keys that change what a model does.
     pub settings: &'static [&'static str],
-    pub refused_at_top: &'static [&'static str],
-    pub needs_members: bool,
-    pub argument_names: Option<NameRules>,
 }
 
 impl RowRules {

@@ -10,7 +10,7 @@ use super::plan::rules::Rules;
 use super::plan::state::Plan;
 use super::read::conversation::Conversation;
 use super::read::nodes::Read;
-use super::rows::tools::ToolForm;
+use super::rows::tools::Tool;
 use super::turns::sources::Source;
 use super::write::json_writer::{JsonWriter, WriteHistory};
 use super::{
@@ -19,7 +19,7 @@ use super::{
 };
 use crate::json::Json;
 use crate::json::tape::Value;
-use crate::message::views::View;
+use crate::memory::Buffer;
 
 pub(super) type ReadConversation = for<'t> fn(Value<'t>, &mut Conversation<'t>) -> Read<()>;
 
@@ -37,10 +37,13 @@ pub struct Framework {
     pub(super) read: ReadConversation,
     pub(super) unsupported: Unsupported,
     /// The steps of planning that are its own.
-    pub(super) lay_out: for<'a> fn(&mut Plan<'a>, &[View<'a>]) -> Read<()>,
+    pub(super) lay_out: fn(&mut Plan<'_>) -> Read<()>,
     pub(super) write_history: WriteHistory,
     /// Writes the history with its parameters. It is also given the list's metadata.
     pub(super) write_row: fn(&mut JsonWriter<'_, '_>, MaybeJson<'_>, MaybeJson<'_>) -> Read<()>,
+    /// Appends the value of `tools` to an empty buffer.
+    pub(super) write_tools: fn(&[Tool<'_>], &mut Buffer) -> Read<()>,
+    pub(super) has_strict_tools: bool,
 }
 
 /// A format that Rust both reads and writes.
@@ -102,18 +105,10 @@ pub static PROVIDERS: [Provider; 6] =
 
 pub static FRAMEWORKS: [Framework; 2] = [sharegpt::FRAMEWORK, huggingface::FRAMEWORK];
 
-/// The formats whose tools are translated when rows are converted.
-static TOOL_FORMS: [ToolForm; 4] =
-    [openai_chat::TOOLS, anthropic::TOOLS, sharegpt::TOOLS, huggingface::TOOLS];
-
 /// The formats whose extensions take code to translate for the others.
 pub(super) static SOURCES: [Source; 3] =
     [openai_chat::translation::SOURCE, anthropic::translation::SOURCE, langchain::SOURCE];
 
 pub fn provider_named(name: &[u8]) -> Option<&'static Provider> {
     PROVIDERS.iter().find(|provider| provider.rules.declared.name.as_bytes() == name)
-}
-
-pub(super) fn tool_form(format: &str) -> Option<&'static ToolForm> {
-    TOOL_FORMS.iter().find(|form| form.format == format)
 }

@@ -21,6 +21,6 @@ pub const FRAMEWORK: Framework = Framework {
     lay_out: plan::lay_out,
     write_history: writer::write_history,
     write_row: writer::write_row,
+    write_tools: tools::write_tools,
+    has_strict_tools: false,
 };
-
-pub use tools::TOOLS;

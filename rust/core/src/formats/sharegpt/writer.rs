@@ -5,10 +5,11 @@ use crate::formats::read::nodes::{Read, require};
 use crate::formats::read::stored_parts::HINTS_KEY;
 use crate::formats::rows::tools::Tool;
 use crate::formats::turns::turn::{Body, Call, Role, TurnPart};
-use crate::formats::write::json_writer::{JsonWriter, PlainTurn};
+use crate::formats::write::json_writer::JsonWriter;
+use crate::formats::write::output_buffer::PlainTurn;
 use crate::json::simd::kernels;
 use crate::json::text::has_lone_surrogate;
-use crate::json::{Json, enclose};
+use crate::json::{Json, enclose, push_member};
 use crate::memory::Buffer;
 
 const PLAIN: PlainTurn = PlainTurn {
@@ -77,8 +78,15 @@ fn write_call(writer: &mut JsonWriter<'_, '_>, call: &Call<'_>, spaced: &mut Buf
 pub fn write_tools(tools: &[Tool<'_>], out: &mut Buffer) -> Read<()> {
     let (mut compact, mut spaced) = (Buffer::new(), Buffer::new());
     for tool in tools {
-        compact.push(b',');
-        tool.push("parameters", None, &mut compact);
+        compact.push_all(&[br#",{"name":""#, tool.name.bytes(), b"\""]);
+        if !tool.description.bytes().is_empty() {
+            compact.push_all(&[br#","description":""#, tool.description.bytes(), b"\""]);
+        }
+        if tool.is_strict {
+            push_member("strict", b"true", &mut compact);
+        }
+        tool.schema.inspect(|schema| push_member("parameters", schema.json().0, &mut compact));
+        compact.push(b'}');
     }
     enclose(0, *b"[]", &mut compact);
     require(!has_lone_surrogate(&compact))?;
