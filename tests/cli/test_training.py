@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -13,15 +14,18 @@ from chatcodec.conversion.steps.pipeline import Steps
 from chatcodec.declarations import TRAINING_FORMATS
 from chatcodec.testing import histories
 from tests.cli.test_folders import write
+from tests.formats.frameworks import test_huggingface
 from tests.formats.logs.building import claude_session, codex_lines, jsonl, pi_session, rollout
 from tests.formats.logs.documents import DOCUMENTS
 from tests.formats.logs.test_other_agents import saved
+
+# Fixtures.
+datasets, render = test_huggingface.datasets, test_huggingface.render
 
 each_format = pytest.mark.parametrize("format", TRAINING_FORMATS)
 S, U, A = cc.SystemMessage, cc.UserMessage, cc.AssistantMessage
 CALL = A([cc.ToolCall("c1", "ls", {"path": ".", "depth": 2})])
 RESULT = cc.Message("tool", [cc.ToolResult("c1", content="a.py")])
-TEMPLATE = Path(__file__).parents[2] / "scripts" / "live" / "tools.jinja"
 
 
 def save_rows(*conversations):
@@ -174,37 +178,29 @@ def test_wrong_options_write_nothing(run, options, cause):
     assert (status, cause in err, os.listdir()) == (2, True, ["in.jsonl"])
 
 
-def training_set(run, folder, format):
+def training_set(run, datasets, render, folder, format):
     """The rows as `datasets` loads them, once they have passed the checks."""
     steps = "--drop-thinking", "--redact", "--trainable", "--max-tokens", 100_000
     assert run("convert", folder, "-o", "train.jsonl", "--to", format, *steps).status == 0
     assert run("check", "train.jsonl", "--for", format).status == 0
-    datasets = pytest.importorskip("datasets")
     rows = list(datasets.Dataset.from_json("train.jsonl", cache_dir="cache"))
     assert set(rows[0]) <= {"messages", "conversations", "tools"}
     if format == "huggingface":
-        template = pytest.importorskip("jinja2").Template(TEMPLATE.read_text())
-        for row in rows:
-            assert row["messages"][-1]["content"].strip() in template.render(**row)
+        for model, row in product(("qwen2_5", "qwen3", "qwen3_coder", "glm4moe"), rows):
+            assert row["messages"][-1]["content"].strip() in render(model, row)
     return rows
 
 
-@pytest.fixture
-def offline(monkeypatch):
-    for name in ("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE", "HF_HUB_DISABLE_TELEMETRY"):
-        monkeypatch.setenv(name, "1")
-
-
 @each_format
-def test_a_folder_of_logs_becomes_a_training_set(run, offline, format):
+def test_a_folder_of_logs_becomes_a_training_set(run, datasets, render, format):
     logs = [claude_session(), rollout(*codex_lines()), pi_session()]
     files = {f"{at}.jsonl": jsonl(lines) for at, lines in enumerate(logs)}
     write(Path("logs"), files | {name: saved(name) for name in DOCUMENTS})
     # Cursor logs no results, so its session has no finished reply.
-    assert len(training_set(run, "logs", format)) == 11
+    assert len(training_set(run, datasets, render, "logs", format)) == 11
     assert b"Listing" not in Path("train.jsonl").read_bytes()
 
 
 @each_format
-def test_real_logs_become_a_training_set(run, offline, shared, format):
-    assert len(training_set(run, shared / "samples" / "logs", format)) >= 10
+def test_real_logs_become_a_training_set(run, datasets, render, shared, format):
+    assert len(training_set(run, datasets, render, shared / "samples" / "logs", format)) >= 10
