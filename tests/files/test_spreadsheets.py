@@ -91,3 +91,12 @@ def test_another_table_is_refused(text, cause, tmp_path):
     (path := tmp_path / "a.csv").write_text(text)
     with pytest.raises(cc.FormatError, match=f"{cause}.*name the columns"):
         list(cc.iter_conversations(path))
+
+
+def test_a_table_in_a_folders_notes_is_no_data_set(tmp_path):
+    (tmp_path / "a.md").write_text("| Input | Output |\n| --- | --- |\n| 1 | 2 |\n")
+    (tmp_path / "b.txt").write_text("def run(\n    self, input, output\n): pass\n")
+    (tmp_path / "c.txt").write_bytes(VARIANTS["\t"].encode("utf-16"))
+    with pytest.warns(cc.RecoveryWarning, match="a.md|b.txt") as caught:
+        assert list(cc.iter_conversations(tmp_path)) == WANTED
+    assert len(caught) == 2

@@ -86,6 +86,9 @@ def check(sources):
     """Each source is a document and its format. Returns the places that were read, each once."""
     tried, failures = set(), []
     for document, format in sources:
+        if format == "gemini-cli" and isinstance(document, list):
+            # A message's last copy replaces the others.
+            document = list({line.get("id", at): line for at, line in enumerate(document)}.values())
         words = {}
         planted(document, lambda _: True, words)
         new = {it for it in words.values() if (format, it) not in tried and is_text(it, format)}

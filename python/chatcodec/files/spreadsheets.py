@@ -16,6 +16,8 @@ from chatcodec.framing.encodings import BOM
 from chatcodec.vocabulary import MAX_MESSAGE_BYTES
 
 _NAMED = re.compile(r"\.[ct]sv(?:\.gz|\.zst)?\Z", re.IGNORECASE)
+# Any ending but those that spreadsheets also save under. A table in Markdown is no data set.
+_OTHER_ENDING = re.compile(r"(?<![/\\])\.(?!(?:txt|tab|gz|zst)\Z)\w+\Z", re.IGNORECASE)
 _SEPARATORS = ",;\t|"
 # How far down the header may be, below a title and notes.
 _HEAD_LINES, _HEAD_BYTES = 30, 16 * 1024
@@ -47,10 +49,12 @@ def find_header(head: bytes, name: str, key: str | None) -> Header | None:
     """`None` if the file is no CSV of conversations. That is an error if its name says CSV."""
     text = head[:_HEAD_BYTES].removeprefix(BOM).decode(errors="replace")
     is_named = _NAMED.search(name) is not None
-    if text.lstrip().startswith(("{", "[")) and not is_named:
+    if not is_named and (text.lstrip().startswith(("{", "[")) or _OTHER_ENDING.search(name)):
         return None
+    # In a file of plain text, a line far down that looks like a header is only text.
+    most_lines = _HEAD_LINES if is_named or not name else 1
     has_roles = False
-    for number, line in enumerate(islice(_LINE.findall(text), _HEAD_LINES)):
+    for number, line in enumerate(islice(_LINE.findall(text), most_lines)):
         for separator in _SEPARATORS:
             cells: list[str] = []
             with suppress(csv.Error):

@@ -22,7 +22,8 @@ def validate():
         pytest.skip("needs Harbor's models, which `make .venv/.harbor` installs")
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)
-        return import_module("harbor.models.trajectories").Trajectory.model_validate_json
+        model = import_module("harbor.models.trajectories").Trajectory
+    return lambda data: model.model_validate(json.loads(data))
 
 
 def written(history):

@@ -18,7 +18,7 @@ REDACTED = "[redacted]"
 
 class _Shape(NamedTuple):
     name: str
-    # A text with none of these, in lower case, is not searched.
+    # A text with none of these, in lower case, is not searched. No two shapes share one.
     hints: Sequence[str]
     pattern: re.Pattern[str]
     # The group that is replaced.
@@ -121,6 +121,8 @@ _SHAPES = (
         "secret",
     ),
 )
+_PLACE_OF_HINT = {hint: at for at, shape in enumerate(_SHAPES) for hint in shape.hints}
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{64,}+=*+")
 
 
 class Redactor:
@@ -128,11 +130,10 @@ class Redactor:
 
     def __init__(self, patterns: Sequence[re.Pattern[str]] = ()) -> None:
         self.counts: Counter[str] = Counter()
-        self._own = [_Shape(f"pattern {at}", [""], it) for at, it in enumerate(patterns, 1)]
+        self._own = [_Shape(f"pattern {at}", (), it) for at, it in enumerate(patterns, 1)]
 
     def __call__(self, conversation: MessageList) -> MessageList:
-        shapes = [*_SHAPES, *self._own]
-        redacted = conversation.map_text(lambda text: self._replaced(text, shapes, self.counts))
+        redacted = conversation.map_text(lambda text: self._replaced(text, self._own))
         # `map_text` leaves alone ids, URLs and keys, and shows a value without its key.
         for at, message in enumerate(redacted):
             if _has_secret(message.to_json()):
@@ -152,24 +153,22 @@ class Redactor:
             return value
         # The key is redacted by itself, so here it only tells what the value is.
         label = f'{key}: "' if key and not _has_secret(key.encode(errors="replace")) else ""
-        return self._replaced(label + value, _SHAPES, self.counts).removeprefix(label)
+        return self._replaced(label + value).removeprefix(label)
 
-    @staticmethod
-    def _replaced(text: str, shapes: Sequence[_Shape], counts: Counter[str]) -> str:
-        lower = text.lower()
-        for shape in shapes:
-            if any(hint in lower for hint in shape.hints):
-                text = shape.pattern.sub(partial(_replacement, shape, counts), text)
+    def _replaced(self, text: str, own: Sequence[_Shape] = ()) -> str:
+        for shape in (*_hinted(text), *own):
+            text = shape.pattern.sub(partial(_replacement, shape, self.counts), text)
         return text
 
 
-_BASE64 = re.compile(r"[A-Za-z0-9+/]{64,}+=*+")
-
-
 def _has_secret(json: bytes) -> bool:
-    lower = (text := json.decode()).lower()
-    hinted = (shape for shape in _SHAPES if any(hint in lower for hint in shape.hints))
-    return any(shape.pattern.search(text) for shape in hinted)
+    text = json.decode()
+    return any(shape.pattern.search(text) for shape in _hinted(text))
+
+
+def _hinted(text: str) -> list[_Shape]:
+    places = set(map(_PLACE_OF_HINT.__getitem__, filter(text.lower().__contains__, _PLACE_OF_HINT)))
+    return [_SHAPES[at] for at in sorted(places)]
 
 
 def _replacement(shape: _Shape, counts: Counter[str], found: re.Match[str]) -> str:
