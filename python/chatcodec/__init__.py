@@ -57,6 +57,7 @@ _LAZY = {
     "Conversion": "chatcodec.conversion.report",
     "Cost": "chatcodec.history.costing",
     "Delta": "chatcodec.formats.streaming",
+    "Origin": "chatcodec.history.origin",
     "Problem": "chatcodec.history.problems",
     "restore_call": "chatcodec.codec.tool_specs",
     "StreamError": "chatcodec.formats.streaming",
@@ -92,6 +93,7 @@ if _typing.TYPE_CHECKING:
     from chatcodec.formats.providers.bedrock import for_boto3
     from chatcodec.formats.streaming import Delta, StreamError
     from chatcodec.history.costing import Cost
+    from chatcodec.history.origin import Origin
     from chatcodec.history.problems import Problem
 else:
 
@@ -126,6 +128,7 @@ __all__ = [
     "LossWarning",
     "Message",
     "MessageList",
+    "Origin",
     "Part",
     "Problem",
     "Raw",

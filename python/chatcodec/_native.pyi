@@ -15,6 +15,8 @@ __all__ = [
     "are_messages",
     "check",
     "comparison_form",
+    "convert_rows",
+    "count_tools",
     "decode",
     "decode_json",
     "decode_message",
@@ -27,13 +29,16 @@ __all__ = [
     "for_model",
     "lasting_ids",
     "lists_equal",
+    "may_contain",
     "oldest_fitting",
     "outline",
     "read_provider",
     "read_request",
+    "read_rows",
     "register",
     "repair",
     "split_columns",
+    "split_rows",
     "tail_from",
     "total_usage",
     "translate_tools",
@@ -109,9 +114,30 @@ def write_request(
     files: bytes,
     /,
 ) -> Any: ...
+def split_rows(
+    data: bytes, start: int, lines: bool, most_bytes: int, /
+) -> tuple[bytes, int, int]: ...
+def read_rows(
+    data: bytes, spans: bytes, list_class: type[_List], format: str, /
+) -> list[tuple[_List, str, bool, bytes | None] | None]: ...
+def convert_rows(
+    data: bytes,
+    spans: bytes,
+    format: str,
+    to: str,
+    ending: bytes | None,
+    first_number: int,
+    repair: bool,
+    lists_all_losses: bool,
+    content_keys: str,
+    /,
+) -> list[tuple[int, int, Any, Any]]: ...
 def read_request(data: bytes, list_class: type[_List], format: str, target: str, /) -> Any: ...
 def translate_tools(tools: list[Any], format: str, /) -> Any: ...
 def lasting_ids(timestamps: bytes, names: list[bytes], /) -> list[str] | None: ...
+def may_contain(
+    texts: list[bytes], words: bytes, characters: str, ignores_case: bool, /
+) -> list[int]: ...
 def lists_equal(left: list[Any], right: list[Any], /) -> bool | None: ...
 def decode_run(data: bytes, start: int, lines: bool, claimed: bool, /) -> tuple[list[Any], int]: ...
 def are_messages(items: list[Any], /) -> bool: ...
@@ -125,6 +151,9 @@ def oldest_fitting(
     messages: list[Any], messages_left: float, tokens_left: float, /
 ) -> int | None: ...
 def tail_from(messages: list[Any], start: int, /) -> list[Any] | None: ...
+def count_tools(
+    messages: list[Any], /
+) -> tuple[list[str], list[str | None], dict[str | None, str]] | None: ...
 def total_usage(messages: list[Any], /) -> Any: ...
 def with_fast_paths(
     loading: tuple[_Loads, str], dumping: tuple[_Dumps, str], list_class: type[list[Any]], /

@@ -13,6 +13,7 @@ from chatcodec.testing import histories
 from tests.codec.support import detect
 from tests.formats.frameworks.fixtures import FIXTURES
 from tests.formats.logs import building as logs
+from tests.formats.logs.documents import DOCUMENTS
 from tests.formats.planting import planted, vanished
 
 # Each is a pattern for whole steps of a place. These strings are not text for a model.
@@ -40,7 +41,7 @@ EXEMPT = {
 }
 # The same for one format.
 EXEMPT_IN = {
-    "openai-chat": "^/method",  # Of a batch's line.
+    "openai-chat": r"^/(method|_pagination_key|audit_data|created|span_\w+)",  # Batches, spans.
     "openai-responses": "^/include",
     "ollama": "^/schema",  # The recording's client sent it, and Ollama has no such key.
     "langchain": "<invalid_tool_call>error",  # The parser's complaint.
@@ -52,10 +53,27 @@ EXEMPT_IN = {
     "pydantic-ai": "scope",
     # Logs have titles, settings and what was shown to the user.
     "claude-code": "cwd | toolUseResult | summary | lastPrompt",
-    # Its events repeat the items. The program's own prompt is only in the metadata.
-    "codex": "cwd | <(user|agent)_message>message | base_instructions",
+    # Its events repeat the items.
+    "codex": "cwd | <(user|agent)_message>message",
     "chatgpt": "^/title",
     "pi": "cwd | details | thinkingLevel | <session_info>name",
+    "gemini-cli": r"""
+        projectHash | lastUpdated | directories | summary | resultDisplay | displayName
+        | toolCalls/description""",
+    "opencode": r"^/info | info/<\w+>(agent|mode|finish|path) | <step-finish>reason | state/title",
+    # `transformedContent` is the user's text again, with the time and the program's reminders.
+    "copilot-cli": r"""
+        <(session|subagent)\.\w+>data | <tool.execution_start>data | toolTelemetry | error/code
+        | detailedContent | intentionSummary | delivery | reasoning(Opaque|WireField)
+        | transformedContent""",
+    "droid": r"<session_start>\w+ | <todo_state>todos",
+    "cline": "^/agent | modelInfo",
+    "atif": "^/agent/(name|version|extra) | ^/schema_version",
+    # `text` repeats the blocks, and `files_v2` the files.
+    "claude-ai": r"""
+        ^/(name|summary) | ^/chat_messages/(text|files_v2) | (thumbnail|preview)_\w+""",
+    # `messages` repeats the current branch.
+    "open-webui": "^(/chat)?/(title|messages) | models | lastSentence",
 }
 
 
@@ -68,6 +86,9 @@ def check(sources):
     """Each source is a document and its format. Returns the places that were read, each once."""
     tried, failures = set(), []
     for document, format in sources:
+        if format == "gemini-cli" and isinstance(document, list):
+            # A message's last copy replaces the others.
+            document = list({line.get("id", at): line for at, line in enumerate(document)}.values())
         words = {}
         planted(document, lambda _: True, words)
         new = {it for it in words.values() if (format, it) not in tried and is_text(it, format)}
@@ -131,6 +152,7 @@ def test_the_formats_that_are_only_read_and_those_with_no_samples():
         (logs.rollout(*logs.codex_lines()), "codex"),
         (logs.chat(), "chatgpt"),
         (logs.pi_session(), "pi"),
+        *((document, format) for format, document in DOCUMENTS.items()),
         (alpaca | {"output": "O"}, "alpaca"),
     ]
     assert {format for format, _ in check(sources)} >= set(FORMATS) - set(WRITTEN)

@@ -4,22 +4,23 @@ A fork logs its parent's lines again under the time of the fork, and may leave o
 its replies are held back until every file has been read, and the oldest copy of each counts.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from chatcodec._json import value_at
+from chatcodec._json import first_text
 from chatcodec.history.billing import BILLING
-from chatcodec.message import Message
+from chatcodec.message import Message, ToolCall
 
 # How many characters of a log message's id do not depend on its time.
 ID_ENDING = 21
 
 
 class _Held(NamedTuple):
-    """A reply with no content, and the key that its request has if the parent made it."""
+    """A reply with only its calls' names, and its request's key if the parent made it."""
 
     reply: Message
     parents_key: int
+    group: tuple[str, ...]
 
 
 class Forks:
@@ -40,10 +41,12 @@ class Forks:
         self._session = self._parent = None
         for name, about in metadata.items():
             if (declared := BILLING.get(name)) and declared.session_id:
-                self._session = _first_text(about, (declared.session_id,))
-                self._parent = _first_text(about, declared.parent_ids)
+                self._session = first_text(about, (declared.session_id,))
+                self._parent = first_text(about, declared.parent_ids)
 
-    def without_held(self, messages: list[Message], new: list[Message]) -> list[Message]:
+    def without_held(
+        self, messages: list[Message], new: list[Message], group: tuple[str, ...]
+    ) -> list[Message]:
         """Of the `new` ones among a log's `messages`, those that can be counted now."""
         if self._session is None:
             return new
@@ -69,16 +72,16 @@ class Forks:
                 if self._held.pop(key, None) or id(message) in is_new:
                     counted_now.append(message)
             elif id(message) in is_new or (held and message.id < held.reply.id):
-                bare = message.replace(content=None, annotations=None)
-                self._held[key] = _Held(bare, hash((self._parent, prompt, counts)))
+                calls = [ToolCall(call.id, call.name) for call in message.tool_calls]
+                bare = message.replace(parts=calls, annotations=None)
+                self._held[key] = _Held(bare, hash((self._parent, prompt, counts)), group)
         return new if is_new is None else counted_now
 
-    def own_replies(self) -> list[Message]:
-        """Give up the held replies that no parent has."""
+    def own_replies(self) -> dict[tuple[str, ...], list[Message]]:
+        """Give up the held replies that no parent has, by the group that each came with."""
         held, self._held = self._held.values(), {}
-        return [reply for reply, key in held if key not in self._requests]
-
-
-def _first_text(about: Any, paths: Sequence[str]) -> str | None:
-    values = (value_at(about, path.split(".")) for path in paths)
-    return next((value for value in values if value and isinstance(value, str)), None)
+        own: dict[tuple[str, ...], list[Message]] = {}
+        for reply, key, group in held:
+            if key not in self._requests:
+                own.setdefault(group, []).append(reply)
+        return own

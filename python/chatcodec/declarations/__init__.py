@@ -31,6 +31,9 @@ _TABLES: dict[str, Any] = {
     "extension": fields.Extension,
     "stop_reasons": fields.StopReasons,
     "billing": fields.Billing,
+    "training": fields.Training,
+    "files": fields.Files,
+    "source": fields.Source,
 }
 
 
@@ -74,6 +77,7 @@ TRANSCRIPTS = _of_kind("transcript")
 LOGS = _of_kind("transcript", "export")
 READ_ONLY = tuple(name for name, declared in DECLARATIONS.items() if not declared.is_written)
 WRITTEN = tuple(name for name in FORMATS if name not in READ_ONLY)
+TRAINING_FORMATS = tuple(name for name, it in DECLARATIONS.items() if it.training is not None)
 # The format of plain text messages, which look alike in many.
 DEFAULT_FORMAT: str = _TABLE["default"]
 # Where formats keep their messages. The first of these that an object has is its list.
@@ -85,6 +89,7 @@ BUNDLE_KEYS = {key: it.name for it in DECLARATIONS.values() for key in it.rows.b
 CONVERSATION_SHARES = frozenset(
     key for it in DECLARATIONS.values() for key in it.rows.conversation_keys
 )
+WRAPPERS = {name: fields.Wrapper(**table) for name, table in read_toml("wrappers.toml").items()}
 
 
 def named_condition(format: str, name: str) -> tuple[str, str]:

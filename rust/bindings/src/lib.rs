@@ -27,6 +27,7 @@ mod parts;
 mod providers;
 mod readers;
 mod requests;
+mod rows;
 mod scratch;
 mod serialized;
 mod streams;
@@ -129,6 +130,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(comparison_form, module)?)?;
     columns::add_to(module)?;
     documents::add_to(module)?;
+    rows::add_to(module)?;
     history::add_to(module)?;
     readers::add_to(module)?;
     providers::add_to(module)?;

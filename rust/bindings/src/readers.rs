@@ -1,8 +1,10 @@
 //! Reads a provider's request or reply as messages. For input that the core declines, each function
 //! returns `None`. Python counterparts: the readers in `formats/providers/`.
 
-use chatcodec_core::formats::decode;
+use chatcodec_core::formats::decode::{self, Decoded};
 use chatcodec_core::formats::read::timestamps::lasting_id;
+use chatcodec_core::json::Json;
+use chatcodec_core::json::search::Search;
 use chatcodec_core::json::tape::Tape;
 use chatcodec_core::json::text::JsonStr;
 use pyo3::prelude::*;
@@ -16,6 +18,7 @@ use crate::{text, to_python};
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(lasting_ids, module)?)?;
+    module.add_function(wrap_pyfunction!(may_contain, module)?)?;
     module.add_function(wrap_pyfunction!(read_provider, module)?)
 }
 
@@ -36,14 +39,21 @@ fn read_provider<'py>(
         }
         let read = || decode::read(data, format.as_bytes(), items, ids.as_chunks().0);
         let Ok(found) = detach_if_large(py, data.len(), read) else { return Ok(None) };
-        let members = [
-            to_list(list_class, found.messages),
-            text::string(py, JsonStr::literal(found.format)),
-            Ok(values::boolean(py, found.is_reply)),
-            Ok(to_python::metadata(py, found.metadata.as_deref())),
-        ];
-        values::tuple(py, members.len(), members).map(Some)
+        to_tuple(list_class, found).map(Some)
     })
+}
+
+/// The messages, the format, whether they are a reply, and the metadata.
+pub fn to_tuple<'py>(list_class: &Bound<'py, PyType>, found: Decoded) -> PyResult<Object<'py>> {
+    let py = list_class.py();
+    let metadata = found.metadata.as_deref().filter(|json| !Json(json).is_blank());
+    let members = [
+        to_list(list_class, found.messages),
+        text::key(py, JsonStr::literal(found.format)),
+        Ok(values::boolean(py, found.is_reply)),
+        Ok(to_python::metadata(py, metadata)),
+    ];
+    values::tuple(py, members.len(), members)
 }
 
 #[pyfunction]
@@ -60,5 +70,27 @@ fn lasting_ids<'py>(timestamps: &[u8], names: &Bound<'py, PyList>) -> PyResult<O
             ids.append(text::string(py, JsonStr::plain(&id).expect("an id is plain"))?)?;
         }
         Ok(ids.into_any())
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (texts, words, characters, ignores_case, /))]
+fn may_contain(
+    texts: &Bound<'_, PyList>,
+    words: &[u8],
+    characters: &str,
+    ignores_case: bool,
+) -> PyResult<Vec<usize>> {
+    catch_panics(|| {
+        let words: Vec<&[u8]> = words.split(|byte| *byte == b'\n').collect();
+        let units: Vec<u16> = characters.encode_utf16().collect();
+        let search = Search::new(&words, &units, ignores_case);
+        let mut found = Vec::new();
+        for (at, text) in texts.iter().enumerate() {
+            if search.may_match(text.cast::<PyBytes>()?.as_bytes()) {
+                found.push(at);
+            }
+        }
+        Ok(found)
     })
 }

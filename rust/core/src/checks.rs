@@ -5,7 +5,11 @@ use crate::declarations::servers::Server;
 use crate::error::Error;
 use crate::formats::common::values::MaybeJson;
 use crate::formats::plan::options::Options;
-use crate::formats::table::PROVIDERS;
+use crate::formats::rows::batch;
+use crate::formats::rows::outputs::Documents;
+use crate::formats::rows::split::split;
+use crate::formats::rows::tables::MessageTable;
+use crate::formats::table::{FRAMEWORKS, Format, PROVIDERS};
 use crate::formats::write::output_buffer::OutputBuffer;
 use crate::formats::{decode, tools};
 use crate::history::repairing::{Repaired, repair};
@@ -49,6 +53,8 @@ pub fn kernels(data: &[u8]) {
     let ascii_only: String = utf16.iter().map(escape_unit).collect();
     let mut stored = Buffer::new();
     Kernels::SCALAR.escape(data, &mut stored);
+    let nested = Buffer::concat(&[b"[{\"", &stored, b"\":[[],\"", &stored, b"\"]},[]],[", data]);
+    let after_plain = Buffer::concat(&[&[b'a'; 300], data, &[b'a'; 64]]);
     let results = |kernels: Kernels| {
         let [mut escaped, mut unescaped, mut narrowed, mut normalized] =
             [const { Buffer::new() }; 4];
@@ -62,8 +68,17 @@ pub fn kernels(data: &[u8]) {
             kernels.normalize(data, &mut normalized),
             kernels.normalize(ascii_only.as_bytes(), &mut normalized),
         ];
-        let stops = [kernels.scan(data, 0), kernels.scan(data, 1), kernels.scan(&stored, 0)];
-        (escaped, unescaped, narrowed, normalized, widened, read, stops)
+        let stops = [
+            kernels.scan(data, 0),
+            kernels.scan(data, 1),
+            kernels.scan(&stored, 0),
+            kernels.scan(&after_plain, 0),
+        ];
+        let extents = [kernels.extent(&nested), kernels.extent(&nested[1..])];
+        let digits: Vec<_> =
+            data.iter().map(|byte| kernels.are_base64_digits(&[*byte; 32])).collect();
+        let base64 = (kernels.are_base64_digits(data), digits);
+        (escaped, unescaped, narrowed, normalized, widened, read, stops, extents, base64)
     };
     let expected = results(Kernels::SCALAR);
     for kernels in Kernels::available() {
@@ -212,6 +227,46 @@ pub fn providers(data: &[u8]) {
     for records in readings.map(|found| found.messages.into_records()).chain(load(data, true)) {
         reloads_unchanged(&records);
         every_request_is_json(&records);
+    }
+}
+
+/// Rows are found within the data, and each that is converted gives JSON in canonical form. It is
+/// the same in a batch as alone.
+pub fn rows(data: &[u8]) {
+    for are_lines in [true, false] {
+        let block = split(data, are_lines, usize::MAX);
+        let ends = block.spans.iter().map(|span| span.map(u32::from_le_bytes)[1] as usize);
+        assert!(ends.chain([block.size, data.len()]).is_sorted());
+    }
+    let targets =
+        PROVIDERS.iter().map(Format::Provider).chain(FRAMEWORKS.iter().map(Format::Framework));
+    let formats = ["auto"].into_iter().chain(FRAMEWORKS.iter().map(|it| it.rules.declared.name));
+    for format in formats.map(str::as_bytes) {
+        let Ok(found) = batch::read(data, format, true, &Arena::default()) else { continue };
+        reloads_unchanged(&found.messages.into_records());
+        let repairs = data.len().is_multiple_of(2);
+        let options =
+            |to| batch::Options { format, to, repairs, lists_all_losses: true, content_keys: &[] };
+        for options in targets.clone().map(Some).map(options) {
+            let written = |rows: &[&[u8]]| {
+                let runs = batch::convert(rows, &options, || Documents {
+                    json: Buffer::new(),
+                    ending: b"",
+                });
+                runs.into_iter().flat_map(|run| run.output.json).collect::<Buffer>()
+            };
+            let (alone, mut canonical) = (written(&[data]), Buffer::new());
+            assert_eq!(*written(&[data, b"{", data, data]), alone.repeat(3));
+            if normalize(&alone, &mut canonical).is_ok() {
+                assert_eq!(canonical, alone);
+            } else {
+                assert!(alone.is_empty() || Json(&alone).nests_deeper_than(MAX_FREE_DEPTH));
+            }
+        }
+        for run in batch::convert(&[data], &options(None), || MessageTable::new(0, 0)) {
+            let table = run.output.finish();
+            assert!(table.children.iter().all(|column| column.length == table.length));
+        }
     }
 }
 

@@ -136,6 +136,7 @@ def codex_lines():
 
 
 CODEX_SAID = [
+    ("system", "You are Codex."),
     *(("user", "<environment_context>/work</environment_context>"), ("user", "What is here?")),
     *(("assistant", ""), ("tool", "a.py"), ("assistant", "One file.")),
 ]

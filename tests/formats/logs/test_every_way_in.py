@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chatcodec as cc
-from chatcodec.declarations import LOGS, PROVIDERS
+from chatcodec.declarations import LOGS, PROVIDERS, READ_ONLY
 from tests.formats.logs.building import (
     CLAUDE_SAID,
     CODEX_SAID,
@@ -34,6 +34,7 @@ from tests.formats.logs.building import (
     session,
     user,
 )
+from tests.formats.logs.documents import DOCUMENTS
 
 LINES = {"claude-code": claude_session(), "codex": rollout(*codex_lines()), "pi": pi_session()}
 SAID = {"claude-code": CLAUDE_SAID, "codex": CODEX_SAID, "pi": PI_SAID}
@@ -129,12 +130,14 @@ def test_a_damaged_line_is_named_or_else_skipped(format, damage):
 @pytest.mark.parametrize("format", LOGS)
 def test_another_format_is_never_read_as_an_empty_log(format):
     others = [jsonl(lines) for name, lines in LINES.items() if name != format]
-    for data in (*others, b'[{"role":"user","content":"Hi"}]', b'{"a":1}'):
+    # Cline's older files are such an array.
+    bare = [] if format == "cline" else [b'[{"role":"user","content":"Hi"}]']
+    for data in (*others, *bare, b'{"a":1}'):
         with pytest.raises(cc.FormatError):
             cc.loads(data, format=format)
 
 
-@pytest.mark.parametrize("format", LOGS)
+@pytest.mark.parametrize("format", [name for name in LOGS if name in READ_ONLY])
 def test_a_log_cannot_be_written(format, tmp_path):
     history, path = [cc.UserMessage("Hi")], tmp_path / "out.jsonl"
     for write in (
@@ -256,7 +259,7 @@ def paths_in(value, path=()):
 @pytest.mark.parametrize("format", LOGS)
 @given(data=st.data(), recover=st.booleans())
 def test_any_changed_value_gives_messages_or_a_decode_error(format, data, recover):
-    value = json.loads(json.dumps(LINES.get(format) or chat()))
+    value = json.loads(json.dumps((LINES | DOCUMENTS).get(format) or chat()))
     for _ in range(3):
         *steps, key = data.draw(st.sampled_from(list(paths_in(value))))
         holder = value

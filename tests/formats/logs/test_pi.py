@@ -89,8 +89,7 @@ def test_a_session_that_lost_its_header_is_still_told():
 
 def test_another_agents_lines_of_the_same_shape_are_not_taken_for_it():
     lines = [{"type": "session_start", "id": "s", "cwd": "/work"}, ASKED]
-    with pytest.raises(cc.FormatError):
-        cc.loads(jsonl(lines))
+    assert list(cc.loads(jsonl(lines)).metadata) == ["droid"]
 
 
 @pytest.mark.parametrize("kept", [{"firstKeptEntryId": "e3"}, {"firstKeptEntryIndex": 3}])

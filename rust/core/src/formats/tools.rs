@@ -29,6 +29,21 @@ pub struct Function<'t> {
     own_definition: Option<Value<'t>>,
 }
 
+impl<'t> Function<'t> {
+    /// `None` unless the target takes the schema unchanged.
+    pub fn for_target(
+        name: JsonStr<'t>,
+        description: JsonStr<'t>,
+        schema: Value<'t>,
+        target: &Declaration,
+    ) -> Option<Self> {
+        let description = Some(description).filter(|text| !text.bytes().is_empty());
+        let fits =
+            !schema.nests_deeper_than(MAX_TOOLS_DEPTH) && needs_no_change(schema, &target.tools);
+        fits.then_some(Self { name, description, schema, own_definition: None })
+    }
+}
+
 /// The functions of a list of definitions, if all are plain and no name is repeated.
 ///
 /// With a `source`, the definitions must be in its format.

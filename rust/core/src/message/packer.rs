@@ -20,6 +20,8 @@ const BLOCK_BYTES: usize = 64 * 1024;
 /// What the index may take for each message, on average. With the message's object, that keeps a
 /// history within its stored size and 200 bytes a message.
 const INDEX_BYTES: usize = 80;
+/// A short document has too few messages for an average, so it may take this much more.
+const FIRST_INDEX_BYTES: usize = 512;
 
 /// A document's messages, in blocks that nothing else holds. So it may change threads.
 pub struct Packed(Buffer<Record>);
@@ -56,11 +58,14 @@ pub struct Packer<'a> {
     drafted: Buffer<Entry>,
     /// Ids for the next messages that are built, to replace their generated ones.
     pub ids: &'a [Uuid],
+    /// False if no id will be read. New messages then get the nil UUID, which is quicker.
+    pub makes_ids: bool,
 }
 
 #[derive(Default)]
 struct Pending {
-    messages: Buffer<(u32, EntryRange, Layout)>,
+    /// Each one's start, whether it has the nil UUID until the block is sealed, and its index.
+    messages: Buffer<(u32, bool, EntryRange, Layout)>,
     entries: Buffer<Entry>,
     spare_index_bytes: usize,
     packed: Buffer<Record>,
@@ -68,15 +73,22 @@ struct Pending {
 
 impl<'a> Packer<'a> {
     pub fn new(input: &'a [u8]) -> Self {
-        let (staged, pending, drafted) = Default::default();
-        Self { input, span: 0..0, staged, pending, drafted, ids: &[] }
+        let (staged, drafted) = Default::default();
+        let pending = Pending { spare_index_bytes: FIRST_INDEX_BYTES, ..Pending::default() };
+        Self { input, span: 0..0, staged, pending, drafted, ids: &[], makes_ids: true }
     }
 
     /// Build a message and add it.
     pub fn add(&mut self, draft: &Draft<'_>) -> Result<()> {
         let (start, mut entries) = (self.begin_staged(), std::mem::take(&mut self.drafted));
-        let layout = draft.write(uuid7::open_message, &mut self.staged, &mut entries)?;
+        let mut lacks_id = false;
+        let open = |out: &mut Buffer| {
+            lacks_id = true;
+            out.extend_from_slice(uuid7::OPENING);
+        };
+        let layout = draft.write(open, &mut self.staged, &mut entries)?;
         self.add_staged(start, layout, &entries);
+        self.pending.last_lacks_id(lacks_id);
         self.drafted = entries;
         Ok(())
     }
@@ -85,7 +97,7 @@ impl<'a> Packer<'a> {
     #[inline(always)]
     pub fn add_text(&mut self, role: Role, text: JsonStr<'_>) -> Result<()> {
         let (start, out) = (self.begin_staged(), &mut self.staged);
-        uuid7::open_message(out);
+        out.extend_from_slice(uuid7::OPENING);
         push_text_opening(role, out).expect("the role is a known one");
         let text_start = out.len() - start;
         out.push_all(&[text.content, b"\"}"]);
@@ -97,13 +109,14 @@ impl<'a> Packer<'a> {
             return Err(Error::new(Kind::Limit, TOO_LARGE));
         }
         self.add_staged(start, layout, &[]);
+        self.pending.last_lacks_id(true);
         Ok(())
     }
 
     /// Make room for the first block of what a document of this size becomes.
     pub fn reserve_for(&mut self, size: usize) {
         self.staged.reserve((size + 512).min(2 * BLOCK_BYTES));
-        self.pending.messages.reserve((size / 128).min(BLOCK_BYTES / 128));
+        self.pending.messages.reserve((size / 128 + 4).min(BLOCK_BYTES / 128));
     }
 
     /// Add the stored message that starts at `start` in the input.
@@ -147,17 +160,22 @@ impl<'a> Packer<'a> {
     }
 
     /// Add the message that was written to `staged` from `start` to its end.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_staged(&mut self, mut start: usize, layout: Layout, entries: &[Entry]) {
         if self.staged.len() > BLOCK_BYTES && start > 0 {
-            // It overflows the block, so it opens the next one.
-            self.assign_ids();
-            self.pending.flush(&self.staged[..start]);
-            self.staged.drain(..start);
+            self.seal_before(start);
             start = 0;
         }
         self.pending.add(start, layout, entries);
         self.staged.push(b',');
+    }
+
+    /// The last message overflows the block, so it opens the next one.
+    #[inline(never)]
+    fn seal_before(&mut self, start: usize) {
+        self.assign_ids();
+        self.pending.flush(&self.staged[..start]);
+        self.staged.drain(..start);
     }
 
     pub fn finish(mut self) -> Packed {
@@ -166,6 +184,10 @@ impl<'a> Packer<'a> {
     }
 
     fn assign_ids(&mut self) {
+        if self.makes_ids && !self.staged.is_empty() {
+            let lacking = self.pending.messages.iter().filter(|(_, lacks_id, ..)| *lacks_id);
+            uuid7::fill_ids(&mut self.staged, lacking.map(|(start, ..)| *start as usize));
+        }
         let (given, rest) = self.ids.split_at(self.ids.len().min(self.pending.messages.len()));
         for ((start, ..), id) in self.pending.messages.iter().zip(given) {
             uuid7::replace_id(&mut self.staged[*start as usize..], id);
@@ -194,7 +216,12 @@ impl Pending {
                 self.entries.push(*entry);
             }
         }
-        self.messages.push((offset(start), kept.into(), layout));
+        self.messages.push((offset(start), false, kept.into(), layout));
+    }
+
+    #[inline(always)]
+    fn last_lacks_id(&mut self, lacks_id: bool) {
+        self.messages.last_mut().expect("one was added").1 = lacks_id;
     }
 
     fn flush(&mut self, bytes: &[u8]) {
@@ -203,7 +230,7 @@ impl Pending {
         }
         let block = Block::copy_of(bytes, &self.entries);
         self.entries.clear();
-        self.packed.extend(self.messages.drain(..).map(|(start, entries, layout)| {
+        self.packed.extend(self.messages.drain(..).map(|(start, _, entries, layout)| {
             let followed_by = bytes.get((start + layout.length) as usize).copied().unwrap_or(0);
             Record { block: block.clone(), start, entries, followed_by, layout }
         }));

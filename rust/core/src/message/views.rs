@@ -47,6 +47,12 @@ impl<'a> View<'a> {
         leading_string(&self.bytes[self.layout.body as usize + br#""role":"#.len()..])
     }
 
+    /// The JSON from the key `role` to the end.
+    #[inline(always)]
+    pub fn after_id(self) -> &'a [u8] {
+        &self.bytes[self.layout.body as usize..]
+    }
+
     #[inline(always)]
     pub fn has(self, flag: MessageFlags) -> bool {
         self.layout.flags.has(flag)
@@ -113,6 +119,10 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn members<const N: usize>(self, keys: [&[u8]; N]) -> [Option<Json<'a>>; N] {
         let mut found = [None; N];
+        // Most messages have none, and their bytes need not be fetched from memory.
+        if self.layout.tail + 1 == self.layout.length {
+            return found;
+        }
         for (key, value, _) in members_from(self.tail()) {
             if let Some(at) = keys.iter().position(|wanted| *wanted == key) {
                 found[at] = Some(value);

@@ -3,6 +3,7 @@
 //! Text stays escaped on its way from input to output. A function that changes a value puts the new
 //! bytes in an `Arena`, so that every value remains a borrowed slice.
 
+use crate::error::{Error, Result};
 use crate::json::normalize::normalize;
 use crate::json::simd::kernels;
 use crate::json::text::{has_lone_surrogate, unescape};
@@ -52,12 +53,6 @@ impl<'a> MaybeJson<'a> {
         self.get(key).0.is_some()
     }
 
-    /// A quick test by substring search. If it is false, no object at any depth has the key.
-    pub fn may_have(self, key: &str) -> bool {
-        let json = self.0.map_or(&b""[..], |json| json.0);
-        memchr::memmem::find_iter(json, key).any(|at| json[at + key.len()..].starts_with(b"\":"))
-    }
-
     /// Whether the member exists and Python would find it true.
     #[inline]
     pub fn has_truthy(self, key: &str) -> bool {
@@ -101,11 +96,11 @@ impl<'a> MaybeJson<'a> {
     }
 
     pub fn members(self) -> impl Iterator<Item = (Text<'a>, Json<'a>)> + use<'a> {
-        self.of_type(Type::Object).into_iter().flat_map(Json::members)
+        self.of_type(Type::Object).unwrap_or(Json(b"{}")).members()
     }
 
     pub fn items(self) -> impl Iterator<Item = Json<'a>> + use<'a> {
-        self.of_type(Type::Array).into_iter().flat_map(Json::items)
+        self.of_type(Type::Array).unwrap_or(Json(b"[]")).items()
     }
 
     /// The objects in an array.
@@ -263,4 +258,13 @@ pub fn json_without_lone_surrogates<'a>(json: Json<'a>, arena: &'a Arena) -> Jso
 pub fn normalized<'a>(json: &[u8], arena: &'a Arena) -> Option<Json<'a>> {
     let (bytes, outcome) = arena.alloc_with(|out| normalize(json, out));
     outcome.ok().map(|()| Json(bytes))
+}
+
+/// The JSON that escaped text holds, or `None` if it holds none. Fails for a lone surrogate.
+pub fn json_in_text<'a>(text: Text<'_>, arena: &'a Arena) -> Result<Option<Json<'a>>> {
+    let mut plain = Buffer::with_capacity(text.len() + 64);
+    if unescape(text, &mut plain) {
+        return Err(Error::invalid("expected text, found a lone surrogate"));
+    }
+    Ok(normalized(&plain, arena))
 }

@@ -25,9 +25,9 @@ struct Ids<'a> {
 impl<'a> Plan<'a> {
     /// Set the id of each call and result. No id depends on a later message, so a growing history
     /// keeps its cached prefix.
-    pub(super) fn assign_ids(&mut self, turns: &[Turn<'a>], messages: &[View<'a>]) {
+    pub(super) fn assign_ids(&mut self, turns: &[Turn<'a>]) {
         let (rules, arena) = (&self.rules.declared, self.arena);
-        let capacity = if rules.ids_may_recur { 0 } else { turns.len() / 2 };
+        let capacity = turns.iter().filter(|turn| turn.role == Role::Tool).count();
         let mut ids = Ids {
             name_rules: rules.ids,
             arena,
@@ -54,7 +54,7 @@ impl<'a> Plan<'a> {
                 match &mut self.parts[id].body {
                     Body::Call(call) if rules.requires_ids || !call.id.is_empty() => {
                         let seed = match call.id {
-                            [] => fingerprint(call, messages[index as usize], arena),
+                            [] => fingerprint(call, self.messages[index as usize], arena),
                             given => given,
                         };
                         call.id = ids.unused(call.id, seed);
@@ -103,7 +103,7 @@ impl<'a> Plan<'a> {
 ///
 /// The extensions have the reply's own id. The message's id would not do, being new on each read.
 #[cold]
-fn fingerprint<'a>(call: &Call<'a>, message: View<'a>, arena: &'a Arena) -> Text<'a> {
+pub fn fingerprint<'a>(call: &Call<'a>, message: View<'a>, arena: &'a Arena) -> Text<'a> {
     let [extensions, usage] = message
         .members([b"extensions", b"usage"])
         .map(|json| json.map_or(&b"null"[..], |json| json_without_lone_surrogates(json, arena).0));

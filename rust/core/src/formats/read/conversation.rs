@@ -2,11 +2,11 @@
 
 use super::nodes::{Node, Read, push_value, require};
 use super::replies::UsageTracker;
-use super::stored_parts::{Origin, Parts};
+use super::stored_parts::{HINTS_KEY, Origin, Parts};
 use crate::formats::common::values::Text;
-use crate::json::enclose;
 use crate::json::tape::Value;
 use crate::json::text::JsonStr;
+use crate::json::{Json, enclose, push_member};
 use crate::limits::MAX_FREE_DEPTH;
 use crate::memory::{Arena, Buffer};
 use crate::message::draft::Draft;
@@ -20,6 +20,8 @@ pub struct Conversation<'t> {
     /// The parts of the message that is being read.
     pub parts: Parts<'t>,
     pub is_reply: bool,
+    /// How the document was written, which is kept with its parameters.
+    pub hints: Option<Json<'static>>,
     /// The object that holds the history, and the keys under which it does.
     request: Option<(Node<'t>, &'static [&'static str])>,
     origin: Origin,
@@ -66,7 +68,7 @@ impl<'t> Conversation<'t> {
     pub fn new(origin: Origin, arena: &'t Arena, size: usize) -> Self {
         let (mut packer, (parts, request, usage_tracker)) = (Packer::new(b""), Default::default());
         packer.reserve_for(size);
-        Self { packer, parts, is_reply: false, request, origin, arena, usage_tracker }
+        Self { packer, parts, is_reply: false, hints: None, request, origin, arena, usage_tracker }
     }
 
     /// Add a message, which gets the parts that were read since the last one.
@@ -111,19 +113,21 @@ impl<'t> Conversation<'t> {
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = (&'t [u8], Value<'t>)> + use<'t> {
-        self.request.into_iter().flat_map(|(envelope, history_keys)| {
-            envelope.members().filter(move |(key, _)| !is_among(key, history_keys))
-        })
+        let (envelope, history_keys) = self.request.unzip();
+        let (mut members, history_keys) =
+            (envelope.map(Node::members), history_keys.unwrap_or_default());
+        std::iter::from_fn(move || members.as_mut()?.find(|(key, _)| !is_among(key, history_keys)))
     }
 
     /// The request parameters, if there are any, as `{"<format>":{…}}`.
     pub fn metadata(&self) -> Option<Buffer> {
         let mut parameters = self.parameters().peekable();
-        parameters.peek()?;
+        (parameters.peek().is_some() || self.hints.is_some()).then_some(())?;
         let mut out = Buffer::with_capacity(1000);
         out.push_all(&[b"{\"", self.origin.0.as_bytes(), b"\":"]);
         let start = out.len();
         parameters.for_each(|(key, value)| push_value(key, value, &mut out));
+        self.hints.inspect(|hints| push_member(HINTS_KEY, hints.0, &mut out));
         enclose(start, *b"{}", &mut out);
         out.push(b'}');
         Some(out)

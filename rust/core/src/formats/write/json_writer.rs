@@ -3,7 +3,7 @@
 //! Text is already escaped, so the writer only copies it. Callers put a comma after every item, and
 //! `close` replaces the last comma by the closing bracket.
 
-use super::output_buffer::OutputBuffer;
+use super::output_buffer::{OutputBuffer, PlainTurn};
 use crate::formats::common::media::Media;
 use crate::formats::common::values::{MaybeJson, Text, normalized, push_merged};
 use crate::formats::plan::state::Plan;
@@ -11,21 +11,7 @@ use crate::formats::turns::turn::{Call, Role, Turn, TurnPart};
 use crate::json::simd::kernels;
 use crate::json::{Json, push_member};
 use crate::message::part::Source;
-
-/// The JSON before and after the text of a turn that has only plain text.
-pub struct PlainTurn {
-    pub before_user: &'static str,
-    pub before_assistant: &'static str,
-    pub after: &'static str,
-}
-
-impl PlainTurn {
-    pub const DEFAULT: Self = Self {
-        before_user: r#"{"role":"user","content":""#,
-        before_assistant: r#"{"role":"assistant","content":""#,
-        after: "\"}",
-    };
-}
+use crate::message::vocabulary::is_among;
 
 /// A provider's writer. It writes the members named in `Declaration::history_keys`, without braces.
 pub type WriteHistory = fn(&mut JsonWriter<'_, '_>);
@@ -97,6 +83,23 @@ impl<'a> JsonWriter<'_, 'a> {
         self.put("\"");
         for (at, text) in texts.enumerate() {
             self.put(if at == 0 { "" } else { separator }).text(text);
+        }
+        self.put("\"")
+    }
+
+    /// A turn's own texts as one string, joined as `Message.text` joins them.
+    #[inline]
+    pub fn joined_text(&mut self, turn: &Turn<'a>) -> &mut Self {
+        let (plan, mut is_first, mut goes_on) = (self.plan, true, false);
+        self.put("\"");
+        for part in plan.parts.iter(turn.parts) {
+            if let Some(text) = part.text() {
+                if !std::mem::take(&mut is_first) && !goes_on {
+                    self.put("\\n");
+                }
+                self.text(text);
+            }
+            goes_on = part.text().is_some() && turn.role == Role::Assistant;
         }
         self.put("\"")
     }
@@ -231,31 +234,25 @@ impl<'a> JsonWriter<'_, 'a> {
 
     /// Append the plain turns that the plan skipped after `turn`, with a comma after each.
     #[inline(always)]
-    pub fn skipped_turns(&mut self, turn: &Turn<'_>, plain: &PlainTurn) {
-        let mut is_user = turn.role == Role::User;
-        for text in self.plan.plain_runs.texts_of(turn.skipped) {
-            is_user = !is_user;
-            if is_user {
-                self.put(plain.before_user);
-            } else {
-                self.put(plain.before_assistant);
-            }
-            self.text(text).put(plain.after).comma();
+    pub fn skipped_turns(&mut self, turn: &Turn<'_>, form: &'static PlainTurn) {
+        if turn.skipped > 0 {
+            let later = &self.plan.messages[turn.index as usize + 1..];
+            self.output.push_turns(&later[..turn.skipped as usize], form);
         }
     }
 
     /// Write a whole request: the parameters, and then the history.
     pub fn document(&mut self, parameters: MaybeJson<'_>, write_history: WriteHistory) {
+        let start = self.at();
         match parameters.0 {
             Some(json) => self.put("{").bytes(json.inside()).put(","),
             None => self.put("{"),
         };
         write_history(self);
         self.put("}");
-        let is_repeated =
-            |key: &&str| !key.is_empty() && parameters.may_have(key) && parameters.has(key);
-        if self.plan.rules.declared.history_keys().iter().any(is_repeated) {
-            self.keep_last_values(0);
+        let keys = self.plan.rules.declared.history_keys();
+        if parameters.members().any(|(key, _)| !key.is_empty() && is_among(key, &keys)) {
+            self.keep_last_values(start);
         }
     }
 
