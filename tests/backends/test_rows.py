@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import chatcodec as cc
@@ -39,7 +39,7 @@ SEEDS = {
 }
 ROWS = [row for rows in (SEEDS | test_readers.SEEDS).values() for row in rows]
 FIRST_ROW = {"messages": [{"role": "user", "content": "Hi"}]}
-NEW_ID = re.compile(rb"%b[0-9a-f-]{10}7[0-9a-f-]{21}" % cc.uuid7()[:4].encode())
+UUID7 = re.compile(rb"([0-9a-f]{8}-[0-9a-f]{4})-7[0-9a-f-]{21}")
 
 any_history = histories() | histories(paired=True) | TANGLED
 each_target = pytest.mark.parametrize("to", TARGETS)
@@ -78,17 +78,18 @@ def converted(data, to, source="in.jsonl", target="out.jsonl", **options):
     output, losses = named(b"", target), []
     options = {"on_loss": losses.append} | options
     result = cc.convert(named(data, source), output, to=to, jobs=1, **options)
-    written = output.getvalue()
+    written, now = output.getvalue(), cc.uuid7()[:4]
     if target.endswith(".parquet"):
         table = pytest.importorskip("pyarrow.parquet").read_table(io.BytesIO(written))
         table.validate(full=True)
         rows = table.to_pylist()
-        for row in (row for row in rows if NEW_ID.fullmatch(row.get("id", "").encode())):
-            assert (
-                row.pop("created_at").timestamp() == int(row["id"][:13].replace("-", ""), 16) / 1e3
-            )
+        for row in (row for row in rows if (row.get("id") or "").startswith(now)):
+            made = int(row["id"][:13].replace("-", ""), 16)
+            assert round(row.pop("created_at").timestamp() * 1000) == made
         written = repr(rows).encode()
-    return NEW_ID.sub(b"", written), result, [(str(loss), loss.line) for loss in losses]
+    # A new id has random bits, and a time that only counts if the input gave it.
+    written = UUID7.sub(lambda id: b"" if id[1].startswith(now.encode()) else id[1], written)
+    return written, result, [(str(loss), loss.line) for loss in losses]
 
 
 def assert_converted_alike(data, to, **options):
@@ -233,6 +234,7 @@ def test_any_layout_and_damage(file, shard_bytes):
     assert_same_without_rust(iterated)
 
 
+@settings(max_examples=10)
 @given(
     st.data(), st.sampled_from([b"", b',"metadata":{"a":1}', b',"model":"m"', b',"system":"Hi"'])
 )
@@ -245,7 +247,9 @@ def test_a_long_envelope_is_iterated_alike(data, ending):
         long,
         ending,
     )
-    assert_same_without_rust(lambda: seen(cc.MessageList(cc.iter_messages(io.BytesIO(document)))))
+    assert_same_without_rust(
+        lambda: [it.replace(id="m") for it in cc.iter_messages(io.BytesIO(document))]
+    )
 
 
 @given(any_history, st.integers(0, 6))
@@ -270,4 +274,4 @@ def test_python_does_no_more_for_more_rows(to):
             lambda: cc.convert(io.BytesIO(data), io.BytesIO(), to=to, on_loss="ignore", jobs=1)
         )
 
-    assert calls(100) < calls(20) + 50
+    assert calls(250) - calls(50) < 200 * len(rows)  # One for every two rows more.

@@ -137,9 +137,15 @@ impl<'py, 'a> Builder<'py, 'a> {
             b'{' => {
                 let dict = values::dict(py)?;
                 while self.has_next() {
-                    let key = key(py, self.string())?;
+                    let name = self.string();
                     self.rest = &self.rest[1..];
-                    dict.set_item(key, self.value()?)?;
+                    let value = match (name.bytes(), self.rest) {
+                        // Their values recur as keys do.
+                        (b"role" | b"type", [b'"', ..]) => key(py, self.string()),
+                        (_, [b'"', ..]) => string(py, self.string()),
+                        _ => self.value(),
+                    };
+                    dict.set_item(key(py, name)?, value?)?;
                 }
                 Ok(dict.into_any())
             }
@@ -159,6 +165,7 @@ impl<'py, 'a> Builder<'py, 'a> {
         }
     }
 
+    #[inline(always)]
     fn string(&mut self) -> JsonStr<'a> {
         let string = leading_string(self.rest);
         self.rest = &self.rest[string.bytes().len() + 2..];
@@ -166,6 +173,7 @@ impl<'py, 'a> Builder<'py, 'a> {
     }
 
     /// Step over a bracket or comma, and say whether an item follows.
+    #[inline(always)]
     fn has_next(&mut self) -> bool {
         let (length, more) = match self.rest {
             [b'[', b']', ..] | [b'{', b'}', ..] => (2, false),

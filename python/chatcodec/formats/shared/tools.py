@@ -49,7 +49,7 @@ def tool_in(members: Any, *schema_keys: str) -> Tool | None:
 def listed_tools(held: Any) -> list[dict[str, Any]]:
     """A data set's definitions. The list, or each of them, may be JSON text."""
     listed = json_in(held) if isinstance(held, str) else held
-    items = listed if isinstance(listed, list) else [listed]
+    items = listed if isinstance(listed, list) else [listed or None]
     tools = (json_in(item) if isinstance(item, str) else item for item in items)
     return [tool for tool in tools if isinstance(tool, dict)]
 

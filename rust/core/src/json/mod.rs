@@ -48,8 +48,18 @@ impl Type {
 /// The string that `bytes` start with. With its quotes, it is two bytes longer than its content.
 ///
 /// Panics at a raw control character or a bad escape, so the flags are right for any input.
-#[inline]
+#[inline(always)]
 pub fn leading_string(bytes: &[u8]) -> JsonStr<'_> {
+    if let Some(head @ [_, text @ .., _]) = bytes.first_chunk::<18>() {
+        let end = 1 + simd::plain_length(text).min(16);
+        if head[end] == b'"' {
+            return JsonStr { content: &head[1..end], flags: StrFlags::default() };
+        }
+    }
+    scanned_string(bytes)
+}
+
+fn scanned_string(bytes: &[u8]) -> JsonStr<'_> {
     let (mut at, mut flags) = (1, StrFlags::default());
     loop {
         let stop = kernels().scan(bytes, at);

@@ -89,7 +89,10 @@ impl<'a> Parts<'a> {
 
     #[inline(always)]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Part<'a>> {
-        (0..self.len()).map(|position| self.get(position))
+        (0..self.len()).map(
+            #[inline(always)]
+            |position| self.get(position),
+        )
     }
 }
 

@@ -17,8 +17,15 @@ impl NameRules {
     /// A quick test of a name. It may refuse a legal name whose bytes outnumber its characters.
     #[inline]
     pub fn allows(self, name: Text<'_>) -> bool {
-        let is_always_legal =
-            |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        const IS_ALWAYS_LEGAL: [bool; 256] = {
+            let (mut table, mut byte) = ([false; 256], 0_u8);
+            while byte < 128 {
+                table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+                byte += 1;
+            }
+            table
+        };
+        let is_always_legal = |byte: &u8| IS_ALWAYS_LEGAL[usize::from(*byte)];
         name.len() <= self.max_length
             && !(self.starts_with_letter
                 && name.first().is_some_and(|first| !first.is_ascii_alphabetic() && *first != b'_'))

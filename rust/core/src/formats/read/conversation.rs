@@ -109,7 +109,9 @@ impl<'t> Conversation<'t> {
         history_keys: &'static [&'static str],
     ) -> Read<()> {
         self.request = envelope.map(|envelope| (envelope, history_keys));
-        require(self.parameters().all(|(_, value)| !value.nests_deeper_than(MAX_FREE_DEPTH - 2)))
+        let is_deep = envelope.is_some_and(|it| it.nests_deeper_than(MAX_FREE_DEPTH - 2))
+            && self.parameters().any(|(_, value)| value.nests_deeper_than(MAX_FREE_DEPTH - 2));
+        require(!is_deep)
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = (&'t [u8], Value<'t>)> + use<'t> {
@@ -121,13 +123,17 @@ impl<'t> Conversation<'t> {
 
     /// The request parameters, if there are any, as `{"<format>":{…}}`.
     pub fn metadata(&self) -> Option<Buffer> {
-        let mut parameters = self.parameters().peekable();
-        (parameters.peek().is_some() || self.hints.is_some()).then_some(())?;
+        let (envelope, history_keys) = self.request?;
         let mut out = Buffer::with_capacity(1000);
         out.push_all(&[b"{\"", self.origin.0.as_bytes(), b"\":"]);
         let start = out.len();
-        parameters.for_each(|(key, value)| push_value(key, value, &mut out));
+        for (key, value) in envelope.members() {
+            if !is_among(key, history_keys) {
+                push_value(key, value, &mut out);
+            }
+        }
         self.hints.inspect(|hints| push_member(HINTS_KEY, hints.0, &mut out));
+        (out.len() > start).then_some(())?;
         enclose(start, *b"{}", &mut out);
         out.push(b'}');
         Some(out)

@@ -109,6 +109,11 @@ impl<'t> Node<'t> {
         )
     }
 
+    #[inline(always)]
+    pub fn nests_deeper_than(self, limit: usize) -> bool {
+        self.value.nests_deeper_than(limit)
+    }
+
     /// The whole object, including the members that were consumed.
     pub fn json(self) -> Json<'t> {
         if self.normalize_key.is_none() && !self.is_empty() {

@@ -139,7 +139,9 @@ impl<'a> TurnBuilder<'_, 'a> {
             let translate = source.signature?;
             Some((extensions.get(source.name).object().0?.into(), translate))
         });
-        for (position, part) in message.parts().iter().enumerate() {
+        let parts = message.parts();
+        for position in 0..parts.len() {
+            let part = parts.get(position);
             self.part(&part, signed, &mut turn.parts);
             if matches!(part.body, part::Body::Call(_) | part::Body::Result(_)) {
                 tools.push(((self.index as usize, position), turn.parts.last));

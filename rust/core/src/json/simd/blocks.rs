@@ -145,9 +145,10 @@ pub fn escape<B: Block>(mut text: &[u8], out: &mut Buffer) {
 #[inline(always)]
 pub fn unescape<B: Block>(content: &[u8], out: &mut Buffer) -> usize {
     let mut done = 0;
+    out.reserve(content.len() + BLOCK);
     while done < content.len() {
         let rest = &content[done..];
-        let mut starts = escape_starts(B::load(rest).equal_to(b'\\'));
+        let mut starts = escape_starts(positions_of::<B>(content, done, b'\\'));
         let mut from = 0;
         while starts != 0 {
             let at = starts.trailing_zeros() as usize;
@@ -181,6 +182,13 @@ pub fn normalize<B: Block>(bytes: &[u8], out: &mut Buffer) -> usize {
         push_run(&bytes[done..], plain, out);
         done += plain;
     }
+}
+
+/// Where `byte` is in the block at `at`. Near the end it loads the last 64 bytes, to spare a copy.
+#[inline(always)]
+fn positions_of<B: Block>(bytes: &[u8], at: usize, byte: u8) -> u64 {
+    let start = bytes.len().checked_sub(BLOCK).map_or(at, |last| last.min(at));
+    B::load(&bytes[start..]).equal_to(byte) >> (at - start)
 }
 
 /// Append the first `count` bytes, which are at most a block.

@@ -38,7 +38,7 @@ impl<'a> TapeBuilder<'a> {
         let spare = SPARE.try_with(Cell::take).ok().flatten();
         let (mut nodes, normalized, arena) = spare.unwrap_or_default();
         nodes.reserve(input.len() / 24 + 16);
-        let tape = Tape { input, nodes, normalized, arena };
+        let tape = Tape { input, nodes, normalized, arena, depth: 0 };
         Ok(Self { reader: Reader::new(input), tape, changes: 0, utf8_end: 0 })
     }
 
@@ -63,7 +63,7 @@ impl<'a> TapeBuilder<'a> {
     }
 
     fn array(&mut self, start: usize, depth: usize) -> Result<usize> {
-        let (open, input) = (self.open(start, Type::Array), self.tape.input);
+        let (open, input) = (self.open(start, Type::Array, depth), self.tape.input);
         let (mut at, mut has_next) = self.first(start, b']')?;
         let mut index = 0;
         while has_next {
@@ -80,7 +80,7 @@ impl<'a> TapeBuilder<'a> {
     }
 
     fn object(&mut self, start: usize, depth: usize) -> Result<usize> {
-        let (open, input) = (self.open(start, Type::Object), self.tape.input);
+        let (open, input) = (self.open(start, Type::Object, depth), self.tape.input);
         let (mut at, mut has_next) = self.first(start, b'}')?;
         // One hashed bit for each key shows cheaply that most objects repeat none.
         let (mut seen, mut repeated) = (0_u64, 0);
@@ -239,7 +239,8 @@ impl<'a> TapeBuilder<'a> {
     }
 
     #[inline(always)]
-    pub fn open(&mut self, at: usize, kind: Type) -> Open {
+    pub fn open(&mut self, at: usize, kind: Type, depth: usize) -> Open {
+        self.tape.depth = self.tape.depth.max(depth);
         self.add(at..at, kind, StrFlags::default(), Storage::Input);
         Open(self.tape.nodes.len() - 1, self.changes)
     }

@@ -59,6 +59,8 @@ pub struct Tape<'a> {
     nodes: Buffer<Node>,
     normalized: Buffer,
     arena: Arena,
+    /// How deep the whole document nests.
+    depth: usize,
 }
 
 impl<'a> Tape<'a> {
@@ -72,7 +74,7 @@ impl<'a> Tape<'a> {
     /// Read JSON Lines of objects as if they were one array.
     pub fn read_lines(input: &'a [u8]) -> Result<Self> {
         let mut builder = TapeBuilder::new(input)?;
-        let array = builder.open(builder.reader.at, Type::Array);
+        let array = builder.open(builder.reader.at, Type::Array, 1);
         builder.changes += 1;
         let mut end = None;
         while let Some(next) = builder.reader.peek() {
@@ -215,8 +217,10 @@ impl<'t> Value<'t> {
         &self.node.access
     }
 
+    #[inline]
     pub fn nests_deeper_than(self, limit: usize) -> bool {
-        matches!(self.kind(), Type::Array | Type::Object)
+        self.tape.depth > limit
+            && matches!(self.kind(), Type::Array | Type::Object)
             && self.node.size as usize > limit
             && (limit == 0 || self.children().any(|child| child.nests_deeper_than(limit - 1)))
     }
