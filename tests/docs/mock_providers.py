@@ -18,7 +18,9 @@ _CALL_IDS = (f"call_{number}" for number in count())
 
 
 def install():
-    for sdk, name, respond in ((openai, "OpenAI", _chat), (anthropic, "Anthropic", _messages)):
+    clients = ((openai, "OpenAI", "openai-chat"), (anthropic, "Anthropic", "anthropic"))
+    for sdk, name, format in clients:
+        respond = partial(_answer, format)
         client = httpx2.Client(transport=httpx2.MockTransport(respond), trust_env=False)
         options = {"api_key": "made-up", "max_retries": 0, "http_client": client}
         setattr(sdk, name, partial(getattr(sdk, name), **options))
@@ -35,44 +37,14 @@ def _next_step(body, format):
     return (None, city) if "tools" in body else ("Oslo.", None)
 
 
-def _chat(request):
+def _answer(format, request):
     body = json.loads(request.content)
-    text, city = _next_step(body, "openai-chat")
-    message = {"role": "assistant", "content": text}
-    if city:
-        name = body["tools"][0]["function"]["name"]
-        function = {"name": name, "arguments": json.dumps({"city": city})}
-        message["tool_calls"] = [{"id": next(_CALL_IDS), "type": "function", "function": function}]
-    reply = {
-        "id": "chatcmpl-1",
-        "object": "chat.completion",
-        "created": 1_800_000_000,
-        "model": body["model"],
-        "choices": [
-            {"index": 0, "message": message, "finish_reason": "tool_calls" if city else "stop"}
-        ],
-        "usage": {"prompt_tokens": 22, "completion_tokens": 3, "total_tokens": 25},
-    }
-    return httpx2.Response(200, json=reply)
-
-
-def _messages(request):
-    body = json.loads(request.content)
-    text, city = _next_step(body, "anthropic")
-    # The whole conversation has come along, with the result that OpenAI's model asked for.
-    assert body["system"] == "Be brief."
-    assert body["messages"][2]["content"][0]["content"] == '{"celsius":4}'
-    block = {"type": "text", "text": text}
-    if city:
-        name = body["tools"][0]["name"]
-        block = {"type": "tool_use", "id": next(_CALL_IDS), "name": name, "input": {"city": city}}
-    reply = {
-        "id": f"msg_{len(body['messages'])}",
-        "type": "message",
-        "role": "assistant",
-        "model": body["model"],
-        "content": [block],
-        "stop_reason": "tool_use" if city else "end_turn",
-        "usage": {"input_tokens": 22, "output_tokens": 3},
-    }
-    return httpx2.Response(200, json=reply)
+    text, city = _next_step(body, format)
+    if format == "anthropic":
+        # The whole conversation has come along, with the result that OpenAI's model asked for.
+        assert body["system"] == "Be brief."
+        assert body["messages"][2]["content"][0]["content"] == '{"celsius":4}'
+    tools = cc.Request.loads(body, format).tools
+    calls = [cc.ToolCall(next(_CALL_IDS), tools[0].name, {"city": city})] if city else []
+    reply = cc.AssistantMessage(text, tool_calls=calls, model=body["model"], usage=cc.Usage(22, 3))
+    return httpx2.Response(200, json=json.loads(cc.reply(reply, format)))
