@@ -1,5 +1,7 @@
 """The fixtures that every benchmark uses, and the table printed at the end."""
 
+import gc
+import os
 import statistics
 import time
 from itertools import repeat
@@ -51,6 +53,51 @@ def race(benchmark):
         return medians
 
     return run
+
+
+@pytest.fixture
+def best_of(benchmark):
+    """`best_of(ours, {"name": other}, rounds=5, fresh=None)` gives each one's least seconds.
+
+    The contenders take turns, as in `race`, but freeing the result is not timed. `fresh` makes our
+    argument anew for each round, so that no cache could help. Use it once per test.
+    """
+
+    def run(ours, others, rounds=5, fresh=None):
+        best = {}
+
+        def timed(name, work, *arguments):
+            start = time.perf_counter()
+            result = work(*arguments)
+            best[name] = min(time.perf_counter() - start, best.get(name, float("inf")))
+            del result
+
+        def one_round():
+            timed("chatcodec", ours, *([fresh()] if fresh else []))
+            for name, work in others.items():
+                timed(name, work)
+
+        # So that no contender pays for the collector's walks through the fixtures.
+        gc.freeze()
+        try:
+            benchmark.pedantic(one_round, rounds=rounds)
+        finally:
+            gc.unfreeze()
+        benchmark.extra_info.update(best)
+        return best
+
+    return run
+
+
+@pytest.fixture
+def one_core():
+    """Keeps this thread, and those that it starts, on one core."""
+    if not hasattr(os, "sched_setaffinity"):
+        pytest.skip("cannot choose a core")
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)
 
 
 @pytest.fixture

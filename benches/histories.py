@@ -17,9 +17,16 @@ def compact(value):
 
 
 @functools.cache
+def conversations(corpus, style):
+    """Lines of OpenAI chat, some megabytes in all."""
+    if not corpus:
+        return [compact({"messages": sample_history(21, seed, style)}) for seed in range(400)]
+    return gzip.decompress((Path(corpus) / f"{style}.jsonl.gz").read_bytes()).splitlines()
+
+
+@functools.cache
 def _corpus_messages(corpus, style):
-    with gzip.open(Path(corpus) / f"{style}.jsonl.gz") as lines:
-        return [message for line in lines for message in json.loads(line)["messages"]]
+    return [m for line in conversations(corpus, style) for m in json.loads(line)["messages"]]
 
 
 class History:

@@ -5,26 +5,35 @@ from typing import NamedTuple
 
 OURS = "chatcodec"
 COPY = "copy"
+# No single case may fall under this share of its row's target.
+WORST_SHARE = 0.4
 
 # The least that each row should reach: (floor, target).
 GOALS = {
-    "load": (2, 3.5),
-    "read": (1, 1.5),
+    "load": (2, 4),
+    "read": (1, 1.8),
     "keys": (None, 1),
     "openai-keys": (None, 1),
     "reformatted": (0.8, 1.2),
-    "save": (2, 4),
-    "turn": (2.5, 4.5),
+    "save": (2, 5),
+    "turn": (2.5, 5),
     "build": (1, 1.5),
     "equal": (3, 5),
     "uuid7": (2, 4),
-    "openai-in": (None, 1),
-    "openai-out": (None, 1),
-    "in": (None, 1),
-    "out": (None, 0.8),
-    "render": (None, 0.6),
-    "translate": (None, 1),
-    "agent-turn": (None, 1),
+    "openai-in": (None, 1.8),
+    "openai-out": (None, 1.5),
+    "in": (None, 1.3),
+    "out": (None, 1.1),
+    "render": (None, 0.8),
+    "translate": (None, 1.4),
+    "agent-turn": (None, 1.5),
+    "short in": (None, 0.8),
+    "short translate": (None, 0.8),
+    "to anthropic": (None, 1.2),
+    "to huggingface": (None, 1.2),
+    "to sharegpt": (None, 1.2),
+    "from sharegpt": (None, 1.2),
+    "to parquet": (None, 0.5),
     "check": (None, 4),
     "repair": (None, 2),
     "trim": (None, 2),
@@ -106,18 +115,29 @@ def _by_provider():
         for case in rows[row]:
             if case.provider:
                 found.setdefault(case.provider, {}).setdefault(row, []).append(case.ratio)
+    columns = dict.fromkeys(row for ratios in found.values() for row in ratios)
     if found:
-        yield from _table("Provider", *next(iter(found.values())))
+        yield from _table("Provider", *columns)
     for provider, ratios in found.items():
-        cells = (f"{geometric_mean(each):.2f} ({min(each):.2f})" for each in ratios.values())
+        cells = (_mean_and_worst(ratios[row]) if row in ratios else "" for row in columns)
         yield _line(provider, *cells)
+
+
+def _mean_and_worst(ratios):
+    return f"{geometric_mean(ratios):.2f}" + f" ({min(ratios):.2f})" * (len(ratios) > 1)
 
 
 def _verdict(row, worst):
     if row not in GOALS:
         return ""
     floor, target = GOALS[row]
-    if ratio_of(row) >= target and (target <= 1 or worst >= 1):
+    # A provider's row must hold for each provider.
+    providers = {case.provider for case in rows[row]}
+    lowest = min(
+        geometric_mean(case.ratio for case in rows[row] if case.provider == provider)
+        for provider in providers
+    )
+    if lowest >= target and worst >= WORST_SHARE * target:
         return "target"
     return "floor" if floor and ratio_of(row) >= floor else "MISSED"
 

@@ -1,13 +1,10 @@
-"""Converting a data set: the command's peak memory and time on 1 GB, and its speed."""
+"""Converting a data set: the command's peak memory and time on 1 GB."""
 
 import json
 import os
-from itertools import islice
 
-import orjson
 import pytest
 
-import chatcodec as cc
 from benches.memory import peak_of_command
 from chatcodec.cli.sample import STYLES, sample_history
 
@@ -47,22 +44,11 @@ def measure(benchmark, figure):
     ("label", "options"),
     [
         ("to anthropic", ["--to", "anthropic"]),
-        ("to anthropic, `--jobs 2` (the largest process)", ["--to", "anthropic", "--jobs", "2"]),
+        ("to anthropic, `--jobs 1`", ["--to", "anthropic", "--jobs", "1"]),
     ],
 )
 def test_json_lines(data_set, measure, label, options):
     measure(label, data_set, data_set.with_name("out.jsonl"), *options)
-
-
-def test_against_parsing_and_printing(data_set, race, figure):
-    source, output = data_set.with_name("some.jsonl"), data_set.with_name("out.jsonl")
-    with data_set.open("rb") as file:
-        lines = list(islice(file, 5000))
-    source.write_bytes(b"".join(lines))
-    in_memory = {"orjson": lambda: [len(orjson.dumps(orjson.loads(line))) for line in lines]}
-    seconds = race(lambda: cc.convert(source, output, to="anthropic"), in_memory, rounds=5)
-    ratio = seconds["orjson"] / seconds["chatcodec"]
-    figure("orjson's parse and print in memory, over `convert` of a file", ratio, "x", at_least=0.5)
 
 
 def test_to_parquet(data_set, measure):

@@ -1,8 +1,6 @@
 """What an agent does with a history, each against one parse of it by the fastest JSON library."""
 
-import base64
 import pickle
-import random
 from functools import partial
 from typing import Any
 
@@ -14,10 +12,9 @@ import ssrjson
 
 import chatcodec as cc
 from benches import report
-from benches.histories import History
+from benches.bodies import as_live, dialogue
 
 PARSERS = {"msgspec": msgspec.json.decode, "orjson": orjson.loads, "ssrjson": ssrjson.loads}
-ROUNDS = 11
 WORKS = {
     "check": lambda history: history.check(),
     "repair": lambda history: history.repair(),
@@ -27,72 +24,65 @@ WORKS = {
 }
 
 
-def as_a_reply(message, is_signed):
-    """With the usage, and perhaps the signed thinking, that a provider's reply has."""
-    signature = {"anthropic": {"signature": base64.b64encode(random.randbytes(240)).decode()}}
-    thinking = cc.Thinking('Check the order first, then "answer".\n' * 3, extensions=signature)
-    parts = [thinking] * is_signed + list(message.parts)
-    return message.replace(parts=parts, usage=cc.Usage(1200, 80), model="gpt-4o")
-
-
 @pytest.fixture(scope="module", params=[(200, False), (2000, False), (2000, True)], ids=str)
 def case(request):
     count, is_signed = request.param
-    source = History(request.config.getoption("--corpus"), "agent", count)
-    history = cc.loads(source.stored).repair()
-    data = cc.dumps([as_a_reply(m, is_signed) if m.is_assistant else m for m in history])
-    return source.label + ", signed thinking" * is_signed, data
-
-
-def on_fresh_loads(work, data):
-    """Each call gets a history that nothing has read, so that no cache could help."""
-    fresh = iter([cc.loads(data) for _ in range(2 * ROUNDS)])
-    used = []  # Kept, so that freeing the history is not timed.
-    return lambda: used.append(history := next(fresh)) or work(history)
+    history = dialogue(request.config.getoption("--corpus"), "agent", count)
+    if is_signed:
+        history = cc.parse(as_live(cc.render(history, "anthropic"), "anthropic"), "anthropic")
+    billed = {"usage": cc.Usage(1200, 80), "model": "gpt-4o"}
+    data = cc.dumps([m.replace(**billed) if m.is_assistant else m for m in history])
+    return f"agent, {count:,}" + ", signed thinking" * is_signed, data
 
 
 def parsers(data):
     return {name: partial(parse, data) for name, parse in PARSERS.items()}
 
 
+@pytest.fixture
+def on_fresh_loads(best_of, case):
+    _, data = case
+    fresh = partial(cc.loads, data)
+    return lambda work, others=None: best_of(work, others or parsers(data), fresh=fresh)
+
+
 @pytest.mark.parametrize("row", WORKS)
-def test_operation(race, case, row):
-    label, data = case
-    report.add_case(row, label, race(on_fresh_loads(WORKS[row], data), parsers(data), ROUNDS))
+def test_operation(on_fresh_loads, case, row):
+    label, _ = case
+    report.add_case(row, label, on_fresh_loads(WORKS[row]))
 
 
-def test_trim(race, case):
+def test_trim(on_fresh_loads, case):
     label, data = case
-    trim = on_fresh_loads(lambda history: history.trim(max_tokens=len(data) // 8), data)
-    report.add_case("trim", label, race(trim, parsers(data), ROUNDS))
+    times = on_fresh_loads(lambda history: history.trim(max_tokens=len(data) // 8))
+    report.add_case("trim", label, times)
 
 
 @pytest.mark.parametrize("share", [0.125, 10], ids=["cut", "whole"])
-def test_fit(race, case, figure, share):
+def test_fit(on_fresh_loads, case, figure, share):
     label, data = case
-    fit = on_fresh_loads(lambda history: history.fit(len(data) * share), data)
-    times = race(fit, parsers(data), ROUNDS)
+    times = on_fresh_loads(lambda history: history.fit(len(data) * share))
     ratio = min(times[name] for name in PARSERS) / times["chatcodec"]
     figure(
         f"One parse over `fit` that {'cuts' if share < 1 else 'keeps all'} ({label})", ratio, "x"
     )
 
 
-def test_iterate(race, case, tmp_path):
+def test_iterate(best_of, case, tmp_path):
     label, data = case
     (path := tmp_path / "history.json").write_bytes(data)
-    times = race(lambda: sum(1 for _ in cc.iter_messages(path)), parsers(data), ROUNDS)
+    times = best_of(lambda: sum(1 for _ in cc.iter_messages(path)), parsers(data))
     report.add_case("iterate", label, times)
 
 
-def test_pickle(race, case):
+def test_pickle(on_fresh_loads, case):
     label, data = case
 
     def round_trip(value):
         return pickle.loads(pickle.dumps(value))
 
     peer = {"dicts": partial(round_trip, orjson.loads(data))}
-    report.add_case("pickle", label, race(on_fresh_loads(round_trip, data), peer, ROUNDS))
+    report.add_case("pickle", label, on_fresh_loads(round_trip, peer))
 
 
 class Call(msgspec.Struct, gc=False):
@@ -114,7 +104,7 @@ class Peer(msgspec.Struct, omit_defaults=True, gc=False):
     usage: Counts | None = None
 
 
-def test_build_rich(race):
+def test_build_rich(best_of):
     steps = [
         (f"call_{n}", {"order": n, "note": "as asked"}, f"Order {n} has shipped.")
         for n in range(1000)
@@ -137,4 +127,4 @@ def test_build_rich(race):
             messages.append(Peer(new_id(), "tool", [result]))
         return msgspec.json.encode(messages)
 
-    report.add_case("build-rich", "1,000 calls", race(ours, {"msgspec": with_msgspec}, ROUNDS))
+    report.add_case("build-rich", "1,000 calls", best_of(ours, {"msgspec": with_msgspec}))

@@ -41,7 +41,7 @@ def test_stats(folder, race, figure):
 
     seconds = race(stats, {"orjson": partial(parse, folder)}, rounds=3)
     label = f"`stats` on {SIZE / 1e6:g} MB of {folder.name}"
-    figure(f"{label}: speed", seconds["orjson"] / seconds["chatcodec"], "× orjson", at_least=0.3)
+    figure(f"{label}: speed", seconds["orjson"] / seconds["chatcodec"], "× orjson", at_least=1)
     figure(f"{label}: time", seconds["chatcodec"], "s")
     figure(f"{label}: peak memory", peak_of_command("stats", folder, "--json") / 1e6, "MB")
 
