@@ -11,8 +11,8 @@ from langchain_core.messages import convert_to_messages, convert_to_openai_messa
 
 import chatcodec as cc
 from benches import report
-from benches.histories import STYLES, compact
 from benches.bodies import LIVE, bodies_of
+from benches.histories import STYLES, compact
 
 # Each is translated to the next.
 PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "bedrock", "ollama")
@@ -70,7 +70,10 @@ def test_in(best_of, format, case):
 @pytest.mark.parametrize(("row", "function"), [("out", cc.dumps), ("render", cc.render)])
 def test_writing(best_of, format, case, row, function):
     kind, requests = case
-    bodies, write = list(map(orjson.loads, requests)), partial(function, format=format, on_loss="ignore")
+    bodies, write = (
+        list(map(orjson.loads, requests)),
+        partial(function, format=format, on_loss="ignore"),
+    )
     printing = {name: over(dump, bodies) for name, (_, dump) in PEERS.items()}
     seconds = best_of(
         lambda histories: [write(history) for history in histories],
