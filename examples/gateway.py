@@ -4,7 +4,7 @@ import os
 from contextlib import aclosing, suppress
 
 import httpx
-from fastapi import FastAPI, Request, Response
+from fastapi import BackgroundTasks, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
 import chatcodec as cc
@@ -20,20 +20,19 @@ def create_app(provider="openai-chat", server=None, database="gateway.db"):
     headers = {"content-type": "application/json", "authorization": f"Bearer {key}"}  # Ours alone.
     upstream = httpx.AsyncClient(base_url=os.environ["UPSTREAM_URL"], headers=headers, timeout=600)
 
-    async def log(asked, reply):
+    async def log(asked, bridge):
         async with await open_async_store(database) as store:
-            await store.append(reply.id, [*asked.messages, reply])
+            await store.append((reply := bridge.message()).id, [*asked.messages, reply])
 
-    async def relay(asked, bridge, answer):
+    async def relay(bridge, answer):
         async with aclosing(answer):
             with suppress(httpx.HTTPError):  # The last `feed` tells the client of a cut.
                 async for chunk in answer.aiter_bytes():
                     yield bridge.feed(chunk)
         yield bridge.feed(b"")
-        await log(asked, bridge.message())
 
     @app.post("/{path:path}")
-    async def serve(path: str, http: Request):
+    async def serve(path: str, http: Request, afterwards: BackgroundTasks):
         client = APIS.get(action := path.replace(":", "/").rpartition("/")[2])
         if client is None or "origin" in http.headers:  # No web page may spend your money.
             return Response(status_code=404)
@@ -46,11 +45,11 @@ def create_app(provider="openai-chat", server=None, database="gateway.db"):
             if (answer := await upstream.send(sent, stream=bridge.stream)).is_error:
                 status, body = bridge.error(answer.status_code, await answer.aread())
             elif bridge.stream:
-                events = relay(asked, bridge, answer)
-                return StreamingResponse(events, media_type=bridge.content_type)
+                afterwards.add_task(log, asked, bridge)  # It runs even if the client hangs up.
+                return StreamingResponse(relay(bridge, answer), media_type=bridge.content_type)
             else:
                 status, body = 200, bridge.reply(answer.content)
-                await log(asked, bridge.message())
+                afterwards.add_task(log, asked, bridge)
         except (cc.ChatCodecError, httpx.HTTPError) as error:
             is_clients = answer is None and isinstance(error, cc.ChatCodecError)
             status, body = bridge.error(400 if is_clients else 502, str(error))

@@ -178,7 +178,7 @@ def test_lists_compare_as_their_items_do(data, choices):
         lambda m: st.sampled_from([m, m.replace(id="other"), m.replace(name="x"), m.to_dict(), 7])
     )
     right = cc.loads(cc.dumps(left))
-    right[choices.draw(st.integers(0, len(left) - 1))] = choices.draw(others)
+    list.__setitem__(right, choices.draw(st.integers(0, len(left) - 1)), choices.draw(others))
     reloaded = outcome(lambda: cc.loads(cc.dumps(right)))
     for other in (right, reloaded, list(right), right[1:], tuple(right)):
         expected = list(left) == (list(other) if isinstance(other, list) else other)

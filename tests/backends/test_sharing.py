@@ -169,7 +169,7 @@ def a_list_gains_what_is_no_message():
     history = sample()
 
     def change():
-        history[:] = [*sample(), object(), bytearray(99)]
+        list.__setitem__(history, slice(None), [*sample(), object(), bytearray(99)])
         history[:] = sample()
 
     def save():

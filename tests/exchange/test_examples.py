@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import time
 from contextlib import ExitStack
 
 import httpx
@@ -68,10 +69,13 @@ def test_each_sdk_runs_a_tool_loop_and_each_exchange_is_logged(url, model, tmp_p
             assert (asked.model, bool(asked.stream)) == ("upstream-model", stream)
             assert asked.tools == (cc.ToolSpec("weather", parameters=SCHEMA),)
             assert (THOUGHT in asked.messages[1].parts) == (name != "ollama")
-    sdk.ask([sdk.user("Weather?")], False, ["weather"])  # Its log is written before it returns.
     with open_store(tmp_path / "log.db") as store:
-        logged = [store.load(entry.id) for entry in store.recent(limit=100)]
-    assert sorted(map(len, logged))[-12:] == [4] * 12
+        deadline = time.monotonic() + 30  # A log is written after its answer is sent.
+        while len(entries := store.recent(limit=100)) < 24 and time.monotonic() < deadline:
+            time.sleep(0.05)
+        logged = [store.load(entry.id) for entry in entries]
+    assert sorted(map(len, logged)) == [2] * 12 + [4] * 12
+    assert not any(history.last.is_unfinished for history in logged)
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -57,6 +57,6 @@ def test_sizes_are_checked():
 
 
 def test_a_missing_hypothesis_names_the_extra():
-    script = "import sys; sys.modules['hypothesis'] = None; import chatcodec.testing"
+    script = "import sys; sys.modules['hypothesis'] = None; from chatcodec.testing import histories"
     failed = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert b"chatcodec[testing]" in failed.stderr

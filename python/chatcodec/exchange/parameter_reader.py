@@ -43,7 +43,7 @@ def read_parameters(body: Json, provider: Provider) -> tuple[Json, dict[str, Jso
         try:
             value = _value(name, place, given, provider, path)
         except EncodeError as error:
-            item = error.path.partition("[")
+            item = (error.path or "").partition("[")
             raise FormatError(error.reason, format_path(path) + item[1] + item[2]) from None
         if value is None:
             continue

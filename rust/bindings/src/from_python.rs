@@ -4,9 +4,11 @@ use std::cell::Cell;
 
 use chatcodec_core::error::{Error, Kind};
 use chatcodec_core::formats::tools::MAX_TOOLS_DEPTH;
+use chatcodec_core::json::Type;
 use chatcodec_core::json::normalize::normalize;
 use chatcodec_core::json::number::push_float;
-use chatcodec_core::json::simd::{StrFlags, kernels};
+use chatcodec_core::json::tape::Tape;
+use chatcodec_core::json::tape::encoder::{Encoder, Unclosed};
 use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::{MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_MANY_DIGITS};
 use chatcodec_core::memory::Buffer;
@@ -23,7 +25,7 @@ use crate::{errors, scratch};
 
 /// Write `value` to the empty `out`, or raise `EncodeError` with the path of what is not JSON.
 pub fn encode(value: &Bound<'_, PyAny>, out: &mut Buffer) -> PyResult<()> {
-    write(value, out).map_err(|failure| match *failure.0 {
+    write(value, MAX_DEPTH, out).map_err(|failure| match *failure.0 {
         Cause::Raised(error) => error,
         Cause::Refused(error, advice) => errors::encode_error(value.py(), &error, advice),
     })
@@ -32,21 +34,47 @@ pub fn encode(value: &Bound<'_, PyAny>, out: &mut Buffer) -> PyResult<()> {
 /// As `encode`, but for a value that is not JSON it returns false instead of raising.
 #[inline]
 pub fn try_encode(value: &Bound<'_, PyAny>, out: &mut Buffer) -> PyResult<bool> {
-    match write(value, out).map_err(|failure| *failure.0) {
+    try_encode_within(value, MAX_DEPTH, out)
+}
+
+/// As `try_encode`, and false too for a value that may nest deeper than `max_depth`.
+#[inline]
+pub fn try_encode_within(
+    value: &Bound<'_, PyAny>,
+    max_depth: usize,
+    out: &mut Buffer,
+) -> PyResult<bool> {
+    is_json(write(value, max_depth, out))
+}
+
+/// Lend `work` the value's tape, unless the value is not JSON.
+pub fn with_tape<T>(
+    value: &Bound<'_, PyAny>,
+    work: impl FnOnce(&Tape<'_>) -> PyResult<T>,
+) -> PyResult<Option<T>> {
+    scratch::with_bytes(value.py(), |json| {
+        let mut writer = Writer::<true>::new(json, MAX_DEPTH);
+        if !is_json(writer.document(value))? {
+            return Ok(None);
+        }
+        if writer.keys_may_repeat || writer.has_serialized {
+            return Tape::read(writer.out.written()).ok().as_ref().map(work).transpose();
+        }
+        writer.out.into_tape(writer.deepest).as_ref().map(work).transpose()
+    })
+}
+
+#[inline(always)]
+fn is_json(written: WriteResult) -> PyResult<bool> {
+    match written.map_err(|failure| *failure.0) {
         Err(Cause::Raised(error)) => Err(error),
         written => Ok(written.is_ok()),
     }
 }
 
-fn write(value: &Bound<'_, PyAny>, out: &mut Buffer) -> WriteResult {
-    let mut writer = Writer {
-        out,
-        outermost: None,
-        parents: Buffer::new(),
-        keys_may_repeat: false,
-        stack: StackClaim(0),
-    };
-    writer.value(value)?;
+fn write(value: &Bound<'_, PyAny>, max_depth: usize, out: &mut Buffer) -> WriteResult {
+    let mut writer = Writer::<false>::new(out, max_depth);
+    writer.document(value)?;
     if writer.keys_may_repeat {
         normalize(&std::mem::take(out), out)?;
     }
@@ -82,10 +110,14 @@ impl Failure {
     }
 }
 
-type WriteResult = Result<(), Failure>;
+type WriteResult<T = ()> = Result<T, Failure>;
 
-struct Writer<'a> {
-    out: &'a mut Buffer,
+struct Writer<'a, const RECORDS: bool> {
+    out: Encoder<'a, RECORDS>,
+    max_depth: usize,
+    deepest: usize,
+    /// Whether a `Serialized` was copied, whose children have no nodes.
+    has_serialized: bool,
     /// The addresses of the open containers, to detect cycles. The outermost is kept apart, so that
     /// a flat value needs no allocation.
     outermost: Option<usize>,
@@ -126,18 +158,46 @@ impl Drop for StackClaim {
     }
 }
 
-impl Writer<'_> {
+impl<'a, const RECORDS: bool> Writer<'a, RECORDS> {
+    #[inline(always)]
+    fn new(out: &'a mut Buffer, max_depth: usize) -> Self {
+        Self {
+            out: Encoder::new(out),
+            max_depth,
+            deepest: 0,
+            has_serialized: false,
+            outermost: None,
+            parents: Buffer::new(),
+            keys_may_repeat: false,
+            stack: StackClaim(0),
+        }
+    }
+
+    #[inline(always)]
+    fn document(&mut self, value: &Bound<'_, PyAny>) -> WriteResult {
+        self.other_value(value).map(|()| self.out.finish())
+    }
+
+    #[inline(always)]
     fn value(&mut self, value: &Bound<'_, PyAny>) -> WriteResult {
-        if let Ok(text) = value.cast::<PyString>() {
-            self.string(text)?;
-        } else if value.is_none() {
-            self.out.extend_from_slice(b"null");
-        } else if let Ok(dict) = value.cast_exact::<PyDict>() {
+        match strings::exact_ascii(value) {
+            Some(text) => self.out.ascii(text, b','),
+            None => self.other_value(value)?,
+        }
+        Ok(())
+    }
+
+    fn other_value(&mut self, value: &Bound<'_, PyAny>) -> WriteResult {
+        if let Ok(dict) = value.cast_exact::<PyDict>() {
             self.dict(dict)?;
+        } else if let Ok(text) = value.cast::<PyString>() {
+            self.string(text, b',')?;
+        } else if value.is_none() {
+            self.copy(Type::Null, b"null");
         } else if let Ok(list) = value.cast::<PyList>() {
             self.array(value, list.iter())?;
         } else if let Ok(flag) = value.cast::<PyBool>() {
-            self.out.extend_from_slice(if flag.is_true() { b"true" } else { b"false" });
+            self.copy(Type::Boolean, if flag.is_true() { b"true" } else { b"false" });
         } else if let Ok(integer) = value.cast::<PyInt>() {
             self.integer(integer)?;
         } else if let Ok(float) = value.cast::<PyFloat>() {
@@ -158,24 +218,25 @@ impl Writer<'_> {
         self.stack.raise_to(self.parents.len())
     }
 
-    fn string(&mut self, text: &Bound<'_, PyString>) -> PyResult<StrFlags> {
-        let mut flags = StrFlags::default();
-        self.out.push(b'"');
+    #[inline(always)]
+    fn copy(&mut self, kind: Type, json: &[u8]) {
+        self.out.other(kind, |out| out.extend_from_slice(json));
+    }
+
+    #[inline(never)]
+    fn string(&mut self, text: &Bound<'_, PyString>, separator: u8) -> PyResult<()> {
         match strings::points(text)? {
-            Points::Ascii(ascii) => kernels().escape(ascii, self.out),
+            Points::Ascii(ascii) => self.out.ascii(ascii, separator),
             points => {
-                flags = scratch::with_transcoder(text.py(), |transcoder| {
-                    transcoder.encode(points, self.out)
-                });
+                scratch::with_transcoder(text.py(), |it| self.out.string(points, it, separator))
             }
         }
-        self.out.push(b'"');
-        Ok(flags)
+        Ok(())
     }
 
     fn integer(&mut self, value: &Bound<'_, PyInt>) -> WriteResult {
         if let Some(small) = values::as_i64(value) {
-            self.out.extend_from_slice(itoa::Buffer::new().format(small).as_bytes());
+            self.copy(Type::Number, itoa::Buffer::new().format(small).as_bytes());
             return Ok(());
         }
         self.before_python()?;
@@ -185,7 +246,7 @@ impl Writer<'_> {
             return Err(Error::new(Kind::Limit, TOO_MANY_DIGITS).into());
         }
         let digits: String = call(&attribute(&int, c"__repr__")?, [value])?.extract()?;
-        self.out.extend_from_slice(digits.as_bytes());
+        self.copy(Type::Number, digits.as_bytes());
         Ok(())
     }
 
@@ -194,16 +255,17 @@ impl Writer<'_> {
             let found = if value.is_nan() { "NaN" } else { "infinity" };
             return Err(Error::invalid(format!("expected a finite number, found {found}")).into());
         }
-        push_float(value, self.out);
+        self.out.other(Type::Number, |out| push_float(value, out));
         Ok(())
     }
 
     fn serialized(&mut self, value: &Serialized) -> WriteResult {
         // The lists and objects around each definition add a few levels.
-        if self.parents.len() + MAX_TOOLS_DEPTH + 8 >= MAX_DEPTH {
+        if self.parents.len() + MAX_TOOLS_DEPTH + 8 >= self.max_depth {
             return Err(Error::new(Kind::Limit, TOO_DEEP).into());
         }
-        self.out.extend_from_slice(value.json().0);
+        self.has_serialized = true;
+        self.copy(Type::Array, value.json().0);
         Ok(())
     }
 
@@ -227,12 +289,11 @@ impl Writer<'_> {
         container: &Bound<'py, PyAny>,
         items: impl Iterator<Item = Bound<'py, PyAny>>,
     ) -> WriteResult {
-        self.open(container, b'[')?;
+        let node = self.open(container, b'[')?;
         for (index, item) in items.enumerate() {
             self.value(&item).map_err(|failure| failure.map_error(|error| error.in_item(index)))?;
-            self.out.push(b',');
         }
-        self.close(b']');
+        self.close(node, b']');
         Ok(())
     }
 
@@ -241,48 +302,53 @@ impl Writer<'_> {
         container: &Bound<'py, PyAny>,
         members: impl Iterator<Item = (Bound<'py, PyAny>, Bound<'py, PyAny>)>,
     ) -> WriteResult {
-        self.open(container, b'{')?;
+        let node = self.open(container, b'{')?;
         for (key, item) in members {
-            let Ok(name) = key.cast::<PyString>() else {
-                let found = key.get_type().name()?;
-                return Err(Error::invalid(format!("expected a string key, found {found}")).into());
-            };
-            let start = self.out.len() + 1;
-            self.keys_may_repeat |= self.string(name)?.has(StrFlags::NON_ASCII)
-                || !key.is_exact_instance_of::<PyString>();
-            let end = self.out.len() - 1;
-            self.out.push(b':');
+            let start = self.out.written().len() + 1;
+            match strings::exact_ascii(&key) {
+                Some(name) => self.out.ascii(name, b':'),
+                None => self.other_key(&key)?,
+            }
+            let end = self.out.written().len() - 2;
             self.value(&item).map_err(|failure| {
-                failure.map_error(|error| error.in_key(&self.out[start..end]))
+                failure.map_error(|error| error.in_key(&self.out.written()[start..end]))
             })?;
-            self.out.push(b',');
         }
-        self.close(b'}');
+        self.close(node, b'}');
         Ok(())
     }
 
-    fn open(&mut self, container: &Bound<'_, PyAny>, bracket: u8) -> WriteResult {
+    #[inline(never)]
+    fn other_key(&mut self, key: &Bound<'_, PyAny>) -> WriteResult {
+        let Ok(name) = key.cast::<PyString>() else {
+            let found = key.get_type().name()?;
+            return Err(Error::invalid(format!("expected a string key, found {found}")).into());
+        };
+        self.keys_may_repeat = true;
+        Ok(self.string(name, b':')?)
+    }
+
+    #[inline(always)]
+    fn open(&mut self, container: &Bound<'_, PyAny>, bracket: u8) -> WriteResult<Unclosed> {
         let address = container.as_ptr().addr();
         if self.outermost == Some(address) || self.parents.contains(&address) {
             return Err(Error::invalid("expected a JSON value, found a cycle").into());
         }
-        if self.parents.len() + 1 == MAX_DEPTH {
+        if self.parents.len() + 1 == self.max_depth {
             return Err(Error::new(Kind::Limit, TOO_DEEP).into());
         }
         match self.outermost {
             None => self.outermost = Some(address),
             Some(_) => self.parents.push(address),
         }
-        self.out.push(bracket);
-        Ok(())
+        self.deepest = self.deepest.max(self.parents.len() + 1);
+        Ok(self.out.open(bracket))
     }
 
-    fn close(&mut self, bracket: u8) {
+    #[inline(always)]
+    fn close(&mut self, node: Unclosed, bracket: u8) {
         self.parents.pop();
-        if self.out.last() == Some(&b',') {
-            self.out.pop();
-        }
-        self.out.push(bracket);
+        self.out.close(node, bracket);
     }
 }
 

@@ -8,13 +8,12 @@ use chatcodec_core::formats::plan::report::{Location, Report};
 use chatcodec_core::formats::table::{Format, provider_named};
 use chatcodec_core::formats::write::output_buffer::OutputBuffer;
 use chatcodec_core::json::Json;
-use chatcodec_core::json::text::Points;
 use chatcodec_core::limits::MAX_FREE_DEPTH;
 use chatcodec_core::memory::Buffer;
 use chatcodec_core::message::views::View;
 use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString};
+use pyo3::types::{PyBytes, PyDict, PyList};
 
 use crate::fast_path::{FastResult, MaybeObject, or_decline};
 use crate::ffi::calls::{Arguments, attribute};
@@ -138,10 +137,7 @@ pub fn dump_small<'py>(
 /// The bytes of an ASCII `str`. Empty for any other object.
 #[inline(always)]
 pub fn ascii<'a>(word: &'a Object<'_>) -> &'a [u8] {
-    match word.cast_exact::<PyString>().ok().map(strings::points) {
-        Some(Ok(Points::Ascii(bytes))) => bytes,
-        _ => b"",
-    }
+    strings::exact_ascii(word).unwrap_or_default()
 }
 
 fn serialize_parameters<'a>(
@@ -150,10 +146,8 @@ fn serialize_parameters<'a>(
 ) -> FastResult<MaybeJson<'a>> {
     let Some(parameters) = parameters else { return Ok(MaybeJson(None)) };
     out.reserve(1024);
-    let is_json = from_python::try_encode(parameters, out)?;
-    or_decline(
-        (is_json && !Json(out).nests_deeper_than(MAX_FREE_DEPTH)).then_some(Json(out).into()),
-    )
+    let is_json = from_python::try_encode_within(parameters, MAX_FREE_DEPTH, out)?;
+    or_decline(is_json.then_some(Json(out).into()))
 }
 
 /// The list's metadata. A plain list has none, and a new `MessageList` may have none yet.

@@ -16,7 +16,7 @@ use crate::fast_path::MaybeObject;
 use crate::ffi::calls::catch_panics;
 use crate::ffi::{Object, values};
 use crate::serialized::Serialized;
-use crate::{from_python, scratch, text, to_python};
+use crate::{from_python, text, to_python};
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read_request, module)?)?;
@@ -90,16 +90,13 @@ fn translate_tools<'py>(tools: &Bound<'py, PyList>, format: &str) -> MaybeObject
     let py = tools.py();
     let Some(target) = declaration_of(format) else { return Ok(None) };
     catch_panics(|| {
-        scratch::with_bytes(py, |json| {
-            if !from_python::try_encode(tools, json)? {
-                return Ok(None);
+        from_python::with_tape(tools, |tape| {
+            let list = tape.root();
+            if let Some(functions) = tools::read_all(list, None, target) {
+                return serialized_tools(py, &functions, target, list.json().0.len());
             }
-            let Ok(tape) = Tape::read(json) else { return Ok(None) };
-            if let Some(functions) = tools::read_all(tape.root(), None, target) {
-                return serialized_tools(py, &functions, target, json.len()).map(Some);
-            }
-            let each = tape.root().items().map(|definition| one_as_data(py, definition, target));
-            Ok(Some(values::list(py, each)?.into_any()))
+            let each = list.items().map(|definition| one_as_data(py, definition, target));
+            Ok(values::list(py, each)?.into_any())
         })
     })
 }

@@ -155,6 +155,39 @@ impl<T: Copy> Buffer<T> {
     }
 }
 
+impl Buffer {
+    /// Append three pieces, with one change of the length. A few `bytes` are copied as overlapping
+    /// blocks of a fixed size, which is quicker than a call of `memcpy`.
+    #[inline(always)]
+    pub fn push_between<const A: usize, const B: usize>(
+        &mut self,
+        before: [u8; A],
+        bytes: &[u8],
+        after: [u8; B],
+    ) {
+        let (start, count) = (self.0.len(), bytes.len());
+        self.reserve(A + count + B);
+        // SAFETY: room for the three pieces was reserved. Each block ends within `count`, and
+        // together they cover it.
+        unsafe {
+            let (from, to) = (bytes.as_ptr(), self.0.as_mut_ptr().add(start + A));
+            let copy = |at, size| to.add(at).copy_from_nonoverlapping(from.add(at), size);
+            to.sub(A).cast::<[u8; A]>().write(before);
+            match count {
+                0 => {}
+                1..4 => [0, count / 2, count - 1].into_iter().for_each(|at| copy(at, 1)),
+                4..8 => [0, count - 4].into_iter().for_each(|at| copy(at, 4)),
+                8..16 => [0, count - 8].into_iter().for_each(|at| copy(at, 8)),
+                16..=32 => [0, count - 16].into_iter().for_each(|at| copy(at, 16)),
+                33..=64 => [0, count - 32].into_iter().for_each(|at| copy(at, 32)),
+                _ => copy(0, count),
+            }
+            to.add(count).cast::<[u8; B]>().write(after);
+            self.0.set_len(start + A + count + B);
+        }
+    }
+}
+
 impl<T> Default for Buffer<T> {
     fn default() -> Self {
         Self::new()

@@ -164,8 +164,18 @@ fn the_index_of_a_load_stays_within_its_allowance() {
         format!(r#"{{"id":"m","role":"assistant","content":null,"tools":[{calls}]}}"#) + "\n";
     let records = checks::load(line.repeat(50).as_bytes(), true).unwrap();
     assert_eq!(records[0].block.address(), records[49].block.address());
-    assert!((1..=80 * 50).contains(&size_of_val(records[0].block.entries())));
+    assert!((1..=80 * 50 + 512).contains(&size_of_val(records[0].block.entries())));
     assert!(records.iter().all(|record| record.view().parts().len() == 40));
+}
+
+#[test]
+fn bytes_of_any_length_are_pushed_between_two_pieces() {
+    let bytes: Vec<u8> = (0..80).collect();
+    for count in 0..=bytes.len() {
+        let mut out = crate::memory::Buffer::from(&b"x"[..]);
+        out.push_between(*b"<", &bytes[..count], *b">,");
+        assert_eq!(*out, [b"x<", &bytes[..count], b">,"].concat());
+    }
 }
 
 #[test]

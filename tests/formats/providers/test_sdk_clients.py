@@ -1,6 +1,5 @@
 """The manual's examples, run with the official clients against a server on the loopback."""
 
-import json
 import re
 from pathlib import Path
 
@@ -55,5 +54,7 @@ def test_the_client_sends_what_was_rendered_and_its_reply_is_read(model, format)
     client = client_for(format, model.url)
     examples[f"ask_{format.replace('-', '_')}"](client, "model", history)
 
-    assert history_of(json.loads(model.requests[0].dumps()), format) == history_of(request, format)
+    assert history_of(cc.render(model.requests[0].messages, format), format) == history_of(
+        request, format
+    )
     assert (len(history), history.last.role, history.last.text) == (5, "assistant", "Seen.")

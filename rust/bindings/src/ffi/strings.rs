@@ -23,6 +23,25 @@ pub fn points<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Points<'a>> {
     })
 }
 
+/// The bytes of an ASCII `str` that is of no subclass.
+#[inline(always)]
+pub fn exact_ascii<'a>(value: &'a Object<'_>) -> Option<&'a [u8]> {
+    let text = value.cast_exact::<PyString>().ok()?;
+    #[cfg(not(Py_3_14))]
+    // SAFETY: the string is live, and a compact ASCII one has its bytes right after its header.
+    unsafe {
+        let header = text.as_ptr().cast::<ffi::PyASCIIObject>();
+        if ffi::PyUnicode_IS_COMPACT_ASCII(text.as_ptr()) != 0 {
+            let length = (*header).length.cast_unsigned();
+            return Some(std::slice::from_raw_parts(header.add(1).cast(), length));
+        }
+    }
+    match points(text) {
+        Ok(Points::Ascii(bytes)) => Some(bytes),
+        _ => None,
+    }
+}
+
 #[cfg(not(Py_3_14))]
 #[inline(always)]
 fn is_ascii(text: &Bound<'_, PyString>, _: &[u8]) -> bool {

@@ -157,10 +157,12 @@ fn has_members(schema: Value<'_>) -> bool {
     let (mut lacks_items, mut lacks_properties) = (false, false);
     for (key, value) in schema.members() {
         if key == b"type" {
-            for kind in value.items().chain([value]).filter_map(Value::as_string) {
-                lacks_items |= kind.bytes() == b"array";
-                lacks_properties |= kind.bytes() == b"object";
-            }
+            let mut note = |kind: Value| match kind.as_string().map(JsonStr::bytes) {
+                Some(b"array") => lacks_items = true,
+                Some(b"object") => lacks_properties = true,
+                _ => {}
+            };
+            if value.kind() == Type::Array { value.items().for_each(note) } else { note(value) }
         } else if !matches!(value.kind(), Type::Object | Type::Array) {
         } else if is_among(key, SCHEMA_MAPS) {
             if !value.members().all(|(_, inner)| has_members(inner)) {

@@ -167,6 +167,32 @@ impl<'a> Json<'a> {
         })
     }
 
+    /// Whether an object has this key. A long object is searched first, which is faster than a walk.
+    pub fn has_key(self, key: &str) -> bool {
+        let may_have = || {
+            let needle = Buffer::concat(&[b"\"", key.as_bytes(), b"\":"]);
+            memchr::memmem::find(self.0, &needle).is_some()
+        };
+        (self.0.len() < 1024 || may_have()) && self.get(key).is_some()
+    }
+
+    /// Whether the value under these keys starts with `prefix`. Its end is never looked for.
+    pub fn starts_with_at(self, path: &[&str], prefix: &[u8]) -> bool {
+        let under = |mut rest: &'a [u8], key: &&str| {
+            let mut separator = b'{';
+            loop {
+                rest = rest.strip_prefix(&[separator]).filter(|it| it.starts_with(b"\""))?;
+                let name = &rest[1..closing_quote(rest)];
+                rest = &rest[name.len() + 3..];
+                if name == key.as_bytes() {
+                    return Some(rest);
+                }
+                (rest, separator) = (&rest[Self::leading(rest).0.len()..], b',');
+            }
+        };
+        path.iter().try_fold(self.0, under).is_some_and(|value| value.starts_with(prefix))
+    }
+
     /// A member, if this is an object. It scans those before it: for more than one, use a tape.
     pub fn get(self, key: &str) -> Option<Self> {
         (self.kind() == Type::Object).then_some(())?;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use crate::json::simd::scalar::{push_char, push_escape, push_unicode_escape, unicode_escape};
-use crate::json::simd::{StrFlags, kernels};
+use crate::json::simd::{StrFlags, kernels, plain_length};
 use crate::memory::Arena;
 use crate::memory::Buffer;
 
@@ -160,10 +160,32 @@ impl Transcoder {
 }
 
 #[inline(always)]
-fn escape(text: &[u8], out: &mut Buffer) -> StrFlags {
+pub(crate) fn escape(text: &[u8], out: &mut Buffer) -> StrFlags {
     let plain_end = out.len() + text.len();
     kernels().escape(text, out);
     StrFlags::new(out.len() != plain_end, false)
+}
+
+/// Whether this is a short text of ASCII with nothing to escape, as most keys and names are.
+///
+/// For those, a kernel's padded blocks cost more than they save. Here the reads overlap instead.
+#[inline(always)]
+pub(crate) fn is_short_and_plain(text: &[u8]) -> bool {
+    #[inline(always)]
+    fn both_ends<const N: usize>(text: &[u8]) -> Option<[u8; 16]> {
+        let (first, last) = (text.first_chunk::<N>()?, text.last_chunk::<N>()?);
+        Some(std::array::from_fn(|at| if at / N % 2 == 0 { first } else { last }[at % N]))
+    }
+    let is_plain = |lanes: &[u8; 16]| plain_length(lanes) >= 16;
+    match text.last_chunk() {
+        Some(last) => {
+            text.len() <= 256 && text.as_chunks().0.iter().all(is_plain) && is_plain(last)
+        }
+        None => match both_ends::<8>(text).or_else(|| both_ends::<4>(text)) {
+            Some(lanes) => is_plain(&lanes),
+            None => text.iter().all(|byte| (b' '..0x80).contains(byte) && !b"\"\\".contains(byte)),
+        },
+    }
 }
 
 #[allow(clippy::cast_possible_truncation, reason = "each cast is of a value below 0x10000")]
@@ -278,4 +300,22 @@ pub(crate) fn is_canonical_unicode_escape(bytes: &[u8]) -> bool {
         _ => false,
     };
     needed && !bytes[2..6].iter().any(u8::is_ascii_uppercase)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_odd_byte_is_seen_at_every_place_in_a_short_text() {
+        for length in (0..70).chain(250..=256) {
+            let mut text: Buffer = std::iter::repeat_n(b'a', length).collect();
+            assert!(is_short_and_plain(&text));
+            for (at, odd) in (0..length).flat_map(|at| b"\"\\\x1f\0\x80".map(|odd| (at, odd))) {
+                text[at] = odd;
+                assert!(!is_short_and_plain(&text));
+                text[at] = b'a';
+            }
+        }
+    }
 }

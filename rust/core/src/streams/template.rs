@@ -5,7 +5,7 @@
 
 use super::frames::Frame;
 use crate::json::normalize::Reader;
-use crate::json::simd::StrFlags;
+use crate::json::simd::{Kernels, Stop, StrFlags, kernels};
 use crate::json::tape::Tape;
 use crate::json::text::{JsonStr, has_lone_surrogate};
 use crate::json::{Json, leading_string};
@@ -88,18 +88,18 @@ impl Template {
         })
     }
 
-    /// The event that `data` starts with, if it matches. Its text is kept in `scratch`.
+    /// The event that `data` starts with, if it matches. Text that it must rewrite is in `scratch`.
     #[inline]
     pub fn find<'a>(&self, data: &'a [u8], scratch: &'a mut Buffer) -> Option<Match<'a>> {
-        let (payload, length) = if let Some(headers) = &self.headers {
+        let (text, payload, length) = if let Some(headers) = &self.headers {
             let (frame, length) = Frame::binary(data).filter(|(it, _)| *it.before == **headers)?;
-            (self.length_in(frame.payload, scratch)? == frame.payload.len()).then_some(())?;
-            (frame.payload, length)
+            let (text, matched) = self.text_and_length(frame.payload, scratch)?;
+            (matched == frame.payload.len()).then_some((text, frame.payload, length))?
         } else {
-            let length = self.length_in(&data[..data.len().min(MAX_MESSAGE_BYTES)], scratch)?;
-            (&data[self.margins.0..length - self.margins.1], length)
+            let data = &data[..data.len().min(MAX_MESSAGE_BYTES)];
+            let (text, length) = self.text_and_length(data, scratch)?;
+            (text, &data[self.margins.0..length - self.margins.1], length)
         };
-        let text = leading_string(scratch);
         self.only_adds(text).then_some(Match { text, payload, length })
     }
 
@@ -115,29 +115,50 @@ impl Template {
     }
 
     #[inline(always)]
-    fn length_in(&self, data: &[u8], text: &mut Buffer) -> Option<usize> {
+    fn text_and_length<'a>(
+        &self,
+        data: &'a [u8],
+        scratch: &'a mut Buffer,
+    ) -> Option<(JsonStr<'a>, usize)> {
         let (mut rest, mut start) = (data, 0);
+        let (mut text, mut scratch) = (None, Some(scratch));
         for &(end, hole) in self.holes.iter() {
-            rest = rest.strip_prefix(&self.fixed[start..end])?;
+            rest = without_prefix(rest, &self.fixed[start..end])?;
             let length = match hole {
-                Hole::Text => read_string(rest, text)?,
+                Hole::Text => text.insert(read_string(rest, scratch.take()?)?).1,
                 Hole::Word => word_length(rest)?,
                 Hole::Count => count_length(rest)?,
                 Hole::Padding => rest.iter().take_while(|byte| **byte == b' ').count(),
             };
             (rest, start) = (&rest[length..], end);
         }
-        Some(data.len() - rest.strip_prefix(&self.fixed[start..])?.len())
+        Some((text?.0, data.len() - without_prefix(rest, &self.fixed[start..])?.len()))
     }
 }
 
-/// Put the string that `data` starts with into `out`, in canonical form. Returns its length.
+/// As `strip_prefix`, but a few bytes are compared with no call of `memcmp`.
 #[inline(always)]
-fn read_string(data: &[u8], out: &mut Buffer) -> Option<usize> {
+fn without_prefix<'a>(data: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
+    let (head, rest) = data.split_at_checked(prefix.len())?;
+    if prefix.len() < 8 { head.iter().eq(prefix) } else { head == prefix }.then_some(rest)
+}
+
+/// The string that `data` starts with, in canonical form, and how many bytes it took.
+#[inline(always)]
+fn read_string<'a>(data: &'a [u8], scratch: &'a mut Buffer) -> Option<(JsonStr<'a>, usize)> {
     data.starts_with(b"\"").then_some(())?;
+    // Near the end of the data, a vector kernel would have to pad it first.
+    let Stop { at, flags } =
+        if data.len() < 64 { Kernels::SCALAR } else { kernels() }.scan(data, 1);
+    let content = &data[1..at];
+    let is_utf8 = || !flags.has(StrFlags::NON_ASCII) || simdutf8::basic::from_utf8(content).is_ok();
+    if data.get(at) == Some(&b'"') && is_utf8() {
+        return Some((JsonStr { content, flags }, at + 1));
+    }
     let mut reader = Reader::new(data);
-    out.clear();
-    reader.value(0, out).ok().map(|()| reader.at)
+    scratch.clear();
+    reader.value(0, scratch).ok()?;
+    Some((leading_string(scratch), reader.at))
 }
 
 #[inline(always)]
@@ -156,8 +177,8 @@ fn count_length(data: &[u8]) -> Option<usize> {
 /// Whether the text has U+0085, U+2028 or U+2029. Some SDKs split a stream into lines at these, so
 /// Python writes them as escapes.
 fn has_line_separator(text: &[u8]) -> bool {
-    memchr::memchr2_iter(0xc2, 0xe2, text)
-        .any(|at| matches!(text[at..], [0xc2, 0x85, ..] | [0xe2, 0x80, 0xa8 | 0xa9, ..]))
+    let is_at = |at| matches!(text[at..], [0xc2, 0x85, ..] | [0xe2, 0x80, 0xa8 | 0xa9, ..]);
+    memchr::memchr2_iter(0xc2, 0xe2, text).any(is_at)
 }
 
 /// Walks an event's JSON, which is known to be valid, and copies all but its holes.

@@ -86,7 +86,8 @@ impl<'a> Parameters<'a> {
     }
 
     pub fn has_tools(&self, rules: &Rules) -> bool {
-        tools_in(self.body, rules).objects().next().is_some()
+        self.body.0.is_some_and(|body| body.starts_with_at(rules.declared.tools_path, b"[{"))
+            || tools_in(self.body, rules).objects().next().is_some()
     }
 
     pub fn tool_names(&self) -> Buffer<Text<'a>> {

@@ -11,7 +11,6 @@ use crate::formats::turns::turn::{Call, Role, Turn, TurnPart};
 use crate::json::simd::kernels;
 use crate::json::{Json, push_member};
 use crate::message::part::Source;
-use crate::message::vocabulary::is_among;
 
 /// A provider's writer. It writes the members named in `Declaration::history_keys`, without braces.
 pub type WriteHistory = fn(&mut JsonWriter<'_, '_>);
@@ -251,7 +250,9 @@ impl<'a> JsonWriter<'_, 'a> {
         write_history(self);
         self.put("}");
         let keys = self.plan.rules.declared.history_keys();
-        if parameters.members().any(|(key, _)| !key.is_empty() && is_among(key, &keys)) {
+        let is_given =
+            |key: &&str| !key.is_empty() && parameters.0.is_some_and(|it| it.has_key(key));
+        if keys.iter().any(is_given) {
             self.keep_last_values(start);
         }
     }

@@ -297,6 +297,6 @@ fn check_size(size: usize) -> Result<()> {
 
 #[inline(always)]
 #[allow(clippy::cast_possible_truncation, reason = "`check_size` bounds every position and count")]
-fn narrow(position: usize) -> u32 {
+pub(super) fn narrow(position: usize) -> u32 {
     position as u32
 }

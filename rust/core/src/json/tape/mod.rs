@@ -6,6 +6,7 @@
 //! and gives the same errors.
 
 mod builder;
+pub mod encoder;
 
 use std::cell::Cell;
 use std::mem::take;
