@@ -228,7 +228,7 @@ impl<'a, const RECORDS: bool> Writer<'a, RECORDS> {
         match strings::points(text)? {
             Points::Ascii(ascii) => self.out.ascii(ascii, separator),
             points => {
-                scratch::with_transcoder(text.py(), |it| self.out.string(points, it, separator))
+                scratch::with_transcoder(text.py(), |it| self.out.string(points, it, separator));
             }
         }
         Ok(())

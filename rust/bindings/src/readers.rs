@@ -7,6 +7,7 @@ use chatcodec_core::json::Json;
 use chatcodec_core::json::search::Search;
 use chatcodec_core::json::tape::Tape;
 use chatcodec_core::json::text::JsonStr;
+use chatcodec_core::memory::Buffer;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
 
@@ -75,22 +76,22 @@ fn lasting_ids<'py>(timestamps: &[u8], names: &Bound<'py, PyList>) -> PyResult<O
 
 #[pyfunction]
 #[pyo3(signature = (texts, words, characters, ignores_case, /))]
-fn may_contain(
-    texts: &Bound<'_, PyList>,
+fn may_contain<'py>(
+    texts: &Bound<'py, PyList>,
     words: &[u8],
     characters: &str,
     ignores_case: bool,
-) -> PyResult<Vec<usize>> {
+) -> PyResult<Bound<'py, PyList>> {
     catch_panics(|| {
-        let words: Vec<&[u8]> = words.split(|byte| *byte == b'\n').collect();
-        let units: Vec<u16> = characters.encode_utf16().collect();
+        let words: Buffer<&[u8]> = words.split(|byte| *byte == b'\n').collect();
+        let units: Buffer<u16> = characters.encode_utf16().collect();
         let search = Search::new(&words, &units, ignores_case);
-        let mut found = Vec::new();
+        let mut found = Buffer::new();
         for (at, text) in texts.iter().enumerate() {
             if search.may_match(text.cast::<PyBytes>()?.as_bytes()) {
                 found.push(at);
             }
         }
-        Ok(found)
+        values::list(texts.py(), found.into_iter().map(|at| values::int(texts.py(), at)))
     })
 }

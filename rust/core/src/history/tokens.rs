@@ -65,6 +65,7 @@ fn of_parts(parts: &Parts<'_>) -> Option<usize> {
 
 /// Tokenizers join small letters and spaces into words, and split nearly everything else.
 #[inline(always)]
+#[allow(clippy::needless_bitwise_bool, reason = "with no branch, a loop of it is vectorized")]
 fn quarter_tokens(byte: u8) -> u8 {
     let is_light = byte.is_ascii_lowercase() | (byte == b' ') | (0xc0..0xf0).contains(&byte);
     3 - 2 * u8::from(is_light) - u8::from((0x80..0xc0).contains(&byte)) + 3 * u8::from(byte >= 0xf0)

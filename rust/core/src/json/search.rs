@@ -2,11 +2,13 @@
 
 use memchr::memmem::Finder;
 
+use crate::memory::Buffer;
+
 /// How much is put in lower case at a time. It stays in the first-level cache.
 const BLOCK: usize = 16 * 1024;
 
 pub struct Search<'a> {
-    words: Vec<Finder<'a>>,
+    words: Buffer<Finder<'a>>,
     longest: usize,
     escape: Finder<'static>,
     units: &'a [u16],
@@ -36,11 +38,11 @@ impl<'a> Search<'a> {
         if !self.ignores_case {
             return found_in(json);
         }
-        let mut lower = Vec::new();
+        let mut lower = Buffer::new();
         (0..json.len()).step_by(BLOCK).any(|start| {
             let end = json.len().min(start + BLOCK + self.longest);
             lower.clear();
-            lower.extend(json[start..end].iter().map(u8::to_ascii_lowercase));
+            lower.push_mapped(&json[start..end], |byte| byte.to_ascii_lowercase());
             found_in(&lower)
         })
     }
@@ -58,7 +60,7 @@ mod tests {
 
     #[test]
     fn a_word_is_found_across_blocks_and_behind_escapes() {
-        let units: Vec<u16> = "tide".encode_utf16().collect();
+        let units: Buffer<u16> = "tide".encode_utf16().collect();
         let search = Search::new(&[b"tide"], &units, true);
         for before in BLOCK - 5..BLOCK + 2 {
             assert!(search.may_match(format!("{}TiDe", " ".repeat(before)).as_bytes()));

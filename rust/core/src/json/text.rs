@@ -174,7 +174,7 @@ pub(crate) fn is_short_and_plain(text: &[u8]) -> bool {
     #[inline(always)]
     fn both_ends<const N: usize>(text: &[u8]) -> Option<[u8; 16]> {
         let (first, last) = (text.first_chunk::<N>()?, text.last_chunk::<N>()?);
-        Some(std::array::from_fn(|at| if at / N % 2 == 0 { first } else { last }[at % N]))
+        Some(std::array::from_fn(|at| if at & N == 0 { first } else { last }[at % N]))
     }
     let is_plain = |lanes: &[u8; 16]| plain_length(lanes) >= 16;
     match text.last_chunk() {

@@ -122,7 +122,7 @@ impl Template {
     ) -> Option<(JsonStr<'a>, usize)> {
         let (mut rest, mut start) = (data, 0);
         let (mut text, mut scratch) = (None, Some(scratch));
-        for &(end, hole) in self.holes.iter() {
+        for &(end, hole) in &self.holes {
             rest = without_prefix(rest, &self.fixed[start..end])?;
             let length = match hole {
                 Hole::Text => text.insert(read_string(rest, scratch.take()?)?).1,
