@@ -12,10 +12,16 @@ import pytest
 import chatcodec as cc
 from benches.histories import conversations
 
+PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "bedrock", "ollama")
 LIVE = {"live, 200": 200, "live, 2,000": 2000}
 THOUGHT = 'Check the order first, then "answer".\n' * 3
 
 _noise = random.Random(7)
+
+
+def next_provider(format):
+    """The one that its requests are translated to."""
+    return PROVIDERS[(PROVIDERS.index(format) + 1) % len(PROVIDERS)]
 
 
 @functools.cache

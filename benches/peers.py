@@ -63,3 +63,18 @@ def read_dicts(messages):
 
 
 READERS = {"msgspec": read_structs, "orjson": read_dicts, "ssrjson": read_dicts}
+
+
+def over(work, items):
+    return lambda: [work(item) for item in items]
+
+
+def parsing(documents):
+    return {name: over(load, documents) for name, (load, _) in UNTYPED_CODECS.items()}
+
+
+def parsing_and_printing(documents):
+    return {
+        name: over(lambda data, load=load, dump=dump: dump(load(data)), documents)
+        for name, (load, dump) in UNTYPED_CODECS.items()
+    }

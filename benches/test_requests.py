@@ -3,24 +3,15 @@
 import re
 from functools import partial
 
-import msgspec
 import orjson
 import pytest
-import ssrjson
 from langchain_core.messages import convert_to_messages, convert_to_openai_messages
 
 import chatcodec as cc
 from benches import report
-from benches.bodies import LIVE, bodies_of
+from benches.bodies import LIVE, PROVIDERS, bodies_of, next_provider
 from benches.histories import STYLES, compact
-
-# Each is translated to the next.
-PROVIDERS = ("openai-chat", "openai-responses", "anthropic", "gemini", "bedrock", "ollama")
-PEERS = {
-    "msgspec": (msgspec.json.decode, msgspec.json.encode),
-    "orjson": (orjson.loads, orjson.dumps),
-    "ssrjson": (ssrjson.loads, ssrjson.dumps_to_bytes),
-}
+from benches.peers import UNTYPED_CODECS, over, parsing, parsing_and_printing
 
 
 def requests_of(config, format, kind):
@@ -35,21 +26,6 @@ def format(request):
 @pytest.fixture(scope="module", params=[*STYLES, *LIVE, "recorded"])
 def case(request, format):
     return request.param, requests_of(request.config, format, request.param)
-
-
-def over(work, items):
-    return lambda: [work(item) for item in items]
-
-
-def parsing(requests):
-    return {name: over(parse, requests) for name, (parse, _) in PEERS.items()}
-
-
-def parsing_and_printing(requests):
-    return {
-        name: over(lambda data, load=load, dump=dump: dump(load(data)), requests)
-        for name, (load, dump) in PEERS.items()
-    }
 
 
 def stored(requests, format):
@@ -74,7 +50,7 @@ def test_writing(best_of, format, case, row, function):
         list(map(orjson.loads, requests)),
         partial(function, format=format, on_loss="ignore"),
     )
-    printing = {name: over(dump, bodies) for name, (_, dump) in PEERS.items()}
+    printing = {name: over(dump, bodies) for name, (_, dump) in UNTYPED_CODECS.items()}
     seconds = best_of(
         lambda histories: [write(history) for history in histories],
         printing if row == "out" else parsing(requests),
@@ -85,7 +61,7 @@ def test_writing(best_of, format, case, row, function):
 
 def test_translate(best_of, format, case):
     kind, requests = case
-    target = PROVIDERS[(PROVIDERS.index(format) + 1) % len(PROVIDERS)]
+    target = next_provider(format)
 
     def translate(data):
         return cc.dumps(cc.loads(data, format=format), format=target, on_loss="ignore")
