@@ -8,7 +8,7 @@ from chatcodec._pure.document import decode, decode_message, encode, encode_line
 from chatcodec._pure.equality import comparison_form
 from chatcodec._pure.ids import uuid7, uuid7_at
 from chatcodec._pure.read import decode_json
-from chatcodec._pure.record import Record, are_messages, register
+from chatcodec._pure.record import Record, are_messages, indexes_containing, register
 from chatcodec._pure.rust_only import (
     RepeatedEvents,
     check,
@@ -54,6 +54,7 @@ __all__ = [
     "estimates",
     "fits_whole",
     "for_model",
+    "indexes_containing",
     "lasting_ids",
     "lists_equal",
     "may_contain",

@@ -35,6 +35,11 @@ def register(
     _registered = _Registered(classes, construct, equals_other)
 
 
+def indexes_containing(messages: list[Any], text: bytes, /) -> list[int]:
+    """Those of the messages whose stored JSON has these bytes."""
+    return [index for index, message in enumerate(messages) if text in message.to_json()]
+
+
 def are_messages(items: list[Any], /) -> bool:
     """Whether every item is a message of this backend."""
     return all(map(isinstance, items, repeat(Record)))

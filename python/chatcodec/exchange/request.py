@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Generic, Self, TypeVar, final, overload
 
+from chatcodec._backend import current_backend
 from chatcodec._format_names import ProviderName, ServerName
 from chatcodec._json import value_at
 from chatcodec.codec.losses import check_on_loss
@@ -311,9 +312,8 @@ def _without_prompt_header(messages: MessageList, header: str) -> MessageList:
 
 def _references(messages: MessageList, format: str, text: str) -> Iterable[str]:
     is_reference = condition(format, text).holds
-    for index, message in enumerate(messages):
-        parts = message.parts if b'"type":"raw"' in message.to_json() else ()
-        if any(isinstance(part, Raw) and is_reference(part.data) for part in parts):
+    for index in current_backend.indexes_containing(messages, b'"type":"raw"'):
+        if any(isinstance(part, Raw) and is_reference(part.data) for part in messages[index].parts):
             yield f"$.messages[{index}]"
 
 

@@ -106,7 +106,7 @@ def unwrap_signatures(
     messages: MessageList, client: Provider, losses: list[LossError]
 ) -> MessageList:
     """The history with each reply as its provider made it. No wrapped signature stays in it."""
-    has_wrapped = _PREFIX_BYTES in current_backend.encode(messages, None)
+    has_wrapped = current_backend.indexes_containing(messages, _PREFIX_BYTES)
     if not has_wrapped and not client.declaration.replies.come_back_split:
         return messages
     if not has_wrapped and "aa" not in "".join(

@@ -6,6 +6,7 @@
 use chatcodec_core::history::repairing::{self, Repaired};
 use chatcodec_core::history::sending::{Sent, as_sent};
 use chatcodec_core::history::{fitting, problems, tokens, tool_counts, trimming};
+use chatcodec_core::json::search;
 use chatcodec_core::memory::Buffer;
 use chatcodec_core::message::draft::Draft;
 use chatcodec_core::message::record::Record;
@@ -30,6 +31,7 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(count_tools, module)?)?;
     module.add_function(wrap_pyfunction!(estimates, module)?)?;
     module.add_function(wrap_pyfunction!(fits_whole, module)?)?;
+    module.add_function(wrap_pyfunction!(indexes_containing, module)?)?;
     module.add_function(wrap_pyfunction!(outline, module)?)?;
     module.add_function(wrap_pyfunction!(for_model, module)?)?;
     module.add_function(wrap_pyfunction!(oldest_fitting, module)?)?;
@@ -64,6 +66,16 @@ fn build(py: Python<'_>, draft: &Draft<'_>) -> chatcodec_core::error::Result<Rec
 #[pyo3(signature = (items, /))]
 fn are_messages(items: &Bound<'_, PyList>) -> bool {
     lists::are_messages(items)
+}
+
+#[pyfunction]
+#[pyo3(signature = (messages, text, /))]
+fn indexes_containing<'py>(messages: &Bound<'py, PyList>, text: &[u8]) -> MaybeObject<'py> {
+    with_views(messages, |_, views| {
+        let found = search::indexes_containing(views.iter().map(|view| view.json().0), text);
+        let indexes = found.into_iter().map(|index| values::int(messages.py(), index));
+        Ok(values::list(messages.py(), indexes)?.into_any())
+    })
 }
 
 /// Each problem's `index`, `call_id` and `kind`.

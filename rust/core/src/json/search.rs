@@ -54,6 +54,12 @@ impl<'a> Search<'a> {
     }
 }
 
+/// The indexes of the documents that have exactly these bytes.
+pub fn indexes_containing<'a>(all: impl Iterator<Item = &'a [u8]>, text: &[u8]) -> Buffer<usize> {
+    let finder = Finder::new(text);
+    all.enumerate().filter_map(|(index, json)| finder.find(json).map(|_| index)).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
