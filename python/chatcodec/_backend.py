@@ -40,29 +40,49 @@ def _choose() -> Literal["rust", "python"]:
 
 
 BACKEND = _choose()
+# Its `module` is the backend that this thread has switched to. A subclass with defaults would be
+# simpler, but free-threaded CPython takes a global lock for each use of one, and can hang at exit.
+_switched = _local()
+
+
+class _Chosen:
+    """Has the chosen backend's names as attributes."""
+
+
+class _Switchable(_Chosen):
+    """The slower class that `current_backend` gets when a thread first switches."""
+
+    def __getattribute__(self, name: str) -> object:
+        module = vars(_switched).get("module")
+        return getattr(module, name) if module else super().__getattribute__(name)
+
 
 if TYPE_CHECKING:
     from chatcodec import _native as backend
     from chatcodec import _native as current_backend
 else:
     backend = import_module(_NATIVE if BACKEND == "rust" else "chatcodec._pure")
-    # A `threading.local`: class attributes are the defaults, and each thread can override them.
-    _names = {name: staticmethod(getattr(backend, name)) for name in backend.__all__}
-    current_backend = type("CurrentBackend", (_local,), _names)()
+    current_backend = _Chosen()
+    vars(current_backend).update({name: getattr(backend, name) for name in backend.__all__})
+
+
+def is_switched() -> bool:
+    """Whether this thread's current backend is not the chosen one."""
+    return vars(_switched).get("module") is not None
 
 
 def call_on(
     module: ModuleType, function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
 ) -> _T:
     """Call `function` with `module` as this thread's current backend."""
-    covering = vars(current_backend)
-    before = covering.copy()
-    covering |= {name: getattr(module, name) for name in module.__all__}
+    before = vars(_switched).get("module")
+    if module is not backend and not issubclass(type(current_backend), _Switchable):
+        object.__setattr__(current_backend, "__class__", _Switchable)
+    _switched.module = None if module is backend else module
     try:
         return function(*args, **kwargs)
     finally:
-        covering.clear()
-        covering |= before
+        _switched.module = before
 
 
-__all__ = ["BACKEND", "backend", "call_on", "current_backend"]
+__all__ = ["BACKEND", "backend", "call_on", "current_backend", "is_switched"]

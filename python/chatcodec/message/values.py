@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NoReturn, TypeVar
 
-from chatcodec._backend import current_backend
+from chatcodec._backend import current_backend, is_switched
 from chatcodec._json import depth_of, text_to_utf8
 from chatcodec.errors import BuildLimitError, BuildTypeError, DecodeError, EncodeError
 from chatcodec.vocabulary import MAX_FREE_DEPTH, TOO_DEEP
@@ -75,7 +75,7 @@ class JsonView(ReadOnlyDict):
 
 def make(cls: type[_T], /, *args: Any, **keywords: Any) -> _T:
     """Construct a part or a `Usage`, bypassing Rust's constructor under `chatcodec.reference`."""
-    if not vars(current_backend):
+    if not is_switched():
         return cls(*args, **keywords)
     made: _T = type.__call__(cls, *args, **keywords)
     return made
