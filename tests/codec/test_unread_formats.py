@@ -24,6 +24,8 @@ UNREAD = [
     ("Interactions", [{"model": "m", "input": [{"type": "user_input", "content": TEXT}, CALL]}]),
     ("Interactions", [{"id": "v", "model": "m", "status": "completed", "steps": [CALL]}]),
     ("OpenCode", [{"id": "msg_1", "sessionID": "ses_1", "role": "user", "time": {"created": 1}}]),
+    ("OpenCode", [{"sessionID": "ses_1", "messageID": "msg_1", "type": "reasoning", "text": "Hm"}]),
+    ("Qwen", [{"parentUuid": None, "sessionId": "s", "type": "user", "message": {"parts": TEXT}}]),
     ("Realtime", [[{"type": "message", "role": "assistant", "content": SPOKEN}, CALL]]),
 ]
 

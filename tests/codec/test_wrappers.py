@@ -41,6 +41,10 @@ BATCHES = [
     ),
     ({"custom_id": "r", "params": {"model": "m", "system": "S", "messages": ASKED[1:]}}, SAID[:2]),
     (RESULT | {"response": {"status_code": 200, "body": COMPLETION | {"usage": USAGE}}}, SAID[2:]),
+    (
+        {"custom_id": "r", "response": {"status_code": 200, "body": COMPLETION | {"usage": USAGE}}},
+        SAID[2:],
+    ),
     ({"custom_id": "r", "result": {"type": "succeeded", "message": MESSAGE}}, SAID[2:]),
 ]
 TRACES = [
@@ -60,6 +64,8 @@ NO_CONVERSATION = [
     BRAINTRUST | {"span_attributes": {"type": "tool"}, "input": "ls", "output": "a.py"},
     LANGFUSE | {"type": "SPAN", "input": {"query": "Q"}, "output": None},
     LITELLM | {"call_type": "aembedding", "response": None},
+    LITELLM | {"status": "failure", "response": {}},
+    {"recordId": "r", "modelInput": WHOLE, "error": {"errorCode": 400}},
 ]
 each_layout = pytest.mark.parametrize("dump", [jsonl, lambda rows: json.dumps(rows).encode()])
 
@@ -99,6 +105,48 @@ def test_a_row_with_no_conversation_is_named_and_skipped(row, dump):
         assert cc.convert(io.BytesIO(data), io.BytesIO(), to="sharegpt").conversations == 1
     with pytest.raises(cc.FormatError, match="expected a conversation"):
         cc.loads(json.dumps(row))
+
+
+@pytest.mark.parametrize(
+    ("given", "made"),
+    [
+        (ASKED, {"content": {"role": "model", "parts": [{"text": "A"}]}, "finishReason": "STOP"}),
+        (ASKED, {"generations": [[{"text": "A"}]]}),
+        (
+            [[{"type": "system", "content": "S"}, {"type": "human", "content": "Q"}]],
+            {"generations": [[{"message": {"type": "ai", "content": "A"}}]]},
+        ),
+        ({"system": "S", "prompt": "Q"}, {"response": {"messages": [REPLY]}, "steps": []}),
+        ({"prompt": ASKED}, {"content": MESSAGE["content"], "finishReason": "stop"}),
+        ({"messages": ASKED}, {"text": "A", "finishReason": "stop"}),
+    ],
+)
+def test_a_frameworks_result_gives_its_reply(given, made):
+    assert said(cc.loads(json.dumps(BRAINTRUST | {"input": given, "output": made}))) == SAID
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"recordId": "r", "modelInput": {"messages": ASKED[1:]}, "modelOutput": MESSAGE},
+        {"input": "Q", "output": [MESSAGE | {"content": [{"type": "output_text", "text": "A"}]}]},
+        {"input": {"prompt": ASKED[1:]}, "output": {"text": "A", "finishReason": "stop"}},
+    ],
+)
+def test_neither_side_of_a_call_is_left_in_metadata(row):
+    assert list(map(said, cc.iter_conversations(io.BytesIO(jsonl([row, row]))))) == [SAID[1:]] * 2
+
+
+def test_langfuse_counts_each_token_under_one_kind():
+    kinds = {"input": 3, "input_cached_tokens": 10, "cache_creation_input_tokens": 4}
+    kinds |= {"output": 2, "output_reasoning_tokens": 5, "total": 24}
+    usage = cc.parse(BUCKET | {"input": ASKED, "output": "A", "usage_details": kinds}).usage
+    assert usage == cc.Usage(17, 7, cache_read_tokens=10, cache_write_tokens=4, reasoning_tokens=5)
+
+
+def test_an_unknown_row_is_named_by_its_own_path():
+    with pytest.raises(cc.FormatError, match=r"at \$\[0\]\.display "):
+        list(cc.iter_conversations(io.BytesIO(jsonl([{"display": "Q"}] * 2))))
 
 
 def test_a_traces_settings_are_reported():

@@ -87,6 +87,9 @@ def test_a_newer_layout_is_named(path):
     change(path, "CREATE TABLE session_v2 (id)")
     with pytest.warns(cc.RecoveryWarning, match="session_v2"):
         assert len(list(cc.iter_conversations(path))) == 2
+    change(path, "DROP TABLE part")
+    with pytest.raises(cc.FormatError, match="session_v2 is not read; export its sessions"):
+        list(cc.iter_conversations(path))
 
 
 def test_another_or_a_cut_off_database_is_refused(path):

@@ -80,18 +80,39 @@ def as_reply(column: Any) -> Any:
         if (decoded := decoded_if_json(column)) is not column and (reply := as_reply(decoded)):
             return reply
         return [{"role": "assistant", "content": column}] if column else None
-    if isinstance(column, dict) and _is_reply(column.get("body")):
-        return column["body"]
-    if isinstance(column, dict) and column.keys() == {"messages"}:
-        return as_reply(column["messages"])
+    if isinstance(column, dict) and not _is_reply(column):
+        return _reply_inside(column)
+    if isinstance(column, dict):
+        return [column] if "role" in column and "type" not in column else column
     if not isinstance(column, list):
-        is_listed = isinstance(column, dict) and "role" in column and "type" not in column
-        return ([column] if is_listed else column) if _is_reply(column) else None
+        return None
     if column and _is_choices(column[0]):
         return {"choices": column}
     if column and _is_block(column[0]):
         return [{"role": "assistant", "content": column}]
     return column if column and _is_item(column[0]) else None
+
+
+def _reply_inside(result: Json) -> Any:
+    """The reply in an HTTP response, or in what a framework returns for a call of a model."""
+    match result:
+        case {"body": body} if _is_reply(body):
+            return body
+        case {"messages": messages} if len(result) == 1:
+            return as_reply(messages)
+        case {"content": {"parts": list()}}:  # Google's ADK
+            candidate = {key: result[key] for key in ("content", "finishReason") if key in result}
+            usage = result.get("usageMetadata")
+            return {"candidates": [candidate]} | ({"usageMetadata": usage} if usage else {})
+        case {"generations": [[dict(first), *_]]}:  # LangChain
+            return [first["message"]] if first.get("message") else as_reply(first.get("text"))
+        case {"response": {"messages": list(messages)}}:  # This and the next two: Vercel's AI SDK
+            return as_reply(messages)
+        case {"content": list(parts), "finishReason": _}:
+            return [{"role": "assistant", "content": parts}]
+        case {"text": str(text), "finishReason": _} if not result.get("toolCalls"):
+            return as_reply(text)
+    return None
 
 
 def decoded_if_json(text: Any) -> Any:

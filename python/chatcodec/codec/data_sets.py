@@ -175,6 +175,8 @@ def _read_piece(piece: Piece, index: int, format: str, key: str | None) -> Readi
         except DecodeError as error:
             if error._kind == "data_set":
                 error = FormatError("expected a conversation, found a list of them", error.path)
+            if isinstance(value, dict) and error.path and error.path.startswith("$[0]"):
+                error.path = "$" + error.path.removeprefix("$[0]")  # It was tried as one message.
             raise piece.locate(error, path) from None
 
     return read(piece.data, format, key, in_python)

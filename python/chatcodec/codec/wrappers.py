@@ -1,5 +1,6 @@
 """Reads the rows of `formats/wrappers.toml`: batch files' lines, and tracers' records of a call."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from chatcodec.codec.read import Reading
 from chatcodec.declarations import DECLARATIONS, DEFAULT_FORMAT, PROVIDERS, WRAPPERS, condition
 from chatcodec.declarations.fields import Wrapper
 from chatcodec.errors import DecodeError, FormatError, format_path
+from chatcodec.formats.detection import list_key_of
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.shared.ids import stable_ids
 from chatcodec.formats.logs.shared.records import digest
@@ -27,6 +29,8 @@ _SETTINGS = (
     *("stop", "frequency_penalty", "presence_penalty", "response_format", "tool_choice"),
     "reasoning_effort",
 )
+# For each of `Counts`, what the kinds of token that add up to it have in their names.
+_KINDS = ("input", "output", "cached|cache_read", "cache_(creation|write)", "reasoning")
 
 
 def wrapper_of(row: Json) -> str | None:
@@ -90,8 +94,14 @@ def _read_request(row: Json, wrapper: Wrapper, format: str, read: Read) -> Readi
     given = _first(row, wrapper.request) or []
     request = decoded_if_json(given)
     try:
-        if isinstance(request, str):
-            return read([{"role": "user", "content": request}], "auto")
+        match request:
+            case str():
+                return read([{"role": "user", "content": request}], "auto")
+            case {"prompt": str(prompt)} if not list_key_of(request):
+                turns = ("system", get_as(request, "system", str)), ("user", prompt)
+                return read([{"role": it, "content": text} for it, text in turns if text], "auto")
+            case [list(only)]:  # LangChain calls a model with a batch of conversations.
+                return read(only, format)
         return read(request, format)
     except DecodeError as error:
         raise error._under(format_path(wrapper.request[:1])) from None
@@ -103,8 +113,7 @@ def _add_facts(messages: MessageList, row: Json, wrapper: Wrapper) -> None:
     if at is None:
         return
     reply = messages[at]
-    given = Node({count: _first(row, paths) for count, paths in wrapper.counts.items()})
-    counted = Counts(*map(given.count, Counts._fields)).stored(_first(row, wrapper.cost))
+    counted = _counts(row, wrapper).stored(_first(row, wrapper.cost))
     stored = reply.to_dict()
     if usage := stored.get("usage"):
         counted = {key: it for key, it in (counted or {}).items() if key not in Counts._fields}
@@ -114,6 +123,19 @@ def _add_facts(messages: MessageList, row: Json, wrapper: Wrapper) -> None:
     if time := _first(row, wrapper.time):
         [stored["id"]] = stable_ids(current_backend.encode_json([time]), [digest(row).encode()])
     messages[at] = build_messages([stored])[0]
+
+
+def _counts(row: Json, wrapper: Wrapper) -> Counts:
+    by_kind = decoded_if_json(_first(row, wrapper.counts_by_kind))
+    kinds = Node(by_kind if isinstance(by_kind, dict) else {}, tuple(wrapper.counts_by_kind[:1]))
+    counts = {kind: kinds.count(kind) for kind, it in kinds.value.items() if type(it) is int}
+
+    def total(pattern: str) -> int:
+        return sum(count for kind, count in counts.items() if re.search(pattern, kind))
+
+    added = Counts(*map(total, _KINDS))
+    given = Node({count: _first(row, paths) for count, paths in wrapper.counts.items()})
+    return added if any(added) else Counts(*map(given.count, Counts._fields))
 
 
 def _add_settings(messages: MessageList, given: Any) -> None:

@@ -484,3 +484,5 @@ class Wrapper(NamedTuple):
     cost: Keys = ()
     # The same for each of `Usage`'s counts.
     counts: Mapping[str, Keys] = {}
+    # Of an object that counts each token under one name, such as `input` or `input_cached_tokens`.
+    counts_by_kind: Keys = ()

@@ -17,6 +17,7 @@ from chatcodec.formats.table import format_named
 from chatcodec.framing.damage import warn
 
 _TABLES = {name: set(it.files.tables) for name, it in DECLARATIONS.items() if it.files.tables}
+_UNREAD = [table for it in DECLARATIONS.values() for table in it.files.unread_tables]
 
 
 def database_records(path: str | None, chunks: Iterable[bytes]) -> Iterator[Record]:
@@ -43,19 +44,24 @@ def database_records(path: str | None, chunks: Iterable[bytes]) -> Iterator[Reco
             raise error._of_kind("damaged_container") from None
 
 
+def _found_newer(table: str) -> DecodeError:
+    return FormatError(f"the newer table {table} is not read; export its sessions as JSON")
+
+
 def _sessions(connection: sqlite3.Connection) -> Iterator[Json]:
     # One transaction gives one state of the database, whatever is written meanwhile.
     connection.execute("BEGIN")
     listed = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
     present = {name for (name,) in listed}
     format = next((name for name, tables in _TABLES.items() if tables <= present), None)
+    unread = [table for table in _UNREAD if table in present]
+    if format is None and unread:
+        raise _found_newer(unread[0])._of_kind("unread")
     if format is None:
         error = FormatError("expected an agent's sessions, found another SQLite database", "$")
         raise error._advise("if chatcodec wrote it, open it as a store")
-    for table in present.intersection(DECLARATIONS[format].files.unread_tables):
-        warn(
-            FormatError(f"the table {table} is not read"), "left out any sessions of a newer layout"
-        )
+    for table in unread:
+        warn(_found_newer(table), "left out any sessions in it")
 
     def authorize(action: int, table: str | None, *details: object) -> int:
         """The same file has the user's credentials."""

@@ -9,6 +9,7 @@ import pytest
 
 import chatcodec as cc
 from chatcodec.declarations import PROVIDERS, TRANSCRIPTS
+from tests.formats.logs import building
 from tests.formats.logs import documents as made
 from tests.formats.logs.building import START, jsonl, said
 from tests.formats.logs.documents import ANSWERED, ARGUMENTS, ASKED, DOCUMENTS, RETURNED, THOUGHT
@@ -121,6 +122,79 @@ def test_a_long_session_is_read_whole_by_iter_messages(format, tmp_path):
     path = tmp_path / "long.json"
     path.write_text(json.dumps(value))
     assert cc.dumps(list(cc.iter_messages(path))) == cc.dumps(list(cc.load(path)))
+
+
+@pytest.mark.parametrize(
+    ("lines", "known"),
+    [
+        (building.claude_session(), "assistant"),
+        (building.rollout(*building.codex_lines()), "response_item"),
+        (building.pi_session(), "message"),
+        (DOCUMENTS["gemini-cli"], "gemini"),
+        (DOCUMENTS["copilot-cli"][:3], "assistant.message"),
+    ],
+)
+def test_a_message_of_an_unknown_type_is_no_bookkeeping(lines, known):
+    at = max(at for at, it in enumerate(lines) if it.get("type") == known and is_dialogue(it))
+    data = jsonl([*lines[:at], lines[at] | {"type": "reply"}, *lines[at + 1 :]])
+    with pytest.raises(cc.FormatError, match=rf"known type of message.* at \$\[{at}\]\.type"):
+        cc.loads(data)
+
+
+def is_dialogue(line):
+    return "payload" not in line or "role" in line["payload"]
+
+
+def test_an_opencode_part_of_an_unknown_type_is_a_reported_loss():
+    value = made.opencode()
+    value["messages"][2]["parts"].append({"type": "prose", "text": "More."})
+    with pytest.raises(cc.LossError, match="raw block"):
+        cc.dumps(cc.parse(value), format="openai-chat", on_loss="raise")
+
+
+def test_an_export_of_opencode_2():
+    def entry(number, kind, **members):
+        return {"id": f"msg_{number}", "type": kind, "time": {"created": made.ms(number)}} | members
+
+    state = {"status": "completed", "input": ARGUMENTS, "content": [made.text(RETURNED)]}
+    calling = [
+        {"type": "reasoning", "text": THOUGHT},
+        {"type": "tool", "id": "c1", "name": "ls", "state": state},
+    ]
+    tokens = {"input": 60, "output": 7, "reasoning": 3, "cache": {"read": 40, "write": 0}}
+    messages = [
+        entry(1, "user", text=ASKED, files=[{"data": "AAAA", "mime": "image/png"}]),
+        entry(2, "model-switched", model={"id": "m"}),
+        entry(3, "assistant", content=calling, model={"id": "m"}, tokens=tokens),
+        entry(4, "assistant", content=[made.text(ANSWERED)], finish="stop"),
+        entry(5, "shell", command="pwd", output={"output": "/work"}),
+        entry(6, "compaction", status="completed", summary="Listed.", recent=""),
+        entry(7, "idle", outcome="succeeded"),
+    ]
+    history = cc.loads(json.dumps({"info": {"id": "ses_1"}, "messages": messages}))
+    assert said(history) == [*SAID, ("user", "$ pwd\n/work"), ("user", "Listed.")]
+    assert history[1].parts == cc.loads(saved("opencode"))[1].parts
+    assert (history.usage.input_tokens, history.usage.output_tokens) == (100, 10)
+    assert (history[0].parts[1].data, history[1].model) == (bytes(3), "m")
+    assert (history.check(), history.last.is_compaction) == ([], True)
+
+
+@pytest.mark.parametrize("place", [4, 5])
+def test_copilots_reasoning_event_belongs_to_the_reply_beside_it(place):
+    lines = made.copilot_cli()
+    lines.insert(place, made.copilot(8, "assistant.reasoning", content="Count."))
+    lines.insert(3, made.copilot(9, "assistant.reasoning", content=THOUGHT))
+    thoughts = [it.reasoning_content for it in cc.loads(jsonl(lines)) if it.is_assistant]
+    assert thoughts == [THOUGHT, "Count."]
+
+
+@pytest.mark.parametrize(
+    ("result", "text"), [({"textResultForLlm": RETURNED}, RETURNED), ({"n": 1}, '{"n":1}')]
+)
+def test_a_copilot_result_of_another_shape_is_not_empty(result, text):
+    lines = made.copilot_cli()
+    lines[3]["data"]["result"] = result
+    assert cc.loads(jsonl(lines))[2].text == text
 
 
 def test_gemini_cli_rewinds_and_its_older_files():

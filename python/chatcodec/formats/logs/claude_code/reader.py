@@ -1,12 +1,21 @@
 """A transcript's lines to Anthropic's messages, which that provider's reader takes."""
 
+from itertools import compress
+
 from chatcodec.errors import FormatError, Report, format_path
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.claude_code.lines import ASSISTANT, Lines, lines_of, message_lines
 from chatcodec.formats.logs.claude_code.steps import Steps
 from chatcodec.formats.logs.claude_code.tree import Tree
 from chatcodec.formats.logs.shared.branches import with_branches
-from chatcodec.formats.logs.shared.columns import NULL, TRUE, Column, decoded, report_stray
+from chatcodec.formats.logs.shared.columns import (
+    NULL,
+    TRUE,
+    Column,
+    decoded,
+    report_stray,
+    unknown_type,
+)
 from chatcodec.formats.logs.shared.entries import Entries
 from chatcodec.formats.logs.shared.trees import forks
 from chatcodec.formats.providers import anthropic
@@ -28,6 +37,9 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
         return None
     report_stray(lines.role, report)
     messages = _with_content(lines, message_lines(lines), report)
+    for line in sorted(set(compress(range(len(lines.type)), lines.content)).difference(messages)):
+        if lines.type[line] != b'"system"':
+            report(unknown_type((line,)), "skipped an invalid message")
     tree = Tree(lines, messages, report)
     on_path = _once(lines, list(filter(set(messages).__contains__, tree.current_branch())))
     current, others = Steps(lines, on_path), []

@@ -11,7 +11,7 @@ from chatcodec.formats.logs.codex import items
 from chatcodec.formats.logs.codex.events import first_told, restore_items
 from chatcodec.formats.logs.codex.lines import ITEM, PRIVATE_KEY, SESSION, Lines, lines_of
 from chatcodec.formats.logs.shared.branches import with_branches
-from chatcodec.formats.logs.shared.columns import NULL, decoded, report_stray
+from chatcodec.formats.logs.shared.columns import NULL, decoded, report_stray, unknown_type
 from chatcodec.formats.logs.shared.entries import Entries
 from chatcodec.formats.providers import openai_responses
 from chatcodec.formats.shared.nodes import get_as, without_blanks
@@ -156,6 +156,8 @@ class _Rollout:
                 settings = get_as(self._members(line), "thread_settings", dict)
                 tier = get_as(settings, "service_tier", str)
                 self._tier = current_backend.encode_json(tier) if tier else None
+            elif lines.role[line] and lines.kind[line] == b'"message"' and kind != b'"event_msg"':
+                self._report(unknown_type((line,)), "skipped an invalid message")
         self._end_turn()
         self.parameters["model"] = decoded(self._model)
         self._place_instructions()

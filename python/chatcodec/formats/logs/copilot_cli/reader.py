@@ -4,7 +4,7 @@ from chatcodec.errors import Report
 from chatcodec.formats.frameworks.shared.stored_dicts import named_call
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.copilot_cli.totals import Totals, output_of
-from chatcodec.formats.logs.shared.columns import report_stray
+from chatcodec.formats.logs.shared.columns import report_stray, unknown_type
 from chatcodec.formats.logs.shared.parts import as_text, in_turns, result_part
 from chatcodec.formats.logs.shared.records import Record, conversation_of, digest
 from chatcodec.formats.logs.shared.usage import Counts
@@ -12,6 +12,8 @@ from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
 from chatcodec.formats.shared.stored_dicts import keep_extra, text_part, thinking_part
 
 NAME = "copilot-cli"
+
+_RESULT_KEYS = ("content", "textResultForLlm", "text_result_for_llm")
 
 
 def read_events(lines: list[Json], report: Report) -> Conversation:
@@ -37,6 +39,7 @@ class _Session:
         # By agent: its last record, and the request that made it if it is a reply.
         self._last: dict[str, Record] = {}
         self._request: dict[str, str] = {}
+        self._early_thought: dict[str, str] = {}
 
     def add(self, record: Record, line: Json, report: Report) -> None:
         data = get_as(line, "data", dict)
@@ -69,6 +72,10 @@ class _Session:
                 self.about = data | self.about
             case "session.title_changed":
                 self.about["title"] = data.get("title")
+            case "assistant.reasoning" if thought := get_as(data, "content", str):
+                self._add_thought(thought)
+            case _ if not data.keys().isdisjoint(("toolRequests", "transformedContent")):
+                raise unknown_type(event.path)
         if kind.startswith("session.") and not self._agent:
             chosen = get_as(data, "newModel", str) or get_as(data, "selectedModel", str)
             self._model = None if chosen == "auto" else chosen or self._model
@@ -83,8 +90,17 @@ class _Session:
             self._system_prompt = text
         return [{"role": "system", "content": text}]
 
+    def _add_thought(self, text: str) -> None:
+        """Some versions log it before its reply, and others after a reply that may have it too."""
+        last = self._last.get(self._agent)
+        if last is None or (reply := last.messages[0])["role"] != "assistant":
+            self._early_thought[self._agent] = text
+        elif not any(part["type"] == "thinking" for part in reply.get("content", ())):
+            reply["content"] = [thinking_part(text), *reply.get("content", ())]
+
     def _read_reply(self, data: Node) -> list[Json]:
-        thought, text = data.optional("reasoningText", str), data.optional("content", str)
+        early = self._early_thought.pop(self._agent, None)
+        thought, text = data.optional("reasoningText", str) or early, data.optional("content", str)
         parts = [*([thinking_part(thought)] if thought else []), *as_text(text or None)]
         parts += [
             named_call(it.identifier("toolCallId"), it.required("name", str), it.take("arguments"))
@@ -114,7 +130,9 @@ def _read_prompt(data: Node) -> Json:
 
 def _read_result(data: Node) -> Json:
     result, error = data.take("result"), data.take("error")
-    said = result.get("content") if isinstance(result, dict) else result
+    said = result
+    if isinstance(result, dict):
+        said = next((result[key] for key in _RESULT_KEYS if key in result), result or None)
     if not said and error:
         said = error.get("message", error) if isinstance(error, dict) else error
     failed = data.value.get("success") is False

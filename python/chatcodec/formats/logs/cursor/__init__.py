@@ -7,7 +7,7 @@ from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.shared.log import DecodedTranscript
 from chatcodec.formats.logs.shared.parts import label_calls, read_blocks, read_role
 from chatcodec.formats.logs.shared.records import Record, conversation_of, digest
-from chatcodec.formats.shared.nodes import Node, without_blanks
+from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
 from chatcodec.formats.shared.stored_dicts import keep_extra, text_part
 
 NAME = "cursor"
@@ -23,7 +23,7 @@ class Cursor(DecodedTranscript):
     def read_objects(self, lines: list[Json], report: Report) -> Conversation:
         records, name = [], ""
         for number, line in enumerate(lines):
-            if "role" in line:
+            if "role" in line or "content" in get_as(line, "message", dict):
                 # Many lines are alike, so each is named by all that came before it too.
                 name = digest(name, line)
                 records.append(Record((number,), name, None).read(line, _read_line, report))

@@ -2,6 +2,7 @@
 
 from chatcodec.formats.frameworks.shared.stored_dicts import named_call, with_signature
 from chatcodec.formats.interface import Json
+from chatcodec.formats.logs.shared.columns import unknown_type
 from chatcodec.formats.logs.shared.parts import in_turns, label_calls, providers_parts, result_part
 from chatcodec.formats.logs.shared.usage import Counts
 from chatcodec.formats.shared.nodes import Node, get_as, mismatch
@@ -10,13 +11,17 @@ from chatcodec.formats.shared.stored_dicts import keep_extra, thinking_part
 NAME = "gemini-cli"
 
 _PROVIDER = "gemini"
+_NOTICES = ("info", "warning", "error")
 
 
 def read_message(node: Node, answered: set[str]) -> list[Json]:
     """`answered` has the ids of the results so far, which a user's message may repeat."""
     kind = node.required("type", str)
     if kind not in ("user", "gemini"):
-        return []  # A notice on the screen.
+        said = (node.value.get(key) for key in ("tokens", "toolCalls", "thoughts", "model"))
+        if kind not in _NOTICES and (any(said) or get_as(node.value, "content", list)):
+            raise unknown_type(node.path)
+        return []
     node.drop("id", "timestamp")
     if kind == "gemini":
         return _read_reply(node, answered)

@@ -5,10 +5,10 @@ from typing import Any
 from chatcodec.errors import Report
 from chatcodec.formats.frameworks.shared.stored_dicts import (
     named_call,
-    with_redaction,
-    with_signature,
 )
 from chatcodec.formats.interface import Conversation, Json
+from chatcodec.formats.logs.opencode.parts import NAME, read_usage, signed
+from chatcodec.formats.logs.opencode.version_2 import read_entry
 from chatcodec.formats.logs.shared.log import refuse, sole_conversation
 from chatcodec.formats.logs.shared.parts import (
     as_text,
@@ -19,11 +19,8 @@ from chatcodec.formats.logs.shared.parts import (
     result_part,
 )
 from chatcodec.formats.logs.shared.records import Record, conversation_of, digest
-from chatcodec.formats.logs.shared.usage import Counts
 from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
-from chatcodec.formats.shared.stored_dicts import keep_extra, text_part, thinking_part
-
-NAME = "opencode"
+from chatcodec.formats.shared.stored_dicts import keep_extra, raw_part, text_part, thinking_part
 
 _ROLES = {role: role for role in ("user", "assistant", "system")}
 # OpenCode sends such a file's content as a text part of its own.
@@ -37,7 +34,9 @@ def read_session(value: Any, report: Report = refuse) -> Conversation:
     records: list[Record] = []
     is_undone = False
     for at, item in enumerate(session.required("messages", list)):
-        info = get_as(item, "info", dict) if isinstance(item, dict) else {}
+        members = item if isinstance(item, dict) else {}
+        is_version_2 = "type" in members and "info" not in members
+        info = members if is_version_2 else get_as(members, "info", dict)
         name = get_as(info, "id", str) or digest(about.get("id"), at)
         time = get_as(info, "time", dict).get("created")
         is_named = name == revert.get("messageID")
@@ -46,7 +45,7 @@ def read_session(value: Any, report: Report = refuse) -> Conversation:
         is_undone |= is_named
         record = Record((*session.path, "messages", at), name, time, [], is_current)
         record.parent = records[-1] if records else None
-        records.append(record.read(item, _read_message, report))
+        records.append(record.read(item, read_entry if is_version_2 else _read_message, report))
     return conversation_of(NAME, records, without_blanks(about), report)
 
 
@@ -77,7 +76,7 @@ def _read_reply(info: Node, given: list[Node]) -> list[Json]:
     ending = "aborted" if failure.get("name") == "MessageAbortedError" else "error"
     finish = info.optional("finish", str)
     reply["stop_reason"] = ending if failure else finish
-    reply["usage"] = _read_usage(info.child("tokens"), info.take("cost"))
+    reply["usage"] = read_usage(info.child("tokens"), info.take("cost"))
     reply["compaction"] = info.take("summary") is True and not failure
     # A failed request's record has the response's headers too.
     extra = {"error": get_as(failure, "data", dict).get("message") or failure.get("name")}
@@ -85,39 +84,30 @@ def _read_reply(info: Node, given: list[Node]) -> list[Json]:
     return messages
 
 
-def _read_usage(tokens: Node, cost: object) -> Json | None:
-    cache = tokens.child("cache")
-    read, written, reasoning = cache.count("read"), cache.count("write"), tokens.count("reasoning")
-    given, made = tokens.count("input") + read + written, tokens.count("output")
-    # Some versions count reasoning in `output` too, which the total then shows.
-    is_inside = tokens.count("total") == given + made and reasoning <= made
-    return Counts(given, made + (0 if is_inside else reasoning), read, written, reasoning).stored(
-        cost
-    )
-
-
 def _read_part(node: Node) -> list[Json]:
     """Nothing for bookkeeping, such as snapshots and patches."""
     kind = node.required("type", str)
-    if kind == "text" and not node.value.get("ignored"):
+    if node.value.get("ignored"):
+        return []
+    if kind == "text":
         text = node.required("text", str)
-        return [_signed(text_part(text), node)] if text else []
+        return [signed(text_part(text), node)] if text else []
     if kind == "reasoning":
-        return [_signed(thinking_part(node.optional("text", str)), node)]
+        return [signed(thinking_part(node.optional("text", str)), node)]
     if kind == "file":
         return _read_file(node)
     if kind == "subtask":
         return as_text(node.optional("prompt", str))
     if kind != "tool":
-        return []
+        return [raw_part(NAME, node.value)] if node.has("text") or node.has("callID") else []
     state = node.child("state")
     call = named_call(node.identifier("callID"), node.required("tool", str), state.take("input"))
     status = state.optional("status", str)
     if status not in ("completed", "error"):
-        return [_signed(call, node)]
+        return [signed(call, node)]
     content = as_text(state.take("error" if status == "error" else "output"))
     content += [part for file in state.items("attachments") for part in _read_file(file)]
-    return [_signed(call, node), result_part(call["id"], call["name"], content, status == "error")]
+    return [signed(call, node), result_part(call["id"], call["name"], content, status == "error")]
 
 
 def _read_file(node: Node) -> list[Json]:
@@ -125,11 +115,3 @@ def _read_file(node: Node) -> list[Json]:
     if mime_type in _INLINED:
         return []
     return [media_at(url, mime_type, node.optional("filename", str))]
-
-
-def _signed(part: Json, node: Node) -> Json:
-    metadata = get_as(node.value, "metadata", dict)
-    claude, google = get_as(metadata, "anthropic", dict), get_as(metadata, "google", dict)
-    part = with_signature(part, "anthropic", claude.get("signature"))
-    part = with_redaction(part, "anthropic", claude.get("redactedData"))
-    return with_signature(part, "gemini", google.get("thoughtSignature"))

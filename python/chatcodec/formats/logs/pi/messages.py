@@ -7,6 +7,7 @@ from chatcodec.formats.frameworks.shared.stored_dicts import (
     with_signature,
 )
 from chatcodec.formats.interface import Json
+from chatcodec.formats.logs.shared.columns import unknown_type
 from chatcodec.formats.providers.shared.replies import with_cost
 from chatcodec.formats.shared.media import take_base64
 from chatcodec.formats.shared.nodes import Node, get_as, json_in
@@ -42,6 +43,8 @@ def read_entry(entry: Node) -> Json | None:
     elif kind in ("compaction", "branch_summary", "custom_message"):
         node = entry
         node.drop("type", "id", "parentId")
+    elif "role" in get_as(entry.value, "message", dict):
+        raise unknown_type(entry.path)
     else:
         return None
     node.drop("timestamp")
