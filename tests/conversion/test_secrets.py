@@ -37,6 +37,15 @@ SECRETS = [
     ("authorization header", "authorization: Basic ", "YW5uOmh1bnRlcjJodW50ZXI=", ""),
     ("assigned secret", "aws_secret_access_key = ", f"{RANDOM[:20]}/{RANDOM[:19]}", ""),
     ("assigned secret", '{"password": "', RANDOM[:14], '"}'),
+    ("assigned secret", "DB_PASSWORD=", "S3cr3t!pass#word", "\n"),
+    ("assigned secret", "SECRET_KEY = '", f"{RANDOM[:14]}$8#x!(2@m", "'"),
+    ("assigned secret", "AZURE_OPENAI_KEY=", RANDOM[:32], ""),
+    ("assigned secret", "https://example.com/a?token=", RANDOM[:32], "&a=1"),
+    ("assigned secret", "login --token ", RANDOM[:32], ""),
+    ("assigned secret", "<password>", RANDOM[:16], "</password>"),
+    ("token in a URL", "https://", RANDOM[:40], "@github.com/a/b"),
+    ("token in a URL", "https://example.com/a?sv=1&sig=", f"{RANDOM}%3D", "&b=2"),
+    ("password for curl", "curl -s -u ann:", "hunter2", " localhost"),
 ]
 ORDINARY = f"""
 commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id 550e8400-e29b-41d4-a716-446655440000
@@ -46,6 +55,8 @@ token = tokenizer.eos_token; access_token = oauth2_access_token; password: base6
 pip install sk-learn-extra-tools-for-everyone; task-1234567890123456789012345; hf_hub_download(repo)
 if pem.startswith("{BEGIN}"): print("Bearer authentication is required", f"Bearer {{token}}")
 postgres://ann:${{PASSWORD}}@db http://localhost:8080/@ann http://localhost:80?to=a@b.c git@host:a/b
+def sign(private_key: Ed25519PrivateKey, token: OAuth2BearerToken): page_token = "{RANDOM}"
+DB_PASSWORD=${{DB_PASSWORD_2}} SECRET=base64.b64decode(raw) curl -u ann:$PASSWORD localhost
 """
 
 
@@ -113,6 +124,10 @@ def test_a_users_pattern():
         BEGIN,
         "bearer ",
         "secret=a",
+        "SECRET=a",
+        'password="',
+        "curl -u ",
+        "https://aaaa",
         "a1",
         " ",
     ],

@@ -65,6 +65,8 @@ def histories_among(listed: Iterable[Listed], options: ReadOptions, skip: Skip) 
 
 
 def warn_skipped(name: str, error: Exception) -> None:
+    if isinstance(error, DecodeError) and error._kind != "unread":
+        error._advise("")  # No option makes a history of it.
     cause = getattr(error, "strerror", None) or error
     warning = RecoveryWarning(printable(f"skipped {name}, which is no history: {cause}"))
     warn_caller(warning, remember=False)

@@ -18,7 +18,7 @@ REDACTED = "[redacted]"
 
 class _Shape(NamedTuple):
     name: str
-    # A text with none of these, in lower case, is not searched. No two shapes share one.
+    # A text with none of these, in lower case, is not searched.
     hints: Sequence[str]
     pattern: re.Pattern[str]
     # The group that is replaced.
@@ -34,6 +34,10 @@ _END = f"(?!{_ALNUM})"
 _IS_RANDOM = rf"(?={_WORD}{{0,64}}?(?={_ALNUM}{{10}})[a-z]{{0,40}}+[A-Z0-9])"
 _PEM = "-----{} [A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----"
 _GAP = "(?:(?!-----).){0,160}?"
+# From the end of a name, which may be in quotes, to where its value or the value's quote starts.
+_IS = r"""\\?["']?[ \t]{0,8}+[:=][ \t]{0,8}+"""
+_QUOTE = r"""\\?["']"""
+_UNQUOTED = r"""[^\s"'`\\]"""
 
 
 def _key(name: str, hints: str, pattern: str) -> _Shape:
@@ -99,6 +103,24 @@ _SHAPES = (
         "secret",
     ),
     _Shape(
+        "token in a URL",
+        ["://", "sig=", "signature="],
+        re.compile(
+            r"(?:https?://(?=\w{32,}+@)|[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=)"
+            r"(?P<secret>[\w%+/=-]{32,}+)"
+        ),
+        "secret",
+    ),
+    _Shape(
+        "password for curl",
+        ["curl "],
+        re.compile(
+            r"""\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) \\?["']?[\w.@-]{1,64}+:(?![$<{\[])"""
+            rf"(?P<secret>{_UNQUOTED}++)"
+        ),
+        "secret",
+    ),
+    _Shape(
         "authorization header",
         ["bearer ", "authorization"],
         re.compile(
@@ -109,19 +131,31 @@ _SHAPES = (
     ),
     _Shape(
         "assigned secret",
-        ["key", "secret", "token", "passw"],
-        # The value has letters and digits, and is no call or attribute.
+        ["secret", "passw"],
+        # Only quotes, or a variable of the shell, tell a value with symbols from code.
         re.compile(
-            r"(?i)(?:(?:api|secret|access|account|private)[_-]?key|secret|passw(?:or)?d"
-            r"|(?:access|auth|api|bot|refresh|session)[_-]?token|(?-i:_TOKEN))"
-            r"""\\?["']?[ \t]{0,8}+[:=][ \t]{0,8}+\\?["']?"""
+            rf"(?:(?i:passw(?:or)?d|secret(?:_key)?){_IS}{_QUOTE}|(?:PASSW(?:OR)?D|SECRET)=)"
+            rf"(?![$<{{\[%(]|[\w.]++[(\[])(?={_UNQUOTED}{{0,64}}?[0-9])(?={_UNQUOTED}{{0,64}}?[A-Za-z])"
+            rf"(?P<secret>{_UNQUOTED}{{8,}}+)"
+        ),
+        "secret",
+    ),
+    _Shape(
+        "assigned secret",
+        ["key", "secret", "token", "passw"],
+        # The value has letters and digits, and is no call, attribute or class.
+        re.compile(
+            r"(?i)(?:(?:(?:api|secret|access|account|private)[_-]?key|secret|passw(?:or)?d"
+            r"|(?:access|auth|api|bot|refresh|session)[_-]?token|(?<![a-z_])token"
+            rf"|(?-i:_TOKEN|_KEY(?==))){_IS}|--(?:api-key|password|token) |<password>)(?:{_QUOTE})?"
+            r"(?-i:(?![A-Z]\w{1,40}(?:Key|Token|Secret)\b))"
             r"(?=[a-z+/_-]{0,64}+[0-9])(?=[0-9+/_-]{0,64}+[a-z])(?![a-z0-9]{0,20}+_[a-z]{2,20}+[_\W])"
-            r"(?P<secret>[a-z0-9+/_-]{12,256}+[a-z0-9+/_=-]*+)(?![(\[]|\.\w)"
+            r"(?P<secret>[a-z0-9+/_~-]{12,256}+[a-z0-9+/_~=-]*+)(?![(\[]|\.\w)"
         ),
         "secret",
     ),
 )
-_PLACE_OF_HINT = {hint: at for at, shape in enumerate(_SHAPES) for hint in shape.hints}
+_HINTS = {hint for shape in _SHAPES for hint in shape.hints}
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{64,}+=*+")
 
 
@@ -167,8 +201,8 @@ def _has_secret(json: bytes) -> bool:
 
 
 def _hinted(text: str) -> list[_Shape]:
-    places = set(map(_PLACE_OF_HINT.__getitem__, filter(text.lower().__contains__, _PLACE_OF_HINT)))
-    return [_SHAPES[at] for at in sorted(places)]
+    found = set(filter(text.lower().__contains__, _HINTS))
+    return [shape for shape in _SHAPES if not found.isdisjoint(shape.hints)] if found else []
 
 
 def _replacement(shape: _Shape, counts: Counter[str], found: re.Match[str]) -> str:
