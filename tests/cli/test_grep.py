@@ -10,7 +10,7 @@ import chatcodec as cc
 from chatcodec.cli.search import Search
 from chatcodec.files import inputs
 from tests.cli.test_folders import write
-from tests.formats.logs.building import jsonl, user
+from tests.formats.logs.building import claude_session, codex_lines, jsonl, rollout, user
 from tests.formats.logs.documents import DOCUMENTS
 from tests.formats.logs.test_other_agents import saved
 
@@ -103,3 +103,18 @@ def test_no_text_with_a_match_is_passed_over(pattern, texts, ignores_case, is_as
     search = Search(pattern, False, ignores_case)
     kept = search.candidates([json.dumps(it, ensure_ascii=is_ascii).encode() for it in texts])
     assert {at for at, text in enumerate(texts) if search.pattern.search(text)} <= set(kept)
+
+
+@pytest.mark.parametrize("lines", [claude_session(), rollout(*codex_lines())])
+@pytest.mark.parametrize("pattern", [".", "a", "here|Kept"])
+def test_a_transcript_matches_as_its_whole_history_does(run, lines, pattern):
+    Path("a.jsonl").write_bytes(jsonl(lines))
+    cc.save("a.json", cc.load("a.jsonl"))
+    found, wanted = (run("grep", pattern, name, "--json") for name in ("a.jsonl", "a.json"))
+    assert (found.status, found.out.replace("a.jsonl", "a.json")) == (0, wanted.out)
+
+
+def test_an_invalid_message_that_may_match_is_named(run):
+    Path("a.jsonl").write_bytes(jsonl([user("u1", None, [{"type": "text", "text": ["tide"]}])]))
+    status, _, err = run("grep", "tide", "a.jsonl")
+    assert (status, "$[0].message" in err) == (2, True)

@@ -52,7 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments = _parser().parse_args(argv)
+        argv = sys.argv[1:] if argv is None else argv
+        arguments = _parser(argv).parse_args(argv)
         with warnings.catch_warnings(), _handling(signal.SIGTERM, _terminate):
             warnings.simplefilter("always", RecoveryWarning)
             warnings.showwarning = show_warning
@@ -73,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return BAD_INPUT
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     layout = argparse.RawDescriptionHelpFormatter
     parser = _Parser(
         prog="chatcodec",
@@ -84,6 +85,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"chatcodec {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
+        if name not in argv:
+            # Importing every command would take longer than many runs do.
+            commands.add_parser(name, help=summary)
+            continue
         module = import_module(f"chatcodec.cli.{name}")
         command = commands.add_parser(
             name,

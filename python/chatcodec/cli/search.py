@@ -41,14 +41,17 @@ class Search:
             return range(len(texts))
         return current_backend.may_contain(texts, self._words, self._characters, self._folds)
 
-    def matches(self, message: Message) -> Iterator[tuple[Part, str]]:
+    def matches(self, message: Message) -> Iterator[tuple[Part, list[str]]]:
+        """The lines that match in each of the message's texts."""
         search = self.pattern.search
         for part in message.parts:
             for text in _texts_of(part):
                 text = text.replace("\r\n", "\n")
-                if text and (self._sees_neighbours or search(text)):
-                    lines = text.removesuffix("\n").split("\n")
-                    yield from ((part, line) for line in filter(search, lines))
+                if not self._sees_neighbours:
+                    found = search(text)
+                    text = text[text.rfind("\n", 0, found.start()) + 1 :] if found else ""
+                if text and (lines := [*filter(search, text.removesuffix("\n").split("\n"))]):
+                    yield part, lines
 
 
 def _required_words(nodes: Iterable[tuple[Any, Any]], folds: bool) -> list[str]:

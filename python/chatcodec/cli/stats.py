@@ -2,23 +2,22 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
-from contextlib import closing
-from functools import partial
-from threading import Event
+from collections.abc import Callable
+from typing import NamedTuple
 
 from chatcodec.cli.days import Calendar, first_day, last_day
-from chatcodec.cli.errors import EXPECTED_ERRORS
 from chatcodec.cli.figures import GROUPINGS, as_json, print_tables
 from chatcodec.cli.folders import Files, infrequent_gc
 from chatcodec.cli.options import add_reading_options, reading_options
+from chatcodec.cli.read_ahead import read_ahead
 from chatcodec.cli.terminal import Terminal, print_json, progress_bar
 from chatcodec.cli.totals import Totals
-from chatcodec.conversion.threads import default_jobs, in_order
-from chatcodec.files.folders import Listed, refuse_other_files, size_on_disk
-from chatcodec.files.inputs import Input, ReadOptions, open_input
-from chatcodec.files.names import name_of
-from chatcodec.history import MessageList
+from chatcodec.codec.dumps import dumps
+from chatcodec.codec.loads import loads
+from chatcodec.files.folders import Listed, size_on_disk
+from chatcodec.files.inputs import Input
+from chatcodec.history.origin import Origin
+from chatcodec.vocabulary import STORED
 
 EXAMPLES = """\
 examples:
@@ -28,10 +27,6 @@ examples:
   chatcodec stats logs/*.jsonl.gz --json
 
 A stored cost comes first. Other replies are priced by model, with the 'prices' extra."""
-
-
-# Some messages, and whether they begin a conversation.
-_Run = tuple[MessageList, bool]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -55,27 +50,27 @@ def run(arguments: Namespace) -> int:
     listed = found.listed
     sizes = [size_on_disk(each.file) for each in listed]
     total, done = None if None in sizes else sum(filter(None, sizes)), 0
-    with progress_bar("counting", hidden=False) as progress, infrequent_gc():
+    with (
+        infrequent_gc(),
+        read_ahead(_whole, listed, options) as results,
+        progress_bar("counting", hidden=False) as progress,
+    ):
 
         def advance(within_file: int) -> None:
             if progress is not None:
                 progress(done + within_file, total)
 
-        read = partial(_read_ahead, options)
-        files = list(zip(listed, sizes, strict=True))
-        with closing(in_order(read, files, lambda it: it[1] or 0, default_jobs())) as results:
-            for (each, size), runs in zip(files, results, strict=True):
-                advance(0)
-                try:
-                    if isinstance(runs, Exception):
-                        raise runs
-                    for messages, is_new in _runs(each, options, advance) if runs is None else runs:
-                        totals.add(messages, is_new)
-                except EXPECTED_ERRORS as error:
-                    if not each.is_found:
-                        raise
-                    found.skip(name_of(each.file), error)
-                done += size or 0
+        for each, size, whole in zip(listed, sizes, results, strict=True):
+            advance(0)
+            if whole is None:
+                with found.skipping(each), found.opened(each) as source:
+                    _count(source, each, totals, advance)
+            else:
+                messages = loads(whole.stored, format=STORED)
+                messages._source = whole.source
+                if messages or not each.is_found:
+                    totals.add(messages, True)
+            done += size or 0
     if arguments.json:
         print_json(as_json(totals, arguments.by) | {"skipped": found.skipped})
     else:
@@ -83,36 +78,23 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _read_ahead(
-    options: ReadOptions, file: tuple[Listed, int | None], stop: Event
-) -> list[_Run] | Exception | None:
-    """A folder's file, read whole on a thread. `None` if it is one to be read bit by bit."""
-    listed, _ = file
-    if not listed.is_found:
-        return None
-    try:
-        with open_input(listed.file, options) as source:
-            is_whole = source.layout == "transcript" and source.is_plain_file
-            if is_whole or not (source.is_data_set or source.is_large):
-                return list(_runs_of(source, listed))
-    except EXPECTED_ERRORS as error:
-        return error
-    return None
+class _Whole(NamedTuple):
+    """A file's history, in the form that passes quickest between processes."""
+
+    stored: bytes
+    source: Origin | None
 
 
-def _runs(listed: Listed, options: ReadOptions, advance: Callable[[int], None]) -> Iterator[_Run]:
-    with open_input(listed.file, options) as source:
-        shown = 0
-        for run in _runs_of(source, listed):
-            yield run
-            if (done := source.bytes_done) != shown:
-                advance(shown := done)
+def _whole(source: Input) -> _Whole:
+    [messages] = source.conversations()
+    return _Whole(dumps(messages), messages.source)
 
 
-def _runs_of(source: Input, listed: Listed) -> Iterator[_Run]:
-    if listed.is_found:
-        refuse_other_files(source)
+def _count(source: Input, listed: Listed, totals: Totals, advance: Callable[[int], None]) -> None:
     runs = source.conversations() if source.is_data_set else source.batches()
+    shown = 0
     for number, messages in enumerate(runs):
         if messages or not listed.is_found:
-            yield messages, source.is_data_set or number == 0
+            totals.add(messages, source.is_data_set or number == 0)
+        if (done := source.bytes_done) != shown:
+            advance(shown := done)

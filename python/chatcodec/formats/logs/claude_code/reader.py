@@ -16,7 +16,7 @@ from chatcodec.formats.logs.shared.columns import (
     report_stray,
     unknown_type,
 )
-from chatcodec.formats.logs.shared.entries import Entries
+from chatcodec.formats.logs.shared.entries import Entries, Unread
 from chatcodec.formats.logs.shared.trees import forks
 from chatcodec.formats.providers import anthropic
 from chatcodec.formats.shared.nodes import without_blanks
@@ -35,19 +35,7 @@ _ANTHROPICS_ID = b'"msg_01'
 def read_transcript(data: bytes, report: Report) -> Conversation | None:
     if (lines := lines_of(data)) is None:
         return None
-    report_stray(lines.role, report)
-    messages = _with_content(lines, message_lines(lines), report)
-    for line in sorted(set(compress(range(len(lines.type)), lines.content)).difference(messages)):
-        if lines.type[line] != b'"system"':
-            report(unknown_type((line,)), "skipped an invalid message")
-    tree = Tree(lines, messages, report)
-    on_path = _once(lines, list(filter(set(messages).__contains__, tree.current_branch())))
-    current, others = Steps(lines, on_path), []
-    if len(on_path) < len(messages):
-        taken = {lines.uuid[line] or line for line in on_path}
-        others = [line for line in messages if (lines.uuid[line] or line) not in taken]
-        others = current.adopt(_once(lines, others), tree.parents)
-
+    current, others, tree = _branches(lines, report)
     listed = current.messages()
     count = len(listed)
     listed += Steps(lines, others).messages()
@@ -60,6 +48,30 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
     above = forks(entries.lines[count:], tree.parents, id_at)
     branches = zip(read[count:], above, strict=True)
     return with_branches(NAME, read[:count], branches, _session_keys(lines))
+
+
+def find_messages(data: bytes, report: Report) -> Unread | None:
+    if (lines := lines_of(data)) is None:
+        return None
+    current, *_ = _branches(lines, report)
+    return Unread(_as_the_apis(lines, current.messages(), set()), anthropic.FORMAT)
+
+
+def _branches(lines: Lines, report: Report) -> tuple[Steps, list[int], Tree]:
+    """The current branch, and the lines of the messages that are off it."""
+    report_stray(lines.role, report)
+    messages = _with_content(lines, message_lines(lines), report)
+    for line in sorted(set(compress(range(len(lines.type)), lines.content)).difference(messages)):
+        if lines.type[line] != b'"system"':
+            report(unknown_type((line,)), "skipped an invalid message")
+    tree = Tree(lines, messages, report)
+    on_path = _once(lines, list(filter(set(messages).__contains__, tree.current_branch())))
+    current, others = Steps(lines, on_path), []
+    if len(on_path) < len(messages):
+        taken = {lines.uuid[line] or line for line in on_path}
+        others = [line for line in messages if (lines.uuid[line] or line) not in taken]
+        others = current.adopt(_once(lines, others), tree.parents)
+    return current, others, tree
 
 
 def _with_content(lines: Lines, messages: list[int], report: Report) -> list[int]:
@@ -87,12 +99,7 @@ def _once(lines: Lines, numbers: list[int]) -> list[int]:
 def _entries(lines: Lines, listed: list[list[int]]) -> Entries:
     firsts, types, uuids = [own[0] for own in listed], lines.type, lines.uuid
     reused = _with_reused_ids(lines, firsts)
-    json = [
-        _reply(lines, own, None if line in reused else lines.reply_id[line])
-        if types[line] == ASSISTANT
-        else _PROMPT % (lines.content[line] or lines.prompt[line])
-        for own, line in zip(listed, firsts, strict=True)
-    ]
+    json = _as_the_apis(lines, listed, reused)
     names = [
         (types[line] == ASSISTANT and _reply_name(lines, line, line in reused))
         or uuids[line]
@@ -105,6 +112,16 @@ def _entries(lines: Lines, listed: list[list[int]]) -> Entries:
             flagged = (number for number, line in enumerate(firsts) if flags[line] == TRUE)
             entries.fields |= {n: fields for n in flagged if types[firsts[n]] != ASSISTANT}
     return entries
+
+
+def _as_the_apis(lines: Lines, listed: list[list[int]], reused: set[int]) -> list[bytes]:
+    types, reply_ids, contents, prompts = lines.type, lines.reply_id, lines.content, lines.prompt
+    return [
+        _reply(lines, own, None if line in reused else reply_ids[line])
+        if types[line := own[0]] == ASSISTANT
+        else _PROMPT % (contents[line] or prompts[line])
+        for own in listed
+    ]
 
 
 def _with_reused_ids(lines: Lines, firsts: list[int]) -> set[int]:

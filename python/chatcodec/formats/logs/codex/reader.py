@@ -12,7 +12,7 @@ from chatcodec.formats.logs.codex.events import first_told, restore_items
 from chatcodec.formats.logs.codex.lines import ITEM, PRIVATE_KEY, SESSION, Lines, lines_of
 from chatcodec.formats.logs.shared.branches import with_branches
 from chatcodec.formats.logs.shared.columns import NULL, decoded, report_stray, unknown_type
-from chatcodec.formats.logs.shared.entries import Entries
+from chatcodec.formats.logs.shared.entries import Entries, Unread
 from chatcodec.formats.providers import openai_responses
 from chatcodec.formats.shared.nodes import get_as, without_blanks
 from chatcodec.formats.shared.stored_dicts import objects_in
@@ -54,8 +54,6 @@ class _Message:
 def read_transcript(data: bytes, report: Report) -> Conversation | None:
     if (lines := lines_of(data)) is None:
         return None
-    report_stray(lines.stray_role, report)
-    restore_items(lines)
     rollout = _Rollout(lines, report)
     current, undone = rollout.without_repeats()
     listed = [*current, *(message for message, _ in undone)]
@@ -76,6 +74,13 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
     return with_branches(NAME, read[:count], branches, without_blanks(rollout.parameters))
 
 
+def find_messages(data: bytes, report: Report) -> Unread | None:
+    if (lines := lines_of(data)) is None:
+        return None
+    current, _ = _Rollout(lines, report).without_repeats()
+    return Unread([message.json() for message in current], openai_responses.FORMAT)
+
+
 def _with_sealed_parts_private(message: Message) -> Message:
     """The API takes another agent's encrypted words in no user's message, so they are a loss."""
     parts = [Raw(NAME, part.data) if isinstance(part, Raw) else part for part in message.parts]
@@ -86,6 +91,8 @@ class _Rollout:
     """Reads the lines in one pass. Events repeat the items, so only their counts are used."""
 
     def __init__(self, lines: Lines, report: Report) -> None:
+        report_stray(lines.stray_role, report)
+        restore_items(lines)
         self.parameters: Json = {}
         self._lines, self._report = lines, report
         self._current: list[_Message] = []

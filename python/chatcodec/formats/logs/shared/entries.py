@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from chatcodec._backend import current_backend
 from chatcodec.errors import DecodeError, FormatError, LimitError, Report
@@ -47,6 +48,18 @@ class Entries:
             if (message := named[number]) is not None:
                 named[number] = message.replace(**fields)
         return named
+
+
+class Unread(NamedTuple):
+    """The provider's JSON of each message of a transcript's current branch."""
+
+    json: list[bytes]
+    provider: Format
+
+    def read(self, places: Sequence[int]) -> MessageList | None:
+        """Those messages, without what only the log knows of them. `None` if one is invalid."""
+        read = _read([self.json[at] for at in places], self.provider)
+        return None if isinstance(read, DecodeError) or len(read) != len(places) else read
 
 
 def _array(items: list[bytes]) -> bytes:

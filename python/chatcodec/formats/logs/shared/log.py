@@ -8,6 +8,7 @@ from chatcodec.errors import RECOVER, DecodeError, FormatError, Report
 from chatcodec.formats.detection import Signature, confidence_in
 from chatcodec.formats.interface import Conversation, Format, Json
 from chatcodec.formats.logs.shared.columns import decoded
+from chatcodec.formats.logs.shared.entries import Unread
 from chatcodec.formats.shared.nodes import Node, mismatch, split_envelope
 from chatcodec.history import MessageList
 
@@ -40,6 +41,10 @@ class Transcript(Log):
     def read_lines(self, data: bytes, report: Report) -> Conversation | None:
         """`None` unless each line is a JSON object. Error paths count only non-blank lines."""
         raise NotImplementedError
+
+    def find_messages(self, data: bytes, report: Report) -> Unread | None:
+        """For a caller that wants few of the messages. `None` if they must all be read."""
+        return None
 
     def read(self, value: Any, report: Report = refuse) -> Conversation:
         lines, _, parameters = split_envelope(value, "messages")
