@@ -109,7 +109,7 @@ def _partly_read(data: bytes, source: Input, search: Search) -> _Run | None:
         unread = None if source.options.recover else transcript.find_messages(data, refuse)
         if unread is not None and unread.json:
             places = search.candidates(unread.json)
-            if (read := unread.read(places) if places else []) is not None:
+            if (read := unread.read(places) if places else MessageList()) is not None:
                 return _Run(0, 0, zip(places, read, strict=True), partial(_read_one, unread))
     return None
 
