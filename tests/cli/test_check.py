@@ -4,6 +4,7 @@ import pytest
 
 import chatcodec as cc
 from tests.conversion.data import chat, conversation, write_lines
+from tests.formats.logs.test_other_agents import saved
 
 
 def places(run, *arguments, **options):
@@ -110,3 +111,9 @@ def test_every_sample_opens_with_no_format_given(run, shared):
     assert len(files) > 30
     for command in ("show", "stats"):
         assert [path.name for path in files if run(command, path, "--recover").status] == []
+
+
+def test_a_logs_message_that_no_id_tells_is_named_by_its_index(run, tmp_path):
+    (tmp_path / "a.jsonl").write_bytes(saved("cursor"))
+    assert places(run, "a.jsonl") == [(None, "$", "unanswered_call")]
+    assert "has no result (message 1)" in run("check", "a.jsonl").out

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from chatcodec.cli.locations import Locations
 from chatcodec.codec.data_sets import Record
-from chatcodec.conversion.steps.checks import refusals
+from chatcodec.conversion.steps.checks import Refusal, refusals
 from chatcodec.errors import DecodeError, FormatError, LimitError, RecoveryWarning
 from chatcodec.files.folders import size_on_disk
 from chatcodec.files.inputs import (
@@ -179,19 +179,23 @@ class Inspection:
         self.conversations += 1
         self.messages += len(messages)
         root = "$" if conversation is None else f"$[{conversation}]"
-        for index, call_id, kind in messages.check():
-            line, path = locations.of_message(index, call_id) if locations else (1, f"$[{index}]")
-            reason = _REASONS[kind].format(f" {json.dumps(call_id)}" if call_id else "")
-            line_in_file = first_line and first_line + line - 1
-            yield Finding(line_in_file, root + path[1:], kind, reason, conversation, index, call_id)
-        for at, refused, reason, call_id in (
-            refusals(messages, self._target) if self._target else ()
-        ):
-            line, path = 1, "$"
+        problems = [
+            Refusal(at, kind, _REASONS[kind].format(f" {json.dumps(id)}" if id else ""), id)
+            for at, id, kind in messages.check()
+        ]
+        problems += refusals(messages, self._target) if self._target else ()
+        for at, kind, reason, call_id in problems:
+            place: tuple[int, str] | None = 1, "$"
             if at is not None:
-                line, path = locations.of_message(at, call_id) if locations else (1, f"$[{at}]")
-            line_in_file = first_line and first_line + line - 1
-            yield Finding(line_in_file, root + path[1:], refused, reason, conversation, at, call_id)
+                place = locations.of_message(at, call_id) if locations else (1, f"$[{at}]")
+            if place is None:
+                line = None if conversation is None else first_line
+                yield Finding(
+                    line, root, kind, f"{reason} (message {at})", conversation, at, call_id
+                )
+            else:
+                line, path = first_line and first_line + place[0] - 1, root + place[1][1:]
+                yield Finding(line, path, kind, reason, conversation, at, call_id)
 
 
 def _is_oversized(error: DecodeError) -> bool:

@@ -27,13 +27,20 @@ class Locations:
         self._options, self._messages, self._format = options, reading.messages, reading.format
         self._by_id: dict[bytes, tuple[list[int], list[int]]] = {}
 
-    def of_message(self, index: int, call_id: str | None) -> tuple[int, str]:
-        """The line and path of the item that holds this message's call or result."""
+    def of_message(self, index: int, call_id: str | None) -> tuple[int, str] | None:
+        """The line and path of the item that holds this message's call or result.
+
+        `None` for a log's message that no id tells from the others.
+        """
         frame, pieces = self._split
         if not pieces:
             return 1, "$"
-        item = self._item_of(index, json.dumps(call_id).encode() if call_id else b"")
-        if item is None:
+        id_json = json.dumps(call_id).encode() if call_id else b""
+        if self._format in LOGS:
+            # Most lines of a log are not messages, but the first with the id is the call.
+            if not id_json or (item := next(iter(self._containing(id_json)[1]), None)) is None:
+                return None
+        elif (item := self._item_of(index, id_json)) is None:
             return pieces[0].line or 1, frame.path
         return pieces[item].line or 1, f"{frame.path}[{item}]"
 
@@ -61,9 +68,6 @@ class Locations:
 
     def _item_of(self, index: int, id_json: bytes) -> int | None:
         pieces = self._split[1]
-        if self._format in LOGS:
-            # Most lines of a log are not messages, but the first with the id is the call.
-            return next(iter(self._containing(id_json)[1]), 0)
         # Counting from the end allows for a system prompt that comes from outside the list.
         extra = len(self._messages) - len(self._starts)
         aligned = self._starts[index - extra] if extra in (0, 1) and index >= extra else None

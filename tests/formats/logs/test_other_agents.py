@@ -268,6 +268,21 @@ def test_cline_3_is_told_by_its_name_and_counted_from_the_file_beside_it(tmp_pat
     assert [it.usage.input_tokens for it in history if it.usage] == [100, 200]
 
 
+def test_cline_3_may_answer_a_native_call_with_text():
+    messages = [{"role": role, "content": parts} for role, parts in made.TURNS]
+    messages[2]["content"] = [made.text(f"[ls] Result:\n{RETURNED}")]
+    history = cc.loads(json.dumps(messages), format="cline")
+    assert (said(history)[2], history.check()) == (("tool", f"[ls] Result:\n{RETURNED}"), [])
+
+
+def test_each_claude_ai_upload_with_no_content_is_named_once():
+    value = made.claude_ai()
+    image, pdf = {"file_name": "a.png"}, {"file_name": "b.pdf"}
+    lists = {"files": [image], "files_v2": [image, pdf], "attachments": [{"file_name": "c.zip"}]}
+    value["chat_messages"][0] |= lists
+    assert [it.data["name"] for it in cc.parse(value)[0].parts[1:]] == ["a.png", "b.pdf", "c.zip"]
+
+
 def objects_in(value):
     if isinstance(value, dict):
         yield value

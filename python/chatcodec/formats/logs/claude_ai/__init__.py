@@ -60,7 +60,8 @@ def _read_message(node: Node, model: str | None) -> list[Json]:
     ]
     parts = label_calls(attached + parts, get_as(node.value, "uuid", str))
     if role == "user":
-        names = [get_as(file, "file_name", str) for file in objects_in(node.value.get("files"))]
+        lists = (objects_in(node.value.get(key)) for key in ("files", "files_v2", "attachments"))
+        names = dict.fromkeys(get_as(file, "file_name", str) for files in lists for file in files)
         read = {part["filename"] for part in attached}
         parts += [named_upload(NAME, name) for name in names if name not in read]
         return [{"role": role, "content": parts}] if parts else []

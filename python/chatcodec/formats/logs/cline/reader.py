@@ -1,12 +1,13 @@
 """Cline's messages to stored ones."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from chatcodec.errors import FormatError, Report
 from chatcodec.formats.interface import Conversation, Json
 from chatcodec.formats.logs.shared.log import refuse
-from chatcodec.formats.logs.shared.parts import read_blocks, read_role
+from chatcodec.formats.logs.shared.parts import read_blocks, read_role, result_part
 from chatcodec.formats.logs.shared.records import Record, conversation_of, digest
 from chatcodec.formats.logs.shared.usage import Counts
 from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
@@ -16,6 +17,7 @@ NAME = "cline"
 
 _ROLES = {role: role for role in ("user", "assistant", "system", "tool")}
 _TASK = re.compile(r"<task>\s*+([^\n<]+)")
+_RESULT = re.compile(r"\[[^\n]{1,500}\] Result:\s++\S")
 _DIRECTORY = re.compile(r"^# Current (?:Working|Workspace) Directory \((.+)\) Files", re.MULTILINE)
 
 
@@ -36,6 +38,9 @@ def read_task(value: Any, report: Report = refuse) -> Conversation:
         time = members.get("ts")
         name = digest(members["id"], time) if time and members.get("id") else digest(name, item)
         records.append(Record((*path, at), name, time).read(item, _read_message, report))
+    messages = [message for record in records for message in record.messages]
+    for reply, following in pairwise(messages):
+        _mark_result(reply, following)
     return conversation_of(NAME, records, _about(records) | session.rest(), report)
 
 
@@ -51,6 +56,17 @@ def _read_message(node: Node) -> list[Json]:
         message["role"] = "ui"
     node.drop("id", "ts", "modelInfo")
     return [keep_extra(message, NAME, node.rest() | without_blanks({"provider": provider}))]
+
+
+def _mark_result(reply: Json, following: Json) -> None:
+    """Version 3 answers some native calls as it does those in XML: with a user's text."""
+    if reply["role"] != "assistant" or following["role"] != "user":
+        return
+    parts = following["content"]
+    calls = [part for part in reply["content"] if part["type"] == "tool_call"]
+    is_text = parts and _RESULT.match(get_as(parts[0], "text", str))
+    if is_text and len(calls) == 1 and all(part["type"] != "tool_result" for part in parts):
+        parts[0] = result_part(calls[0]["id"], None, [parts[0]], False)
 
 
 def _read_usage(metrics: Node) -> Json | None:
