@@ -118,3 +118,14 @@ def test_an_invalid_message_that_may_match_is_named(run):
     Path("a.jsonl").write_bytes(jsonl([user("u1", None, [{"type": "text", "text": ["tide"]}])]))
     status, _, err = run("grep", "tide", "a.jsonl")
     assert (status, "$[0].message" in err) == (2, True)
+
+
+@given(
+    st.lists(st.sampled_from([*PIECES, "abs", "^", "$", "(?!a)"]), min_size=1, max_size=4),
+    st.lists(st.sampled_from(["abs", "ABS", "ab\u017f", "a", "é", "\n", " "]), min_size=1),
+    st.booleans(),
+)
+def test_the_lines_are_those_that_match_one_by_one(pieces, words, ignores_case):
+    search, text = Search("".join(pieces), False, ignores_case), "".join(words)
+    found = [line for _, lines in search.matches(cc.UserMessage(text)) for line in lines]
+    assert found == list(filter(search.pattern.search, text.splitlines()))

@@ -1,7 +1,7 @@
 """Finds the lines of messages that match a pattern, and passes over JSON that cannot have one."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +14,8 @@ _NOT_VERBATIM = re.compile(r'[\0-\x1f"\\/\ud800-\udfff`*]')
 # The only letters beyond ASCII that match one of ASCII's when case is ignored.
 _OTHER_CASES = {"i": "\u0130\u0131", "k": "\u212a", "s": "\u017f"}
 _MOST_WORDS = 16
+_SHORTEST_RARE_WORD = 3
+_Find = Callable[[str, int], re.Match[str] | None]
 _parser: Any = import_module("re._parser")
 
 
@@ -26,6 +28,11 @@ class Search:
             raise ValueError(f"invalid pattern: {error}; -F searches for plain text") from None
         folds = self._folds = bool(self.pattern.flags & re.IGNORECASE)
         words = _required_words(_parser.parse(source, self.pattern.flags), folds)
+        # Plain words are found many times quicker than a pattern, unless they are everywhere.
+        self._find_word: _Find | None = None
+        if min(map(len, words), default=0) >= _SHORTEST_RARE_WORD:
+            plain = (re.escape(word.lower() if folds else word) for word in words)
+            self._find_word = re.compile("|".join(plain)).search
         if folds:
             letters = "".join(words).lower()
             words += [other for it in _OTHER_CASES if it in letters for other in _OTHER_CASES[it]]
@@ -43,15 +50,28 @@ class Search:
 
     def matches(self, message: Message) -> Iterator[tuple[Part, list[str]]]:
         """The lines that match in each of the message's texts."""
-        search = self.pattern.search
         for part in message.parts:
             for text in _texts_of(part):
-                text = text.replace("\r\n", "\n")
-                if not self._sees_neighbours:
-                    found = search(text)
-                    text = text[text.rfind("\n", 0, found.start()) + 1 :] if found else ""
-                if text and (lines := [*filter(search, text.removesuffix("\n").split("\n"))]):
-                    yield part, lines
+                lines = self._possible_lines(text.replace("\r\n", "\n"))
+                if found := list(filter(self.pattern.search, lines)):
+                    yield part, found
+
+    def _possible_lines(self, text: str) -> Iterable[str]:
+        if self._find_word is not None and (text.isascii() or not self._folds):
+            return _lines_with(self._find_word, text, text.lower() if self._folds else text)
+        if not self._sees_neighbours:
+            found = self.pattern.search(text)
+            text = text[text.rfind("\n", 0, found.start()) + 1 :] if found else ""
+        return text.removesuffix("\n").split("\n") if text else ()
+
+
+def _lines_with(find_word: _Find, text: str, folded: str) -> Iterator[str]:
+    end = 0
+    while found := find_word(folded, end):
+        start = text.rfind("\n", 0, found.start()) + 1
+        if (end := text.find("\n", found.end())) < 0:
+            end = len(text)
+        yield text[start:end]
 
 
 def _required_words(nodes: Iterable[tuple[Any, Any]], folds: bool) -> list[str]:

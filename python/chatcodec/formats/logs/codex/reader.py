@@ -37,18 +37,20 @@ class _Message:
     role: bytes | None = None
     is_reply: bool = False
     model: bytes | None = None
-    usage: bytes | None = None
+    counts: Json | None = None
     tier: bytes | None = None
     # The seed of its id. Later lines never change it, and a fork repeats it under a new time.
     name: bytes = b""
     # Keywords for `replace`.
     fields: Json | None = None
 
-    def json(self) -> bytes:
+    def json(self, with_usage: bool = True) -> bytes:
         if not self.is_reply:
             return self.items[0]
-        output = b",".join(self.items)
-        return _REPLY % (self.model or NULL, output, self.usage or NULL, self.tier or NULL)
+        usage = NULL
+        if with_usage and self.counts:
+            usage = current_backend.encode_json(_as_the_apis(self.counts))
+        return _REPLY % (self.model or NULL, b",".join(self.items), usage, self.tier or NULL)
 
 
 def read_transcript(data: bytes, report: Report) -> Conversation | None:
@@ -78,7 +80,7 @@ def find_messages(data: bytes, report: Report) -> Unread | None:
     if (lines := lines_of(data)) is None:
         return None
     current, _ = _Rollout(lines, report).without_repeats()
-    return Unread([message.json() for message in current], openai_responses.FORMAT)
+    return Unread([it.json(with_usage=False) for it in current], openai_responses.FORMAT)
 
 
 def _with_sealed_parts_private(message: Message) -> Message:
@@ -140,11 +142,13 @@ class _Rollout:
 
     def _read(self) -> None:
         lines = self._lines
-        for line, (kind, payload) in enumerate(zip(lines.type, lines.payload, strict=True)):
+        columns = zip(lines.type, lines.payload, lines.total, lines.last, strict=True)
+        for line, (kind, payload, total, last) in enumerate(columns):
             if kind == ITEM:
                 self._add_item(line, payload)
-            elif lines.total[line] or lines.last[line]:
-                self._add_running_total(line)
+            elif total or last:
+                if total is None or total != self._total:
+                    self._add_running_total(line, total, last)
             elif kind == b'"turn_context"' or lines.kind[line] == b'"task_started"':
                 self._model = lines.model[line] or self._model
                 if len(turn := lines.turn[line] or b"") >= _UUID_BYTES and turn != self._scope:
@@ -239,10 +243,7 @@ class _Rollout:
             self._add(reply, content)
         return None
 
-    def _add_running_total(self, line: int) -> None:
-        total, last = self._lines.total[line], self._lines.last[line]
-        if total is not None and total == self._total:
-            return
+    def _add_running_total(self, line: int, total: bytes | None, last: bytes | None) -> None:
         counts = decoded(last) if last else _difference(decoded(total), decoded(self._total))
         self._total = total
         if (size := _size_of(counts)) is None:
@@ -266,13 +267,12 @@ class _Rollout:
 
     def _add_count(self, line: int, counts: Json, request: bytes) -> None:
         """Some versions log a reply's count after its items, and some before."""
-        usage = current_backend.encode_json(_as_the_apis(counts))
         if (reply := self._uncounted) is not None:
-            reply.usage = usage
+            reply.counts = counts
         else:
             self._end_turn()
             name = self._name(request)
-            self._early = _Message(line, [], None, True, self._model, usage, self._tier, name)
+            self._early = _Message(line, [], None, True, self._model, counts, self._tier, name)
         self._open = self._uncounted = None
 
     def _end_turn(self) -> None:
