@@ -11,8 +11,8 @@ from chatcodec.formats.logs.codex import items
 from chatcodec.formats.logs.codex.events import first_told, restore_items
 from chatcodec.formats.logs.codex.lines import ITEM, PRIVATE_KEY, SESSION, Lines, lines_of
 from chatcodec.formats.logs.shared.branches import with_branches
-from chatcodec.formats.logs.shared.columns import NULL, decoded, report_stray
-from chatcodec.formats.logs.shared.entries import Entries
+from chatcodec.formats.logs.shared.columns import NULL, decoded, report_stray, unknown_type
+from chatcodec.formats.logs.shared.entries import Entries, Unread
 from chatcodec.formats.providers import openai_responses
 from chatcodec.formats.shared.nodes import get_as, without_blanks
 from chatcodec.formats.shared.stored_dicts import objects_in
@@ -37,25 +37,25 @@ class _Message:
     role: bytes | None = None
     is_reply: bool = False
     model: bytes | None = None
-    usage: bytes | None = None
+    counts: Json | None = None
     tier: bytes | None = None
     # The seed of its id. Later lines never change it, and a fork repeats it under a new time.
     name: bytes = b""
     # Keywords for `replace`.
     fields: Json | None = None
 
-    def json(self) -> bytes:
+    def json(self, with_usage: bool = True) -> bytes:
         if not self.is_reply:
             return self.items[0]
-        output = b",".join(self.items)
-        return _REPLY % (self.model or NULL, output, self.usage or NULL, self.tier or NULL)
+        usage = NULL
+        if with_usage and self.counts:
+            usage = current_backend.encode_json(_as_the_apis(self.counts))
+        return _REPLY % (self.model or NULL, b",".join(self.items), usage, self.tier or NULL)
 
 
 def read_transcript(data: bytes, report: Report) -> Conversation | None:
     if (lines := lines_of(data)) is None:
         return None
-    report_stray(lines.stray_role, report)
-    restore_items(lines)
     rollout = _Rollout(lines, report)
     current, undone = rollout.without_repeats()
     listed = [*current, *(message for message, _ in undone)]
@@ -76,6 +76,13 @@ def read_transcript(data: bytes, report: Report) -> Conversation | None:
     return with_branches(NAME, read[:count], branches, without_blanks(rollout.parameters))
 
 
+def find_messages(data: bytes, report: Report) -> Unread | None:
+    if (lines := lines_of(data)) is None:
+        return None
+    current, _ = _Rollout(lines, report).without_repeats()
+    return Unread([it.json(with_usage=False) for it in current], openai_responses.FORMAT)
+
+
 def _with_sealed_parts_private(message: Message) -> Message:
     """The API takes another agent's encrypted words in no user's message, so they are a loss."""
     parts = [Raw(NAME, part.data) if isinstance(part, Raw) else part for part in message.parts]
@@ -86,6 +93,8 @@ class _Rollout:
     """Reads the lines in one pass. Events repeat the items, so only their counts are used."""
 
     def __init__(self, lines: Lines, report: Report) -> None:
+        report_stray(lines.stray_role, report)
+        restore_items(lines)
         self.parameters: Json = {}
         self._lines, self._report = lines, report
         self._current: list[_Message] = []
@@ -133,11 +142,13 @@ class _Rollout:
 
     def _read(self) -> None:
         lines = self._lines
-        for line, (kind, payload) in enumerate(zip(lines.type, lines.payload, strict=True)):
+        columns = zip(lines.type, lines.payload, lines.total, lines.last, strict=True)
+        for line, (kind, payload, total, last) in enumerate(columns):
             if kind == ITEM:
                 self._add_item(line, payload)
-            elif lines.total[line] or lines.last[line]:
-                self._add_running_total(line)
+            elif total or last:
+                if total is None or total != self._total:
+                    self._add_running_total(line, total, last)
             elif kind == b'"turn_context"' or lines.kind[line] == b'"task_started"':
                 self._model = lines.model[line] or self._model
                 if len(turn := lines.turn[line] or b"") >= _UUID_BYTES and turn != self._scope:
@@ -156,6 +167,8 @@ class _Rollout:
                 settings = get_as(self._members(line), "thread_settings", dict)
                 tier = get_as(settings, "service_tier", str)
                 self._tier = current_backend.encode_json(tier) if tier else None
+            elif lines.role[line] and lines.kind[line] == b'"message"' and kind != b'"event_msg"':
+                self._report(unknown_type((line,)), "skipped an invalid message")
         self._end_turn()
         self.parameters["model"] = decoded(self._model)
         self._place_instructions()
@@ -230,10 +243,7 @@ class _Rollout:
             self._add(reply, content)
         return None
 
-    def _add_running_total(self, line: int) -> None:
-        total, last = self._lines.total[line], self._lines.last[line]
-        if total is not None and total == self._total:
-            return
+    def _add_running_total(self, line: int, total: bytes | None, last: bytes | None) -> None:
         counts = decoded(last) if last else _difference(decoded(total), decoded(self._total))
         self._total = total
         if (size := _size_of(counts)) is None:
@@ -257,13 +267,12 @@ class _Rollout:
 
     def _add_count(self, line: int, counts: Json, request: bytes) -> None:
         """Some versions log a reply's count after its items, and some before."""
-        usage = current_backend.encode_json(_as_the_apis(counts))
         if (reply := self._uncounted) is not None:
-            reply.usage = usage
+            reply.counts = counts
         else:
             self._end_turn()
             name = self._name(request)
-            self._early = _Message(line, [], None, True, self._model, usage, self._tier, name)
+            self._early = _Message(line, [], None, True, self._model, counts, self._tier, name)
         self._open = self._uncounted = None
 
     def _end_turn(self) -> None:
