@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import chatcodec as cc
-from tests.backends.support import needs_rust, on_both_backends, run_python
+from tests.backends.support import HAS_GIL, needs_rust, on_both_backends, run_python
 
 pytestmark = pytest.mark.one_backend
 
@@ -56,6 +56,7 @@ time.sleep(0.1)
 
 
 @needs_rust
+@pytest.mark.skipif(not HAS_GIL, reason="CPython 3.14t can deadlock at such an exit by itself")
 def test_daemon_threads_that_use_messages_do_not_abort_the_exit():
     assert [run_python("-c", DAEMONS).returncode for _ in range(6)] == [0] * 6
 
