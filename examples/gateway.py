@@ -18,6 +18,7 @@ APIS |= {"converse": "bedrock", "converse-stream": "bedrock"}
 def create_app(provider="openai-chat", server=None, database="gateway.db"):
     app, model, key = FastAPI(), os.environ["UPSTREAM_MODEL"], os.getenv("UPSTREAM_KEY", "none")
     headers = {"content-type": "application/json", "authorization": f"Bearer {key}"}  # Ours alone.
+    headers["connection"] = "close"  # llama.cpp drops a kept one after a stream, without saying so.
     upstream = httpx.AsyncClient(base_url=os.environ["UPSTREAM_URL"], headers=headers, timeout=600)
 
     async def log(asked, bridge):

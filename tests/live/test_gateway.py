@@ -22,6 +22,7 @@ def test_each_sdk_gets_an_answer_whole_and_streamed(url, provider, monkeypatch, 
             second = sdk.ask([*first.history, sdk.user("Say yes.")], False)
             assert 0 < first.tokens[0] < second.tokens[0]
             answers += [first.text, second.text]
+    # The server has stopped, so its logs are written.
     with open_store(tmp_path / "log.db") as store:
         logged = [store.load(entry.id).last.text for entry in store.recent(limit=100)]
     assert all(answers)

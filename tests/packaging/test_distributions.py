@@ -22,7 +22,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel, source):
         f"chatcodec/{EXTENSION}",
     }
     assert f"{about}licenses/LICENSE" in names
-    assert all(name.endswith((".py", ".pyi", "/py.typed")) for name in package)
+    assert all(name.endswith((".py", ".pyi", ".toml", "/py.typed")) for name in package)
 
 
 def test_the_sdist_holds_what_a_build_needs_and_nothing_else(sdist, source):
