@@ -20,7 +20,8 @@ from tests.formats.planting import planted, vanished
 EXEMPT = {
     "ids, times and tags": r"""
         [\w.-]*(ids?|type|kind|role|status|state|model|timestamp|_at|edAt|time)$ | from$ | object$
-        | (model_?(name|slug|version)|provider(_name)?|api|phase|modality|namespace|outcome|recipient)$""",
+        | (model_?(name|slug|version)|provider(_name)?|api|phase|namespace|outcome|recipient)$
+        | modality$""",
     "signatures": r"\w*signature$ | encrypted_\w+",
     # `test_arrival` follows media by its bytes.
     "media, and its label": r"""

@@ -146,7 +146,7 @@ def test_a_turn_with_the_bodies_of_request(url, format, path):
         [reply] = cc.loads(response.raise_for_status().content)
         return reply
 
-    assert answer(max_tokens=2).usage.output_tokens == 2
+    assert answer(max_tokens=16).usage.output_tokens == 16  # The least that Responses takes.
     history.append(answer(max_tokens=48, tool_choice="auto"))
     assert history.last.tool_calls[0].arguments == {"city": "Paris"}
     history += [cc.ToolMessage(call()) for call in history.last.functions([get_weather])]
