@@ -44,7 +44,7 @@ test: build .venv/.extras .venv/.test .venv/.harbor
 	cargo test --quiet --package chatcodec-core --lib
 	$(PYTEST) $(QUICK)
 	CHATCODEC_BACKEND=python $(if $(FORM),HYPOTHESIS_PROFILE=brief) $(PYTEST) $(QUICK) -m "not one_backend" \
-		$(if $(FORM),$(ABOVE_THE_CODEC:%=--ignore=tests/%))
+		$(if $(FORM),$(ABOVE_THE_CODEC:%=--ignore=tests/%) -k "not test_other_formats")
 
 test-live: build .venv/.extras .venv/.test
 	scripts/live-server

@@ -20,7 +20,10 @@ SLOW_AND_ALIKE_ON_EVERY_PYTHON = [
 SLOW_AND_LEFT_OUT_WHEN_SHORT = [
     "kept_from_100_mb",
     "running_out_of_memory",
+    "test_map_text",
     "test_readers",
+    "test_reference",
+    "test_rows",
     "test_sharing",
     "test_writers",
     "written_without_rust",
