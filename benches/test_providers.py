@@ -66,7 +66,8 @@ def test_accumulating_is_linear(race, figure, format):
 def test_feed_bytes_against_the_openai_sdk(race, figure):
     head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
     event = b"data: %b\n\n" % json.dumps(head | STREAMS["openai-chat"][1]).encode()
-    body = event * 2_000 + b"data: [DONE]\n\n"
+    last = head | {"choices": [{"index": 0, "delta": {"content": ""}, "finish_reason": "stop"}]}
+    body = event * 2_000 + b"data: %b\n\ndata: [DONE]\n\n" % json.dumps(last).encode()
     chunks = [body[at : at + 1400] for at in range(0, len(body), 1400)]
     transport = httpx2.MockTransport(lambda request: httpx2.Response(200, content=iter(chunks)))
     client = openai.OpenAI(

@@ -2,7 +2,10 @@
 
 import os
 import shutil
+import time
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -57,9 +60,35 @@ def test_on_one_core(best_of, folder, row):
     report.add_case(row, folder.name, best_of(converting(folder, row), loops, rounds=3))
 
 
+@pytest.fixture(params=["30 MB on disk", "150 MB in memory"])
+def place(request, folder):
+    """A disk's sync takes as long with any number of cores."""
+    if "disk" in request.param:
+        yield request.param, folder
+        return
+    if not os.path.isdir("/dev/shm"):
+        pytest.skip("needs a file system in memory")
+    with TemporaryDirectory(dir="/dev/shm") as name:
+        for source in ("chat.jsonl", "sharegpt.jsonl"):
+            Path(name, source).write_bytes((folder / source).read_bytes() * 5)
+        yield request.param, Path(name)
+
+
 @pytest.mark.skipif(default_jobs() < 2, reason="needs two cores")
 @pytest.mark.parametrize("row", ["to huggingface", "from sharegpt", "to parquet"])
-def test_two_cores_over_one(best_of, figure, folder, row):
-    seconds = best_of(converting(folder, row, jobs=2), {"one": converting(folder, row, jobs=1)})
-    label = f"`convert` on two cores over one: {row}, {folder.name}"
-    figure(label, seconds["one"] / seconds["chatcodec"], "x", at_least=1.6)
+def test_two_cores_over_one(benchmark, figure, folder, place, row):
+    where, path = place
+    one, two = (converting(path, row, jobs=jobs) for jobs in (1, 2))
+
+    def timed(convert):
+        # Replacing an old output would add the time that the system takes to free it.
+        (path / ROWS[row][1]).unlink(missing_ok=True)
+        start = time.perf_counter()
+        convert()
+        return time.perf_counter() - start
+
+    rounds = []
+    benchmark.pedantic(lambda: rounds.append((timed(one), timed(two))), rounds=4)
+    alone, together = map(min, zip(*rounds, strict=True))
+    label = f"`convert` on two cores over one: {row}, {folder.name}, {where}"
+    figure(label, alone / together, "x", at_least=1.6)
