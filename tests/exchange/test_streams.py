@@ -174,6 +174,27 @@ def test_python_reads_only_a_few_events_of_a_long_stream(provider, kind, monkeyp
     assert len(read_in_python) < 4 * 16
 
 
+@needs_rust
+@pytest.mark.parametrize("size", [97, 700, 1400])
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_chunks_that_cut_events_give_each_piece_as_early_as_python_does(
+    provider, size, monkeypatch
+):
+    body = b"".join(frames(text_events(provider, ["word "] * 300), provider))
+    chunks = [body[at : at + size] for at in range(0, len(body), size)]
+    read_in_python, original = [], ChunkReader._read_chunk
+    counted = lambda self, *rest: read_in_python.append(self) or original(self, *rest)  # noqa: E731
+    monkeypatch.setattr(ChunkReader, "_read_chunk", counted)
+    monkeypatch.setattr("chatcodec.exchange.reply.time", lambda: 1_800_000_000)
+    in_rust = outcome(chunks, "anthropic", provider)
+    assert size < 700 or len(read_in_python) < len(chunks)  # Of two readers, each with every chunk.
+    monkeypatch.setattr(ChunkReader, "_learn", lambda *arguments: False, raising=False)
+    assert in_rust == outcome(chunks, "anthropic", provider)
+    mixed = [bytearray(chunk) if at % 3 == 2 else chunk for at, chunk in enumerate(chunks)]
+    monkeypatch.undo()
+    assert read(mixed, provider)[1].text == "word " * 300
+
+
 def test_anthropics_padding_and_a_copy_half_way():
     events = text_events("anthropic", list("abcdef"))
     chunks = [

@@ -72,7 +72,8 @@ class ChunkReader(backend.RepeatedEvents, Generic[_Result]):
         if self._learned is None:
             return
         (event, path), self._learned = self._learned, None
-        payload, text, count = self._take_matched()
+        payload, text, count, cut = self._take_matched()
+        self._body.hold(cut)
         self._pause = self._paused_for = 0 if count else min(2 * self._pause + 1, _LONGEST_PAUSE)
         if count:
             last = current_backend.decode_json(payload)

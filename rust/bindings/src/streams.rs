@@ -72,15 +72,42 @@ impl Matched {
 struct RepeatedEvents {
     learned: Option<(Template, Answer)>,
     matched: Matched,
+    /// The start of an event that the last chunk cut.
+    cut: Buffer,
     piece: Buffer,
     output: Buffer,
 }
 
 impl RepeatedEvents {
-    /// The answer for the events that `data` starts with, and the length of those events.
+    /// The chunk behind the start of its first event, if that was kept.
+    #[inline(always)]
+    fn after_cut<'py>(&mut self, py: Python<'py>, chunk: &[u8]) -> PyResult<Option<Object<'py>>> {
+        if self.cut.is_empty() || chunk.is_empty() {
+            return Ok(None);
+        }
+        let mut joined = std::mem::take(&mut self.cut);
+        joined.extend_from_slice(chunk);
+        values::bytes(py, &joined).map(Some)
+    }
+
+    /// The answer for the events that `data` starts with, and how many bytes were taken.
     #[inline]
     fn answer<'py>(&mut self, py: Python<'py>, data: &[u8]) -> PyResult<(Object<'py>, usize)> {
-        let Self { learned, matched, piece, output } = self;
+        let (answer, at) = self.answer_whole(py, data)?;
+        if self.learned.as_ref().is_some_and(|(template, _)| template.is_cut_event(&data[at..])) {
+            self.cut.extend_from_slice(&data[at..]);
+            return Ok((answer, data.len()));
+        }
+        Ok((answer, at))
+    }
+
+    #[inline(always)]
+    fn answer_whole<'py>(
+        &mut self,
+        py: Python<'py>,
+        data: &[u8],
+    ) -> PyResult<(Object<'py>, usize)> {
+        let Self { learned, matched, piece, output, .. } = self;
         let Some((template, answer)) = learned else { return Ok((values::none(py), 0)) };
         let mut at = 0;
         match answer {
@@ -113,6 +140,12 @@ impl RepeatedEvents {
     }
 }
 
+/// Empty for any other type, which is left to Python.
+#[inline(always)]
+fn bytes_of<'a>(chunk: &'a Object<'_>) -> &'a [u8] {
+    chunk.cast::<PyBytes>().map_or(b"", |chunk| chunk.as_bytes())
+}
+
 #[pymethods]
 impl RepeatedEvents {
     #[new]
@@ -126,8 +159,12 @@ impl RepeatedEvents {
     fn feed_chunk<'py>(this: &Bound<'py, Self>, chunk: &Object<'py>) -> PyResult<Object<'py>> {
         let py = this.py();
         catch_panics(|| {
-            let data = chunk.cast::<PyBytes>().map_or(&b""[..], |chunk| chunk.as_bytes());
-            let (answer, at) = this.try_borrow_mut()?.answer(py, data)?;
+            let mut events = this.try_borrow_mut()?;
+            let joined = events.after_cut(py, bytes_of(chunk))?;
+            let chunk = joined.as_ref().unwrap_or(chunk);
+            let data = bytes_of(chunk);
+            let (answer, at) = events.answer(py, data)?;
+            drop(events);
             if at == data.len() && at > 0 {
                 return Ok(answer);
             }
@@ -164,14 +201,17 @@ impl RepeatedEvents {
         })
     }
 
-    /// End the template. Returns the last event's JSON, the joined text and the number of events.
+    /// End the template. Returns the last event's JSON, the joined text, the number of events, and
+    /// the start of one that was cut.
     #[pyo3(name = "_take_matched")]
     fn take_matched<'py>(&mut self, py: Python<'py>) -> PyResult<Object<'py>> {
         catch_panics(|| {
-            let Matched { count, text, last_payload } = std::mem::take(self).matched;
+            let Self { matched: Matched { count, text, last_payload }, cut, .. } =
+                std::mem::take(self);
             let quoted = Buffer::concat(&[b"\"", &text, b"\""]);
             let joined = text::string(py, leading_string(&quoted));
-            values::tuple(py, 3, [values::bytes(py, &last_payload), joined, values::int(py, count)])
+            let (last, cut) = (values::bytes(py, &last_payload), values::bytes(py, &cut));
+            values::tuple(py, 4, [last, joined, values::int(py, count), cut])
         })
     }
 }

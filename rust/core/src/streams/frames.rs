@@ -28,6 +28,15 @@ impl<'a> Frame<'a> {
         (is_text && ends_line).then_some(Self { before, payload, after, is_binary: false })
     }
 
+    /// Whether `data` is a binary frame's start, with no fault so far, and not all of it.
+    pub fn is_cut_binary(data: &[u8]) -> bool {
+        number_at(data, 8).is_none_or(|checksum| {
+            let is_short = |length| (data.len() + 1..=MAX_MESSAGE_BYTES).contains(&length);
+            checksum == crc32fast::hash(&data[..8])
+                && number_at(data, 0).is_some_and(|length| is_short(length as usize))
+        })
+    }
+
     /// The binary frame that `data` starts with, and its length, if both checksums are right.
     #[inline]
     pub fn binary(data: &'a [u8]) -> Option<(Self, usize)> {

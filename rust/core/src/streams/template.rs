@@ -14,6 +14,8 @@ use crate::memory::Buffer;
 
 /// Any count of up to this many digits is valid wherever another is.
 const MAX_COUNT_DIGITS: usize = 15;
+/// A cut event is matched anew with each chunk, so only a short one may wait.
+const MAX_CUT_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Hole {
@@ -101,6 +103,20 @@ impl Template {
             (text, &data[self.margins.0..length - self.margins.1], length)
         };
         self.only_adds(text).then_some(Match { text, payload, length })
+    }
+
+    /// Whether `data` looks like the start of such an event, and cannot yet hold a whole one.
+    pub fn is_cut_event(&self, data: &[u8]) -> bool {
+        if data.is_empty() || data.len() > MAX_CUT_BYTES {
+            return false;
+        }
+        if self.headers.is_some() {
+            return Frame::is_cut_binary(data);
+        }
+        let (opening, rest) = data.split_at(data.len().min(self.margins.0 + 1));
+        self.fixed.starts_with(opening)
+            && memchr::memchr2(b'\n', b'\r', rest).is_none()
+            && !matches!(rest.trim_ascii_end(), [.., b'}' | b']' | b','])
     }
 
     /// Whether this text needs nothing but to be added to what came before.
