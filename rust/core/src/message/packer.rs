@@ -64,8 +64,10 @@ pub struct Packer<'a> {
 
 #[derive(Default)]
 struct Pending {
-    /// Each one's start, whether it has the nil UUID until the block is sealed, and its index.
-    messages: Buffer<(u32, bool, EntryRange, Layout)>,
+    /// Each one's start and index.
+    messages: Buffer<(u32, EntryRange, Layout)>,
+    /// The starts of those that have the nil UUID until the block is sealed.
+    without_ids: Buffer<u32>,
     entries: Buffer<Entry>,
     spare_index_bytes: usize,
     packed: Buffer<Record>,
@@ -88,7 +90,9 @@ impl<'a> Packer<'a> {
         };
         let layout = draft.write(open, &mut self.staged, &mut entries)?;
         self.add_staged(start, layout, &entries);
-        self.pending.last_lacks_id(lacks_id);
+        if lacks_id {
+            self.pending.last_lacks_id();
+        }
         self.drafted = entries;
         Ok(())
     }
@@ -109,7 +113,7 @@ impl<'a> Packer<'a> {
             return Err(Error::new(Kind::Limit, TOO_LARGE));
         }
         self.add_staged(start, layout, &[]);
-        self.pending.last_lacks_id(true);
+        self.pending.last_lacks_id();
         Ok(())
     }
 
@@ -185,8 +189,8 @@ impl<'a> Packer<'a> {
 
     fn assign_ids(&mut self) {
         if self.makes_ids && !self.staged.is_empty() {
-            let lacking = self.pending.messages.iter().filter(|(_, lacks_id, ..)| *lacks_id);
-            uuid7::fill_ids(&mut self.staged, lacking.map(|(start, ..)| *start as usize));
+            let starts = self.pending.without_ids.iter().map(|start| *start as usize);
+            uuid7::fill_ids(&mut self.staged, starts);
         }
         let (given, rest) = self.ids.split_at(self.ids.len().min(self.pending.messages.len()));
         for ((start, ..), id) in self.pending.messages.iter().zip(given) {
@@ -216,12 +220,12 @@ impl Pending {
                 self.entries.push(*entry);
             }
         }
-        self.messages.push((offset(start), false, kept.into(), layout));
+        self.messages.push((offset(start), kept.into(), layout));
     }
 
     #[inline(always)]
-    fn last_lacks_id(&mut self, lacks_id: bool) {
-        self.messages.last_mut().expect("one was added").1 = lacks_id;
+    fn last_lacks_id(&mut self) {
+        self.without_ids.push(self.messages.last().expect("one was added").0);
     }
 
     fn flush(&mut self, bytes: &[u8]) {
@@ -230,7 +234,8 @@ impl Pending {
         }
         let block = Block::copy_of(bytes, &self.entries);
         self.entries.clear();
-        self.packed.extend(self.messages.drain(..).map(|(start, _, entries, layout)| {
+        self.without_ids.clear();
+        self.packed.extend(self.messages.drain(..).map(|(start, entries, layout)| {
             let followed_by = bytes.get((start + layout.length) as usize).copied().unwrap_or(0);
             Record { block: block.clone(), start, entries, followed_by, layout }
         }));
