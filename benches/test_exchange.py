@@ -70,16 +70,17 @@ def test_bridged_request(best_of, corpus, format):
 
 
 @pytest.fixture(params=["chat", "multilingual"])
-def words(request, corpus):
+def stream(request, corpus, format):
+    """The style, the pieces of text, our chunks, and each event's JSON for the peers."""
     text = " ".join(it.text for it in dialogue(corpus, request.param, 400) if it.is_assistant)
-    return request.param, [text[at : at + 5] for at in range(0, 4000, 5)]
+    pieces = [text[at : at + 5] for at in range(0, 4000, 5)]
+    events = events_of(format, pieces)
+    return request.param, pieces, chunks_of(format, events), list(map(orjson.dumps, events))
 
 
 @pytest.mark.parametrize("format", PROVIDERS)
-def test_reading_a_stream(best_of, format, words):
-    style, pieces = words
-    events = events_of(format, pieces)
-    chunks = chunks_of(format, events)
+def test_reading_a_stream(best_of, format, stream):
+    style, pieces, chunks, events = stream
 
     def read():
         accumulator = cc.Accumulator(format)
@@ -87,15 +88,13 @@ def test_reading_a_stream(best_of, format, words):
         return accumulator.message().text
 
     assert read() == "".join(pieces)
-    seconds = best_of(read, parsing(list(map(orjson.dumps, events))), rounds=15)
+    seconds = best_of(read, parsing(events), rounds=15)
     report.add_case("stream read", style, seconds, format)
 
 
 @pytest.mark.parametrize("format", PROVIDERS)
-def test_bridging_a_stream(best_of, format, words):
-    style, pieces = words
-    events = events_of(format, pieces)
-    chunks = chunks_of(format, events)
+def test_bridging_a_stream(best_of, format, stream):
+    style, pieces, chunks, events = stream
 
     def bridged():
         bridge = cc.Bridge("openai-chat" if format == "anthropic" else "anthropic", format)
@@ -103,7 +102,7 @@ def test_bridging_a_stream(best_of, format, words):
         return over(bridge.feed, chunks)()
 
     assert sum(map(bool, bridged())) >= len(pieces)
-    seconds = best_of(bridged, parsing_and_printing(list(map(orjson.dumps, events))), rounds=15)
+    seconds = best_of(bridged, parsing_and_printing(events), rounds=15)
     report.add_case("stream bridge", style, seconds, format)
 
 

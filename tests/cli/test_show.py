@@ -1,6 +1,5 @@
 import shlex
 import sys
-from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
@@ -10,22 +9,10 @@ from tests.cli import test_program
 from tests.cli.test_folders import write
 from tests.cli.test_program import COMMAND, on_a_terminal
 from tests.formats.logs.test_other_agents import saved
+from tests.message.test_display import Page
 
 MARKUP = '</pre></title><script>alert(1)</script><img src="https://example.com/x">'
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(16)
-
-
-class Parsed(HTMLParser):
-    def __init__(self, page):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(page)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_the_page_folds_shows_images_and_keeps_text_as_text(run):
@@ -38,7 +25,7 @@ def test_the_page_folds_shows_images_and_keeps_text_as_text(run):
     ]
     cc.save("<b>.json", history)
     status, out, _ = run("show", "<b>.json", "--html")
-    page = Parsed(out)
+    page = Page(out)
     assert (status, "\x1b" in out, page.text.count(MARKUP) >= 5) == (0, False, True)
     assert [given for tag, given in page.tags if tag == "details"] == [{}] * 3
     links = [it[key] for _, it in page.tags for key in ("src", "href") if key in it]

@@ -186,10 +186,10 @@ class Totals:
         return new
 
     def _spend(self, account: Account, model: str | None, replies: list[Message]) -> None:
-        if STEPS_KEY in current_backend.encode_lines(replies):
+        if with_steps := set(current_backend.indexes_containing(replies, STEPS_KEY)):
             listed, replies = replies, []
-            for reply in listed:
-                if STEPS_KEY in reply.to_json() and (usage := reply.usage) is not None:
+            for index, reply in enumerate(listed):
+                if index in with_steps and (usage := reply.usage) is not None:
                     self._charge(reply, account, charges_of(reply, model, usage))
                 else:
                     replies.append(reply)

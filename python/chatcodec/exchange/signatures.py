@@ -106,10 +106,10 @@ def unwrap_signatures(
     messages: MessageList, client: Provider, losses: list[LossError]
 ) -> MessageList:
     """The history with each reply as its provider made it. No wrapped signature stays in it."""
-    has_wrapped = current_backend.indexes_containing(messages, _PREFIX_BYTES)
-    if not has_wrapped and not client.declaration.replies.come_back_split:
+    with_wrapped = set(current_backend.indexes_containing(messages, _PREFIX_BYTES))
+    if not with_wrapped and not client.declaration.replies.come_back_split:
         return messages
-    if not has_wrapped and "aa" not in "".join(
+    if not with_wrapped and "aa" not in "".join(
         ["a" if m.role == "assistant" else " " for m in messages]
     ):
         return messages
@@ -120,7 +120,7 @@ def unwrap_signatures(
             restored += (
                 _without_wrapped(m, at, losses) for at, m in zip(indexes, run, strict=True)
             )
-        elif any(_PREFIX_BYTES in message.to_json() for message in run):
+        elif not with_wrapped.isdisjoint(indexes):
             restored += _restored(run, indexes[0], client, losses)
         else:
             restored += [_joined(run)] if client.declaration.replies.come_back_split else run

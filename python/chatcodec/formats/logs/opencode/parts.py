@@ -4,8 +4,10 @@ from chatcodec.formats.frameworks.shared.stored_dicts import with_redaction, wit
 from chatcodec.formats.interface import Json
 from chatcodec.formats.logs.shared.usage import Counts
 from chatcodec.formats.shared.nodes import Node, get_as
+from chatcodec.formats.shared.stored_dicts import text_part, thinking_part
 
 NAME = "opencode"
+PROSE = ("text", "reasoning")
 
 
 def read_usage(tokens: Node, cost: object) -> Json | None:
@@ -16,6 +18,13 @@ def read_usage(tokens: Node, cost: object) -> Json | None:
     if tokens.count("total") != given + made or reasoning > made:
         made += reasoning
     return Counts(given, made, read, written, reasoning).stored(cost)
+
+
+def read_prose(node: Node, kind: str) -> list[Json]:
+    if kind == "reasoning":
+        return [signed(thinking_part(node.optional("text", str)), node)]
+    text = node.required("text", str)
+    return [signed(text_part(text), node)] if text else []
 
 
 def signed(part: Json, node: Node) -> Json:

@@ -3,11 +3,9 @@
 from typing import Any
 
 from chatcodec.errors import Report
-from chatcodec.formats.frameworks.shared.stored_dicts import (
-    named_call,
-)
+from chatcodec.formats.frameworks.shared.stored_dicts import named_call
 from chatcodec.formats.interface import Conversation, Json
-from chatcodec.formats.logs.opencode.parts import NAME, read_usage, signed
+from chatcodec.formats.logs.opencode.parts import NAME, PROSE, read_prose, read_usage, signed
 from chatcodec.formats.logs.opencode.version_2 import read_entry
 from chatcodec.formats.logs.shared.log import refuse, sole_conversation
 from chatcodec.formats.logs.shared.parts import (
@@ -20,7 +18,7 @@ from chatcodec.formats.logs.shared.parts import (
 )
 from chatcodec.formats.logs.shared.records import Record, conversation_of, digest
 from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
-from chatcodec.formats.shared.stored_dicts import keep_extra, raw_part, text_part, thinking_part
+from chatcodec.formats.shared.stored_dicts import keep_extra, raw_part
 
 _ROLES = {role: role for role in ("user", "assistant", "system")}
 # OpenCode sends such a file's content as a text part of its own.
@@ -89,11 +87,8 @@ def _read_part(node: Node) -> list[Json]:
     kind = node.required("type", str)
     if node.value.get("ignored"):
         return []
-    if kind == "text":
-        text = node.required("text", str)
-        return [signed(text_part(text), node)] if text else []
-    if kind == "reasoning":
-        return [signed(thinking_part(node.optional("text", str)), node)]
+    if kind in PROSE:
+        return read_prose(node, kind)
     if kind == "file":
         return _read_file(node)
     if kind == "subtask":

@@ -2,11 +2,11 @@
 
 from chatcodec.formats.frameworks.shared.stored_dicts import named_call
 from chatcodec.formats.interface import Json
-from chatcodec.formats.logs.opencode.parts import NAME, read_usage, signed
+from chatcodec.formats.logs.opencode.parts import NAME, PROSE, read_prose, read_usage, signed
 from chatcodec.formats.logs.shared.columns import unknown_type
 from chatcodec.formats.logs.shared.parts import as_text, in_turns, media_at, result_part
 from chatcodec.formats.shared.nodes import Node, get_as, without_blanks
-from chatcodec.formats.shared.stored_dicts import keep_extra, raw_part, text_part, thinking_part
+from chatcodec.formats.shared.stored_dicts import keep_extra, raw_part, text_part
 
 _ROLES = {"user": "user", "synthetic": "user", "skill": "user", "system": "system"}
 
@@ -50,11 +50,8 @@ def _read_reply(node: Node) -> list[Json]:
 
 def _read_part(node: Node) -> list[Json]:
     kind = node.required("type", str)
-    if kind == "text":
-        text = node.required("text", str)
-        return [signed(text_part(text), node)] if text else []
-    if kind == "reasoning":
-        return [signed(thinking_part(node.optional("text", str)), node)]
+    if kind in PROSE:
+        return read_prose(node, kind)
     if kind == "file":
         return [_read_file(node)]
     if kind != "tool":
